@@ -1,0 +1,1 @@
+"""The sans-IO core of Universal Directory: every rule, and no IO."""

@@ -1,0 +1,1 @@
+"""The Universal Directory server."""
