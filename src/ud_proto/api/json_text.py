@@ -1,0 +1,37 @@
+"""JSON text from a peer, parsed so that every reader would agree on what it says."""
+
+import json
+from typing import Any
+
+import orjson
+
+from ud_proto.errors import BadRequest
+
+# Where orjson stops writing, and far beyond any payload.
+MAX_JSON_DEPTH = 254
+_TOO_DEEP = f"the JSON is nested more than {MAX_JSON_DEPTH} deep"
+
+
+def parse_json(body: bytes) -> Any:
+    """Raises ``BadRequest`` for bad JSON, a repeated key or nesting past ``MAX_JSON_DEPTH``."""
+    try:
+        document = orjson.loads(body)
+        rewritten = orjson.dumps(document)
+    except orjson.JSONDecodeError as error:
+        too_deep = "depth" in error.msg
+        raise BadRequest(_TOO_DEEP if too_deep else f"the body is not JSON: {error}") from None
+    except orjson.JSONEncodeError:
+        raise BadRequest(_TOO_DEEP) from None
+    # orjson keeps the last of a repeated key, which loses a colon. Only an escaped colon could
+    # make up the count, so the slow parser runs just when there is something to look for.
+    if body.count(b":") != rewritten.count(b":") or b"\\u003" in body:
+        json.loads(body, object_pairs_hook=_refuse_repeated_key, parse_int=str)
+    return document
+
+
+def _refuse_repeated_key(members: list[tuple[str, Any]]) -> None:
+    seen = set()
+    for key, _ in members:
+        if key in seen:
+            raise BadRequest(f"the key {key[:100]!r} appears twice in one JSON object")
+        seen.add(key)

@@ -1,0 +1,98 @@
+"""The bodies of the JSON API, shared by server and client.
+
+A field's JSON name is its name in camelCase, without a trailing underscore. A field with a default
+is left out while it holds that default; one without is always sent, as null if it is ``None``.
+"""
+
+from ud_proto.api.payloads.batch import (
+    MAX_BATCH_OPERATIONS,
+    BatchOperation,
+    BatchReply,
+    BatchRequest,
+    BatchResult,
+    CreateOperation,
+    DeleteOperation,
+    EditOperation,
+    MoveOperation,
+    PutOperation,
+)
+from ud_proto.api.payloads.node import (
+    ErrorPayload,
+    GcReply,
+    JournalEntry,
+    MachineIdentity,
+    NodeStatus,
+)
+from ud_proto.api.payloads.objects import (
+    AbsencePayload,
+    AttributePayload,
+    BackReference,
+    Certificate,
+    ChildSummary,
+    MorgueEntry,
+    ObjectPayload,
+    StampPayload,
+    SubtreeCount,
+    ValuePayload,
+)
+from ud_proto.api.payloads.schema import (
+    AttributeSummary,
+    ClassSummary,
+    ExtensionSummary,
+    FacetMember,
+    FacetSummary,
+    QuarantinedDefinition,
+    SchemaSummary,
+)
+from ud_proto.api.payloads.search import SearchHit, SearchPage
+from ud_proto.api.payloads.writes import (
+    CreateRequest,
+    EditRequest,
+    MinimalReply,
+    MoveRequest,
+    PutRequest,
+    ValueInput,
+)
+
+__all__ = [
+    "MAX_BATCH_OPERATIONS",
+    "AbsencePayload",
+    "AttributePayload",
+    "AttributeSummary",
+    "BackReference",
+    "BatchOperation",
+    "BatchReply",
+    "BatchRequest",
+    "BatchResult",
+    "Certificate",
+    "ChildSummary",
+    "ClassSummary",
+    "CreateOperation",
+    "CreateRequest",
+    "DeleteOperation",
+    "EditOperation",
+    "EditRequest",
+    "ErrorPayload",
+    "ExtensionSummary",
+    "FacetMember",
+    "FacetSummary",
+    "GcReply",
+    "JournalEntry",
+    "MachineIdentity",
+    "MinimalReply",
+    "MorgueEntry",
+    "MoveOperation",
+    "MoveRequest",
+    "NodeStatus",
+    "ObjectPayload",
+    "PutOperation",
+    "PutRequest",
+    "QuarantinedDefinition",
+    "SchemaSummary",
+    "SearchHit",
+    "SearchPage",
+    "StampPayload",
+    "SubtreeCount",
+    "ValueInput",
+    "ValuePayload",
+]

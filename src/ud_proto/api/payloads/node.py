@@ -1,0 +1,49 @@
+"""What a node says about itself."""
+
+from typing import Any
+
+from attrs import define
+
+
+@define
+class MachineIdentity:
+    object: str
+    machine_key: str
+
+
+@define
+class NodeStatus:
+    """``utd`` and ``watermarks`` map a GUID to a USN."""
+
+    node_id: str
+    invocation_id: str
+    usn: int
+    has_root: bool
+    purge_horizon: int
+    morgue_size: int
+    rollback_latched: bool
+    erasure_debt: bool
+    storage: dict[str, Any]
+    boot: dict[str, Any]
+    machine: MachineIdentity | None
+    utd: dict[str, int]
+    watermarks: dict[str, int]
+
+
+@define
+class JournalEntry:
+    at: str
+    kind: str
+    detail: str
+    objects: list[str]
+
+
+@define
+class GcReply:
+    purge_horizon: int
+
+
+@define
+class ErrorPayload:
+    error: str
+    message: str
