@@ -1,0 +1,31 @@
+"""Names, the pinned fold, DNs, paths and GUIDs."""
+
+from ud_proto.naming.dn import Rdn, escape_dn_value, parse_dn
+from ud_proto.naming.folding import fold
+from ud_proto.naming.guids import derived_guid, new_guid, parse_guid
+from ud_proto.naming.names import (
+    MAX_NAME_BYTES,
+    check_definition_name,
+    check_name,
+    check_namespace_name,
+    is_keystring,
+    split_path,
+    wire_name,
+)
+
+__all__ = [
+    "MAX_NAME_BYTES",
+    "Rdn",
+    "check_definition_name",
+    "check_name",
+    "check_namespace_name",
+    "derived_guid",
+    "escape_dn_value",
+    "fold",
+    "is_keystring",
+    "new_guid",
+    "parse_dn",
+    "parse_guid",
+    "split_path",
+    "wire_name",
+]

@@ -1,0 +1,30 @@
+"""Canonical caseless matching (Unicode §3.13), pinned to Unicode 14."""
+
+import re
+from functools import cache
+from unicodedata import normalize
+
+from ud_proto.naming.unicode14 import ASSIGNED_RANGES
+
+
+def fold(text: str) -> str:
+    """Return the key under which ``text`` compares caselessly, the same on every Python.
+
+    Unicode's stability policies fix the fold of assigned characters only, so code points that
+    Unicode 14 leaves unassigned pass through untouched and the runs between them are folded.
+    """
+    if text.isascii():
+        return text.lower()
+    return _assigned_run().sub(_fold_run, text)
+
+
+def _fold_run(run: re.Match[str]) -> str:
+    return normalize("NFD", normalize("NFD", run[0]).casefold())
+
+
+@cache
+def _assigned_run() -> re.Pattern[str]:
+    ranges = (
+        "-".join(f"\\U{bound:0>8}" for bound in span.split("-")) for span in ASSIGNED_RANGES.split()
+    )
+    return re.compile(f"[{''.join(ranges)}]+")
