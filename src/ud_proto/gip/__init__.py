@@ -1,0 +1,1 @@
+"""GIP, the protocol between machines, with no IO. docs/gip.md has the byte layout."""
