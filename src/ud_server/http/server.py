@@ -1,0 +1,125 @@
+"""Accepts connections, and drops the clients that would starve the others."""
+
+import logging
+import ssl
+from collections.abc import Iterable
+from math import inf
+from time import monotonic
+
+import anyio
+from anyio.abc import SocketAttribute, SocketListener, SocketStream, TaskGroup
+from anyio.streams.stapled import MultiListener
+from anyio.streams.tls import TLSStream
+
+from ud_server.http.connection import Connection
+from ud_server.http.guard import Guard
+from ud_server.http.limits import Limits
+from ud_server.http.router import Handler
+from ud_server.http.wire import ClientGone, Wire
+
+log = logging.getLogger(__name__)
+
+_WATCH_INTERVAL_S = 0.1
+_ACCEPT_RETRY_S = 0.1
+
+
+class HttpServer:
+    def __init__(
+        self,
+        handler: Handler,
+        guard: Guard | None = None,
+        tls: ssl.SSLContext | None = None,
+        limits: Limits | None = None,
+    ) -> None:
+        self._handler = handler
+        self._guard = guard or Guard(tls=tls is not None)
+        self._tls = tls
+        self._limits = limits or Limits()
+        self._wires: set[Wire] = set()
+
+    async def serve(self, listener: MultiListener[SocketStream], stop: anyio.Event) -> None:
+        """Serve until ``stop``, then close ``listener`` and let requests in flight finish."""
+        async with anyio.create_task_group() as connections:
+            connections.start_soon(self._watch)
+            async with listener, anyio.create_task_group() as accepting:
+                for socket_listener in listener.listeners:
+                    assert isinstance(socket_listener, SocketListener)
+                    accepting.start_soon(self._accept, socket_listener, connections)
+                await stop.wait()
+                accepting.cancel_scope.cancel()
+            await self._drain()
+            connections.cancel_scope.cancel()
+
+    async def _accept(self, listener: SocketListener, connections: TaskGroup) -> None:
+        while True:
+            try:
+                stream = await listener.accept()
+            except OSError as error:
+                log.warning("cannot accept a connection: %s", error)
+                await anyio.sleep(_ACCEPT_RETRY_S)
+                continue
+            if len(self._wires) >= self._limits.connections and not self._drop_slowest(self._wires):
+                # Every connection is being worked on, so there is nobody to make room.
+                await stream.aclose()
+                continue
+            wire = Wire(stream, self._limits)
+            self._wires.add(wire)
+            connections.start_soon(self._converse, stream, wire)
+
+    async def _converse(self, stream: SocketStream, wire: Wire) -> None:
+        try:
+            with wire.scope:
+                peer = stream.extra(SocketAttribute.remote_address, ("",))[0]
+                if not peer:
+                    raise ClientGone
+                if self._tls is not None:
+                    wire.stream = await _start_tls(stream, self._tls)
+                await Connection(wire, peer, self._guard, self._handler).serve()
+        except ClientGone:
+            pass
+        except Exception:
+            log.exception("a response failed part of the way through")
+        finally:
+            self._wires.discard(wire)
+            await anyio.aclose_forcefully(stream)
+
+    async def _watch(self) -> None:
+        while True:
+            await anyio.sleep(_WATCH_INTERVAL_S)
+            now_s = monotonic()
+            for wire in [wire for wire in self._wires if wire.deadline_s < now_s]:
+                self._drop(wire)
+            while sum(wire.buffered_bytes for wire in self._wires) > self._limits.buffered_bytes:
+                holders = [wire for wire in self._wires if wire.buffered_bytes]
+                # A lone reply may be as large as the directory.
+                if len(holders) == 1 or not self._drop_slowest(holders):
+                    break
+
+    async def _drain(self) -> None:
+        with anyio.move_on_after(self._limits.grace_s):
+            while self._wires:
+                for wire in list(self._wires):
+                    wire.closing = True
+                    if wire.idle:
+                        self._drop(wire)
+                await anyio.sleep(0.01)
+
+    def _drop_slowest(self, wires: Iterable[Wire]) -> bool:
+        waited_for = [wire for wire in wires if wire.deadline_s < inf]
+        if waited_for:
+            self._drop(min(waited_for, key=lambda wire: wire.since_s))
+        return bool(waited_for)
+
+    def _drop(self, wire: Wire) -> None:
+        self._wires.discard(wire)
+        wire.scope.cancel()
+
+
+async def _start_tls(stream: SocketStream, context: ssl.SSLContext) -> TLSStream:
+    try:
+        # HTTP marks the end of its own messages, and many clients never send close_notify.
+        return await TLSStream.wrap(
+            stream, server_side=True, ssl_context=context, standard_compatible=False
+        )
+    except (anyio.EndOfStream, anyio.BrokenResourceError, OSError) as error:
+        raise ClientGone from error

@@ -1,0 +1,56 @@
+"""One client's byte stream, with a record of how long it has kept the server waiting."""
+
+from math import inf
+from time import monotonic
+
+import anyio
+from anyio.abc import ByteStream
+
+from ud_server.http.limits import KIB, Limits
+
+# A reply goes out in slices, so that a slow reader shows progress and a stalled one does not.
+_SEND_SLICE_BYTES = 256 * KIB
+
+
+class ClientGone(Exception):
+    """The client closed or broke the connection."""
+
+
+class Wire:
+    """The server's watchdog reads these fields and cancels ``scope``.
+
+    That is far cheaper than a timeout around each read and write.
+    """
+
+    def __init__(self, stream: ByteStream, limits: Limits) -> None:
+        self.stream = stream
+        self.limits = limits
+        self.scope = anyio.CancelScope()
+        self.idle = True
+        self.closing = False
+        # When the connection opened or last began or finished a request.
+        self.since_s = monotonic()
+        # Finite only while it is the client's turn.
+        self.deadline_s = self.since_s + limits.stall_s
+        self.buffered_bytes = 0
+
+    async def receive(self, deadline_s: float) -> bytes:
+        self.deadline_s = deadline_s
+        try:
+            return await self.stream.receive()
+        except (anyio.EndOfStream, anyio.BrokenResourceError, OSError) as error:
+            raise ClientGone from error
+        finally:
+            self.deadline_s = inf
+
+    async def send(self, data: bytes) -> None:
+        self.buffered_bytes = len(data)
+        try:
+            for start in range(0, len(data), _SEND_SLICE_BYTES):
+                self.deadline_s = monotonic() + self.limits.stall_s
+                await self.stream.send(data[start : start + _SEND_SLICE_BYTES])
+        except (anyio.BrokenResourceError, OSError) as error:
+            raise ClientGone from error
+        finally:
+            self.deadline_s = inf
+            self.buffered_bytes = 0

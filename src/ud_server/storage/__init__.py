@@ -1,0 +1,1 @@
+"""The directory on disk: a log with group commit, and snapshots rebuilt from it."""

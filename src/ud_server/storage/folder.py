@@ -1,0 +1,106 @@
+"""The few things that storage asks of a filesystem, and the real one."""
+
+import os
+from collections.abc import Iterable
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Protocol
+
+TEMPORARY_SUFFIX = ".tmp"
+
+
+class File(Protocol):
+    """A file open for appending. Its changes are durable only after ``sync``."""
+
+    def append(self, data: bytes) -> None: ...
+    def truncate(self, size: int) -> None: ...
+    def sync(self) -> None: ...
+    def close(self) -> None: ...
+
+
+class Folder(Protocol):
+    """A flat set of files. Creating, renaming and deleting are durable only after ``sync``.
+
+    Every method blocks, and may raise ``OSError``.
+    """
+
+    def sizes(self) -> dict[str, int]: ...
+    def read(self, name: str) -> bytes: ...
+    def open(self, name: str) -> File:
+        """Open for appending, creating the file if it is absent."""
+
+    def rename(self, old: str, new: str) -> None: ...
+    def delete(self, name: str) -> None: ...
+    def sync(self) -> None: ...
+
+
+def write_atomically(folder: Folder, name: str, pieces: Iterable[bytes]) -> None:
+    """After a crash at any point, ``name`` holds what it held before or all of ``pieces``."""
+    temporary = name + TEMPORARY_SUFFIX
+    try:
+        with closing(folder.open(temporary)) as file:
+            file.truncate(0)
+            for piece in pieces:
+                file.append(piece)
+            file.sync()
+        folder.rename(temporary, name)
+    except BaseException:
+        # On a full disk, the space is wanted back.
+        with suppress(OSError):
+            folder.delete(temporary)
+        raise
+    folder.sync()
+
+
+class DiskFile:
+    def __init__(self, path: Path) -> None:
+        self._descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+
+    def append(self, data: bytes) -> None:
+        while data:
+            data = data[os.write(self._descriptor, data) :]
+
+    def truncate(self, size: int) -> None:
+        os.ftruncate(self._descriptor, size)
+
+    def sync(self) -> None:
+        os.fdatasync(self._descriptor)
+
+    def close(self) -> None:
+        os.close(self._descriptor)
+
+
+class DiskFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    def sizes(self) -> dict[str, int]:
+        sizes = {}
+        for entry in os.scandir(self.path):
+            # A rebuild may delete a file between the listing and the question.
+            with suppress(FileNotFoundError):
+                if entry.is_file():
+                    sizes[entry.name] = entry.stat().st_size
+        return sizes
+
+    def read(self, name: str) -> bytes:
+        return (self.path / name).read_bytes()
+
+    def open(self, name: str) -> DiskFile:
+        return DiskFile(self.path / name)
+
+    def rename(self, old: str, new: str) -> None:
+        os.replace(self.path / old, self.path / new)
+
+    def delete(self, name: str) -> None:
+        os.unlink(self.path / name)
+
+    def sync(self) -> None:
+        descriptor = os.open(self.path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
