@@ -62,9 +62,13 @@ class RequestParser:
         """Return method, target and headers. Raises ``MalformedRequest``."""
         # RFC 9112 section 2.2: some clients send an empty line after a body.
         buffer = self._buffer = self._buffer.lstrip(b"\r\n")
+        if buffer and not buffer[:1].isalpha():
+            raise MalformedRequest("this is not an HTTP request; is the URL's scheme right?")
         blank_line = _END_OF_HEAD.search(buffer, self._searched, MAX_HEAD_BYTES)
         if blank_line is None:
-            self._check_unfinished_head()
+            if len(buffer) >= MAX_HEAD_BYTES:
+                raise MalformedRequest(f"the URL and headers are over {MAX_HEAD_BYTES} bytes", 431)
+            self._searched = max(0, len(buffer) - 2)
             return None
         end = blank_line.end()
         self._buffer, self._searched = buffer[end:], 0
@@ -90,13 +94,6 @@ class RequestParser:
         self._body_left -= len(piece)
         self.body_done = not self._body_left
         return piece or None
-
-    def _check_unfinished_head(self) -> None:
-        if len(self._buffer) >= MAX_HEAD_BYTES:
-            raise MalformedRequest(f"the URL and headers are over {MAX_HEAD_BYTES} bytes", 431)
-        if self._buffer and not self._buffer[:1].isalpha():
-            raise MalformedRequest("this is not an HTTP request; is the URL's scheme right?")
-        self._searched = max(0, len(self._buffer) - 2)
 
     def _parse_head(self, head: bytes) -> tuple[str, str, HeaderBlock]:
         reader = h11.Connection(h11.SERVER, MAX_HEAD_BYTES)
