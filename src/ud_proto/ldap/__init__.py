@@ -1,0 +1,1 @@
+"""LDAPv3 without IO: BER, messages, LDIF, and the directory as LDAP sees it."""

@@ -1,0 +1,50 @@
+"""Cutting a connection's bytes into messages."""
+
+from ud_proto.ldap.ber import ProtocolError, content_span
+from ud_proto.ldap.requests import Message, decode_message
+
+# Room for a group of 100,000 members in one add. Before a bind nobody needs that much.
+MAX_MESSAGE_BYTES = 16 << 20
+MAX_ANONYMOUS_MESSAGE_BYTES = 256 << 10
+
+
+class MessageReader:
+    """Feed it with ``handle_bytes``, then call ``poll_message`` until it gives None."""
+
+    def __init__(self) -> None:
+        self._buffer = b""
+        self._position = 0
+        self._pieces: list[bytes] = []
+        self._missing = 0
+
+    @property
+    def is_empty(self) -> bool:
+        return self._position == len(self._buffer) and not self._pieces
+
+    def handle_bytes(self, data: bytes) -> None:
+        # Pieces are joined only once a whole message is in, so a large one is copied once.
+        self._pieces.append(data)
+        self._missing -= len(data)
+        if self._missing <= 0:
+            self._buffer = self._buffer[self._position :] + b"".join(self._pieces)
+            self._position = 0
+            self._pieces.clear()
+
+    def poll_message(self, max_bytes: int) -> Message | None:
+        """Raises ``ProtocolError``, as soon as a header shows that a message is too long."""
+        buffer, position = self._buffer, self._position
+        if position == len(buffer) or self._pieces:
+            return None
+        if buffer[position] != 0x30:
+            raise ProtocolError("this port speaks LDAP, and these bytes are something else")
+        span = content_span(buffer, position)
+        if span is None:
+            return None
+        start, end = span
+        if end - start > max_bytes:
+            raise ProtocolError(f"a message is at most {max_bytes} bytes on this connection")
+        if end > len(buffer):
+            self._missing = end - len(buffer)
+            return None
+        self._position = end
+        return decode_message(buffer[start:end])

@@ -1,0 +1,263 @@
+"""What a client can ask (RFC 4511 §4), decoded from one message's bytes.
+
+Names and DNs are text. Attribute values stay bytes, since only the schema knows which are binary.
+"""
+
+from collections.abc import Callable, Sequence
+from enum import IntEnum
+from functools import lru_cache
+from typing import TypeAlias
+
+from attrs import define, field
+
+from ud_proto.ldap.ber import ProtocolError, read_count, read_flag, read_text, split
+from ud_proto.ldap.filter_ber import decode_filter
+from ud_proto.ldap.results import Refusal, Result
+from ud_proto.search.filters import Filter
+
+
+@define
+class Control:
+    oid: str
+    critical: bool
+    value: bytes
+
+
+@define
+class Bind:
+    name: str
+    password: bytes = field(repr=False)
+
+
+@define
+class Unbind:
+    pass
+
+
+@define
+class Search:
+    """Aliases do not exist here, so ``derefAliases`` is dropped. A limit of 0 is no limit."""
+
+    base: str
+    scope: int
+    size_limit: int
+    time_limit_s: int
+    types_only: bool
+    filter: Filter
+    attributes: tuple[str, ...]
+
+
+class ChangeKind(IntEnum):
+    ADD = 0
+    DELETE = 1
+    REPLACE = 2
+    INCREMENT = 3  # RFC 4525
+
+
+@define
+class Change:
+    kind: int
+    attribute: str
+    values: list[bytes] = field(repr=False)
+
+
+@define
+class Modify:
+    dn: str
+    changes: list[Change]
+
+
+@define
+class Add:
+    dn: str
+    attributes: list[tuple[str, list[bytes]]] = field(repr=False)
+
+
+@define
+class Delete:
+    dn: str
+
+
+@define
+class ModifyDn:
+    dn: str
+    new_rdn: str
+    delete_old_rdn: bool
+    new_superior: str | None
+
+
+@define
+class Compare:
+    dn: str
+    attribute: str
+    value: str = field(repr=False)
+
+
+@define
+class Abandon:
+    message_id: int
+
+
+@define
+class Extended:
+    oid: str
+    value: bytes | None = field(repr=False)
+
+
+Operation: TypeAlias = (
+    Bind | Unbind | Search | Modify | Add | Delete | ModifyDn | Compare | Abandon | Extended
+)
+
+
+@define
+class Message:
+    """``operation`` is a ``Refusal`` for a well-formed request that no state could satisfy.
+
+    ``reply_tag`` is the tag of the response that ends the operation, or 0 if it has none.
+    """
+
+    id: int
+    reply_tag: int
+    operation: Operation | Refusal
+    controls: Sequence[Control]
+
+
+def decode_message(content: bytes) -> Message:
+    """Decode the content of an ``LDAPMessage``. Raises ``ProtocolError``."""
+    controls: Sequence[Control] = ()
+    match split(content):
+        case [(0x02, number), (tag, body)]:
+            pass
+        case [(0x02, number), (tag, body), (0xA0, encoded_controls)]:
+            controls = [_control(*control) for control in split(encoded_controls)]
+        case _:
+            raise ProtocolError("malformed LDAP message")
+    if tag not in _OPERATIONS:
+        raise ProtocolError(f"no LDAP request has the tag {tag:#04x}")
+    decode, reply_tag = _OPERATIONS[tag]
+    operation: Operation | Refusal
+    try:
+        operation = decode(body)
+    except Refusal as refusal:
+        operation = refusal
+    return Message(read_count(number), reply_tag, operation, controls)
+
+
+def _control(tag: int, content: bytes) -> Control:
+    match split(content):
+        case [(0x04, oid), *rest] if tag == 0x30:
+            fields = dict(rest)
+            return Control(read_text(oid), read_flag(fields.get(1, b"\0")), fields.get(4, b""))
+    raise ProtocolError("malformed control")
+
+
+def _bind(body: bytes) -> Bind:
+    match split(body):
+        case [(0x02, version), (0x04, name), (method, password)]:
+            if read_count(version) != 3:
+                raise Refusal(Result.PROTOCOL_ERROR, "only LDAP version 3 is spoken here")
+            if method != 0x80:
+                raise Refusal(Result.AUTH_METHOD_NOT_SUPPORTED, "only simple bind is supported")
+            return Bind(read_text(name), password)
+    raise ProtocolError("malformed bind request")
+
+
+def _search(body: bytes) -> Search:
+    parts = split(body)
+    if len(parts) != 8:
+        raise ProtocolError("malformed search request")
+    base, scope, _, size_limit, time_limit, types_only, filter_, (_, names) = parts
+    return Search(
+        read_text(base[1]),
+        read_count(scope[1]),
+        read_count(size_limit[1]),
+        read_count(time_limit[1]),
+        read_flag(types_only[1]),
+        decode_filter(*filter_),
+        _usual_names(names) if len(names) <= 2048 else _names(names),
+    )
+
+
+def _names(content: bytes) -> tuple[str, ...]:
+    return tuple(map(read_text, _strings(content)))
+
+
+# An application asks for the same attributes in every search.
+_usual_names = lru_cache(maxsize=256)(_names)
+
+
+def _strings(content: bytes) -> list[bytes]:
+    parts = split(content)
+    strings = [value for tag, value in parts if tag == 0x04]
+    if len(strings) != len(parts):
+        raise ProtocolError("expected a list of strings")
+    return strings
+
+
+def _attribute(content: bytes) -> tuple[str, list[bytes]]:
+    match split(content):
+        case [(0x04, name), (0x31, values)]:
+            return read_text(name), _strings(values)
+    raise ProtocolError("malformed attribute")
+
+
+def _change(content: bytes) -> Change:
+    match split(content):
+        case [(0x0A, kind), (0x30, attribute)]:
+            return Change(read_count(kind), *_attribute(attribute))
+    raise ProtocolError("malformed change")
+
+
+def _modify(body: bytes) -> Modify:
+    match split(body):
+        case [(0x04, dn), (0x30, changes)]:
+            return Modify(read_text(dn), [_change(change) for _, change in split(changes)])
+    raise ProtocolError("malformed modify request")
+
+
+def _add(body: bytes) -> Add:
+    match split(body):
+        case [(0x04, dn), (0x30, attributes)]:
+            return Add(read_text(dn), [_attribute(content) for _, content in split(attributes)])
+    raise ProtocolError("malformed add request")
+
+
+def _modify_dn(body: bytes) -> ModifyDn:
+    match split(body):
+        case [(0x04, dn), (0x04, rdn), (0x01, delete_old)]:
+            return ModifyDn(read_text(dn), read_text(rdn), read_flag(delete_old), None)
+        case [(0x04, dn), (0x04, rdn), (0x01, delete_old), (0x80, parent)]:
+            return ModifyDn(read_text(dn), read_text(rdn), read_flag(delete_old), read_text(parent))
+    raise ProtocolError("malformed modify DN request")
+
+
+def _compare(body: bytes) -> Compare:
+    match split(body):
+        case [(0x04, dn), (0x30, assertion)]:
+            match _strings(assertion):
+                case [attribute, value]:
+                    return Compare(read_text(dn), read_text(attribute), read_text(value))
+    raise ProtocolError("malformed compare request")
+
+
+def _extended(body: bytes) -> Extended:
+    match split(body):
+        case [(0x80, oid)]:
+            return Extended(read_text(oid), None)
+        case [(0x80, oid), (0x81, value)]:
+            return Extended(read_text(oid), value)
+    raise ProtocolError("malformed extended request")
+
+
+_OPERATIONS: dict[int, tuple[Callable[[bytes], Operation], int]] = {
+    0x60: (_bind, 0x61),
+    0x42: (lambda body: Unbind(), 0),
+    0x63: (_search, 0x65),
+    0x66: (_modify, 0x67),
+    0x68: (_add, 0x69),
+    0x4A: (lambda body: Delete(read_text(body)), 0x6B),
+    0x6C: (_modify_dn, 0x6D),
+    0x6E: (_compare, 0x6F),
+    0x50: (lambda body: Abandon(read_count(body)), 0),
+    0x77: (_extended, 0x78),
+}
