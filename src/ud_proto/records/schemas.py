@@ -1,0 +1,119 @@
+"""Which schemas are accepted, and which data they accept."""
+
+import math
+from itertools import islice
+from typing import Any
+
+import jsonschema_rs
+import regress
+
+from ud_proto.records.canonical import canonical, sha256_hex, utf16_length
+from ud_proto.records.dialect import META_SCHEMA, as_draft7, subschemas
+from ud_proto.records.errors import SchemaError
+from ud_proto.records.formats import FORMATS
+
+MAX_SCHEMA_BYTES = 256 * 1024
+MAX_PATTERN_UNITS = 256
+MAX_ERRORS_PER_RECORD = 10
+MAX_ERROR_CHARS = 300  # messages quote the value, which may be megabytes long
+
+_MULTIPLE_TOLERANCE = 1.1920929e-7
+# Most patterns run in linear time; lookaround and backreferences get a bounded search.
+# The size leaves room for a counted Unicode class, such as \p{L}{1,1000}.
+_PATTERNS = jsonschema_rs.FancyRegexOptions(backtrack_limit=1_000_000, size_limit=64 * 1024 * 1024)
+_META = jsonschema_rs.Draft7Validator(
+    {"$ref": f"{META_SCHEMA}#"}, validate_formats=False, offline=True
+)
+
+
+class Schema:
+    """An accepted schema. Raises SchemaError for any other document."""
+
+    def __init__(self, document: Any) -> None:
+        if not isinstance(document, dict):
+            raise SchemaError("a schema must be a JSON object")
+        try:
+            self.text = canonical(document)
+            _check_root(document, len(self.text))
+            for subschema, _ in subschemas(document):
+                _check_subschema(subschema)
+            self._validator = jsonschema_rs.Draft7Validator(
+                as_draft7(document),
+                formats=FORMATS,
+                validate_formats=True,
+                keywords={"multipleOf": _MultipleOf},
+                pattern_options=_PATTERNS,
+                offline=True,
+            )
+        except jsonschema_rs.ValidationError as error:
+            raise SchemaError(_describe(error)) from None
+        except (RecursionError, TypeError):
+            raise SchemaError("the schema is nested too deeply") from None
+        except (ValueError, jsonschema_rs.ReferencingError) as error:
+            raise SchemaError(str(error)) from None
+        self.hash = sha256_hex(self.text)
+        self.private: bool = document.get("private", False)
+        self._fields = frozenset(document["properties"]) if "properties" in document else None
+
+    def unknown_fields(self, data: Any) -> list[str]:
+        """The members of ``data`` that the root's ``properties``, if it has any, leaves out."""
+        if self._fields is None or not isinstance(data, dict) or self._fields.issuperset(data):
+            return []
+        return sorted(data.keys() - self._fields)
+
+    def errors(self, data: Any) -> list[str]:
+        """Why ``data`` is invalid; empty if it is valid."""
+        if self._validator.is_valid(data):
+            return []
+        found = islice(self._validator.iter_errors(data), MAX_ERRORS_PER_RECORD)
+        return [_describe(error) for error in found] or ["the data does not match the schema"]
+
+
+class _MultipleOf:
+    def __init__(self, parent_schema: dict[str, Any], value: Any, schema_path: Any) -> None:
+        self._step = value
+
+    def validate(self, instance: Any) -> None:
+        if isinstance(instance, bool) or not isinstance(instance, int | float):
+            return
+        remainder = abs(math.fmod(instance, self._step))
+        if min(remainder, self._step - remainder) > _MULTIPLE_TOLERANCE:
+            raise ValueError(f"{instance} is not a multiple of {self._step}")
+
+
+def _describe(error: jsonschema_rs.ValidationError) -> str:
+    message = error.message
+    if len(message) > MAX_ERROR_CHARS:
+        message = f"{message[: MAX_ERROR_CHARS // 2]}…{message[-MAX_ERROR_CHARS // 2 :]}"
+    return f"/{'/'.join(map(str, error.instance_path))}: {message}"
+
+
+def _check_root(document: dict[str, Any], size: int) -> None:
+    if size > MAX_SCHEMA_BYTES:
+        raise SchemaError(f"{size} bytes is over the limit of {MAX_SCHEMA_BYTES}")
+    if not isinstance(document.get("private", False), bool):
+        raise SchemaError('"private" must be true or false')
+    if document.get("$schema", META_SCHEMA) not in (META_SCHEMA, f"{META_SCHEMA}#"):
+        raise SchemaError(f'"$schema" must be {META_SCHEMA}# or absent')
+    _META.validate(document)
+
+
+def _check_subschema(subschema: dict[str, Any]) -> None:
+    if isinstance(properties := subschema.get("properties"), dict):
+        for name, member in properties.items():
+            if isinstance(member, dict) and member.get("private") is True:
+                raise SchemaError(f"the field {name!r} cannot be private, only a record or a type")
+    if isinstance(pattern := subschema.get("pattern"), str):
+        _check_pattern(pattern)
+    if isinstance(by_pattern := subschema.get("patternProperties"), dict):
+        for pattern in by_pattern:
+            _check_pattern(pattern)
+
+
+def _check_pattern(pattern: str) -> None:
+    if utf16_length(pattern) > MAX_PATTERN_UNITS:
+        raise SchemaError(f"a pattern is longer than {MAX_PATTERN_UNITS} characters")
+    try:
+        regress.Regex(pattern, "u")
+    except regress.RegressError as error:
+        raise SchemaError(f"the pattern {pattern!r} is invalid: {error}") from None

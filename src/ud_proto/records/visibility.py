@@ -1,0 +1,75 @@
+"""Who is calling, and what that lets them see and do."""
+
+import re
+from enum import IntEnum
+
+from attrs import frozen
+
+_SLUG = re.compile(r"[a-z0-9][a-z0-9-]{0,62}[a-z0-9]")
+
+
+def is_slug(text: str) -> bool:
+    return _SLUG.fullmatch(text) is not None
+
+
+class Access(IntEnum):
+    """Each level includes those below it."""
+
+    NONE = 0
+    PUBLIC = 1  # reads the public set
+    READ = 2  # reads both sets
+    WRITE = 3  # pushes, creates and renames
+    ADMIN = 4  # publishes, hides and deletes
+
+
+@frozen
+class Organisation:
+    id: str
+    handle: str
+    name: str
+
+
+@frozen
+class Caller:
+    """``id`` is a user's or an organisation's GUID; ``scope`` caps whatever the holder may do."""
+
+    id: str | None = None
+    scope: Access = Access.PUBLIC
+    member_of: frozenset[str] = frozenset()
+    admin_of: frozenset[str] = frozenset()
+    in_every_organisation: bool = False
+    steward: bool = False
+    held_by_organisation: bool = False
+    confined_to: frozenset[str] | None = None  # collection ids
+    name: str = ""
+    email: str | None = None
+    created_us: int = 0
+
+    @property
+    def personal(self) -> bool:
+        return self.id is not None and not self.held_by_organisation and self.confined_to is None
+
+    @property
+    def organisations(self) -> frozenset[str] | None:
+        """Whose private data shows in look-ups across collections; None is everyone's."""
+        if self.confined_to is not None:
+            return frozenset()
+        return None if self.in_every_organisation else self.member_of | self.admin_of
+
+    def access_to_organisation(self, owner: str) -> Access:
+        return Access.NONE if self.confined_to is not None else self._role(owner)
+
+    def access_to_collection(self, collection_id: str, owner: str, public: bool) -> Access:
+        granted = self.access_to_organisation(owner)
+        if self.confined_to is not None and collection_id in self.confined_to:
+            granted = min(self._role(owner), Access.WRITE)
+        return max(granted, Access.PUBLIC if public else Access.NONE)
+
+    def _role(self, owner: str) -> Access:
+        if self.in_every_organisation or owner in self.admin_of:
+            return self.scope
+        return min(self.scope, Access.WRITE) if owner in self.member_of else Access.NONE
+
+
+ANONYMOUS = Caller()
+ADMIN_TOKEN = Caller("admin", Access.ADMIN, in_every_organisation=True, steward=True, name="admin")
