@@ -140,11 +140,11 @@ def _reader(refuse_unknown: bool, detailed: bool) -> Converter:
     converter.register_structure_hook(float, _structure_number)
     factory = converter.register_structure_hook_factory
     factory(
-        lambda cls: get_origin(cls) is list,
+        _is_generic(list),
         lambda cls: _only(list, list_structure_factory(cls, converter)),
     )
     factory(
-        lambda cls: get_origin(cls) is dict,
+        _is_generic(dict),
         lambda cls: _only(
             dict, mapping_structure_factory(cls, converter, dict, detailed_validation=detailed)
         ),
@@ -153,11 +153,15 @@ def _reader(refuse_unknown: bool, detailed: bool) -> Converter:
         attrs.has,
         lambda cls: _only(dict, make_dict_structure_fn(cls, converter, **_overrides(cls))),
     )
-    factory(lambda cls: get_origin(cls) is Literal, _structure_literal)
+    factory(_is_generic(Literal), _structure_literal)
     converter.register_structure_hook_func(
         _is_tagged_union, lambda value, cls: converter.structure(value, _member_for(value, cls))
     )
     return converter
+
+
+def _is_generic(origin: object) -> Callable[[Any], bool]:
+    return lambda annotation: get_origin(annotation) is origin
 
 
 def _wrong_kind(expected: type, value: object) -> _Mismatch:

@@ -1,0 +1,3 @@
+from ud_client.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The commands of ``ud``, a module for each subject. ``ud_client.cli.table`` lists them."""

@@ -1,0 +1,116 @@
+"""``ud tree``, ``ud ls`` and ``ud get``."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from typing import Any
+
+from ud_client.cli.arguments import add_object, attribute_name, positive
+from ud_client.cli.context import Context
+from ud_client.cli.output import table_lines
+from ud_proto.api.converters import to_json_value
+from ud_proto.api.payloads import ChildSummary, ObjectPayload, ValuePayload
+from ud_proto.errors import UnknownAttribute
+
+
+def tree(parser: ArgumentParser) -> None:
+    add_object(parser, default="/")
+    parser.add_argument("--depth", type=positive, metavar="N", help="go no deeper than N levels")
+    parser.add_argument("-a", "--all", action="store_true", help="open /Configuration too")
+    parser.set_defaults(run=_tree)
+
+
+def _tree(context: Context, arguments: Namespace) -> None:
+    top = context.client.get(arguments.object)
+    folded = None if arguments.all or context.json or top.parent else "configuration"
+    nested: list[list[dict[str, Any]]] = [[]]
+    for depth, child in context.client.walk(top, depth=arguments.depth):
+        node = {**to_json_value(child), "children": []}
+        del nested[depth:]
+        nested[-1].append(node)
+        nested.append([] if child.class_ == folded else node["children"])
+    context.show(nested[0], lambda: [top.path or top.id, *_branches(nested[0], "")])
+
+
+def _branches(nodes: list[dict[str, Any]], indent: str) -> Iterator[str]:
+    for node in nodes:
+        corner, below = ("└── ", "    ") if node is nodes[-1] else ("├── ", "│   ")
+        notes = [node["class"], *(flag for flag in _FLAGS if node[flag])]
+        more = " …" if node["hasChildren"] and not node["children"] else ""
+        yield f"{indent}{corner}{node['name']}  ({', '.join(notes)}){more}"
+        yield from _branches(node["children"], indent + below)
+
+
+_FLAGS = ("ghost", "conflicted", "orphaned", "cycleBroken")
+
+
+def _flags(found: ChildSummary | ObjectPayload) -> list[str]:
+    raised = (found.ghost, found.conflicted, found.orphaned, found.cycle_broken)
+    flags = [flag for flag, is_raised in zip(_FLAGS, raised, strict=True) if is_raised]
+    return ["system", *flags] if found.system else flags
+
+
+def ls(parser: ArgumentParser) -> None:
+    add_object(parser, default="/")
+    parser.set_defaults(run=_ls)
+
+
+def _ls(context: Context, arguments: Namespace) -> None:
+    children = context.client.children(arguments.object)
+    rows = (
+        (child.name + "/" * child.has_children, child.class_, child.id, _flags(child))
+        for child in children
+    )
+    context.show_table(children, ("name", "class", "id", "notes"), rows)
+
+
+def get(parser: ArgumentParser) -> None:
+    add_object(parser)
+    parser.add_argument(
+        "attribute",
+        metavar="ATTRIBUTE",
+        type=attribute_name,
+        nargs="?",
+        help="print only its values, one a line",
+    )
+    parser.set_defaults(run=_get)
+
+
+def _get(context: Context, arguments: Namespace) -> None:
+    found = context.client.get(arguments.object)
+    if arguments.attribute is None:
+        context.show(found, lambda: table_lines((), _object_rows(found)))
+        return
+    values = found.values(arguments.attribute)
+    if not values:
+        defined = {attribute.name.lower() for attribute in context.client.schema().attributes}
+        if arguments.attribute.lower() not in defined:
+            raise UnknownAttribute(f"there is no attribute named {arguments.attribute!r}")
+    context.show(values, lambda: values)
+
+
+def _object_rows(found: ObjectPayload) -> Iterator[tuple[str, object]]:
+    facts = {
+        "path": found.path,
+        "dn": found.dn,
+        "id": found.id,
+        "class": found.class_,
+        "stage": None if found.effective_stage == "alive" else found.effective_stage,
+        "notes": _flags(found),
+    }
+    yield from ((label, fact) for label, fact in facts.items() if fact)
+    for attribute in found.attributes:
+        for position, value in enumerate(attribute.values):
+            yield "" if position else attribute.name, _describe(value)
+    for position, holder in enumerate(found.referenced_by):
+        yield (
+            "" if position else "referenced by",
+            f"{holder.path or holder.id}  ({holder.attribute})",
+        )
+
+
+def _describe(value: ValuePayload) -> str:
+    notes = [f"{key} {', '.join(texts)}" for key, texts in (value.meta or {}).items()]
+    if value.ref_state not in (None, "alive"):
+        notes.insert(0, str(value.ref_state))
+    shown = value.ref_path or value.value
+    return f"{shown}  ({'; '.join(notes)})" if notes else shown

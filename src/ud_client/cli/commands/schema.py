@@ -1,0 +1,101 @@
+"""``ud schema``."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+
+from ud_client.cli.arguments import attribute_name, class_name, text
+from ud_client.cli.context import Context
+from ud_client.cli.output import table_lines
+from ud_client.definitions import class_attributes, find_class
+from ud_proto.api.payloads import AttributeSummary, SchemaSummary
+
+_SYNTAXES = ("string", "integer", "boolean", "timestamp", "reference", "endpoint", "publicKey")
+
+
+def schema(parser: ArgumentParser) -> None:
+    parser.set_defaults(run=_show, class_=None)
+    commands = parser.add_subparsers(metavar="SUBCOMMAND")
+
+    show = commands.add_parser("show", help="list the schema, or what one class can hold")
+    show.add_argument("class_", metavar="CLASS", type=class_name, nargs="?")
+
+    define = commands.add_parser(
+        "define",
+        help="define an attribute and put it on classes",
+        epilog="Example: ud schema define Acme-badgeColor --class user",
+    )
+    define.add_argument("name", metavar="NAMESPACE-NAME", type=text)
+    define.add_argument(
+        "--class",
+        dest="classes",
+        metavar="CLASS",
+        type=class_name,
+        action="append",
+        required=True,
+        help="repeat for several classes",
+    )
+    define.add_argument("--syntax", choices=_SYNTAXES, default="string")
+    define.add_argument("--multi", action="store_true", help="allow several values")
+    define.add_argument("--exact", action="store_true", help="tell upper from lower case")
+    define.add_argument(
+        "--alias", type=text, action="append", default=[], help="its name in filters and LDAP"
+    )
+    define.set_defaults(run=_define)
+
+    undefine = commands.add_parser("undefine", help="delete an attribute that nothing holds")
+    undefine.add_argument("name", metavar="NAMESPACE-NAME", type=attribute_name)
+    undefine.set_defaults(run=_undefine)
+
+
+def _show(context: Context, arguments: Namespace) -> None:
+    summary = context.client.schema()
+    if arguments.class_ is None:
+        context.show(summary, lambda: _summary_lines(summary))
+        return
+    held = class_attributes(summary, find_class(summary, arguments.class_))
+    attributes = [attribute for attribute in summary.attributes if attribute.name in held]
+    context.show(attributes, lambda: _attribute_lines(attributes))
+
+
+def _attribute_lines(attributes: list[AttributeSummary]) -> Iterator[str]:
+    rows = (
+        (one.name, one.syntax, "one" if one.single_valued else "many", one.matching, one.aliases)
+        for one in attributes
+    )
+    return table_lines(("attribute", "syntax", "values", "matching", "aliases"), rows)
+
+
+def _summary_lines(summary: SchemaSummary) -> Iterator[str]:
+    yield from _attribute_lines(summary.attributes)
+    sections: dict[tuple[str, ...], list[tuple[object, ...]]] = {
+        ("facet", "attributes"): [
+            (facet.name, [member.name for member in facet.attributes]) for facet in summary.facets
+        ],
+        ("class", "facets"): [(class_.name, class_.facets) for class_ in summary.classes],
+        ("extension", "class", "facets"): [
+            (extension.name, extension.target_class, extension.facets)
+            for extension in summary.extensions
+        ],
+        ("quarantined", "reason"): [(held.name, held.reason) for held in summary.quarantined],
+    }
+    for headings, rows in sections.items():
+        if rows:
+            yield ""
+            yield from table_lines(headings, rows)
+
+
+def _define(context: Context, arguments: Namespace) -> None:
+    guid = context.client.define_attribute(
+        arguments.name,
+        arguments.classes,
+        syntax=arguments.syntax,
+        multi_valued=arguments.multi,
+        matching="exact" if arguments.exact else None,
+        aliases=arguments.alias,
+    )
+    context.show({"id": guid}, f"Defined {arguments.name} on {', '.join(arguments.classes)}")
+
+
+def _undefine(context: Context, arguments: Namespace) -> None:
+    context.client.undefine_attribute(arguments.name)
+    context.show({"name": arguments.name}, f"Deleted the definition of {arguments.name}")

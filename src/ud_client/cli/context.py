@@ -1,0 +1,94 @@
+"""What a command runs with: the chosen server, and the terminal."""
+
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from ud_client.cli.data_dir import Server, serving
+from ud_client.cli.output import json_text, printable, table_lines
+from ud_client.client import Client
+from ud_client.session import DEFAULT_TIMEOUT_S
+from ud_proto.errors import DirectoryError, Unauthorized
+
+DEFAULT_DATA_DIR = "ud-data"
+DEFAULT_URL = "http://127.0.0.1:5389"
+
+
+class CommandError(Exception):
+    """The command cannot go on. The message says why, and what to do."""
+
+
+class Context:
+    def __init__(self, options: Namespace) -> None:
+        self.options = options
+        self.json: bool = options.json
+
+    @cached_property
+    def server(self) -> Server:
+        """A folder's token goes only to the URL in that folder."""
+        if self.options.data_dir is not None:
+            return serving(Path(self.options.data_dir))
+        url = self.options.url or os.environ.get("UD_URL")
+        token = os.environ.get("UD_TOKEN", "").strip() or None
+        if not url and not token:
+            if not Path(DEFAULT_DATA_DIR).is_dir():
+                raise CommandError("name a server with --url, UD_URL or --data-dir")
+            return serving(Path(DEFAULT_DATA_DIR))
+        return Server(
+            url or DEFAULT_URL, token, self.options.ca_file or os.environ.get("UD_CA_FILE")
+        )
+
+    @cached_property
+    def client(self) -> Client:
+        timeout = DEFAULT_TIMEOUT_S if self.options.timeout is None else self.options.timeout
+        server = self.server
+        try:
+            return Client(server.url, server.token, timeout=timeout, trust=server.trust)
+        except ValueError as error:
+            raise CommandError(str(error)) from error
+
+    def close(self) -> None:
+        if "client" in vars(self):
+            self.client.close()
+
+    def show(self, payload: object, lines: str | Callable[[], Iterable[str]]) -> None:
+        """Print ``payload`` under ``--json``, and otherwise the lines, made safe for a terminal."""
+        if self.json:
+            print(json_text(payload))
+            return
+        for line in [lines] if isinstance(lines, str) else lines():
+            print(printable(line))
+
+    def show_table(
+        self, payload: object, headings: Sequence[str], rows: Iterable[Sequence[object]]
+    ) -> None:
+        self.show(payload, lambda: table_lines(headings, rows))
+
+    def note(self, text: str) -> None:
+        """Say something that is not the command's result."""
+        print(printable(text), file=sys.stderr)
+
+    def confirm(self, question: str, assume_yes: bool) -> None:
+        """Raises ``CommandError`` unless the user agrees."""
+        if assume_yes:
+            return
+        if not sys.stdin.isatty():
+            raise CommandError(f"{question} Nothing was changed: add --yes to go ahead.")
+        print(printable(question), "[y/N] ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise CommandError("nothing was changed")
+
+    def report_failure(self, error: Exception) -> None:
+        code = error.code if isinstance(error, DirectoryError) else None
+        message = str(error)
+        if isinstance(error, OSError) and error.filename:
+            message = f"{error.filename}: {error.strerror}"
+        if isinstance(error, Unauthorized) and not self.server.token:
+            message += ": set UD_TOKEN, or use --data-dir"
+        if self.json:
+            print(json_text({"error": code, "message": message}), file=sys.stderr)
+        else:
+            self.note(f"ud: {message} ({code})" if code else f"ud: {message}")

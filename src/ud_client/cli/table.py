@@ -1,0 +1,27 @@
+"""Every command: its name, the function that fills its parser, and its line in ``ud --help``.
+
+A command's module is imported only when it runs. The function adds arguments to the parser and
+calls ``set_defaults(run=...)`` with a function of ``(Context, Namespace)`` that returns the exit
+status, or ``None`` for success.
+"""
+
+_HERE = "ud_client.cli.commands"
+
+COMMANDS: dict[str, tuple[str, str]] = {
+    "tree": (f"{_HERE}.browse:tree", "show everything under an object"),
+    "ls": (f"{_HERE}.browse:ls", "list an object's children"),
+    "get": (f"{_HERE}.browse:get", "show an object, or one attribute's values"),
+    "create": (f"{_HERE}.edit:create", "create an object"),
+    "set": (f"{_HERE}.edit:set_values", "replace an attribute's values"),
+    "add": (f"{_HERE}.edit:add_values", "add values to an attribute"),
+    "remove": (f"{_HERE}.edit:remove_values", "remove values from an attribute"),
+    "move": (f"{_HERE}.edit:move", "move or rename an object"),
+    "delete": (f"{_HERE}.deletion:delete", "delete an object and all under it, restorably"),
+    "restore": (f"{_HERE}.deletion:restore", "bring a deleted object back"),
+    "shred": (f"{_HERE}.deletion:shred", "erase an object and all under it, for good"),
+    "morgue": (f"{_HERE}.deletion:morgue", "list deleted objects"),
+    "schema": (f"{_HERE}.schema:schema", "show the schema, or define an attribute"),
+    "status": (f"{_HERE}.status:status", "show the node's state"),
+    "journal": (f"{_HERE}.journal:journal", "show conflicts, refusals and repairs"),
+    "completion": ("ud_client.cli.completion:completion", "print a shell's completion script"),
+}

@@ -1,0 +1,21 @@
+"""Every operation, written once for both clients, in a group for each subject."""
+
+from ud_client.operations.attributes import AttributeOperations
+from ud_client.operations.batch import BatchOperations
+from ud_client.operations.deletion import DeletionOperations
+from ud_client.operations.node import NodeOperations
+from ud_client.operations.objects import ObjectOperations
+from ud_client.operations.schema import SchemaOperations
+
+__all__ = ["Operations"]
+
+
+class Operations(
+    ObjectOperations,
+    AttributeOperations,
+    BatchOperations,
+    DeletionOperations,
+    SchemaOperations,
+    NodeOperations,
+):
+    """The methods of ``Client`` and ``AsyncClient``."""

@@ -1,0 +1,67 @@
+"""Deleting, restoring and shredding."""
+
+from datetime import datetime
+
+from ud_client.calls import exchange, fetch
+from ud_client.operations.objects import Version, precondition
+from ud_client.session import Session, operation
+from ud_client.steps import Call, Steps
+from ud_client.targets import Target, address, object_target
+from ud_proto.api.payloads import GcReply, MorgueEntry, ObjectPayload, SubtreeCount
+from ud_proto.errors import NoSuchObject
+from ud_proto.naming import fold
+
+
+class DeletionOperations(Session):
+    @operation
+    def count_subtree(self, target: Target) -> Steps[SubtreeCount]:
+        """How many objects a delete or a shred would take, this one included."""
+        url = yield from object_target(target, "subtree")
+        return (yield from fetch(SubtreeCount, "GET", url))
+
+    @operation
+    def delete(self, target: Target, *, if_match: Version | None = None) -> Steps[None]:
+        """Delete the object and everything under it. ``restore`` undoes this."""
+        url = yield from object_target(target)
+        yield from exchange(Call("DELETE", url, precondition(if_match)))
+
+    @operation
+    def morgue(self) -> Steps[list[MorgueEntry]]:
+        """Every tombstone."""
+        return fetch(list[MorgueEntry], "GET", "/api/morgue")
+
+    @operation
+    def find_deleted(self, path: str) -> Steps[list[MorgueEntry]]:
+        """The restorable objects that were last at ``path``, the latest deleted first."""
+        wanted = fold(address(path))
+        found = [
+            entry
+            for entry in (yield from DeletionOperations.morgue.steps(self))
+            if entry.effective_stage == "deleted" and fold(entry.last_path or "") == wanted
+        ]
+        return sorted(found, key=lambda entry: datetime.fromisoformat(entry.at), reverse=True)
+
+    @operation
+    def restore(self, target: Target, *, subtree: bool = False) -> Steps[ObjectPayload]:
+        """Bring an object back, and with ``subtree`` all that its delete took.
+
+        A path means the object that was deleted from there most recently.
+        """
+        if (path := address(target)).startswith("/"):
+            found = yield from DeletionOperations.find_deleted.steps(self, path)
+            if not found:
+                raise NoSuchObject(f"no restorable object was last at {path}")
+            target = found[0]
+        url = yield from object_target(target, "restore", subtree="true" if subtree else None)
+        return (yield from fetch(ObjectPayload, "POST", url))
+
+    @operation
+    def shred(self, target: Target) -> Steps[ObjectPayload]:
+        """Erase the object and everything under it for good. A tombstone is named by its GUID."""
+        url = yield from object_target(target, "shred")
+        return (yield from fetch(ObjectPayload, "POST", url))
+
+    @operation
+    def collect_garbage(self) -> Steps[GcReply]:
+        """Harden and purge aged tombstones now."""
+        return fetch(GcReply, "POST", "/api/gc")

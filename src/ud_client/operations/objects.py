@@ -1,0 +1,87 @@
+"""Reading, creating and moving objects."""
+
+from collections.abc import Mapping
+
+from ud_client.calls import fetch
+from ud_client.references import PathResolver
+from ud_client.session import Session, iteration, operation
+from ud_client.steps import Emit, Items, Steps
+from ud_client.targets import Target, object_target, read_target, resolve
+from ud_client.values import Values, to_attributes
+from ud_proto.api.payloads import (
+    ChildSummary,
+    CreateRequest,
+    MinimalReply,
+    MoveRequest,
+    ObjectPayload,
+)
+
+Version = ObjectPayload | MinimalReply | int
+
+
+def precondition(version: Version | None) -> dict[str, str]:
+    """The header that refuses a write unless the object is still as it was in ``version``."""
+    if version is None:
+        return {}
+    return {"if-match": f'"{version if isinstance(version, int) else version.usn_changed}"'}
+
+
+class ObjectOperations(Session):
+    @operation
+    def get(self, target: Target) -> Steps[ObjectPayload]:
+        """The object. A tombstone is found by its GUID only. Raises ``NoSuchObject``."""
+        return fetch(ObjectPayload, "GET", read_target(target))
+
+    @operation
+    def resolve(self, target: Target) -> Steps[str]:
+        """The object's GUID, without reading its values."""
+        return resolve(target)
+
+    @operation
+    def children(self, target: Target = "/") -> Steps[list[ChildSummary]]:
+        """The live children, in caseless name order."""
+        url = yield from object_target(target, "children")
+        return (yield from fetch(list[ChildSummary], "GET", url))
+
+    @iteration
+    def walk(
+        self, target: Target = "/", *, depth: int | None = None
+    ) -> Items[tuple[int, ChildSummary]]:
+        """Each descendant with its depth, 1 for a child, parents first."""
+        levels = [(yield from ObjectOperations.children.steps(self, target))[::-1]]
+        while levels:
+            if not levels[-1]:
+                levels.pop()
+                continue
+            child = levels[-1].pop()
+            yield Emit((len(levels), child))
+            if child.has_children and (depth is None or len(levels) < depth):
+                levels.append((yield from ObjectOperations.children.steps(self, child))[::-1])
+
+    @operation
+    def create(
+        self,
+        parent: Target,
+        name: str,
+        class_: str,
+        attributes: Mapping[str, Values] | None = None,
+    ) -> Steps[ObjectPayload]:
+        """Create an object whole. Each attribute takes one value or several."""
+        values = yield from PathResolver(self).attributes(to_attributes(attributes))
+        url = yield from object_target(parent, "children")
+        return (yield from fetch(ObjectPayload, "POST", url, CreateRequest(name, class_, values)))
+
+    @operation
+    def move(
+        self,
+        target: Target,
+        *,
+        parent: Target | None = None,
+        name: str | None = None,
+        if_match: Version | None = None,
+    ) -> Steps[ObjectPayload]:
+        """Give the object another parent, another name or both."""
+        request = MoveRequest(name, None if parent is None else (yield from resolve(parent)))
+        url = yield from object_target(target)
+        headers = precondition(if_match)
+        return (yield from fetch(ObjectPayload, "PATCH", url, request, headers=headers))

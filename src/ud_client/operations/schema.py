@@ -1,0 +1,90 @@
+"""Reading the schema, and changing it one attribute at a time."""
+
+from collections.abc import Iterable
+
+from ud_client.calls import fetch
+from ud_client.definitions import (
+    SCHEMA_PATH,
+    facet_name,
+    graft,
+    new_definition,
+    new_namespace,
+    split_wire_name,
+)
+from ud_client.operations.batch import send_batch
+from ud_client.session import Session, operation
+from ud_client.steps import Steps
+from ud_client.targets import resolve
+from ud_proto.api.payloads import AttributeSummary, BatchOperation, DeleteOperation, SchemaSummary
+from ud_proto.errors import NameInUse, NoSuchObject, UnknownAttribute
+
+
+class SchemaOperations(Session):
+    @operation
+    def schema(self) -> Steps[SchemaSummary]:
+        """The compiled schema."""
+        return fetch(SchemaSummary, "GET", "/api/schema")
+
+    @operation
+    def define_attribute(
+        self,
+        name: str,
+        classes: str | Iterable[str],
+        *,
+        syntax: str = "string",
+        multi_valued: bool = False,
+        matching: str | None = None,
+        aliases: Iterable[str] = (),
+    ) -> Steps[str]:
+        """Define ``Namespace-name`` and put it on ``classes``, all or nothing. Returns its GUID.
+
+        Strings and endpoints match caselessly unless ``matching`` is ``"exact"``. Repeating the
+        call changes nothing, and naming further classes extends them. Raises ``NameInUse`` if the
+        attribute exists in another form.
+        """
+        namespace, _ = split_wire_name(name)
+        matching = matching or ("caseless" if syntax in ("string", "endpoint") else "exact")
+        aliases = [aliases] if isinstance(aliases, str) else list(aliases)
+        schema = yield from SchemaOperations.schema.steps(self)
+        operations: list[BatchOperation] = []
+        if existing := _find_attribute(schema, name):
+            form = (existing.syntax, existing.single_valued, existing.matching)
+            if form != (syntax, not multi_valued, matching) or set(aliases) - set(existing.aliases):
+                raise NameInUse(f"{existing.name} exists in another form, and cannot be changed")
+            name, attribute_id = existing.name, existing.id
+        else:
+            try:
+                yield from resolve(f"{SCHEMA_PATH}/{namespace}")
+            except NoSuchObject:
+                operations.append(new_namespace(namespace))
+            definition = new_definition(
+                name,
+                "attributeDefinition",
+                syntax=syntax,
+                singleValued=not multi_valued,
+                matching=matching,
+                aliases=aliases,
+            )
+            operations.append(definition)
+            attribute_id = str(definition.id)
+        classes = [classes] if isinstance(classes, str) else classes
+        operations += graft(schema, name, attribute_id, classes)
+        if operations:
+            yield from send_batch(operations)
+        return attribute_id
+
+    @operation
+    def undefine_attribute(self, name: str) -> Steps[None]:
+        """Undo ``define_attribute``. Refused while any object holds a value."""
+        schema = yield from SchemaOperations.schema.steps(self)
+        attribute = _find_attribute(schema, name)
+        if attribute is None:
+            raise UnknownAttribute(f"there is no attribute named {name!r}")
+        facet = facet_name(attribute.name)
+        doomed = [found.id for found in schema.extensions if found.facets == [facet]]
+        doomed += [found.id for found in schema.facets if found.name == facet]
+        yield from send_batch([DeleteOperation(guid) for guid in [*doomed, attribute.id]])
+
+
+def _find_attribute(schema: SchemaSummary, name: str) -> AttributeSummary | None:
+    return next((found for found in schema.attributes if found.name.lower() == name.lower()), None)

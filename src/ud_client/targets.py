@@ -1,0 +1,60 @@
+"""The ways to name an object: a GUID, a path, or anything that has the GUID as its ``id``."""
+
+import re
+from typing import Protocol
+from uuid import UUID
+
+from ud_client.calls import MINIMAL, api_target, fetch
+from ud_client.steps import Steps
+from ud_proto.api.payloads import MinimalReply
+from ud_proto.errors import BadObjectId
+
+_GUID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+
+
+class Identified(Protocol):
+    @property
+    def id(self) -> str: ...
+
+
+Target = str | UUID | Identified
+
+
+def is_guid(text: str) -> bool:
+    return _GUID.fullmatch(text) is not None
+
+
+def address(target: Target) -> str:
+    """The GUID or the path. Raises ``BadObjectId`` for text that is neither."""
+    if isinstance(target, UUID):
+        return str(target)
+    if not isinstance(target, str):
+        return target.id
+    if target.startswith("/"):
+        return target.rstrip("/") or "/"
+    if is_guid(target):
+        return target.lower()
+    raise BadObjectId(f"{target!r} is neither a GUID nor a path, which starts with /")
+
+
+def read_target(target: Target) -> str:
+    """Where to GET the object."""
+    found = address(target)
+    if found == "/":
+        return "/api/root"
+    if found.startswith("/"):
+        return api_target("path", *found[1:].split("/"))
+    return f"/api/objects/{found}"
+
+
+def resolve(target: Target) -> Steps[str]:
+    """The object's GUID. Only a path costs a request."""
+    found = address(target)
+    if not found.startswith("/"):
+        return found
+    return (yield from fetch(MinimalReply, "GET", read_target(found), headers=MINIMAL)).id
+
+
+def object_target(target: Target, *segments: str, **query: str | int | None) -> Steps[str]:
+    """``/api/objects/{id}`` and the segments under it."""
+    return api_target("objects", (yield from resolve(target)), *segments, **query)
