@@ -1,0 +1,62 @@
+"""Several writes in one frame."""
+
+from typing import Final
+
+from ud_proto.api.call import Call, json_reply
+from ud_proto.api.http import Response
+from ud_proto.api.payloads import (
+    MAX_BATCH_OPERATIONS,
+    BatchOperation,
+    BatchReply,
+    BatchRequest,
+    BatchResult,
+    CreateOperation,
+    DeleteOperation,
+    EditOperation,
+    MoveOperation,
+    PutOperation,
+)
+from ud_proto.api.routing import Route
+from ud_proto.directory.attributes import edit_values, put_values
+from ud_proto.directory.creation import create
+from ud_proto.directory.deletion import delete
+from ud_proto.directory.entry import Entry
+from ud_proto.directory.lookup import by_id_or_path
+from ud_proto.directory.placement import move
+from ud_proto.directory.transaction import Transaction
+from ud_proto.errors import DirectoryError, TooLarge
+
+
+def run_batch(call: Call) -> Response:
+    """Make up to 1,000 writes, all or nothing. Each sees those before it."""
+    operations = call.body.operations
+    if len(operations) > MAX_BATCH_OPERATIONS:
+        raise TooLarge(f"a batch holds at most {MAX_BATCH_OPERATIONS} operations")
+    results = []
+    with call.transaction("batch") as tx:
+        for index, operation in enumerate(operations):
+            try:
+                results.append(BatchResult(_run(tx, operation).id))
+            except DirectoryError as error:
+                raise type(error)(f"operations[{index}]: {error}") from None
+    return json_reply(BatchReply(results))
+
+
+def _run(tx: Transaction, op: BatchOperation) -> Entry:
+    store = tx.store
+    if isinstance(op, CreateOperation):
+        return create(tx, by_id_or_path(store, op.parent), op.name, op.class_, op.attributes, op.id)
+    entry = by_id_or_path(store, op.id)
+    match op:
+        case PutOperation():
+            put_values(tx, entry, op.attribute, op.values)
+        case EditOperation():
+            edit_values(tx, entry, op.attribute, op.add, op.remove)
+        case MoveOperation():
+            move(tx, entry, op.name, None if op.parent is None else by_id_or_path(store, op.parent))
+        case DeleteOperation():
+            delete(tx, entry)
+    return entry
+
+
+ROUTES: Final = (Route("POST", "/api/batch", run_batch, BatchRequest, BatchReply),)

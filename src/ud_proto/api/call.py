@@ -1,0 +1,59 @@
+"""One request, as a route's handler sees it."""
+
+from typing import Any, Final
+from urllib.parse import parse_qsl
+
+from attrs import define
+
+from ud_proto.api.converters import encode
+from ud_proto.api.http import Request, Response
+from ud_proto.clock import Now
+from ud_proto.directory.ageing import Ageing
+from ud_proto.directory.entry import Entry
+from ud_proto.directory.lookup import by_id
+from ud_proto.directory.node import Node
+from ud_proto.directory.store import Store
+from ud_proto.directory.transaction import Transaction
+from ud_proto.errors import BadRequest
+
+JSON_TYPE: Final = ("content-type", "application/json")
+
+
+@define
+class Call:
+    node: Node
+    request: Request
+    arguments: list[str]  # from the route's path
+    query_text: str
+    body: Any
+    now: Now  # moves on after each step
+
+    @property
+    def store(self) -> Store:
+        return self.node.store
+
+    def target(self) -> Entry:
+        """The object that the route's first variable names."""
+        return by_id(self.node.store, self.arguments[0])
+
+    def transaction(self, action: str) -> Transaction:
+        return self.node.transaction(self.now, None, action)
+
+    def ageing(self) -> Ageing:
+        return Ageing(self.node.store, self.now.wall_us, self.node.running_us(self.now))
+
+    def query(self) -> dict[str, str]:
+        try:
+            return dict(parse_qsl(self.query_text, keep_blank_values=True, errors="strict"))
+        except UnicodeDecodeError:
+            raise BadRequest("the query is not percent-encoded UTF-8") from None
+
+    def flag(self, name: str) -> bool:
+        text = self.query().get(name, "false")
+        if text not in ("true", "false"):
+            raise BadRequest(f"{name} should be true or false")
+        return text == "true"
+
+
+def json_reply(payload: object, status: int = 200) -> Response:
+    return Response(status, (JSON_TYPE,), encode(payload))

@@ -1,0 +1,93 @@
+"""The node itself: its status, journal, morgue and garbage collection."""
+
+from typing import Final
+
+from ud_proto.api.call import Call, json_reply
+from ud_proto.api.http import Response
+from ud_proto.api.long_lists import render_list
+from ud_proto.api.object_view import class_name
+from ud_proto.api.payloads import GcReply, JournalEntry, MachineIdentity, MorgueEntry, NodeStatus
+from ud_proto.api.routing import Route
+from ud_proto.directory.collection import collect, collection_slices
+from ud_proto.directory.entry import Entry, Stage
+from ud_proto.directory.store import Store
+from ud_proto.merge import EXISTENCE
+from ud_proto.steps import PAUSE, Steps
+from ud_proto.syntax import format_timestamp
+
+
+def node_status(store: Store) -> NodeStatus:
+    """What the core knows. A driver with files fills in ``storage``, ``boot`` and the debt."""
+    state = store.state
+    machine = store.alive(state.machine_id)
+    key = machine and machine.value(store.ids["machineKey"])
+    return NodeStatus(
+        node_id=state.node_id,
+        invocation_id=state.invocation_id,
+        usn=state.usn,
+        has_root=store.alive(state.domain_id) is not None,
+        purge_horizon=state.purge_horizon,
+        morgue_size=len(_tombstones(store)),
+        rollback_latched=False,
+        erasure_debt=store.erasures > 0,
+        storage={},
+        boot={},
+        machine=MachineIdentity(state.machine_id, key) if key else None,
+        utd={state.invocation_id: state.usn},
+        watermarks={},
+    )
+
+
+def get_node(call: Call) -> Response:
+    """This node's identity and sync state."""
+    return json_reply(node_status(call.store))
+
+
+def get_journal(call: Call) -> Steps[Response]:
+    """Discarded input, refusals, repairs and rollbacks, newest last."""
+    rendered = yield from render_list(
+        list(call.store.journal),
+        lambda e: JournalEntry(format_timestamp(e.at_us), e.kind, e.detail, list(e.objects)),
+    )
+    return json_reply(rendered)
+
+
+def get_morgue(call: Call) -> Steps[Response]:
+    """Every tombstone, in the order in which this node learned of them."""
+    store, ageing = call.store, call.ageing()
+
+    def describe(entry: Entry) -> MorgueEntry:
+        existence = entry.atom(EXISTENCE)  # None if it was purged between two steps
+        return MorgueEntry(
+            id=entry.id,
+            name=entry.name,
+            class_=class_name(store, entry),
+            stage=entry.stage.value,
+            effective_stage=ageing.effective_stage(entry).value,
+            at=format_timestamp(existence.at_us if existence else call.now.wall_us),
+            last_path=store.tree.path(entry) if entry.name else None,
+        )
+
+    tombstones = sorted(_tombstones(store), key=lambda entry: entry.usn_changed)
+    return json_reply((yield from render_list(tombstones, describe)))
+
+
+def run_gc(call: Call) -> Steps[Response]:
+    """Harden and purge aged tombstones now."""
+    for entries in collection_slices(call.store):
+        with call.transaction("gc") as tx:
+            collect(tx, entries)
+        yield PAUSE
+    return json_reply(GcReply(call.store.state.purge_horizon))
+
+
+def _tombstones(store: Store) -> list[Entry]:
+    return [entry for entry in store.dead.values() if entry.stage is not Stage.INCOMPLETE]
+
+
+ROUTES: Final = (
+    Route("GET", "/api/node", get_node, response=NodeStatus),
+    Route("GET", "/api/journal", get_journal, response=list[JournalEntry]),
+    Route("GET", "/api/morgue", get_morgue, response=list[MorgueEntry]),
+    Route("POST", "/api/gc", run_gc, response=GcReply),
+)

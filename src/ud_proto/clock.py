@@ -1,0 +1,17 @@
+"""The two things that the core is handed instead of reading them: the time, and randomness."""
+
+from collections.abc import Callable
+from typing import Final, NamedTuple
+
+US_PER_SECOND: Final = 1_000_000
+
+
+class Now(NamedTuple):
+    """Wall time goes into stamps. Monotonic time, from any starting point, measures waits."""
+
+    wall_us: int
+    monotonic_us: int
+
+
+Entropy = Callable[[int], bytes]
+"""Gives that many random bytes, as ``os.urandom`` does."""

@@ -1,0 +1,1 @@
+"""The store, local writes, the effective tree and deletion."""

@@ -1,0 +1,29 @@
+"""How old a tombstone or an absence is, and so which stage it is really in."""
+
+from ud_proto.directory.entry import Entry, Stage
+from ud_proto.directory.knobs import windows
+from ud_proto.directory.store import Store
+from ud_proto.merge import EXISTENCE, LATCH, Atom
+
+
+class Ageing:
+    """Ages at one moment."""
+
+    def __init__(self, store: Store, wall_us: int, running_us: int) -> None:
+        self.windows = windows(store)
+        self._wall_us = wall_us
+        self._running_us = running_us
+
+    def age_us(self, atom: Atom) -> int:
+        # The lesser of the two, so that no wrong clock, here or at the origin, destroys anything.
+        return min(self._wall_us - atom.at_us, self._running_us - atom.held_from_us)
+
+    def tombstone_age_us(self, entry: Entry) -> int:
+        """Zero while neither its existence nor a latch has arrived."""
+        marks = (entry.atom(EXISTENCE), entry.atom(LATCH))
+        return min((self.age_us(atom) for atom in marks if atom), default=0)
+
+    def effective_stage(self, entry: Entry) -> Stage:
+        if entry.stage is Stage.DELETED and self.tombstone_age_us(entry) > self.windows.restore_us:
+            return Stage.SHREDDED
+        return entry.stage

@@ -1,0 +1,112 @@
+"""Local writes to an object's attributes."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+from ud_proto.directory.entry import Entry
+from ud_proto.directory.knobs import KNOBS, check_knobs
+from ud_proto.directory.lookup import writable_class
+from ud_proto.directory.store import Store
+from ud_proto.directory.transaction import Transaction
+from ud_proto.directory.values import (
+    GivenValue,
+    canonical,
+    check_values,
+    writable_attribute,
+)
+from ud_proto.errors import (
+    AttributeNotPermitted,
+    FacetHasValues,
+    SchemaDefinitionImmutable,
+    SingleValued,
+)
+from ud_proto.merge import Atom
+from ud_proto.schema.model import AttributeDef, ClassDef, FacetDef
+from ud_proto.schema.rules import is_definition
+from ud_proto.schema.surface import attached_facets, stranded
+
+
+def put_values(tx: Transaction, entry: Entry, name: str, values: Sequence[GivenValue]) -> None:
+    """Replace an attribute's values. Those that stay as they are keep their stamps."""
+    definition = _open_attribute(tx.store, entry, name, bool(values))
+    held = entry.slots(definition.id)
+    wanted = check_values(tx.store, definition, values, held.get)
+    atoms = [
+        tx.value_atom(definition, key, None, None, atom)
+        for key, atom in held.items()
+        if atom.value is not None and key not in wanted
+    ]
+    for key, (value, meta) in wanted.items():
+        previous = held.get(key)
+        if previous is None or previous.value != value or previous.meta != meta:
+            atoms.append(tx.value_atom(definition, key, value, meta, previous))
+    _write(tx, entry, definition, atoms)
+
+
+def edit_values(
+    tx: Transaction,
+    entry: Entry,
+    name: str,
+    add: Sequence[GivenValue] = (),
+    remove: Iterable[str] = (),
+) -> None:
+    """Remove, then add, single values without reading the others.
+
+    Removing what is not there does nothing. Adding what is there sets its metadata.
+    """
+    definition = _open_attribute(tx.store, entry, name, bool(add))
+    held = partial(entry.atom, definition.id)
+    atoms: dict[str | None, Atom] = {}
+    for text in remove:
+        value = canonical(definition, text)
+        key = definition.set_key(value)
+        if _holds(definition, previous := held(key), value):
+            atoms[key] = tx.value_atom(definition, key, None, None, previous)
+    for key, (value, meta) in check_values(tx.store, definition, add, held).items():
+        previous, replaces = held(key), atoms.pop(key, None) is not None
+        occupied = previous is not None and previous.value is not None
+        if occupied and not replaces and not _holds(definition, previous, value):
+            raise SingleValued(f"{definition.name} takes one value, and already has another")
+        if previous is None or previous.value != value or previous.meta != meta:
+            atoms[key] = tx.value_atom(definition, key, value, meta, previous)
+    _write(tx, entry, definition, list(atoms.values()))
+
+
+def check_on_surface(
+    store: Store, class_: ClassDef, attached: Iterable[FacetDef], definition: AttributeDef
+) -> None:
+    if definition.id in class_.surface or definition.id == store.ids["attachedFacets"]:
+        return
+    if not any(definition.id in facet.attributes for facet in attached):
+        raise AttributeNotPermitted(f"no facet of this {class_.name} provides {definition.name}")
+
+
+def _holds(definition: AttributeDef, atom: Atom | None, value: str) -> bool:
+    if atom is None or atom.value is None:
+        return False
+    return definition.match_key(atom.value) == definition.match_key(value)
+
+
+def _open_attribute(store: Store, entry: Entry, name: str, adding: bool) -> AttributeDef:
+    class_ = writable_class(store, entry)
+    if is_definition(store, entry):
+        raise SchemaDefinitionImmutable("a definition can only be deleted and created again")
+    definition = writable_attribute(store, name)
+    # A merge can leave values outside the surface, and those can still be removed.
+    if definition.id not in class_.surface and (adding or not entry.values(definition.id)):
+        check_on_surface(store, class_, attached_facets(store, entry), definition)
+    return definition
+
+
+def _write(tx: Transaction, entry: Entry, definition: AttributeDef, atoms: list[Atom]) -> None:
+    store = tx.store
+    if definition.name == "attachedFacets":
+        before = attached_facets(store, entry)
+        tx.write(entry, atoms)
+        kept = [*store.schema.classes[entry.class_id].facets, *attached_facets(store, entry)]
+        if names := stranded(store, entry, before, kept):
+            raise FacetHasValues(f"clear {', '.join(names)} before detaching the facet")
+    else:
+        tx.write(entry, atoms)
+        if definition.name in KNOBS and entry.id == store.ids["/Configuration"]:
+            check_knobs(store)

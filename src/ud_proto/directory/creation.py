@@ -1,0 +1,101 @@
+"""Creating an object, with its attributes, in one step."""
+
+from collections.abc import Mapping, Sequence
+
+from ud_proto.directory.attributes import check_on_surface
+from ud_proto.directory.effects import Change
+from ud_proto.directory.entry import Entry
+from ud_proto.directory.lookup import writable_class
+from ud_proto.directory.placement import check_depth, check_name_free
+from ud_proto.directory.store import Store
+from ud_proto.directory.transaction import Transaction
+from ud_proto.directory.values import Checked, GivenValue, check_values, writable_attribute
+from ud_proto.errors import (
+    BadObjectId,
+    ClassNotInstantiable,
+    DuplicateValue,
+    NameInUse,
+    SchemaViolation,
+)
+from ud_proto.merge import EXISTENCE, PLACEMENT, placement_value
+from ud_proto.naming import new_guid, parse_guid
+from ud_proto.schema.ids import DEFINITION_CLASSES
+from ud_proto.schema.model import AttributeDef, ClassDef
+from ud_proto.schema.rules import check_placement, trial_compile
+
+Attributes = Mapping[str, Sequence[GivenValue]]
+
+
+def create(
+    tx: Transaction,
+    parent: Entry,
+    name: str,
+    class_name: str,
+    attributes: Attributes | None = None,
+    guid: str | None = None,
+) -> Entry:
+    """``guid`` chooses the new object's identity, as an import does."""
+    store = tx.store
+    writable_class(store, parent)
+    class_ = store.schema.class_named(class_name)
+    if not class_.instantiable:
+        raise ClassNotInstantiable(f"only the engine creates a {class_.name}")
+    check_placement(store, parent, name, class_)
+    check_name_free(store, parent.id, name)
+    check_depth(store, parent)
+    checked = _check_attributes(store, class_, attributes or {})
+    guid = new_guid(tx.entropy(16)) if guid is None else _check_unused(store, guid)
+    if class_.name not in DEFINITION_CLASSES:
+        return _write(tx, guid, parent, name, class_, checked)
+    for attribute, value in (("lifecycle", "active"), ("system", "false")):
+        definition = store.schema.attribute_named(attribute)
+        if checked.get(definition, {None: (value, None)}) != {None: (value, None)}:
+            raise SchemaViolation(f"a new definition's {attribute} is always {value}")
+        checked[definition] = {None: (value, None)}
+    with trial_compile(store):
+        return _write(tx, guid, parent, name, class_, checked)
+
+
+def _check_unused(store: Store, text: str) -> str:
+    if (guid := parse_guid(text)) is None:
+        raise BadObjectId(f"{text[:100]!r} is not a GUID")
+    if guid in store.entries:
+        raise NameInUse(f"an object or a tombstone already has the GUID {guid}")
+    return guid
+
+
+def _check_attributes(
+    store: Store, class_: ClassDef, attributes: Attributes
+) -> dict[AttributeDef, Checked]:
+    given: dict[AttributeDef, Sequence[GivenValue]] = {}
+    for name, values in attributes.items():
+        definition = writable_attribute(store, name)
+        if definition in given:
+            raise DuplicateValue(f"{definition.name} was given twice")
+        given[definition] = values
+    if beyond := [definition for definition in given if definition.id not in class_.surface]:
+        attaching = store.schema.attribute_named("attachedFacets")
+        attached = check_values(store, attaching, given.get(attaching, ())).values()
+        facets = [store.schema.facets[guid] for guid, _ in attached]
+        for definition in beyond:
+            check_on_surface(store, class_, facets, definition)
+    return {d: check_values(store, d, values) for d, values in given.items() if values}
+
+
+def _write(
+    tx: Transaction,
+    guid: str,
+    parent: Entry,
+    name: str,
+    class_: ClassDef,
+    checked: Mapping[AttributeDef, Checked],
+) -> Entry:
+    atoms = [
+        tx.structural_atom(EXISTENCE, "alive", None),
+        tx.structural_atom(PLACEMENT, placement_value(parent.id, name), None),
+    ]
+    for definition, values in checked.items():
+        for key, (value, meta) in values.items():
+            atoms.append(tx.first_atom(definition, key, value, meta))
+    tx.write_change(Change(guid, class_.id, False, tx.at_us, atoms))
+    return tx.store.entries[guid]

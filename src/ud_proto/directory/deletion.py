@@ -1,0 +1,100 @@
+"""Delete, restore and shred."""
+
+from contextlib import nullcontext
+
+from msgspec.structs import replace
+
+from ud_proto.directory.ageing import Ageing
+from ud_proto.directory.entry import Entry, Stage
+from ud_proto.directory.lookup import known_class, writable_class
+from ud_proto.directory.placement import check_name_free, check_not_protected, place
+from ud_proto.directory.store import Store
+from ud_proto.directory.transaction import Transaction
+from ud_proto.errors import AlreadyDeleted, NotRestorable
+from ud_proto.merge import EXISTENCE, LATCH, Atom
+from ud_proto.schema.rules import trial_compile
+from ud_proto.schema.usage import check_unused
+
+
+def delete(tx: Transaction, top: Entry) -> None:
+    """Make restorable tombstones of an object and all that shows beneath it."""
+    store = tx.store
+    check_not_protected(top)
+    writable_class(store, top)
+    doomed = store.tree.subtree(top)
+    _check_schema_unused(store, doomed)
+    if top.id in store.tree.displaced:
+        # Its stored parent is dead or is about to be, and a restore needs a live one.
+        place(tx, top, store.tree.lost_and_found, top.name)
+    for entry in reversed(doomed):  # leaves first, so that none is ever an orphan
+        tx.write(entry, [_existence(tx, entry, "deleted")])
+
+
+def restore(tx: Transaction, top: Entry, subtree: bool = False) -> None:
+    """Bring back one tombstone, or with ``subtree`` all beneath it that the same delete took."""
+    store = tx.store
+    ageing = Ageing(store, tx.at_us, tx.frame.running_us)
+    if top.stage is not Stage.DELETED:
+        raise NotRestorable(f"{top.id} is {top.stage}, not deleted")
+    if ageing.effective_stage(top) is not Stage.DELETED:
+        raise NotRestorable(f"{top.id} was deleted longer ago than timeUntilShred")
+    if store.alive(top.parent or "") is None:
+        raise NotRestorable(f"its parent {top.parent} is not alive; restore that first")
+    known_class(store, top)
+    check_name_free(store, top.parent or "", top.name)
+    with trial_compile(store) if store.is_schema_object(top) else nullcontext():
+        for entry in deleted_together(store, top) if subtree else [top]:
+            revived = _existence(tx, entry, "alive")
+            others = [atom for atom in entry.atoms() if atom.attribute != EXISTENCE]
+            tx.write(entry, [revived, *(recertified(tx, atom) for atom in others)])
+
+
+def recertified(tx: Transaction, atom: Atom) -> Atom:
+    """The same write at a new place in this node's stream, for peers that hardened it away."""
+    return replace(atom, cert_usn=0, recertified_by=tx.origin)
+
+
+def shred(tx: Transaction, top: Entry) -> None:
+    """Erase an object and everything beneath it, tombstones included, for good."""
+    store = tx.store
+    check_not_protected(top)
+    if top.id in store.latched:
+        raise AlreadyDeleted(f"{top.id} is already shredded")
+    doomed = shred_scope(store, top)
+    _check_schema_unused(store, doomed)
+    for entry in reversed(doomed):
+        latch = tx.structural_atom(LATCH, "", None)
+        tx.write(entry, [_existence(tx, entry, "shredded"), latch])
+
+
+def deleted_together(store: Store, top: Entry) -> list[Entry]:
+    """A tombstone and those beneath it that fell with it, parents first."""
+    delete_stamp = top.structural(EXISTENCE).stamp[1:]
+    found = [top]
+    for entry in found:
+        found += [
+            child
+            for child in store.tree.stored_children(entry.id)
+            if child.stage is Stage.DELETED
+            and child is not top
+            and child.structural(EXISTENCE).stamp[1:] == delete_stamp
+        ]
+    return found
+
+
+def shred_scope(store: Store, top: Entry) -> list[Entry]:
+    """What a shred takes, parents first. Orphans have left the subtree, and are spared."""
+    found = store.tree.subtree(top) if top.stage is Stage.ALIVE else [top]
+    for entry in found:
+        children = store.tree.stored_children(entry.id)
+        found += [child for child in children if child.id in store.dead and child is not top]
+    return [entry for entry in found if entry.id not in store.latched]
+
+
+def _existence(tx: Transaction, entry: Entry, value: str) -> Atom:
+    return tx.structural_atom(EXISTENCE, value, entry.structural(EXISTENCE))
+
+
+def _check_schema_unused(store: Store, doomed: list[Entry]) -> None:
+    if store.is_schema_object(doomed[0]):
+        check_unused(store, [entry for entry in doomed if entry.stage is Stage.ALIVE])

@@ -1,0 +1,65 @@
+"""Finding the object that a caller means."""
+
+from ud_proto.directory.entry import Entry, Stage
+from ud_proto.directory.store import Store
+from ud_proto.errors import AlreadyDeleted, BadObjectId, GhostObject, NoRoot, NoSuchObject
+from ud_proto.naming import escape_dn_value, parse_guid, split_path
+from ud_proto.schema.model import ClassDef
+
+
+def root(store: Store) -> Entry:
+    if (entry := store.alive(store.state.domain_id)) is None:
+        raise NoRoot("this node has not received its first sync")
+    return entry
+
+
+def by_id(store: Store, text: str) -> Entry:
+    """An object in any stage. Raises BadObjectId, NoSuchObject or NoRoot."""
+    entry = store.entries.get(text)
+    if entry is None:
+        if (guid := parse_guid(text)) is None:
+            raise BadObjectId(f"{text[:100]!r} is not a GUID")
+        entry = store.entries.get(guid)
+    if entry is None or entry.stage is Stage.INCOMPLETE:
+        root(store)
+        raise NoSuchObject(f"no object has the GUID {text}")
+    return entry
+
+
+def by_path(store: Store, path: str) -> Entry:
+    """A live object. Raises NoSuchObject or NoRoot."""
+    entry = root(store)
+    for name in split_path(path):
+        if (child := store.tree.child(entry.id, name)) is None:
+            raise NoSuchObject(f"no object has the path {path[:1000]!r}")
+        entry = child
+    return entry
+
+
+def by_id_or_path(store: Store, text: str) -> Entry:
+    return by_path(store, text) if text.startswith("/") else by_id(store, text)
+
+
+def writable_class(store: Store, entry: Entry) -> ClassDef:
+    """The class of an object that takes local writes. Raises AlreadyDeleted or GhostObject."""
+    if entry.stage is not Stage.ALIVE:
+        raise AlreadyDeleted(f"{entry.id} is {entry.stage}")
+    return known_class(store, entry)
+
+
+def known_class(store: Store, entry: Entry) -> ClassDef:
+    if (definition := store.schema.classes.get(entry.class_id)) is None:
+        raise GhostObject(f"the class of {entry.id} is not in this node's schema yet")
+    return definition
+
+
+def distinguished_name(store: Store, entry: Entry) -> str:
+    """A ghost has no known prefix, and takes the untyped ``x``."""
+    tree, classes = store.tree, store.schema.classes
+    parts = []
+    for step in tree.lineage(entry):
+        if step.parent:
+            definition = classes.get(step.class_id)
+            prefix = (definition and definition.dn_prefix) or "x"
+            parts.append(f"{prefix}={escape_dn_value(tree.name(step) or step.id)}")
+    return ",".join(parts)

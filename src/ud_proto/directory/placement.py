@@ -1,0 +1,74 @@
+"""Renames and moves. Each is one atom, whatever the object holds."""
+
+from typing import Final
+
+from ud_proto.directory.entry import Entry
+from ud_proto.directory.lookup import writable_class
+from ud_proto.directory.store import Store
+from ud_proto.directory.transaction import Transaction
+from ud_proto.errors import (
+    InvalidSchemaPlacement,
+    NameInUse,
+    RootIsProtected,
+    SchemaDefinitionImmutable,
+    SystemObjectProtected,
+    TooLarge,
+    WouldCreateCycle,
+)
+from ud_proto.merge import PLACEMENT, placement_value
+from ud_proto.schema.rules import check_placement
+
+# Every path and DN walks to the root. Real trees stay under 20 levels.
+MAX_TREE_DEPTH: Final = 256
+
+
+def move(
+    tx: Transaction, entry: Entry, name: str | None = None, parent: Entry | None = None
+) -> None:
+    """Give an object a new name, a new parent or both. What is left out stays as it shows."""
+    store, tree = tx.store, tx.store.tree
+    check_not_protected(entry)
+    class_ = writable_class(store, entry)
+    shown_under = tree.parent_id(entry) or ""
+    parent = parent or store.entries.get(shown_under) or store.entries[store.state.domain_id]
+    writable_class(store, parent)
+    name = entry.name if name is None else name
+    if store.is_schema_object(entry):
+        if parent.id != shown_under and entry.id not in tree.displaced:
+            if class_.name != "schemaNamespace":
+                raise SchemaDefinitionImmutable("a definition cannot be moved")
+            raise InvalidSchemaPlacement("nothing moves out of the schema subtree")
+        # A repair is the exception, or the values under its loser would stay out of reach.
+        if entry.id not in tree.conflicted and entry.id not in tree.displaced:
+            raise SchemaDefinitionImmutable("renaming would change wire names that are in use")
+    check_placement(store, parent, name, class_)
+    if entry in tree.lineage(parent):
+        raise WouldCreateCycle("an object cannot move under itself or its descendants")
+    if parent.id != shown_under:
+        check_depth(store, parent)
+    if (entry.parent, entry.name) != (parent.id, name) or entry.id in tree.displaced:
+        check_name_free(store, parent.id, name, entry)
+        place(tx, entry, parent.id, name)
+
+
+def place(tx: Transaction, entry: Entry, parent_id: str, name: str) -> None:
+    value = placement_value(parent_id, name)
+    tx.write(entry, [tx.structural_atom(PLACEMENT, value, entry.structural(PLACEMENT))])
+
+
+def check_not_protected(entry: Entry) -> None:
+    if entry.parent is None:
+        raise RootIsProtected("the root cannot be deleted, renamed or moved")
+    if entry.system:
+        raise SystemObjectProtected(f"{entry.name} is a system object")
+
+
+def check_name_free(store: Store, parent_id: str, name: str, mover: Entry | None = None) -> None:
+    holder = store.tree.child(parent_id, name)
+    if holder is not None and holder is not mover:
+        raise NameInUse(f"a sibling is already named {name!r}")
+
+
+def check_depth(store: Store, parent: Entry) -> None:
+    if len(list(store.tree.lineage(parent))) > MAX_TREE_DEPTH:
+        raise TooLarge(f"the tree is at most {MAX_TREE_DEPTH} levels deep")

@@ -1,0 +1,161 @@
+"""One all-or-nothing change: applied to memory as it is made, and logged as one frame."""
+
+from collections.abc import Callable, Sequence
+from types import TracebackType
+from typing import Final, Self
+
+from ud_proto.clock import Entropy
+from ud_proto.directory.effects import Change, Effect, Frame, JournalEntry
+from ud_proto.directory.entry import Entry
+from ud_proto.directory.store import Store
+from ud_proto.directory.tree import Repair
+from ud_proto.merge import EXISTENCE, LATCH, Atom, Meta
+from ud_proto.schema.model import AttributeDef
+
+# A pull can stop between any two USNs, so these bound the least that one chunk must carry.
+MAX_CHANGE_ATOMS: Final = 256
+MAX_CHANGE_CHARS: Final = 256 * 1024
+
+_REPAIR_TEXTS: Final = {
+    Repair.CONFLICTED: "has the name of an earlier sibling, and shows with a CNF suffix",
+    Repair.ORPHANED: "has a parent that is deleted or unknown, and shows under /LostAndFound",
+    Repair.CYCLE_BROKEN: "closes a loop of moves, and shows under /LostAndFound",
+}
+
+
+class Transaction:
+    """A context manager, from ``Node.transaction``. An exception undoes what was written.
+
+    Later steps see earlier ones. Shreds and effects other than a change cannot be undone, so
+    an operation checks everything before it makes one. Never keep a transaction across a wait.
+    """
+
+    def __init__(
+        self, store: Store, frame: Frame, entropy: Entropy, log: Callable[[Frame], None]
+    ) -> None:
+        self.store = store
+        self.frame = frame
+        self.at_us = frame.at_us
+        self.origin = store.state.invocation_id
+        self.entropy = entropy
+        self._log = log
+        self._undo: list[tuple[Change, list[Atom], int, int]] | None = []
+        self._journal: list[JournalEntry] = []
+
+    def __enter__(self) -> Self:
+        assert self.store.tree.noticed is None, "transactions do not nest"
+        self.store.tree.noticed = []
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        noticed, self.store.tree.noticed = self.store.tree.noticed, None
+        if kind is not None and self._undo is not None:
+            for step in reversed(self._undo):
+                self.store.undo_change(*step)
+            return
+        # What cannot be undone is logged even after an error, or the log would differ from memory.
+        if noticed:
+            self._journal_repairs(noticed)
+        for entry in self._journal:
+            self.apply(entry)
+        if self.frame.effects:
+            self._log(self.frame)
+
+    def structural_atom(self, attribute: str, value: str, previous: Atom | None) -> Atom:
+        version = previous.version + 1 if previous else 1
+        return Atom(attribute, None, value, None, False, version, self.at_us, self.origin)
+
+    def value_atom(
+        self,
+        definition: AttributeDef,
+        key: str | None,
+        value: str | None,
+        meta: Meta | None,
+        previous: Atom | None,
+    ) -> Atom:
+        """A value, or its absence, for a slot of an object that already exists."""
+        # The version rises past whatever this node has seen, so a write made after a sync wins
+        # even against a peer whose clock runs fast.
+        floor = self.store.state.floors.get(definition.id, 0)
+        return self.first_atom(
+            definition, key, value, meta, previous.version if previous else floor
+        )
+
+    def first_atom(
+        self,
+        definition: AttributeDef,
+        key: str | None,
+        value: str | None,
+        meta: Meta | None,
+        above: int = 0,
+    ) -> Atom:
+        version = max(above + 1, self.at_us // 1000) if definition.latest_wins else above + 1
+        reference = definition.is_reference
+        return Atom(definition.id, key, value, meta, reference, version, self.at_us, self.origin)
+
+    def write(self, entry: Entry, atoms: Sequence[Atom]) -> None:
+        self.write_change(
+            Change(entry.id, entry.class_id, entry.system, entry.created_us, [*atoms])
+        )
+
+    def write_change(self, change: Change) -> None:
+        """Take atoms, local or replicated, one for each slot. They are neither checked nor merged.
+
+        Each gets its local USN here, and with it a certificate unless it has one.
+        """
+        usn, running_us = self.store.state.usn + 1, self.frame.running_us
+        part: list[Atom] = []
+        chars = 0
+        for atom in change.atoms:
+            if len(part) == MAX_CHANGE_ATOMS or chars > MAX_CHANGE_CHARS:
+                self._take(
+                    Change(change.id, change.class_id, change.system, change.created_us, part)
+                )
+                usn, part, chars = usn + 1, [], 0
+            part.append(atom)
+            atom.local_usn = usn
+            atom.cert_usn = atom.cert_usn or usn
+            value = atom.value
+            if value is None or atom.attribute == LATCH:
+                atom.held_from_us = running_us
+                if value is not None:
+                    self._undo = None
+            else:
+                chars += len(value)
+                atom.held_from_us = running_us if atom.attribute == EXISTENCE else 0
+        if len(part) == len(change.atoms):
+            if part:
+                self._take(change)
+        else:
+            self._take(Change(change.id, change.class_id, change.system, change.created_us, part))
+
+    def apply(self, effect: Effect) -> None:
+        """Make an effect other than a change."""
+        self._undo = None
+        self.store.apply(effect, self.at_us)
+        self.frame.effects.append(effect)
+
+    def journal(self, kind: str, detail: str, *objects: str) -> None:
+        """``objects`` are all whose names or values the detail holds, so that a shred erases it."""
+        entry = JournalEntry(self.at_us, kind, detail, objects)
+        self._journal.append(entry)
+
+    def _take(self, change: Change) -> None:
+        entry = self.store.entries.get(change.id)
+        usn_changed, arrived_us = (entry.usn_changed, entry.arrived_us) if entry else (0, 0)
+        displaced = self.store.apply_change(change, self.at_us)
+        self.frame.effects.append(change)
+        if self._undo is not None:
+            self._undo.append((change, displaced, usn_changed, arrived_us))
+
+    def _journal_repairs(self, noticed: list[tuple[Repair, Entry]]) -> None:
+        tree = self.store.tree
+        for repair, entry in dict.fromkeys(noticed):
+            conflicted = repair is Repair.CONFLICTED and entry.id in tree.conflicted
+            if conflicted or tree.displaced.get(entry.id) is repair:
+                self.journal(repair.value, f"{entry.name!r} {_REPAIR_TEXTS[repair]}", entry.id)

@@ -1,0 +1,102 @@
+"""Checking a value where it enters. Replicated and replayed atoms never come this way."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from ud_proto.directory.store import Store
+from ud_proto.errors import (
+    AttributeNotPermitted,
+    DuplicateValue,
+    IllegalMetaKey,
+    SingleValued,
+    SyntaxViolation,
+    UnknownFacet,
+)
+from ud_proto.merge import Atom, Meta
+from ud_proto.naming import fold
+from ud_proto.schema.model import AttributeDef
+
+MetaByName = Mapping[str, Sequence[str]]
+
+
+class GivenValue(Protocol):
+    @property
+    def value(self) -> str: ...
+    @property
+    def meta(self) -> MetaByName | None: ...
+
+
+class Value(NamedTuple):
+    value: str
+    meta: MetaByName | None = None
+
+
+Checked = dict[str | None, tuple[str, Meta | None]]
+"""Stored forms, with their metadata, by set key."""
+
+
+def writable_attribute(store: Store, name: str) -> AttributeDef:
+    definition = store.schema.attribute_named(name)
+    if definition.secret:
+        raise AttributeNotPermitted(f"{definition.name} is a secret, set through its own endpoint")
+    return definition
+
+
+def canonical(definition: AttributeDef, text: str) -> str:
+    try:
+        return definition.canonical(text)
+    except SyntaxViolation as error:
+        raise SyntaxViolation(f"{definition.name}: {error}") from None
+
+
+def check_values(
+    store: Store,
+    definition: AttributeDef,
+    values: Iterable[GivenValue],
+    held: Callable[[str | None], Atom | None] | None = None,
+) -> Checked:
+    """``held`` gives the atom now in a slot: a reference that is already there may dangle."""
+    checked: Checked = {}
+    for given in values:
+        value = canonical(definition, given.value)
+        key = definition.set_key(value)
+        if key in checked:
+            if key is None:
+                raise SingleValued(f"{definition.name} takes one value")
+            raise DuplicateValue(f"{definition.name} was given {value[:100]!r} twice")
+        meta = None
+        if definition.is_reference or given.meta:
+            previous = held(key) if held else None
+            if definition.is_reference and not (previous and previous.value == value):
+                _check_target(store, definition, value)
+            if given.meta:
+                meta = _check_meta(
+                    store, definition, given.meta, previous.meta if previous else None
+                )
+        checked[key] = value, meta
+    return checked
+
+
+def _check_target(store: Store, definition: AttributeDef, guid: str) -> None:
+    if store.alive(guid) is None:
+        raise SyntaxViolation(f"{definition.name}: no live object has the GUID {guid}")
+    if definition.id == store.ids["attachedFacets"] and guid not in store.schema.facets:
+        raise UnknownFacet(f"{guid} is not a facet definition")
+
+
+def _check_meta(
+    store: Store, definition: AttributeDef, given: MetaByName, previous: Meta | None
+) -> Meta | None:
+    meta: Meta = {}
+    for name, texts in given.items():
+        key = store.schema.attributes_by_name.get(fold(name))
+        if key is None or key.id not in definition.legal_meta:
+            raise IllegalMetaKey(f"{definition.name} does not allow the meta key {name[:100]!r}")
+        if key.id in meta:
+            raise DuplicateValue(f"the meta key {key.name} was given twice")
+        kept = (previous or {}).get(key.id)
+        if list(texts) == kept:
+            meta[key.id] = kept
+        elif checked := check_values(store, key, map(Value, texts)):
+            meta[key.id] = [checked[slot][0] for slot in sorted(checked, key=lambda k: k or "")]
+    return dict(sorted(meta.items())) or None

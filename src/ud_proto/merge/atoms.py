@@ -1,0 +1,70 @@
+"""Atoms: the smallest facts that merge on their own.
+
+The order of the fields is the stored and the wire layout.
+"""
+
+from typing import Final
+
+from msgspec import Struct
+
+# An object's own facts are atoms too, under these stand-ins for an attribute's GUID, so that
+# one merge, one change stream and one digest serve them all.
+EXISTENCE: Final = "e"  # the value is "alive", "deleted" or "shredded"
+PLACEMENT: Final = "p"  # the value is "<parent GUID>/<name>"; an erased name is empty
+LATCH: Final = "s"  # present once the object has been shredded
+STRUCTURAL: Final = frozenset({EXISTENCE, PLACEMENT, LATCH})
+
+Stamp = tuple[int, int, str]
+"""Version, wall time in microseconds and origin. The greater stamp wins."""
+
+Slot = tuple[str, str | None]
+"""Attribute and set key. An object holds one atom in each slot."""
+
+Meta = dict[str, list[str]]
+"""A value's metadata, by the GUID of each meta key."""
+
+
+class Atom(Struct, array_like=True, gc=False):
+    """One value, or with ``value`` None its absence. Never changed once it is in a store."""
+
+    attribute: str
+    key: str | None  # None where the whole attribute is one atom
+    value: str | None
+    meta: Meta | None
+    # Said here and not looked up, since a shred must find references whose schema is missing.
+    is_reference: bool
+    version: int
+    at_us: int
+    origin: str
+    cert_usn: int = 0
+    recertified_by: str | None = None
+    # The last two are private to a node, which sets them when it takes the atom.
+    local_usn: int = 0
+    held_from_us: int = 0  # the node's running time then, for atoms that age
+
+    @property
+    def slot(self) -> Slot:
+        return self.attribute, self.key
+
+    @property
+    def stamp(self) -> Stamp:
+        return self.version, self.at_us, self.origin
+
+    @property
+    def cert_invocation(self) -> str:
+        """With ``cert_usn``, where the atom stands in a change stream."""
+        return self.recertified_by or self.origin
+
+    @property
+    def target(self) -> str | None:
+        """The object that a reference, or the absence of one, names."""
+        return (self.key or self.value) if self.is_reference else None
+
+
+def placement_value(parent: str | None, name: str) -> str:
+    return f"{parent or ''}/{name}"
+
+
+def split_placement(atom: Atom) -> tuple[str | None, str]:
+    parent, _, name = (atom.value or "").partition("/")
+    return parent or None, name

@@ -1,0 +1,1 @@
+"""Base and standard definitions, the compiler, and the rules for changing the schema."""

@@ -1,0 +1,58 @@
+"""The 48 base definitions. This set can never change."""
+
+from typing import Final
+
+from ud_proto.schema.builtin import Attribute, Class, Definition, Facet
+
+_DEFINITION = ("described", "schemaDefinition")
+
+BASE: Final[tuple[Definition, ...]] = (
+    Attribute("description", multi=True, caseless=True),
+    Attribute("displayName", caseless=True),
+    Attribute("givenName", caseless=True),
+    Attribute("surname", caseless=True, aliases=("sn",)),
+    Attribute("email", multi=True, caseless=True, aliases=("mail",)),
+    Attribute("sid", aliases=("objectSid",)),
+    Attribute("member", "reference", multi=True, legal_meta=("expiry",)),
+    Attribute("expiry", "timestamp"),
+    Attribute("syntax", caseless=True),
+    Attribute("singleValued", "boolean"),
+    Attribute("matching", caseless=True),
+    Attribute("legalMeta", "reference", multi=True),
+    Attribute("aliases", multi=True, caseless=True),
+    Attribute("lifecycle", caseless=True),
+    Attribute("system", "boolean"),
+    Attribute("attributes", "reference", multi=True, legal_meta=("required",)),
+    Attribute("required", "boolean"),
+    Attribute("facets", "reference", multi=True),
+    Attribute("attachedFacets", "reference", multi=True),
+    Attribute("dnPrefix", caseless=True),
+    Attribute("targetClass", "reference"),
+    Attribute("instantiable", "boolean"),
+    Attribute("maxTimeApart", "integer"),
+    Attribute("timeUntilShred", "integer"),
+    Attribute("networkAddress", "endpoint", multi=True, caseless=True),
+    Attribute("machineKey", "publicKey", multi=True),
+    Facet("described", ("description", "displayName")),
+    Facet("person", ("givenName", "surname", "email")),
+    Facet("securityPrincipal", required=("sid",)),
+    Facet("membership", ("member",)),
+    Facet("schemaDefinition", ("aliases",), required=("lifecycle", "system")),
+    Facet("attributeSchema", ("legalMeta",), required=("syntax", "singleValued", "matching")),
+    Facet("facetSchema", ("attributes",)),
+    Facet("classSchema", ("facets", "dnPrefix", "instantiable")),
+    Facet("extensionSchema", required=("targetClass", "facets")),
+    Facet("replicationConfig", ("maxTimeApart", "timeUntilShred")),
+    Facet("machine", ("networkAddress", "machineKey")),
+    Class("domainRoot", None, ("described",), instantiable=False),
+    Class("organizationalUnit", "OU", ("described",)),
+    Class("user", "CN", ("described", "person", "securityPrincipal")),
+    Class("group", "CN", ("described", "securityPrincipal", "membership")),
+    Class("attributeDefinition", "CN", (*_DEFINITION, "attributeSchema")),
+    Class("facetDefinition", "CN", (*_DEFINITION, "facetSchema")),
+    Class("classDefinition", "CN", (*_DEFINITION, "classSchema")),
+    Class("schemaNamespace", "OU", ("described",)),
+    Class("classExtension", "CN", (*_DEFINITION, "extensionSchema")),
+    Class("configuration", "CN", ("described", "replicationConfig"), instantiable=False),
+    Class("computer", "CN", ("described", "machine")),
+)

@@ -1,0 +1,92 @@
+"""The compiled schema: a cache of the definition objects."""
+
+from collections.abc import Callable, Mapping
+
+from attrs import Factory, define, frozen
+
+from ud_proto.errors import UnknownAttribute, UnknownClass
+from ud_proto.naming import fold
+
+
+@frozen(eq=False)
+class AttributeDef:
+    id: str
+    name: str
+    syntax: str
+    single_valued: bool
+    caseless: bool
+    aliases: tuple[str, ...]
+    legal_meta: frozenset[str]
+    canonical: Callable[[str], str]  # the stored form of a value; raises SyntaxViolation
+    is_reference: bool
+    binary: bool  # values are base64
+    secret: bool  # write-only
+    latest_wins: bool  # versions follow the clock, so the later of two changes wins
+
+    def match_key(self, value: str) -> str:
+        """Equal for stored values that the matching rule calls equal."""
+        return fold(value) if self.caseless else value
+
+    def set_key(self, value: str) -> str | None:
+        return None if self.single_valued else self.match_key(value)
+
+
+@frozen(eq=False)
+class FacetDef:
+    id: str
+    name: str
+    attributes: Mapping[str, bool]  # whether each, by GUID, is required
+
+
+@frozen(eq=False)
+class ExtensionDef:
+    id: str
+    name: str
+    target_class: str
+    facets: tuple[FacetDef, ...]
+
+
+@define(eq=False)
+class ClassDef:
+    id: str
+    name: str
+    dn_prefix: str | None
+    instantiable: bool
+    own_facets: tuple[FacetDef, ...]
+    # With what extensions graft on:
+    facets: tuple[FacetDef, ...] = ()
+    surface: frozenset[str] = frozenset()
+
+
+@frozen
+class Quarantined:
+    id: str
+    name: str
+    reason: str
+
+
+@define(eq=False)
+class Schema:
+    """Definitions by GUID. Names are wire names, looked up caselessly."""
+
+    attributes: dict[str, AttributeDef] = Factory(dict)
+    facets: dict[str, FacetDef] = Factory(dict)
+    classes: dict[str, ClassDef] = Factory(dict)
+    extensions: dict[str, ExtensionDef] = Factory(dict)
+    quarantined: dict[str, Quarantined] = Factory(dict)
+    attributes_by_name: dict[str, AttributeDef] = Factory(dict)
+    attributes_by_alias: dict[str, AttributeDef] = Factory(dict)
+    classes_by_name: dict[str, ClassDef] = Factory(dict)
+
+    def attribute_named(self, name: str) -> AttributeDef:
+        folded = fold(name)
+        if (found := self.attributes_by_name.get(folded)) is None:
+            meant = self.attributes_by_alias.get(folded)
+            hint = f"; it is an alias of {meant.name!r}" if meant else ""
+            raise UnknownAttribute(f"no attribute is named {name[:100]!r}{hint}")
+        return found
+
+    def class_named(self, name: str) -> ClassDef:
+        if (found := self.classes_by_name.get(fold(name))) is None:
+            raise UnknownClass(f"no class is named {name[:100]!r}")
+        return found

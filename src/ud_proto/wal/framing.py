@@ -1,0 +1,91 @@
+"""The bytes around what a log or a snapshot holds: a file header, then checksummed blocks."""
+
+import struct
+from collections.abc import Iterator
+from typing import Final, TypeVar
+from zlib import crc32
+
+from msgspec import DecodeError, msgpack
+
+T = TypeVar("T")
+
+FORMAT_VERSION: Final = 1
+
+_FILE_HEADER: Final = struct.Struct(">8sIQ")  # magic, format version, generation
+_WORD: Final = struct.Struct(">I")
+_BLOCK_HEADER: Final = struct.Struct(">III")  # length, the length's CRC, the payload's CRC
+# Ends each block. It shows that a write was completed, and cannot occur in UTF-8 text.
+_END_MARK: Final = b"\xc1END"
+
+FILE_HEADER_BYTES: Final = _FILE_HEADER.size + _WORD.size
+
+
+class Damaged(Exception):
+    """A file is not what was written. The caller knows its name; ``offset`` says where."""
+
+    def __init__(self, offset: int, problem: str) -> None:
+        super().__init__(f"at offset {offset}: {problem}")
+        self.offset = offset
+
+
+class Torn(Damaged):
+    """The file ends in a write that was never completed. All before ``offset`` is sound."""
+
+
+def file_header(magic: bytes, generation: int) -> bytes:
+    fields = _FILE_HEADER.pack(magic, FORMAT_VERSION, generation)
+    return fields + _WORD.pack(crc32(fields))
+
+
+def block(payload: bytes) -> bytes:
+    length = len(payload)
+    header = _BLOCK_HEADER.pack(length, crc32(_WORD.pack(length)), crc32(payload))
+    return b"".join((header, payload, _END_MARK))
+
+
+def read_blocks(data: bytes, magic: bytes, generation: int) -> Iterator[tuple[int, memoryview]]:
+    """Each payload with its block's offset. Raises Damaged, or its subclass Torn."""
+    _check_file_header(data, magic, generation)
+    view, offset = memoryview(data), FILE_HEADER_BYTES
+    while offset < len(data):
+        start = offset + _BLOCK_HEADER.size
+        if start > len(data):
+            raise Torn(offset, "the file ends inside a block's header")
+        length, length_crc, payload_crc = _BLOCK_HEADER.unpack_from(data, offset)
+        if crc32(view[offset : offset + _WORD.size]) != length_crc:
+            raise _fault(data, offset, "a block's length fails its checksum")
+        end = start + length + len(_END_MARK)
+        if end > len(data):
+            raise Torn(offset, "the file ends inside a block")
+        payload = view[start : start + length]
+        if crc32(payload) != payload_crc:
+            raise _fault(data, offset, "a block fails its checksum")
+        yield offset, payload
+        offset = end
+
+
+def decode(decoder: msgpack.Decoder[T], offset: int, payload: memoryview) -> T:
+    try:
+        return decoder.decode(payload)
+    except (DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise Damaged(offset, f"a block is not in this format: {error}") from None
+
+
+def _check_file_header(data: bytes, magic: bytes, generation: int) -> None:
+    if len(data) < FILE_HEADER_BYTES:
+        raise Torn(0, "the file ends inside its header")
+    found_magic, version, found_generation = _FILE_HEADER.unpack_from(data)
+    if _WORD.unpack_from(data, _FILE_HEADER.size)[0] != crc32(data[: _FILE_HEADER.size]):
+        raise _fault(data, 0, "the header fails its checksum")
+    if found_magic != magic:
+        raise Damaged(0, "the header belongs to another kind of file")
+    if version != FORMAT_VERSION:
+        raise Damaged(0, f"the format version is {version}; this release reads {FORMAT_VERSION}")
+    if found_generation != generation:
+        raise Damaged(0, f"the header is that of generation {found_generation}")
+
+
+def _fault(data: bytes, offset: int, problem: str) -> Damaged:
+    # If a write was completed here or later, it may have been acknowledged: never cut it off.
+    kind = Damaged if data.find(_END_MARK, offset) >= 0 else Torn
+    return kind(offset, problem)

@@ -1,0 +1,53 @@
+"""A whole store as bytes: one block for the node, then blocks of entries."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Final
+
+from msgspec import Struct, msgpack
+
+from ud_proto.directory.effects import JournalEntry
+from ud_proto.directory.entry import Entry
+from ud_proto.directory.state import NodeState
+from ud_proto.directory.store import Store
+from ud_proto.wal.framing import Damaged, block, decode, file_header, read_blocks
+
+_MAGIC: Final = b"UD-SNAP\0"
+_ENTRIES_PER_BLOCK: Final = 500
+
+
+class _Head(Struct, array_like=True):
+    state: NodeState
+    journal: list[JournalEntry]
+    entry_count: int  # shows a file that was cut between two blocks
+
+
+_head_decoder = msgpack.Decoder(_Head)
+_entries_decoder = msgpack.Decoder(list[Entry])
+
+
+def snapshot_pieces(store: Store, generation: int) -> Iterator[bytes]:
+    """The file, piece by piece. The store must not change until the last one is taken."""
+    yield file_header(_MAGIC, generation)
+    yield block(msgpack.encode(_Head(store.state, list(store.journal), len(store.entries))))
+    entries = iter(store.entries.values())
+    while some := list(islice(entries, _ENTRIES_PER_BLOCK)):
+        yield block(msgpack.encode(some))
+
+
+def load_snapshot(data: bytes, generation: int) -> Store:
+    """Raises Damaged."""
+    blocks = read_blocks(data, _MAGIC, generation)
+    if (first := next(blocks, None)) is None:
+        raise Damaged(len(data), "the snapshot ends after its header")
+    head = decode(_head_decoder, *first)
+    store = Store(head.state)
+    for item in head.journal:
+        store.journal.append(item)
+    for offset, payload in blocks:
+        for entry in decode(_entries_decoder, offset, payload):
+            store.load(entry)
+    if len(store.entries) != head.entry_count:
+        problem = f"the snapshot holds {len(store.entries)} of its {head.entry_count} objects"
+        raise Damaged(len(data), problem)
+    return store
