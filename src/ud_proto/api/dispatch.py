@@ -64,7 +64,7 @@ class Api:
         return outcome if isinstance(outcome, Response) else _advance(call, outcome, None, now)
 
     def answer(self, request: Request, now: Now) -> Response:
-        """``handle`` for a driver with nothing else to do: steps run inline, and waits end at once."""
+        """``handle`` for a driver with nothing else to do: steps run inline, and none waits."""
         outcome = self.handle(request, now)
         while isinstance(outcome, Pending):
             outcome = outcome.resume(run_inline(outcome.step), now)

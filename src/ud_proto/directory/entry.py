@@ -44,7 +44,7 @@ _unpack_facts = msgpack.Decoder(list[Fact]).decode
 
 
 class Entry(Struct, array_like=True, gc=False, eq=False):
-    """One object. ``stage``, ``parent`` and ``name`` repeat its atoms; the tree derives the rest."""
+    """One object. ``stage``, ``parent`` and ``name`` repeat what its structural atoms say."""
 
     id: str
     class_id: str

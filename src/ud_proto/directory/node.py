@@ -62,7 +62,7 @@ class Node:
         self._log(frame)
 
     def record_running_time(self, now: Now) -> None:
-        """Call now and then, and before a clean stop, or tombstones age only while there are writes."""
+        """Call now and then, and before a clean stop, so that idle time ages tombstones too."""
         if self.storage_failure is None:
             self._log(self._frame(now, None, ""))
 

@@ -12,9 +12,9 @@ class NodeState(Struct, array_like=True):
     usn: int = 0
     # Monotonic running time summed over every boot. Ageing trusts it above the wall clock.
     running_us: int = 0
-    lineage: list[Invocation] = []  # noqa: RUF012 (msgspec copies an empty default)
+    lineage: list[Invocation] = []
     # By attribute, the highest version of a forgotten absence. New atoms start above it.
-    floors: dict[str, int] = {}  # noqa: RUF012
+    floors: dict[str, int] = {}
     # The highest local USN of anything purged or forgotten.
     purge_horizon: int = 0
 
