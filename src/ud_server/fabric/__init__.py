@@ -1,0 +1,1 @@
+"""GIP over QUIC: the socket, and what joins it to the node."""

@@ -1,0 +1,194 @@
+"""Runs a ``Fabric`` over aioquic. It moves bytes and keeps time, and decides nothing."""
+
+import logging
+import random
+from collections.abc import Callable
+from math import inf
+
+import anyio
+from aioquic.buffer import Buffer
+from aioquic.quic import events
+from aioquic.quic.connection import QuicConnection
+from aioquic.quic.packet import pull_quic_header
+
+from ud_proto.api.payloads.fabric import QuicStats
+from ud_proto.gip.commands import Close, Command, Dial
+from ud_proto.gip.fabric import Fabric, Moment
+from ud_proto.syntax import parse_endpoint
+from ud_server.fabric import tls
+from ud_server.fabric.connection import Connection
+from ud_server.fabric.doorway import Doorway
+from ud_server.fabric.udp import Address, UdpSocket, endpoint_of
+
+_log = logging.getLogger(__name__)
+# aioquic warns of each bad packet, which would let anyone fill the log.
+logging.getLogger("quic").setLevel(logging.ERROR)
+
+
+class QuicDriver:
+    """Call ``flush`` after touching the fabric. ``flushed`` hears of the end of each one."""
+
+    def __init__(self, fabric: Fabric, udp: UdpSocket, clock: Callable[[], Moment]) -> None:
+        self.accepting = True
+        self.flushed: Callable[[], None] = lambda: None
+        self._fabric = fabric
+        self._udp = udp
+        self._clock = clock
+        settings = fabric.timing.idle_s, udp.never_fragments
+        self._dialling = tls.dialling_configuration(*settings)
+        self._doorway = Doorway(udp, tls.accepting_configuration(*settings))
+        self._by_link: dict[int, Connection] = {}
+        self._by_id: dict[bytes, Connection] = {}
+        self._touched: set[Connection] = set()
+        self._dials: list[Dial] = []
+        self._sleep = anyio.CancelScope()
+        self._wake_s = -inf
+
+    async def run(self) -> None:
+        """Until cancelled; then it says goodbye to every peer."""
+        try:
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(self._read)
+                while True:
+                    self._handle_timers()
+                    while self._dials:
+                        tasks.start_soon(self._dial, self._dials.pop(0))
+                    self._wake_s = self._next_deadline_s()
+                    with anyio.move_on_after(self._wake_s - self._clock().monotonic_s) as scope:
+                        self._sleep = scope
+                        await anyio.sleep_forever()
+        finally:
+            self._obey(self._fabric.shut_down(self._clock()))
+
+    def stats(self, link: int) -> QuicStats | None:
+        connection = self._by_link.get(link)
+        return connection.stats() if connection else None
+
+    def flush(self) -> None:
+        while True:
+            now = self._clock()
+            for connection in list(self._touched):
+                self._report_events(connection, now)
+            self._obey(self._fabric.poll_commands(now))
+            if not self._transmit():
+                break
+        deadline_s = self._next_deadline_s()
+        if deadline_s < self._wake_s:
+            self._wake_s = deadline_s
+            self._sleep.deadline = anyio.current_time() + deadline_s - now.monotonic_s
+        self.flushed()
+
+    async def _read(self) -> None:
+        while True:
+            await self._udp.wait_readable()
+            now = self._clock()
+            for datagram, address in self._udp.drain():
+                self._receive(datagram, address, now)
+            self.flush()
+
+    def _receive(self, datagram: bytes, address: Address, now: Moment) -> None:
+        try:
+            header = pull_quic_header(Buffer(data=datagram), tls.CONNECTION_ID_BYTES)
+        except ValueError:
+            return
+        connection = self._by_id.get(header.destination_cid)
+        if connection is None and self.accepting:
+            quic = self._doorway.admit(header, len(datagram), address, now.monotonic_s)
+            if quic is not None:
+                link = self._fabric.handle_accepted(str(endpoint_of(address)), now)
+                connection = self._add(link, quic)
+                self._route(header.destination_cid, connection)
+        if connection is not None:
+            self._touched.add(connection)
+            try:
+                connection.receive(datagram, address, now.monotonic_s)
+            except Exception:
+                # Anyone can send us a packet, so a fault in parsing one must cost only its link.
+                _log.exception("a datagram from %s could not be handled", endpoint_of(address))
+                self._lose(connection, "a datagram could not be handled", now)
+
+    async def _dial(self, dial: Dial) -> None:
+        try:
+            addresses = await self._udp.resolve(parse_endpoint(dial.address))
+        except OSError as error:
+            self._fabric.handle_lost(dial.link, error.strerror or str(error), self._clock())
+        else:
+            if dial.link in self._fabric.links:
+                connection = self._add(dial.link, QuicConnection(configuration=self._dialling))
+                # Each of a name's addresses gets its turn as the dial is repeated.
+                connection.quic.connect(random.choice(addresses), self._clock().monotonic_s)
+                if error_sending := connection.transmit(self._clock().monotonic_s):
+                    self._lose(connection, str(error_sending.strerror), self._clock())
+        self.flush()
+
+    def _handle_timers(self) -> None:
+        now_s = self._clock().monotonic_s
+        for connection in self._by_link.values():
+            if connection.timer_s <= now_s:
+                connection.quic.handle_timer(now_s)
+                self._touched.add(connection)
+        self.flush()
+
+    def _next_deadline_s(self) -> float:
+        if self._dials:
+            return -inf
+        return min([self._fabric.deadline_s, *(c.timer_s for c in self._by_link.values())])
+
+    def _report_events(self, connection: Connection, now: Moment) -> None:
+        fabric, link = self._fabric, connection.link
+        while event := connection.quic.next_event():
+            match event:
+                case events.StreamDataReceived():
+                    fabric.handle_data(link, event.stream_id, event.data, event.end_stream, now)
+                case events.StreamReset():
+                    fabric.handle_reset(link, event.stream_id, now)
+                case events.HandshakeCompleted():
+                    fabric.handle_connected(link, now)
+                case events.ConnectionIdIssued():
+                    self._route(event.connection_id, connection)
+                case events.ConnectionIdRetired():
+                    connection.ids.discard(event.connection_id)
+                    self._by_id.pop(event.connection_id, None)
+                case events.ConnectionTerminated():
+                    self._lose(connection, event.reason_phrase or "closed by the peer", now)
+
+    def _obey(self, commands: list[Command]) -> None:
+        for command in commands:
+            if isinstance(command, Dial):
+                self._dials.append(command)
+            elif connection := self._by_link.get(command.link):
+                self._touched.add(connection)
+                if isinstance(command, Close):
+                    # No closing period is kept, so a closed link holds no memory.
+                    connection.close(command.reason, self._clock().monotonic_s)
+                    self._forget(connection)
+                else:
+                    connection.obey(command)
+
+    def _transmit(self) -> bool:
+        """Whether the fabric has more to say as a result."""
+        touched, self._touched = self._touched, set()
+        for connection in touched:
+            now = self._clock()
+            connection.transmit(now.monotonic_s)
+            self._report_events(connection, now)
+        return self._fabric.deadline_s == -inf
+
+    def _add(self, link: int, quic: QuicConnection) -> Connection:
+        connection = self._by_link[link] = Connection(link, quic, self._udp)
+        self._route(quic.host_cid, connection)
+        return connection
+
+    def _route(self, connection_id: bytes, connection: Connection) -> None:
+        connection.ids.add(connection_id)
+        self._by_id[connection_id] = connection
+
+    def _lose(self, connection: Connection, reason: str, now: Moment) -> None:
+        self._forget(connection)
+        self._fabric.handle_lost(connection.link, reason, now)
+
+    def _forget(self, connection: Connection) -> None:
+        self._by_link.pop(connection.link, None)
+        self._touched.discard(connection)
+        while connection.ids:
+            self._by_id.pop(connection.ids.pop(), None)
