@@ -4,8 +4,9 @@ from collections import deque
 from dataclasses import dataclass, field
 from random import Random
 
+from ud_proto.clock import Now
 from ud_proto.gip.commands import Abort, Close, Dial, Write
-from ud_proto.gip.fabric import Fabric, Moment
+from ud_proto.gip.fabric import Fabric, seconds
 from ud_proto.gip.handshake import Identity
 from ud_proto.gip.ident import Ident
 from ud_proto.gip.keys import KeyPair
@@ -46,7 +47,7 @@ class Host:
         return self.fabric.peers[other.guid]
 
     def send(self, to, text):
-        return self.messages.send(to.guid, text, self.net.now.monotonic_s)
+        return self.messages.send(to.guid, text, self.net.now_s)
 
     def received(self):
         return [record.text for record in self.messages.log if record.direction == "in"]
@@ -69,10 +70,14 @@ class End:
 class Net:
     def __init__(self, seed=0):
         self.random = Random(seed)
-        self.now = Moment(1_800_000_000_000_000, 0.0)
+        self.now = Now(1_800_000_000_000_000, 0)
         self.hosts = []
         self.blocked = set()
         self.dials = []
+
+    @property
+    def now_s(self):
+        return seconds(self.now)
 
     def add(self, number, **options):
         self.hosts.append(Host(self, number, **options))
@@ -107,16 +112,16 @@ class Net:
             self._deliver(*self.random.choice(lanes))
         return bool(lanes)
 
-    def run(self, seconds=0.0):
-        until_s = self.now.monotonic_s + seconds
+    def run(self, duration_s=0.0):
+        until_s = self.now_s + duration_s
         while True:
             while self.step():
                 pass
-            if self.now.monotonic_s >= until_s:
+            if self.now_s >= until_s:
                 return
             next_s = min(until_s, *(host.fabric.deadline_s for host in self.hosts))
-            elapsed_us = int((next_s - self.now.monotonic_s) * 1e6)
-            self.now = Moment(self.now.wall_us + elapsed_us, next_s)
+            elapsed_us = int((next_s - self.now_s) * 1e6) + 1
+            self.now = Now(self.now.wall_us + elapsed_us, self.now.monotonic_us + elapsed_us)
             self._expire_idle()
 
     def _reach(self, a, b):
@@ -125,7 +130,7 @@ class Net:
     def _expire_idle(self):
         for host in self.hosts:
             for end in list(host.ends.values()):
-                if self.now.monotonic_s - end.heard_s > host.fabric.timing.idle_s:
+                if self.now_s - end.heard_s > host.fabric.timing.idle_s:
                     del host.ends[end.link]
                     host.fabric.handle_lost(end.link, "idle", self.now)
 
@@ -138,11 +143,11 @@ class Net:
                 del host.ends[command.link]
 
     def _dial(self, host, dial):
-        self.dials.append((self.now.monotonic_s, host, dial.address))
+        self.dials.append((self.now_s, host, dial.address))
         answering = [h for h in self.hosts if h.address == dial.address and self._reach(host, h)]
         if answering:
             callee = self.random.choice(answering)
-            near = End(host, dial.link, heard_s=self.now.monotonic_s)
+            near = End(host, dial.link, heard_s=self.now_s)
             far = End(callee, callee.fabric.handle_accepted(host.address, self.now), near)
             near.other, far.heard_s = far, near.heard_s
             host.ends[near.link], callee.ends[far.link] = near, far
@@ -150,7 +155,7 @@ class Net:
 
     def _deliver(self, end, lane):
         command, fabric = lane.popleft(), end.host.fabric
-        end.heard_s = self.now.monotonic_s
+        end.heard_s = self.now_s
         match command:
             case Dial():
                 fabric.handle_connected(end.link, self.now)

@@ -10,7 +10,8 @@ from aioquic.quic.connection import QuicConnection
 
 from tests.fabric.memory_net import identity
 from tests.fabric.udp_relay import UdpRelay, loopback_socket
-from ud_proto.gip.fabric import Fabric, Moment
+from ud_proto.clock import Now
+from ud_proto.gip.fabric import Fabric
 from ud_proto.gip.ident import Ident
 from ud_proto.gip.machines import Machine
 from ud_proto.gip.msgs import Messages
@@ -23,7 +24,7 @@ pytestmark = pytest.mark.anyio
 
 
 def clock():
-    return Moment(time.time_ns() // 1000, time.monotonic())
+    return Now(time.time_ns() // 1000, time.monotonic_ns() // 1000)
 
 
 class Station:

@@ -104,7 +104,7 @@ def test_backoff_doubles_with_jitter_up_to_a_ceiling_and_redial_clears_it(seed):
     assert len(waits) > 10 and len(set(waits[-3:])) == 3
     for failures, wait in enumerate(waits):
         full = min(timing.backoff_max_s, timing.backoff_first_s * 2**failures)
-        assert full / 2 - 1e-6 <= wait <= full + 1e-6
+        assert full / 2 - 1e-4 <= wait <= full + 1e-4
     net.hosts.append(b)
     b.knows(evolve(a.machine, addresses=()))
     a.fabric.redial(b.guid)

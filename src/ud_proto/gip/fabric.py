@@ -7,10 +7,11 @@ when ``deadline_s`` comes, it calls ``poll_commands`` and carries out the result
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from math import inf
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from attrs import frozen
 
+from ud_proto.clock import US_PER_SECOND, Now
 from ud_proto.gip.channel import Channel, ChannelState, printable
 from ud_proto.gip.commands import Command
 from ud_proto.gip.handshake import Identity, Refusal, Refused
@@ -22,9 +23,9 @@ from ud_proto.gip.supervisor import Supervisor, Timing
 _RING_LENGTH = 100
 
 
-class Moment(NamedTuple):
-    wall_us: int
-    monotonic_s: float
+def seconds(now: Now) -> float:
+    """Monotonic time as QUIC counts it, and so as the fabric's deadlines do."""
+    return now.monotonic_us / US_PER_SECOND
 
 
 class Service(Protocol):
@@ -67,7 +68,7 @@ class Fabric:
 
     greet: Callable[[Link], None]
 
-    def __init__(self, identity: Identity, now: Moment, timing: Timing | None = None) -> None:
+    def __init__(self, identity: Identity, now: Now, timing: Timing | None = None) -> None:
         self.identity = identity
         self.timing = timing or Timing()
         self.now = now
@@ -85,21 +86,25 @@ class Fabric:
         self._services: dict[str, Service] = {}
         self._machine_by_key: dict[bytes, str] = {}
 
+    @property
+    def now_s(self) -> float:
+        return seconds(self.now)
+
     # What the directory and the operator say.
 
     def register(self, service: Service) -> None:
         self._services[service.name] = service
 
-    def set_machines(self, machines: Iterable[Machine], now: Moment) -> None:
+    def set_machines(self, machines: Iterable[Machine], now: Now) -> None:
         """Channels and links that rest on a key no longer listed end at once."""
         self.now = now
-        self._supervisor.set_machines(machines, now.monotonic_s)
+        self._supervisor.set_machines(machines, self.now_s)
         self._machine_by_key = {
             key: guid for guid, peer in sorted(self.peers.items()) for key in peer.machine.keys
         }
         self._end_revoked()
 
-    def set_keys(self, keys: Sequence[KeyPair], now: Moment) -> None:
+    def set_keys(self, keys: Sequence[KeyPair], now: Now) -> None:
         self.now, self.identity.keys = now, keys
         self._end_revoked()
 
@@ -107,7 +112,7 @@ class Fabric:
         self._supervisor.redial(guid)
         self.request_review()
 
-    def shut_down(self, now: Moment) -> list[Command]:
+    def shut_down(self, now: Now) -> list[Command]:
         """The last commands, which tell peers at once that we have gone."""
         self.now = now
         self._flush()
@@ -117,43 +122,43 @@ class Fabric:
 
     # What the transport says. A link that we have already closed is ignored.
 
-    def handle_accepted(self, address: str, now: Moment) -> int:
+    def handle_accepted(self, address: str, now: Now) -> int:
         """Gives the new link's id."""
         self.now = now
-        link = self._supervisor.accept(address, now.monotonic_s)
+        link = self._supervisor.accept(address, self.now_s)
         self._multiplexers[link.id] = Multiplexer(link, self, self._commands)
         self.request_review()
         return link.id
 
-    def handle_connected(self, link_id: int, now: Moment) -> None:
+    def handle_connected(self, link_id: int, now: Now) -> None:
         self.now = now
         link = self.links.get(link_id)
         if link and link.outbound:
             self._multiplexers[link_id] = Multiplexer(link, self, self._commands)
-            self._supervisor.handle_connected(link, now.monotonic_s)
+            self._supervisor.handle_connected(link, self.now_s)
             self.greet(link)
 
-    def handle_data(self, link_id: int, stream: int, data: bytes, end: bool, now: Moment) -> None:
+    def handle_data(self, link_id: int, stream: int, data: bytes, end: bool, now: Now) -> None:
         self.now = now
         if multiplexer := self._multiplexers.get(link_id):
             multiplexer.handle_data(stream, data, end)
 
-    def handle_reset(self, link_id: int, stream: int, now: Moment) -> None:
+    def handle_reset(self, link_id: int, stream: int, now: Now) -> None:
         self.now = now
         if multiplexer := self._multiplexers.get(link_id):
             multiplexer.handle_reset(stream)
 
-    def handle_lost(self, link_id: int, reason: str, now: Moment) -> None:
+    def handle_lost(self, link_id: int, reason: str, now: Now) -> None:
         self.now = now
         if link := self.links.get(link_id):
-            self._supervisor.handle_lost(link, printable(reason), now.monotonic_s)
+            self._supervisor.handle_lost(link, printable(reason), self.now_s)
 
-    def poll_commands(self, now: Moment) -> list[Command]:
+    def poll_commands(self, now: Now) -> list[Command]:
         self.now = now
         self._flush()
-        while self.deadline_s <= now.monotonic_s:
+        while self.deadline_s <= self.now_s:
             self.deadline_s = inf
-            deadlines = [self._supervisor.review(now.monotonic_s)]
+            deadlines = [self._supervisor.review(self.now_s)]
             deadlines += [service.review() for service in self._services.values()]
             self.deadline_s = min(self.deadline_s, *deadlines)
             self._flush()
@@ -188,7 +193,7 @@ class Fabric:
         channel = Channel.initiate(
             self.identity, service.name, service.max_message_bytes, ours, theirs
         )
-        self._multiplexers[link.id].open(channel, conversation, self.now.monotonic_s)
+        self._multiplexers[link.id].open(channel, conversation, self.now_s)
         self.request_review()
         return channel
 
@@ -199,7 +204,7 @@ class Fabric:
         self.peers[link.machine].known_key = channel.local_key
 
     def close(self, link: Link, reason: str) -> None:
-        self._supervisor.close(link, reason, self.now.monotonic_s)
+        self._supervisor.close(link, reason, self.now_s)
 
     def live_channels(self) -> list[ChannelTrace]:
         return [
@@ -220,7 +225,7 @@ class Fabric:
                 raise Refused(Refusal.KEY)
             return service.max_message_bytes
 
-        return Stream(stream_id, Channel.respond(self.identity, gate), None, self.now.monotonic_s)
+        return Stream(stream_id, Channel.respond(self.identity, gate), None, self.now_s)
 
     def handle_authenticated(self, link: Link, stream: Stream) -> None:
         channel = stream.channel
@@ -243,9 +248,7 @@ class Fabric:
     def _identify(self, link: Link, channel: Channel) -> None:
         link.machine = self._machine_by_key[channel.remote_key]
         self.adopt_keys(link, channel)
-        self._supervisor.handle_identified(
-            link, link.machine, channel.remote_boot_id, self.now.monotonic_s
-        )
+        self._supervisor.handle_identified(link, link.machine, channel.remote_boot_id, self.now_s)
         self.request_review()
 
     def _may_use(self, link: Link, remote_key: bytes) -> bool:
@@ -293,7 +296,7 @@ class Fabric:
             link.machine,
             channel.service,
             channel.outbound,
-            self.now.monotonic_s - stream.started_s,
+            self.now_s - stream.started_s,
             channel.bytes_sent,
             channel.bytes_received,
             channel.end_reason or "open",

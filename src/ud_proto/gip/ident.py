@@ -33,7 +33,7 @@ class Ident:
         return _Attempt(self, link, [])
 
     def review(self) -> float:
-        fabric, now_s = self.fabric, self.fabric.now.monotonic_s
+        fabric, now_s = self.fabric, self.fabric.now_s
         newest = fabric.identity.keys[0]
         self._offers = {
             link: self._offers.get(link, (0, now_s))

@@ -80,7 +80,7 @@ class Delivery:
         peer = fabric.peers.get(self._to.guid)
         if self.record:
             return
-        if self.deadline_s <= fabric.now.monotonic_s:
+        if self.deadline_s <= fabric.now_s:
             if self._sent_s is not None:
                 self._give_up(f"no acknowledgement within {ACK_TIMEOUT_S:g} s")
             else:
@@ -92,7 +92,7 @@ class Delivery:
             self._channel = fabric.open(peer.link, self._messages, self)
 
     def advance(self, channel: Channel) -> None:
-        now_s = self._fabric.now.monotonic_s
+        now_s = self._fabric.now_s
         if self.record:
             return
         if self._sent_s is None:

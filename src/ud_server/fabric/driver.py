@@ -12,8 +12,9 @@ from aioquic.quic.connection import QuicConnection
 from aioquic.quic.packet import pull_quic_header
 
 from ud_proto.api.payloads.fabric import QuicStats
+from ud_proto.clock import Now
 from ud_proto.gip.commands import Close, Command, Dial
-from ud_proto.gip.fabric import Fabric, Moment
+from ud_proto.gip.fabric import Fabric, seconds
 from ud_proto.syntax import parse_endpoint
 from ud_server.fabric import tls
 from ud_server.fabric.connection import Connection
@@ -28,7 +29,7 @@ logging.getLogger("quic").setLevel(logging.ERROR)
 class QuicDriver:
     """Call ``flush`` after touching the fabric. ``flushed`` hears of the end of each one."""
 
-    def __init__(self, fabric: Fabric, udp: UdpSocket, clock: Callable[[], Moment]) -> None:
+    def __init__(self, fabric: Fabric, udp: UdpSocket, clock: Callable[[], Now]) -> None:
         self.accepting = True
         self.flushed: Callable[[], None] = lambda: None
         self._fabric = fabric
@@ -54,7 +55,7 @@ class QuicDriver:
                     while self._dials:
                         tasks.start_soon(self._dial, self._dials.pop(0))
                     self._wake_s = self._next_deadline_s()
-                    with anyio.move_on_after(self._wake_s - self._clock().monotonic_s) as scope:
+                    with anyio.move_on_after(self._wake_s - seconds(self._clock())) as scope:
                         self._sleep = scope
                         await anyio.sleep_forever()
         finally:
@@ -75,7 +76,7 @@ class QuicDriver:
         deadline_s = self._next_deadline_s()
         if deadline_s < self._wake_s:
             self._wake_s = deadline_s
-            self._sleep.deadline = anyio.current_time() + deadline_s - now.monotonic_s
+            self._sleep.deadline = anyio.current_time() + deadline_s - seconds(now)
         self.flushed()
 
     async def _read(self) -> None:
@@ -86,14 +87,14 @@ class QuicDriver:
                 self._receive(datagram, address, now)
             self.flush()
 
-    def _receive(self, datagram: bytes, address: Address, now: Moment) -> None:
+    def _receive(self, datagram: bytes, address: Address, now: Now) -> None:
         try:
             header = pull_quic_header(Buffer(data=datagram), tls.CONNECTION_ID_BYTES)
         except ValueError:
             return
         connection = self._by_id.get(header.destination_cid)
         if connection is None and self.accepting:
-            quic = self._doorway.admit(header, len(datagram), address, now.monotonic_s)
+            quic = self._doorway.admit(header, len(datagram), address, seconds(now))
             if quic is not None:
                 link = self._fabric.handle_accepted(str(endpoint_of(address)), now)
                 connection = self._add(link, quic)
@@ -101,7 +102,7 @@ class QuicDriver:
         if connection is not None:
             self._touched.add(connection)
             try:
-                connection.receive(datagram, address, now.monotonic_s)
+                connection.receive(datagram, address, seconds(now))
             except Exception:
                 # Anyone can send us a packet, so a fault in parsing one must cost only its link.
                 _log.exception("a datagram from %s could not be handled", endpoint_of(address))
@@ -116,13 +117,13 @@ class QuicDriver:
             if dial.link in self._fabric.links:
                 connection = self._add(dial.link, QuicConnection(configuration=self._dialling))
                 # Each of a name's addresses gets its turn as the dial is repeated.
-                connection.quic.connect(random.choice(addresses), self._clock().monotonic_s)
-                if error_sending := connection.transmit(self._clock().monotonic_s):
+                connection.quic.connect(random.choice(addresses), seconds(self._clock()))
+                if error_sending := connection.transmit(seconds(self._clock())):
                     self._lose(connection, str(error_sending.strerror), self._clock())
         self.flush()
 
     def _handle_timers(self) -> None:
-        now_s = self._clock().monotonic_s
+        now_s = seconds(self._clock())
         for connection in self._by_link.values():
             if connection.timer_s <= now_s:
                 connection.quic.handle_timer(now_s)
@@ -134,7 +135,7 @@ class QuicDriver:
             return -inf
         return min([self._fabric.deadline_s, *(c.timer_s for c in self._by_link.values())])
 
-    def _report_events(self, connection: Connection, now: Moment) -> None:
+    def _report_events(self, connection: Connection, now: Now) -> None:
         fabric, link = self._fabric, connection.link
         while event := connection.quic.next_event():
             match event:
@@ -160,7 +161,7 @@ class QuicDriver:
                 self._touched.add(connection)
                 if isinstance(command, Close):
                     # No closing period is kept, so a closed link holds no memory.
-                    connection.close(command.reason, self._clock().monotonic_s)
+                    connection.close(command.reason, seconds(self._clock()))
                     self._forget(connection)
                 else:
                     connection.obey(command)
@@ -170,7 +171,7 @@ class QuicDriver:
         touched, self._touched = self._touched, set()
         for connection in touched:
             now = self._clock()
-            connection.transmit(now.monotonic_s)
+            connection.transmit(seconds(now))
             self._report_events(connection, now)
         return self._fabric.deadline_s == -inf
 
@@ -183,7 +184,7 @@ class QuicDriver:
         connection.ids.add(connection_id)
         self._by_id[connection_id] = connection
 
-    def _lose(self, connection: Connection, reason: str, now: Moment) -> None:
+    def _lose(self, connection: Connection, reason: str, now: Now) -> None:
         self._forget(connection)
         self._fabric.handle_lost(connection.link, reason, now)
 
