@@ -39,6 +39,10 @@ class _Mismatch(ValueError):
     """A JSON value is not what its field takes."""
 
 
+class EncodedItems(list[Any]):
+    """Stands in for a list of payloads that were encoded ahead, and holds ``orjson.Fragment``s."""
+
+
 def encode(payload: object) -> bytes:
     """The JSON of a payload, or of plain lists and dicts that hold payloads."""
     return orjson.dumps(payload, default=to_json_value)
@@ -104,6 +108,9 @@ def _camel_case(name: str) -> str:
 @cache
 def _writer() -> Converter:
     converter = Converter()
+    converter.register_unstructure_hook_factory(
+        lambda cls: get_origin(cls) is list, lambda cls: _unstructure_list(cls, converter)
+    )
     # orjson walks containers faster than Python does, so plain ones go to it as they are.
     converter.register_unstructure_hook_factory(_is_plain, lambda _: identity)
     converter.register_unstructure_hook_factory(
@@ -116,6 +123,11 @@ def _is_plain(annotation: Any) -> bool:
     if get_origin(annotation) in (list, dict, Union, UnionType):
         return all(map(_is_plain, get_args(annotation)))
     return annotation in (str, int, float, bool, NoneType)
+
+
+def _unstructure_list(cls: Any, converter: Converter) -> Callable[[Any], Any]:
+    unstructure = converter.get_unstructure_hook(get_args(cls)[0])
+    return lambda items: items if type(items) is EncodedItems else [*map(unstructure, items)]
 
 
 def _unstructure_class(cls: type, converter: Converter) -> Callable[[Any], Any]:
