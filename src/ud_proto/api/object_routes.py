@@ -53,24 +53,24 @@ def _minimal(call: Call, entry: Entry, status: int = 200) -> Response:
     return Response(status, headers, encode(MinimalReply(entry.id, entry.usn_changed)))
 
 
-def _written(call: Call, entry: Entry, status: int = 200) -> Response | Steps[Response]:
+def _preferred(call: Call, entry: Entry, status: int = 200) -> Response | Steps[Response]:
     minimal = "return=minimal" in call.request.headers.get("prefer", "").lower()
     return _minimal(call, entry, status) if minimal else _whole(call, entry, status)
 
 
-def get_root(call: Call) -> Steps[Response]:
+def get_root(call: Call) -> Response | Steps[Response]:
     """The root object."""
-    return _whole(call, lookup.root(call.store))
+    return _preferred(call, lookup.root(call.store))
 
 
-def get_by_path(call: Call) -> Steps[Response]:
+def get_by_path(call: Call) -> Response | Steps[Response]:
     """The live object at a path, compared caselessly."""
-    return _whole(call, lookup.by_path(call.store, "/" + call.arguments[0]))
+    return _preferred(call, lookup.by_path(call.store, "/" + call.arguments[0]))
 
 
-def get_object(call: Call) -> Steps[Response]:
+def get_object(call: Call) -> Response | Steps[Response]:
     """An object or a tombstone."""
-    return _whole(call, call.target())
+    return _preferred(call, call.target())
 
 
 def get_children(call: Call) -> Steps[Response]:
@@ -92,7 +92,7 @@ def create_child(call: Call) -> Response | Steps[Response]:
     body: CreateRequest = call.body
     with call.transaction("create") as tx:
         entry = create(tx, write_target(call), body.name, body.class_, body.attributes)
-    return _written(call, entry, 201)
+    return _preferred(call, entry, 201)
 
 
 def move_object(call: Call) -> Response | Steps[Response]:
@@ -102,7 +102,7 @@ def move_object(call: Call) -> Response | Steps[Response]:
         entry = write_target(call)
         parent = None if body.parent is None else lookup.by_id(call.store, body.parent)
         move(tx, entry, body.name, parent)
-    return _written(call, entry)
+    return _preferred(call, entry)
 
 
 def put_attribute(call: Call) -> Response | Steps[Response]:
@@ -110,7 +110,7 @@ def put_attribute(call: Call) -> Response | Steps[Response]:
     with call.transaction("put") as tx:
         entry = write_target(call)
         put_values(tx, entry, call.arguments[1], call.body.values)
-    return _written(call, entry)
+    return _preferred(call, entry)
 
 
 def edit_attribute(call: Call) -> Response:
@@ -134,7 +134,7 @@ def restore_object(call: Call) -> Response | Steps[Response]:
     with call.transaction("restore") as tx:
         entry = write_target(call)
         deletion.restore(tx, entry, call.flag("subtree"))
-    return _written(call, entry)
+    return _preferred(call, entry)
 
 
 def shred_object(call: Call) -> Response | Steps[Response]:
@@ -142,7 +142,7 @@ def shred_object(call: Call) -> Response | Steps[Response]:
     with call.transaction("shred") as tx:
         entry = write_target(call)
         deletion.shred(tx, entry)
-    return _written(call, entry)
+    return _preferred(call, entry)
 
 
 ROUTES: Final = (
