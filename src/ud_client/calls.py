@@ -41,10 +41,14 @@ def fetch(
 ) -> Steps[T]:
     """Send ``payload`` as JSON, if there is one, and decode the answer as ``cls``."""
     reply = yield from exchange(json_call(method, target, payload, headers, patience_s))
+    return decoded(reply, cls)
+
+
+def decoded(reply: Reply, cls: type[T]) -> T:
     try:
         return decode_response(reply.body, cls)
     except BadResponse as error:
-        message = f"the answer to {method} {target} is not what the API promises: {error}"
+        message = f"the answer is not what the API promises: {error}"
         raise UnexpectedReply(message, reply.status) from error
 
 

@@ -1,6 +1,5 @@
 """The ways to name an object: a GUID, a path, or anything that has the GUID as its ``id``."""
 
-import re
 from typing import Protocol
 from uuid import UUID
 
@@ -8,8 +7,7 @@ from ud_client.calls import MINIMAL, api_target, fetch
 from ud_client.steps import Steps
 from ud_proto.api.payloads import MinimalReply
 from ud_proto.errors import BadObjectId
-
-_GUID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+from ud_proto.naming import parse_guid
 
 
 class Identified(Protocol):
@@ -20,10 +18,6 @@ class Identified(Protocol):
 Target = str | UUID | Identified
 
 
-def is_guid(text: str) -> bool:
-    return _GUID.fullmatch(text) is not None
-
-
 def address(target: Target) -> str:
     """The GUID or the path. Raises ``BadObjectId`` for text that is neither."""
     if isinstance(target, UUID):
@@ -32,8 +26,8 @@ def address(target: Target) -> str:
         return target.id
     if target.startswith("/"):
         return target.rstrip("/") or "/"
-    if is_guid(target):
-        return target.lower()
+    if guid := parse_guid(target):
+        return guid
     raise BadObjectId(f"{target!r} is neither a GUID nor a path, which starts with /")
 
 

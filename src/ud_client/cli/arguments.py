@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, ArgumentTypeError
 
-from ud_client.targets import is_guid
+from ud_proto.naming import parse_guid
 
 
 def text(word: str) -> str:
@@ -18,7 +18,7 @@ def object_name(word: str) -> str:
     if not word:
         # An unset shell variable must not come to mean the root.
         raise ArgumentTypeError("an object's name cannot be empty")
-    return word if text(word).startswith("/") or is_guid(word) else f"/{word}"
+    return word if text(word).startswith("/") or parse_guid(word) else f"/{word}"
 
 
 def attribute_name(word: str) -> str:

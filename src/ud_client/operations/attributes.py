@@ -1,7 +1,7 @@
 """Reading and writing values."""
 
 from ud_client.calls import MINIMAL, fetch
-from ud_client.operations.objects import ObjectOperations, Version, precondition
+from ud_client.operations.objects import ObjectOperations, precondition
 from ud_client.references import PathResolver, syntaxes
 from ud_client.session import Session, operation
 from ud_client.steps import Steps
@@ -26,7 +26,7 @@ class AttributeOperations(Session):
 
     @operation
     def set(
-        self, target: Target, attribute: str, values: Values, *, if_match: Version | None = None
+        self, target: Target, attribute: str, values: Values, *, if_match: str | None = None
     ) -> Steps[MinimalReply]:
         """Replace all of an attribute's values. An empty list clears it."""
         request = PutRequest((yield from PathResolver(self).values(attribute, to_inputs(values))))
@@ -34,7 +34,7 @@ class AttributeOperations(Session):
 
     @operation
     def add(
-        self, target: Target, attribute: str, values: Values, *, if_match: Version | None = None
+        self, target: Target, attribute: str, values: Values, *, if_match: str | None = None
     ) -> Steps[MinimalReply]:
         """Add values and leave the others, whatever their number, untouched."""
         added = yield from PathResolver(self).values(attribute, to_inputs(values))
@@ -42,7 +42,7 @@ class AttributeOperations(Session):
 
     @operation
     def remove(
-        self, target: Target, attribute: str, values: Values, *, if_match: Version | None = None
+        self, target: Target, attribute: str, values: Values, *, if_match: str | None = None
     ) -> Steps[MinimalReply]:
         """Remove values and leave the others untouched."""
         texts = [value.value for value in to_inputs(values)]
@@ -51,7 +51,7 @@ class AttributeOperations(Session):
 
 
 def _write(
-    method: str, target: Target, attribute: str, request: object, if_match: Version | None
+    method: str, target: Target, attribute: str, request: object, if_match: str | None
 ) -> Steps[MinimalReply]:
     url = yield from object_target(target, "attributes", attribute)
     headers = MINIMAL | precondition(if_match)

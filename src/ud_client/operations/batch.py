@@ -44,7 +44,7 @@ class Batch:
         *,
         id: UUID | str | None = None,
     ) -> None:
-        """Choosing ``id`` lets a later value refer to the object, and needs an admin of the root."""
+        """Choosing ``id`` lets a later value refer to the object, and needs a root admin."""
         chosen = None if id is None else address(id)
         values = to_attributes(attributes)
         self._operations.append(CreateOperation(address(parent), name, class_, values, chosen))

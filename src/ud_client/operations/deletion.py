@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from ud_client.calls import exchange, fetch
-from ud_client.operations.objects import Version, precondition
+from ud_client.operations.objects import precondition
 from ud_client.session import Session, operation
 from ud_client.steps import Call, Steps
 from ud_client.targets import Target, address, object_target
@@ -20,7 +20,7 @@ class DeletionOperations(Session):
         return (yield from fetch(SubtreeCount, "GET", url))
 
     @operation
-    def delete(self, target: Target, *, if_match: Version | None = None) -> Steps[None]:
+    def delete(self, target: Target, *, if_match: str | None = None) -> Steps[None]:
         """Delete the object and everything under it. ``restore`` undoes this."""
         url = yield from object_target(target)
         yield from exchange(Call("DELETE", url, precondition(if_match)))

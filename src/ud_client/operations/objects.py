@@ -2,28 +2,23 @@
 
 from collections.abc import Mapping
 
-from ud_client.calls import fetch
+from ud_client.calls import decoded, exchange, fetch
 from ud_client.references import PathResolver
 from ud_client.session import Session, iteration, operation
-from ud_client.steps import Emit, Items, Steps
+from ud_client.steps import Call, Emit, Items, Steps
 from ud_client.targets import Target, object_target, read_target, resolve
 from ud_client.values import Values, to_attributes
 from ud_proto.api.payloads import (
     ChildSummary,
     CreateRequest,
-    MinimalReply,
     MoveRequest,
     ObjectPayload,
 )
 
-Version = ObjectPayload | MinimalReply | int
 
-
-def precondition(version: Version | None) -> dict[str, str]:
-    """The header that refuses a write unless the object is still as it was in ``version``."""
-    if version is None:
-        return {}
-    return {"if-match": f'"{version if isinstance(version, int) else version.usn_changed}"'}
+def precondition(etag: str | None) -> dict[str, str]:
+    """The header that refuses a write unless the object is as it was when ``etag`` was read."""
+    return {} if etag is None else {"if-match": etag}
 
 
 class ObjectOperations(Session):
@@ -31,6 +26,12 @@ class ObjectOperations(Session):
     def get(self, target: Target) -> Steps[ObjectPayload]:
         """The object. A tombstone is found by its GUID only. Raises ``NoSuchObject``."""
         return fetch(ObjectPayload, "GET", read_target(target))
+
+    @operation
+    def get_with_etag(self, target: Target) -> Steps[tuple[ObjectPayload, str]]:
+        """The object, and the tag to give as ``if_match`` when writing it back."""
+        reply = yield from exchange(Call("GET", read_target(target)))
+        return decoded(reply, ObjectPayload), reply.headers["etag"]
 
     @operation
     def resolve(self, target: Target) -> Steps[str]:
@@ -78,7 +79,7 @@ class ObjectOperations(Session):
         *,
         parent: Target | None = None,
         name: str | None = None,
-        if_match: Version | None = None,
+        if_match: str | None = None,
     ) -> Steps[ObjectPayload]:
         """Give the object another parent, another name or both."""
         request = MoveRequest(name, None if parent is None else (yield from resolve(parent)))

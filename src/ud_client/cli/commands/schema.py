@@ -8,8 +8,7 @@ from ud_client.cli.context import Context
 from ud_client.cli.output import table_lines
 from ud_client.definitions import class_attributes, find_class
 from ud_proto.api.payloads import AttributeSummary, SchemaSummary
-
-_SYNTAXES = ("string", "integer", "boolean", "timestamp", "reference", "endpoint", "publicKey")
+from ud_proto.syntax import SYNTAXES
 
 
 def schema(parser: ArgumentParser) -> None:
@@ -34,7 +33,7 @@ def schema(parser: ArgumentParser) -> None:
         required=True,
         help="repeat for several classes",
     )
-    define.add_argument("--syntax", choices=_SYNTAXES, default="string")
+    define.add_argument("--syntax", choices=list(SYNTAXES), default="string")
     define.add_argument("--multi", action="store_true", help="allow several values")
     define.add_argument("--exact", action="store_true", help="tell upper from lower case")
     define.add_argument(
