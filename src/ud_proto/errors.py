@@ -244,6 +244,12 @@ class StorageFailed(DirectoryError):
     code, status = "storage-failed", 503
 
 
+class ShuttingDown(DirectoryError):
+    """The node is stopping, and ends the requests that only wait."""
+
+    code, status = "shutting-down", 503
+
+
 BY_CODE: dict[str, type[DirectoryError]] = {
     error.code: error for error in DirectoryError.__subclasses__()
 }

@@ -1,5 +1,6 @@
 """One replica: its store, and the log frames that its driver has yet to make durable."""
 
+from collections.abc import Callable
 from typing import Final
 
 from ud_proto.clock import US_PER_SECOND, Entropy, Now
@@ -33,6 +34,7 @@ class Node:
         self.entropy = entropy
         self.log_position = 0  # frames logged since boot
         self.storage_failure: str | None = None
+        self.on_log: Callable[[], None] = lambda: None  # tells the driver of each new frame
         self._unwritten: list[bytes] = []
         self._running_base_us = store.state.running_us - now.monotonic_us
         self._last_write_us = 0
@@ -90,3 +92,4 @@ class Node:
         self.store.state.running_us = frame.running_us
         self._unwritten.append(encode_frame(frame))
         self.log_position += 1
+        self.on_log()
