@@ -1,0 +1,70 @@
+import pytest
+
+from tests.core.harness import Directory
+from ud_proto.wal import Damaged, load_snapshot, log_header, replay_log, snapshot_pieces
+from ud_proto.wal.framing import block
+
+
+@pytest.fixture(scope="module")
+def files():
+    """An empty store's snapshot, a log of small frames, and the offset after each frame."""
+    d = Directory(bare=True)
+    log, ends = log_header(1), [len(log_header(1))]
+    d.node.take_log()
+    for n in range(3):
+        with d.node.bookkeeping(d.now) as tx:
+            tx.journal("note", f"entry {n}")
+        log += d.node.take_log()
+        ends.append(len(log))
+    return d.snapshot, log, ends
+
+
+def replay(snapshot, log, newest=True):
+    return replay_log(load_snapshot(snapshot, 1), log, 1, newest=newest)
+
+
+@pytest.mark.parametrize("padding", [b"", bytes(200)], ids=["cut", "zeros"])
+def test_a_tear_at_any_byte_keeps_the_whole_frames(files, padding):
+    snapshot, log, ends = files
+    for cut in range(len(log)):
+        frames, sound_bytes = replay(snapshot, log[:cut] + padding)
+        assert frames >= sum(end <= cut for end in ends[1:])
+        assert sound_bytes == (ends[frames] if sound_bytes else 0)
+        # Zeros can complete a frame, since its end mark is not checksummed. Nothing else can.
+        assert sound_bytes <= cut + (8 if padding else 0)
+
+
+def test_a_flipped_bit_never_loses_a_frame_silently(files):
+    snapshot, log, ends = files
+    end_marks = {end - back for end in ends[1:] for back in (1, 2, 3, 4)}
+    for offset in range(len(log)):
+        flipped = log[:offset] + bytes([log[offset] ^ 4]) + log[offset + 1 :]
+        if offset in end_marks:
+            assert replay(snapshot, flipped).frames == 3
+        else:
+            with pytest.raises(Damaged) as damage:
+                replay(snapshot, flipped)
+            assert damage.value.offset == max([0, *(end for end in ends if end <= offset)])
+
+
+def test_only_the_newest_log_may_be_torn(files):
+    snapshot, log, _ = files
+    with pytest.raises(Damaged, match="ends inside a block"):
+        replay(snapshot, log[:-1], newest=False)
+
+
+def test_a_file_must_be_of_its_kind_and_generation(files):
+    snapshot, log, _ = files
+    with pytest.raises(Damaged, match="generation 1"):
+        load_snapshot(snapshot, 2)
+    with pytest.raises(Damaged, match="another kind"):
+        load_snapshot(log, 1)
+    with pytest.raises(Damaged, match="not in this format"):
+        replay(snapshot, log + block(b"\xc0"))
+
+
+def test_a_snapshot_cut_between_blocks_is_damaged():
+    pieces = list(snapshot_pieces(Directory().store, 1))
+    for count in range(len(pieces)):
+        with pytest.raises(Damaged):
+            load_snapshot(b"".join(pieces[:count]), 1)
