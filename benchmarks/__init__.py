@@ -1,0 +1,1 @@
+"""Universal Directory beside its peers. Run `python -m benchmarks --help`."""

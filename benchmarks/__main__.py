@@ -1,0 +1,28 @@
+"""Runs each suite beside its peer, on loopback, and prints the ratios."""
+
+import argparse
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.rows import HEADER, line
+
+# Each module has ``rows(folder, users)``, which yields a Row at a time.
+SUITES = ("single_node", "groups", "bulk_load", "replicas", "records", "clients")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("suites", nargs="*", default=SUITES, help=f"of {', '.join(SUITES)}")
+    parser.add_argument("--users", type=int, default=100_000)
+    parser.add_argument("--scratch", help="a folder on the disk to measure; it must really sync")
+    options = parser.parse_args()
+    print(HEADER)
+    for suite in options.suites:
+        with TemporaryDirectory(prefix="ud-bench-", dir=options.scratch) as folder:
+            for row in import_module(f"benchmarks.{suite}").rows(Path(folder), options.users):
+                print(line(row), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,128 @@
+"""Reads, memory, restart and writes on one node."""
+
+from collections.abc import Callable, Iterator
+from itertools import count
+from pathlib import Path
+from random import Random
+from statistics import median
+from time import perf_counter
+
+from benchmarks import data, http_wire, ldap_wire
+from benchmarks.bare_h11 import BODY, BareServer
+from benchmarks.load import Endpoint, Exchange, rate
+from benchmarks.rows import Row
+from benchmarks.slapd import Slapd
+from benchmarks.udd import Udd
+
+ROUNDS = 3
+READS = 30_000
+WRITES = 5_000
+
+Contender = tuple[Endpoint, Callable[[], Exchange]]
+
+
+def rows(folder: Path, users: int) -> Iterator[Row]:
+    with Slapd(folder / "slapd") as slapd, Udd(folder / "udd") as udd:
+        slapd.seed(data.write_ldif(folder / "users.ldif", users))
+        slapd.start()
+        udd.create_domain()
+        udd.start()
+        udd.seed(users)
+        yield from _reads(folder, slapd, udd, users)
+        yield Row("Resident memory", udd.resident_mb(), slapd.resident_mb(), "MB", 0.5)
+        restarts = []
+        for _ in range(ROUNDS):
+            udd.stop(kill=True)
+            restarts.append(udd.start())
+        yield Row("Restart after `kill -9` to first answer", median(restarts), 1.5, "s", 1, "limit")
+        yield from _writes(slapd, udd, users)
+
+
+def _race(connections: int, requests: int, *contenders: Contender) -> list[float]:
+    """Each contender's median rate. They take turns, so that a noisy moment hits them alike."""
+    rounds = [
+        [rate(where, connections, [make() for _ in range(requests)]) for where, make in contenders]
+        for _ in range(ROUNDS)
+    ]
+    return [median(rates) for rates in zip(*rounds, strict=True)]
+
+
+def _reads(folder: Path, slapd: Slapd, udd: Udd, users: int) -> Iterator[Row]:
+    token, reader = udd.account("reader", "Std-readers")
+    random = Random(1)
+
+    def by_dn() -> Exchange:
+        n = random.randrange(users)
+        return ldap_wire.search(data.user_dn(n), ldap_wire.BASE), data.user_mail(n).encode()
+
+    def by_mail() -> Exchange:
+        n = random.randrange(users)
+        query = ldap_wire.search(data.SUFFIX, ldap_wire.SUBTREE, ("mail", data.user_mail(n)))
+        return query, data.user_values(n)["sn"].encode()
+
+    def by_guid() -> Exchange:
+        n = random.randrange(users)
+        request = http_wire.request("GET", f"objects/{data.user_guid(n)}", token)
+        return request, data.user_mail(n).encode()
+
+    for name, make in (("Read by DN", by_dn), ("Search by mail", by_mail)):
+        ours, peer = _race(32, READS, (reader, make), (slapd.ldap, make))
+        yield Row(f"{name} over LDAP, 32 connections", ours, peer, "/s", 0.4)
+    with BareServer(folder / "bare") as bare:
+        bare.start()
+        ours, peer = _race(
+            32, READS, (udd.http, by_guid), (bare.http, lambda: (by_guid()[0], BODY))
+        )
+    yield Row("`GET /api/objects/{id}`, 32 connections", ours, peer, "/s", 0.6, "bare h11")
+    ours, peer = (
+        median(_read_all(at, users) for _ in range(ROUNDS)) for at in (reader, slapd.ldap)
+    )
+    yield Row("Read every user with one LDAP search", ours, peer, "s", 0.25)
+
+
+def _read_all(endpoint: Endpoint, users: int) -> float:
+    everyone = ldap_wire.search(data.SUFFIX, ldap_wire.SUBTREE, ("objectClass", "inetOrgPerson"))
+    with endpoint.connect() as connection:
+        start = perf_counter()
+        answer = connection.ask(everyone)
+        elapsed = perf_counter() - start
+    if (found := answer.count(b"Generated account")) != users:
+        raise RuntimeError(f"the search gave {found} of {users} users")
+    return elapsed
+
+
+def _writes(slapd: Slapd, udd: Udd, users: int) -> Iterator[Row]:
+    token, writer = udd.account("writer", "Std-writers")
+    units = [udd.guid(f"/{data.unit_name(n)}") for n in range(data.UNITS)]
+    random, fresh = Random(2), count(users)
+
+    def json_modify() -> Exchange:
+        guid, body = data.user_guid(random.randrange(users)), {"values": [{"value": text()}]}
+        path = f"objects/{guid}/attributes/displayName"
+        return http_wire.request("PUT", path, token, body), guid.encode()
+
+    def ldap_modify() -> Exchange:
+        dn = data.user_dn(random.randrange(users))
+        return ldap_wire.modify(dn, ldap_wire.REPLACE, "displayName", text()), b""
+
+    def json_create() -> Exchange:
+        n = next(fresh)
+        path = f"objects/{units[n % data.UNITS]}/children"
+        return http_wire.request("POST", path, token, data.user_body(n)), b" 201 "
+
+    def ldap_create() -> Exchange:
+        n = next(fresh)
+        return ldap_wire.add(data.user_dn(n), data.user_pairs(n)), b""
+
+    def text() -> str:
+        return f"Changed {random.getrandbits(48)}"
+
+    for name, connections, over_json, over_ldap, targets in (
+        ("Durable modify, 64 connections", 64, json_modify, ldap_modify, (3, 5)),
+        ("Durable modify, 1 connection", 1, json_modify, ldap_modify, (1, 1.5)),
+        ("Durable create, 64 connections", 64, json_create, ldap_create, (3, 5)),
+    ):
+        contenders = (udd.http, over_json), (writer, over_ldap), (slapd.ldap, over_ldap)
+        json_rate, ldap_rate, peer = _race(connections, WRITES, *contenders)
+        yield Row(f"{name}, JSON", json_rate, peer, "/s", targets[0])
+        yield Row(f"{name}, LDAP", ldap_rate, peer, "/s", targets[1])
