@@ -1,4 +1,4 @@
-"""A load generator for both protocols: requests encoded ahead, raw sockets, every answer checked."""
+"""A load generator for both protocols: raw sockets, and every answer checked."""
 
 import select
 import socket
