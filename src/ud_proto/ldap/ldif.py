@@ -185,7 +185,7 @@ class _Reader:
         return modifications
 
     def _rename(self, index: int, lines: list[tuple[int, str]]) -> Rename:
-        given = {}
+        given: dict[str, str] = {}
         for later, line in lines:
             name, value = self._split(later, line)
             if name.lower() not in {"newrdn", "deleteoldrdn", "newsuperior"} - given.keys():
