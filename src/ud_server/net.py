@@ -4,14 +4,16 @@ import ssl
 from functools import lru_cache
 from ipaddress import ip_address
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 from urllib.parse import urlsplit
 
 import anyio
-from anyio.abc import SocketStream
+from anyio.abc import SocketAttribute, SocketStream
 from anyio.streams.stapled import MultiListener
 
 from ud_server.errors import StartupError
+
+_LOOPBACK_FOR_WILDCARD = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 class Address(NamedTuple):
@@ -43,6 +45,12 @@ async def listen(address: Address) -> MultiListener[SocketStream]:
         return await anyio.create_tcp_listener(local_host=address.host, local_port=address.port)
     except OSError as error:
         raise StartupError(f"cannot listen on {address}: {error.strerror or error}") from error
+
+
+def local_address(listener: MultiListener[SocketStream]) -> Address:
+    """Where a program on this machine reaches the listener."""
+    host, port = cast(tuple[str, int], listener.listeners[0].extra(SocketAttribute.local_address))
+    return Address(_LOOPBACK_FOR_WILDCARD.get(host, host), port)
 
 
 def tls_context(certificate: Path, key: Path) -> ssl.SSLContext:

@@ -5,18 +5,17 @@ import socket
 from contextlib import contextmanager
 
 import anyio
-from anyio.abc import SocketAttribute
 from anyio.from_thread import start_blocking_portal
 
 from ud_server.http import HttpServer
-from ud_server.net import Address, listen
+from ud_server.net import Address, listen, local_address
 
 
 @contextmanager
 def serving(handler, **options):
     with start_blocking_portal(backend_options={"use_uvloop": True}) as portal:
         listener = portal.call(listen, Address("127.0.0.1", 0))
-        address = Address("127.0.0.1", listener.extra(SocketAttribute.local_port))
+        address = local_address(listener)
         stop = portal.call(anyio.Event)
         server = portal.start_task_soon(HttpServer(handler, **options).serve, listener, stop)
         try:

@@ -1,0 +1,5 @@
+import sys
+
+from ud_server.cli import main
+
+sys.exit(main())

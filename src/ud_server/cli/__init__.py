@@ -1,0 +1,49 @@
+"""The ``udd`` command."""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from ud_proto.errors import DirectoryError
+from ud_server.errors import StartupError
+
+# Each module has ``configure(parser)`` and ``run(arguments)``, and loads only when it is used.
+COMMANDS = {
+    "new": ("ud_server.cli.new", "create a domain in an empty folder"),
+}
+_SERVE = "ud_server.cli.serve"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        "udd", formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False
+    )
+    if words and words[0] in COMMANDS:
+        parser.prog = f"udd {words[0]}"
+        module = import_module(COMMANDS[words.pop(0)][0])
+    else:
+        module = import_module(_SERVE)
+        lines = [f"  udd {name:<13}{summary}" for name, (_, summary) in COMMANDS.items()]
+        parser.epilog = "\n".join(["other commands:", *lines])
+    parser.description = module.__doc__
+    module.configure(parser)
+    arguments = parser.parse_args(words)
+    logging.basicConfig(format="udd: %(levelname)s: %(message)s")
+    os.umask(0o077)
+    status = 0
+    try:
+        module.run(arguments)
+    except* (StartupError, DirectoryError, OSError) as group:
+        print(f"udd: {_first(group)}", file=sys.stderr)
+        status = 1
+    except* KeyboardInterrupt:
+        status = 130
+    return status
+
+
+def _first(error: BaseException) -> BaseException:
+    return _first(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -1,0 +1,113 @@
+"""Serve a Universal Directory node."""
+
+import argparse
+import gc
+import os
+import resource
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from ipaddress import ip_network
+from pathlib import Path
+
+import anyio
+from attrs import fields_dict
+
+from ud_server.cli.options import add_data_dir, host_and_port
+from ud_server.daemon import Daemon
+from ud_server.domain import new_domain
+from ud_server.errors import StartupError
+from ud_server.housekeeping import freeze_heap_as_it_grows
+from ud_server.serve import serving
+from ud_server.settings import DEFAULT_LISTEN, Settings
+from ud_server.storage.boot import Booted, boot
+from ud_server.storage.credentials import read_admin_token, write_admin_token
+from ud_server.storage.data_dir import existing_folder
+from ud_server.storage.folder import DiskFolder, Folder
+from ud_server.storage.memory import MemoryFolder
+
+_TOKEN_VARIABLE = "UD_ADMIN_TOKEN"
+# Enough for every listener's connections at once, with the files that storage needs.
+_WANTED_DESCRIPTORS = 8192
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    source = parser.add_mutually_exclusive_group()
+    add_data_dir(source)
+    source.add_argument(
+        "--ephemeral",
+        action="store_true",
+        help=f"serve a new domain from memory; {_TOKEN_VARIABLE} sets its admin token",
+    )
+    parser.add_argument("--bare", action="store_true", help="with --ephemeral: no Std namespace")
+    parser.add_argument(
+        "--listen",
+        type=host_and_port,
+        default=DEFAULT_LISTEN,
+        metavar="HOST:PORT",
+        help=f"for the JSON API; port 0 takes a free one (default: {DEFAULT_LISTEN})",
+    )
+    parser.add_argument("--tls-cert", type=Path, metavar="F", help="a PEM certificate chain")
+    parser.add_argument("--tls-key", type=Path, metavar="F", help="its private key")
+    parser.add_argument(
+        "--trusted-proxy",
+        type=ip_network,
+        action="append",
+        default=[],
+        metavar="IP[/BITS]",
+        help="a proxy that provides TLS, and whose X-Forwarded-For counts; repeatable",
+    )
+    parser.add_argument(
+        "--no-auth", action="store_true", help="treat every caller as the admin; loopback only"
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    settings = Settings(**{name: getattr(arguments, name) for name in fields_dict(Settings)})
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(_WANTED_DESCRIPTORS, hard)), hard))
+    with _folder(arguments) as folder:
+        # Loading makes no garbage, and looking for it would double the time.
+        gc.disable()
+        booted = boot(folder)
+        gc.freeze()
+        gc.enable()
+        anyio.run(_serve, folder, booted, settings, backend_options={"use_uvloop": True})
+
+
+@contextmanager
+def _folder(arguments: argparse.Namespace) -> Iterator[Folder]:
+    if arguments.ephemeral:
+        memory = MemoryFolder()
+        new_domain(memory, bare=arguments.bare)
+        write_admin_token(memory, os.environ.get(_TOKEN_VARIABLE))
+        yield memory
+    elif arguments.bare:
+        raise StartupError("--bare goes with --ephemeral, or with `udd new`")
+    else:
+        with existing_folder(arguments.data_dir) as disk:
+            yield disk
+
+
+async def _serve(folder: Folder, booted: Booted, settings: Settings) -> None:
+    token = None if settings.no_auth else read_admin_token(folder)
+    daemon = Daemon(folder, booted, token)
+    with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
+        async with serving(daemon, settings) as url, anyio.create_task_group() as tasks:
+            tasks.start_soon(freeze_heap_as_it_grows, daemon.node)
+            print(_greeting(folder, url, token), flush=True)
+            await anext(signals)
+            tasks.cancel_scope.cancel()
+
+
+def _greeting(folder: Folder, url: str, token: str | None) -> str:
+    if isinstance(folder, DiskFolder):
+        return f"Serving {folder} at {url}\nTry: ud --data-dir {folder} tree"
+    variables = f"UD_URL={url}"
+    if token is not None:
+        variables += (
+            f" UD_TOKEN=${_TOKEN_VARIABLE}"
+            if os.environ.get(_TOKEN_VARIABLE)
+            else f" UD_TOKEN={token}"
+        )
+    return f"Serving a throwaway domain at {url}\nTry: {variables} ud tree"

@@ -1,0 +1,113 @@
+"""A running node with its storage: what every listener is built on."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Any, TypeVar
+
+import anyio
+from anyio import to_thread
+from anyio.lowlevel import checkpoint
+
+from ud_proto.api.dispatch import Api, Pending
+from ud_proto.api.http import Request, Response
+from ud_proto.clock import US_PER_SECOND
+from ud_proto.errors import ShuttingDown, StorageFailed
+from ud_proto.steps import AwaitChange, Offload, Perform, Step, Steps
+from ud_server.clock import now
+from ud_server.http import Body
+from ud_server.storage.boot import Booted
+from ud_server.storage.compactor import Compactor
+from ud_server.storage.folder import Folder
+from ud_server.storage.log import Log
+
+T = TypeVar("T")
+
+# Offloaded work is password hashing, which takes a core and tens of megabytes each.
+_MAX_OFFLOADED = 4
+
+
+class Daemon:
+    """Everything here belongs to one event loop. ``node.store`` is replaced if storage fails."""
+
+    def __init__(self, folder: Folder, booted: Booted, admin_token: str | None) -> None:
+        self.folder = folder
+        self.node = booted.node
+        self.machine_keys = booted.keys
+        self.boot_report = booted.report
+        self.api = Api(self.node, admin_token=admin_token)
+        self.log = Log(self.node, folder, booted.extent)
+        self.compactor = Compactor(self.log, folder)
+        self.stopping = anyio.Event()
+        self._offloaded = anyio.CapacityLimiter(_MAX_OFFLOADED)
+        self._changed: anyio.Event | None = None
+        self.log.on_durable.append(self._wake_watchers)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """Keep storage going around the block, and leave everything durable after it."""
+        finished = anyio.Event()
+        async with anyio.create_task_group() as logging:
+            logging.start_soon(self.log.run)
+            async with anyio.create_task_group() as compacting:
+                compacting.start_soon(self.compactor.run, finished)
+                yield
+                finished.set()
+                self.compactor.request_rebuild()
+            self.node.record_running_time(now())
+            with suppress(StorageFailed):
+                await self.log.durable()
+            logging.cancel_scope.cancel()
+
+    def stop(self) -> None:
+        self.stopping.set()
+        self._wake_watchers()
+
+    async def handle_http(self, request: Request, body: Body) -> Response:
+        if body.length != 0:
+            request.body = await body.read()
+        return await self.answer(request)
+
+    async def answer(self, request: Request) -> Response:
+        """The directory API's response, once what it acknowledges is durable."""
+        # A node that already serves reads only has no write to wait for, but can still sign in.
+        may_write = request.method != "GET" and self.node.storage_failure is None
+        outcome = self.api.handle(request, now())
+        while isinstance(outcome, Pending):
+            outcome = outcome.resume(await self.perform(outcome.step), now())
+        if may_write and outcome.status < 400:
+            await self.log.durable()
+        return outcome
+
+    async def run_steps(self, steps: Steps[T]) -> T:
+        result = None
+        while True:
+            try:
+                step = steps.send(result)
+            except StopIteration as done:
+                value: T = done.value
+                return value
+            result = await self.perform(step)
+
+    async def perform(self, step: Step) -> Any:
+        """The ``work`` of a ``Perform`` is an async function of no arguments."""
+        match step:
+            case Offload(work):
+                return await to_thread.run_sync(work, limiter=self._offloaded)
+            case Perform(work):
+                return await work()
+            case AwaitChange(position, timeout_us):
+                with anyio.move_on_after(timeout_us / US_PER_SECOND):
+                    await self._await_change(position)
+        await checkpoint()
+
+    async def _await_change(self, position: int) -> None:
+        while self.log.durable_position <= position:
+            if self.stopping.is_set():
+                raise ShuttingDown("the node is stopping")
+            self._changed = self._changed or anyio.Event()
+            await self._changed.wait()
+
+    def _wake_watchers(self) -> None:
+        if self._changed is not None:
+            self._changed.set()
+            self._changed = None

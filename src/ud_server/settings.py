@@ -1,0 +1,35 @@
+"""How a daemon is to be served."""
+
+from collections.abc import Sequence
+from ipaddress import IPv4Network, IPv6Network
+from pathlib import Path
+
+from attrs import frozen
+
+from ud_server.errors import StartupError
+from ud_server.net import Address, is_loopback
+
+DEFAULT_LISTEN = Address("127.0.0.1", 5389)
+
+
+@frozen(kw_only=True)
+class Settings:
+    """Each field is the ``udd`` option of its name. Unsafe combinations raise ``StartupError``."""
+
+    listen: Address = DEFAULT_LISTEN
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    trusted_proxy: Sequence[IPv4Network | IPv6Network] = ()
+    no_auth: bool = False
+
+    def __attrs_post_init__(self) -> None:
+        exposed = not is_loopback(self.listen.host)
+        if (self.tls_cert is None) != (self.tls_key is None):
+            raise StartupError("--tls-cert and --tls-key go together")
+        if self.no_auth and (exposed or self.trusted_proxy):
+            raise StartupError("--no-auth works only on loopback, and not behind a proxy")
+        if exposed and self.tls_cert is None and not self.trusted_proxy:
+            raise StartupError(
+                f"{self.listen} is beyond loopback, so it needs --tls-cert and --tls-key, "
+                "or --trusted-proxy naming a proxy that provides TLS"
+            )

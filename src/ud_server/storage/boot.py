@@ -1,0 +1,72 @@
+"""Fills an empty folder, and brings a node up from one that may have crashed."""
+
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from time import monotonic
+from typing import NamedTuple
+
+from ud_proto.api.payloads.storage import BootReport
+from ud_proto.directory.node import Node
+from ud_proto.gip.keys import KeyPair
+from ud_proto.syntax import format_timestamp
+from ud_proto.wal import log_header
+from ud_server.clock import now
+from ud_server.storage.credentials import read_machine_keys, write_admin_token, write_machine_keys
+from ud_server.storage.folder import Folder, write_atomically
+from ud_server.storage.generations import (
+    Extent,
+    delete_replaced,
+    delete_unfinished,
+    load,
+    log_name,
+    newest_extent,
+    snapshot_name,
+)
+
+
+class Booted(NamedTuple):
+    node: Node
+    keys: list[KeyPair]
+    extent: Extent
+    report: BootReport
+
+
+def initialise(
+    folder: Folder,
+    node_id: str,
+    keys: Sequence[KeyPair],
+    snapshot: Iterable[bytes],
+    frames: bytes = b"",
+) -> None:
+    """Write generation 1. The snapshot goes last, so a folder that has one is complete."""
+    write_machine_keys(folder, node_id, keys)
+    write_admin_token(folder)
+    write_atomically(folder, log_name(1), [log_header(1), frames])
+    write_atomically(folder, snapshot_name(1), snapshot)
+
+
+def boot(folder: Folder) -> Booted:
+    """Raises ``StartupError``, and then has changed nothing."""
+    started_s = monotonic()
+    extent = newest_extent(folder)
+    store, frames, sound_bytes, torn_bytes = load(folder, extent)
+    keys = read_machine_keys(folder, store.state.node_id)
+    # A killed process can leave changes that are visible but not yet durable.
+    with closing(folder.open(log_name(extent.last))) as newest_log:
+        if torn_bytes:
+            newest_log.truncate(sound_bytes)
+        newest_log.sync()
+    folder.sync()
+    delete_unfinished(folder)
+    delete_replaced(folder, extent.snapshot)
+    report = BootReport(
+        at=format_timestamp(now().wall_us),
+        snapshot=extent.snapshot,
+        frames_replayed=frames,
+        torn_bytes=torn_bytes,
+        objects=len(store.entries),
+        duration_ms=round((monotonic() - started_s) * 1000),
+    )
+    node = Node(store, now(), os.urandom)
+    return Booted(node, keys, extent._replace(last_bytes=sound_bytes), report)

@@ -1,0 +1,152 @@
+"""Makes a node's frames durable. Writes that arrive during one fsync share the next."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+import anyio
+from anyio import to_thread
+
+from ud_proto.directory.node import Node
+from ud_proto.errors import StorageFailed
+from ud_proto.wal import log_header
+from ud_server.storage.folder import Folder, write_atomically
+from ud_server.storage.generations import Extent, load, log_name
+
+logger = logging.getLogger(__name__)
+
+
+class Sealed(NamedTuple):
+    """The last finished log, and ``Store.erasures`` as of its end."""
+
+    last: int
+    last_bytes: int
+    erasures: int
+
+
+class Log:
+    """A position counts the node's frames since boot, as ``Node.log_position`` does.
+
+    ``on_logged`` callbacks run when a frame is queued, and ``on_durable`` ones after each fsync
+    and once if storage fails. They run inside other work, so they should only wake a task.
+    """
+
+    def __init__(self, node: Node, folder: Folder, extent: Extent) -> None:
+        assert extent.last_bytes is not None
+        self.node = node
+        self.snapshot = extent.snapshot
+        self.generation = extent.last
+        self.durable_bytes = self.appended_bytes = extent.last_bytes
+        self.durable_position = 0
+        self.durable_usn = node.store.state.usn
+        self.on_logged: list[Callable[[], None]] = []
+        self.on_durable: list[Callable[[], None]] = []
+        self._folder = folder
+        self._file = folder.open(log_name(extent.last))
+        self._writing = anyio.Lock(fast_acquire=True)
+        # A thread of its own, so that no queue of password hashes can delay a commit.
+        self._thread = anyio.CapacityLimiter(1)
+        self._frames_queued = anyio.Event()
+        self._taken_position = 0
+        self._durable_erasures = node.store.erasures
+        self._this_commit = anyio.Event()
+        self._next_commit = anyio.Event()
+        node.on_log = self._handle_logged
+
+    @property
+    def extent(self) -> Extent:
+        """What is durable."""
+        return Extent(self.snapshot, self.generation, self.durable_bytes)
+
+    async def durable(self, position: int | None = None) -> None:
+        """Wait for a position, or for all that is logged so far. Raises ``StorageFailed``."""
+        if position is None:
+            position = self.node.log_position
+        while self.durable_position < position:
+            self._check_alive()
+            await (
+                self._this_commit if position <= self._taken_position else self._next_commit
+            ).wait()
+
+    async def run(self) -> None:
+        try:
+            while self.node.storage_failure is None:
+                if self._taken_position == self.node.log_position:
+                    await self._frames_queued.wait()
+                    self._frames_queued = anyio.Event()
+                else:
+                    async with self._writing:
+                        await self._commit()
+        finally:
+            self._file.close()
+
+    async def rotate(self) -> Sealed:
+        """Seal all that is logged so far, and start the next log. Raises ``StorageFailed``."""
+        await self.durable()
+        async with self._writing:
+            self._check_alive()
+            sealed = Sealed(self.generation, self.durable_bytes, self._durable_erasures)
+            name, header = log_name(self.generation + 1), log_header(self.generation + 1)
+            try:
+                await to_thread.run_sync(
+                    write_atomically, self._folder, name, [header], limiter=self._thread
+                )
+                file = self._folder.open(name)
+            except OSError as error:
+                # The new log may exist, and then a torn write in the old one would be damage.
+                self._fail(error)
+                self._check_alive()
+            self._file.close()
+            self._file = file
+            self.generation += 1
+            self.durable_bytes = self.appended_bytes = len(header)
+            return sealed
+
+    def _handle_logged(self) -> None:
+        self._frames_queued.set()
+        for callback in self.on_logged:
+            callback()
+
+    async def _commit(self) -> None:
+        node = self.node
+        if node.storage_failure is not None:
+            return
+        data, usn, erasures = node.take_log(), node.store.state.usn, node.store.erasures
+        self._taken_position = node.log_position
+        self._this_commit, self._next_commit = self._next_commit, anyio.Event()
+        self.appended_bytes += len(data)
+        try:
+            await to_thread.run_sync(self._append_and_sync, data, limiter=self._thread)
+        except OSError as error:
+            self._fail(error)
+            return
+        self.durable_position, self.durable_bytes = self._taken_position, self.appended_bytes
+        self.durable_usn, self._durable_erasures = usn, erasures
+        self._announce()
+
+    def _append_and_sync(self, data: bytes) -> None:
+        self._file.append(data)
+        self._file.sync()
+
+    def _fail(self, error: OSError) -> None:
+        # A failed fsync is never retried: the kernel may have dropped the pages and would
+        # report success. Cutting them off keeps a restart from reading them from its cache.
+        with suppress(OSError):
+            self._file.truncate(self.durable_bytes)
+        self.appended_bytes = self.durable_bytes
+        reason = f"the disk refused a write ({error.strerror}); mend that and restart the node"
+        logger.error("%s. Until then it serves reads only.", reason)
+        # Reloading blocks the loop on purpose, so that no read sees a write that has failed.
+        self.node.fail_storage(reason, load(self._folder, self.extent).store)
+        self._next_commit.set()
+        self._announce()
+
+    def _announce(self) -> None:
+        self._this_commit.set()
+        for callback in self.on_durable:
+            callback()
+
+    def _check_alive(self) -> None:
+        if self.node.storage_failure is not None:
+            raise StorageFailed(self.node.storage_failure)

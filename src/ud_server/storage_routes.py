@@ -1,0 +1,74 @@
+"""The routes that show and drive a daemon's storage."""
+
+from attrs import asdict, evolve
+
+from ud_proto.api.call import Call, json_reply
+from ud_proto.api.converters import to_json_value
+from ud_proto.api.http import Response
+from ud_proto.api.node_routes import node_status
+from ud_proto.api.payloads.storage import RebuildStatus, StorageFile, StorageMarks, StorageView
+from ud_proto.api.routing import Route
+from ud_proto.errors import StorageFailed
+from ud_proto.steps import Perform, Steps
+from ud_server.daemon import Daemon
+from ud_server.storage.generations import generation_files
+
+
+def add_storage_routes(daemon: Daemon) -> None:
+    def get_node(call: Call) -> Response:
+        """This node's identity, sync state, durability marks and boot report."""
+        status = node_status(call.store)
+        status.erasure_debt = daemon.compactor.erasure_debt
+        status.storage = to_json_value(_marks(daemon))
+        status.boot = to_json_value(daemon.boot_report)
+        return json_reply(status)
+
+    def get_storage(call: Call) -> Response:
+        """The generation files, durability marks, erasure debt and background rebuild."""
+        return json_reply(_view(daemon))
+
+    def rotate(call: Call) -> Steps[Response]:
+        """Seal the active log, open the next generation and start a rebuild."""
+        yield Perform(daemon.compactor.rotate)
+        return get_storage(call)
+
+    def rebuild(call: Call) -> Response:
+        """Start replacing the sealed logs, if there are any, with a snapshot."""
+        if daemon.node.storage_failure is not None:
+            raise StorageFailed(daemon.node.storage_failure)
+        daemon.compactor.request_rebuild()
+        return get_storage(call)
+
+    daemon.api.add(
+        evolve(daemon.api.router.routes["GET", "/api/node"], handler=get_node),
+        Route("GET", "/api/storage", get_storage, response=StorageView),
+        Route("POST", "/api/storage/rotate", rotate, response=StorageView),
+        Route("POST", "/api/storage/rebuild", rebuild, response=StorageView),
+    )
+
+
+def _marks(daemon: Daemon) -> StorageMarks:
+    log, node = daemon.log, daemon.node
+    return StorageMarks(
+        generation=log.generation,
+        durable_bytes=log.durable_bytes,
+        appended_bytes=log.appended_bytes,
+        durable_usn=log.durable_usn,
+        appended_usn=node.store.state.usn,
+        dead=node.storage_failure is not None,
+        failure=node.storage_failure,
+    )
+
+
+def _view(daemon: Daemon) -> StorageView:
+    compactor, sizes = daemon.compactor, daemon.folder.sizes()
+    return StorageView(
+        **asdict(_marks(daemon)),
+        files=[
+            StorageFile(file.name, file.kind, file.generation, sizes[file.name])
+            for file in generation_files(sizes)
+        ],
+        rotation_bytes=compactor.rotation_bytes,
+        erasure_debt=compactor.erasure_debt,
+        rebuild=RebuildStatus(compactor.running, compactor.last_outcome),
+    )
