@@ -18,9 +18,12 @@ class Body:
     ``100 Continue`` is sent on the first read, so a request refused earlier uploads nothing.
     """
 
-    __slots__ = ("_parser", "_received", "_wire", "length", "withheld")
+    __slots__ = ("_parser", "_received", "_wire", "head_only", "length", "withheld")
 
-    def __init__(self, wire: Wire, parser: RequestParser, block: HeaderBlock) -> None:
+    def __init__(
+        self, wire: Wire, parser: RequestParser, block: HeaderBlock, head_only: bool
+    ) -> None:
+        self.head_only = head_only  # the request was a HEAD, though its method reads GET
         self.length = block.length
         self.withheld = block.expects_continue
         self._wire = wire

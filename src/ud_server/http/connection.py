@@ -53,8 +53,8 @@ class Connection:
                 await self._linger()
 
     async def _answer(self, method: str, target: str, block: HeaderBlock) -> None:
-        wire, body = self._wire, Body(self._wire, self._parser, block)
         head_only = method == "HEAD"
+        wire, body = self._wire, Body(self._wire, self._parser, block, head_only)
         try:
             client = self._guard.admit(self._peer, block.headers)
             request = Request("GET" if head_only else method, target, block.headers, b"", client)
