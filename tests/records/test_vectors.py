@@ -65,7 +65,7 @@ def test_constants(vectors):
 def test_canonical_json(vectors):
     for case in vectors["jcs"]:
         assert canonical(json.loads(case["input"])).decode() == case["output"]
-        line = '{"id":"r","type":"t","data":%s}'  # noqa: UP031
+        line = '{"id":"r","type":"t","data":%s}'
         assert parse_record((line % case["input"]).encode()).text.decode() == line % case["output"]
 
 
@@ -102,8 +102,8 @@ def test_hashes(vectors):
 def test_boundaries_and_key_order(vectors):
     for case in vectors["boundary"]:
         assert trees.trailing_zeros(case["key"]) == case["trailingZeros"]
-    assert sorted(reversed(vectors["keyOrder"])) == sorted(vectors["keyOrder"], key=str.encode)
-    assert sorted(reversed(vectors["keyOrder"])) == vectors["keyOrder"]
+    assert sorted(vectors["keyOrder"][::-1]) == sorted(vectors["keyOrder"], key=str.encode)
+    assert sorted(vectors["keyOrder"][::-1]) == vectors["keyOrder"]
 
 
 def test_nodes(vectors):

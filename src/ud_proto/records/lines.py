@@ -43,14 +43,14 @@ def ndjson_lines(lines: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
 
 def parse_record(line: bytes) -> Record:
     """Apply every input rule to one line. Raises InputError."""
-    envelope, data_text = _parse_quickly(line) or (parse_strictly(line, MAX_DEPTH), None)
+    envelope, data = _parse_quickly(line) or (parse_strictly(line, MAX_DEPTH), None)
     type_, id_ = _key(envelope)
     if "data" not in envelope:
         raise InputError("bad_envelope", 'a record needs "data"')
     private = envelope.get("private", False)
     if not isinstance(private, bool):
         raise InputError("bad_envelope", '"private" must be true or false')
-    text = _record_text(id_, type_, data_text or canonical(envelope["data"]))
+    text = _record_text(id_, type_, data or canonical(envelope["data"]))
     if len(text) > MAX_RECORD_BYTES:
         raise InputError("record_too_large", f"{len(text)} bytes is over {MAX_RECORD_BYTES}")
     return Record(id_, type_, envelope["data"], private, text)
@@ -63,6 +63,14 @@ def parse_delete(line: bytes) -> tuple[str, str]:
 
 def record_text(id_: str, type_: str, data: Any) -> bytes:
     return _record_text(id_, type_, canonical(data))
+
+
+def data_text(text: bytes, id_: str, type_: str) -> bytes:
+    """The data within a canonical text. Raises ValueError if that has another id or type."""
+    envelope = _record_text(id_, type_, b"")[:-1]
+    if not text.startswith(envelope):
+        raise ValueError(f"the record filed as {id_!r} has another id or type")
+    return text[len(envelope) : -1]
 
 
 def check_type(name: Any) -> None:
@@ -103,8 +111,8 @@ def _key(envelope: Any) -> tuple[str, str]:
     return envelope["type"], id_
 
 
-def _record_text(id_: str, type_: str, data_text: bytes) -> bytes:
-    return b'{"id":%b,"type":%b,"data":%b}' % (orjson.dumps(id_), orjson.dumps(type_), data_text)
+def _record_text(id_: str, type_: str, data: bytes) -> bytes:
+    return b'{"id":%b,"type":%b,"data":%b}' % (orjson.dumps(id_), orjson.dumps(type_), data)
 
 
 def _plain_number(literal: str) -> float:
@@ -122,20 +130,20 @@ def _parse_quickly(line: bytes) -> tuple[dict[str, Any], bytes | None] | None:
     """The envelope and its canonical data, for a line that provably needs no scan."""
     try:
         envelope = _decode_plain(line)
-        data_text = orjson.dumps(envelope["data"], option=_SORTED)
+        data = orjson.dumps(envelope["data"], option=_SORTED)
         rest = orjson.dumps({**envelope, "data": 0}, option=_SORTED)
     except (ValueError, TypeError, KeyError, RecursionError):
         return None
     # A repeated key takes its colon with it, and only an escaped colon could make up the loss.
-    if line.count(b":") != data_text.count(b":") + rest.count(b":"):
+    if line.count(b":") != data.count(b":") + rest.count(b":"):
         return None
     if b"\\" in line and (b"\\u003a" in line or b"\\u003A" in line):
         return None
     if line.count(b"{") + line.count(b"[") > MAX_DEPTH and _too_deep(envelope):
         return None
     # Beyond the BMP, orjson's order of keys is not UTF-16's.
-    in_order = data_text.isascii() or not _ASTRAL.search(data_text)
-    return envelope, data_text if in_order else None
+    in_order = data.isascii() or not _ASTRAL.search(data)
+    return envelope, data if in_order else None
 
 
 def _too_deep(envelope: dict[str, Any]) -> bool:

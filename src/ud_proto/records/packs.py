@@ -13,7 +13,7 @@ import orjson
 from ud_proto.records import trees
 from ud_proto.records.canonical import sha256_hex
 from ud_proto.records.errors import VerificationError
-from ud_proto.records.lines import MAX_RECORD_BYTES, check_type, record_text
+from ud_proto.records.lines import MAX_RECORD_BYTES, check_type, data_text
 from ud_proto.records.versions import HASH_PREFIX, AccessSet
 
 SCHEMA = "schemas/{}.json"
@@ -66,11 +66,9 @@ class Pack:
                 for (id_, hash_, size), text in zip(entries, lines, strict=True):
                     if text.startswith(b'{"$ref"'):
                         text = _inflate(self._object(RECORD, hash_), MAX_RECORD_BYTES)
-                    envelope = record_text(id_, slug, 0).removesuffix(b"0}")
                     if (sha256_hex(text), len(text)) != (hash_, size):
                         raise VerificationError(f"the record {id_!r} does not match its hash")
-                    if not text.startswith(envelope):
-                        raise VerificationError(f"the record {id_!r} is filed under another key")
+                    data_text(text, id_, slug)
                     yield id_, private, text
 
     def _verified_leaves(self, tree: trees.Summary) -> Iterator[tuple[str, list[trees.Entry]]]:

@@ -56,6 +56,9 @@ class Caller:
             return frozenset()
         return None if self.in_every_organisation else self.member_of | self.admin_of
 
+    def administers(self, owner: str) -> bool:
+        return self.in_every_organisation or owner in self.admin_of
+
     def access_to_organisation(self, owner: str) -> Access:
         return Access.NONE if self.confined_to is not None else self._role(owner)
 
@@ -66,7 +69,7 @@ class Caller:
         return max(granted, Access.PUBLIC if public else Access.NONE)
 
     def _role(self, owner: str) -> Access:
-        if self.in_every_organisation or owner in self.admin_of:
+        if self.administers(owner):
             return self.scope
         return min(self.scope, Access.WRITE) if owner in self.member_of else Access.NONE
 

@@ -1,0 +1,1 @@
+"""The records and schemas API. Importing this package loads none of its heavy libraries."""

@@ -1,0 +1,51 @@
+"""A consistent copy of the embedded store, taken while it is in use."""
+
+import os
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from ud_server.records.settings import DATABASE_NAME, FILES_NAME, FOLDER_NAME
+
+# Only the deletion of a collection during the copy forces another attempt.
+_ATTEMPTS = 3
+
+
+def copy_embedded_store(data_dir: Path, destination: Path) -> list[Path]:
+    """Copy ``data_dir/records`` to ``destination/records``, and list the files made. Blocks.
+
+    Restoring is putting that folder back. Nothing is made if records were never used here.
+    """
+    source, copy = data_dir / FOLDER_NAME, destination / FOLDER_NAME
+    if not (source / DATABASE_NAME).exists():
+        return []
+    for _ in range(_ATTEMPTS - 1):
+        try:
+            return _copy(source, copy)
+        except FileNotFoundError:
+            shutil.rmtree(copy)
+    return _copy(source, copy)
+
+
+def _copy(source: Path, copy: Path) -> list[Path]:
+    copy.mkdir(mode=0o700, parents=True)
+    made = [copy / DATABASE_NAME]
+    made[0].touch(mode=0o600)
+    with closing(sqlite3.connect(source / DATABASE_NAME)) as live:
+        live.execute("VACUUM INTO ?", (str(made[0]),))
+    if not (source / FILES_NAME).exists():
+        return made  # the files are in S3
+    with closing(sqlite3.connect(made[0])) as copied:
+        # A file's bytes are stored before its row, and never change.
+        for collection_id, hash_ in copied.execute(
+            "SELECT id, hash FROM files JOIN collections ON collections.key = collection"
+        ):
+            name = Path(FILES_NAME, collection_id, hash_)
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            try:
+                os.link(source / name, copy / name)
+            except OSError:
+                shutil.copyfile(source / name, copy / name)
+            made.append(copy / name)
+    return made

@@ -1,0 +1,96 @@
+"""The bytes of files, in a folder or in S3.
+
+Each collection keeps its own copy, so that deleting one cannot race with an upload to another.
+"""
+
+import os
+import shutil
+from collections.abc import Iterator
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import IO, Protocol
+
+from ud_server.storage.folder import DiskFolder
+
+SIGNED_URL_SECONDS = 300
+_PIECE_BYTES = 256 * 1024
+
+
+def attachment(hash_: str) -> str:
+    return f'attachment; filename="{hash_}"'
+
+
+class Blobs(Protocol):
+    def put(self, collection_id: str, hash_: str, content: IO[bytes], media_type: str) -> None:
+        """Durable on return."""
+
+    def read(self, collection_id: str, hash_: str) -> Iterator[bytes]: ...
+
+    def presign(self, collection_id: str, hash_: str) -> str | None:
+        """A URL at the store itself, or None if this server has to serve the bytes."""
+
+    def delete_collection(self, collection_id: str) -> None: ...
+
+
+class FolderBlobs:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        DiskFolder(path.parent).sync()
+
+    def put(self, collection_id: str, hash_: str, content: IO[bytes], media_type: str) -> None:
+        folder = self._path / collection_id
+        folder.mkdir(mode=0o700, exist_ok=True)
+        with NamedTemporaryFile(dir=folder, suffix=".tmp", delete=False) as temporary:
+            try:
+                shutil.copyfileobj(content, temporary, _PIECE_BYTES)
+                temporary.flush()
+                os.fsync(temporary.fileno())
+                os.replace(temporary.name, folder / hash_)
+            finally:
+                Path(temporary.name).unlink(missing_ok=True)
+        DiskFolder(folder).sync()
+        DiskFolder(self._path).sync()
+
+    def read(self, collection_id: str, hash_: str) -> Iterator[bytes]:
+        with (self._path / collection_id / hash_).open("rb") as file:
+            yield from iter(partial(file.read, _PIECE_BYTES), b"")
+
+    def presign(self, collection_id: str, hash_: str) -> None:
+        return None
+
+    def delete_collection(self, collection_id: str) -> None:
+        if (self._path / collection_id).exists():
+            shutil.rmtree(self._path / collection_id)
+
+
+class S3Blobs:
+    """``url`` is ``s3://bucket/prefix``; the rest comes from the usual ``AWS_`` variables."""
+
+    def __init__(self, url: str) -> None:
+        from obstore.store import S3Store
+
+        self._bucket = S3Store.from_url(url, retry_config={"max_retries": 3})
+        self._bucket.list_with_delimiter("probe")  # fail now, not at the first upload
+
+    def put(self, collection_id: str, hash_: str, content: IO[bytes], media_type: str) -> None:
+        attributes = {"Content-Type": media_type, "Content-Disposition": attachment(hash_)}
+        pieces = iter(partial(content.read, _PIECE_BYTES), b"")
+        self._bucket.put(
+            f"{collection_id}/{hash_}", pieces, attributes=attributes, max_concurrency=2
+        )
+
+    def read(self, collection_id: str, hash_: str) -> Iterator[bytes]:
+        yield from map(bytes, self._bucket.get(f"{collection_id}/{hash_}").stream(_PIECE_BYTES))
+
+    def presign(self, collection_id: str, hash_: str) -> str:
+        from obstore import sign
+
+        lifetime = timedelta(seconds=SIGNED_URL_SECONDS)
+        return sign(self._bucket, "GET", f"{collection_id}/{hash_}", lifetime)
+
+    def delete_collection(self, collection_id: str) -> None:
+        for page in self._bucket.list(collection_id, chunk_size=1000):
+            self._bucket.delete([found["path"] for found in page])

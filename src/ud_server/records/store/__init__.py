@@ -1,0 +1,1 @@
+"""Every query, written once for SQLite and PostgreSQL. All of it blocks."""

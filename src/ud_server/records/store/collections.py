@@ -1,0 +1,162 @@
+"""Collections: creating, finding, listing, changing and deleting them."""
+
+import os
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from attrs import frozen
+from sqlalchemy import ColumnElement, and_, bindparam, case, delete, func, or_, select, true, update
+from sqlalchemy.exc import IntegrityError
+
+from ud_proto.records import Caller, RecordsError
+from ud_server.records.store import tables
+from ud_server.records.store.database import AnyRow, Database, Sql, Transaction, contains, fold
+from ud_server.records.store.tables import collections, sessions, versions
+
+_BY_ID = select(collections).where(collections.c.id == bindparam("id"))
+_BY_SLUG = select(collections).where(
+    collections.c.owner == bindparam("owner"), collections.c.slug == bindparam("slug")
+)
+_CONTENTS = (
+    *(tables.entries, tables.nodes, tables.documents, tables.files),
+    *(tables.schema_uses, versions, sessions),
+)
+
+
+@frozen
+class Collection:
+    key: int
+    id: str
+    owner: str
+    slug: str
+    name: str
+    description: str | None
+    folded: str
+    public: bool
+    salt: str
+    created_at: str
+    updated_at: str
+    head: int
+
+
+def not_found() -> RecordsError:
+    return RecordsError(404, "Collection not found")
+
+
+def is_member(caller: Caller) -> ColumnElement[bool]:
+    organisations = caller.organisations
+    return true() if organisations is None else collections.c.owner.in_(sorted(organisations))
+
+
+def readable(caller: Caller, private: ColumnElement[bool]) -> ColumnElement[bool]:
+    """The visibility rule, for a row joined to its collection."""
+    return or_(and_(collections.c.public, ~private), is_member(caller))
+
+
+def by_id(sql: Sql, id_: str) -> Collection | None:
+    row = sql.row(_BY_ID, id=id_)
+    return Collection(*row) if row else None
+
+
+def by_slug(sql: Sql, owner: str, slug: str) -> Collection | None:
+    row = sql.row(_BY_SLUG, owner=owner, slug=slug)
+    return Collection(*row) if row else None
+
+
+def lock(transaction: Transaction, collection: Collection) -> Collection:
+    """Its present state, which no other transaction can change until this one ends."""
+    row = transaction.row(_BY_ID.with_for_update(), id=collection.id)
+    if row is None:
+        raise not_found()
+    return Collection(*row)
+
+
+def create(
+    database: Database, owner: str, slug: str, name: str, about: str | None, public: bool, now: str
+) -> str:
+    id_ = str(uuid.uuid4())
+    values = _searchable({"slug": slug, "name": name, "description": about})
+    values |= {"id": id_, "owner": owner, "public": public, "salt": os.urandom(32).hex()}
+    values |= {"created_at": now, "updated_at": now, "head": 0}
+    with database.write() as transaction, _slug_must_be_free():
+        transaction.run(collections.insert().values(values))
+    return id_
+
+
+def change(database: Database, collection: Collection, changes: dict[str, Any], now: str) -> None:
+    with database.write() as transaction, _slug_must_be_free():
+        current = lock(transaction, collection)
+        texts = {"slug": current.slug, "name": current.name, "description": current.description}
+        values = _searchable(texts | changes) | {"updated_at": now}
+        transaction.run(update(collections).where(collections.c.key == current.key).values(values))
+
+
+def remove(database: Database, collection: Collection) -> None:
+    with database.write() as transaction:
+        lock(transaction, collection)
+        its_sessions = select(sessions.c.key).where(sessions.c.collection == collection.key)
+        transaction.rows(its_sessions.with_for_update())
+        for table in tables.staged, tables.staged_files:
+            transaction.run(delete(table).where(table.c.session.in_(its_sessions)))
+        for table in _CONTENTS:
+            transaction.run(delete(table).where(table.c.collection == collection.key))
+        transaction.run(delete(collections).where(collections.c.key == collection.key))
+
+
+def of_owner(sql: Sql, caller: Caller, owner: str) -> list[Collection]:
+    query = select(collections).where(
+        collections.c.owner == owner, or_(collections.c.public, is_member(caller))
+    )
+    return [Collection(*row) for row in sql.rows(query.order_by(*_NEWEST_FIRST))]
+
+
+_NEWEST_FIRST = (collections.c.updated_at.desc(), collections.c.key.desc())
+
+
+@frozen
+class Search:
+    caller: Caller
+    mine: bool
+    text: str | None
+
+    def page(
+        self, sql: Sql, owner: str | None, sort: str | None, limit: int, offset: int
+    ) -> list[Collection]:
+        count = case(
+            (is_member(self.caller), versions.c.all_records), else_=versions.c.public_records
+        )
+        orders: dict[str, list[ColumnElement[Any]]] = {
+            "name": [collections.c.folded],
+            "records": [func.coalesce(count, 0).desc()],
+        }
+        at_head = and_(
+            versions.c.collection == collections.c.key, versions.c.seq == collections.c.head
+        )
+        query = select(collections).outerjoin(versions, at_head).where(self._matches())
+        if owner is not None:
+            query = query.where(collections.c.owner == owner)
+        query = query.order_by(*orders.get(sort or "", ()), *_NEWEST_FIRST)
+        return [Collection(*row) for row in sql.rows(query.limit(limit).offset(offset))]
+
+    def count_by_owner(self, sql: Sql) -> Sequence[AnyRow]:
+        query = select(collections.c.owner, func.count()).where(self._matches())
+        return sql.rows(query.group_by(collections.c.owner))
+
+    def _matches(self) -> ColumnElement[bool]:
+        scope = is_member(self.caller) if self.mine else collections.c.public
+        return and_(scope, contains(collections.c.folded, self.text or ""))
+
+
+def _searchable(values: dict[str, Any]) -> dict[str, Any]:
+    text = f"{values['name']}\n{values['slug']}\n{values['description'] or ''}"
+    return values | {"folded": fold(text)}
+
+
+@contextmanager
+def _slug_must_be_free() -> Iterator[None]:
+    try:
+        yield
+    except IntegrityError:
+        raise RecordsError(409, "The organization has a collection with this slug") from None

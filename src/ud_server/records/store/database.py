@@ -1,0 +1,141 @@
+"""Connections and transactions, and all that differs between the two databases."""
+
+import string
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    Executable,
+    Row,
+    Table,
+    create_engine,
+    event,
+    func,
+    make_url,
+    select,
+)
+from sqlalchemy.dialects import postgresql, sqlite
+
+from ud_server.records.store.tables import metadata
+
+AnyRow = Row[*tuple[Any, ...]]
+
+_SQLITE_SETUP = (
+    "PRAGMA busy_timeout = 60000",
+    "PRAGMA page_size = 16384",
+    "PRAGMA journal_mode = WAL",
+    "PRAGMA synchronous = FULL",
+    "PRAGMA secure_delete = FAST",
+    "PRAGMA cache_size = -16384",
+    "PRAGMA journal_size_limit = 67108864",
+)
+# Each query is a walk along an index. Statistics lag behind a large push, and would have the
+# planner scan or sort a whole collection for every page.
+_POSTGRESQL_SETUP = (
+    *(f"SET enable_{plan} = off" for plan in ("seqscan", "bitmapscan", "hashjoin", "mergejoin")),
+    "SET jit = off",
+    "SET synchronous_commit = on",
+)
+_SETUP_LOCK = 0x7564_7265  # any number that other users of the database are unlikely to pick
+_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+
+
+def fold(text: str) -> str:
+    """Searches ignore ASCII case. U+0000 would end a pattern in SQLite."""
+    return text.translate(_LOWER).replace("\0", "\ufffd")
+
+
+def contains(folded_column: ColumnElement[str], text: str) -> ColumnElement[bool]:
+    plain = fold(text).replace("/", "//").replace("%", "/%").replace("_", "/_")
+    return folded_column.like(f"%{plain}%", escape="/")
+
+
+class Sql:
+    """Runs queries, either each alone or all in one transaction."""
+
+    def _connection(self) -> AbstractContextManager[Connection]:
+        raise NotImplementedError
+
+    def rows(self, query: Executable, **parameters: Any) -> Sequence[AnyRow]:
+        with self._connection() as connection:
+            return connection.execute(query, parameters).all()
+
+    def row(self, query: Executable, **parameters: Any) -> AnyRow | None:
+        return next(iter(self.rows(query, **parameters)), None)
+
+    def value(self, query: Executable, **parameters: Any) -> Any:
+        row = self.row(query, **parameters)
+        return row and row[0]
+
+
+class Transaction(Sql):
+    def __init__(self, connection: Connection) -> None:
+        self._open = connection
+
+    def _connection(self) -> AbstractContextManager[Connection]:
+        return nullcontext(self._open)
+
+    def run(self, statement: Executable) -> int:
+        """Returns the number of rows touched."""
+        return self._open.execute(statement).rowcount
+
+    def run_many(self, statement: Executable, rows: list[dict[str, Any]]) -> None:
+        if rows:
+            self._open.execute(statement, rows)
+
+    def insert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
+        """An insert that can say what to do on conflict."""
+        embedded = self._open.dialect.name == "sqlite"
+        return sqlite.insert(table) if embedded else postgresql.insert(table)
+
+
+class Database(Sql):
+    def __init__(self, location: Path | str) -> None:
+        """``location`` is an SQLite file or a ``postgresql://`` URL."""
+        self.embedded = isinstance(location, Path)
+        if isinstance(location, Path):
+            location.touch(mode=0o600)  # it holds the signing key
+            url = URL.create("sqlite", database=str(location))
+        else:
+            url = make_url(location).set(drivername="postgresql+psycopg")
+        self._engine = create_engine(
+            url,
+            isolation_level="AUTOCOMMIT",
+            max_overflow=-1,  # the number of threads is the bound
+            pool_use_lifo=True,
+            pool_pre_ping=not self.embedded,
+            hide_parameters=True,
+        )
+        event.listen(self._engine, "connect", self._set_up)
+        # SQLite has one writer, and a queue serves the others better than its polling does.
+        self._writer = threading.Lock() if self.embedded else nullcontext()
+        with self.write() as transaction, transaction._connection() as connection:
+            if not self.embedded:
+                connection.execute(select(func.pg_advisory_xact_lock(_SETUP_LOCK)))
+            metadata.create_all(connection)
+
+    def _connection(self) -> AbstractContextManager[Connection]:
+        return self._engine.connect()
+
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        """Durable when the block ends, and undone if it raises."""
+        with self._writer, self._engine.connect() as connection:
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.embedded else "BEGIN")
+            # On an exception, returning the connection to the pool rolls it back.
+            yield Transaction(connection)
+            connection.exec_driver_sql("COMMIT")
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def _set_up(self, connection: Any, _: object) -> None:
+        for statement in _SQLITE_SETUP if self.embedded else _POSTGRESQL_SETUP:
+            connection.execute(statement)
+        connection.commit()

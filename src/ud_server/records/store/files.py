@@ -1,0 +1,39 @@
+"""Which files have been uploaded to a collection, and which of them a caller may have."""
+
+from sqlalchemy import exists, select
+
+from ud_server.records.store import collections
+from ud_server.records.store.collections import Collection
+from ud_server.records.store.database import AnyRow, Database, Sql
+from ud_server.records.store.tables import FILES, entries, files
+
+
+def note_upload(
+    database: Database, collection: Collection, hash_: str, size: int, media_type: str
+) -> None:
+    with database.write() as transaction:
+        collections.lock(transaction, collection)
+        insert = transaction.insert(files).values(
+            collection=collection.key, hash=hash_, size=size, media_type=media_type
+        )
+        transaction.run(
+            insert.on_conflict_do_update(
+                index_elements=list(files.primary_key), set_={"media_type": media_type}
+            )
+        )
+
+
+def published(
+    sql: Sql, collection: Collection, hash_: str, sets: tuple[bool, ...]
+) -> AnyRow | None:
+    """The size and media type of a file that any version has held in one of ``sets``."""
+    ever_held = exists().where(
+        entries.c.collection == collection.key,
+        entries.c.type == FILES,
+        entries.c.id == hash_,
+        entries.c.private.in_(sets),
+    )
+    query = select(files.c.size, files.c.media_type)
+    return sql.row(
+        query.where(files.c.collection == collection.key, files.c.hash == hash_, ever_held)
+    )

@@ -1,0 +1,82 @@
+"""Records and files by hash, across the collections that a caller can read."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Select, and_, func, or_, select
+
+from ud_proto.records import Caller
+from ud_server.records.store import denylist
+from ud_server.records.store.collections import readable
+from ud_server.records.store.database import AnyRow, Sql
+from ud_server.records.store.tables import FILES, collections, entries, hash_prefix, versions
+from ud_server.records.store.views import Entry, entry_columns
+
+MAX_RUNS = 300
+MAX_VERSIONS_PER_COLLECTION = 100
+
+_IS_RECORD = entries.c.type != FILES
+
+
+def has_hash(hashes: Sequence[str]) -> ColumnElement[bool]:
+    prefixes = [hash_[:12] for hash_ in hashes]
+    return and_(hash_prefix(entries.c.hash).in_(prefixes), entries.c.hash.in_(hashes))
+
+
+def records(sql: Sql, caller: Caller, hashes: Sequence[str]) -> dict[str, Entry]:
+    one_each = _readable(caller, hashes, func.min(entries.c.key)).where(_IS_RECORD)
+    keys = one_each.group_by(entries.c.hash).correlate(None)
+    rows = sql.rows(select(*entry_columns()).where(entries.c.key.in_(keys)))
+    return {row.hash: Entry._make(row) for row in rows}
+
+
+def first_addition(sql: Sql, caller: Caller, hash_: str) -> AnyRow | None:
+    return sql.row(_additions(caller, hash_).limit(1))
+
+
+def containing_versions(sql: Sql, caller: Caller, hash_: str) -> list[tuple[AnyRow, str, str]]:
+    """The collection, time and semver of each readable version with a record, oldest first."""
+    runs: dict[int, list[AnyRow]] = {}
+    for run in sql.rows(_additions(caller, hash_).where(_IS_RECORD).limit(MAX_RUNS)):
+        runs.setdefault(run.collection, []).append(run)
+    found = []
+    for collection, its_runs in runs.items():
+        seqs, oldest = versions.c.seq, its_runs[0]
+        query = select(versions.c.created_at, seqs, versions.c.semver).where(
+            versions.c.collection == collection,
+            seqs >= oldest.added,
+            or_(*(and_(seqs >= run.added, seqs < run.removed) for run in its_runs)),
+        )
+        rows = sql.rows(query.order_by(seqs).limit(MAX_VERSIONS_PER_COLLECTION))
+        found += [(at, seq, collection, semver) for at, seq, semver in rows]
+    return [(runs[collection][0], at, semver) for at, _, collection, semver in sorted(found)]
+
+
+def collection_with_file(sql: Sql, caller: Caller, hash_: str) -> str | None:
+    query = _readable(caller, [hash_], collections.c.id).where(~_IS_RECORD)
+    collection_id: str | None = sql.value(query.order_by(collections.c.key).limit(1))
+    return collection_id
+
+
+def _readable(
+    caller: Caller, hashes: Sequence[str], *columns: ColumnElement[Any]
+) -> Select[*tuple[Any, ...]]:
+    return (
+        select(*columns)
+        .join_from(entries, collections, collections.c.key == entries.c.collection)
+        .where(has_hash(hashes), readable(caller, entries.c.private), ~denylist.IS_WITHHELD)
+    )
+
+
+def _additions(caller: Caller, hash_: str) -> Select[*tuple[Any, ...]]:
+    adding = and_(versions.c.collection == entries.c.collection, versions.c.seq == entries.c.added)
+    query = _readable(
+        caller,
+        [hash_],
+        *entries.c["collection", "type", "id", "added", "removed"],
+        *collections.c["owner", "slug", "name"],
+        *versions.c["semver", "created_at"],
+    )
+    return query.join(versions, adding).order_by(
+        versions.c.created_at, versions.c.seq, entries.c.collection, entries.c.type
+    )

@@ -1,0 +1,225 @@
+"""The tables. Times are the API's own text, which sorts as the times do."""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    ColumnElement,
+    Dialect,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    func,
+    literal_column,
+)
+
+FORMAT_VERSION = 1
+
+# ``removed`` of an entry that the head still holds.
+LIVE = 2**31 - 1
+# The type under which a set's files are entries. No record type can begin with a dot.
+FILES = ".files"
+
+
+class _Utf8(TypeDecorator[str]):
+    impl = LargeBinary
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> bytes | None:
+        return None if value is None else value.encode()
+
+    def process_result_value(self, value: bytes | None, dialect: Dialect) -> str | None:
+        return None if value is None else value.decode()
+
+
+# PostgreSQL's text can neither hold U+0000 nor be relied on to sort by bytes.
+UserText = Text().with_variant(_Utf8(), "postgresql")
+Key = BigInteger().with_variant(Integer(), "sqlite")
+
+metadata = MetaData()
+
+
+def _required(name: str, kind: Any) -> Column[Any]:
+    return Column(name, kind, nullable=False)
+
+
+def _primary(name: str, kind: Any) -> Column[Any]:
+    return Column(name, kind, primary_key=True)
+
+
+def hash_prefix(hash_: ColumnElement[str]) -> ColumnElement[str]:
+    """Indexing 48 bits of a hash keeps the one randomly ordered index small."""
+    return func.substr(hash_, literal_column("1"), literal_column("12"))
+
+
+settings = Table("settings", metadata, _primary("name", Text), _required("value", Text))
+
+collections = Table(
+    "collections",
+    metadata,
+    _primary("key", Key),
+    Column("id", Text, nullable=False, unique=True),
+    _required("owner", Text),
+    _required("slug", Text),
+    _required("name", UserText),
+    Column("description", UserText),
+    _required("folded", UserText),  # what a search looks in
+    _required("public", Boolean),
+    _required("salt", Text),
+    _required("created_at", Text),
+    _required("updated_at", Text),
+    _required("head", Integer),  # 0 until the first version
+    Index("collections_by_slug", "owner", "slug", unique=True),
+    sqlite_autoincrement=True,
+)
+
+versions = Table(
+    "versions",
+    metadata,
+    _primary("collection", Key),
+    _primary("seq", Integer),
+    _required("semver", Text),
+    _required("created_at", Text),
+    _required("hash", Text),
+    _required("metadata_hash", Text),
+    _required("public_records", BigInteger),
+    _required("all_records", BigInteger),
+    _required("all_files", BigInteger),  # a file in both sets counts once
+    _required("all_file_bytes", BigInteger),
+    _required("sets", LargeBinary),
+    _required("log_entry", LargeBinary),
+    Index("versions_by_semver", "collection", "semver", unique=True),
+    Index("versions_by_hash", "collection", "hash", "seq"),
+)
+
+# Schemas and metadata, by hash.
+documents = Table(
+    "documents",
+    metadata,
+    _primary("collection", Key),
+    _primary("hash", Text),
+    _required("text", LargeBinary),
+)
+
+# Every version's interior nodes, but only the head's leaves: older ones follow from entries.
+nodes = Table(
+    "nodes",
+    metadata,
+    _primary("collection", Key),
+    _primary("tree", UserText),
+    _primary("hash", Text),
+    _required("level", Integer),
+    _required("text", LargeBinary),
+)
+
+# One unbroken presence of a record or a file in one set: from version ``added`` up to, but not
+# including, ``removed``. A file's id is its hash, and ``flagged`` means that it is declared.
+entries = Table(
+    "entries",
+    metadata,
+    _primary("key", Key),
+    _required("collection", Key),
+    _required("type", UserText),
+    _required("id", UserText),
+    _required("added", Integer),
+    _required("removed", Integer),
+    _required("private", Boolean),
+    _required("flagged", Boolean),  # a record stays private, whatever its schema comes to say
+    _required("hash", Text),
+    _required("size", BigInteger),
+    Column("reference_count", BigInteger),
+    Column("files", Text),
+    Column("text", LargeBinary),
+    Index("entries_by_id", "collection", "type", "id", "removed", "added", "private", unique=True),
+)
+Index("entries_by_hash", hash_prefix(entries.c.hash))
+
+files = Table(
+    "files",
+    metadata,
+    _primary("collection", Key),
+    _primary("hash", Text),
+    _required("size", BigInteger),
+    _required("media_type", Text),
+)
+
+schema_uses = Table(
+    "schema_uses",
+    metadata,
+    _primary("collection", Key),
+    _primary("schema", Text),
+    _primary("slug", UserText),
+    _required("folded", UserText),
+    _required("private", Boolean),
+    _required("first_at", Text),
+    _required("current", Boolean),
+    Index("schema_uses_by_schema", "schema"),
+)
+
+labels = Table(
+    "labels",
+    metadata,
+    _primary("schema", Text),
+    _primary("label", UserText),
+    _primary("audience", Text),  # an organisation, or empty for everyone
+    _required("folded", UserText),
+    _required("created_at", Text),
+)
+
+denylist = Table(
+    "denylist",
+    metadata,
+    _primary("hash", Text),
+    _required("kind", Text),
+    Column("reason", UserText),
+    _required("created_at", Text),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    _primary("key", Key),
+    Column("id", Text, nullable=False, unique=True),
+    _required("collection", Key),
+    _required("caller", Text),
+    _required("base", Integer),
+    _required("status", Text),
+    _required("expires_at", Text),
+    Column("outcome", LargeBinary),
+    Column("plan", LargeBinary),
+    Index("sessions_by_caller", "caller", "status"),
+    Index("sessions_by_expiry", "expires_at"),
+    sqlite_autoincrement=True,
+)
+
+# A row without a hash is a delete.
+staged = Table(
+    "staged",
+    metadata,
+    _primary("session", Key),
+    _primary("type", UserText),
+    _primary("id", UserText),
+    Column("flagged", Boolean),
+    Column("hash", Text),
+    Column("size", BigInteger),
+    Column("files", Text),
+    Column("text", LargeBinary),
+)
+
+# How a push changes each file's declaration, and its count of references in each set.
+staged_files = Table(
+    "staged_files",
+    metadata,
+    _primary("session", Key),
+    _primary("hash", Text),
+    Column("id", UserText, nullable=False),  # the hash again, comparable with an entry's id
+    Column("declared", Boolean),
+    Column("public_change", BigInteger, nullable=False, default=0),
+    Column("private_change", BigInteger, nullable=False, default=0),
+)

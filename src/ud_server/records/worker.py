@@ -1,0 +1,45 @@
+"""The child process that runs checks, one at a time, until its input closes."""
+
+import pickle
+import signal
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import orjson
+
+from ud_proto.records import RecordsError, Schema, batches
+
+# Compiled schemas are kept for the pushes in progress.
+_CACHED_PUSHES = 8
+
+
+@lru_cache(_CACHED_PUSHES)
+def _compiled(texts: tuple[tuple[str, bytes], ...]) -> dict[str, Schema]:
+    return {slug: Schema(orjson.loads(text)) for slug, text in texts}
+
+
+def check_records(body: bytes, schemas: dict[str, bytes], strip: bool) -> list[batches.Checked]:
+    return batches.check_records(body, _compiled(tuple(schemas.items())), strip)
+
+
+def revalidate(texts: list[bytes], slug: str, schema: bytes) -> batches.Faults:
+    return batches.revalidate(texts, _compiled(((slug, schema),))[slug])
+
+
+def _run(cpu_seconds: float, check: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    # Unhandled, this signal ends the process, even deep inside native code.
+    signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
+    try:
+        return check(*arguments)
+    except RecordsError as refusal:
+        return refusal
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+def main() -> None:
+    with open(0, "rb") as jobs, open(1, "wb") as outcomes:
+        while jobs.peek(1):
+            pickle.dump(_run(*pickle.load(jobs)), outcomes)
+            outcomes.flush()
