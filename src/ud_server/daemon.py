@@ -8,10 +8,10 @@ import anyio
 from anyio import to_thread
 from anyio.lowlevel import checkpoint
 
-from ud_proto.api.dispatch import Api, Pending
+from ud_proto.api.dispatch import Api, Pending, error_response
 from ud_proto.api.http import Request, Response
 from ud_proto.clock import US_PER_SECOND
-from ud_proto.errors import ShuttingDown, StorageFailed
+from ud_proto.errors import DirectoryError, ShuttingDown, StorageFailed
 from ud_proto.steps import AwaitChange, Offload, Perform, Step, Steps
 from ud_server.clock import now
 from ud_server.http import Body
@@ -72,10 +72,13 @@ class Daemon:
         # A node that already serves reads only has no write to wait for, but can still sign in.
         may_write = request.method != "GET" and self.node.storage_failure is None
         outcome = self.api.handle(request, now())
-        while isinstance(outcome, Pending):
-            outcome = outcome.resume(await self.perform(outcome.step), now())
-        if may_write and outcome.status < 400:
-            await self.log.durable()
+        try:
+            while isinstance(outcome, Pending):
+                outcome = outcome.resume(await self.perform(outcome.step), now())
+            if may_write and outcome.status < 400:
+                await self.log.durable()
+        except DirectoryError as error:
+            return error_response(error)
         return outcome
 
     async def run_steps(self, steps: Steps[T]) -> T:

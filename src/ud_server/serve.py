@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 import anyio
 
 from ud_server import housekeeping
+from ud_server.backup.route import add_backup_route
 from ud_server.daemon import Daemon
 from ud_server.http import Guard, HttpServer, Router
 from ud_server.net import listen, local_address, tls_context
@@ -32,6 +33,7 @@ async def serving(daemon: Daemon, settings: Settings) -> AsyncIterator[str]:
         background.start_soon(housekeeping.collect_garbage, daemon.node)
         background.start_soon(housekeeping.record_running_time, daemon.node)
         add_storage_routes(daemon)
+        add_backup_route(daemon, router)
 
         http = await stack.enter_async_context(anyio.create_task_group())
         http.start_soon(HttpServer(router, guard, tls).serve, listener, daemon.stopping)

@@ -23,5 +23,6 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "schema": (f"{_HERE}.schema:schema", "show the schema, or define an attribute"),
     "status": (f"{_HERE}.status:status", "show the node's state"),
     "journal": (f"{_HERE}.journal:journal", "show conflicts, refusals and repairs"),
+    "backup": (f"{_HERE}.backup:backup", "save the running node to one verified file"),
     "completion": ("ud_client.cli.completion:completion", "print a shell's completion script"),
 }

@@ -1,6 +1,7 @@
 """Every operation, written once for both clients, in a group for each subject."""
 
 from ud_client.operations.attributes import AttributeOperations
+from ud_client.operations.backup import BackupOperations
 from ud_client.operations.batch import BatchOperations
 from ud_client.operations.deletion import DeletionOperations
 from ud_client.operations.node import NodeOperations
@@ -17,5 +18,6 @@ class Operations(
     DeletionOperations,
     SchemaOperations,
     NodeOperations,
+    BackupOperations,
 ):
     """The methods of ``Client`` and ``AsyncClient``."""

@@ -13,6 +13,8 @@ from ud_server.errors import StartupError
 # Each module has ``configure(parser)`` and ``run(arguments)``, and loads only when it is used.
 COMMANDS = {
     "new": ("ud_server.cli.new", "create a domain in an empty folder"),
+    "restore": ("ud_server.cli.restore", "make a data folder from a backup"),
+    "verify": ("ud_server.cli.verify", "check a backup, or a stopped node's folder"),
 }
 _SERVE = "ud_server.cli.serve"
 

@@ -3,7 +3,7 @@
 from ud_server.http.body import Body
 from ud_server.http.guard import Guard
 from ud_server.http.limits import Limits
-from ud_server.http.responses import StreamedResponse, error_response, json_response
+from ud_server.http.responses import StreamedResponse, json_response
 from ud_server.http.router import Handler, Router
 from ud_server.http.server import HttpServer
 
@@ -15,6 +15,5 @@ __all__ = [
     "Limits",
     "Router",
     "StreamedResponse",
-    "error_response",
     "json_response",
 ]

@@ -6,13 +6,14 @@ from time import monotonic
 
 from anyio.streams.tls import TLSStream
 
+from ud_proto.api.dispatch import error_response
 from ud_proto.api.http import Request, Response
 from ud_proto.errors import BadRequest, DirectoryError, TooLarge
 from ud_server.http.body import Body
 from ud_server.http.guard import Guard
 from ud_server.http.limits import KIB
 from ud_server.http.parser import HeaderBlock, MalformedRequest, RequestParser
-from ud_server.http.responses import StreamedResponse, encode_head, error_response
+from ud_server.http.responses import StreamedResponse, encode_head
 from ud_server.http.router import Handler
 from ud_server.http.wire import ClientGone, Wire
 
@@ -45,8 +46,9 @@ class Connection:
                 wire.idle, wire.since_s = False, monotonic()
                 await self._answer(*head)
         except MalformedRequest as error:
-            refusal = (TooLarge if error.status == 431 else BadRequest)(str(error))
-            await wire.send(_encode(error_response(refusal, error.status), _CLOSE))
+            refusal = error_response((TooLarge if error.status == 431 else BadRequest)(str(error)))
+            refusal.status = error.status
+            await wire.send(_encode(refusal, _CLOSE))
             await self._linger()
         else:
             if parser.has_input or not parser.body_done:

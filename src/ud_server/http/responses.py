@@ -10,7 +10,6 @@ import orjson
 from attrs import define
 
 from ud_proto.api.http import Response
-from ud_proto.errors import DirectoryError
 
 _STATUS_LINES = {status.value: f"HTTP/1.1 {status} {status.phrase}\r\n" for status in HTTPStatus}
 _JSON = (("content-type", "application/json"),)
@@ -32,10 +31,6 @@ class StreamedResponse:
 
 def json_response(payload: object, status: int = 200) -> Response:
     return Response(status, _JSON, orjson.dumps(payload))
-
-
-def error_response(error: DirectoryError, status: int | None = None) -> Response:
-    return json_response({"error": error.code, "message": str(error)}, status or error.status)
 
 
 def encode_head(status: int, headers: Sequence[tuple[str, str]], framing: str) -> bytes:

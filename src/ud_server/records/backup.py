@@ -1,11 +1,13 @@
 """A consistent copy of the embedded store, taken while it is in use."""
 
+import hashlib
 import os
 import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+from ud_server.errors import StartupError
 from ud_server.records.settings import DATABASE_NAME, FILES_NAME, FOLDER_NAME
 
 # Only the deletion of a collection during the copy forces another attempt.
@@ -28,6 +30,31 @@ def copy_embedded_store(data_dir: Path, destination: Path) -> list[Path]:
     return _copy(source, copy)
 
 
+def check_embedded_store(data_dir: Path) -> int:
+    """Count the store's files, having checked each. Raises ``StartupError`` or ``OSError``."""
+    source = data_dir / FOLDER_NAME
+    if not (source / DATABASE_NAME).exists():
+        return 0
+    try:
+        with closing(sqlite3.connect(source / DATABASE_NAME)) as database:
+            (verdict,) = database.execute("PRAGMA integrity_check(1)").fetchone()
+            if verdict != "ok":
+                raise sqlite3.DatabaseError(verdict)
+            names = _file_names(database) if (source / FILES_NAME).exists() else []
+    except sqlite3.Error as error:
+        raise StartupError(f"{source / DATABASE_NAME} is damaged: {error}") from error
+    for name in names:
+        with (source / name).open("rb") as file:
+            if hashlib.file_digest(file, "sha256").hexdigest() != name.name:
+                raise StartupError(f"{source / name} is damaged: it does not match its hash")
+    return 1 + len(names)
+
+
+def _file_names(database: sqlite3.Connection) -> list[Path]:
+    query = "SELECT id, hash FROM files JOIN collections ON collections.key = collection"
+    return [Path(FILES_NAME, *row) for row in database.execute(query)]
+
+
 def _copy(source: Path, copy: Path) -> list[Path]:
     copy.mkdir(mode=0o700, parents=True)
     made = [copy / DATABASE_NAME]
@@ -38,10 +65,7 @@ def _copy(source: Path, copy: Path) -> list[Path]:
         return made  # the files are in S3
     with closing(sqlite3.connect(made[0])) as copied:
         # A file's bytes are stored before its row, and never change.
-        for collection_id, hash_ in copied.execute(
-            "SELECT id, hash FROM files JOIN collections ON collections.key = collection"
-        ):
-            name = Path(FILES_NAME, collection_id, hash_)
+        for name in _file_names(copied):
             (copy / name).parent.mkdir(parents=True, exist_ok=True)
             try:
                 os.link(source / name, copy / name)

@@ -33,12 +33,16 @@ def write_machine_keys(folder: Folder, node_id: str, keys: Sequence[KeyPair]) ->
 
 
 def read_machine_keys(folder: Folder, node_id: str) -> list[KeyPair]:
-    where = f"{MACHINE_KEY_FILE} in {folder}"
+    if MACHINE_KEY_FILE not in folder.sizes():
+        raise StartupError(f"{MACHINE_KEY_FILE} in {folder} is missing")
+    return parse_machine_keys(folder.read(MACHINE_KEY_FILE), node_id, str(folder))
+
+
+def parse_machine_keys(data: bytes, node_id: str, place: str) -> list[KeyPair]:
+    where = f"{MACHINE_KEY_FILE} in {place}"
     try:
-        contents = msgspec.json.decode(folder.read(MACHINE_KEY_FILE), type=_KeyFile)
+        contents = msgspec.json.decode(data, type=_KeyFile)
         keys = [KeyPair(private) for private in contents.private_keys]
-    except FileNotFoundError:
-        raise StartupError(f"{where} is missing") from None
     except ValueError as error:
         raise StartupError(f"{where} is damaged: {error}") from None
     if contents.version != _KEY_FILE_VERSION or not keys:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ud_server.errors import StartupError
-from ud_server.storage.folder import DiskFolder
+from ud_server.storage.folder import DiskFolder, sync_path
 from ud_server.storage.generations import generation_files
 
 _LOCK_FILE = "lock"
@@ -34,7 +34,7 @@ def new_folder(path: Path) -> Iterator[DiskFolder]:
         # A rival may have filled it between the first look and the lock.
         _check_empty(path)
         path.chmod(0o700)
-        DiskFolder(path.absolute().parent).sync()
+        sync_path(path.absolute().parent)
         try:
             yield DiskFolder(path)
         except BaseException:

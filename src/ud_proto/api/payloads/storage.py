@@ -1,5 +1,7 @@
 """What a node says about its files."""
 
+from typing import Final
+
 from attrs import define
 
 
@@ -56,3 +58,19 @@ class StorageView(StorageMarks):
     rotation_bytes: int
     erasure_debt: bool
     rebuild: RebuildStatus
+
+
+BACKUP_VERSION: Final = 1
+BACKUP_MANIFEST: Final = "manifest.json"
+
+
+@define
+class BackupManifest:
+    """Describes a backup, from inside it. ``record_files`` is 0 without an embedded store."""
+
+    version: int
+    taken_at: str
+    node_id: str
+    usn: int
+    snapshot: int
+    record_files: int

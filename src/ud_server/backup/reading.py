@@ -1,0 +1,56 @@
+"""Opens a backup, having checked all of it."""
+
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+from zipfile import BadZipFile, ZipFile
+
+from ud_proto import wal
+from ud_proto.api.converters import BadResponse, decode_response
+from ud_proto.api.payloads.storage import BACKUP_MANIFEST, BACKUP_VERSION, BackupManifest
+from ud_proto.directory.store import Store
+from ud_proto.gip.keys import KeyPair
+from ud_server.errors import StartupError
+from ud_server.records.settings import FOLDER_NAME as RECORDS_FOLDER
+from ud_server.storage.credentials import MACHINE_KEY_FILE, parse_machine_keys
+from ud_server.storage.generations import snapshot_name
+
+# What ``zipfile`` raises, depending on which byte is wrong.
+_ZIP_FAULTS = (BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError, OSError)
+
+
+class Backup(NamedTuple):
+    manifest: BackupManifest
+    store: Store
+    keys: list[KeyPair]
+    archive: ZipFile
+    record_files: list[str]
+
+
+@contextmanager
+def verified_backup(path: Path) -> Iterator[Backup]:
+    """Raises ``StartupError`` unless every part is there and sound."""
+    with path.open("rb") as file:
+        try:
+            backup = _read(ZipFile(file), path)
+        except (*_ZIP_FAULTS, BadResponse, wal.Damaged) as error:
+            raise StartupError(f"{path} is damaged, cut short or not a backup: {error}") from error
+        yield backup
+
+
+def _read(archive: ZipFile, path: Path) -> Backup:
+    if damaged := archive.testzip():
+        raise BadZipFile(f"{damaged!r} fails its checksum")
+    manifest = decode_response(archive.read(BACKUP_MANIFEST), BackupManifest)
+    if manifest.version != BACKUP_VERSION:
+        raise StartupError(
+            f"{path} has format version {manifest.version}; this release reads {BACKUP_VERSION}"
+        )
+    record_files = [name for name in archive.namelist() if name.startswith(f"{RECORDS_FOLDER}/")]
+    if len(record_files) != manifest.record_files:
+        raise BadZipFile(f"it holds {len(record_files)} of {manifest.record_files} record files")
+    store = wal.load_snapshot(archive.read(snapshot_name(manifest.snapshot)), manifest.snapshot)
+    keys = parse_machine_keys(archive.read(MACHINE_KEY_FILE), store.state.node_id, str(path))
+    return Backup(manifest, store, keys, archive, record_files)

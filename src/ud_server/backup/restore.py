@@ -1,0 +1,24 @@
+"""Turns a backup into a data folder."""
+
+import os
+from pathlib import Path
+
+from ud_proto.directory.node import Node
+from ud_proto.wal import snapshot_pieces
+from ud_server.backup.reading import Backup
+from ud_server.clock import now
+from ud_server.storage.boot import initialise
+from ud_server.storage.folder import DiskFolder, sync_path
+
+
+def restore(backup: Backup, folder: DiskFolder) -> None:
+    """The folder must be empty. It cannot boot until everything in it is durable."""
+    written = {Path(backup.archive.extract(name, folder.path)) for name in backup.record_files}
+    folders = {
+        parent for path in written for parent in path.parents if folder.path in parent.parents
+    }
+    for path in written | folders:
+        sync_path(path)
+    snapshot = list(snapshot_pieces(backup.store, 1))
+    node = Node(backup.store, now(), os.urandom)
+    initialise(folder, backup.store.state.node_id, backup.keys, snapshot, node.take_log())
