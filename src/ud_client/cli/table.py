@@ -11,6 +11,7 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "tree": (f"{_HERE}.browse:tree", "show everything under an object"),
     "ls": (f"{_HERE}.browse:ls", "list an object's children"),
     "get": (f"{_HERE}.browse:get", "show an object, or one attribute's values"),
+    "search": (f"{_HERE}.search:search", "find objects with an LDAP filter"),
     "create": (f"{_HERE}.edit:create", "create an object"),
     "set": (f"{_HERE}.edit:set_values", "replace an attribute's values"),
     "add": (f"{_HERE}.edit:add_values", "add values to an attribute"),

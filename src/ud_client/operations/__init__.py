@@ -7,6 +7,7 @@ from ud_client.operations.deletion import DeletionOperations
 from ud_client.operations.node import NodeOperations
 from ud_client.operations.objects import ObjectOperations
 from ud_client.operations.schema import SchemaOperations
+from ud_client.operations.search import SearchOperations
 
 __all__ = ["Operations"]
 
@@ -17,6 +18,7 @@ class Operations(
     BatchOperations,
     DeletionOperations,
     SchemaOperations,
+    SearchOperations,
     NodeOperations,
     BackupOperations,
 ):

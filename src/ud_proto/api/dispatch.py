@@ -7,7 +7,7 @@ from typing import Any
 
 from attrs import frozen
 
-from ud_proto.api import batch_routes, node_routes, object_routes, schema_routes
+from ud_proto.api import batch_routes, node_routes, object_routes, schema_routes, search_routes
 from ud_proto.api.call import JSON_TYPE, Call
 from ud_proto.api.converters import decode_request, encode
 from ud_proto.api.http import Request, Response
@@ -23,6 +23,7 @@ _ROUTES = (
     *batch_routes.ROUTES,
     *schema_routes.ROUTES,
     *node_routes.ROUTES,
+    *search_routes.ROUTES,
 )
 
 

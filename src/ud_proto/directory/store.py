@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from sys import intern
+from typing import Any, TypeVar
 
 from ud_proto.directory.back_references import BackReferences
 from ud_proto.directory.change_index import ChangeIndex
@@ -23,6 +24,8 @@ from ud_proto.merge import LATCH, Atom, skeletal, without
 from ud_proto.schema.compiler import compile_schema
 from ud_proto.schema.ids import SCHEMA_CLASSES, DomainIds
 from ud_proto.schema.model import Schema
+
+T = TypeVar("T")
 
 Observer = Callable[[Entry, Sequence[Atom], Sequence[Atom]], None]
 """Told of each entry whose atoms changed, with those removed and those added.
@@ -49,6 +52,7 @@ class Store:
         # Erasures applied since the snapshot that this store was loaded from. What each one
         # erased is in the files until a snapshot taken after it replaces them.
         self.erasures = 0
+        self._companions: dict[Callable[[Store], Any], Any] = {}
         self._schema: Schema | None = None
         self._schema_classes = frozenset(self.ids[name] for name in SCHEMA_CLASSES)
 
@@ -58,6 +62,13 @@ class Store:
         if self._schema is None:
             self._schema = compile_schema(self)
         return self._schema
+
+    def companion(self, kind: Callable[["Store"], T]) -> T:
+        """The one index or cache of this kind, made on first use. It goes when the store does."""
+        found: T | None = self._companions.get(kind)
+        if found is None:
+            found = self._companions[kind] = kind(self)
+        return found
 
     def alive(self, guid: str) -> Entry | None:
         entry = self.entries.get(guid)

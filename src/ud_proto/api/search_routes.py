@@ -1,0 +1,137 @@
+"""Search, and an object's effective groups and members."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import Final
+
+import orjson
+
+from ud_proto.api.call import JSON_TYPE, Call
+from ud_proto.api.converters import encode
+from ud_proto.api.http import Response
+from ud_proto.api.payloads import SearchHit, SearchPage
+from ud_proto.api.routing import Route
+from ud_proto.directory.entry import Entry
+from ud_proto.directory.lookup import by_id_or_path, root
+from ud_proto.errors import BadRequest, NoSuchObject
+from ud_proto.naming import parse_guid
+from ud_proto.search import parse_filter
+from ud_proto.search.catalog import Catalog, catalog_of
+from ud_proto.search.fields import Field
+from ud_proto.search.filters import And, Equal, Extensible, Filter, Not
+from ud_proto.search.query import Query, Scope, matches
+from ud_proto.search.scene import Scene, Subject
+from ud_proto.steps import PAUSE, Steps
+
+DEFAULT_PAGE_SIZE: Final = 1000
+MAX_PAGE_SIZE: Final = 10_000
+# A page ends early once it is this large, so that a few huge groups cannot add up.
+MAX_PAGE_BYTES: Final = 8 << 20
+_VALUES_PER_SLICE: Final = 5000
+
+_SCOPES: Final = {
+    "base": Scope.BASE,
+    "one": Scope.ONE,
+    "sub": Scope.SUB,
+    "subtree": Scope.SUB,
+    "children": Scope.CHILDREN,
+}
+
+
+def search(call: Call) -> Steps[Response]:
+    return _page(call, _scene(call), ())
+
+
+def groups(call: Call) -> Steps[Response]:
+    return _through_nesting(call, "member")
+
+
+def members(call: Call) -> Steps[Response]:
+    return _through_nesting(call, "memberOf")
+
+
+def _scene(call: Call) -> Scene:
+    return Scene(call.store, None, call.now.wall_us)
+
+
+def _through_nesting(call: Call, attribute: str) -> Steps[Response]:
+    scene = _scene(call)
+    guid = _shown(scene, call.target(), call.arguments[0]).id
+    others = Not(Equal("entryUUID", guid))  # in a loop, a group holds itself
+    return _page(call, scene, (Extensible(attribute, "inChainMatch", guid), others))
+
+
+def _shown(scene: Scene, entry: Entry, asked: str) -> Entry:
+    if not scene.shows(entry):
+        raise NoSuchObject(f"no live object is at {asked[:1000]!r}")
+    return entry
+
+
+def _page(call: Call, scene: Scene, nesting: Sequence[Filter]) -> Steps[Response]:
+    parameters = {name: text for name, text in call.query().items() if text}
+    query = _query(scene, parameters, nesting)
+    catalog = catalog_of(scene.store.schema)
+    names = [name.strip() for name in call.query().get("attributes", "*").split(",")]
+    chosen = {field: None for name in names for field in catalog.family(name)}
+    # Asking for somebody's groups should not cost as much as those groups are large.
+    unasked = {scene.ids["member"]} if nesting else set()
+    hits: list[bytes] = []
+    size, last, cursor = 0, None, None
+    for found in matches(scene, query):
+        if not isinstance(found, Subject):
+            yield found
+        elif len(hits) == query.page_size or size > MAX_PAGE_BYTES:
+            cursor = last
+            break
+        else:
+            fields = _held(catalog, found, unasked) | chosen if "*" in names else chosen
+            hits.append(encode((yield from _hit(scene, found, fields))))
+            size, last = size + len(hits[-1]), found.entry.id
+    page = {"objects": [orjson.Fragment(hit) for hit in hits], "next": cursor}
+    return Response(200, (JSON_TYPE,), orjson.dumps(page))
+
+
+def _query(scene: Scene, parameters: dict[str, str], nesting: Sequence[Filter]) -> Query:
+    terms = [*nesting, parse_filter(parameters["filter"])] if "filter" in parameters else nesting
+    base = root(scene.store)
+    if (asked := parameters.get("base", "/")) not in ("/", base.id):
+        base = _shown(scene, by_id_or_path(scene.store, asked), asked)
+    scope = _SCOPES.get(parameters.get("scope", "sub"))
+    if scope is None:
+        raise BadRequest("scope should be base, one, sub or children")
+    limit = parameters.get("limit", str(DEFAULT_PAGE_SIZE))
+    if not (limit.isascii() and limit.isdigit() and len(limit) < 20 and int(limit)):
+        raise BadRequest("limit should be a positive whole number")
+    after = parameters.get("cursor", "")
+    if after and parse_guid(after) != after:
+        raise BadRequest("cursor should be the 'next' of the page before")
+    return Query(And(terms), base, scope, min(int(limit), MAX_PAGE_SIZE), after)
+
+
+def _held(catalog: Catalog, subject: Subject, unasked: set[str]) -> dict[Field, None]:
+    held = {*subject.values, *subject.entry.loose_attributes()} - unasked
+    fields = (catalog.stored[guid] for guid in held if guid in catalog.stored)
+    return dict.fromkeys(sorted(fields, key=lambda field: field.name))
+
+
+def _hit(scene: Scene, subject: Subject, fields: Iterable[Field]) -> Steps[SearchHit]:
+    entry, store = subject.entry, scene.store
+    definition = store.schema.classes.get(entry.class_id)
+    hit = SearchHit(entry.id, store.tree.path(entry), definition.name if definition else "", {})
+    for field in fields:
+        remaining = iter(field.values(subject, scene))
+        values = list(islice(remaining, _VALUES_PER_SLICE))
+        if len(values) == _VALUES_PER_SLICE:
+            while more := list(islice(remaining, _VALUES_PER_SLICE)):
+                values += more
+                yield PAUSE
+        if values:
+            hit.attributes[field.name] = sorted(values)
+    return hit
+
+
+ROUTES: Final = (
+    Route("GET", "/api/search", search, response=SearchPage),
+    Route("GET", "/api/objects/{id}/groups", groups, response=SearchPage),
+    Route("GET", "/api/objects/{id}/members", members, response=SearchPage),
+)

@@ -1,0 +1,126 @@
+"""LDAP DNs: ours, each part with the type that it was imported with, plus the suffix."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Final
+
+from ud_proto.directory.birth import DEFAULT_LDAP_SUFFIX
+from ud_proto.directory.entry import Entry
+from ud_proto.directory.store import Store
+from ud_proto.errors import InvalidName
+from ud_proto.merge import STRUCTURAL, Atom
+from ud_proto.naming import Rdn, escape_dn_value, fold, is_keystring, parse_dn
+
+_MAX_CACHED_PARENTS: Final = 10_000
+_MAX_CACHED_CHARS: Final = 1000
+_PLAIN_LEAF: Final = re.compile(r'[A-Za-z]++=([^"+,;<>\\\x00 #][^"+,;<>\\\x00]*+)(?<! ),')
+
+
+class Addresses:
+    """Both directions remember containers, so a leaf costs one step whatever its depth."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._rdn_type = store.ids["Std-rdnType"]
+        self._configuration = store.ids["/Configuration"]
+        self._suffix: list[Rdn] | None = None
+        self._dn_of_parent: dict[str, str] = {}
+        self._parent_at: dict[str, Entry] = {}
+        store.observers.append(self._observe)
+
+    @property
+    def suffix(self) -> list[Rdn]:
+        if self._suffix is None:
+            configuration = self._store.alive(self._configuration)
+            stored = configuration and configuration.value(self._store.ids["Std-ldapSuffix"])
+            with suppress(InvalidName):
+                self._suffix = parse_dn(stored or "")
+            self._suffix = self._suffix or parse_dn(DEFAULT_LDAP_SUFFIX)
+        return self._suffix
+
+    @property
+    def suffix_text(self) -> str:
+        return ",".join(f"{rdn.type}={escape_dn_value(rdn.value)}" for rdn in self.suffix)
+
+    def rdn_type(self, entry: Entry, stored: Sequence[str] | None = None) -> str:
+        """``stored`` is the entry's ``Std-rdnType``, for a caller that has already read it."""
+        if stored is None:
+            stored = entry.values(self._rdn_type)
+        if entry.parent is None:
+            return self.suffix[0].type
+        if stored and is_keystring(stored[0]):
+            return stored[0]
+        definition = self._store.schema.classes.get(entry.class_id)
+        return (definition and definition.dn_prefix) or "x"
+
+    def name(self, entry: Entry) -> str:
+        return self.suffix[0].value if entry.parent is None else self._store.tree.name(entry)
+
+    def dn(self, entry: Entry, rdn_type: str | None = None) -> str:
+        """The one spelling of a live entry's DN."""
+        tree = self._store.tree
+        parent_id = tree.parent_id(entry)
+        if parent_id is None:
+            return self.suffix_text
+        above = self._dn_of_parent.get(parent_id) or self._learn_dn(parent_id)
+        return f"{rdn_type or self.rdn_type(entry)}={escape_dn_value(tree.name(entry))},{above}"
+
+    def find(self, dn: str) -> Entry | None:
+        """The live entry at a DN, whatever its RDN types. Raises ``InvalidName``."""
+        if (found := self._parent_at.get(dn)) is not None:
+            return found
+        leaf = _PLAIN_LEAF.match(dn)
+        if leaf and (parent := self._parent_at.get(dn[leaf.end() :])) is not None:
+            return self._store.tree.child(parent.id, leaf[1])
+        nearest, missing = self.nearest(parse_dn(dn))
+        if nearest is None or missing:
+            return None
+        if nearest.parent is None:
+            self._remember(dn, nearest)
+        elif leaf and (parent := self._store.alive(self._store.tree.parent_id(nearest) or "")):
+            self._remember(dn[leaf.end() :], parent)
+        return nearest
+
+    def nearest(self, rdns: Sequence[Rdn]) -> tuple[Entry | None, int]:
+        """The deepest entry on the way to a DN, and how many parts lie beyond it."""
+        depth = len(rdns) - len(self.suffix)
+        entry = self._store.alive(self._store.state.domain_id)
+        if depth < 0 or entry is None or _folded(rdns[depth:]) != _folded(self.suffix):
+            return None, len(rdns)
+        while depth and (child := self._store.tree.child(entry.id, rdns[depth - 1].value)):
+            entry, depth = child, depth - 1
+        return entry, depth
+
+    def _remember(self, dn: str, parent: Entry) -> None:
+        if len(self._parent_at) >= _MAX_CACHED_PARENTS:
+            self._parent_at.clear()
+        if len(dn) <= _MAX_CACHED_CHARS:
+            self._parent_at[dn] = parent
+
+    def _learn_dn(self, parent_id: str) -> str:
+        dn = self.suffix_text
+        if (parent := self._store.entries.get(parent_id)) is not None:
+            for step in reversed(list(self._store.tree.lineage(parent))):
+                if step.parent is not None:
+                    dn = f"{self.rdn_type(step)}={escape_dn_value(self.name(step))},{dn}"
+        self._dn_of_parent[parent_id] = dn
+        return dn
+
+    def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
+        # A leaf is in no other DN, unless it has just lost its children or contests a name.
+        tree = self._store.tree
+        if (
+            tree.has_children(entry)
+            or entry.id in self._dn_of_parent
+            or entry.id == self._configuration
+            or tree.conflicted
+            or any(atom.attribute in STRUCTURAL for atom in removed)
+        ):
+            self._suffix = None
+            self._dn_of_parent.clear()
+            self._parent_at.clear()
+
+
+def _folded(rdns: Sequence[Rdn]) -> list[str]:
+    return [fold(rdn.value) for rdn in rdns]

@@ -1,0 +1,69 @@
+"""Operational fields: an object's times and place, and its account's state in LDAP's idioms."""
+
+from collections.abc import Callable
+from typing import Final
+
+from ud_proto.clock import US_PER_SECOND
+from ud_proto.search.fields import ComputedField
+from ud_proto.search.rules import BOOLEAN, CASELESS, INTEGER, TIMESTAMP
+from ud_proto.search.scene import Scene, Subject
+from ud_proto.syntax import format_timestamp, parse_timestamp
+
+SUBSCHEMA_DN: Final = "cn=Subschema"
+
+_NORMAL_ACCOUNT, _DISABLED_ACCOUNT = "512", "514"
+
+
+def _whole_seconds(us: int) -> str:
+    # What a filter compares must be what a client was shown, and LDAP clients expect seconds.
+    return format_timestamp(us - us % US_PER_SECOND)
+
+
+def _is_locked(subject: Subject, scene: Scene) -> bool:
+    values, ids = subject.values, scene.ids
+    expiries = values.get(ids["Std-accountExpires"], ())
+    return "true" in values.get(ids["Std-disabled"], ()) or any(
+        parse_timestamp(expiry) <= scene.now_us for expiry in expiries
+    )
+
+
+def _account_state(locked: str, open_: str | None) -> Callable[[Subject, Scene], str | None]:
+    def compute(subject: Subject, scene: Scene) -> str | None:
+        if not subject.readable or subject.entry.class_id != scene.ids["user"]:
+            return None
+        return locked if _is_locked(subject, scene) else open_
+
+    return compute
+
+
+def _has_subordinates(subject: Subject, scene: Scene) -> str:
+    children = scene.store.tree.children_by_name(subject.entry.id)
+    return "true" if subject.readable and any(map(scene.shows, children.values())) else "false"
+
+
+COMPUTED_FIELDS: Final = (
+    ComputedField(
+        "createTimestamp",
+        "timestamp",
+        TIMESTAMP,
+        lambda subject, _: _whole_seconds(subject.entry.created_us) if subject.readable else None,
+    ),
+    # Arrival on this node, or a client that polls for changes would miss a late one for good.
+    ComputedField(
+        "modifyTimestamp",
+        "timestamp",
+        TIMESTAMP,
+        lambda subject, _: _whole_seconds(subject.entry.arrived_us) if subject.readable else None,
+    ),
+    ComputedField("hasSubordinates", "boolean", BOOLEAN, _has_subordinates),
+    ComputedField("subschemaSubentry", "string", CASELESS, lambda *_: SUBSCHEMA_DN),
+    # The three ways in which applications' filters leave out disabled accounts. That matters
+    # where they never bind as the user, as with SSH keys.
+    ComputedField("nsAccountLock", "boolean", BOOLEAN, _account_state("true", None)),
+    ComputedField(
+        "pwdAccountLockedTime", "timestamp", TIMESTAMP, _account_state("0001-01-01T00:00:00Z", None)
+    ),
+    ComputedField(
+        "userAccountControl", "integer", INTEGER, _account_state(_DISABLED_ACCOUNT, _NORMAL_ACCOUNT)
+    ),
+)

@@ -1,0 +1,140 @@
+"""What a filter can test and a search can return: the kinds of field that objects store."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, Set
+from typing import TypeAlias
+
+from ud_proto.schema.model import AttributeDef
+from ud_proto.search.groups import in_force
+from ud_proto.search.rules import CASELESS, REFERENCE, Rule, rule_of
+from ud_proto.search.scene import Scene, Subject
+
+Test: TypeAlias = Callable[[Subject], bool | None]
+"""True, False, or None for Undefined."""
+
+Candidates: TypeAlias = Sequence[Collection[str]] | None
+"""Live views of GUIDs that between them hold every match, or None where any object may match."""
+
+
+class Field(ABC):
+    """``name`` is the JSON name. Values are stored forms, so a reference is a GUID.
+
+    An operational field is returned over LDAP only on request.
+    """
+
+    definition: AttributeDef | None = None  # where a write to it goes
+
+    def __init__(
+        self,
+        name: str,
+        syntax: str = "string",
+        rule: Rule = CASELESS,
+        *,
+        single_valued: bool = False,
+        operational: bool = False,
+    ) -> None:
+        self.name = name
+        self.syntax = syntax
+        self.rule = rule
+        self.single_valued = single_valued
+        self.operational = operational
+
+    @abstractmethod
+    def values(self, subject: Subject, scene: Scene) -> Iterable[str]:
+        """Safe to consume across writes, which a huge set needs."""
+
+    def key(self, text: str, scene: Scene) -> str:
+        """What equality compares. Raises ``SyntaxViolation`` or ``InvalidName``."""
+        if self.syntax == "reference":
+            referent = scene.referent(text)
+            return referent.id if referent else ""
+        return self.rule.key(self.rule.stored_form(text))
+
+    def holds_any(self, keys: Set[str], scene: Scene) -> Test:
+        key, values = self.rule.key, self.values
+        return lambda subject: not keys.isdisjoint(map(key, values(subject, scene)))
+
+    def candidates(self, key: str, scene: Scene) -> Candidates:
+        """May raise ``NotBuilt``."""
+        return None
+
+
+class StoredField(Field):
+    definition: AttributeDef
+
+    def __init__(self, definition: AttributeDef) -> None:
+        syntax = (
+            "binary" if definition.binary and not definition.is_reference else definition.syntax
+        )
+        super().__init__(
+            definition.name, syntax, rule_of(definition), single_valued=definition.single_valued
+        )
+        self.definition = definition
+
+    def values(self, subject: Subject, scene: Scene) -> Iterable[str]:
+        return subject.values.get(self.definition.id, ())
+
+    def candidates(self, key: str, scene: Scene) -> Candidates:
+        return (scene.indexes.equality(self.definition).get(key),)
+
+
+class LinkField(Field):
+    """A stored reference. An expired one, or one to a dead or hidden object, is no value."""
+
+    definition: AttributeDef
+
+    def __init__(self, definition: AttributeDef, name: str | None = None) -> None:
+        super().__init__(
+            name or definition.name, "reference", REFERENCE, single_valued=definition.single_valued
+        )
+        self.definition = definition
+
+    def values(self, subject: Subject, scene: Scene) -> Iterator[str]:
+        if subject.readable:
+            for atom in list(subject.entry.references(self.definition.id).values()):
+                if (
+                    atom.value
+                    and scene.shown(atom.value)
+                    and in_force(scene.store, atom, scene.now_us)
+                ):
+                    yield atom.value
+
+    def holds_any(self, keys: Set[str], scene: Scene) -> Test:
+        attribute = self.definition.id
+
+        def test(subject: Subject) -> bool:
+            slots = subject.entry.references(attribute)
+            return subject.readable and any(
+                slots[slot].value in keys and in_force(scene.store, slots[slot], scene.now_us)
+                for slot in (slots if self.single_valued else slots.keys() & keys)
+            )
+
+        return test
+
+    def candidates(self, key: str, scene: Scene) -> Candidates:
+        holders = scene.store.back_references.holders(key)
+        return ([holder.id for holder, attribute in holders if attribute == self.definition.id],)
+
+
+class ComputedField(Field):
+    """Single-valued, read-only and operational. None is no value."""
+
+    def __init__(
+        self, name: str, syntax: str, rule: Rule, compute: Callable[[Subject, Scene], str | None]
+    ) -> None:
+        super().__init__(name, syntax, rule, single_valued=True, operational=True)
+        self._compute = compute
+
+    def values(self, subject: Subject, scene: Scene) -> Iterable[str]:
+        value = self._compute(subject, scene)
+        return () if value is None else (value,)
+
+
+class EmptyField(Field):
+    """A standard LDAP attribute that this directory has no definition for."""
+
+    def values(self, subject: Subject, scene: Scene) -> Iterable[str]:
+        return ()
+
+    def candidates(self, key: str, scene: Scene) -> Candidates:
+        return ()

@@ -1,0 +1,66 @@
+"""Membership, direct and through nesting. Expired values and deleted objects are no links."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from ud_proto.directory.entry import Entry, Stage
+from ud_proto.directory.store import Store
+from ud_proto.merge import Atom
+from ud_proto.syntax import parse_timestamp
+
+_expiry_us = lru_cache(maxsize=4096)(parse_timestamp)
+
+
+def in_force(store: Store, atom: Atom, now_us: int) -> bool:
+    """Whether a value is present and its ``expiry``, if it has one, is still ahead."""
+    if atom.meta and (expiry := atom.meta.get(store.ids["expiry"])):
+        return now_us < _expiry_us(expiry[0])
+    return atom.value is not None
+
+
+def direct_groups(store: Store, guid: str, now_us: int) -> Iterator[Entry]:
+    member, group = store.ids["member"], store.ids["group"]
+    for holder, attribute in store.back_references.holders(guid):
+        if (
+            attribute == member
+            and holder.class_id == group
+            and holder.stage is Stage.ALIVE
+            and in_force(store, holder.references(member)[guid], now_us)
+        ):
+            yield holder
+
+
+def effective_groups(store: Store, guid: str, now_us: int) -> dict[str, Entry]:
+    """Every group that holds the object, nearest first. In a loop a group holds itself."""
+    found: dict[str, Entry] = {}
+    queue = [guid]
+    for member in queue:
+        for group in direct_groups(store, member, now_us):
+            if group.id not in found:
+                found[group.id] = group
+                queue.append(group.id)
+    return found
+
+
+def nested_groups(store: Store, top: Entry, now_us: int) -> dict[str, Entry]:
+    """A live group and every group within it. Their direct members are its effective ones.
+
+    A huge group's members are not read: the smaller of them and the domain's groups is.
+    """
+    member, groups = store.ids["member"], store.instances.get(store.ids["group"], {})
+    if top.id not in groups:
+        return {}
+    found = {top.id: top}
+    queue = [top]
+    for holder in queue:
+        links = holder.references(member)
+        for guid in groups.keys() & links.keys():
+            group = groups[guid]
+            if (
+                guid not in found
+                and group.stage is Stage.ALIVE
+                and in_force(store, links[guid], now_us)
+            ):
+                found[guid] = group
+                queue.append(group)
+    return found

@@ -1,0 +1,88 @@
+"""The fields that are worked out from ``member``."""
+
+from collections.abc import Iterable, Iterator, Set
+
+from attrs import evolve
+
+from ud_proto.directory.entry import Entry
+from ud_proto.schema.model import AttributeDef
+from ud_proto.search.fields import Candidates, Field, LinkField, Test
+from ud_proto.search.groups import direct_groups, effective_groups, nested_groups
+from ud_proto.search.rules import CASELESS, REFERENCE
+from ud_proto.search.scene import Scene, Subject
+
+
+def _may_know(scene: Scene, group: Entry, member: Entry) -> bool:
+    """A caller knows its own groups, and otherwise the members only of groups that it reads."""
+    viewer = scene.viewer
+    return viewer is None or viewer.principal == member.id or viewer.can_read(group)
+
+
+class MemberOfField(Field):
+    """The groups that list the object directly."""
+
+    def __init__(self) -> None:
+        super().__init__("memberOf", "reference", REFERENCE, operational=True)
+
+    def values(self, subject: Subject, scene: Scene) -> Iterable[str]:
+        entry = subject.entry
+        groups = direct_groups(scene.store, entry.id, scene.now_us) if subject.readable else ()
+        return sorted(group.id for group in groups if _may_know(scene, group, entry))
+
+    def candidates(self, key: str, scene: Scene) -> Candidates:
+        group = scene.store.alive(key)
+        return (_member_ids(scene, group),) if group else ()
+
+
+def _member_ids(scene: Scene, group: Entry) -> Set[str]:
+    # Members are multi-valued, so no key is None.
+    return group.references(scene.ids["member"]).keys()  # type: ignore[return-value]
+
+
+def within_group(scene: Scene, top: Entry) -> tuple[Test, Candidates]:
+    """The effective members of a group."""
+    groups = nested_groups(scene.store, top, scene.now_us)
+
+    def test(subject: Subject) -> bool:
+        direct = direct_groups(scene.store, subject.entry.id, scene.now_us)
+        return any(group.id in groups for group in direct) and _may_know(scene, top, subject.entry)
+
+    return test, [_member_ids(scene, group) for group in groups.values()]
+
+
+def holding_member(scene: Scene, member: Entry) -> tuple[Test, Candidates]:
+    """The effective groups of an object."""
+    groups = effective_groups(scene.store, member.id, scene.now_us)
+    return (
+        lambda subject: subject.entry.id in groups and _may_know(scene, subject.entry, member),
+        (groups,),
+    )
+
+
+class MemberUidField(Field):
+    """The logins of a group's direct members (RFC 2307). It has no substring matching, which
+    would read every member of every group."""
+
+    def __init__(self, member: LinkField, uid: AttributeDef) -> None:
+        super().__init__("memberUid", rule=evolve(CASELESS, rank=None, piece=None))
+        self.definition = member.definition
+        self._member = member
+        self._uid = uid
+
+    def values(self, subject: Subject, scene: Scene) -> Iterator[str]:
+        for guid in self._member.values(subject, scene):
+            entry = scene.store.entries[guid]
+            if scene.can_read(entry):
+                yield from entry.values(self._uid.id)
+
+    def users(self, key: str, scene: Scene) -> list[str]:
+        """The GUIDs of those with this login. May raise ``NotBuilt``."""
+        holders = map(scene.store.alive, scene.indexes.equality(self._uid).get(key))
+        return [entry.id for entry in holders if entry and scene.can_read(entry)]
+
+    def holds_any(self, keys: Set[str], scene: Scene) -> Test:
+        return self._member.holds_any({g for key in keys for g in self.users(key, scene)}, scene)
+
+    def candidates(self, key: str, scene: Scene) -> Candidates:
+        found = (self._member.candidates(guid, scene) or () for guid in self.users(key, scene))
+        return [groups for some in found for groups in some]

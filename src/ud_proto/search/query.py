@@ -1,0 +1,128 @@
+"""Running a search: choosing what to look at, in which order, and when to pause."""
+
+from collections.abc import Iterable, Iterator
+from enum import IntEnum
+from itertools import chain
+from typing import Final
+
+from attrs import define
+
+from ud_proto.directory.entry import Entry
+from ud_proto.directory.tree import Tree
+from ud_proto.search.evaluator import Planner, size_of
+from ud_proto.search.fields import Candidates
+from ud_proto.search.filters import Filter
+from ud_proto.search.indexes import NotBuilt
+from ud_proto.search.scene import Scene, Subject
+from ud_proto.steps import PAUSE, Step
+
+# In tests of one term. Unpacking and returning an object is worth about ten, and a slice
+# comes to some 5 ms.
+_SLICE_WORK: Final = 5000
+_OBJECT_WORK: Final = 10
+# Up to this many candidates, testing them all beats measuring the scope.
+_FEW: Final = 32
+# Sorting a GUID costs about this fraction of testing an object.
+_SORTS_PER_TEST: Final = 12
+
+
+class Scope(IntEnum):
+    """The numbers are LDAP's."""
+
+    BASE = 0
+    ONE = 1
+    SUB = 2
+    CHILDREN = 3  # the subtree without its top
+
+
+@define
+class Query:
+    """With a ``page_size``, matches come in GUID order, starting past ``after``.
+
+    So an object that matches throughout is found once, whatever is written between the pages.
+    ``without`` is the GUID of a container whose subtree is left out.
+    """
+
+    filter: Filter
+    base: Entry
+    scope: int = Scope.SUB
+    page_size: int | None = None
+    after: str = ""
+    without: str | None = None
+
+
+def matches(scene: Scene, query: Query) -> Iterator[Subject | Step]:
+    """What the caller may see of the matches, with a pause between slices of the work."""
+    while True:
+        planner = Planner(scene)
+        try:
+            test, candidates = planner.plan(query.filter, query.scope != Scope.BASE)
+            entries = _to_examine(scene, query, candidates)
+            break
+        except NotBuilt as missing:
+            yield from missing.index.build()
+    work, spent = planner.terms + _OBJECT_WORK, 0
+    inside: dict[str | None, bool] = {}
+    for entry in entries:
+        if entry is not None and _in_scope(scene, query, entry, inside):
+            subject = scene.subject(entry)
+            if subject is not None and test(subject):
+                yield subject
+        if (spent := spent + work) >= _SLICE_WORK:
+            yield PAUSE
+            spent = 0
+            inside.clear()
+
+
+def _to_examine(scene: Scene, query: Query, candidates: Candidates) -> Iterable[Entry | None]:
+    """A snapshot that holds every match: the candidates or the scope, whichever is smaller."""
+    if query.scope == Scope.BASE:
+        return (query.base,) if query.base.id > query.after else ()
+    entries = scene.store.entries
+    count = len(entries) + 1 if candidates is None else size_of(candidates)
+    most = count
+    if query.page_size is not None:
+        # Sorting costs each page all the candidates; walking the GUID order costs it those
+        # between its matches. This is where the two are equal.
+        most = min(most, int((_SORTS_PER_TEST * query.page_size * len(entries)) ** 0.5) + _FEW)
+    guids: Iterable[str]
+    if count > _FEW and (scope := _scope(scene.store.tree, query, most)) is not None:
+        if query.page_size is None:
+            return scope
+        guids = [entry.id for entry in scope]
+    elif candidates is None or count > most:
+        return map(entries.get, scene.indexes.order().after(query.after))
+    else:
+        guids = dict.fromkeys(chain.from_iterable(candidates))
+    if query.page_size is not None:
+        guids = sorted(guid for guid in guids if guid > query.after)
+    return map(entries.get, guids)
+
+
+def _scope(tree: Tree, query: Query, most: int) -> list[Entry] | None:
+    """The base and what is under it, parents first, unless that is more than ``most``."""
+    found = [query.base]
+    for entry in found[:] if query.scope == Scope.ONE else found:
+        if tree.has_children(entry):
+            children = tree.children_by_name(entry.id)
+            if len(found) + len(children) > most:
+                return None
+            found += children.values()
+    return found
+
+
+def _in_scope(scene: Scene, query: Query, entry: Entry, inside: dict[str | None, bool]) -> bool:
+    """``inside`` remembers the answer for each parent."""
+    if entry is query.base:
+        return query.scope in (Scope.BASE, Scope.SUB)
+    tree, base_id = scene.store.tree, query.base.id
+    parent_id = above = tree.parent_id(entry)
+    if entry.id == query.without or query.scope == Scope.ONE:
+        return parent_id == base_id and entry.id != query.without
+    if parent_id not in inside:
+        while (
+            above != base_id and above != query.without and (step := scene.store.alive(above or ""))
+        ):
+            above = tree.parent_id(step)
+        inside[parent_id] = above == base_id
+    return inside[parent_id]
