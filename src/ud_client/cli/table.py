@@ -25,5 +25,6 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "status": (f"{_HERE}.status:status", "show the node's state"),
     "journal": (f"{_HERE}.journal:journal", "show conflicts, refusals and repairs"),
     "backup": (f"{_HERE}.backup:backup", "save the running node to one verified file"),
+    "records": ("ud_client.records.cli:records", "push, pull and search collections of records"),
     "completion": ("ud_client.cli.completion:completion", "print a shell's completion script"),
 }

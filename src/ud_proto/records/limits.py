@@ -6,6 +6,7 @@ from ud_proto.records.errors import RecordsError
 
 _MIB = 1024 * 1024
 WINDOW_SECONDS = 60
+MAX_BATCH_HASHES = 100
 
 
 @frozen

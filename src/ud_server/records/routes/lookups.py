@@ -4,13 +4,12 @@ import orjson
 
 from ud_proto.records import RecordsError
 from ud_proto.records.canonical import is_hash
+from ud_proto.records.limits import MAX_BATCH_HASHES
 from ud_server.http import json_response
 from ud_server.records.routes.call import Call
 from ud_server.records.routes.replies import NDJSON, Reply, record_data, record_json, streamed
 from ud_server.records.store import lookups
 from ud_server.records.store.tables import FILES
-
-MAX_BATCH_HASHES = 100
 
 
 def batch(call: Call) -> Reply:
