@@ -1,0 +1,193 @@
+"""Concurrent writes on several nodes, whose winners are judged from the stamps returned.
+
+The kit cannot cut a link, so it races replication. A rule passes only where the answers show
+that two writes really were concurrent.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+
+from attrs import frozen
+
+from ud_client.conformance import replies
+from ud_client.conformance.calls import request_for
+from ud_client.conformance.exchanges import Examiner, Exchange
+from ud_client.conformance.model.text import fold
+from ud_client.conformance.scratch import write
+from ud_client.conformance.steps import Create, Delete, Move, Put, Write, values
+
+_POLL_S = 0.05
+
+Atoms = dict[tuple[str, str | None], tuple[replies.Rank, str | None]]
+
+
+@frozen
+class Fleet:
+    nodes: Sequence[Examiner]
+    ou: str
+    patience_s: float
+    at_once: bool  # or else back to back, which orders the times of the writes
+
+    @property
+    def judge(self) -> Examiner:
+        return self.nodes[0]
+
+    def create(self, name: str, class_: str = "user") -> str:
+        guid = write(self.judge, Create(name, self.ou, name, class_)).id
+        self.settle(guid)
+        return guid
+
+    def race(self, *writes: Sequence[Write]) -> list[Exchange]:
+        """Make each sequence on its own node, and return the last answer of each."""
+        start = Barrier(len(writes) if self.at_once else 1)
+
+        def run(node: Examiner, sequence: Sequence[Write]) -> Exchange:
+            start.wait()
+            return [node.send(*request_for(step)) for step in sequence][-1]
+
+        with ThreadPoolExecutor(start.parties) as threads:
+            return list(threads.map(run, self.nodes, writes))
+
+    def settle(self, *guids: str) -> list[replies.Object | None]:
+        """Wait until every node shows these objects alike. None stands for one that is gone."""
+        self.agree("converge.equal", lambda node: [_shared(_read(node, g)) for g in guids])
+        return [_read(self.judge, guid) for guid in guids]
+
+    def agree(self, rule: str, view: Callable[[Examiner], object]) -> None:
+        deadline = time.monotonic() + self.patience_s
+        while True:
+            for node in self.nodes if self.judge.demands("converge.digest") else ():
+                node.send("POST", "sync")
+            first, *others = map(view, self.nodes)
+            different = next((other for other in others if other != first), first)
+            if different == first or time.monotonic() > deadline:
+                what = f"after {self.patience_s:g} s, another node's view"
+                return self.judge.expect(rule, what, different, first)
+            time.sleep(_POLL_S)
+
+
+def one_value(fleet: Fleet) -> None:
+    _race_puts(fleet, "converge.winner", "displayName", repeats=1)
+
+
+def version_outranks_time(fleet: Fleet) -> None:
+    _race_puts(fleet, "converge.winner", "displayName", repeats=3)
+
+
+def value_set(fleet: Fleet) -> None:
+    _race_puts(fleet, "converge.union", "description", repeats=1)
+
+
+def one_name(fleet: Fleet) -> None:
+    answers = fleet.race([Create("a", fleet.ou, "Straße")], [Create("b", fleet.ou, "STRASSE")])
+    claims = _accepted(fleet, answers, "name-in-use")
+    claims.sort(key=lambda claim: (claim.placement.at, claim.placement.origin, claim.id))
+    shown = fleet.settle(*(claim.id for claim in claims))
+    if len(claims) == 2:
+        names = [o and (o.conflicted, (o.path or "").rpartition("/")[2]) for o in shown]
+        expected = [(False, claims[0].name), (True, f"{claims[1].name} CNF:{claims[1].id}")]
+        fleet.judge.expect("converge.names", "(conflicted, name) of each", names, expected)
+
+
+def orphan(fleet: Fleet) -> None:
+    parent = fleet.create("parent", "organizationalUnit")
+    _, answer = fleet.race([Delete(parent)], [Create("child", parent, "child")])
+    for created in _accepted(fleet, [answer], "already-deleted", "no-such-object"):
+        gone, child = fleet.settle(parent, created.id)
+        fleet.judge.expect("converge.equal", "whether the parent is gone", gone is None, True)
+        if child:
+            shown = child.orphaned, _is_lost(child)
+            fleet.judge.expect("converge.orphan", "(orphaned, lost)", shown, (True, True))
+
+
+def cycle(fleet: Fleet) -> None:
+    a, b = (fleet.create(name, "organizationalUnit") for name in "ab")
+    answers = fleet.race([Move(a, parent=b)], [Move(b, parent=a)])
+    moved = [item for item in fleet.settle(a, b) if item]
+    if all(answer.succeeded for answer in answers):
+        moved.sort(key=lambda item: (item.placement.at, item.placement.origin, item.id))
+        shown = [(item.cycle_broken, _is_lost(item)) for item in moved]
+        expected = [(False, True), (True, True)]
+        fleet.judge.expect("converge.cycle", "(cycleBroken, lost) of each", shown, expected)
+
+
+def digests(fleet: Fleet) -> None:
+    fleet.agree("converge.digest", lambda n: n.get("converge.digest", "digest", replies.Digest))
+
+
+# Each with a rule that says which profile it belongs to.
+RACES: dict[Callable[[Fleet], None], str] = {
+    one_value: "converge.winner",
+    version_outranks_time: "converge.winner",
+    value_set: "converge.union",
+    one_name: "converge.names",
+    orphan: "converge.orphan",
+    cycle: "converge.cycle",
+    digests: "converge.digest",
+}
+
+
+def _race_puts(fleet: Fleet, rule: str, attribute: str, repeats: int) -> None:
+    user = fleet.create("user")
+    puts = [
+        [Put(user, attribute, values(f"node {n}, write {k}")) for k in range(1 if n else repeats)]
+        for n in range(len(fleet.nodes))
+    ]
+    answers = [_atoms(each) for each in _accepted(fleet, fleet.race(*puts))]
+    winners: Atoms = {}
+    for slot, atom in (pair for atoms in answers for pair in atoms.items()):
+        if slot not in winners or atom[0] > winners[slot][0]:
+            winners[slot] = atom
+    [shown] = fleet.settle(user)
+    found = _atoms(shown) if shown else {}
+    # A node that had seen another's write would have gone past its first version.
+    unaware = sum(all(rank[0] == 1 for rank, _ in atoms.values()) for atoms in answers)
+    if found != winners or unaware > 1:
+        fleet.judge.expect(rule, "the outcome", _values(found), _values(winners))
+        fleet.judge.expect(rule, "the stamped outcome", found, winners)
+
+
+def _accepted(fleet: Fleet, answers: list[Exchange], *too_late: str) -> list[replies.Object]:
+    """``too_late`` are the codes from a node that had already heard of the other write."""
+    return [
+        fleet.judge.parse("write.accepted", answer, replies.Object)
+        for answer in answers
+        if answer.field("error") not in too_late
+    ]
+
+
+def _read(node: Examiner, guid: str) -> replies.Object | None:
+    answer = node.send("GET", f"objects/{guid}")
+    if answer.status == 404:
+        return None
+    shown = node.parse("object.shape", answer, replies.Object)
+    return shown if shown.stage == "alive" else None
+
+
+def _atoms(shown: replies.Object) -> Atoms:
+    atoms: Atoms = {}
+    for a in shown.attributes:
+        single = a.name == "displayName"
+        atoms |= {
+            (a.name, None if single else fold(v.value)): (v.stamp.rank, v.value) for v in a.values
+        }
+        atoms |= {(a.name, gone.key): (gone.stamp.rank, None) for gone in a.absent}
+    return atoms
+
+
+def _values(atoms: Atoms) -> list[str]:
+    return sorted(value for _, value in atoms.values() if value)
+
+
+def _shared(shown: replies.Object | None) -> object:
+    """All of an object that is not private to one node."""
+    if shown is None:
+        return None
+    flags = shown.conflicted, shown.orphaned, shown.cycle_broken
+    return shown.path, _atoms(shown), flags, shown.existence.rank, shown.placement.rank
+
+
+def _is_lost(item: replies.Object) -> bool:
+    return (item.path or "").startswith("/LostAndFound/")

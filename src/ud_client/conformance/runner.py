@@ -1,0 +1,176 @@
+"""A whole run: probes, scenarios, races, and then random sequences while the budget lasts."""
+
+import secrets
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from ud_client.client import Client
+from ud_client.conformance import replies, summary
+from ud_client.conformance.convergence import RACES, Fleet
+from ud_client.conformance.curl import as_script
+from ud_client.conformance.exchanges import Examiner, Exchange
+from ud_client.conformance.machine import explore
+from ud_client.conformance.probes import PROBES
+from ud_client.conformance.report import Failure, Report
+from ud_client.conformance.rules import RULES, Profile, Violation
+from ud_client.conformance.scenarios import SCENARIOS
+from ud_client.conformance.scratch import Scratch
+from ud_client.conformance.shrinking import shrink
+from ud_client.conformance.steps import Step
+from ud_client.conformance.trial import Baseline, Trial
+from ud_proto.errors import Forbidden, Unauthorized
+
+DEFAULT_SECONDS = 30.0
+# Every scratch object leaves a nameless skeleton in the morgue until it is purged.
+DEFAULT_SEQUENCES = 100
+
+_SEQUENCES_PER_ROUND = 10
+_RACE_ROUNDS = 6
+_SHRINKING_S = 5.0  # for each failure
+
+
+class _Stop(Exception):
+    pass
+
+
+def check(
+    client: Client,
+    *peers: Client,
+    profile: Profile = Profile.EXTENDED,
+    seed: int | None = None,
+    seconds: float = DEFAULT_SECONDS,
+    sequences: int = DEFAULT_SEQUENCES,
+    patience_s: float = 30.0,
+    fail_fast: bool = False,
+) -> Report:
+    """Test the server behind ``client``, and with ``peers`` also that they all converge.
+
+    The fixed checks always run. Random sequences follow until either ``seconds`` or ``sequences``
+    is used up. ``patience_s`` is how long nodes may take to agree. Raises ``TransportError`` if a
+    server stops answering, and ``Unauthorized`` or ``Forbidden`` if it does not let the kit in.
+    """
+    report = Report(profile, secrets.randbits(32) if seed is None else seed)
+    run = _Run([client, *peers], report, fail_fast)
+    deadline = time.monotonic() + seconds
+    with suppress(_Stop):
+        baseline = run.survey()
+        run.probes()
+        for scenario in SCENARIOS:
+            run.judge(baseline, run.replay(baseline, scenario()))
+        if peers:
+            run.races(patience_s)
+        while report.sequences < sequences and time.monotonic() < deadline:
+            run.random_sequences(baseline, min(sequences - report.sequences, _SEQUENCES_PER_ROUND))
+    return report
+
+
+class _Run:
+    def __init__(self, clients: Sequence[Client], report: Report, fail_fast: bool) -> None:
+        self._clients, self._report, self._fail_fast = clients, report, fail_fast
+
+    def survey(self) -> Baseline:
+        examiners = self._examiners()
+        for examiner in examiners:
+            answer = examiner.send("GET", "node")
+            if answer.status in (Unauthorized.status, Forbidden.status):
+                refusal = Unauthorized if answer.status == Unauthorized.status else Forbidden
+                raise refusal(f"{examiner.client.url} needs the token of an admin of the root")
+        with self._recording(examiners[0].log):
+            node = examiners[0].get("node.status", "node", replies.Node)
+            schema = examiners[0].get("schema.summary", "schema", replies.Schema)
+            return Baseline(summary.definitions(schema), node.invocation_id)
+        raise _Stop
+
+    def probes(self) -> None:
+        for probe, rule in PROBES.items():
+            if RULES[rule].profile <= self._report.profile:
+                with self._scratch(self._examiners()[:1]) as scratch:
+                    with self._recording(scratch.examiner.log):
+                        probe(scratch)
+
+    def races(self, patience_s: float) -> None:
+        for race, rule in RACES.items():
+            for number in range(_RACE_ROUNDS if RULES[rule].profile <= self._report.profile else 0):
+                if self._report.failures.keys() & {rule, "converge.equal"}:
+                    break
+                nodes = self._examiners()
+                with self._scratch(nodes) as scratch, self._recording(nodes[0].log):
+                    fleet = Fleet(nodes, scratch.create_ou(), patience_s, at_once=number > 0)
+                    fleet.settle(fleet.ou)
+                    race(fleet)
+
+    def random_sequences(self, baseline: Baseline, count: int) -> None:
+        trials: list[Trial] = []
+
+        @contextmanager
+        def kept() -> Iterator[Trial]:
+            with self._trial(baseline) as trial:
+                trials.append(trial)
+                yield trial
+
+        explore(kept, self._report.seed + (self._report.sequences << 32), count)
+        self._report.sequences += count
+        for trial in trials:
+            self.judge(baseline, trial)
+
+    def replay(self, baseline: Baseline, steps: Iterable[Step]) -> Trial:
+        with self._trial(baseline) as trial:
+            for step in steps:
+                trial.perform(step)
+        return trial
+
+    def judge(self, baseline: Baseline, trial: Trial) -> None:
+        """Report the trial's violation, if it is new, by the shortest sequence that shows it."""
+        if trial.violation is None or trial.violation.rule in self._report.failures:
+            return
+        shortest, deadline = (trial.violation, trial.log), time.monotonic() + _SHRINKING_S
+
+        def still_fails(steps: list[Step]) -> bool:
+            nonlocal shortest
+            if time.monotonic() > deadline:
+                return False
+            again = self.replay(baseline, steps)
+            if again.violation is None or again.violation.rule != shortest[0].rule:
+                return False
+            shortest = again.violation, again.log
+            return True
+
+        shrink(trial.history, still_fails)
+        self._record(*shortest)
+
+    def _examiners(self) -> list[Examiner]:
+        log: list[Exchange] = []
+        profile, passed = self._report.profile, self._report.passed
+        return [Examiner(c, profile, passed, node, log) for node, c in enumerate(self._clients)]
+
+    @contextmanager
+    def _scratch(self, examiners: list[Examiner]) -> Iterator[Scratch]:
+        scratch = Scratch(examiners[0])
+        try:
+            yield scratch
+        finally:
+            self._report.requests += len(scratch.examiner.log)
+            for examiner in examiners:
+                self._report.left_behind += Scratch(examiner, scratch.name).shred()
+
+    @contextmanager
+    def _trial(self, baseline: Baseline) -> Iterator[Trial]:
+        with self._scratch(self._examiners()[:1]) as scratch:
+            yield (trial := Trial(scratch, baseline))
+            trial.finish()
+
+    @contextmanager
+    def _recording(self, log: list[Exchange]) -> Iterator[None]:
+        try:
+            yield
+        except Violation as violation:
+            self._record(violation, log)
+
+    def _record(self, violation: Violation, log: list[Exchange]) -> None:
+        script = as_script(log, [c.url for c in self._clients], bool(self._clients[0].token))
+        # The message may quote the server, whose text is not to be trusted in a terminal or XML.
+        message = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(violation))
+        self._report.failures.setdefault(violation.rule, Failure(message, script))
+        if self._fail_fast:
+            raise _Stop
