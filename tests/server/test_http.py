@@ -12,13 +12,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fuzz.targets import http_requests
 from tests.server.certificates import self_signed
 from tests.server.serving import RawClient, serving
 from ud_proto.api.http import Response
 from ud_proto.errors import Forbidden, Unauthorized
 from ud_server.http import Guard, Limits, Router, StreamedResponse, json_response
 from ud_server.http.limits import MIB
-from ud_server.http.parser import MalformedRequest, RequestParser
 from ud_server.net import tls_context
 
 GET = b"GET /echo HTTP/1.1\r\nHost: localhost\r\n\r\n"
@@ -289,33 +289,9 @@ def test_forwarded_addresses_count_only_from_the_proxy():
         guard.admit("192.0.2.1", {"x-forwarded-proto": "http"})
 
 
-def parse(pieces, remember=True):
-    parser, events = RequestParser(), []
-    try:
-        for piece in pieces:
-            parser.feed(piece)
-            while True:
-                if not remember:
-                    parser._blocks.clear()
-                if parser.body_done:
-                    if (head := parser.next_head()) is None:
-                        break
-                    events.append([head, b""])
-                elif (data := parser.next_piece()) is None:
-                    break
-                else:
-                    events[-1][1] += data
-    except MalformedRequest:
-        events.append("malformed")
-    return events
-
-
 FRAGMENTS = [GET, get(b"/b"), POST, CHUNKED, b"Content-Length: 3\r\n\r\n", b"\r\n", b"0\r\n\r\n"]
 
 
-@given(st.lists(st.sampled_from(FRAGMENTS) | st.binary(max_size=4), max_size=10), st.integers(1, 9))
-def test_parsing_depends_on_neither_splitting_nor_remembered_headers(fragments, step):
-    data = b"".join(fragments)
-    whole = parse([data])
-    assert parse([data], remember=False) == whole
-    assert parse(data[at : at + step] for at in range(0, len(data), step)) == whole
+@given(st.lists(st.sampled_from(FRAGMENTS) | st.binary(max_size=4), max_size=10))
+def test_parsing_depends_on_neither_splitting_nor_remembered_headers(fragments):
+    http_requests.check(b"".join(fragments))

@@ -1,6 +1,8 @@
 """The few things that storage asks of a filesystem, and the real one."""
 
+import fcntl
 import os
+import sys
 from collections.abc import Iterable
 from contextlib import closing, suppress
 from pathlib import Path
@@ -64,7 +66,11 @@ class DiskFile:
         os.ftruncate(self._descriptor, size)
 
     def sync(self) -> None:
-        os.fdatasync(self._descriptor)
+        if sys.platform == "darwin":
+            # There, fsync leaves the data in the drive's cache.
+            fcntl.fcntl(self._descriptor, fcntl.F_FULLFSYNC)
+        else:
+            os.fdatasync(self._descriptor)
 
     def close(self) -> None:
         os.close(self._descriptor)
