@@ -26,5 +26,7 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "journal": (f"{_HERE}.journal:journal", "show conflicts, refusals and repairs"),
     "backup": (f"{_HERE}.backup:backup", "save the running node to one verified file"),
     "records": ("ud_client.records.cli:records", "push, pull and search collections of records"),
+    "conformance": (f"{_HERE}.conformance:conformance", "test any server of the JSON API"),
+    "vectors": (f"{_HERE}.conformance:vectors", "write test vectors for other implementations"),
     "completion": ("ud_client.cli.completion:completion", "print a shell's completion script"),
 }

@@ -1,0 +1,103 @@
+"""``ud conformance`` and ``ud vectors``."""
+
+import json
+import os
+from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ud_client.cli.arguments import positive
+from ud_client.cli.context import CommandError, Context
+from ud_client.cli.data_dir import Server, serving
+from ud_client.client import Client
+from ud_client.session import DEFAULT_TIMEOUT_S
+
+
+def conformance(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "servers",
+        nargs="*",
+        metavar="SERVER",
+        help="a URL or a data folder; give several nodes of one domain to test convergence too. "
+        "A URL's token is UD_TOKEN, or for the second server UD_TOKEN2 if that is set, and so on",
+    )
+    parser.add_argument(
+        "--profile",
+        choices=("api", "upstream", "extended"),
+        default="extended",
+        help="each includes those before it (default: extended)",
+    )
+    parser.add_argument("--seed", type=int, help="repeat the random sequences of an earlier run")
+    parser.add_argument(
+        "--seconds", type=positive, help="start no random sequence after this long (default: 30)"
+    )
+    parser.add_argument(
+        "--sequences", type=positive, metavar="N", help="the most random sequences (default: 100)"
+    )
+    parser.add_argument("--fail-fast", action="store_true", help="stop at the first failure")
+    parser.add_argument("--junit", type=Path, metavar="FILE", help="also write JUnit XML")
+    parser.set_defaults(run=_conformance)
+
+
+def _conformance(context: Context, arguments: Namespace) -> int:
+    from hypothesis.configuration import set_hypothesis_home_dir
+
+    with ExitStack() as stack:
+        # Hypothesis would leave its caches in the working folder.
+        set_hypothesis_home_dir(stack.enter_context(TemporaryDirectory()))
+        stack.callback(set_hypothesis_home_dir, None)
+        from ud_client.conformance import Profile, check
+
+        clients = [
+            stack.enter_context(_client(context, name, number))
+            for number, name in enumerate(arguments.servers, 1)
+        ]
+        junit = arguments.junit and stack.enter_context(arguments.junit.open("wb"))
+        budget = {n: given for n in ("seconds", "sequences") if (given := getattr(arguments, n))}
+        report = check(
+            *(clients or [context.client]),
+            profile=Profile[arguments.profile.upper()],
+            seed=arguments.seed,
+            fail_fast=arguments.fail_fast,
+            **budget,
+        )
+        if junit:
+            junit.write(report.as_junit())
+    context.show(report.as_json(), report.lines)
+    return 0 if report.ok else 1
+
+
+def _client(context: Context, name: str, number: int) -> Client:
+    options = context.options
+    if options.url or options.data_dir:
+        raise CommandError("name the servers either as arguments or with --url or --data-dir")
+    if "://" in name:
+        token = os.environ.get(f"UD_TOKEN{number}") or os.environ.get("UD_TOKEN", "")
+        server = Server(
+            name, token.strip() or None, options.ca_file or os.environ.get("UD_CA_FILE")
+        )
+    else:
+        server = serving(Path(name))
+    timeout = DEFAULT_TIMEOUT_S if options.timeout is None else options.timeout
+    try:
+        return Client(server.url, server.token, timeout=timeout, trust=server.trust)
+    except ValueError as error:
+        raise CommandError(str(error)) from error
+
+
+def vectors(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="FOLDER", help="created if it is missing")
+    parser.set_defaults(run=_vectors)
+
+
+def _vectors(context: Context, arguments: Namespace) -> None:
+    from ud_proto.testing.vectors import all_vectors
+
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    written = []
+    for name, document in all_vectors().items():
+        path = arguments.folder / f"{name}.json"
+        path.write_text(json.dumps(document, indent=1) + "\n")
+        written.append(str(path))
+    context.show(written, lambda: written)
