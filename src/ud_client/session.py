@@ -6,7 +6,7 @@ from functools import update_wrapper, wraps
 from types import MethodType
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
-from ud_client.steps import Call, Items, Steps
+from ud_client.steps import Call, Emit, Items, Steps
 from ud_client.transport.origin import Origin
 
 if TYPE_CHECKING:
@@ -115,3 +115,17 @@ class iteration(_Method, Generic[P, T]):
 def returning(steps: Steps[T], results: list[T]) -> Items[Any]:
     """``steps`` as an iteration with no items, so that a driver needs only one loop."""
     results.append((yield from steps))
+
+
+def collected(items: Items[T]) -> Steps[list[T]]:
+    """An iteration as steps that return all its items. A transport failure ends it."""
+    found: list[T] = []
+    outcome = None
+    while True:
+        try:
+            step = items.send(outcome)
+        except StopIteration:
+            return found
+        if isinstance(step, Emit):
+            found.append(step.item)
+        outcome = None if isinstance(step, Emit) else (yield step)

@@ -24,6 +24,8 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "schema": (f"{_HERE}.schema:schema", "show the schema, or define an attribute"),
     "status": (f"{_HERE}.status:status", "show the node's state"),
     "journal": (f"{_HERE}.journal:journal", "show conflicts, refusals and repairs"),
+    "import": (f"{_HERE}.importing:import_file", "load an LDIF or CSV file"),
+    "export": (f"{_HERE}.exporting:export", "write the directory as LDIF, CSV or JSON Lines"),
     "backup": (f"{_HERE}.backup:backup", "save the running node to one verified file"),
     "records": ("ud_client.records.cli:records", "push, pull and search collections of records"),
     "conformance": (f"{_HERE}.conformance:conformance", "test any server of the JSON API"),

@@ -31,7 +31,7 @@ class SearchOperations(Session):
         ``sub`` or ``children``. ``attributes`` defaults to all that each object stores.
         """
         query = _query(filter, values, base, scope, attributes, page_size)
-        return _every_page(("search",), query)
+        return every_page(("search",), query)
 
     @operation
     def search_page(
@@ -54,7 +54,7 @@ class SearchOperations(Session):
     ) -> Items[SearchHit]:
         """Every group that holds the object, directly or through other groups."""
         segments = ("objects", (yield from resolve(target)), "groups")
-        yield from _every_page(segments, {"attributes": _names(attributes)})
+        yield from every_page(segments, {"attributes": _names(attributes)})
 
     @iteration
     def members(
@@ -62,7 +62,7 @@ class SearchOperations(Session):
     ) -> Items[SearchHit]:
         """Everything in the group, directly or through other groups, those groups included."""
         segments = ("objects", (yield from resolve(target)), "members")
-        yield from _every_page(segments, {"attributes": _names(attributes)})
+        yield from every_page(segments, {"attributes": _names(attributes)})
 
 
 def _names(attributes: Iterable[str] | None) -> str | None:
@@ -87,7 +87,7 @@ def _query(
     }
 
 
-def _every_page(
+def every_page(
     segments: tuple[str, ...], query: Mapping[str, str | int | None]
 ) -> Items[SearchHit]:
     cursor = None

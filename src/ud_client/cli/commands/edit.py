@@ -17,6 +17,7 @@ from ud_client.targets import address
 from ud_proto.api.payloads import ValueInput
 from ud_proto.errors import NoSuchObject
 
+_CONTAINERS = ("organizationalUnit", "domainRoot")
 _SHORT_CLASS_NAMES = {"ou": "organizationalUnit"}
 
 
@@ -119,7 +120,7 @@ def move(parser: ArgumentParser) -> None:
         metavar="DESTINATION",
         type=object_name,
         nargs="?",
-        help="an existing object to move it under, or its whole new path",
+        help="its whole new path; or an OU, a GUID or a path ending in /, to move it under",
     )
     parser.add_argument("--name", type=text, help="its new name")
     parser.set_defaults(run=_move)
@@ -132,11 +133,11 @@ def _move(context: Context, arguments: Namespace) -> None:
     moving = client.resolve(arguments.object)
     if name is None and parent.startswith("/") and not parent.endswith("/"):
         try:
-            # Finding the object itself means that only the case of its name changes.
-            is_new_path = client.resolve(parent) == moving
+            found = client.get(parent)
         except NoSuchObject:
-            is_new_path = True
-        if is_new_path:
+            found = None
+        # Only a container takes it in unasked. Finding the object itself is a change of case.
+        if found is None or found.id == moving or found.class_ not in _CONTAINERS:
             parent, name = _split_path(parent)
     moved = client.move(moving, parent=parent, name=name)
     context.show(moved, f"Moved {arguments.object} to {moved.path}")
