@@ -19,6 +19,9 @@ _END_MARK: Final = b"\xc1END"
 
 FILE_HEADER_BYTES: Final = _FILE_HEADER.size + _WORD.size
 
+# What a store raises for content that has the right types, but that no node would write.
+MISFITS: Final = (LookupError, ValueError, DecodeError)
+
 
 class Damaged(Exception):
     """A file is not what was written. The caller knows its name; ``offset`` says where."""

@@ -7,7 +7,7 @@ from msgspec import msgpack
 
 from ud_proto.directory.effects import Frame
 from ud_proto.directory.store import Store
-from ud_proto.wal.framing import Damaged, Torn, block, decode, file_header, read_blocks
+from ud_proto.wal.framing import MISFITS, Damaged, Torn, block, decode, file_header, read_blocks
 
 _MAGIC: Final = b"UD-WAL\0\0"
 _encode = msgpack.Encoder().encode
@@ -40,7 +40,7 @@ def replay_log(store: Store, data: bytes, generation: int, *, newest: bool) -> R
         for offset, frame in read_frames(data, generation):
             try:
                 store.replay(frame)
-            except LookupError as error:
+            except MISFITS as error:
                 raise Damaged(offset, "a frame does not fit the state before it") from error
             frames += 1
     except Torn as torn:

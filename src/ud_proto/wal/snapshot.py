@@ -10,7 +10,7 @@ from ud_proto.directory.effects import JournalEntry
 from ud_proto.directory.entry import Entry
 from ud_proto.directory.state import NodeState
 from ud_proto.directory.store import Store
-from ud_proto.wal.framing import Damaged, block, decode, file_header, read_blocks
+from ud_proto.wal.framing import MISFITS, Damaged, block, decode, file_header, read_blocks
 
 _MAGIC: Final = b"UD-SNAP\0"
 _ENTRIES_PER_BLOCK: Final = 500
@@ -40,13 +40,17 @@ def load_snapshot(data: bytes, generation: int) -> Store:
     blocks = read_blocks(data, _MAGIC, generation)
     if (first := next(blocks, None)) is None:
         raise Damaged(len(data), "the snapshot ends after its header")
-    head = decode(_head_decoder, *first)
-    store = Store(head.state)
-    for item in head.journal:
-        store.journal.append(item)
-    for offset, payload in blocks:
-        for entry in decode(_entries_decoder, offset, payload):
-            store.load(entry)
+    offset = first[0]
+    try:
+        head = decode(_head_decoder, *first)
+        store = Store(head.state)
+        for item in head.journal:
+            store.journal.append(item)
+        for offset, payload in blocks:
+            for entry in decode(_entries_decoder, offset, payload):
+                store.load(entry)
+    except MISFITS as error:
+        raise Damaged(offset, "a block holds what no node would write") from error
     if len(store.entries) != head.entry_count:
         problem = f"the snapshot holds {len(store.entries)} of its {head.entry_count} objects"
         raise Damaged(len(data), problem)

@@ -1,0 +1,31 @@
+"""A snapshot: as a whole file, and as two blocks behind correct checksums."""
+
+from collections.abc import Iterator
+
+from fuzz.domain import GROUP, OU, USER, fresh_store, snapshot_of
+from fuzz.targets.wal import payload_of
+from ud_proto.directory.store import Store
+from ud_proto.wal import Damaged, load_snapshot, snapshot_pieces
+from ud_proto.wal.framing import block
+
+_BETWEEN_BLOCKS = b"\xc1\xc1"  # never a marker in msgpack
+_HEADER = next(snapshot_pieces(fresh_store(), 1))
+
+
+def check(data: bytes) -> None:
+    for file in (data, _HEADER + b"".join(map(block, data.split(_BETWEEN_BLOCKS)))):
+        try:
+            store = load_snapshot(file, 1)
+        except Damaged:
+            continue
+        saved = snapshot_of(store)
+        assert snapshot_of(load_snapshot(saved, 1)) == saved
+
+
+def seeds() -> Iterator[bytes]:
+    whole = fresh_store()
+    small = Store(whole.state)
+    for guid in (whole.ids["/"], whole.ids["member"], OU, USER, GROUP):
+        small.load(whole.entries[guid])
+    _, *blocks = snapshot_pieces(small, 1)
+    yield from (snapshot_of(small), _BETWEEN_BLOCKS.join(map(payload_of, blocks)))
