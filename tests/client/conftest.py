@@ -3,8 +3,9 @@ from contextlib import ExitStack
 import pytest
 from anyio.from_thread import start_blocking_portal
 
-from tests.client.drivers import Awaited
+from tests.client.drivers import Awaited, Command
 from ud_client import AsyncClient, Client
+from ud_server import ephemeral
 
 
 @pytest.fixture
@@ -20,3 +21,19 @@ def connect(request):
             return Awaited(portal, client)
 
         yield connect
+
+
+@pytest.fixture
+def server():
+    with ephemeral() as running:
+        yield running
+
+
+@pytest.fixture
+def client(connect, server):
+    return connect(server.url, server.token)
+
+
+@pytest.fixture
+def ud(server, monkeypatch, capsys):
+    return Command(server, monkeypatch, capsys)

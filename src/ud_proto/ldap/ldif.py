@@ -10,6 +10,8 @@ from attrs import define, field
 # Bytes only where a value is not UTF-8 text.
 LdifValue = str | bytes
 
+NOT_UTF_8 = "the text is not UTF-8"
+
 _DESCRIPTION = re.compile(r"(?:[A-Za-z][A-Za-z0-9_.-]*+|[0-9][0-9.]*+)(?:;[A-Za-z0-9_=*-]++)*+")
 _SAFE_STRING = re.compile(r"(?![ :<])[ -~]*+(?<! )")
 _LINE_WIDTH = 76
@@ -86,7 +88,7 @@ class _Reader:
             lines = block.replace(b"\n ", b"").decode().split("\n")
         except UnicodeDecodeError as error:
             index = error.object.count(b"\n", 0, error.start)
-            raise self._error(index, "the text is not UTF-8") from None
+            raise self._error(index, NOT_UTF_8) from None
         for index, line in enumerate(lines):
             if not line.strip() or line[0] == "#":
                 continue

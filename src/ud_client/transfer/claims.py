@@ -1,0 +1,70 @@
+"""Logins, handles and POSIX ids: each may have one holder once the import is done."""
+
+from ud_client.transfer.links import Link, link_to
+from ud_client.transfer.report import Findings
+from ud_client.transfer.snapshot import Snapshot
+from ud_client.transfer.tree import Entry
+from ud_client.transfer.wanted import Wanted
+from ud_proto.accounts.logins import check_handle, check_login
+from ud_proto.errors import SyntaxViolation
+from ud_proto.naming import fold
+
+_UNIQUE = ("Std-uid", "Std-handle", "Std-uidNumber", "Std-gidNumber")
+_GRAMMARS = {"Std-uid": check_login, "Std-handle": check_handle}
+
+
+def check_claims(
+    wanted: list[Wanted], snapshot: Snapshot, update: bool, findings: Findings
+) -> dict[str, Link]:
+    """Returns the holder of each folded login."""
+    holders = {name: _holders(name, wanted, snapshot, update, findings) for name in _UNIQUE}
+    return {
+        login: link_to(holder) if isinstance(holder, Entry) else holder
+        for login, holder in holders["Std-uid"].items()
+    }
+
+
+def _holders(
+    name: str, wanted: list[Wanted], snapshot: Snapshot, update: bool, findings: Findings
+) -> dict[str, Entry | str]:
+    def claims(class_: str) -> bool:
+        # On anything but a group a gidNumber is a primary group, which many share.
+        return name != "Std-gidNumber" or class_ == "group"
+
+    holders: dict[str, Entry | str] = {
+        fold(value): held.id
+        for held in snapshot.objects.values()
+        for value in held.attributes.get(name, ())
+        if claims(held.class_)
+    }
+    concerned = [one for one in wanted if name in one.values or one.entry.deleted_at]
+    # In the order of the writes, since a file may free a value and then use it.
+    for one in sorted(concerned, key=lambda one: one.entry.deleted_at or one.entry.last_line()):
+        entry = one.entry
+        if not claims(entry.class_):
+            continue
+        if entry.held and name in entry.held.attributes:
+            if not (update or entry.deleted_at or name in one.replaced):
+                continue
+            holders.pop(fold(entry.held.attributes[name][0]), None)
+        for value in () if entry.deleted_at else one.values[name]:
+            holder = holders.setdefault(fold(value), entry)
+            if problem := _problem(name, value, None if holder is entry else holder, snapshot):
+                findings.problems.append(entry.finding(problem, name.removeprefix("Std-")))
+    return holders
+
+
+def _problem(name: str, value: str, rival: Entry | str | None, snapshot: Snapshot) -> str | None:
+    if rival is not None:
+        where = (
+            f"line {rival.finding('').line}"
+            if isinstance(rival, Entry)
+            else snapshot.objects[rival].path
+        )
+        return f"{where} has the {name.removeprefix('Std-')} {value!r} already"
+    try:
+        if name in _GRAMMARS:
+            _GRAMMARS[name](value)
+    except SyntaxViolation as error:
+        return str(error)
+    return None

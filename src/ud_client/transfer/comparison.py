@@ -1,0 +1,219 @@
+"""The writes that take the directory from what it holds to what the file wants."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from attrs import evolve
+
+from ud_client.transfer.catalogue import Catalogue
+from ud_client.transfer.links import Link, Links, link_to
+from ud_client.transfer.passwords import PASSWORD
+from ud_client.transfer.placement import legal_name
+from ud_client.transfer.report import Findings
+from ud_client.transfer.snapshot import Snapshot, parent_path
+from ud_client.transfer.tree import Entry
+from ud_client.transfer.wanted import Wanted, match_key
+from ud_client.transfer.writes import Create, Delete, Edit, Move, SetPassword, Write, edits
+from ud_proto.schema.standard import GRANTS
+
+_SYSTEM_PATHS = ("/Configuration", "/LostAndFound", "/Domain Controllers")
+
+
+class Comparison:
+    """``links`` are written last, when everything that they point at exists."""
+
+    def __init__(
+        self, catalogue: Catalogue, snapshot: Snapshot, update: bool, findings: Findings
+    ) -> None:
+        self.writes: list[Write] = []
+        self.links: list[Edit] = []
+        self.counts: Counter[str] = Counter()
+        self.needed: dict[str, set[str]] = {}  # the attributes that each class must hold
+        self._catalogue, self._snapshot = catalogue, snapshot
+        self._update, self._findings = update, findings
+        self._implied: dict[Entry, Wanted] = {}
+        self._leaving: dict[str, Entry] = {}  # by GUID: deleted or moved
+        self._moved: list[Entry] = []
+
+    def join(
+        self, memberships: list[tuple[Entry, str]], wanted: list[Wanted], links: Links
+    ) -> None:
+        """Put entries in the groups that their rows name. Call it before ``take``."""
+        in_file = (
+            {link_to(one.entry): one for one in wanted if one.entry.record} if memberships else {}
+        )
+        joining: dict[Link, list[Entry]] = {}
+        for entry, name in memberships:
+            if group := links.find_group(name):
+                joining.setdefault(group, []).append(entry)
+            else:
+                self._findings.left_out.append(
+                    entry.finding(f"group {name}: no one group is named so")
+                )
+        for group, entries in joining.items():
+            members = list(dict.fromkeys(map(link_to, entries)))
+            row, held = in_file.get(group), self._snapshot.objects.get(str(group))
+            if row and (held is None or "member" in row.links):
+                row.links["member"] = list(dict.fromkeys([*row.links.get("member", ()), *members]))
+            elif held:
+                # The file does not list this group's members, so even --update only adds.
+                present = set(held.attributes.get("member", ()))
+                add = [member for member in members if member not in present]
+                stand_in = evolve(entries[0], guid=held.id)
+                self.links += edits(stand_in, stand_in.line, "member", add, (), {})
+                self.counts["links"] += len(add)
+
+    def take(self, wanted: Wanted) -> None:
+        """Parents come before their children."""
+        entry = wanted.entry
+        if entry.deleted_at:
+            self._delete(entry)
+        elif entry.held:
+            self._change(wanted)
+        elif entry.record:
+            self._create(wanted, entry.record.line)
+        elif entry.changes:
+            self._findings.problems.append(entry.finding("there is no such entry to change"))
+        else:
+            self._implied[entry] = wanted
+
+    def finish(self) -> None:
+        """Check what depends on the changes to other entries."""
+        problems = self._findings.problems
+        for entry in self._moved:
+            occupant = self._snapshot.child(entry.parent_held(), entry.name)
+            if occupant and occupant.id not in self._leaving:
+                problems.append(entry.finding(f"{occupant.path} is in the way of the rename"))
+        doomed = {
+            one.held.path: one for one in self._leaving.values() if one.held and one.deleted_at
+        }
+        for held in self._snapshot.objects.values() if doomed else ():
+            if parent := doomed.get(parent_path(held.path)):
+                child = self._leaving.get(held.id)
+                if child is None or (child.deleted_at or child.former[0].line) > parent.deleted_at:
+                    problems.append(
+                        parent.finding(f"it cannot be deleted while it has {held.path}")
+                    )
+
+    def _create(self, wanted: Wanted, line: int) -> None:
+        entry = wanted.entry
+        assert entry.parent
+        self._require(entry.parent, entry, line)
+        values = wanted.values
+        if wanted.changes:
+            values = wanted.values = {name: texts for name, texts in values.items() if texts}
+        # A rename in the same file has been played through, and may have waited for its name.
+        line = entry.former[-1].line if entry.former else line
+        self.writes.append(Create(entry, line, entry.parent, values, wanted.meta))
+        self.counts["created"] += 1
+        self._need(wanted)
+        for name, links in wanted.links.items():
+            self._link(wanted, name, links, ())
+
+    def _require(self, parent: Entry, child: Entry, line: int) -> None:
+        if parent.held:
+            if parent.deleted_at or parent.held.path.startswith("/Configuration/Schema"):
+                self._findings.problems.append(
+                    child.finding(f"nothing can go under {parent.held.path}")
+                )
+        elif parent.deleted_at:
+            self._findings.problems.append(
+                child.finding(f"line {parent.deleted_at} deletes its parent")
+            )
+        elif wanted := self._implied.pop(parent, None):
+            reason = f"is not in the file, and becomes the empty OU {parent.path()}"
+            self._findings.notes.append(parent.finding(reason))
+            self._create(wanted, line)
+
+    def _delete(self, entry: Entry) -> None:
+        if entry.held is None:
+            if entry.record is None:
+                self._findings.notes.append(entry.finding("is not there to delete"))
+        elif self._may_leave(entry):
+            self.writes.append(Delete(entry, entry.deleted_at))
+            self.counts["deleted"] += 1
+
+    def _may_leave(self, entry: Entry) -> bool:
+        assert entry.held
+        if entry.held.path in _SYSTEM_PATHS:
+            self._findings.problems.append(entry.finding("a system object stays where it is"))
+            return False
+        self._leaving[entry.held.id] = entry
+        return True
+
+    def _change(self, wanted: Wanted) -> None:
+        entry, before = wanted.entry, len(self.writes) + len(self.links)
+        if not (entry.record or entry.changes):
+            return
+        line = entry.last_line()
+        if entry.former:
+            self._move(entry)
+        if PASSWORD in wanted.values:
+            self.writes.append(SetPassword(entry, line, wanted.values[PASSWORD]))
+        names = sorted({*wanted.values, *wanted.replaced} - {PASSWORD, *wanted.links})
+        # A facet is attached before the values that it permits are written.
+        for name in sorted(names, key=lambda name: name != "attachedFacets"):
+            if name in wanted.values or self._catalogue.attributes[name].syntax != "reference":
+                add, remove = self._difference(wanted, name, wanted.values.get(name, []))
+                self.writes += edits(entry, line, name, add, remove, wanted.meta)
+        for name, links in wanted.links.items():
+            self._link(wanted, name, *self._difference(wanted, name, links))
+        self._need(wanted)
+        self.counts["changed" if len(self.writes) + len(self.links) > before else "unchanged"] += 1
+
+    def _move(self, entry: Entry) -> None:
+        assert entry.held and entry.parent
+        there = self._snapshot.child(entry.parent.held, entry.name)
+        is_done = there is entry.held and entry.held.path.endswith(f"/{entry.name}")
+        if is_done or not self._may_leave(entry):
+            return
+        self._moved.append(entry)
+        # Each step is kept, since a file may swap two names by way of a third.
+        places = [(parent, legal_name(rdn.value)) for _, parent, rdn in entry.former[1:]]
+        for left, (parent, name) in zip(
+            entry.former, [*places, (entry.parent, entry.name)], strict=True
+        ):
+            self._require(parent, entry, left.line)
+            self.writes.append(Move(entry, left.line, parent, name))
+
+    def _difference(
+        self, wanted: Wanted, name: str, values: Sequence[Link]
+    ) -> tuple[list[Link], list[Link]]:
+        """What to add and what to remove."""
+        entry, attribute = wanted.entry, self._catalogue.attributes[name]
+        held = entry.held.attributes.get(name, []) if entry.held else []
+        if self._update or name in wanted.replaced:
+            present, kept = set(held), set(values)
+            return [one for one in values if one not in present], [
+                one for one in held if one not in kept
+            ]
+        keys = {match_key(attribute, value) for value in held}
+        add = [value for value in values if match_key(attribute, value) not in keys]
+        if add and held and attribute.single_valued:
+            reason = f"{name}: the directory has {held[0]!r}, which only --update replaces"
+            self._findings.left_out.append(entry.finding(reason))
+            return [], []
+        return add, []
+
+    def _link(self, wanted: Wanted, name: str, add: Sequence[Link], remove: Sequence[Link]) -> None:
+        entry = wanted.entry
+        self.links += edits(entry, entry.line, name, add, remove, wanted.meta)
+        self.counts["links"] += len(add)
+        if add and name in GRANTS:
+            self._findings.notes.append(entry.finding(f"grants {name} to {len(add):,}"))
+
+    def _need(self, wanted: Wanted) -> None:
+        entry = wanted.entry
+        needed = self.needed.get(entry.class_) or self.needed.setdefault(entry.class_, set())
+        if not (entry.held or wanted.links or "attachedFacets" in wanted.values):
+            needed.update(wanted.values)
+            return
+        held = entry.held.attributes if entry.held else {}
+        attached = {*wanted.values.get("attachedFacets", ()), *held.get("attachedFacets", ())}
+        facets = (
+            [facet for facet in self._catalogue.schema.facets if facet.id in attached]
+            if attached
+            else []
+        )
+        given = {name for name, values in (*wanted.values.items(), *wanted.links.items()) if values}
+        needed.update(given - {member.name for facet in facets for member in facet.attributes})

@@ -1,0 +1,193 @@
+"""A file's values as this directory's, each attribute by rules that are worked out once."""
+
+import re
+from base64 import b64encode
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+from ud_client.transfer import foreign
+from ud_client.transfer.catalogue import Catalogue, usual_spelling
+from ud_client.transfer.links import Login
+from ud_client.transfer.passwords import PASSWORD
+from ud_client.transfer.report import Findings
+from ud_client.transfer.tree import Entry
+from ud_proto.api.payloads import AttributeSummary
+from ud_proto.errors import SyntaxViolation
+from ud_proto.ldap.ldif import LdifValue
+from ud_proto.syntax import MAX_VALUE_BYTES, SYNTAXES
+
+_RANGE = re.compile(r";range=\d+-(\d+|\*)", re.IGNORECASE)
+_SURELY_SMALL = MAX_VALUE_BYTES // 4
+_BOOLEANS = {"yes": "true", "no": "false", "y": "true", "n": "false", "1": "true", "0": "false"}
+
+Convert = Callable[[LdifValue], str | None]
+
+
+class Rule(NamedTuple):
+    """``convert`` gives None for a value that says nothing. Plain text needs no converting."""
+
+    attribute: str
+    convert: Convert
+    is_plain_text: bool = False
+
+
+class Change(NamedTuple):
+    operation: str
+    attribute: str
+    values: list[str]
+
+
+def without_range(description: str) -> str:
+    return _RANGE.sub("", description)
+
+
+class Converter:
+    def __init__(self, catalogue: Catalogue, skipped: Collection[str], findings: Findings) -> None:
+        self._catalogue, self._findings = catalogue, findings
+        self._skipped = {name.lower() for name in skipped}
+        self._rules: dict[str, tuple[Rule, ...]] = {}
+
+    def unknown(self, descriptions: Collection[str]) -> dict[str, str]:
+        """Those that have no attribute yet, each with the description to define for it."""
+        plain = {description: without_range(description) for description in descriptions}
+        return {
+            description: name
+            for description, name in plain.items()
+            if not self._why_left_out(name)
+            and self._attribute(name) is None
+            and name.lower() not in foreign.ACCOUNT_STATES
+        }
+
+    def values(self, entry: Entry) -> dict[str, list[str]]:
+        """What the entry's record gives, by wire name."""
+        converted: dict[str, list[str]] = {}
+        known_rules = self._rules
+        for description, given in entry.record.attributes.items() if entry.record else ():
+            rules = known_rules.get(description) or self._rules_for(entry, description, given)
+            for attribute, convert, is_plain_text in rules:
+                first = given[0]
+                if (
+                    is_plain_text
+                    and len(given) == 1
+                    and type(first) is str
+                    and len(first) < _SURELY_SMALL
+                ):
+                    texts = [first]
+                elif not (texts := self._converted(entry, description, given, convert)):
+                    continue
+                converted[attribute] = (
+                    converted[attribute] + texts if attribute in converted else texts
+                )
+        return converted
+
+    def changes(self, entry: Entry) -> list[Change]:
+        """What the entry's change records ask, in order."""
+        changes = []
+        for record in entry.changes:
+            for operation, description, given in record.modifications:
+                for attribute, convert, _ in self._rules_for(entry, description, given):
+                    texts = self._converted(entry, description, given, convert)
+                    # To delete no values would be to delete them all.
+                    if texts or not given or operation == "replace":
+                        changes.append(Change(operation, attribute, texts))
+        return changes
+
+    def _converted(
+        self, entry: Entry, description: str, given: list[LdifValue], convert: Convert
+    ) -> list[str]:
+        try:
+            return [text for text in map(convert, given) if text is not None]
+        except (SyntaxViolation, ValueError, OverflowError) as error:
+            self._findings.problems.append(entry.finding(f"{description}: {error}", description))
+            return []
+
+    def _rules_for(
+        self, entry: Entry, description: str, given: list[LdifValue]
+    ) -> tuple[Rule, ...]:
+        """Whatever must be reported for each entry is kept out of ``_rules``."""
+        name = without_range(description)
+        if name != description:
+            self._check_range(entry, name, description)
+            return self._rules_for(entry, name, given)
+        if description in self._rules:
+            return self._rules[description]
+        if reason := self._why_left_out(description):
+            self._findings.omitted[description, reason] += len(given)
+            return ()
+        rules = []
+        if state := foreign.ACCOUNT_STATES.get(description.lower()):
+            rules.append(Rule(state[0], lambda value: state[1](_text(value))))
+            self._findings.note(f"{description} is kept only as what it means for {state[0]}")
+        elif attribute := self._attribute(description):
+            rules.append(self._rule(description.lower(), attribute))
+        self._rules[description] = tuple(rules)
+        return self._rules[description]
+
+    def _check_range(self, entry: Entry, name: str, description: str) -> None:
+        """Active Directory sends a long list in ranges, and ends the last of them with ``*``."""
+        ranges = [
+            given
+            for given in (entry.record.attributes if entry.record else ())
+            if given != name and without_range(given) == name
+        ]
+        if ranges[-1:] == [description] and not any(given.endswith("*") for given in ranges):
+            reason = f"the rest of {name}: the file stops at {description}"
+            self._findings.left_out.append(entry.finding(reason, description))
+
+    def _why_left_out(self, description: str) -> str | None:
+        kind = usual_spelling(description).lower().partition(";")[0]
+        if not self._skipped.isdisjoint((description.lower(), kind)):
+            return "skipped as asked"
+        if kind in foreign.GUID_TYPES:
+            return "not used as the object's GUID"
+        return foreign.LEFT_OUT.get(kind)
+
+    def _attribute(self, description: str) -> AttributeSummary | None:
+        # With an option it is a password still, and must not become a readable attribute.
+        plain = self._catalogue.find(description.partition(";")[0])
+        return plain if plain and plain.name == PASSWORD else self._catalogue.find(description)
+
+    def _rule(self, description: str, attribute: AttributeSummary) -> Rule:
+        name = attribute.name
+        if name in self._catalogue.binary:
+            return Rule(name, _base64)
+        if name == PASSWORD:
+            return Rule(name, lambda value: value if isinstance(value, str) else "{BINARY}")
+        if name == "attachedFacets":
+            return Rule(name, self._facet_id)
+        if name == "sid":
+            return Rule(name, lambda value: _text(foreign.sid_text(value)))
+        if attribute.syntax == "reference":
+            kind = Login if description == "memberuid" else str
+            # A group with no members needs an empty one to satisfy groupOfNames.
+            return Rule(name, lambda value: kind(_text(value)) if value else None)
+        stored_form = SYNTAXES[attribute.syntax]
+        respell = _RESPELLINGS.get(attribute.syntax, str)
+        return Rule(
+            name, lambda value: stored_form(respell(_text(value))), attribute.syntax == "string"
+        )
+
+    def _facet_id(self, value: LdifValue) -> str:
+        for facet in self._catalogue.schema.facets:
+            if _text(value).lower() in (facet.name.lower(), facet.id):
+                return facet.id
+        raise ValueError(f"there is no facet {value!r}")
+
+
+_RESPELLINGS: dict[str, Callable[[str], str]] = {
+    "timestamp": foreign.rfc_3339,
+    "boolean": lambda text: _BOOLEANS.get(text.lower(), text),
+}
+
+
+def _text(value: LdifValue) -> str:
+    if isinstance(value, bytes):
+        raise ValueError("this attribute holds text, and the value is not UTF-8")
+    return value
+
+
+def _base64(value: LdifValue) -> str:
+    text = b64encode(value.encode() if isinstance(value, str) else value).decode()
+    if len(text) > MAX_VALUE_BYTES:
+        raise ValueError("the value is over 1 MiB as base64; --skip leaves an attribute out")
+    return text

@@ -1,0 +1,88 @@
+"""What a spreadsheet's headings mean."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+
+from ud_client.transfer.catalogue import Catalogue
+from ud_client.transfer.csv_cells import BASE64_OPTION
+from ud_client.transfer.foreign import META_TYPE
+
+# Columns that place a row, where the others give it values.
+PATH, DN, NAME, PARENT, CLASS, ID, GROUPS = "path", "dn", "name", "parent", "class", "id", "groups"
+# Without a path or a DN, the first of these that a row fills gives its name.
+NAMING_COLUMNS = (NAME, "cn", "uid", "displayName")
+
+_HEADINGS = {
+    PATH: "path",
+    DN: "dn distinguishedname",
+    NAME: "name",
+    PARENT: "parent parentpath",
+    CLASS: "class",
+    ID: "id guid uuid entryuuid objectguid",
+    GROUPS: "groups memberof",
+    META_TYPE: META_TYPE.lower(),
+    "cn": "cn commonname",
+    "objectClass": "objectclass",
+    "uid": "login loginname username userid samaccountname",
+    "givenName": "firstname forename",
+    "sn": "lastname familyname",
+    "displayName": "fullname",
+    "mail": "emailaddress mailaddress",
+    "telephoneNumber": "phone phonenumber telephone",
+    "title": "jobtitle",
+    "member": "members",
+    "userPassword": "password",
+}
+
+
+class Columns:
+    def __init__(self, catalogue: Catalogue, renames: Mapping[str, str]) -> None:
+        """``renames`` gives a heading the meaning of another."""
+        self._catalogue = catalogue
+        self._renames = {squeezed(heading): meant for heading, meant in renames.items()}
+        self._known: dict[str, str] = {}
+        for attribute in catalogue.attributes.values():
+            if not attribute.name.startswith("Imported-"):
+                names = [attribute.name, attribute.name.removeprefix("Std-"), *attribute.aliases]
+                self._known |= dict.fromkeys(map(squeezed, names), catalogue.description(attribute))
+        for column, headings in _HEADINGS.items():
+            self._known |= dict.fromkeys(headings.split(), column)
+
+    def known(self, heading: str) -> str | None:
+        if (meant := self._renames.get(squeezed(heading))) is not None:
+            return self._known.get(squeezed(meant)) or new_description(meant)
+        return self._known.get(squeezed(heading))
+
+    def meaning(self, heading: str) -> str | None:
+        """A placing column or an attribute description. None where no name can be made."""
+        if heading.lower().endswith(BASE64_OPTION):
+            heading = heading[: -len(BASE64_OPTION)]
+        return self.known(heading) or new_description(heading)
+
+    def is_list(self, description: str) -> bool:
+        """Whether a cell may give several values, which can never hold a line break themselves."""
+        attribute = self._catalogue.find(description)
+        is_reference = attribute is not None and attribute.syntax == "reference"
+        return is_reference or description in (
+            GROUPS,
+            META_TYPE,
+            "mail",
+            "sshPublicKey",
+            "objectClass",
+        )
+
+
+def squeezed(heading: str) -> str:
+    """Without case, spaces and punctuation."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", heading).casefold()))
+
+
+def new_description(heading: str) -> str | None:
+    """An LDAP name stays as it is, and words become one: ``Cost centre`` is ``costCentre``."""
+    if re.fullmatch(r"[A-Za-z][A-Za-z0-9.-]*(;[A-Za-z0-9-]+)*", heading):
+        return heading
+    letters = unicodedata.normalize("NFKD", heading.casefold())
+    words = re.findall("[a-z0-9]+", letters.encode("ascii", "ignore").decode())
+    name = "".join(word.capitalize() if index else word for index, word in enumerate(words))
+    return (name if name[0].isalpha() else f"column{name}") if name else None

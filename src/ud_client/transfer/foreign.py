@@ -1,0 +1,98 @@
+"""What other directories mean by their attributes. Names here are lower case."""
+
+from collections.abc import Callable
+from uuid import UUID
+
+from ud_proto.ldap.ldif import LdifValue
+from ud_proto.syntax import SYNTAXES, format_timestamp
+from ud_proto.syntax.generalized_time import from_generalized_time
+
+GUID_TYPES = ("entryuuid", "objectguid", "nsuniqueid", "ipauniqueid")
+# Our own additions to an exported entry, both in JSON.
+SCHEMA_TYPE, META_TYPE = "udSchema", "udMeta"
+# The groups that a row of a spreadsheet asks to join. No LDIF line can have this name.
+GROUPS_TYPE = "member of"
+
+_US_FROM_1601_TO_1970 = 11_644_473_600_000_000
+
+_BOOKKEEPING = """
+    creatorsname modifiersname entrycsn contextcsn entryid parentid numsubordinates dsentrydn
+    tombstonenumsubordinates entryusn ismemberof pwdchangedtime pwdfailuretime pwdgraceusetime
+    pwdlastsuccess pwdpolicysubentry whencreated whenchanged usncreated usnchanged instancetype
+    objectcategory dscorepropagationdata badpwdcount badpasswordtime lastlogoff lastlogon
+    lastlogontimestamp logoncount samaccounttype directreports
+"""
+_DERIVED = """
+    entrydn distinguishedname name createtimestamp modifytimestamp hassubordinates
+    subschemasubentry structuralobjectclass
+"""
+_SECRETS = """
+    unicodepwd dbcspwd ntpwdhistory lmpwdhistory supplementalcredentials sambantpassword
+    sambalmpassword sambapasswordhistory ipanthash krbprincipalkey krbextradata krbmkey krb5key
+    krbpwdhistory pwdhistory passwordhistory authpassword userpkcs12 unixuserpassword oathsecret
+    mssfu30password ms-mcs-admpwd mslaps-password mslaps-encryptedpassword msds-managedpassword
+    msfve-recoverypassword ipatokenotpkey nssymmetrickey nsds5replicacredentials olcrootpw
+    unhashed-user-password cleartextpassword std-apikey
+"""
+LEFT_OUT: dict[str, str] = {
+    **dict.fromkeys(_BOOKKEEPING.split(), "the old server's own bookkeeping"),
+    **dict.fromkeys(_DERIVED.split(), "worked out by this directory"),
+    **dict.fromkeys(_SECRETS.split(), "a secret, which an ordinary attribute would expose"),
+    **dict.fromkeys(("aci", "ntsecuritydescriptor"), "access rules are made with `ud grant`"),
+    "memberof": "worked out from each group's members",
+    "machinekey": "a machine joins with `ud invite`",
+}
+
+SYNONYMS = {
+    "uniquemember": "member",
+    "memberuid": "member",
+    "cn": "Std-cn",
+    "objectclass": "Std-objectClass",
+    "nssshpublickey": "Std-sshPublicKey",
+    "ipasshpubkey": "Std-sshPublicKey",
+}
+
+
+def guid_text(value: LdifValue) -> str:
+    """Raises ``ValueError``. Active Directory's is 16 bytes, the first three fields reversed."""
+    octets = value.encode() if isinstance(value, str) else value
+    return str(UUID(bytes_le=octets) if len(octets) == 16 else UUID(octets.decode()))
+
+
+def sid_text(value: LdifValue) -> LdifValue:
+    """A binary security identifier as ``S-1-...``. Anything else is returned as it is."""
+    octets = value.encode() if isinstance(value, str) else value
+    if len(octets) < 8 or octets[0] != 1 or len(octets) != 8 + 4 * octets[1]:
+        return value
+    parts = [int.from_bytes(octets[at : at + 4], "little") for at in range(8, len(octets), 4)]
+    return "-".join(map(str, ["S-1", int.from_bytes(octets[2:8]), *parts]))
+
+
+def rfc_3339(text: str) -> str:
+    """LDAP's generalized time in our spelling. Anything else is returned as it is."""
+    return from_generalized_time(text) if text[:10].isdecimal() else text
+
+
+def _if_true(text: str) -> str | None:
+    return "true" if text.lower() == "true" else None
+
+
+def _account_control(text: str) -> str | None:
+    return "true" if int(text) & 2 else None
+
+
+def _file_time(text: str) -> str | None:
+    """Tenths of a microsecond since 1601. Zero and the largest integer both mean never."""
+    if int(text) in (0, 2**63 - 1):
+        return None
+    return format_timestamp(int(text) // 10 - _US_FROM_1601_TO_1970)
+
+
+# An account that could not sign in there must not be able to here.
+ACCOUNT_STATES: dict[str, tuple[str, Callable[[str], str | None]]] = {
+    "nsaccountlock": ("Std-disabled", _if_true),
+    "useraccountcontrol": ("Std-disabled", _account_control),
+    "pwdaccountlockedtime": ("Std-disabled", lambda _: "true"),
+    "accountexpires": ("Std-accountExpires", _file_time),
+    "pwdendtime": ("Std-accountExpires", lambda text: SYNTAXES["timestamp"](rfc_3339(text))),
+}

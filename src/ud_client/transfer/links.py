@@ -1,0 +1,136 @@
+"""What a reference in a file points at: another of its entries, or an object that exists."""
+
+import re
+from collections.abc import Mapping
+from functools import cached_property
+
+from ud_client.transfer.placement import Placement, legal_name
+from ud_client.transfer.snapshot import Snapshot, join_path
+from ud_client.transfer.tree import UNTYPED, Entry, Tree, rdn_key
+from ud_proto.errors import InvalidName
+from ud_proto.naming import fold, parse_dn, parse_guid
+
+# An entry whose GUID the server has yet to choose, or a GUID.
+Link = Entry | str
+
+# What may follow the DN in a uniqueMember.
+_UNIQUE_IDENTIFIER = re.compile(r"#'[01]*'B\Z")
+
+
+class Login(str):
+    """A reference that can only be a login, as a ``memberUid`` is."""
+
+
+class Links:
+    def __init__(self, tree: Tree, placement: Placement, snapshot: Snapshot, by_name: bool) -> None:
+        """``by_name`` lets a bare login or name stand for an object, as in a spreadsheet."""
+        self.logins: Mapping[str, Link] = {}  # by folded login, once values are known
+        self._tree, self._placement, self._snapshot, self._by_name = (
+            tree,
+            placement,
+            snapshot,
+            by_name,
+        )
+
+    def is_explicit(self, text: str) -> bool:
+        """Whether ``text`` is the DN of something, and so surely meant as a reference."""
+        return "=" in text and self._by_dn(text) is not None
+
+    def find(self, text: str) -> Link | None:
+        if isinstance(text, Login):
+            return self.logins.get(fold(text))
+        if text.startswith("/"):
+            return self._by_path(text)
+        if "=" in text and (found := self._by_dn(_UNIQUE_IDENTIFIER.sub("", text))):
+            return found
+        if guid := parse_guid(text):
+            return (
+                guid if guid in self._snapshot.objects or guid in self._placement.claimed else None
+            )
+        if not self._by_name:
+            return None
+        key = fold(text)
+        if key in self.logins:
+            return self.logins[key]
+        return _only(self._named.get(("user", key), set()) | self._named.get(("group", key), set()))
+
+    def find_group(self, text: str) -> Link | None:
+        """A bare name is a group's here, even where a user has it as a login."""
+        if named := self._named.get(("group", fold(text))):
+            return _only(named)
+        link = self.find(text)
+        found = (
+            link
+            if isinstance(link, Entry | None)
+            else self._placement.claimed.get(link) or self._snapshot.objects[link]
+        )
+        return link if found and found.class_ == "group" else None
+
+    def is_deleted(self, link: Link) -> bool:
+        entry = link if isinstance(link, Entry) else self._placement.claimed.get(link)
+        return bool(entry and entry.deleted_at)
+
+    def _by_dn(self, dn: str) -> Link | None:
+        try:
+            entry = self._tree.find(dn)
+            if entry and _will_exist(entry):
+                return link_to(entry)
+            rdns = parse_dn(dn)
+        except InvalidName:
+            return None
+        top = self._placement.entries[0]
+        for suffix, path in ((top.dn, top.path()), (self._snapshot.suffix, "/")):
+            tail = [rdn_key(rdn) for rdn in parse_dn(suffix)]
+            depth = len(rdns) - len(tail)
+            if depth >= 0 and list(map(rdn_key, rdns[depth:])) == tail:
+                for rdn in reversed(rdns[:depth]):
+                    path = join_path(path, legal_name(rdn.value))
+                # In the file's own directory, cn=kit was not uid=kit.
+                other = self._entries_by_path.get(fold(path))
+                if other and other.record and other.rdn.type != UNTYPED:
+                    return None
+                if found := self._at(path):
+                    return found
+        return None
+
+    def _by_path(self, path: str) -> Link | None:
+        """As in the file's own paths, the top is where the import goes."""
+        path = path.rstrip("/")
+        return self._at((self._placement.entries[0].path().rstrip("/") + path) or "/") or self._at(
+            path
+        )
+
+    def _at(self, path: str) -> Link | None:
+        if entry := self._entries_by_path.get(fold(path)):
+            return link_to(entry)
+        held = self._snapshot.at(path)
+        return held.id if held else None
+
+    @cached_property
+    def _entries_by_path(self) -> dict[str, Entry]:
+        return {
+            fold(entry.path()): entry for entry in self._placement.entries if _will_exist(entry)
+        }
+
+    @cached_property
+    def _named(self) -> dict[tuple[str, str], set[Link]]:
+        """By class and folded name."""
+        named: dict[tuple[str, str], set[Link]] = {}
+        for held in self._snapshot.objects.values():
+            named.setdefault((held.class_, fold(held.path.rpartition("/")[2])), set()).add(held.id)
+        for entry in self._placement.entries:
+            if entry.record:
+                named.setdefault((entry.class_, fold(entry.name)), set()).add(link_to(entry))
+        return named
+
+
+def link_to(entry: Entry) -> Link:
+    return entry.guid or entry
+
+
+def _will_exist(entry: Entry) -> bool:
+    return bool(entry.held or (entry.record and not entry.deleted_at))
+
+
+def _only(links: set[Link]) -> Link | None:
+    return next(iter(links)) if len(links) == 1 else None

@@ -1,0 +1,71 @@
+"""Which of a file's passwords can come along. No message here quotes one."""
+
+import os
+import re
+
+from ud_client.transfer.report import Findings
+from ud_client.transfer.tree import Entry
+from ud_proto.accounts.hashes import (
+    SALT_BYTES,
+    check_hash,
+    check_new_password,
+    hash_password,
+    looks_hashed,
+    password_bytes,
+)
+from ud_proto.errors import SyntaxViolation
+
+PASSWORD = "Std-password"
+
+_CLEAR_SCHEME = re.compile(r"\{(CLEARTEXT|CLEAR|PLAIN)\}", re.IGNORECASE)
+# As a clear password, each of these would be one that anybody could type.
+_NOT_A_PASSWORD = re.compile(
+    r"[*!x]+|\*(LK|NP)\*|!*\$(\d\w?|y|argon2\w+)\$.*\$.*|!\{\w+\}.*", re.DOTALL
+)
+_SERVICE_UNITS = re.compile("service|system|app|bind", re.IGNORECASE)
+
+
+class ClearPassword(str):
+    """Hashed only as it is sent, since a dry run should not take that long."""
+
+
+def stored_form(password: str) -> str:
+    if isinstance(password, ClearPassword):
+        return hash_password(password_bytes(password), os.urandom(SALT_BYTES))
+    return password
+
+
+def usable_password(entry: Entry, given: list[str], findings: Findings) -> list[str]:
+    """The first of ``given`` that a login could be checked against, if any."""
+    usable: list[str] = []
+    for text in given:
+        try:
+            if entry.class_ != "user":
+                raise SyntaxViolation(f"only a user has one, and this is a {entry.class_}")
+            if usable:
+                raise SyntaxViolation("a user has one, and this is a further one")
+            usable.append(_checked(text))
+        except SyntaxViolation as reason:
+            findings.left_out.append(entry.finding(f"a password: {reason}", "userPassword"))
+    return usable
+
+
+def _checked(text: str) -> str:
+    if prefix := _CLEAR_SCHEME.match(text):
+        text = text[prefix.end() :]
+    elif looks_hashed(text):
+        check_hash(text)
+        return text
+    elif _NOT_A_PASSWORD.fullmatch(text):
+        raise SyntaxViolation("it is a mark for a locked account, or a hash with no {SCHEME}")
+    check_new_password(password_bytes(text))
+    return ClearPassword(text)
+
+
+def is_service_account(entry: Entry, values: dict[str, list[str]]) -> bool:
+    """A guess, for the report alone: it has a password, and does not look like a person's."""
+    is_a_person = "Std-uid" in values and ("surname" in values or "Std-uidNumber" in values)
+    in_service_unit = (
+        entry.parent and entry.parent.parent and _SERVICE_UNITS.search(entry.parent.name)
+    )
+    return bool(in_service_unit) or not (is_a_person or "givenName" in values or "email" in values)

@@ -1,0 +1,214 @@
+"""From a file to the writes that import it, with every check made before the first of them."""
+
+import shlex
+from collections.abc import Collection, Iterable, Iterator, Mapping
+
+from attrs import Factory, define
+
+from ud_client.transfer.carried_schema import CarriedSchema
+from ud_client.transfer.catalogue import Catalogue
+from ud_client.transfer.claims import check_claims
+from ud_client.transfer.comparison import Comparison
+from ud_client.transfer.conversion import Converter
+from ud_client.transfer.csv_reader import read_csv
+from ud_client.transfer.foreign import GROUPS_TYPE, META_TYPE, SCHEMA_TYPE
+from ud_client.transfer.ldap_shape import complete_naming
+from ud_client.transfer.links import Links
+from ud_client.transfer.passwords import PASSWORD, is_service_account, usable_password
+from ud_client.transfer.placement import Placement, find_suffix
+from ud_client.transfer.report import Finding, Findings, InvalidFile, Report, by_line
+from ud_client.transfer.snapshot import Snapshot
+from ud_client.transfer.survey import define_unknown
+from ud_client.transfer.tree import Entry, Tree, rdn_key
+from ud_client.transfer.wanted import Settler, Wanted
+from ud_client.transfer.writes import Define, Stage, in_stages
+from ud_proto.api.converters import decode_request
+from ud_proto.api.payloads import SearchHit
+from ud_proto.errors import DirectoryError
+from ud_proto.ldap.ldif import NOT_UTF_8, LdifError, Record, read_ldif
+from ud_proto.naming import parse_dn
+
+_ENCODING_HINT = ": name its encoding with --encoding, such as cp1252 or utf-16"
+
+
+@define(kw_only=True)
+class Options:
+    """Each is an option of ``ud import``. ``into`` is a GUID or a path."""
+
+    format: str = "ldif"
+    into: str = "/"
+    suffix: str | None = None
+    update: bool = False
+    new_ids: bool = False
+    skip: Collection[str] = ()
+    renames: Mapping[str, str] = Factory(dict)
+    class_: str = "user"
+
+
+@define
+class Plan:
+    stages: list[Stage]
+    report: Report
+
+    def size(self) -> int:
+        return sum(len(stage.writes) for stage in self.stages)
+
+
+def plan_import(data: bytes, snapshot: Snapshot, options: Options) -> Plan:
+    """``data`` is UTF-8. Raises ``InvalidFile`` with everything that is wrong with it."""
+    return _Planner(snapshot, options).plan(data)
+
+
+class _Planner:
+    def __init__(self, snapshot: Snapshot, options: Options) -> None:
+        self._snapshot, self._options = snapshot, options
+        self._findings = Findings()
+        self._catalogue = Catalogue(snapshot)
+        self._descriptions: set[str] = set()
+        self._passwords = 0
+        self._grants: list[str] = []
+
+    def plan(self, data: bytes) -> Plan:
+        snapshot, catalogue, findings = self._snapshot, self._catalogue, self._findings
+        top = self._destination()
+        tree = Tree(self._noting(self._records(data)), findings)
+        if tree.top.children is None and tree.top.record is None:
+            findings.stop_on_problems()
+            raise InvalidFile(Finding(0, "", "the file holds no entries"))
+        placement = self._place(tree, top)
+        links = Links(tree, placement, snapshot, by_name=self._options.format == "csv")
+        memberships = self._take_memberships(placement.entries)
+        wanted = self._wanted(placement.entries, links)
+        comparison = Comparison(catalogue, snapshot, self._options.update, findings)
+        comparison.join(memberships, wanted, links)
+        for one in wanted:
+            comparison.take(one)
+        comparison.finish()
+        findings.stop_on_problems()
+        catalogue.permit(comparison.needed)
+        root = placement.entries[0]
+        definitions = [Define(root, 0, operation) for operation in catalogue.operations()]
+        stages = [
+            Stage(definitions, independent=False),
+            *in_stages(comparison.writes),
+            Stage(comparison.links, independent=True),
+        ]
+        return Plan(stages, self._report(comparison))
+
+    def _destination(self) -> SearchHit:
+        snapshot, into = self._snapshot, self._options.into
+        if PASSWORD not in self._catalogue.attributes:
+            reason = "an import needs the Std namespace, and this domain was made with --bare"
+            raise InvalidFile(Finding(0, "", reason))
+        if top := snapshot.objects.get(into) or snapshot.at(into):
+            return top
+        raise InvalidFile(Finding(0, "--into", f"there is no object at {into} that you can read"))
+
+    def _records(self, data: bytes) -> Iterator[Record]:
+        options = self._options
+        try:
+            if options.format == "csv":
+                text = data.decode("utf-8-sig")
+                yield from read_csv(
+                    text, self._catalogue, options.renames, options.class_, self._findings
+                )
+            else:
+                yield from read_ldif(data)
+        except UnicodeDecodeError as error:
+            problem = Finding(data.count(b"\n", 0, error.start) + 1, "", NOT_UTF_8 + _ENCODING_HINT)
+            raise InvalidFile(problem) from None
+        except LdifError as error:
+            reason = error.reason + (_ENCODING_HINT if error.reason == NOT_UTF_8 else "")
+            raise InvalidFile(Finding(error.line, error.dn, reason)) from None
+
+    def _noting(self, records: Iterable[Record]) -> Iterator[Record]:
+        """Gathers the descriptions in use, and the definitions that an export carries."""
+        for record in records:
+            if SCHEMA_TYPE in record.attributes:
+                self._take_schema(record)
+            self._descriptions.update(record.attributes)
+            for modification in record.modifications:
+                self._descriptions.add(modification.attribute)
+            yield record
+
+    def _take_schema(self, record: Record) -> None:
+        for text in record.attributes.pop(SCHEMA_TYPE):
+            try:
+                body = text.encode() if isinstance(text, str) else text
+                self._catalogue.take(decode_request(body, CarriedSchema))
+            except DirectoryError as error:
+                raise InvalidFile(
+                    Finding(record.line_of(SCHEMA_TYPE), record.dn, f"{SCHEMA_TYPE}: {error}")
+                ) from None
+
+    def _place(self, tree: Tree, top: SearchHit) -> Placement:
+        snapshot, options = self._snapshot, self._options
+        suffix = find_suffix(tree, options.suffix, snapshot.suffix)
+        theirs, ours = (
+            [rdn_key(rdn) for rdn in parse_dn(dn)] for dn in (suffix.dn, snapshot.suffix)
+        )
+        if theirs and ours and theirs != ours and top.path == "/":
+            self._findings.note(
+                f"every DN changes: the file's suffix is {suffix.dn}, and this domain's is "
+                f"{snapshot.suffix}. To keep the DNs: "
+                f"ud set /Configuration Std-ldapSuffix {shlex.quote(suffix.dn)}"
+            )
+        tombstones = None if options.new_ids else snapshot.tombstones
+        placement = Placement(
+            snapshot, self._catalogue.schema, self._descriptions, tombstones, self._findings
+        )
+        placement.place(tree, suffix, top)
+        complete_naming(placement.entries, self._descriptions)
+        return placement
+
+    def _take_memberships(self, entries: list[Entry]) -> list[tuple[Entry, str]]:
+        return [
+            (entry, str(group))
+            for entry in (entries if GROUPS_TYPE in self._descriptions else ())
+            if entry.record
+            for group in entry.record.attributes.pop(GROUPS_TYPE, ())
+        ]
+
+    def _wanted(self, entries: list[Entry], links: Links) -> list[Wanted]:
+        catalogue, findings = self._catalogue, self._findings
+        converter = Converter(catalogue, self._options.skip, findings)
+        unknown = converter.unknown(self._descriptions - {META_TYPE, GROUPS_TYPE})
+        define_unknown(entries, unknown, catalogue, links)
+        settler = Settler(catalogue, converter, links, findings)
+        wanted = [settler.start(entry) for entry in entries]
+        links.logins = check_claims(wanted, self._snapshot, self._options.update, findings)
+        for one in wanted:
+            settler.link(one)
+            if PASSWORD in one.values:
+                self._settle_password(one)
+        return wanted
+
+    def _settle_password(self, wanted: Wanted) -> None:
+        entry, given = wanted.entry, wanted.values.pop(PASSWORD)
+        usable = usable_password(entry, given, self._findings)
+        if usable and entry.record and is_service_account(entry, wanted.values):
+            self._grants.append(f"ud grant read {shlex.quote(entry.path())} /")
+        if usable and entry.held and not (self._options.update or PASSWORD in wanted.replaced):
+            # It may have been changed since, and nothing can read it to tell.
+            reason = "these users exist, and only --update replaces a password"
+            self._findings.omitted["userPassword", reason] += 1
+        # A change to a password that cannot come along must still end the old one.
+        elif usable or (PASSWORD in wanted.replaced and entry.class_ == "user"):
+            wanted.values[PASSWORD] = usable
+            self._passwords += len(usable)
+
+    def _report(self, comparison: Comparison) -> Report:
+        counts, findings = comparison.counts, self._findings
+        return Report(
+            created=counts["created"],
+            changed=counts["changed"],
+            unchanged=counts["unchanged"],
+            deleted=counts["deleted"],
+            links=counts["links"],
+            passwords=self._passwords,
+            defined=self._catalogue.defined,
+            renamed=by_line(findings.renamed),
+            left_out=list(findings.omissions()),
+            notes=by_line(findings.notes),
+            grants=self._grants,
+        )

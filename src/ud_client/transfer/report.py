@@ -1,0 +1,68 @@
+"""What an import found, and everything in it that differs from the file."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from attrs import Factory, define
+
+
+@define
+class Finding:
+    line: int
+    entry: str
+    reason: str
+
+    def __str__(self) -> str:
+        where = f"line {self.line}" if self.line else ""
+        return ": ".join(filter(None, [where, self.entry, self.reason]))
+
+
+class InvalidFile(Exception):
+    """The file cannot be imported as it is. Nothing was written."""
+
+    def __init__(self, *problems: Finding) -> None:
+        super().__init__("\n".join(map(str, problems)))
+        self.problems = problems
+
+
+@define
+class Report:
+    created: int
+    changed: int
+    unchanged: int
+    deleted: int
+    links: int
+    passwords: int
+    defined: list[str]
+    renamed: list[Finding]
+    left_out: list[Finding]
+    notes: list[Finding]
+    grants: list[str]
+
+
+@define
+class Findings:
+    """Gathered while the file is checked. Any problem stops the import."""
+
+    problems: list[Finding] = Factory(list)
+    renamed: list[Finding] = Factory(list)
+    left_out: list[Finding] = Factory(list)
+    notes: list[Finding] = Factory(list)
+    # Values left out wherever they occur, by attribute and reason.
+    omitted: Counter[tuple[str, str]] = Factory(Counter)
+
+    def note(self, text: str) -> None:
+        self.notes.append(Finding(0, "", text))
+
+    def stop_on_problems(self) -> None:
+        if self.problems:
+            raise InvalidFile(*by_line(self.problems))
+
+    def omissions(self) -> Iterator[Finding]:
+        for (attribute, reason), count in self.omitted.items():
+            yield Finding(0, "", f"{attribute} ({count:,}): {reason}")
+        yield from by_line(self.left_out)
+
+
+def by_line(findings: list[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: finding.line)

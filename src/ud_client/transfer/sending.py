@@ -1,0 +1,65 @@
+"""Writing a plan in batches, preparing one while the server works on another."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from ud_client.calls import decoded, exchange, json_call
+from ud_client.client import Client
+from ud_client.errors import TransportError
+from ud_client.transfer.planning import Plan
+from ud_client.transfer.writes import Create, Write
+from ud_proto.api.payloads import MAX_BATCH_OPERATIONS, BatchReply, BatchRequest
+from ud_proto.errors import DirectoryError
+
+# Well under the server's limit, so that photographs never push a batch past it.
+_MAX_BATCH_BYTES = 8 << 20
+# One being applied, one being synced, one being encoded.
+_IN_FLIGHT = 3
+
+
+class Interrupted(Exception):
+    """A batch failed. Those before it stand, and importing the file again makes the rest."""
+
+
+def send_plan(client: Client, plan: Plan, progress: Callable[[int], None] = lambda _: None) -> None:
+    """``progress`` is told how many writes each batch made. Raises ``Interrupted``."""
+    pool = ThreadPoolExecutor(_IN_FLIGHT)
+    try:
+        for stage in plan.stages:
+            send_each = pool.map if stage.independent else map
+            for count in send_each(partial(_send, client), _batches(stage.writes)):
+                progress(count)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _batches(writes: Sequence[Write]) -> Iterator[Sequence[Write]]:
+    start = weight = 0
+    for index, write in enumerate(writes):
+        weight += write.weight()
+        if weight >= MAX_BATCH_OPERATIONS or index == len(writes) - 1:
+            yield writes[start : index + 1]
+            start, weight = index + 1, 0
+
+
+def _send(client: Client, writes: Sequence[Write]) -> int:
+    call = json_call("POST", "/api/batch", BatchRequest([write.operation() for write in writes]))
+    assert isinstance(call.body, bytes)
+    if len(call.body) > _MAX_BATCH_BYTES and len(writes) > 1:
+        half = len(writes) // 2
+        return _send(client, writes[:half]) + _send(client, writes[half:])
+    try:
+        results = decoded(client.run(exchange(call)), BatchReply).results
+    except (DirectoryError, TransportError) as error:
+        raise Interrupted(_blame(writes, str(error))) from error
+    for write, result in zip(writes, results, strict=True):
+        if isinstance(write, Create):
+            write.entry.guid = result.id
+    return len(writes)
+
+
+def _blame(writes: Sequence[Write], message: str) -> str:
+    found = re.fullmatch(r"operations\[(\d+)\]: (.*)", message, re.DOTALL)
+    return str(writes[int(found[1])].entry.finding(found[2])) if found else message

@@ -1,0 +1,59 @@
+"""The directory as an import or an export finds it."""
+
+from functools import cached_property
+
+from ud_client.calls import fetch
+from ud_client.operations.search import EVERYTHING, every_page
+from ud_client.session import collected
+from ud_client.steps import Steps
+from ud_proto.api.payloads import MorgueEntry, SchemaSummary, SearchHit
+from ud_proto.naming import fold
+
+_PAGE_SIZE = 5000
+
+
+class Snapshot:
+    def __init__(
+        self, schema: SchemaSummary, objects: list[SearchHit], tombstones: set[str]
+    ) -> None:
+        self.schema = schema
+        self.tombstones = tombstones
+        self.objects = {found.id: found for found in objects}
+
+    def at(self, path: str) -> SearchHit | None:
+        return self._by_path.get(fold(path))
+
+    def child(self, parent: SearchHit | None, name: str) -> SearchHit | None:
+        return parent and self.at(join_path(parent.path, name))
+
+    @property
+    def suffix(self) -> str:
+        """What LDAP appends to every DN. Empty where the caller may not read it."""
+        configuration = self.at("/Configuration")
+        return "".join(configuration.attributes.get("Std-ldapSuffix", ())) if configuration else ""
+
+    @cached_property
+    def _by_path(self) -> dict[str, SearchHit]:
+        return {fold(found.path): found for found in self.objects.values()}
+
+
+def take_snapshot() -> Steps[Snapshot]:
+    schema = yield from fetch(SchemaSummary, "GET", "/api/schema")
+    morgue = yield from fetch(list[MorgueEntry], "GET", "/api/morgue")
+    return Snapshot(schema, (yield from search_all(EVERYTHING)), {entry.id for entry in morgue})
+
+
+def search_all(filter_: str) -> Steps[list[SearchHit]]:
+    return collected(every_page(("search",), {"filter": filter_, "limit": _PAGE_SIZE}))
+
+
+def join_path(parent: str, name: str) -> str:
+    return f"/{name}" if parent == "/" else f"{parent}/{name}"
+
+
+def parent_path(path: str) -> str:
+    return path.rpartition("/")[0] or "/"
+
+
+def is_within(path: str, top: str) -> bool:
+    return top in ("/", path) or path.startswith(top + "/")

@@ -1,0 +1,168 @@
+"""The writes of an import, and an order in which they can be made.
+
+A write names entries, and becomes an operation only when it is sent: by then every entry that it
+mentions has a GUID.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+
+from attrs import define
+
+from ud_client.transfer.links import Link
+from ud_client.transfer.passwords import PASSWORD, ClearPassword, stored_form
+from ud_client.transfer.tree import Entry, lineage
+from ud_proto.api.payloads import (
+    BatchOperation,
+    CreateOperation,
+    DeleteOperation,
+    EditOperation,
+    MoveOperation,
+    PutOperation,
+    ValueInput,
+)
+
+# By attribute and value.
+Meta = Mapping[tuple[str, Link], dict[str, list[str]]]
+
+# Keeps one write to a huge group from holding up the server's other callers.
+MAX_VALUES_PER_EDIT = 2000
+
+
+@define
+class Write:
+    entry: Entry
+    line: int
+
+    def operation(self) -> BatchOperation:
+        raise NotImplementedError
+
+    def weight(self) -> int:
+        """Its share of a batch, where a plain create is 1."""
+        return 1
+
+
+@define
+class Define(Write):
+    definition: CreateOperation
+
+    def operation(self) -> BatchOperation:
+        return self.definition
+
+
+@define
+class Create(Write):
+    parent: Entry
+    values: dict[str, list[str]]
+    meta: Meta
+
+    def operation(self) -> BatchOperation:
+        entry = self.entry
+        if self.meta:
+            values = {name: _inputs(name, texts, self.meta) for name, texts in self.values.items()}
+        else:
+            values = {name: list(map(ValueInput, texts)) for name, texts in self.values.items()}
+        for password in values.get(PASSWORD, ()):
+            password.value = stored_form(password.value)
+        return CreateOperation(_guid(self.parent), entry.name, entry.class_, values, entry.guid)
+
+    def weight(self) -> int:
+        return _weight_with(self.values.get(PASSWORD, ()))
+
+
+@define
+class Edit(Write):
+    attribute: str
+    add: Sequence[Link]
+    remove: Sequence[Link]
+    meta: Meta
+
+    def operation(self) -> BatchOperation:
+        added = _inputs(self.attribute, self.add, self.meta)
+        return EditOperation(
+            _guid(self.entry), self.attribute, added, list(map(_guid, self.remove))
+        )
+
+    def weight(self) -> int:
+        return 1 + (len(self.add) + len(self.remove)) // 5
+
+
+@define
+class SetPassword(Write):
+    passwords: list[str]  # one, or none to remove it
+
+    def operation(self) -> BatchOperation:
+        values = [ValueInput(stored_form(password)) for password in self.passwords]
+        return PutOperation(_guid(self.entry), PASSWORD, values)
+
+    def weight(self) -> int:
+        return _weight_with(self.passwords)
+
+
+@define
+class Move(Write):
+    parent: Entry
+    name: str
+
+    def operation(self) -> BatchOperation:
+        return MoveOperation(_guid(self.entry), self.name, _guid(self.parent))
+
+
+@define
+class Delete(Write):
+    def operation(self) -> BatchOperation:
+        return DeleteOperation(_guid(self.entry))
+
+
+@define
+class Stage:
+    """It starts when the one before has ended. Independent writes may be sent in any order."""
+
+    writes: Sequence[Write]
+    independent: bool
+
+
+def edits(
+    entry: Entry, line: int, attribute: str, add: Sequence[Link], remove: Sequence[Link], meta: Meta
+) -> Iterator[Edit]:
+    for start in range(0, max(len(add), len(remove)), MAX_VALUES_PER_EDIT):
+        part = slice(start, start + MAX_VALUES_PER_EDIT)
+        yield Edit(entry, line, attribute, add[part], remove[part], meta)
+
+
+def in_stages(writes: list[Write]) -> Iterator[Stage]:
+    """In the file's order, except that each run of creates goes parents first."""
+    creates = {write.entry: write for write in writes if isinstance(write, Create)}
+    if len(creates) < len(writes):
+        for write in writes:
+            for needed in lineage(write.parent if isinstance(write, Create | Move) else None):
+                if needed in creates:
+                    creates[needed].line = min(creates[needed].line, write.line)
+        writes = sorted(writes, key=lambda write: (write.line, not isinstance(write, Create)))
+    for is_create, run in groupby(writes, lambda write: isinstance(write, Create)):
+        if not is_create:
+            yield Stage(list(run), independent=False)
+            continue
+        levels: dict[int, list[Write]] = {}
+        depths: dict[Entry | None, int] = {}
+        for write in run:
+            parent = write.entry.parent
+            if parent not in depths:
+                depths[parent] = len(list(lineage(parent)))
+            levels.setdefault(depths[parent], []).append(write)
+        yield from (Stage(levels[depth], independent=True) for depth in sorted(levels))
+
+
+def _weight_with(passwords: Sequence[str]) -> int:
+    """Hashing is slow, and small batches keep the progress moving."""
+    return 50 if passwords and isinstance(passwords[0], ClearPassword) else 1
+
+
+def _guid(link: Link) -> str:
+    guid = link if isinstance(link, str) else link.guid
+    assert guid is not None
+    return guid
+
+
+def _inputs(attribute: str, values: Sequence[Link], meta: Meta) -> list[ValueInput]:
+    return [ValueInput(_guid(value), meta.get((attribute, value))) for value in values]

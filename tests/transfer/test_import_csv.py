@@ -1,0 +1,81 @@
+import pytest
+
+from tests.transfer.files import members, reasons, signs_in
+
+CLEAN = (
+    "login,givenName,sn,mail,employeeNumber,Cost centre\n"
+    'zoe,Zoë,"Doe, Jr",zoe@x,007,0042\n'
+    "kit,Kit,Roe,kit@x,008,0043\n"
+)
+SEMICOLONS = CLEAN.replace(",", ";").replace('"Doe; Jr"', "Doe, Jr")
+SAVINGS = {
+    "clean": CLEAN,
+    "byte-order mark and crlf": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "semicolons": SEMICOLONS,
+    "declared separator": "sep=;\n" + SEMICOLONS,
+    "tabs": SEMICOLONS.replace(";", "\t"),
+    "title": "Staff list, by name;;;;;\n;;;;;\n" + SEMICOLONS,
+    "empty rows and columns": CLEAN.replace("\n", ",,\n,,,\n\n"),
+    "other headings": CLEAN.replace("login,givenName,sn,mail", "USER NAME, First name ,SN,E-Mail"),
+    "padding": CLEAN.replace(",", " , ").replace("Doe , ", "Doe,").replace('" , ', '",'),
+    "repeated headings": CLEAN + CLEAN.partition("\n")[0],
+}
+
+
+@pytest.mark.parametrize("saving", SAVINGS)
+def test_a_file_as_people_save_it_reads_like_the_clean_one(load, client, saving):
+    assert load(SAVINGS[saving])["created"] == 2
+    assert client.attributes("/zoe") == {
+        "email": ["zoe@x"],
+        "givenName": ["Zoë"],
+        "Imported-costCentre": ["0042"],
+        "Std-employeeNumber": ["007"],
+        "Std-uid": ["zoe"],
+        "surname": ["Doe, Jr"],
+    }
+
+
+def test_another_encoding_is_asked_for_by_name(load, client):
+    saved = CLEAN.encode("cp1252")
+    assert "line 2: : the text is not UTF-8: name its encoding with --encoding" in reasons(
+        load(saved, status=1)["problems"]
+    )
+    load(saved, "--encoding", "cp1252")
+    assert client.get("/zoe").values("givenName") == ["Zoë"]
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("Vorname,Ort\nKit,Ulm\n", "--map"),
+        ("name,部署\nKit,x\n", "--map '部署=NAME'"),
+        ("name,mail\nKit,a@x,b@x\n", "line 2: : the row has more cells"),
+        ('name,mail\nKit,"a@x\nAnn,b@x\n', "line 2: : the quotes"),
+        ("name,title\n,Boss\n", "no name"),
+        ("name,class\nKit,7B\n", "no class '7B'"),
+        ("name\nKit\nkit\n", "line 3: /kit: line 2 has this entry already"),
+        ("name,uidNumber\nKit,1.0E3\n", "not an integer"),
+        ("name,accountExpires\nKit,01/02/2031\n", "RFC 3339"),
+    ],
+)
+def test_an_unclear_file_is_refused(load, text, reason):
+    assert reason in reasons(load(text, status=1)["problems"])
+
+
+def test_rows_are_placed_linked_and_put_in_groups(load, client):
+    boss = client.create("/", "Boss", "user", {"Std-uid": "boss"})
+    client.create("/", "Staff", "group", {"member": boss})
+    text = (
+        "Name,Class,Abteilung,Login,Manager,Groups,Password,Disabled,ID\n"
+        "Kit Roe,,Sales/North,kit,boss,Staff; On call; Typo, two words ,no,17\n"
+        "On call,group,Sales\n"
+    )
+    report = load(text, "--map", "Abteilung=parent", "--update")
+    kit = client.attributes("/Sales/North/Kit Roe")
+    assert (kit["Std-manager"], kit["Std-disabled"]) == ([boss.id], [False])
+    assert kit["Imported-externalId"] == ["17"]
+    assert members(client, "/Staff") == ["/Boss", "/Sales/North/Kit Roe"]
+    assert members(client, "/Sales/On call") == ["/Sales/North/Kit Roe"]
+    assert "group Typo" in reasons(report["leftOut"])
+    assert signs_in(client, "kit", "two words ")
+    assert load(text, "--map", "Abteilung=parent")["links"] == 0
