@@ -124,6 +124,12 @@ class WouldCreateCycle(DirectoryError):
     code, status = "would-create-cycle", 409
 
 
+class CursorExpired(DirectoryError):
+    """The change feed cannot go on from this cursor without a gap."""
+
+    code, status = "cursor-expired", 410
+
+
 class PreconditionFailed(DirectoryError):
     """The object changed since the version in ``If-Match``."""
 

@@ -7,7 +7,7 @@ from ud_proto.api.converters import to_json_value
 from ud_proto.api.http import Response
 from ud_proto.api.node_routes import node_status
 from ud_proto.api.payloads.storage import RebuildStatus, StorageFile, StorageMarks, StorageView
-from ud_proto.api.routing import Route
+from ud_proto.api.routing import Access, Route
 from ud_proto.errors import StorageFailed
 from ud_proto.steps import Perform, Steps
 from ud_server.daemon import Daemon
@@ -41,9 +41,13 @@ def add_storage_routes(daemon: Daemon) -> None:
 
     daemon.api.add(
         evolve(daemon.api.router.routes["GET", "/api/node"], handler=get_node),
-        Route("GET", "/api/storage", get_storage, response=StorageView),
-        Route("POST", "/api/storage/rotate", rotate, response=StorageView),
-        Route("POST", "/api/storage/rebuild", rebuild, response=StorageView),
+        Route("GET", "/api/storage", get_storage, response=StorageView, access=Access.ROOT_ADMIN),
+        Route(
+            "POST", "/api/storage/rotate", rotate, response=StorageView, access=Access.ROOT_ADMIN
+        ),
+        Route(
+            "POST", "/api/storage/rebuild", rebuild, response=StorageView, access=Access.ROOT_ADMIN
+        ),
     )
 
 

@@ -1,5 +1,6 @@
 """Several writes in one frame."""
 
+from functools import partial
 from typing import Final
 
 from ud_proto.api.call import Call, json_reply
@@ -16,7 +17,7 @@ from ud_proto.api.payloads import (
     MoveOperation,
     PutOperation,
 )
-from ud_proto.api.routing import Route
+from ud_proto.api.routing import Access, Route
 from ud_proto.directory.attributes import edit_values, put_values
 from ud_proto.directory.creation import create
 from ud_proto.directory.deletion import delete
@@ -43,20 +44,22 @@ def run_batch(call: Call) -> Response:
 
 
 def _run(tx: Transaction, op: BatchOperation) -> Entry:
-    store = tx.store
+    find = partial(by_id_or_path, tx.store, rights=tx.limits)
     if isinstance(op, CreateOperation):
-        return create(tx, by_id_or_path(store, op.parent), op.name, op.class_, op.attributes, op.id)
-    entry = by_id_or_path(store, op.id)
+        return create(tx, find(op.parent), op.name, op.class_, op.attributes, op.id)
+    entry = find(op.id)
     match op:
         case PutOperation():
             put_values(tx, entry, op.attribute, op.values)
         case EditOperation():
             edit_values(tx, entry, op.attribute, op.add, op.remove)
         case MoveOperation():
-            move(tx, entry, op.name, None if op.parent is None else by_id_or_path(store, op.parent))
+            move(tx, entry, op.name, None if op.parent is None else find(op.parent))
         case DeleteOperation():
             delete(tx, entry)
     return entry
 
 
-ROUTES: Final = (Route("POST", "/api/batch", run_batch, BatchRequest, BatchReply),)
+ROUTES: Final = (
+    Route("POST", "/api/batch", run_batch, BatchRequest, BatchReply, access=Access.RIGHTS),
+)

@@ -3,8 +3,10 @@
 from typing import Any, Final
 from urllib.parse import parse_qsl
 
-from attrs import define
+from attrs import define, field
 
+from ud_proto.access.rights import Rights
+from ud_proto.accounts.registry import Accounts
 from ud_proto.api.converters import encode
 from ud_proto.api.http import Request, Response
 from ud_proto.clock import Now
@@ -22,11 +24,15 @@ JSON_TYPE: Final = ("content-type", "application/json")
 @define
 class Call:
     node: Node
+    accounts: Accounts
     request: Request
     arguments: list[str]  # from the route's path
     query_text: str
     body: Any
-    now: Now  # moves on after each step
+    token: str | None = field(repr=False)
+    # These two are brought up to date after each step.
+    now: Now
+    rights: Rights
 
     @property
     def store(self) -> Store:
@@ -34,10 +40,10 @@ class Call:
 
     def target(self) -> Entry:
         """The object that the route's first variable names."""
-        return by_id(self.node.store, self.arguments[0])
+        return by_id(self.node.store, self.arguments[0], self.rights)
 
     def transaction(self, action: str) -> Transaction:
-        return self.node.transaction(self.now, None, action)
+        return self.node.transaction(self.now, self.rights, action)
 
     def ageing(self) -> Ageing:
         return Ageing(self.node.store, self.now.wall_us, self.node.running_us(self.now))
@@ -47,6 +53,13 @@ class Call:
             return dict(parse_qsl(self.query_text, keep_blank_values=True, errors="strict"))
         except UnicodeDecodeError:
             raise BadRequest("the query is not percent-encoded UTF-8") from None
+
+    def number(self, name: str, least: int = 0) -> int | None:
+        if not (text := self.query().get(name)):
+            return None
+        if not (text.isascii() and text.isdigit() and len(text) < 19 and int(text) >= least):
+            raise BadRequest(f"{name} should be a whole number from {least}")
+        return int(text)
 
     def flag(self, name: str) -> bool:
         text = self.query().get(name, "false")

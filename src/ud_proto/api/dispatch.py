@@ -2,20 +2,32 @@
 
 from collections.abc import Callable
 from functools import partial
-from hmac import compare_digest
 from typing import Any
 
 from attrs import frozen
 
-from ud_proto.api import batch_routes, node_routes, object_routes, schema_routes, search_routes
+from ud_proto.access.caller import ANONYMOUS
+from ud_proto.access.levels import Level
+from ud_proto.access.rights import Rights
+from ud_proto.accounts.registry import Accounts
+from ud_proto.accounts.throttle import Throttled
+from ud_proto.api import (
+    account_routes,
+    batch_routes,
+    node_routes,
+    object_routes,
+    rights_routes,
+    schema_routes,
+    search_routes,
+)
 from ud_proto.api.call import JSON_TYPE, Call
 from ud_proto.api.converters import decode_request, encode
 from ud_proto.api.http import Request, Response
 from ud_proto.api.payloads import ErrorPayload
-from ud_proto.api.routing import Route, Router, WrongMethod
+from ud_proto.api.routing import Access, Route, Router, WrongMethod
 from ud_proto.clock import Now
 from ud_proto.directory.node import Node
-from ud_proto.errors import DirectoryError, Unauthorized, UnsupportedMediaType
+from ud_proto.errors import DirectoryError, Forbidden, Unauthorized, UnsupportedMediaType
 from ud_proto.steps import Step, Steps, run_inline
 
 _ROUTES = (
@@ -23,6 +35,8 @@ _ROUTES = (
     *batch_routes.ROUTES,
     *schema_routes.ROUTES,
     *node_routes.ROUTES,
+    *account_routes.ROUTES,
+    *rights_routes.ROUTES,
     *search_routes.ROUTES,
 )
 
@@ -45,7 +59,7 @@ class Api:
     def __init__(self, node: Node, *, admin_token: str | None) -> None:
         self.node = node
         self.router = Router()
-        self._admin_token = None if admin_token is None else admin_token.encode()
+        self.accounts = Accounts(node, admin_token)
         self.add(*_ROUTES)
 
     def add(self, *routes: Route) -> None:
@@ -53,16 +67,25 @@ class Api:
             self.router.add(route)
 
     def handle(self, request: Request, now: Now) -> Response | Pending:
+        path, _, query = request.target.partition("?")
+        token = bearer_token(request)
         try:
-            path, _, query = request.target.partition("?")
-            self._authenticate(request)
-            route, arguments = self.router.find(request.method, path)
+            try:
+                route, arguments = self.router.find(request.method, path)
+            except DirectoryError:
+                self._admit(Access.ANY_TOKEN, token, now)  # a stranger learns of no route
+                raise
+            rights = self._admit(route.access, token, now)
             body = _read_body(request, route.request) if route.request else None
-            call = Call(self.node, request, arguments, query, body, now)
+            call = Call(
+                self.node, self.accounts, request, arguments, query, body, token, now, rights
+            )
             outcome = route.handler(call)
         except DirectoryError as error:
             return error_response(error)
-        return outcome if isinstance(outcome, Response) else _advance(call, outcome, None, now)
+        if isinstance(outcome, Response):
+            return outcome
+        return self._advance(call, route, outcome, None, None)
 
     def answer(self, request: Request, now: Now) -> Response:
         """``handle`` for a driver with nothing else to do: steps run inline, and none waits."""
@@ -71,19 +94,51 @@ class Api:
             outcome = outcome.resume(run_inline(outcome.step), now)
         return outcome
 
-    def _authenticate(self, request: Request) -> None:
-        if self._admin_token is not None:
-            scheme, _, token = request.headers.get("authorization", "").partition(" ")
-            if scheme.lower() != "bearer":
-                raise Unauthorized("send a token as 'Authorization: Bearer <token>'")
-            if not compare_digest(token.strip().encode(), self._admin_token):
-                raise Unauthorized("the token is not valid")
+    def _admit(self, access: Access | None, token: str | None, now: Now) -> Rights:
+        accounts = self.accounts
+        if access is Access.PUBLIC:
+            return accounts.rights(ANONYMOUS, now)
+        if token is None and not accounts.is_open:
+            raise Unauthorized("send a token as 'Authorization: Bearer <token>'")
+        rights = accounts.authenticate(token or "", now)
+        if rights.is_root_admin or access is Access.ANY_TOKEN:
+            return rights
+        if rights.caller.records_only:
+            raise Forbidden("this key is good for the records API only")
+        is_admins_key = rights.root_level is Level.ADMIN
+        if access is Access.RIGHTS or (access is Access.MONITOR and is_admins_key):
+            return rights
+        if is_admins_key:
+            raise Forbidden("this needs a key with the admin scope")
+        raise Forbidden("this needs an admin of the root")
+
+    def _advance(
+        self, call: Call, route: Route, steps: Steps[Response], result: Any, now: Now | None
+    ) -> Response | Pending:
+        """The account is checked again after every step, so a long poll ends with it."""
+        try:
+            if now is not None:
+                call.now, call.rights = now, self._admit(route.access, call.token, now)
+            return Pending(steps.send(result), partial(self._advance, call, route, steps))
+        except StopIteration as done:
+            response: Response = done.value
+            return response
+        except DirectoryError as error:
+            steps.close()
+            return error_response(error)
+
+
+def bearer_token(request: Request) -> str | None:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else None
 
 
 def error_response(error: DirectoryError) -> Response:
     headers = [JSON_TYPE]
     if isinstance(error, Unauthorized):
         headers.append(("www-authenticate", "Bearer"))
+    elif isinstance(error, Throttled):
+        headers.append(("retry-after", str(error.retry_after_s)))
     elif isinstance(error, WrongMethod):
         headers.append(("allow", error.allowed))
     return Response(error.status, headers, encode(ErrorPayload(error.code, str(error))))
@@ -94,14 +149,3 @@ def _read_body(request: Request, payload: type) -> Any:
     if media_type.partition(";")[0].strip().lower() != "application/json":
         raise UnsupportedMediaType("send the body with 'Content-Type: application/json'")
     return decode_request(request.body, payload)
-
-
-def _advance(call: Call, steps: Steps[Response], result: Any, now: Now) -> Response | Pending:
-    call.now = now
-    try:
-        return Pending(steps.send(result), partial(_advance, call, steps))
-    except StopIteration as done:
-        response: Response = done.value
-        return response
-    except DirectoryError as error:
-        return error_response(error)

@@ -6,8 +6,9 @@ from ud_proto.api.call import Call, json_reply
 from ud_proto.api.http import Response
 from ud_proto.api.long_lists import render_list
 from ud_proto.api.object_view import class_name
+from ud_proto.api.paging import PAGING, asked_page, page_reply
 from ud_proto.api.payloads import GcReply, JournalEntry, MachineIdentity, MorgueEntry, NodeStatus
-from ud_proto.api.routing import Route
+from ud_proto.api.routing import Access, Route
 from ud_proto.directory.collection import collect, collection_slices
 from ud_proto.directory.entry import Entry, Stage
 from ud_proto.directory.store import Store
@@ -68,8 +69,9 @@ def get_morgue(call: Call) -> Steps[Response]:
             last_path=store.tree.path(entry) if entry.name else None,
         )
 
-    tombstones = sorted(_tombstones(store), key=lambda entry: entry.usn_changed)
-    return json_reply((yield from render_list(tombstones, describe)))
+    readable = {f"{e.usn_changed:020}": e for e in _tombstones(store) if call.rights.can_read(e)}
+    keys, cursor = asked_page(call).cut(readable)
+    return page_reply((yield from render_list(keys, lambda key: describe(readable[key]))), cursor)
 
 
 def run_gc(call: Call) -> Steps[Response]:
@@ -86,8 +88,17 @@ def _tombstones(store: Store) -> list[Entry]:
 
 
 ROUTES: Final = (
-    Route("GET", "/api/node", get_node, response=NodeStatus),
-    Route("GET", "/api/journal", get_journal, response=list[JournalEntry]),
-    Route("GET", "/api/morgue", get_morgue, response=list[MorgueEntry]),
-    Route("POST", "/api/gc", run_gc, response=GcReply),
+    Route("GET", "/api/node", get_node, response=NodeStatus, access=Access.ROOT_ADMIN),
+    Route(
+        "GET", "/api/journal", get_journal, response=list[JournalEntry], access=Access.ROOT_ADMIN
+    ),
+    Route(
+        "GET",
+        "/api/morgue",
+        get_morgue,
+        response=list[MorgueEntry],
+        access=Access.RIGHTS,
+        query=PAGING,
+    ),
+    Route("POST", "/api/gc", run_gc, response=GcReply, access=Access.ROOT_ADMIN),
 )

@@ -1,13 +1,22 @@
 """Reading and writing one object."""
 
+from functools import partial
 from typing import Final
 
 from ud_proto.api.call import JSON_TYPE, Call, json_reply
 from ud_proto.api.converters import encode
 from ud_proto.api.http import Response
 from ud_proto.api.long_lists import render_list
-from ud_proto.api.object_view import child_summary, object_payload
+from ud_proto.api.object_view import (
+    attribute_payload,
+    back_references,
+    child_summary,
+    object_payload,
+)
+from ud_proto.api.paging import EVERYTHING, PAGING, Page, asked_page, page_reply
 from ud_proto.api.payloads import (
+    AttributePayload,
+    BackReference,
     ChildSummary,
     CreateRequest,
     EditRequest,
@@ -17,13 +26,13 @@ from ud_proto.api.payloads import (
     PutRequest,
     SubtreeCount,
 )
-from ud_proto.api.routing import Route
+from ud_proto.api.routing import Access, Route
 from ud_proto.directory import deletion, lookup
 from ud_proto.directory.attributes import edit_values, put_values
 from ud_proto.directory.creation import create
 from ud_proto.directory.entry import Entry, Stage
 from ud_proto.directory.placement import move
-from ud_proto.errors import PreconditionFailed
+from ud_proto.errors import AttributeNotPermitted, PreconditionFailed
 from ud_proto.steps import Steps
 
 _OBJECT: Final = "/api/objects/{id}"
@@ -43,9 +52,9 @@ def write_target(call: Call) -> Entry:
     return entry
 
 
-def _whole(call: Call, entry: Entry, status: int = 200) -> Steps[Response]:
+def _whole(call: Call, entry: Entry, page: Page, status: int) -> Steps[Response]:
     headers = (JSON_TYPE, ("etag", _etag(call, entry)))
-    return Response(status, headers, encode((yield from object_payload(call, entry))))
+    return Response(status, headers, encode((yield from object_payload(call, entry, page))))
 
 
 def _minimal(call: Call, entry: Entry, status: int = 200) -> Response:
@@ -53,37 +62,63 @@ def _minimal(call: Call, entry: Entry, status: int = 200) -> Response:
     return Response(status, headers, encode(MinimalReply(entry.id, entry.usn_changed)))
 
 
-def _preferred(call: Call, entry: Entry, status: int = 200) -> Response | Steps[Response]:
+def _preferred(
+    call: Call, entry: Entry, status: int = 200, page: Page = EVERYTHING
+) -> Response | Steps[Response]:
     minimal = "return=minimal" in call.request.headers.get("prefer", "").lower()
-    return _minimal(call, entry, status) if minimal else _whole(call, entry, status)
+    return _minimal(call, entry, status) if minimal else _whole(call, entry, page, status)
+
+
+def _read(call: Call, entry: Entry) -> Response | Steps[Response]:
+    """``limit`` cuts each value set, and ``referencedBy``, to its first page."""
+    page = Page(asked_page(call).limit) if call.query_text else EVERYTHING
+    return _preferred(call, entry, page=page)
 
 
 def get_root(call: Call) -> Response | Steps[Response]:
     """The root object."""
-    return _preferred(call, lookup.root(call.store))
+    return _read(call, lookup.by_path(call.store, "/", call.rights))
 
 
 def get_by_path(call: Call) -> Response | Steps[Response]:
     """The live object at a path, compared caselessly."""
-    return _preferred(call, lookup.by_path(call.store, "/" + call.arguments[0]))
+    return _read(call, lookup.by_path(call.store, "/" + call.arguments[0], call.rights))
 
 
 def get_object(call: Call) -> Response | Steps[Response]:
     """An object or a tombstone."""
-    return _preferred(call, call.target())
+    return _read(call, call.target())
 
 
 def get_children(call: Call) -> Steps[Response]:
     """Live children, in caseless name order."""
-    store = call.store
-    named = store.tree.children_by_name(call.target().id)
-    children = [named[name] for name in sorted(named)]
-    return json_reply((yield from render_list(children, lambda e: child_summary(store, e))))
+    rights = call.rights
+    named = call.store.tree.children_by_name(call.target().id)
+    if not rights.reads_all:
+        named = {name: child for name, child in named.items() if rights.can_read(child)}
+    names, cursor = asked_page(call).cut(named)
+    children = [named[name] for name in names]
+    return page_reply((yield from render_list(children, partial(child_summary, rights))), cursor)
+
+
+def get_attribute(call: Call) -> Steps[Response]:
+    """One attribute's values and absences."""
+    entry, definition = call.target(), call.store.schema.attribute_named(call.arguments[1])
+    if definition.secret:
+        raise AttributeNotPermitted(f"{definition.name} is a secret, which nobody can read")
+    slots, page = entry.slots(definition.id), asked_page(call)
+    return json_reply((yield from attribute_payload(call.rights, definition.id, slots, page)))
+
+
+def get_referenced_by(call: Call) -> Steps[Response]:
+    """The live objects that refer to this one."""
+    return page_reply(*(yield from back_references(call.rights, call.target(), asked_page(call))))
 
 
 def count_subtree(call: Call) -> Response:
     """How many objects a delete or a shred would take."""
-    stages = [entry.stage for entry in deletion.shred_scope(call.store, call.target())]
+    scope = deletion.shred_scope(call.store, call.target())
+    stages = [entry.stage for entry in scope if call.rights.can_read(entry)]
     return json_reply(SubtreeCount(stages.count(Stage.ALIVE), stages.count(Stage.DELETED)))
 
 
@@ -100,7 +135,7 @@ def move_object(call: Call) -> Response | Steps[Response]:
     body: MoveRequest = call.body
     with call.transaction("move") as tx:
         entry = write_target(call)
-        parent = None if body.parent is None else lookup.by_id(call.store, body.parent)
+        parent = None if body.parent is None else lookup.by_id(call.store, body.parent, call.rights)
         move(tx, entry, body.name, parent)
     return _preferred(call, entry)
 
@@ -145,18 +180,38 @@ def shred_object(call: Call) -> Response | Steps[Response]:
     return _preferred(call, entry)
 
 
+_route = partial(Route, access=Access.RIGHTS)
+_ATTRIBUTE: Final = _OBJECT + "/attributes/{name}"
+_LIMIT: Final = {"limit": int}
+
 ROUTES: Final = (
-    Route("GET", "/api/root", get_root, response=ObjectPayload),
-    Route("GET", "/api/path", get_root, response=ObjectPayload),
-    Route("GET", "/api/path/{path*}", get_by_path, response=ObjectPayload),
-    Route("GET", _OBJECT, get_object, response=ObjectPayload),
-    Route("PATCH", _OBJECT, move_object, MoveRequest, ObjectPayload),
-    Route("DELETE", _OBJECT, delete_object),
-    Route("GET", _OBJECT + "/children", get_children, response=list[ChildSummary]),
-    Route("POST", _OBJECT + "/children", create_child, CreateRequest, ObjectPayload),
-    Route("GET", _OBJECT + "/subtree", count_subtree, response=SubtreeCount),
-    Route("PUT", _OBJECT + "/attributes/{name}", put_attribute, PutRequest, ObjectPayload),
-    Route("PATCH", _OBJECT + "/attributes/{name}", edit_attribute, EditRequest, MinimalReply),
-    Route("POST", _OBJECT + "/restore", restore_object, response=ObjectPayload),
-    Route("POST", _OBJECT + "/shred", shred_object, response=ObjectPayload),
+    _route("GET", "/api/root", get_root, response=ObjectPayload, query=_LIMIT),
+    _route("GET", "/api/path", get_root, response=ObjectPayload, query=_LIMIT),
+    _route("GET", "/api/path/{path*}", get_by_path, response=ObjectPayload, query=_LIMIT),
+    _route("GET", _OBJECT, get_object, response=ObjectPayload, query=_LIMIT),
+    _route("PATCH", _OBJECT, move_object, MoveRequest, ObjectPayload),
+    _route("DELETE", _OBJECT, delete_object),
+    _route("GET", _OBJECT + "/children", get_children, response=list[ChildSummary], query=PAGING),
+    _route("POST", _OBJECT + "/children", create_child, CreateRequest, ObjectPayload, status=201),
+    _route("GET", _OBJECT + "/subtree", count_subtree, response=SubtreeCount),
+    _route(
+        "GET",
+        _OBJECT + "/referencedBy",
+        get_referenced_by,
+        response=list[BackReference],
+        query=PAGING,
+    ),
+    _route("GET", _ATTRIBUTE, get_attribute, response=AttributePayload, query=PAGING),
+    _route("PUT", _ATTRIBUTE, put_attribute, PutRequest, ObjectPayload),
+    _route("PATCH", _ATTRIBUTE, edit_attribute, EditRequest, MinimalReply),
+    _route(
+        "POST",
+        _OBJECT + "/restore",
+        restore_object,
+        response=ObjectPayload,
+        query={"subtree": bool},
+    ),
+    Route(
+        "POST", _OBJECT + "/shred", shred_object, response=ObjectPayload, access=Access.ROOT_ADMIN
+    ),
 )

@@ -1,10 +1,12 @@
 """An entry as the object payload."""
 
 from functools import lru_cache
-from operator import attrgetter
+from typing import cast
 
+from ud_proto.access.rights import Rights
 from ud_proto.api.call import Call
 from ud_proto.api.long_lists import render_list
+from ud_proto.api.paging import EVERYTHING, Page
 from ud_proto.api.payloads import (
     AbsencePayload,
     AttributePayload,
@@ -30,12 +32,14 @@ from ud_proto.syntax import format_timestamp
 _stamp_time = lru_cache(maxsize=256)(format_timestamp)
 
 
-def object_payload(call: Call, entry: Entry) -> Steps[ObjectPayload]:
+def object_payload(call: Call, entry: Entry, page: Page = EVERYTHING) -> Steps[ObjectPayload]:
     """The object as it is now, though a large one takes several steps to render."""
-    store, tree = call.store, call.store.tree
-    by_attribute: dict[str, list[Atom]] = {}
-    for atom in entry.atoms():
-        by_attribute.setdefault(atom.attribute, []).append(atom)
+    store, tree, rights = call.store, call.store.tree, call.rights
+    by_attribute: dict[str, dict[str | None, Atom]] = {}
+    for atom in entry.packed_atoms():
+        by_attribute.setdefault(atom.attribute, {})[atom.key] = atom
+    for guid, slots in entry.loose_attributes().items():
+        by_attribute.setdefault(guid, {}).update(slots)
     alive = entry.stage is Stage.ALIVE
     stage = entry.stage if alive else call.ageing().effective_stage(entry)
     payload = ObjectPayload(
@@ -48,12 +52,12 @@ def object_payload(call: Call, entry: Entry) -> Steps[ObjectPayload]:
         facets=[facet.name for facet in facets_of(store, entry)],
         dn=distinguished_name(store, entry),
         path=tree.path(entry),
-        has_children=tree.has_children(entry),
+        has_children=_has_children(rights, entry),
         stage=entry.stage.value,
         effective_stage=stage.value,
         ghost=entry.class_id not in store.schema.classes,
-        existence=_stamp(by_attribute.pop(EXISTENCE)[0]),
-        placement=_stamp(by_attribute.pop(PLACEMENT)[0]),
+        existence=_stamp(by_attribute.pop(EXISTENCE)[None]),
+        placement=_stamp(by_attribute.pop(PLACEMENT)[None]),
         usn_changed=entry.usn_changed,
         referenced_by=[],
         attributes=[],
@@ -66,25 +70,40 @@ def object_payload(call: Call, entry: Entry) -> Steps[ObjectPayload]:
         payload.effective_parent = tree.lost_and_found
     for hidden in (LATCH, *map(store.ids.__getitem__, SECRETS)):
         by_attribute.pop(hidden, None)
-    holders = [h for h in store.back_references.holders(entry.id) if h[0].stage is Stage.ALIVE]
     for guid, atoms in by_attribute.items():
-        payload.attributes.append((yield from _attribute(store, guid, atoms)))
+        payload.attributes.append((yield from attribute_payload(rights, guid, atoms, page)))
     payload.attributes.sort(key=lambda attribute: attribute.name.lower())
-    if holders:
-        holders.sort(key=lambda holder: (holder[0].id, holder[1]))
-        payload.referenced_by = yield from render_list(holders, lambda h: _back_reference(store, h))
+    if store.back_references.holders(entry.id):
+        found = yield from back_references(rights, entry, page)
+        payload.referenced_by, payload.referenced_by_next = found
     return payload
 
 
-def child_summary(store: Store, entry: Entry) -> ChildSummary:
-    tree = store.tree
+def back_references(
+    rights: Rights, entry: Entry, page: Page
+) -> Steps[tuple[list[BackReference], str | None]]:
+    """Of a group that it knows only by name, a caller learns no more than that it is a member."""
+    store = rights.store
+    own_membership = store.ids["member"] if entry.id == rights.principal else None
+    holders = {
+        holder.id + attribute: (holder, attribute)
+        for holder, attribute in store.back_references.holders(entry.id)
+        if holder.stage is Stage.ALIVE
+        and (rights.can_read(holder) or (attribute == own_membership and rights.can_name(holder)))
+    }
+    keys, cursor = page.cut(holders)
+    return (yield from render_list(keys, lambda key: _back_reference(store, holders[key]))), cursor
+
+
+def child_summary(rights: Rights, entry: Entry) -> ChildSummary:
+    store, tree = rights.store, rights.store.tree
     repair = tree.displaced.get(entry.id)
     return ChildSummary(
         id=entry.id,
         name=tree.name(entry),
         class_=class_name(store, entry),
         system=entry.system,
-        has_children=tree.has_children(entry),
+        has_children=_has_children(rights, entry),
         ghost=entry.class_id not in store.schema.classes,
         conflicted=entry.id in tree.conflicted,
         orphaned=repair is Repair.ORPHANED,
@@ -104,25 +123,41 @@ def attribute_name(store: Store, guid: str) -> str:
     return definition.name if definition else guid
 
 
-def _attribute(store: Store, guid: str, atoms: list[Atom]) -> Steps[AttributePayload]:
-    name = attribute_name(store, guid)
-    if len(atoms) == 1 and atoms[0].value is not None:
-        return AttributePayload(name, [_value(store, atoms[0])])
-    atoms.sort(key=attrgetter("key"))
+def attribute_payload(
+    rights: Rights, guid: str, slots: dict[str | None, Atom], page: Page
+) -> Steps[AttributePayload]:
+    """Values and absences are paged together, in the order of their keys."""
+    name = attribute_name(rights.store, guid)
+    atoms, cursor = list(slots.values()), None
+    if len(atoms) == 1 and atoms[0].value is not None and page.after is None:
+        return AttributePayload(name, [_value(rights, atoms[0])])
+    if None not in slots:
+        keys, cursor = page.cut(cast(dict[str, Atom], slots))
+        atoms = [slots[key] for key in keys]
     present = [atom for atom in atoms if atom.value is not None]
     absent = [atom for atom in atoms if atom.value is None]
-    values = yield from render_list(present, lambda atom: _value(store, atom))
+    values = yield from render_list(present, lambda atom: _value(rights, atom))
     absences = yield from render_list(absent, lambda atom: AbsencePayload(atom.key, _stamp(atom)))
-    return AttributePayload(name, values, absences or None)
+    total = sum(atom.value is not None for atom in slots.values()) if cursor else None
+    return AttributePayload(name, values, absences or None, cursor, total)
 
 
-def _value(store: Store, atom: Atom) -> ValuePayload:
+def _has_children(rights: Rights, entry: Entry) -> bool:
+    tree = rights.store.tree
+    if rights.reads_all or not tree.has_children(entry):
+        return tree.has_children(entry)
+    return any(map(rights.can_read, tree.children_by_name(entry.id).values()))
+
+
+def _value(rights: Rights, atom: Atom) -> ValuePayload:
+    """A hidden target shows as a missing one. Its GUID stays, so the set can be written back."""
+    store = rights.store
     payload = ValuePayload(atom.value or "", _stamp(atom))
     if atom.meta:
         payload.meta = {attribute_name(store, key): values for key, values in atom.meta.items()}
     if atom.is_reference:
         target = store.entries.get(payload.value)
-        if target is None or target.stage is Stage.INCOMPLETE:
+        if target is None or target.stage is Stage.INCOMPLETE or not rights.can_name(target):
             payload.ref_state = "missing"
         else:
             payload.ref_state = target.stage.value

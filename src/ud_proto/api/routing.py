@@ -1,10 +1,11 @@
 """Routes, and finding the one that a request means."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from enum import Enum, auto
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
-from attrs import Factory, define, frozen
+from attrs import Factory, define, field, frozen
 
 from ud_proto.api.http import Response
 from ud_proto.errors import BadRequest, MethodNotAllowed, NotFound
@@ -16,12 +17,23 @@ if TYPE_CHECKING:
 Handler = Callable[["Call"], Response | Steps[Response]]
 
 
+class Access(Enum):
+    """Who gets as far as a route's handler."""
+
+    PUBLIC = auto()
+    ANY_TOKEN = auto()  # keys that are good only for records too
+    RIGHTS = auto()  # any caller of the directory; ``call.rights`` decides the rest
+    MONITOR = auto()  # an admin of the root, by a key of any scope
+    ROOT_ADMIN = auto()
+
+
 @frozen
 class Route:
     """In ``path``, ``{name}`` takes one segment and a last ``{name*}`` takes all that are left.
 
     ``request`` and ``response`` are the payload types; the handler finds the first, already
-    checked, in ``call.body``.
+    checked, in ``call.body``. ``query`` and ``status`` are for the OpenAPI document, whose
+    summary is the handler's docstring. A route with no ``access`` is for admins of the root.
     """
 
     method: str
@@ -29,6 +41,9 @@ class Route:
     handler: Handler
     request: type | None = None
     response: Any = None
+    access: Access | None = field(default=None, kw_only=True)
+    query: Mapping[str, Any] = field(factory=dict, kw_only=True)  # each parameter's type
+    status: int = field(default=200, kw_only=True)  # of a success with a body
 
 
 class WrongMethod(MethodNotAllowed):

@@ -15,7 +15,7 @@ from ud_proto.api.payloads import (
     QuarantinedDefinition,
     SchemaSummary,
 )
-from ud_proto.api.routing import Route
+from ud_proto.api.routing import Access, Route
 from ud_proto.directory.store import Store
 from ud_proto.schema.model import AttributeDef, FacetDef
 
@@ -81,4 +81,6 @@ def _facet(store: Store, facet: FacetDef) -> FacetSummary:
     )
 
 
-ROUTES: Final = (Route("GET", "/api/schema", get_schema, response=SchemaSummary),)
+ROUTES: Final = (
+    Route("GET", "/api/schema", get_schema, response=SchemaSummary, access=Access.RIGHTS),
+)

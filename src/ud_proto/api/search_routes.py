@@ -1,6 +1,7 @@
 """Search, and an object's effective groups and members."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import islice
 from typing import Final
 
@@ -9,8 +10,9 @@ import orjson
 from ud_proto.api.call import JSON_TYPE, Call
 from ud_proto.api.converters import encode
 from ud_proto.api.http import Response
+from ud_proto.api.paging import PAGING
 from ud_proto.api.payloads import SearchHit, SearchPage
-from ud_proto.api.routing import Route
+from ud_proto.api.routing import Access, Route
 from ud_proto.directory.entry import Entry
 from ud_proto.directory.lookup import by_id_or_path, root
 from ud_proto.errors import BadRequest, NoSuchObject
@@ -39,19 +41,22 @@ _SCOPES: Final = {
 
 
 def search(call: Call) -> Steps[Response]:
+    """The objects that match an RFC 4515 filter."""
     return _page(call, _scene(call), ())
 
 
 def groups(call: Call) -> Steps[Response]:
+    """The groups that hold an object, directly or through nesting."""
     return _through_nesting(call, "member")
 
 
 def members(call: Call) -> Steps[Response]:
+    """The members of a group, directly or through nesting."""
     return _through_nesting(call, "memberOf")
 
 
 def _scene(call: Call) -> Scene:
-    return Scene(call.store, None, call.now.wall_us)
+    return Scene(call.store, None if call.rights.reads_all else call.rights, call.now.wall_us)
 
 
 def _through_nesting(call: Call, attribute: str) -> Steps[Response]:
@@ -69,7 +74,7 @@ def _shown(scene: Scene, entry: Entry, asked: str) -> Entry:
 
 def _page(call: Call, scene: Scene, nesting: Sequence[Filter]) -> Steps[Response]:
     parameters = {name: text for name, text in call.query().items() if text}
-    query = _query(scene, parameters, nesting)
+    query = _query(call, scene, parameters, nesting)
     catalog = catalog_of(scene.store.schema)
     names = [name.strip() for name in call.query().get("attributes", "*").split(",")]
     chosen = {field: None for name in names for field in catalog.family(name)}
@@ -91,21 +96,21 @@ def _page(call: Call, scene: Scene, nesting: Sequence[Filter]) -> Steps[Response
     return Response(200, (JSON_TYPE,), orjson.dumps(page))
 
 
-def _query(scene: Scene, parameters: dict[str, str], nesting: Sequence[Filter]) -> Query:
+def _query(
+    call: Call, scene: Scene, parameters: dict[str, str], nesting: Sequence[Filter]
+) -> Query:
     terms = [*nesting, parse_filter(parameters["filter"])] if "filter" in parameters else nesting
     base = root(scene.store)
     if (asked := parameters.get("base", "/")) not in ("/", base.id):
-        base = _shown(scene, by_id_or_path(scene.store, asked), asked)
+        base = _shown(scene, by_id_or_path(scene.store, asked, call.rights), asked)
     scope = _SCOPES.get(parameters.get("scope", "sub"))
     if scope is None:
         raise BadRequest("scope should be base, one, sub or children")
-    limit = parameters.get("limit", str(DEFAULT_PAGE_SIZE))
-    if not (limit.isascii() and limit.isdigit() and len(limit) < 20 and int(limit)):
-        raise BadRequest("limit should be a positive whole number")
+    limit = call.number("limit", least=1) or DEFAULT_PAGE_SIZE
     after = parameters.get("cursor", "")
     if after and parse_guid(after) != after:
         raise BadRequest("cursor should be the 'next' of the page before")
-    return Query(And(terms), base, scope, min(int(limit), MAX_PAGE_SIZE), after)
+    return Query(And(terms), base, scope, min(limit, MAX_PAGE_SIZE), after)
 
 
 def _held(catalog: Catalog, subject: Subject, unasked: set[str]) -> dict[Field, None]:
@@ -130,8 +135,11 @@ def _hit(scene: Scene, subject: Subject, fields: Iterable[Field]) -> Steps[Searc
     return hit
 
 
+_QUERY: Final = {**dict.fromkeys(("filter", "base", "scope", "attributes"), str), **PAGING}
+_route = partial(Route, "GET", response=SearchPage, access=Access.RIGHTS, query=_QUERY)
+
 ROUTES: Final = (
-    Route("GET", "/api/search", search, response=SearchPage),
-    Route("GET", "/api/objects/{id}/groups", groups, response=SearchPage),
-    Route("GET", "/api/objects/{id}/members", members, response=SearchPage),
+    _route("/api/search", search),
+    _route("/api/objects/{id}/groups", groups),
+    _route("/api/objects/{id}/members", members),
 )

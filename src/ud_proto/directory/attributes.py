@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from functools import partial
 
+from ud_proto.access.writes import check_attribute, check_grants_given
+from ud_proto.accounts.claims import UNIQUE, check_claim
 from ud_proto.directory.entry import Entry
 from ud_proto.directory.knobs import KNOBS, check_knobs
 from ud_proto.directory.lookup import writable_class
@@ -28,9 +30,9 @@ from ud_proto.schema.surface import attached_facets, stranded
 
 def put_values(tx: Transaction, entry: Entry, name: str, values: Sequence[GivenValue]) -> None:
     """Replace an attribute's values. Those that stay as they are keep their stamps."""
-    definition = _open_attribute(tx.store, entry, name, bool(values))
+    definition = _open_attribute(tx, entry, name, bool(values))
     held = entry.slots(definition.id)
-    wanted = check_values(tx.store, definition, values, held.get)
+    wanted = check_values(tx.store, definition, values, held.get, tx.limits)
     atoms = [
         tx.value_atom(definition, key, None, None, atom)
         for key, atom in held.items()
@@ -53,16 +55,22 @@ def edit_values(
     """Remove, then add, single values without reading the others.
 
     Removing what is not there does nothing. Adding what is there sets its metadata.
+    A password hash is added only where there has never been one, so an import can run twice.
     """
-    definition = _open_attribute(tx.store, entry, name, bool(add))
+    definition = _open_attribute(tx, entry, name, bool(add))
     held = partial(entry.atom, definition.id)
+    if definition.secret:
+        if list(remove):
+            raise AttributeNotPermitted(f"{definition.name} is a secret, and cannot be compared")
+        if held(None) is not None:
+            return
     atoms: dict[str | None, Atom] = {}
     for text in remove:
         value = canonical(definition, text)
         key = definition.set_key(value)
         if _holds(definition, previous := held(key), value):
             atoms[key] = tx.value_atom(definition, key, None, None, previous)
-    for key, (value, meta) in check_values(tx.store, definition, add, held).items():
+    for key, (value, meta) in check_values(tx.store, definition, add, held, tx.limits).items():
         previous, replaces = held(key), atoms.pop(key, None) is not None
         occupied = previous is not None and previous.value is not None
         if occupied and not replaces and not _holds(definition, previous, value):
@@ -87,7 +95,10 @@ def _holds(definition: AttributeDef, atom: Atom | None, value: str) -> bool:
     return definition.match_key(atom.value) == definition.match_key(value)
 
 
-def _open_attribute(store: Store, entry: Entry, name: str, adding: bool) -> AttributeDef:
+def _open_attribute(tx: Transaction, entry: Entry, name: str, adding: bool) -> AttributeDef:
+    store = tx.store
+    if tx.limits:
+        check_attribute(tx.limits, entry, store.schema.attribute_named(name))
     class_ = writable_class(store, entry)
     if is_definition(store, entry):
         raise SchemaDefinitionImmutable("a definition can only be deleted and created again")
@@ -100,6 +111,8 @@ def _open_attribute(store: Store, entry: Entry, name: str, adding: bool) -> Attr
 
 def _write(tx: Transaction, entry: Entry, definition: AttributeDef, atoms: list[Atom]) -> None:
     store = tx.store
+    if tx.limits:
+        check_grants_given(tx.limits, entry, definition, atoms)
     if definition.name == "attachedFacets":
         before = attached_facets(store, entry)
         tx.write(entry, atoms)
@@ -110,3 +123,5 @@ def _write(tx: Transaction, entry: Entry, definition: AttributeDef, atoms: list[
         tx.write(entry, atoms)
         if definition.name in KNOBS and entry.id == store.ids["/Configuration"]:
             check_knobs(store)
+        if definition.name in UNIQUE and atoms and (value := atoms[0].value) is not None:
+            check_claim(store, entry, definition, value)

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+from ud_proto.access.writes import check_create, check_grants_given, check_new_attribute
+from ud_proto.accounts.claims import UNIQUE, check_claim
 from ud_proto.directory.attributes import check_on_surface
 from ud_proto.directory.effects import Change
 from ud_proto.directory.entry import Entry
@@ -36,6 +38,10 @@ def create(
 ) -> Entry:
     """``guid`` chooses the new object's identity, as an import does."""
     store = tx.store
+    if tx.limits:
+        check_create(tx.limits, parent, store.schema.class_named(class_name), guid is not None)
+        for attribute in attributes or ():
+            check_new_attribute(tx.limits, parent, store.schema.attribute_named(attribute))
     writable_class(store, parent)
     class_ = store.schema.class_named(class_name)
     if not class_.instantiable:
@@ -43,7 +49,7 @@ def create(
     check_placement(store, parent, name, class_)
     check_name_free(store, parent.id, name)
     check_depth(store, parent)
-    checked = _check_attributes(store, class_, attributes or {})
+    checked = _check_attributes(tx, class_, attributes or {})
     guid = new_guid(tx.entropy(16)) if guid is None else _check_unused(store, guid)
     if class_.name not in DEFINITION_CLASSES:
         return _write(tx, guid, parent, name, class_, checked)
@@ -65,8 +71,9 @@ def _check_unused(store: Store, text: str) -> str:
 
 
 def _check_attributes(
-    store: Store, class_: ClassDef, attributes: Attributes
+    tx: Transaction, class_: ClassDef, attributes: Attributes
 ) -> dict[AttributeDef, Checked]:
+    store = tx.store
     given: dict[AttributeDef, Sequence[GivenValue]] = {}
     for name, values in attributes.items():
         definition = writable_attribute(store, name)
@@ -75,11 +82,15 @@ def _check_attributes(
         given[definition] = values
     if beyond := [definition for definition in given if definition.id not in class_.surface]:
         attaching = store.schema.attribute_named("attachedFacets")
-        attached = check_values(store, attaching, given.get(attaching, ())).values()
+        attached = check_values(
+            store, attaching, given.get(attaching, ()), None, tx.limits
+        ).values()
         facets = [store.schema.facets[guid] for guid, _ in attached]
         for definition in beyond:
             check_on_surface(store, class_, facets, definition)
-    return {d: check_values(store, d, values) for d, values in given.items() if values}
+    return {
+        d: check_values(store, d, values, None, tx.limits) for d, values in given.items() if values
+    }
 
 
 def _write(
@@ -94,8 +105,16 @@ def _write(
         tx.structural_atom(EXISTENCE, "alive", None),
         tx.structural_atom(PLACEMENT, placement_value(parent.id, name), None),
     ]
+    claimed = []
     for definition, values in checked.items():
         for key, (value, meta) in values.items():
             atoms.append(tx.first_atom(definition, key, value, meta))
+        if tx.limits:
+            check_grants_given(tx.limits, parent, definition, atoms[-len(values) :])
+        if definition.name in UNIQUE:
+            claimed.append((definition, values[None][0]))
     tx.write_change(Change(guid, class_.id, False, tx.at_us, atoms))
-    return tx.store.entries[guid]
+    entry = tx.store.entries[guid]
+    for definition, value in claimed:
+        check_claim(tx.store, entry, definition, value)
+    return entry

@@ -4,6 +4,9 @@ from contextlib import nullcontext
 
 from msgspec.structs import replace
 
+from ud_proto.access.levels import Level
+from ud_proto.access.writes import check_affected, check_detach, refuse_delegate, require
+from ud_proto.accounts.claims import check_restored
 from ud_proto.directory.ageing import Ageing
 from ud_proto.directory.entry import Entry, Stage
 from ud_proto.directory.lookup import known_class, writable_class
@@ -19,9 +22,13 @@ from ud_proto.schema.usage import check_unused
 def delete(tx: Transaction, top: Entry) -> None:
     """Make restorable tombstones of an object and all that shows beneath it."""
     store = tx.store
+    if tx.limits:
+        check_detach(tx.limits, top)
     check_not_protected(top)
     writable_class(store, top)
     doomed = store.tree.subtree(top)
+    if tx.limits:
+        check_affected(tx.limits, doomed)
     _check_schema_unused(store, doomed)
     if top.id in store.tree.displaced:
         # Its stored parent is dead or is about to be, and a restore needs a live one.
@@ -33,6 +40,8 @@ def delete(tx: Transaction, top: Entry) -> None:
 def restore(tx: Transaction, top: Entry, subtree: bool = False) -> None:
     """Bring back one tombstone, or with ``subtree`` all beneath it that the same delete took."""
     store = tx.store
+    if tx.limits:
+        check_detach(tx.limits, top)
     ageing = Ageing(store, tx.at_us, tx.frame.running_us)
     if top.stage is not Stage.DELETED:
         raise NotRestorable(f"{top.id} is {top.stage}, not deleted")
@@ -42,11 +51,16 @@ def restore(tx: Transaction, top: Entry, subtree: bool = False) -> None:
         raise NotRestorable(f"its parent {top.parent} is not alive; restore that first")
     known_class(store, top)
     check_name_free(store, top.parent or "", top.name)
+    restored = deleted_together(store, top) if subtree else [top]
     with trial_compile(store) if store.is_schema_object(top) else nullcontext():
-        for entry in deleted_together(store, top) if subtree else [top]:
+        for entry in restored:
             revived = _existence(tx, entry, "alive")
             others = [atom for atom in entry.atoms() if atom.attribute != EXISTENCE]
             tx.write(entry, [revived, *(recertified(tx, atom) for atom in others)])
+    if tx.limits:
+        # Only now do their memberships count again, and orphans have come home beneath them.
+        check_affected(tx.limits, store.tree.subtree(top))
+    check_restored(store, restored)
 
 
 def recertified(tx: Transaction, atom: Atom) -> Atom:
@@ -57,6 +71,9 @@ def recertified(tx: Transaction, atom: Atom) -> Atom:
 def shred(tx: Transaction, top: Entry) -> None:
     """Erase an object and everything beneath it, tombstones included, for good."""
     store = tx.store
+    if tx.limits:
+        require(tx.limits, Level.READ, top)
+        raise refuse_delegate("a shred")
     check_not_protected(top)
     if top.id in store.latched:
         raise AlreadyDeleted(f"{top.id} is already shredded")

@@ -1,5 +1,6 @@
-"""Finding the object that a caller means."""
+"""Finding the object that a caller means. What its ``rights`` cannot read is not found."""
 
+from ud_proto.access.rights import Rights
 from ud_proto.directory.entry import Entry, Stage
 from ud_proto.directory.store import Store
 from ud_proto.errors import AlreadyDeleted, BadObjectId, GhostObject, NoRoot, NoSuchObject
@@ -13,31 +14,31 @@ def root(store: Store) -> Entry:
     return entry
 
 
-def by_id(store: Store, text: str) -> Entry:
+def by_id(store: Store, text: str, rights: Rights | None = None) -> Entry:
     """An object in any stage. Raises BadObjectId, NoSuchObject or NoRoot."""
     entry = store.entries.get(text)
     if entry is None:
         if (guid := parse_guid(text)) is None:
             raise BadObjectId(f"{text[:100]!r} is not a GUID")
         entry = store.entries.get(guid)
-    if entry is None or entry.stage is Stage.INCOMPLETE:
+    if entry is None or entry.stage is Stage.INCOMPLETE or (rights and not rights.can_read(entry)):
         root(store)
         raise NoSuchObject(f"no object has the GUID {text}")
     return entry
 
 
-def by_path(store: Store, path: str) -> Entry:
+def by_path(store: Store, path: str, rights: Rights | None = None) -> Entry:
     """A live object. Raises NoSuchObject or NoRoot."""
-    entry = root(store)
+    entry: Entry | None = root(store)
     for name in split_path(path):
-        if (child := store.tree.child(entry.id, name)) is None:
-            raise NoSuchObject(f"no object has the path {path[:1000]!r}")
-        entry = child
+        entry = entry and store.tree.child(entry.id, name)
+    if entry is None or (rights and not rights.can_read(entry)):
+        raise NoSuchObject(f"no object has the path {path[:1000]!r}")
     return entry
 
 
-def by_id_or_path(store: Store, text: str) -> Entry:
-    return by_path(store, text) if text.startswith("/") else by_id(store, text)
+def by_id_or_path(store: Store, text: str, rights: Rights | None = None) -> Entry:
+    return (by_path if text.startswith("/") else by_id)(store, text, rights)
 
 
 def writable_class(store: Store, entry: Entry) -> ClassDef:

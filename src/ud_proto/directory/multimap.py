@@ -22,6 +22,10 @@ class MultiMap(Generic[K, V]):
             return (self._one[key],)
         return self._many.get(key, ())
 
+    def shared_keys(self) -> Collection[K]:
+        """Those with several items. A live view."""
+        return self._many.keys()
+
     def add(self, key: K, item: V) -> None:
         if key in self._many:
             self._many[key][item] = None

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Final
 
+from ud_proto.access.rights import Rights
 from ud_proto.clock import US_PER_SECOND, Entropy, Now
 from ud_proto.directory.effects import Frame, Invocation
 from ud_proto.directory.state import NodeState
@@ -45,11 +46,18 @@ class Node:
     def running_us(self, now: Now) -> int:
         return self._running_base_us + now.monotonic_us
 
-    def transaction(self, now: Now, actor: str | None = None, action: str = "") -> Transaction:
-        """For local writes. Raises StorageFailed."""
+    def transaction(self, now: Now, rights: Rights | None = None, action: str = "") -> Transaction:
+        """For local writes, which the operations hold to the caller's ``rights``.
+
+        Without any, the node itself is writing. ``action`` names the write in the audit log.
+        Raises StorageFailed.
+        """
         if self.storage_failure is not None:
             raise StorageFailed(self.storage_failure)
-        return self.bookkeeping(now, actor, action)
+        tx = self.bookkeeping(now, rights.caller.principal if rights else None, action)
+        if rights and not rights.is_root_admin:
+            tx.limits = rights
+        return tx
 
     def bookkeeping(self, now: Now, actor: str | None = None, action: str = "") -> Transaction:
         """For what originates nothing: pulled atoms, progress, the journal."""

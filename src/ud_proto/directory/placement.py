@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from ud_proto.access.writes import check_affected, check_destination, check_detach
 from ud_proto.directory.entry import Entry
 from ud_proto.directory.lookup import writable_class
 from ud_proto.directory.store import Store
@@ -27,10 +28,15 @@ def move(
 ) -> None:
     """Give an object a new name, a new parent or both. What is left out stays as it shows."""
     store, tree = tx.store, tx.store.tree
+    if tx.limits:
+        check_detach(tx.limits, entry)
     check_not_protected(entry)
     class_ = writable_class(store, entry)
     shown_under = tree.parent_id(entry) or ""
     parent = parent or store.entries.get(shown_under) or store.entries[store.state.domain_id]
+    if tx.limits:
+        check_destination(tx.limits, entry, parent)
+        check_affected(tx.limits, tree.subtree(entry))  # a rename changes all their DNs too
     writable_class(store, parent)
     name = entry.name if name is None else name
     if store.is_schema_object(entry):

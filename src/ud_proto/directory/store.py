@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from sys import intern
 from typing import Any, TypeVar
 
+from ud_proto.directory.audit import Audit
 from ud_proto.directory.back_references import BackReferences
 from ud_proto.directory.change_index import ChangeIndex
 from ud_proto.directory.effects import (
@@ -48,6 +49,7 @@ class Store:
         self.back_references = BackReferences()
         self.changes = ChangeIndex()
         self.journal = Journal()
+        self.audit = Audit()
         self.observers: list[Observer] = []
         # Erasures applied since the snapshot that this store was loaded from. What each one
         # erased is in the files until a snapshot taken after it replaces them.
@@ -82,6 +84,7 @@ class Store:
         self.state.running_us = frame.running_us
         for effect in frame.effects:
             self.apply(effect, frame.at_us)
+        self.audit.note(frame)
 
     def apply(self, effect: Effect, at_us: int) -> None:
         match effect:

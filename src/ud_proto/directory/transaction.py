@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from types import TracebackType
 from typing import Final, Self
 
+from ud_proto.access.rights import Rights
 from ud_proto.clock import Entropy
 from ud_proto.directory.effects import Change, Effect, Frame, JournalEntry
 from ud_proto.directory.entry import Entry
@@ -38,6 +39,8 @@ class Transaction:
         self.at_us = frame.at_us
         self.origin = store.state.invocation_id
         self.entropy = entropy
+        # A delegate's rights as they were at the start, so no step can use what another gained.
+        self.limits: Rights | None = None
         self._log = log
         self._undo: list[tuple[Change, list[Atom], int, int]] | None = []
         self._journal: list[JournalEntry] = []
@@ -64,6 +67,7 @@ class Transaction:
         for entry in self._journal:
             self.apply(entry)
         if self.frame.effects:
+            self.store.audit.note(self.frame)
             self._log(self.frame)
 
     def structural_atom(self, attribute: str, value: str, previous: Atom | None) -> Atom:

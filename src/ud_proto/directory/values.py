@@ -3,6 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
+from ud_proto.access.levels import GRANT_LEVELS
+from ud_proto.access.rights import Rights
+from ud_proto.accounts.hashes import check_hash, looks_hashed
+from ud_proto.directory.entry import Entry
 from ud_proto.directory.store import Store
 from ud_proto.errors import (
     AttributeNotPermitted,
@@ -37,13 +41,19 @@ Checked = dict[str | None, tuple[str, Meta | None]]
 
 def writable_attribute(store: Store, name: str) -> AttributeDef:
     definition = store.schema.attribute_named(name)
-    if definition.secret:
+    if definition.secret and definition.name != "Std-password":
         raise AttributeNotPermitted(f"{definition.name} is a secret, set through its own endpoint")
     return definition
 
 
 def canonical(definition: AttributeDef, text: str) -> str:
+    if definition.secret and not looks_hashed(text):
+        raise AttributeNotPermitted(
+            f"{definition.name} takes only a hash: a password is set through its own endpoint"
+        )
     try:
+        if definition.secret:
+            check_hash(text)  # as an import brings it
         return definition.canonical(text)
     except SyntaxViolation as error:
         raise SyntaxViolation(f"{definition.name}: {error}") from None
@@ -54,6 +64,7 @@ def check_values(
     definition: AttributeDef,
     values: Iterable[GivenValue],
     held: Callable[[str | None], Atom | None] | None = None,
+    limits: Rights | None = None,
 ) -> Checked:
     """``held`` gives the atom now in a slot: a reference that is already there may dangle."""
     checked: Checked = {}
@@ -68,24 +79,37 @@ def check_values(
         if definition.is_reference or given.meta:
             previous = held(key) if held else None
             if definition.is_reference and not (previous and previous.value == value):
-                _check_target(store, definition, value)
+                _check_target(store, definition, value, limits)
             if given.meta:
                 meta = _check_meta(
-                    store, definition, given.meta, previous.meta if previous else None
+                    store, definition, given.meta, previous.meta if previous else None, limits
                 )
         checked[key] = value, meta
     return checked
 
 
-def _check_target(store: Store, definition: AttributeDef, guid: str) -> None:
-    if store.alive(guid) is None:
+def _check_target(store: Store, definition: AttributeDef, guid: str, limits: Rights | None) -> None:
+    target = store.alive(guid)
+    # Everyone can read the schema's summary, and so can name a facet to attach.
+    if target is None or not (not limits or limits.can_name(target) or guid in store.schema.facets):
         raise SyntaxViolation(f"{definition.name}: no live object has the GUID {guid}")
+    if definition.name in GRANT_LEVELS and not _is_principal(store, target):
+        raise SyntaxViolation(f"{definition.name}: {guid} is neither a user nor a group")
     if definition.id == store.ids["attachedFacets"] and guid not in store.schema.facets:
         raise UnknownFacet(f"{guid} is not a facet definition")
 
 
+def _is_principal(store: Store, entry: Entry) -> bool:
+    ids = store.ids
+    return entry.class_id in (ids["user"], ids["group"]) or bool(entry.value(ids["Std-uid"]))
+
+
 def _check_meta(
-    store: Store, definition: AttributeDef, given: MetaByName, previous: Meta | None
+    store: Store,
+    definition: AttributeDef,
+    given: MetaByName,
+    previous: Meta | None,
+    limits: Rights | None,
 ) -> Meta | None:
     meta: Meta = {}
     for name, texts in given.items():
@@ -97,6 +121,6 @@ def _check_meta(
         kept = (previous or {}).get(key.id)
         if list(texts) == kept:
             meta[key.id] = kept
-        elif checked := check_values(store, key, map(Value, texts)):
+        elif checked := check_values(store, key, map(Value, texts), limits=limits):
             meta[key.id] = [checked[slot][0] for slot in sorted(checked, key=lambda k: k or "")]
     return dict(sorted(meta.items())) or None

@@ -69,6 +69,10 @@ class EqualityIndex(LazyIndex):
             return {*self._holders.get(key), *(guid for guid, _ in irregular)}
         return self._holders.get(key)
 
+    def shared_keys(self) -> Collection[str]:
+        """The keys of a single-valued attribute that several entries hold. Build it first."""
+        return self._holders.shared_keys()
+
     def follow(self, entry: Entry, set_key: str | None, value: str, added: bool) -> None:
         key = self._key(value)
         if set_key is None or set_key == key:

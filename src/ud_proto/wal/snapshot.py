@@ -6,6 +6,7 @@ from typing import Final
 
 from msgspec import Struct, msgpack
 
+from ud_proto.directory.audit import Audit
 from ud_proto.directory.effects import JournalEntry
 from ud_proto.directory.entry import Entry
 from ud_proto.directory.state import NodeState
@@ -20,6 +21,8 @@ class _Head(Struct, array_like=True):
     state: NodeState
     journal: list[JournalEntry]
     entry_count: int  # shows a file that was cut between two blocks
+    audit_dropped: int
+    audit: list[bytes]
 
 
 _head_decoder = msgpack.Decoder(_Head)
@@ -29,7 +32,8 @@ _entries_decoder = msgpack.Decoder(list[Entry])
 def snapshot_pieces(store: Store, generation: int) -> Iterator[bytes]:
     """The file, piece by piece. The store must not change until the last one is taken."""
     yield file_header(_MAGIC, generation)
-    yield block(msgpack.encode(_Head(store.state, list(store.journal), len(store.entries))))
+    audit = store.audit.dropped, list(store.audit.records)
+    yield block(msgpack.encode(_Head(store.state, list(store.journal), len(store.entries), *audit)))
     entries = iter(store.entries.values())
     while some := list(islice(entries, _ENTRIES_PER_BLOCK)):
         yield block(msgpack.encode(some))
@@ -44,6 +48,7 @@ def load_snapshot(data: bytes, generation: int) -> Store:
     try:
         head = decode(_head_decoder, *first)
         store = Store(head.state)
+        store.audit = Audit(head.audit_dropped, head.audit)
         for item in head.journal:
             store.journal.append(item)
         for offset, payload in blocks:

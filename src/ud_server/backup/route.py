@@ -8,7 +8,7 @@ from anyio import to_thread
 from ud_proto.api.call import Call
 from ud_proto.api.http import Request, Response
 from ud_proto.api.payloads.storage import BACKUP_VERSION, BackupManifest
-from ud_proto.api.routing import Route
+from ud_proto.api.routing import Access, Route
 from ud_proto.errors import StorageFailed
 from ud_proto.syntax import format_timestamp
 from ud_server.backup.writing import backup_pieces, delete_abandoned_staging
@@ -39,7 +39,7 @@ def add_backup_route(daemon: Daemon, router: Router) -> None:
         return StreamedResponse(200, verdict.headers, chunks)
 
     delete_abandoned_staging(daemon.folder)
-    daemon.api.add(Route("GET", _PATH, allow))
+    daemon.api.add(Route("GET", _PATH, allow, response=bytes, access=Access.ROOT_ADMIN))
     router.mount(rf"{_PATH}(\?|$)", stream)
 
 

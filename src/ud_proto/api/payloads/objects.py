@@ -41,9 +41,13 @@ class AbsencePayload:
 
 @define
 class AttributePayload:
+    """Where ``limit`` cut it short, ``next`` is a cursor and ``total`` counts all its values."""
+
     name: str
     values: list[ValuePayload]
     absent: list[AbsencePayload] | None = None
+    next: str | None = None
+    total: int | None = None
 
 
 @define
@@ -78,6 +82,7 @@ class ObjectPayload:
     cycle_broken: bool = False
     effective_name: str | None = None
     effective_parent: str | None = None
+    referenced_by_next: str | None = None  # where ``limit`` cut ``referenced_by`` short
 
     def values(self, attribute: str) -> list[str]:
         """The values of ``attribute``, named caselessly, as text. Empty if it has none."""

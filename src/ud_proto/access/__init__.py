@@ -1,0 +1,1 @@
+"""Who may read and change what. Import from the modules: the transaction depends on them."""

@@ -1,0 +1,33 @@
+"""Who is asking, as a token or a password proved it."""
+
+from typing import Final, Literal, NamedTuple
+
+from ud_proto.access.levels import Level
+
+Scope = Literal["read", "write", "admin"]
+
+SCOPE_LEVELS: Final[dict[Scope, Level]] = {
+    "read": Level.READ,
+    "write": Level.WRITE,
+    "admin": Level.ADMIN,
+}
+
+
+class Caller(NamedTuple):
+    """It says nothing of whether the account still stands: ``Accounts.rights`` checks that."""
+
+    via: Literal["anonymous", "admin-token", "password", "key"]
+    principal: str | None = None  # a user, or the organisation that holds the key
+    scope: Scope = "admin"
+    key_id: str | None = None
+    held_by_organisation: bool = False
+    collections: frozenset[str] | None = None  # the ids to which the key is confined
+    lapses: int = 0  # how often the account had lapsed when the password was checked
+
+    @property
+    def records_only(self) -> bool:
+        return self.held_by_organisation or self.collections is not None
+
+
+ADMIN: Final = Caller("admin-token")
+ANONYMOUS: Final = Caller("anonymous", scope="read")

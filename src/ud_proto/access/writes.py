@@ -1,0 +1,147 @@
+"""What a delegate may write. The shared operations ask here, unless an admin of the root writes.
+
+No refusal names an object but the one written to, since the caller may not be able to read it.
+"""
+
+from collections.abc import Collection, Iterable
+from typing import Final
+
+from ud_proto.access.holdings import holdings, is_organisation, lasts_until
+from ud_proto.access.levels import GRANT_LEVELS, ROLE_NAMES, Level
+from ud_proto.access.rights import Rights
+from ud_proto.directory.entry import Entry
+from ud_proto.errors import Forbidden, NoSuchObject
+from ud_proto.merge import Atom
+from ud_proto.schema.model import AttributeDef, ClassDef
+
+_ROOT_ADMINS_ONLY: Final = frozenset(
+    {
+        *("machineKey", "networkAddress"),
+        *("Std-uidNumber", "Std-gidNumber", "Std-handle"),
+        "Std-password",  # as a ready-made hash
+    }
+)
+# Whoever sets one of these can act as the principal, or decides who can.
+_IDENTITY: Final = frozenset(
+    {"Std-uid", "email", "Std-sshPublicKey", "Std-disabled", "Std-accountExpires", "member"}
+)
+
+
+def refuse_delegate(what: str) -> Forbidden:
+    return Forbidden(f"{what} needs an admin of the root")
+
+
+def require(rights: Rights, level: Level, entry: Entry) -> None:
+    if not rights.can_read(entry):
+        raise NoSuchObject(f"no object has the GUID {entry.id}")
+    if not rights.holds(level, entry):
+        if rights.granted_on(entry) >= level:
+            raise Forbidden(f"a key with the {rights.caller.scope} scope cannot do this")
+        path = rights.store.tree.path(entry)
+        raise Forbidden(f"this needs the {ROLE_NAMES[level]} right on {path}")
+    store = rights.store
+    if entry.class_id == store.ids["computer"]:
+        raise refuse_delegate("changing a machine")
+    configuration = store.ids["/Configuration"]
+    if any(step.id == configuration for step in store.tree.lineage(entry)):
+        raise refuse_delegate("changing the schema or /Configuration")
+
+
+def check_create(rights: Rights, parent: Entry, class_: ClassDef, chooses_guid: bool) -> None:
+    require(rights, Level.WRITE, parent)
+    if class_.name == "computer":
+        raise refuse_delegate("creating a machine")
+    if chooses_guid:
+        raise refuse_delegate("choosing a GUID")
+
+
+def check_attribute(rights: Rights, entry: Entry, definition: AttributeDef) -> None:
+    """Before any value is looked at, so that a refusal tells nothing of those held."""
+    check_new_attribute(rights, entry, definition)
+    if definition.name in _IDENTITY:
+        check_no_climbing(rights, [entry])
+
+
+def check_new_attribute(rights: Rights, holder: Entry, definition: AttributeDef) -> None:
+    """``holder`` is the parent, for an object that is being created."""
+    require(rights, Level.ADMIN if definition.name in GRANT_LEVELS else Level.WRITE, holder)
+    if definition.name in _ROOT_ADMINS_ONLY:
+        raise refuse_delegate(f"setting {definition.name}")
+
+
+def check_grants_given(
+    rights: Rights, container: Entry, definition: AttributeDef, atoms: Iterable[Atom]
+) -> None:
+    """Otherwise an admin for eight hours could make itself one for good."""
+    if level := GRANT_LEVELS.get(definition.name):
+        for atom in atoms:
+            if atom.value and not rights.holds(level, container, lasts_until(rights.store, atom)):
+                raise Forbidden("a grant cannot outlast your own: give it an earlier expiry")
+
+
+def check_credentials(rights: Rights, entry: Entry, level: Level) -> None:
+    """``level`` is what it takes to set them on another account."""
+    if rights.is_root_admin:
+        return
+    caller = rights.caller
+    if entry.id != caller.principal:
+        require(rights, level, entry)
+        check_no_climbing(rights, [entry])
+    elif caller.scope != "admin" or caller.records_only:
+        raise Forbidden("changing your own credentials needs a login, or a key of admin scope")
+
+
+def check_detach(rights: Rights, top: Entry) -> None:
+    """For a delete, a restore or a move. The name is the parent's, so that takes a writer too."""
+    require(rights, Level.WRITE, top)
+    store = rights.store
+    parent_id = store.state.domain_id if top.id in store.tree.displaced else top.parent
+    parent = store.entries.get(parent_id or store.state.domain_id)
+    if parent is None or not rights.holds(Level.WRITE, parent):
+        raise Forbidden("this needs the writer right on the object's parent too")
+
+
+def check_destination(rights: Rights, entry: Entry, parent: Entry) -> None:
+    require(rights, Level.WRITE, parent)
+    for grant in rights.grants_over(parent):
+        # The principal's own grants are compared, since they apply whichever key it uses next.
+        if not any(
+            held.level >= grant.level and held.until_us >= grant.until_us
+            for held in rights.grants_over(entry)
+        ):
+            raise Forbidden("the move would give you a right on the object that you lack now")
+
+
+def check_affected(rights: Rights, entries: Collection[Entry]) -> None:
+    """The live objects that a move, a delete or a restore takes, and the grants upon them."""
+    store, ids = rights.store, rights.store.ids
+    computer, machine_key = ids["computer"], ids["machineKey"]
+    needle = machine_key.encode()
+    for entry in entries:
+        if entry.class_id == computer or (entry.may_mention(needle) and entry.values(machine_key)):
+            raise refuse_delegate("changing a machine")
+        if entry.has_loose:
+            for name, level in GRANT_LEVELS.items():
+                for atom in entry.references(ids[name]).values():
+                    until_us = lasts_until(store, atom)
+                    in_force = atom.value is not None and until_us > rights.at_us
+                    if in_force and not rights.holds(level, entry, until_us):
+                        raise Forbidden("this affects a grant that you do not hold")
+    check_no_climbing(rights, entries)
+
+
+def check_no_climbing(rights: Rights, principals: Iterable[Entry]) -> None:
+    """Refuse unless the caller holds all that these do, for at least as long."""
+    store = rights.store
+    held = holdings(store, (entry.id for entry in principals), rights.at_us)
+    for grant in held.grants:
+        if not rights.holds(grant.level, grant.container, grant.until_us):
+            raise Forbidden("this affects a user or group that holds a grant which you lack")
+    for guid, until_us in held.memberships.items():
+        group = store.entries[guid]
+        if (
+            is_organisation(store, group)
+            and rights.memberships.get(guid, 0) < until_us
+            and not rights.holds(Level.ADMIN, group, until_us)
+        ):
+            raise Forbidden("this affects an organisation that you are not in, or a member of one")

@@ -1,0 +1,155 @@
+"""Signing in and out, passwords, API keys and POSIX ids."""
+
+from typing import Final
+
+from ud_proto.access.holdings import FOREVER_US
+from ud_proto.accounts import keys, passwords
+from ud_proto.accounts.posix import allocate_ids
+from ud_proto.accounts.tokens import LINK_LIFETIME_US, Login
+from ud_proto.api.call import JSON_TYPE, Call, json_reply
+from ud_proto.api.converters import encode
+from ud_proto.api.http import Response
+from ud_proto.api.payloads.accounts import (
+    KeyRequest,
+    KeySummary,
+    LinkLoginRequest,
+    LinkReply,
+    LoginReply,
+    LoginRequest,
+    NewKey,
+    PasswordRequest,
+    PosixIds,
+)
+from ud_proto.api.routing import Access, Route
+from ud_proto.errors import BadRequest
+from ud_proto.steps import Steps
+from ud_proto.syntax import format_timestamp, parse_timestamp
+
+_OBJECT: Final = "/api/objects/{id}"
+
+
+def link_path(secret: str) -> str:
+    """A browser sends no fragment, so the secret reaches no log and no ``Referer``."""
+    return f"/#link={secret}"
+
+
+def expiry_text(until_us: int) -> str | None:
+    return None if until_us == FOREVER_US else format_timestamp(until_us)
+
+
+def _secret_reply(payload: object, status: int = 200) -> Response:
+    return Response(status, (JSON_TYPE, ("cache-control", "no-store")), encode(payload))
+
+
+def _token_reply(token: str, login: Login) -> Response:
+    return _secret_reply(LoginReply(token, format_timestamp(login.ends.wall_us)))
+
+
+def log_in(call: Call) -> Steps[Response]:
+    """Exchange a login and its password for a token that is good on this node for 8 hours."""
+    body: LoginRequest = call.body
+    caller = yield from passwords.log_in(
+        call.accounts, body.login, body.password, call.request.client, lambda: call.now
+    )
+    return _token_reply(*call.accounts.start_login(caller, call.now))
+
+
+def make_link(call: Call) -> Response:
+    """Make a link that signs one browser in as the caller, once."""
+    secret = call.accounts.make_link(call.rights.caller, call.now, call.token or "")
+    expires_at = format_timestamp(call.now.wall_us + LINK_LIFETIME_US)
+    return _secret_reply(LinkReply(secret, link_path(secret), expires_at), 201)
+
+
+def follow_link(call: Call) -> Response:
+    """Exchange a link's secret for a login token."""
+    return _token_reply(*call.accounts.follow_link(call.body.secret, call.now))
+
+
+def log_out(call: Call) -> Response:
+    """End the login token that this request carries."""
+    accounts, token = call.accounts, call.token or ""
+    if accounts.logins.find(token, call.now) is None and not accounts.is_open:
+        raise BadRequest("only a login token can be ended this way: an API key is revoked")
+    accounts.logins.end(token)
+    return Response(204)
+
+
+def put_password(call: Call) -> Steps[Response]:
+    """Set a password. This ends the account's login tokens on every node."""
+    yield from passwords.set_password(
+        call.accounts, call.rights.caller, call.arguments[0], call.body.password, lambda: call.now
+    )
+    return Response(204)
+
+
+def delete_password(call: Call) -> Response:
+    """Remove a password, so that only the account's keys work."""
+    with call.transaction("password") as tx:
+        passwords.write_password(tx, call.target(), None)
+    return Response(204)
+
+
+def list_keys(call: Call) -> Response:
+    """The terms of the API keys that a user or an organisation holds."""
+    return json_reply(
+        [
+            KeySummary(
+                key_id,
+                key.name,
+                key.scope,
+                format_timestamp(at_us),
+                expiry_text(key.until_us),
+                key.collections,
+            )
+            for at_us, key_id, key in keys.list_keys(call.rights, call.target())
+        ]
+    )
+
+
+def create_key(call: Call) -> Response:
+    """Make an API key for a user or an organisation."""
+    body: KeyRequest = call.body
+    until_us = FOREVER_US if body.expiry is None else parse_timestamp(body.expiry)
+    with call.transaction("create-key") as tx:
+        key_id, key = keys.create_key(
+            tx, call.target(), body.scope, body.name, until_us, body.collections
+        )
+    times = format_timestamp(tx.at_us), expiry_text(until_us)
+    return _secret_reply(NewKey(key_id, body.name, body.scope, *times, body.collections, key), 201)
+
+
+def revoke_key(call: Call) -> Response:
+    """Revoke an API key."""
+    with call.transaction("revoke-key") as tx:
+        keys.revoke_key(tx, call.target(), call.arguments[1])
+    return Response(204)
+
+
+def allocate_posix_ids(call: Call) -> Response:
+    """Give a user or a group the uidNumber and gidNumber that it lacks."""
+    with call.transaction("posix-ids") as tx:
+        entry = call.target()
+        allocate_ids(tx, entry)
+    uid, gid = (entry.value(call.store.ids[name]) for name in ("Std-uidNumber", "Std-gidNumber"))
+    return json_reply(PosixIds(None if uid is None else int(uid), int(gid or 0)))
+
+
+ROUTES: Final = (
+    Route("POST", "/api/login", log_in, LoginRequest, LoginReply, access=Access.PUBLIC),
+    Route(
+        "POST", "/api/login/link", follow_link, LinkLoginRequest, LoginReply, access=Access.PUBLIC
+    ),
+    Route("POST", "/api/links", make_link, response=LinkReply, access=Access.RIGHTS, status=201),
+    Route("POST", "/api/logout", log_out, access=Access.ANY_TOKEN),
+    Route("PUT", _OBJECT + "/password", put_password, PasswordRequest, access=Access.RIGHTS),
+    Route("DELETE", _OBJECT + "/password", delete_password, access=Access.RIGHTS),
+    Route("GET", _OBJECT + "/keys", list_keys, response=list[KeySummary], access=Access.RIGHTS),
+    Route(
+        "POST", _OBJECT + "/keys", create_key, KeyRequest, NewKey, access=Access.RIGHTS, status=201
+    ),
+    Route("DELETE", _OBJECT + "/keys/{key}", revoke_key, access=Access.RIGHTS),
+    Route(
+        "POST", _OBJECT + "/posix", allocate_posix_ids, response=PosixIds, access=Access.ROOT_ADMIN
+    ),
+)

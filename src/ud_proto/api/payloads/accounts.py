@@ -1,0 +1,117 @@
+"""Signing in, credentials and rights."""
+
+from typing import Literal
+
+from attrs import define, field
+
+Scope = Literal["read", "write", "admin"]
+Right = Literal["none", "reader", "resetter", "writer", "admin"]
+
+
+@define
+class LoginRequest:
+    login: str
+    password: str = field(repr=False)
+
+
+@define
+class LoginReply:
+    token: str = field(repr=False)
+    expires_at: str
+
+
+@define
+class LinkReply:
+    """``path`` is the console's address, with the secret in its fragment."""
+
+    secret: str = field(repr=False)
+    path: str = field(repr=False)
+    expires_at: str
+
+
+@define
+class LinkLoginRequest:
+    secret: str = field(repr=False)
+
+
+@define
+class PasswordRequest:
+    password: str = field(repr=False)
+
+
+@define
+class KeyRequest:
+    """``expiry`` is RFC 3339. ``collections`` confines the key to these collections' records."""
+
+    scope: Scope
+    name: str = ""
+    expiry: str | None = None
+    collections: list[str] | None = None
+
+
+@define
+class KeySummary:
+    id: str
+    name: str
+    scope: Scope
+    created_at: str
+    expiry: str | None
+    collections: list[str] | None
+
+
+@define
+class NewKey(KeySummary):
+    """The only time that ``key`` is shown."""
+
+    key: str = field(repr=False)
+
+
+@define
+class PosixIds:
+    uid_number: int | None
+    gid_number: int
+
+
+@define
+class ObjectRef:
+    """Both are null for an object that the caller cannot read."""
+
+    id: str | None
+    path: str | None
+
+
+@define
+class GrantPayload:
+    """``through`` lists the groups that lead to the grant, from the principal's own outwards.
+
+    ``expiry`` is the earliest of the grant's and those memberships'.
+    """
+
+    right: Right
+    on: ObjectRef
+    through: list[ObjectRef]
+    expiry: str | None
+
+
+@define
+class Identity:
+    """Who the caller is. ``id``, ``path`` and ``login`` are null for the admin token."""
+
+    via: Literal["admin-token", "password", "key"]
+    id: str | None
+    path: str | None
+    login: str | None
+    scope: Scope
+    root_admin: bool
+    grants: list[GrantPayload]
+
+
+@define
+class Explanation:
+    """The right that a principal has on an object, and the grants behind it."""
+
+    principal: ObjectRef
+    object: ObjectRef
+    right: Right
+    active: bool
+    grants: list[GrantPayload]

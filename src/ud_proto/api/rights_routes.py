@@ -1,0 +1,90 @@
+"""Who the caller is, and the grants behind a right."""
+
+from typing import Final, cast
+
+from ud_proto.access.caller import Caller
+from ud_proto.access.holdings import Grant
+from ud_proto.access.levels import ROLE_NAMES, Level
+from ud_proto.access.rights import Rights
+from ud_proto.accounts.standing import stands_until
+from ud_proto.api.account_routes import expiry_text
+from ud_proto.api.call import Call, json_reply
+from ud_proto.api.http import Response
+from ud_proto.api.payloads.accounts import Explanation, GrantPayload, Identity, ObjectRef, Right
+from ud_proto.api.routing import Access, Route
+from ud_proto.directory.entry import Entry, Stage
+from ud_proto.directory.lookup import by_id
+
+
+def who_am_i(call: Call) -> Response:
+    """The caller, and its grants: the places from which it can browse."""
+    rights, store = call.rights, call.store
+    caller = rights.caller
+    assert caller.via != "anonymous"
+    entry = store.entries[caller.principal] if caller.principal else None
+    held = () if caller.records_only else rights.grants.values()
+    grants = [g for grants in held for g in grants if g.container.stage is Stage.ALIVE]
+    return json_reply(
+        Identity(
+            via=caller.via,
+            id=caller.principal,
+            path=store.tree.path(entry) if entry and rights.can_read(entry) else None,
+            login=entry.value(store.ids["Std-uid"]) if entry else None,
+            scope=caller.scope,
+            root_admin=rights.is_root_admin,
+            grants=sorted(
+                (_grant(rights, rights, grant) for grant in grants), key=lambda g: g.on.path or ""
+            ),
+        )
+    )
+
+
+def explain(call: Call) -> Response:
+    """The right that a user or a group has on this object, and the grants behind it."""
+    viewer, store, entry = call.rights, call.store, call.target()
+    principal = by_id(store, call.arguments[1], viewer)
+    theirs = Rights(store, Caller("password", principal.id), call.now.wall_us)
+    # A grant is a value of its container, and as hidden as that is.
+    grants = [grant for grant in theirs.grants_over(entry) if viewer.can_read(grant.container)]
+    least = Level.READ if entry is principal else Level.NONE
+    return json_reply(
+        Explanation(
+            principal=_reference(viewer, principal),
+            object=_reference(viewer, entry),
+            right=_role(max((least, *(grant.level for grant in grants)))),
+            active=stands_until(store, principal) > call.now.wall_us,
+            grants=[_grant(viewer, theirs, grant) for grant in grants],
+        )
+    )
+
+
+def _role(level: Level) -> Right:
+    return cast(Right, ROLE_NAMES[level])
+
+
+def _reference(viewer: Rights, entry: Entry) -> ObjectRef:
+    if not viewer.can_name(entry):
+        return ObjectRef(None, None)
+    return ObjectRef(entry.id, viewer.store.tree.path(entry))
+
+
+def _grant(viewer: Rights, holder: Rights, grant: Grant) -> GrantPayload:
+    through: list[ObjectRef] = []
+    guid = grant.grantee
+    while guid in holder.reached_from:
+        through.insert(0, _reference(viewer, viewer.store.entries[guid]))
+        guid = holder.reached_from[guid]
+    container = _reference(viewer, grant.container)
+    return GrantPayload(_role(grant.level), container, through, expiry_text(grant.until_us))
+
+
+ROUTES: Final = (
+    Route("GET", "/api/whoami", who_am_i, response=Identity, access=Access.ANY_TOKEN),
+    Route(
+        "GET",
+        "/api/objects/{id}/rights/{principal}",
+        explain,
+        response=Explanation,
+        access=Access.RIGHTS,
+    ),
+)
