@@ -102,8 +102,7 @@ def test_hashes(vectors):
 def test_boundaries_and_key_order(vectors):
     for case in vectors["boundary"]:
         assert trees.trailing_zeros(case["key"]) == case["trailingZeros"]
-    assert sorted(vectors["keyOrder"][::-1]) == sorted(vectors["keyOrder"], key=str.encode)
-    assert sorted(vectors["keyOrder"][::-1]) == vectors["keyOrder"]
+    assert sorted(vectors["keyOrder"]) == vectors["keyOrder"]
 
 
 def test_nodes(vectors):

@@ -11,9 +11,14 @@ MARK = "Inferred from the records"
 _MAX_DEPTH = 8
 # An object with more keys than this is taken for a map, whose keys are data.
 _MAX_FIELDS = 500
-_NAMES = {
-    **{dict: "object", list: "array", str: "string", bool: "boolean", type(None): "null"},
-    **{int: "number", float: "number"},
+_NAMES: dict[type, str] = {
+    dict: "object",
+    list: "array",
+    str: "string",
+    int: "number",
+    float: "number",
+    bool: "boolean",
+    type(None): "null",
 }
 
 

@@ -82,7 +82,7 @@ def pull_folder(
 
 
 def _entry_for(log: Log, version: str) -> dict[str, Any]:
-    for entry in reversed(log.entries):
+    for entry in log.entries[::-1]:
         if version in ("latest", entry["versionHash"]) or parse_semver(version) == entry["semver"]:
             return entry
     raise RecordsError(404, "Version not found")

@@ -138,7 +138,7 @@ class _Push:
     def _open(self, schemas: dict[str, dict[str, Any]], message: str | None) -> PushSession:
         # A file that no record refers to is kept by declaring it.
         declared = self._local.files.keys() - self._local.referenced
-        base = self._head and self._head.semver
+        base = self._head.semver if self._head else None
         held = self._client.files(self._name, base) if base else ()
         were_declared = {file.hash for file in held if not file.reference_count}
         session = self._client.open_push(

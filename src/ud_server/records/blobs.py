@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO, Protocol
 
+from ud_server.errors import StartupError
 from ud_server.storage.folder import DiskFolder
 
 SIGNED_URL_SECONDS = 300
@@ -32,6 +33,11 @@ class Blobs(Protocol):
         """A URL at the store itself, or None if this server has to serve the bytes."""
 
     def delete_collection(self, collection_id: str) -> None: ...
+
+
+def open_blobs(location: str) -> Blobs:
+    """``location`` is an ``s3://`` URL or a folder."""
+    return S3Blobs(location) if location.startswith("s3://") else FolderBlobs(Path(location))
 
 
 class FolderBlobs:
@@ -70,10 +76,14 @@ class S3Blobs:
     """``url`` is ``s3://bucket/prefix``; the rest comes from the usual ``AWS_`` variables."""
 
     def __init__(self, url: str) -> None:
+        from obstore.exceptions import BaseError
         from obstore.store import S3Store
 
-        self._bucket = S3Store.from_url(url, retry_config={"max_retries": 3})
-        self._bucket.list_with_delimiter("probe")  # fail now, not at the first upload
+        try:
+            self._bucket = S3Store.from_url(url, retry_config={"max_retries": 3})
+            self._bucket.list_with_delimiter("probe")  # fail now, not at the first upload
+        except (BaseError, FileNotFoundError) as error:
+            raise StartupError(f"cannot open {url}: {str(error).splitlines()[0]}") from error
 
     def put(self, collection_id: str, hash_: str, content: IO[bytes], media_type: str) -> None:
         attributes = {"Content-Type": media_type, "Content-Disposition": attachment(hash_)}

@@ -8,6 +8,10 @@ FOLDER_NAME = "records"
 DATABASE_NAME = "records.sqlite"
 FILES_NAME = "files"
 
+# Requests a minute: for each address, and for each user or key-holding organisation.
+ANONYMOUS_BUDGET = 60
+CALLER_BUDGET = 5000
+
 
 @frozen
 class RecordsSettings:
@@ -16,7 +20,7 @@ class RecordsSettings:
     folder: Path
     database_url: str | None = None
     files_url: str | None = None
-    anonymous_budget: int = 60  # a minute, for each address
-    caller_budget: int = 5000  # a minute, for each user or key-holding organisation
+    anonymous_budget: int = ANONYMOUS_BUDGET  # 0 is no limit
+    caller_budget: int = CALLER_BUDGET
     # An honest batch of the largest size takes a tenth of this.
     check_cpu_seconds: float = 30

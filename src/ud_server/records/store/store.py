@@ -4,7 +4,10 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from ud_server.records.blobs import Blobs, FolderBlobs, S3Blobs
+from sqlalchemy.exc import DBAPIError
+
+from ud_server.errors import StartupError
+from ud_server.records.blobs import open_blobs
 from ud_server.records.checker import Checker
 from ud_server.records.settings import DATABASE_NAME, FILES_NAME, RecordsSettings
 from ud_server.records.store import sessions
@@ -26,12 +29,11 @@ class Store:
         settings.folder.mkdir(mode=0o700, exist_ok=True)
         DiskFolder(settings.folder.parent).sync()
         self.clock = clock
-        self.blobs: Blobs = (
-            S3Blobs(settings.files_url)
-            if settings.files_url
-            else FolderBlobs(settings.folder / FILES_NAME)
-        )
-        self.database = Database(settings.database_url or settings.folder / DATABASE_NAME)
+        self.blobs = open_blobs(settings.files_url or str(settings.folder / FILES_NAME))
+        try:
+            self.database = Database(settings.database_url or settings.folder / DATABASE_NAME)
+        except DBAPIError as error:
+            raise StartupError(f"cannot open the records database: {error.orig}") from error
         self.secrets = load_secrets(self.database)
         if self.database.embedded:
             sessions.reopen_interrupted(self.database)

@@ -1,0 +1,28 @@
+import uuid
+
+import pytest
+
+from tests.records import services
+from tests.records.harness import service
+from ud_server.records.settings import RecordsSettings
+
+
+@pytest.fixture(scope="package")
+def shared_store():
+    """A function that gives the URLs of a new PostgreSQL database and a new S3 prefix."""
+    with services.postgresql() as new_database, services.s3():
+        yield lambda: (new_database(), f"s3://{services.BUCKET}/{uuid.uuid4()}")
+
+
+@pytest.fixture(scope="package", params=["embedded", "shared"])
+def running_service(request, tmp_path_factory):
+    urls = request.getfixturevalue("shared_store")() if request.param == "shared" else (None, None)
+    folder = tmp_path_factory.mktemp("node") / "records"
+    with service(RecordsSettings(folder, *urls, anonymous_budget=0, caller_budget=0)) as api:
+        yield api
+
+
+@pytest.fixture
+def api(running_service):
+    running_service.wipe()
+    return running_service
