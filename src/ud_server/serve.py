@@ -10,6 +10,7 @@ from ud_server.backup.route import add_backup_route
 from ud_server.daemon import Daemon
 from ud_server.http import Guard, HttpServer, Router
 from ud_server.net import listen, local_address, tls_context
+from ud_server.records.mount import serving_records
 from ud_server.settings import Settings
 from ud_server.storage.folder import DiskFolder
 from ud_server.storage_routes import add_storage_routes
@@ -34,6 +35,7 @@ async def serving(daemon: Daemon, settings: Settings) -> AsyncIterator[str]:
         background.start_soon(housekeeping.record_running_time, daemon.node)
         add_storage_routes(daemon)
         add_backup_route(daemon, router)
+        await stack.enter_async_context(serving_records(daemon, settings, router))
 
         http = await stack.enter_async_context(anyio.create_task_group())
         http.start_soon(HttpServer(router, guard, tls).serve, listener, daemon.stopping)

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from ipaddress import IPv4Network, IPv6Network
 from pathlib import Path
 
-from attrs import frozen
+from attrs import field, frozen
 
 from ud_server.errors import StartupError
 from ud_server.net import Address, is_loopback
+from ud_server.records.settings import ANONYMOUS_BUDGET, CALLER_BUDGET, check_options
 
 DEFAULT_LISTEN = Address("127.0.0.1", 5389)
 
@@ -21,11 +22,18 @@ class Settings:
     tls_key: Path | None = None
     trusted_proxy: Sequence[IPv4Network | IPv6Network] = ()
     no_auth: bool = False
+    records_db: str | None = field(default=None, repr=False)
+    records_files: str | None = None
+    records_rate: int = CALLER_BUDGET
+    records_anonymous_rate: int = ANONYMOUS_BUDGET
 
     def __attrs_post_init__(self) -> None:
         exposed = not is_loopback(self.listen.host)
         if (self.tls_cert is None) != (self.tls_key is None):
             raise StartupError("--tls-cert and --tls-key go together")
+        check_options(
+            self.records_db, self.records_files, self.records_rate, self.records_anonymous_rate
+        )
         if self.no_auth and (exposed or self.trusted_proxy):
             raise StartupError("--no-auth works only on loopback, and not behind a proxy")
         if exposed and self.tls_cert is None and not self.trusted_proxy:

@@ -18,6 +18,7 @@ from ud_server.daemon import Daemon
 from ud_server.domain import new_domain
 from ud_server.errors import StartupError
 from ud_server.housekeeping import freeze_heap_as_it_grows
+from ud_server.records.settings import add_records_options
 from ud_server.serve import serving
 from ud_server.settings import DEFAULT_LISTEN, Settings
 from ud_server.storage.boot import Booted, boot
@@ -60,6 +61,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--no-auth", action="store_true", help="treat every caller as the admin; loopback only"
     )
+    add_records_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
