@@ -115,8 +115,8 @@ class Entry(Struct, array_like=True, gc=False, eq=False):
 
     def structural(self, attribute: str) -> Atom:
         """The existence or placement atom of an entry that is not incomplete."""
-        atom = self.atom(attribute)
-        assert atom is not None
+        if (atom := self.atom(attribute)) is None:
+            raise KeyError(attribute)
         return atom
 
     def may_mention(self, guid: bytes) -> bool:
