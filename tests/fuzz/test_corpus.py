@@ -20,5 +20,5 @@ def test_target_survives_its_corpus(name):
     inputs = catalogue.inputs(name)
     assert inputs, "a target needs seeds"
     check = catalogue.load(name).check
-    for data in [b"", *inputs, *(mutated for data in inputs for mutated in mutations(data))]:
+    for data in [b"", *inputs, *(mutated for seed in inputs for mutated in mutations(seed))]:
         check(data)

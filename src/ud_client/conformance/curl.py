@@ -54,8 +54,7 @@ def _needed(log: Sequence[Exchange]) -> list[tuple[Exchange, dict[str, str]]]:
 
 def _results(exchange: Exchange) -> dict[str, str]:
     found = {f".{name}": exchange.field(name) for name in ("id", "token")}
-    for index, result in enumerate(exchange.field("results") or ()):
-        found[f".results[{index}].id"] = isinstance(result, dict) and result.get("id")
+    found |= {f".results[{index}].id": guid for index, guid in enumerate(exchange.result_ids())}
     return {path: text for path, text in found.items() if text and isinstance(text, str)}
 
 

@@ -10,10 +10,12 @@ from attrs import Factory, define, frozen
 from ud_client.client import Client
 from ud_client.conformance import replies
 from ud_client.conformance.rules import RULES, STATUS_OF, Profile, Violation
+from ud_client.errors import TransportError
 from ud_client.steps import Call, Reply, Steps
 
 T = TypeVar("T")
 
+ANSWERED = "request.answered"
 _SHOWN_CHARACTERS = 300
 
 
@@ -34,6 +36,12 @@ class Exchange:
 
     def field(self, name: str) -> Any:
         return self.document.get(name) if isinstance(self.document, dict) else None
+
+    def result_ids(self) -> list[Any]:
+        """Whatever stands where a batch's answer has its GUIDs."""
+        results = self.field("results")
+        listed = results if isinstance(results, list) else []
+        return [result.get("id") for result in listed if isinstance(result, dict)]
 
     def __str__(self) -> str:
         error = self.field("error")
@@ -66,13 +74,18 @@ class Examiner:
         if not isinstance(body, bytes):
             body = b"" if body is None else json.dumps(body, separators=(",", ":")).encode()
         typed = {"content-type": "application/json", **headers} if body else headers
-        reply = self.client.run(_once(Call(method, f"/api/{target}", typed, body)))
+        request = self.node, method, target, headers, body
+        try:
+            reply = self.client.run(_once(Call(method, f"/api/{target}", typed, body)))
+        except TransportError as error:
+            self.log.append(Exchange(*request, 0, {}, None))
+            raise Violation(ANSWERED, str(error)) from error
+        self.passed.add(ANSWERED)
         try:
             document = msgspec.json.decode(reply.body)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             document = None
-        answer = reply.status, reply.headers, document
-        self.log.append(exchange := Exchange(self.node, method, target, headers, body, *answer))
+        self.log.append(exchange := Exchange(*request, reply.status, reply.headers, document))
         return exchange
 
     def parse(self, rule: str, exchange: Exchange, shape: type[T]) -> T:
@@ -95,6 +108,7 @@ class Examiner:
     def expect_refusal(self, exchange: Exchange, *broken: str) -> None:
         """The request broke these rules, and may be refused for any of them."""
         code = exchange.field("error")
+        code = code if isinstance(code, str) else ""
         cited = {rule for rule in broken if code in RULES[rule].codes}
         if exchange.succeeded or (code and not cited):
             codes = dict.fromkeys(code for rule in broken for code in RULES[rule].codes)

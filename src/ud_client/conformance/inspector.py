@@ -123,7 +123,8 @@ class Inspector:
 
     def _compare_attributes(self, item: Object, shown: replies.Object) -> dict[Slot, replies.Stamp]:
         """Returns the stamp shown for each value and absence."""
-        model, stamps = self.model, {}
+        model = self.model
+        stamps: dict[Slot, replies.Stamp] = {}
         known = {slot[0] for slot in (*item.values, *item.erased) if model.is_alive(slot[0])}
         names = {model.definitions[guid].name: guid for guid in known}
         extra = [a.name for a in shown.attributes if a.name not in names and a.values]

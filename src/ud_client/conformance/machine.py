@@ -1,7 +1,7 @@
 """The Hypothesis state machine, which chooses each step in the light of the model's state."""
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, suppress
 from itertools import count
 from typing import TypeVar
 
@@ -52,9 +52,10 @@ def explore(
         def __init__(self) -> None:
             super().__init__(open_trial())
 
-    run_state_machine_as_test(  # type: ignore[no-untyped-call]
-        Seeded, settings=hypothesis.settings(_SETTINGS, max_examples=sequences)
-    )
+    # Equal steps end differently only where a violation comes and goes. Its trial has reported it.
+    with suppress(hypothesis.errors.Flaky):
+        settings = hypothesis.settings(_SETTINGS, max_examples=sequences)
+        run_state_machine_as_test(Seeded, settings=settings)
 
 
 class DirectoryMachine(RuleBasedStateMachine):
@@ -81,6 +82,7 @@ class DirectoryMachine(RuleBasedStateMachine):
     def start(self, data: st.DataObject) -> None:
         self._draw = data.draw
         self._trial.perform(steps.Create("first", "@ou", "first", "group"))
+        self._trial.perform(steps.Create("second", "@ou", "Jack"))
         if self._draw(st.booleans()):
             for step in definitions.holder_of(self._attribute_definition()):
                 self._trial.perform(step)
@@ -126,7 +128,8 @@ class DirectoryMachine(RuleBasedStateMachine):
     @rule(subtree=st.booleans())
     def restore(self, subtree: bool) -> None:
         dead = self._labels(lambda item: item.stage == "deleted")
-        self._trial.perform(steps.Restore(self._pick(dead or [self._object()]), subtree))
+        if dead or self._rarely():
+            self._trial.perform(steps.Restore(self._pick(dead or [self._object()]), subtree))
 
     @_while_sound
     @rule(really=st.booleans())

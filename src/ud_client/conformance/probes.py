@@ -59,13 +59,14 @@ def messages(scratch: Scratch) -> None:
 def requests(scratch: Scratch) -> None:
     examiner, ou = scratch.examiner, scratch.create_ou()
     children, child = f"objects/{ou}/children", {"name": "a", "class": "user"}
-    for body in (
+    malformed: tuple[object, ...] = (
         b"{",
         [],
         {"name": "a"},
         {**child, "name": 1},
         {**child, "attributes": {"surname": [{"value": 1}]}},
-    ):
+    )
+    for body in malformed:
         examiner.expect_refusal(examiner.send("POST", children, body), "request.malformed")
     examiner.expect_refusal(examiner.send("GET", scratch.name), "request.route")
     examiner.expect_refusal(examiner.send("PUT", children, child), "request.method")

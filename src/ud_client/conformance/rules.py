@@ -34,6 +34,7 @@ class Violation(Exception):
 # name | statement | error codes. Where the specification allows several codes, the usual is first.
 _TABLES = {
     Profile.API: """
+        request.answered | Every request gets an answer |
         write.accepted | A write that breaks no rule succeeds, with its documented status |
         error.shape | A refusal is {error, message}, with the status of its code |
         node.status | /api/node describes the node |

@@ -1,4 +1,4 @@
-"""A whole run: probes, scenarios, races, and then random sequences while the budget lasts."""
+"""A whole run: scenarios, probes, races, and then random sequences while the budget lasts."""
 
 import secrets
 import time
@@ -9,7 +9,7 @@ from ud_client.client import Client
 from ud_client.conformance import replies, summary
 from ud_client.conformance.convergence import RACES, Fleet
 from ud_client.conformance.curl import as_script
-from ud_client.conformance.exchanges import Examiner, Exchange
+from ud_client.conformance.exchanges import ANSWERED, Examiner, Exchange
 from ud_client.conformance.machine import explore
 from ud_client.conformance.probes import PROBES
 from ud_client.conformance.report import Failure, Report
@@ -19,19 +19,18 @@ from ud_client.conformance.scratch import Scratch
 from ud_client.conformance.shrinking import shrink
 from ud_client.conformance.steps import Step
 from ud_client.conformance.trial import Baseline, Trial
-from ud_proto.errors import Forbidden, Unauthorized
+from ud_proto.errors import Unauthorized
 
 DEFAULT_SECONDS = 30.0
 # Every scratch object leaves a nameless skeleton in the morgue until it is purged.
 DEFAULT_SEQUENCES = 100
 
-_SEQUENCES_PER_ROUND = 10
 _RACE_ROUNDS = 6
-_SHRINKING_S = 5.0  # for each failure
+_SHRINKING_REPLAYS = 150  # for each failure
 
 
-class _Stop(Exception):
-    pass
+class _Stop(BaseException):
+    """Ends the run. Hypothesis would take an ``Exception`` for a failure, and replay it."""
 
 
 def check(
@@ -48,20 +47,20 @@ def check(
 
     The fixed checks always run. Random sequences follow until either ``seconds`` or ``sequences``
     is used up. ``patience_s`` is how long nodes may take to agree. Raises ``TransportError`` if a
-    server stops answering, and ``Unauthorized`` or ``Forbidden`` if it does not let the kit in.
+    server cannot be reached at the start, and ``Unauthorized`` if it does not let the kit in.
     """
     report = Report(profile, secrets.randbits(32) if seed is None else seed)
     run = _Run([client, *peers], report, fail_fast)
     deadline = time.monotonic() + seconds
     with suppress(_Stop):
         baseline = run.survey()
-        run.probes()
         for scenario in SCENARIOS:
             run.judge(baseline, run.replay(baseline, scenario()))
+        run.probes()
         if peers:
             run.races(patience_s)
-        while report.sequences < sequences and time.monotonic() < deadline:
-            run.random_sequences(baseline, min(sequences - report.sequences, _SEQUENCES_PER_ROUND))
+        if sequences:
+            explore(lambda: run.random_trial(baseline, deadline, sequences), report.seed, sequences)
     return report
 
 
@@ -70,24 +69,22 @@ class _Run:
         self._clients, self._report, self._fail_fast = clients, report, fail_fast
 
     def survey(self) -> Baseline:
-        examiners = self._examiners()
-        for examiner in examiners:
-            answer = examiner.send("GET", "node")
-            if answer.status in (Unauthorized.status, Forbidden.status):
-                refusal = Unauthorized if answer.status == Unauthorized.status else Forbidden
-                raise refusal(f"{examiner.client.url} needs the token of an admin of the root")
-        with self._recording(examiners[0].log):
-            node = examiners[0].get("node.status", "node", replies.Node)
-            schema = examiners[0].get("schema.summary", "schema", replies.Schema)
+        for client in self._clients:
+            if client.request("GET", "/api/node").status in (401, 403):
+                raise Unauthorized(f"{client.url} needs the token of an admin of the root")
+        examiner = self._examiners()[0]
+        with self._recording(examiner.log):
+            node = examiner.get("node.status", "node", replies.Node)
+            schema = examiner.get("schema.summary", "schema", replies.Schema)
             return Baseline(summary.definitions(schema), node.invocation_id)
         raise _Stop
 
     def probes(self) -> None:
         for probe, rule in PROBES.items():
             if RULES[rule].profile <= self._report.profile:
-                with self._scratch(self._examiners()[:1]) as scratch:
-                    with self._recording(scratch.examiner.log):
-                        probe(scratch)
+                nodes = self._examiners()[:1]
+                with self._scratch(nodes) as scratch, self._recording(nodes[0].log):
+                    probe(scratch)
 
     def races(self, patience_s: float) -> None:
         for race, rule in RACES.items():
@@ -100,19 +97,14 @@ class _Run:
                     fleet.settle(fleet.ou)
                     race(fleet)
 
-    def random_sequences(self, baseline: Baseline, count: int) -> None:
-        trials: list[Trial] = []
-
-        @contextmanager
-        def kept() -> Iterator[Trial]:
-            with self._trial(baseline) as trial:
-                trials.append(trial)
-                yield trial
-
-        explore(kept, self._report.seed + (self._report.sequences << 32), count)
-        self._report.sequences += count
-        for trial in trials:
-            self.judge(baseline, trial)
+    @contextmanager
+    def random_trial(self, baseline: Baseline, deadline: float, most: int) -> Iterator[Trial]:
+        if time.monotonic() > deadline or self._report.sequences == most:
+            raise _Stop
+        with self._trial(baseline) as trial:
+            yield trial
+        self._report.sequences += 1
+        self.judge(baseline, trial)
 
     def replay(self, baseline: Baseline, steps: Iterable[Step]) -> Trial:
         with self._trial(baseline) as trial:
@@ -124,11 +116,12 @@ class _Run:
         """Report the trial's violation, if it is new, by the shortest sequence that shows it."""
         if trial.violation is None or trial.violation.rule in self._report.failures:
             return
-        shortest, deadline = (trial.violation, trial.log), time.monotonic() + _SHRINKING_S
+        shortest = trial.violation, trial.log
+        replays = iter(range(0 if trial.violation.rule == ANSWERED else _SHRINKING_REPLAYS))
 
         def still_fails(steps: list[Step]) -> bool:
             nonlocal shortest
-            if time.monotonic() > deadline:
+            if next(replays, None) is None:
                 return False
             again = self.replay(baseline, steps)
             if again.violation is None or again.violation.rule != shortest[0].rule:
@@ -172,5 +165,5 @@ class _Run:
         # The message may quote the server, whose text is not to be trusted in a terminal or XML.
         message = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(violation))
         self._report.failures.setdefault(violation.rule, Failure(message, script))
-        if self._fail_fast:
+        if self._fail_fast or violation.rule == ANSWERED:
             raise _Stop

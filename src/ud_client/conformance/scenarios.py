@@ -186,7 +186,7 @@ def extensions() -> Iterator[Step]:
     yield from (Delete("@c"), Delete("@o"), Delete("@c"), Shred("@o"), Delete("@c"))
 
 
-def _syntax(name: str) -> Scenario:
+def syntax(name: str) -> Scenario:
     def scenario() -> Iterator[Step]:
         yield from holder_of(attribute("sample", name, single="true"))
         refused = () if name == "string" else edges.INVALID_VALUES[name]
@@ -198,6 +198,6 @@ def _syntax(name: str) -> Scenario:
 
 SCENARIOS: tuple[Scenario, ...] = (
     *(value_sets, folding, names, moves, classes, exact_sets, references, deletion, batches),
-    *map(_syntax, edges.VALID_VALUES),
+    *map(syntax, edges.VALID_VALUES),
     *(schema_names, schema_shapes, attachment, extensions, sizes),
 )

@@ -9,6 +9,7 @@ from ud_client.conformance import replies
 from ud_client.conformance.calls import request_for
 from ud_client.conformance.exchanges import Examiner, Exchange
 from ud_client.conformance.model.text import is_guid
+from ud_client.conformance.rules import Violation
 from ud_client.conformance.steps import Create, Write
 
 
@@ -25,17 +26,19 @@ class Scratch:
 
     def shred(self) -> list[str]:
         """Shred whatever was created, even against the rules. Returns what may be left."""
-        created = [guid for exchange in self.examiner.log for guid in _created_by(exchange)]
+        left = [guid for exchange in self.examiner.log for guid in _created_by(exchange)]
         cleaner = Examiner(self.examiner.client, self.examiner.profile, set())
-        # Newest first removes most users before what they use. What is refused is tried again.
-        left = created[::-1]
-        while (refused := [guid for guid in left if not _shredded(cleaner, guid)]) != left:
-            left = refused
-        # A create may have been applied although its answer was lost or unreadable.
-        for path in (self.name, f"Configuration/Schema/{self.name}"):
-            guid = cleaner.send("GET", f"path/{path}")
-            if guid.field("name") == self.name and not _shredded(cleaner, guid.field("id")):
-                left.append(f"/{path}")
+        paths = [f"/{self.name}", f"/Configuration/Schema/{self.name}"]
+        try:
+            # A create may have been applied although its answer was lost or unreadable.
+            for found in [cleaner.send("GET", f"path{path}") for path in paths]:
+                if found.field("name") == self.name and found.field("id") not in left:
+                    left.append(found.field("id"))
+            # A definition is refused while it is in use, so go on for as long as it helps.
+            while (refused := [guid for guid in left if not _shredded(cleaner, guid)]) != left:
+                left = refused
+        except Violation:
+            return paths
         return left
 
     def create_ou(self) -> str:
@@ -51,11 +54,9 @@ def write(examiner: Examiner, step: Write) -> replies.Object:
 def _created_by(exchange: Exchange) -> list[str]:
     if exchange.method != "POST" or not exchange.succeeded:
         return []
-    if exchange.target == "batch":
-        results = exchange.field("results")
-        found = [r.get("id") for r in results or [] if isinstance(r, dict)]
-    else:
-        found = [exchange.field("id")] if exchange.target.endswith("/children") else []
+    found = (
+        [exchange.field("id")] if exchange.target.endswith("/children") else exchange.result_ids()
+    )
     return [guid for guid in found if isinstance(guid, str) and is_guid(guid)]
 
 

@@ -1,21 +1,48 @@
 """Cutting a failing sequence down to the steps that matter."""
 
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Iterator
 
-T = TypeVar("T")
+from attrs import evolve
+
+from ud_client.conformance.steps import Batch, Create, Put, Step
+
+StillFails = Callable[[list[Step]], bool]
 
 
-def shrink(steps: list[T], still_fails: Callable[[list[T]], bool]) -> list[T]:
-    """Drop ever smaller runs of steps, until no single one can go."""
-    size = max(len(steps) - 1, 1)
-    while True:
-        before, end = len(steps), len(steps) - 1  # The last step is the one that failed.
-        while end > 0:
-            start = max(end - size, 0)
-            if still_fails(fewer := steps[:start] + steps[end:]):
+def shrink(steps: list[Step], still_fails: StillFails) -> list[Step]:
+    """Drop steps and simplify the rest, until neither helps."""
+    while (smaller := _simplified(_pruned(steps, still_fails), still_fails)) != steps:
+        steps = smaller
+    return steps
+
+
+def _pruned(steps: list[Step], still_fails: StillFails) -> list[Step]:
+    """Try without ever shorter runs of steps. The last step is the one that failed."""
+    size = len(steps) - 1
+    while size > 0:
+        for end in range(len(steps) - 1, 0, -size):
+            if still_fails(fewer := steps[: max(end - size, 0)] + steps[end:]):
                 steps = fewer
-            end = start
-        if size == 1 and len(steps) == before:
-            return steps
-        size = max(min(size, len(steps)) // 2, 1)
+        size = min(size, len(steps)) // 2
+    return steps
+
+
+def _simplified(steps: list[Step], still_fails: StillFails) -> list[Step]:
+    for index in reversed(range(len(steps))):
+        candidates = (steps[:index] + s + steps[index + 1 :] for s in _simpler(steps[index]))
+        steps = next(filter(still_fails, candidates), steps)
+    return steps
+
+
+def _simpler(step: Step) -> Iterator[list[Step]]:
+    match step:
+        case Batch(writes):
+            yield from ([write] for write in writes)
+            yield [*writes]
+        case Put(values=[_, _, *_] as values):
+            yield from ([evolve(step, values=[v for v in values if v is not x])] for x in values)
+        case Create(target=parent, attributes=attributes):
+            for name in attributes:
+                yield [evolve(step, attributes={k: v for k, v in attributes.items() if k != name})]
+            if parent not in ("@ou", "@ns", "@schema"):
+                yield [evolve(step, target="@ou")]

@@ -8,7 +8,7 @@ from attrs import frozen
 
 from ud_client.conformance import replies, steps
 from ud_client.conformance.calls import request_for
-from ud_client.conformance.exchanges import Exchange
+from ud_client.conformance.exchanges import ANSWERED, Exchange
 from ud_client.conformance.inspector import Inspector
 from ud_client.conformance.model.state import NAMESPACE, Definition, Directory, Object
 from ud_client.conformance.model.text import Unspecified, is_guid
@@ -134,7 +134,7 @@ class Trial:
         try:
             self._inspect_effects(before, writes)
         except Violation as violation:
-            if verdict.broken and isinstance(step, steps.Batch):
+            if verdict.broken and isinstance(step, steps.Batch) and violation.rule != ANSWERED:
                 raise Violation("batch.atomic", f"after a refused batch, {violation}") from None
             raise
         if not verdict.broken:

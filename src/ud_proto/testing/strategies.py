@@ -119,5 +119,5 @@ def histories(draw: DrawFn, replicas: int = 3) -> list[dict[Slot, Atom]]:
                     state[other] = atom
         version = state[slot].version + 1 if slot in state else 1
         at_us = draw(st.integers(0, 3))
-        state[slot] = Atom(*slot, value, None, False, version, at_us, _ORIGINS[writer])
+        state[slot] = Atom(slot[0], slot[1], value, None, False, version, at_us, _ORIGINS[writer])
     return states

@@ -37,7 +37,7 @@ def all_vectors() -> dict[str, dict[str, Any]]:
     look_alikes = [name for group in edges.LOOK_ALIKES for name in group]
     files = {
         "fold": (
-            "NFD(casefold(NFD(input))) under Unicode 14, which leaves unassigned code points alone.",
+            "NFD(casefold(NFD(input))) under Unicode 14. Unassigned code points stay as they are.",
             _cases(fold, *look_alikes, *_UNASSIGNED),
         ),
         "name": (
