@@ -1,3 +1,6 @@
+import json
+from types import SimpleNamespace
+
 import pytest
 
 from tests.transfer.files import members, reasons, signs_in
@@ -18,6 +21,7 @@ SAVINGS = {
     "empty rows and columns": CLEAN.replace("\n", ",,\n,,,\n\n"),
     "other headings": CLEAN.replace("login,givenName,sn,mail", "USER NAME, First name ,SN,E-Mail"),
     "padding": CLEAN.replace(",", " , ").replace("Doe , ", "Doe,").replace('" , ', '",'),
+    "total row": CLEAN + "Total,,,,15,85\n",
     "repeated headings": CLEAN + CLEAN.partition("\n")[0],
 }
 
@@ -79,3 +83,25 @@ def test_rows_are_placed_linked_and_put_in_groups(load, client):
     assert "group Typo" in reasons(report["leftOut"])
     assert signs_in(client, "kit", "two words ")
     assert load(text, "--map", "Abteilung=parent")["links"] == 0
+
+
+def test_a_column_that_looks_secret_is_kept_only_on_request(load, client):
+    text = "name,Initial password,Desk\nKit,hunter2,4\n"
+    assert "initialPassword (1): it looks like a secret" in reasons(
+        load(text, "--skip", "desk")["leftOut"]
+    )
+    assert client.attributes("/Kit") == {}
+    load(text, "--keep", "initialPassword")
+    assert set(client.attributes("/Kit")) == {"Imported-initialPassword", "Imported-Desk"}
+
+
+def test_a_delegate_imports_into_their_own_unit(ud, client, server, tmp_path):
+    sales = client.create("/", "Sales", "organizationalUnit")
+    boss = client.create(sales, "Boss", "user", {"Std-uid": "boss"})
+    client.add(sales, "Std-writers", boss)
+    key = client.request("POST", f"/api/objects/{boss.id}/keys", {"scope": "write"})
+    ud.server = SimpleNamespace(url=server.url, token=json.loads(key.body)["key"])
+    (tmp_path / "new.csv").write_text("login,parent,manager\nkit,North,boss\n")
+    ud("import", tmp_path / "new.csv", "--into", "/Sales")
+    assert client.get("/Sales/North/kit").values("Std-manager") == [boss.id]
+    assert "dn: CN=kit,OU=North,OU=Sales\n" in ud("export", "--base", "/Sales")

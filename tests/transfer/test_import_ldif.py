@@ -323,3 +323,9 @@ def test_many_batches_and_a_large_group(load, client):
     text = group("cn=all", *(f"member: {dn},dc=x" for dn in users)) + "".join(map(entry, users))
     assert load(text)["created"] == 2504
     assert len(client.get("/all").values("member")) == 2500
+
+
+def test_a_user_who_has_no_password_yet_gets_the_files(load, client):
+    load(entry("uid=kit"))
+    load(entry("uid=kit", f"userPassword: {ssha('late secret')}"))
+    assert signs_in(client, "kit", "late secret")

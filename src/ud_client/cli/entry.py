@@ -4,6 +4,7 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from io import TextIOWrapper
 
 from ud_client.cli.parsers import command_parser, global_parser, subcommands, top_parser
 from ud_client.cli.table import COMMANDS
@@ -49,6 +50,11 @@ def _run(options: Namespace, arguments: Namespace) -> int:
     from ud_client.errors import TransportError
     from ud_proto.errors import DirectoryError
 
+    if isinstance(sys.stdout, TextIOWrapper):
+        # A name that the locale cannot spell must not stop a listing. JSON is always UTF-8.
+        sys.stdout.reconfigure(
+            encoding="utf-8" if options.json else None, errors="backslashreplace"
+        )
     context = Context(options)
     try:
         status: int | None = arguments.run(context, arguments)

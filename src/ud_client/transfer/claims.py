@@ -17,7 +17,10 @@ def check_claims(
     wanted: list[Wanted], snapshot: Snapshot, update: bool, findings: Findings
 ) -> dict[str, Link]:
     """Returns the holder of each folded login."""
-    holders = {name: _holders(name, wanted, snapshot, update, findings) for name in _UNIQUE}
+    claiming = [
+        one for one in wanted if one.entry.deleted_at or not one.values.keys().isdisjoint(_UNIQUE)
+    ]
+    holders = {name: _holders(name, claiming, snapshot, update, findings) for name in _UNIQUE}
     return {
         login: link_to(holder) if isinstance(holder, Entry) else holder
         for login, holder in holders["Std-uid"].items()

@@ -106,6 +106,7 @@ class Comparison:
         line = entry.former[-1].line if entry.former else line
         self.writes.append(Create(entry, line, entry.parent, values, wanted.meta))
         self.counts["created"] += 1
+        self.counts["passwords"] += PASSWORD in values
         self._need(wanted)
         for name, links in wanted.links.items():
             self._link(wanted, name, links, ())
@@ -149,7 +150,18 @@ class Comparison:
         if entry.former:
             self._move(entry)
         if PASSWORD in wanted.values:
-            self.writes.append(SetPassword(entry, line, wanted.values[PASSWORD]))
+            passwords, replaces = (
+                wanted.values[PASSWORD],
+                self._update or PASSWORD in wanted.replaced,
+            )
+            self.writes.append(SetPassword(entry, line, passwords, replaces))
+            if replaces:
+                self.counts["passwords"] += len(passwords)
+            else:
+                # Only the server knows whether it has one, so this does not count as a change.
+                before += 1
+                reason = "where the user exists and has had one; only --update replaces it"
+                self._findings.omitted["userPassword", reason] += 1
         names = sorted({*wanted.values, *wanted.replaced} - {PASSWORD, *wanted.links})
         # A facet is attached before the values that it permits are written.
         for name in sorted(names, key=lambda name: name != "attachedFacets"):

@@ -42,9 +42,16 @@ def without_range(description: str) -> str:
 
 
 class Converter:
-    def __init__(self, catalogue: Catalogue, skipped: Collection[str], findings: Findings) -> None:
+    def __init__(
+        self,
+        catalogue: Catalogue,
+        skipped: Collection[str],
+        kept: Collection[str],
+        findings: Findings,
+    ) -> None:
         self._catalogue, self._findings = catalogue, findings
         self._skipped = {name.lower() for name in skipped}
+        self._kept = {name.lower() for name in kept}
         self._rules: dict[str, tuple[Rule, ...]] = {}
 
     def unknown(self, descriptions: Collection[str]) -> dict[str, str]:
@@ -140,7 +147,12 @@ class Converter:
             return "skipped as asked"
         if kind in foreign.GUID_TYPES:
             return "not used as the object's GUID"
-        return foreign.LEFT_OUT.get(kind)
+        if kind in foreign.LEFT_OUT:
+            return foreign.LEFT_OUT[kind]
+        is_suspect = foreign.SECRET_NAME.search(kind) and kind not in self._kept
+        if is_suspect and self._attribute(description) is None:
+            return "it looks like a secret, and readers would see it; --keep takes it all the same"
+        return None
 
     def _attribute(self, description: str) -> AttributeSummary | None:
         # With an option it is a password still, and must not become a readable attribute.
@@ -176,6 +188,8 @@ class Converter:
 
 _RESPELLINGS: dict[str, Callable[[str], str]] = {
     "timestamp": foreign.rfc_3339,
+    # A column with gaps comes out of a data frame as floats. 1.000 may be a thousand.
+    "integer": lambda text: text.removesuffix(".0"),
     "boolean": lambda text: _BOOLEANS.get(text.lower(), text),
 }
 

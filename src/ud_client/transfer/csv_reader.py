@@ -24,6 +24,7 @@ _MAX_TITLE_ROWS = 50
 _MAX_CELL_CHARACTERS = 1 << 28
 _IDENTIFYING = {columns.PATH, columns.DN, *columns.NAMING_COLUMNS, "givenName", "sn", "mail"}
 _PLACING = (columns.PATH, columns.DN, columns.NAME, columns.PARENT, columns.CLASS, columns.ID)
+_FOOTER = re.compile(r"(grand |sub)?totals?:?( ?\d+)?|`+", re.IGNORECASE)
 
 _Row = tuple[int, list[str]]
 
@@ -39,10 +40,14 @@ def read_csv(
     for line, cells in rows[:skipped]:
         if not cells[0].lower().startswith("sep="):
             findings.left_out.append(Finding(line, "", "a row above the headings"))
-    sheet = _Sheet(rows[skipped], rows[skipped + 1 :], known, catalogue, findings)
     for heading in renames:
         if columns.squeezed(heading) not in map(columns.squeezed, rows[skipped][1]):
             raise InvalidFile(Finding(0, "--map", f"there is no column {heading!r}"))
+    while len(rows) > skipped + 1 and _FOOTER.fullmatch(
+        next(filter(None, map(str.strip, rows[-1][1])))
+    ):
+        findings.left_out.append(Finding(rows.pop()[0], "", "a closing row, which is no entry"))
+    sheet = _Sheet(rows[skipped], rows[skipped + 1 :], known, catalogue, findings)
     for line, cells in rows[skipped + 1 :]:
         try:
             if cells != rows[skipped][1]:

@@ -1,5 +1,6 @@
 """What other directories mean by their attributes. Names here are lower case."""
 
+import re
 from collections.abc import Callable
 from uuid import UUID
 
@@ -42,6 +43,8 @@ LEFT_OUT: dict[str, str] = {
     "memberof": "worked out from each group's members",
     "machinekey": "a machine joins with `ud invite`",
 }
+# Another server may have guarded such an attribute with rules that do not come along.
+SECRET_NAME = re.compile("(pass(word|wort|wd|phrase|code)|pwd|secret|privatekey)(hash|history)?$")
 
 SYNONYMS = {
     "uniquemember": "member",
@@ -69,8 +72,10 @@ def sid_text(value: LdifValue) -> LdifValue:
 
 
 def rfc_3339(text: str) -> str:
-    """LDAP's generalized time in our spelling. Anything else is returned as it is."""
-    return from_generalized_time(text) if text[:10].isdecimal() else text
+    """A generalized time, or an offset without its colon, in our spelling."""
+    if text[:10].isdecimal():
+        return from_generalized_time(text)
+    return re.sub(r"([+-]\d\d)(\d\d)\Z", r"\1:\2", text)
 
 
 def _if_true(text: str) -> str | None:

@@ -129,7 +129,9 @@ def link_to(entry: Entry) -> Link:
 
 
 def _will_exist(entry: Entry) -> bool:
-    return bool(entry.held or (entry.record and not entry.deleted_at))
+    if entry.held or entry.deleted_at:
+        return entry.held is not None
+    return entry.record is not None or any(map(_will_exist, (entry.children or {}).values()))
 
 
 def _only(links: set[Link]) -> Link | None:

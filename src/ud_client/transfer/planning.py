@@ -41,6 +41,7 @@ class Options:
     update: bool = False
     new_ids: bool = False
     skip: Collection[str] = ()
+    keep: Collection[str] = ()
     renames: Mapping[str, str] = Factory(dict)
     class_: str = "user"
 
@@ -65,7 +66,6 @@ class _Planner:
         self._findings = Findings()
         self._catalogue = Catalogue(snapshot)
         self._descriptions: set[str] = set()
-        self._passwords = 0
         self._grants: list[str] = []
 
     def plan(self, data: bytes) -> Plan:
@@ -171,7 +171,7 @@ class _Planner:
 
     def _wanted(self, entries: list[Entry], links: Links) -> list[Wanted]:
         catalogue, findings = self._catalogue, self._findings
-        converter = Converter(catalogue, self._options.skip, findings)
+        converter = Converter(catalogue, self._options.skip, self._options.keep, findings)
         unknown = converter.unknown(self._descriptions - {META_TYPE, GROUPS_TYPE})
         define_unknown(entries, unknown, catalogue, links)
         settler = Settler(catalogue, converter, links, findings)
@@ -188,14 +188,9 @@ class _Planner:
         usable = usable_password(entry, given, self._findings)
         if usable and entry.record and is_service_account(entry, wanted.values):
             self._grants.append(f"ud grant read {shlex.quote(entry.path())} /")
-        if usable and entry.held and not (self._options.update or PASSWORD in wanted.replaced):
-            # It may have been changed since, and nothing can read it to tell.
-            reason = "these users exist, and only --update replaces a password"
-            self._findings.omitted["userPassword", reason] += 1
         # A change to a password that cannot come along must still end the old one.
-        elif usable or (PASSWORD in wanted.replaced and entry.class_ == "user"):
+        if usable or (PASSWORD in wanted.replaced and entry.class_ == "user"):
             wanted.values[PASSWORD] = usable
-            self._passwords += len(usable)
 
     def _report(self, comparison: Comparison) -> Report:
         counts, findings = comparison.counts, self._findings
@@ -205,7 +200,7 @@ class _Planner:
             unchanged=counts["unchanged"],
             deleted=counts["deleted"],
             links=counts["links"],
-            passwords=self._passwords,
+            passwords=counts["passwords"],
             defined=self._catalogue.defined,
             renamed=by_line(findings.renamed),
             left_out=list(findings.omissions()),

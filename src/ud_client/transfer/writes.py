@@ -90,10 +90,12 @@ class Edit(Write):
 @define
 class SetPassword(Write):
     passwords: list[str]  # one, or none to remove it
+    replaces: bool  # or else it is set only on a user who has never had one
 
     def operation(self) -> BatchOperation:
         values = [ValueInput(stored_form(password)) for password in self.passwords]
-        return PutOperation(_guid(self.entry), PASSWORD, values)
+        kind = PutOperation if self.replaces else EditOperation
+        return kind(_guid(self.entry), PASSWORD, values)
 
     def weight(self) -> int:
         return _weight_with(self.passwords)

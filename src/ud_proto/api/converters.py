@@ -14,7 +14,7 @@ from cattrs.fns import identity
 from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
 
 from ud_proto.api.json_text import parse_json
-from ud_proto.api.payloads import ValuePayload
+from ud_proto.api.payloads import ValueInput, ValuePayload
 from ud_proto.errors import BadRequest
 
 T = TypeVar("T")
@@ -166,6 +166,7 @@ def _reader(refuse_unknown: bool, detailed: bool) -> Converter:
         lambda cls: _only(dict, make_dict_structure_fn(cls, converter, **_overrides(cls))),
     )
     factory(_is_generic(Literal), _structure_literal)
+    factory(lambda cls: cls == list[ValueInput], lambda cls: _structure_values(cls, converter))
     converter.register_structure_hook_func(
         _is_tagged_union, lambda value, cls: converter.structure(value, _member_for(value, cls))
     )
@@ -197,6 +198,20 @@ def _only(kind: type, hook: _Hook) -> _Hook:
         if type(value) is not kind:
             raise _wrong_kind(kind, value)
         return hook(value, cls)
+
+    return structure
+
+
+def _structure_values(cls: Any, converter: Converter) -> _Hook:
+    """A lone value without metadata is most of any bulk load, so it skips four calls."""
+    general = _only(list, list_structure_factory(cls, converter))
+
+    def structure(values: Any, _: Any) -> Any:
+        if type(values) is list and len(values) == 1:
+            only = values[0]
+            if type(only) is dict and len(only) == 1 and type(text := only.get("value")) is str:
+                return [ValueInput(text)]
+        return general(values, cls)
 
     return structure
 

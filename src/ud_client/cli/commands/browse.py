@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 from ud_client.cli.arguments import add_object, attribute_name, positive
 from ud_client.cli.context import Context
@@ -21,32 +21,43 @@ def tree(parser: ArgumentParser) -> None:
 
 def _tree(context: Context, arguments: Namespace) -> None:
     top = context.client.get(arguments.object)
-    folded = None if arguments.all or context.json or top.parent else "configuration"
-    nested: list[list[dict[str, Any]]] = [[]]
-    for depth, child in context.client.walk(top, depth=arguments.depth):
-        node = {**to_json_value(child), "children": []}
+    walked = context.client.walk(top, depth=arguments.depth)
+    if context.json:
+        context.show([{"depth": depth, **to_json_value(child)} for depth, child in walked], "")
+        return
+    folded = None if arguments.all or top.parent else "configuration"
+    nested: list[list[_Node]] = [[]]
+    for depth, child in walked:
+        node = _Node(child, [])
         del nested[depth:]
         nested[-1].append(node)
-        nested.append([] if child.class_ == folded else node["children"])
-    context.show(nested[0], lambda: [top.path or top.id, *_branches(nested[0], "")])
+        nested.append([] if child.class_ == folded else node.children)
+    context.show(None, lambda: [top.path or top.id, *_branches(nested[0], "")])
 
 
-def _branches(nodes: list[dict[str, Any]], indent: str) -> Iterator[str]:
+class _Node(NamedTuple):
+    summary: ChildSummary
+    children: list["_Node"]
+
+
+def _branches(nodes: list[_Node], indent: str) -> Iterator[str]:
     for node in nodes:
+        child = node.summary
         corner, below = ("└── ", "    ") if node is nodes[-1] else ("├── ", "│   ")
-        notes = [node["class"], *(flag for flag in _FLAGS if node[flag])]
-        more = " …" if node["hasChildren"] and not node["children"] else ""
-        yield f"{indent}{corner}{node['name']}  ({', '.join(notes)}){more}"
-        yield from _branches(node["children"], indent + below)
-
-
-_FLAGS = ("ghost", "conflicted", "orphaned", "cycleBroken")
+        more = " …" if child.has_children and not node.children else ""
+        yield f"{indent}{corner}{child.name}  ({', '.join([child.class_, *_flags(child)])}){more}"
+        yield from _branches(node.children, indent + below)
 
 
 def _flags(found: ChildSummary | ObjectPayload) -> list[str]:
-    raised = (found.ghost, found.conflicted, found.orphaned, found.cycle_broken)
-    flags = [flag for flag, is_raised in zip(_FLAGS, raised, strict=True) if is_raised]
-    return ["system", *flags] if found.system else flags
+    flags = {
+        "system": found.system,
+        "ghost": found.ghost,
+        "conflicted": found.conflicted,
+        "orphaned": found.orphaned,
+        "cycle broken": found.cycle_broken,
+    }
+    return [flag for flag, is_raised in flags.items() if is_raised]
 
 
 def ls(parser: ArgumentParser) -> None:

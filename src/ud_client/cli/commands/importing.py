@@ -35,6 +35,13 @@ def import_file(parser: ArgumentParser) -> None:
     add("--suffix", metavar="DN", help="the DN that becomes the root (default: the file's own)")
     add("--new-ids", action="store_true", help="ignore the file's UUIDs")
     add("--skip", metavar="ATTRIBUTE", action="append", default=[], help="leave this one out")
+    add(
+        "--keep",
+        metavar="ATTRIBUTE",
+        action="append",
+        default=[],
+        help="take this one, though its name suggests a secret",
+    )
     add("--format", choices=("ldif", "csv"), help="default: by the file's name, or its content")
     add("--encoding", metavar="NAME", help="such as cp1252 or utf-16 (default utf-8)")
     add(
@@ -66,6 +73,7 @@ def _import(context: Context, arguments: Namespace) -> int:
         update=arguments.update,
         new_ids=arguments.new_ids,
         skip=arguments.skip,
+        keep=arguments.keep,
         renames=dict(arguments.map),
         class_=arguments.class_,
     )
@@ -86,6 +94,7 @@ def _import(context: Context, arguments: Namespace) -> int:
             f"{error}. The import stopped there; run it again to finish it"
         ) from None
     finally:
+        gc.freeze()
         gc.enable()
     context.show(plan.report, lambda: _report_lines(plan.report, arguments.dry_run))
     return 0

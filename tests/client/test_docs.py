@@ -1,0 +1,31 @@
+"""The examples in the manual run as they are printed."""
+
+import re
+import shlex
+import textwrap
+from pathlib import Path
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (DOCS / page).read_text(), re.M | re.S)
+
+
+def test_the_client_page():
+    first, *later = blocks("client.md", "python")
+    # The first example ends inside the block that holds its client open.
+    exec(first + textwrap.indent("\n".join(later), "    "), {})
+
+
+def test_the_command_page(ud):
+    for line in "".join(blocks("cli.md", "sh")).splitlines():
+        ud(*shlex.split(line)[1:])
+    assert ud("get", "/Sales/Kit", "Acme-badgeColor") == "green\n"
+
+
+def test_the_spreadsheet_on_the_migration_page(ud, tmp_path):
+    (tmp_path / "staff.csv").write_text(*blocks("migrating.md", "csv"))
+    ud("create", "group", "/Staff")
+    assert ud.json("import", tmp_path / "staff.csv")["links"] == 1
+    assert ud("get", "/Sales/North/kit", "Imported-costCentre") == "0042\n"
