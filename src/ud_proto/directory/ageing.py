@@ -19,9 +19,11 @@ class Ageing:
         return min(self._wall_us - atom.at_us, self._running_us - atom.held_from_us)
 
     def tombstone_age_us(self, entry: Entry) -> int:
-        """Zero while neither its existence nor a latch has arrived."""
-        marks = (entry.atom(EXISTENCE), entry.atom(LATCH))
-        return min((self.age_us(atom) for atom in marks if atom), default=0)
+        """Zero for part of an object that is still arriving, unless it is known to be dead."""
+        existence, latch = entry.atom(EXISTENCE), entry.atom(LATCH)
+        if latch is None and (existence is None or existence.value == "alive"):
+            return 0
+        return min(self.age_us(atom) for atom in (existence, latch) if atom)
 
     def effective_stage(self, entry: Entry) -> Stage:
         if entry.stage is Stage.DELETED and self.tombstone_age_us(entry) > self.windows.restore_us:

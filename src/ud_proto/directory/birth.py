@@ -34,7 +34,9 @@ _Fact = tuple[str, str, Meta | None]
 
 def first_store(entropy: Entropy) -> Store:
     """The empty store of a new domain's first node. Boot it, then call ``create_domain``."""
-    return empty_store(new_guid(entropy(16)), new_guid(entropy(16)), entropy)
+    store = empty_store(new_guid(entropy(16)), new_guid(entropy(16)), entropy)
+    store.state.joined = True
+    return store
 
 
 def create_domain(

@@ -1,53 +1,66 @@
 """Garbage collection: bringing storage in line with the stages that age has already reached."""
 
-from collections.abc import Iterator
-from typing import Final
+from collections.abc import Generator, Iterator, Sequence
+from typing import Final, NamedTuple
 
 from ud_proto.directory.ageing import Ageing
-from ud_proto.directory.effects import Forget, Harden, Purge
+from ud_proto.directory.effects import Forget, Harden, Purge, Retire
 from ud_proto.directory.entry import Entry, Stage
+from ud_proto.directory.knobs import windows
 from ud_proto.directory.store import Store
 from ud_proto.directory.transaction import Transaction
-from ud_proto.merge import Atom
+from ud_proto.merge import Atom, skeletal
+from ud_proto.steps import slices
 
 # About 10 ms of purging.
 _ENTRIES_PER_SLICE: Final = 250
 # About 10 ms of passing over entries that hold nothing to collect.
 _SCANNED_PER_SLICE: Final = 50_000
+# About 10 ms of reading certificates.
+_READ_PER_SLICE: Final = 2_500
+# Finding which vector entries can retire reads every atom, so it is done this often a window.
+_RETIREMENTS_PER_WINDOW: Final = 10
 
 
-def collection_slices(store: Store) -> Iterator[list[Entry]]:
+class Slice(NamedTuple):
+    entries: Sequence[Entry] = ()
+    retiring: list[str] | None = None
+
+
+def collection_slices(store: Store) -> Iterator[Slice]:
     """Give each slice to ``collect``, in a transaction of its own. Other work may run between."""
-    entries = list(store.entries.values())
-    for start in range(0, len(entries), _SCANNED_PER_SLICE):
-        due = [
-            entry
-            for entry in entries[start : start + _SCANNED_PER_SLICE]
-            if entry.may_hold_absences or entry.stage is not Stage.ALIVE
-        ]
-        for first in range(0, len(due) or 1, _ENTRIES_PER_SLICE):
-            yield due[first : first + _ENTRIES_PER_SLICE]
+    if not store.state.joined:
+        return  # it may not have the knobs yet
+    for scanned in slices(list(store.entries.values()), _SCANNED_PER_SLICE):
+        due = [e for e in scanned if e.may_hold_absences or e.stage is not Stage.ALIVE]
+        yield from map(Slice, slices(due, _ENTRIES_PER_SLICE)) if due else [Slice()]
+    if dead := _dead_invocations(store):
+        yield Slice(retiring=(yield from _uncited(store, dead)))
 
 
-def collect(tx: Transaction, entries: list[Entry]) -> None:
-    """Harden and purge aged tombstones, and forget aged absences."""
+def collect(tx: Transaction, work: Slice) -> None:
+    """Harden and purge aged tombstones, forget aged absences and retire dead invocations."""
     store = tx.store
     ageing = Ageing(store, tx.at_us, tx.frame.running_us)
     restore_us, purge_us = ageing.windows
-    for entry in entries:
+    for entry in work.entries:
         if store.entries.get(entry.id) is not entry:
             continue
         age_us = 0 if entry.stage is Stage.ALIVE else ageing.tombstone_age_us(entry)
-        if age_us > purge_us:
+        if age_us > purge_us and entry.id not in store.state.set_aside:
             _purge(tx, entry)
-        elif age_us > restore_us and entry.stage is Stage.DELETED:
-            tx.apply(Harden(entry.id))
+        elif age_us > restore_us:
+            if entry.has_loose or any(skeletal(atom) != atom for atom in entry.packed_atoms()):
+                tx.apply(Harden(entry.id))
         elif entry.may_hold_absences:
             aged = [
                 a.slot for a in entry.atoms() if a.value is None and ageing.age_us(a) > purge_us
             ]
             if aged:
                 tx.apply(Forget(entry.id, aged))
+    if work.retiring is not None:
+        still_dead = _dead_invocations(store)
+        tx.apply(Retire([i for i in work.retiring if i in still_dead], tx.frame.running_us))
 
 
 def _purge(tx: Transaction, entry: Entry) -> None:
@@ -60,3 +73,28 @@ def _purge(tx: Transaction, entry: Entry) -> None:
             )
             tx.write(holder, [absence])
     tx.apply(Purge(entry.id))
+
+
+def _dead_invocations(store: Store) -> set[str]:
+    """Those that stood still for a whole window while others went on.
+
+    A node in touch uses a USN for every write that it takes, so in a domain that is merely
+    idle nothing looks dead.
+    """
+    state, purge_us = store.state, windows(store).purge_us
+    if state.running_us - state.retired_us < purge_us // _RETIREMENTS_PER_WINDOW:
+        return set()
+    latest_us = max(state.grew_us.values(), default=0)
+    return {i for i, grew_us in state.grew_us.items() if latest_us - grew_us > purge_us}
+
+
+def _uncited(store: Store, invocations: set[str]) -> Generator[Slice, None, list[str]]:
+    """An entry must stay while an atom cites it, or that atom would look new to everyone."""
+    for entries in slices(list(store.entries.values()), _READ_PER_SLICE):
+        for entry in entries:
+            for atom in entry.atoms():
+                invocations -= {atom.origin, atom.cert_invocation}
+        if not invocations:
+            break
+        yield Slice()
+    return sorted(invocations)

@@ -50,7 +50,7 @@ def create(
     check_name_free(store, parent.id, name)
     check_depth(store, parent)
     checked = _check_attributes(tx, class_, attributes or {})
-    guid = new_guid(tx.entropy(16)) if guid is None else _check_unused(store, guid)
+    guid = None if guid is None else _check_unused(store, guid)
     if class_.name not in DEFINITION_CLASSES:
         return _write(tx, guid, parent, name, class_, checked)
     for attribute, value in (("lifecycle", "active"), ("system", "false")):
@@ -95,7 +95,7 @@ def _check_attributes(
 
 def _write(
     tx: Transaction,
-    guid: str,
+    chosen: str | None,
     parent: Entry,
     name: str,
     class_: ClassDef,
@@ -105,6 +105,11 @@ def _write(
         tx.structural_atom(EXISTENCE, "alive", None),
         tx.structural_atom(PLACEMENT, placement_value(parent.id, name), None),
     ]
+    if chosen and (floors := tx.store.state.floors):
+        # It may have been purged here, and must beat the tombstone that others still hold.
+        for atom in atoms:
+            atom.version += floors.get(atom.attribute, 0)
+    guid = chosen or new_guid(tx.entropy(16))
     claimed = []
     for definition, values in checked.items():
         for key, (value, meta) in values.items():

@@ -2,8 +2,6 @@
 
 from contextlib import nullcontext
 
-from msgspec.structs import replace
-
 from ud_proto.access.levels import Level
 from ud_proto.access.writes import check_affected, check_detach, refuse_delegate, require
 from ud_proto.accounts.claims import check_restored
@@ -14,7 +12,7 @@ from ud_proto.directory.placement import check_name_free, check_not_protected, p
 from ud_proto.directory.store import Store
 from ud_proto.directory.transaction import Transaction
 from ud_proto.errors import AlreadyDeleted, NotRestorable
-from ud_proto.merge import EXISTENCE, LATCH, Atom
+from ud_proto.merge import EXISTENCE, LATCH, Atom, recertified
 from ud_proto.schema.rules import trial_compile
 from ud_proto.schema.usage import check_unused
 
@@ -56,16 +54,12 @@ def restore(tx: Transaction, top: Entry, subtree: bool = False) -> None:
         for entry in restored:
             revived = _existence(tx, entry, "alive")
             others = [atom for atom in entry.atoms() if atom.attribute != EXISTENCE]
-            tx.write(entry, [revived, *(recertified(tx, atom) for atom in others)])
+            # Certified again, so that they reach the peers that have hardened them away.
+            tx.write(entry, [revived, *(recertified(atom, tx.origin) for atom in others)])
     if tx.limits:
         # Only now do their memberships count again, and orphans have come home beneath them.
         check_affected(tx.limits, store.tree.subtree(top))
     check_restored(store, restored)
-
-
-def recertified(tx: Transaction, atom: Atom) -> Atom:
-    """The same write at a new place in this node's stream, for peers that hardened it away."""
-    return replace(atom, cert_usn=0, recertified_by=tx.origin)
 
 
 def shred(tx: Transaction, top: Entry) -> None:

@@ -5,7 +5,7 @@ The tags and the order of the fields are the stored layout.
 
 from msgspec import Struct
 
-from ud_proto.merge import Atom
+from ud_proto.merge import Atom, Vector
 
 
 class Change(Struct, array_like=True, gc=False, tag=1):
@@ -44,6 +44,7 @@ class JournalEntry(Struct, array_like=True, tag=5):
     kind: str
     detail: str
     objects: tuple[str, ...] = ()
+    alarm: bool = False  # it is also listed apart, until someone clears it
 
 
 class Invocation(Struct, array_like=True, tag=6):
@@ -51,9 +52,61 @@ class Invocation(Struct, array_like=True, tag=6):
 
     id: str
     after_usn: int
+    restored: bool = False  # from a backup, so peers are expected to know a later past
 
 
-Effect = Change | Harden | Purge | Forget | JournalEntry | Invocation
+class Bookmark(Struct, array_like=True, frozen=True):
+    """How far a puller has got in a partner's stream."""
+
+    node_id: str
+    invocation: str
+    watermark: int
+    # The partner's last USN then. What it passed over may have been replaced by anything up to
+    # here, so the watermark is good only while the partner still has all of that.
+    head: int
+
+
+class Pulled(Struct, array_like=True, tag=7):
+    """A chunk was applied. If it completed the stream, ``growth`` is how the vector grew."""
+
+    machine_id: str
+    bookmark: Bookmark
+    growth: dict[str, tuple[int, int]] | None  # the USN, and the running time when it was reached
+
+
+class Inherited(Struct, array_like=True, tag=8):
+    """A joiner takes over what its source has forgotten, since it will never hold it either."""
+
+    basis: Vector
+    purged: Vector
+    floors: dict[str, int]
+
+
+class Forked(Struct, array_like=True, tag=9):
+    invocation: str
+
+
+class Quarantine(Struct, array_like=True, tag=10):
+    reason: str | None  # None lifts it
+
+
+class SetAside(Struct, array_like=True, tag=11):
+    id: str
+
+
+class Retire(Struct, array_like=True, tag=12):
+    """Drop dead invocations from the vector."""
+
+    invocations: list[str]
+    running_us: int
+
+
+class ClearAlarms(Struct, array_like=True, tag=13):
+    pass
+
+
+StateEffect = Invocation | Pulled | Inherited | Forked | Quarantine | SetAside | Retire
+Effect = Change | Harden | Purge | Forget | JournalEntry | ClearAlarms | StateEffect
 
 
 class Frame(Struct, array_like=True, gc=False):

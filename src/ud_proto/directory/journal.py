@@ -20,6 +20,12 @@ class Journal:
     def __iter__(self) -> Iterator[JournalEntry]:
         return iter(self._entries)
 
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def about(self, guid: str) -> Iterator[JournalEntry]:
+        return iter(self._about.get(guid, ()))
+
     def append(self, entry: JournalEntry) -> None:
         self._entries.append(entry)
         for guid in entry.objects:
@@ -34,3 +40,14 @@ class Journal:
         """Keep that something happened to the object, and lose the words."""
         for entry in self._about.get(guid, ()):
             entry.detail = ERASED
+            # Even the list of objects would tell which groups it had been in.
+            for other in entry.objects:
+                if other != guid:
+                    self._unlist(entry, other)
+            entry.objects = (guid,)
+
+    def _unlist(self, entry: JournalEntry, guid: str) -> None:
+        listed = self._about[guid]
+        del listed[next(index for index, other in enumerate(listed) if other is entry)]
+        if not listed:
+            del self._about[guid]

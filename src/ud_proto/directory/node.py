@@ -9,7 +9,7 @@ from ud_proto.directory.effects import Frame, Invocation
 from ud_proto.directory.state import NodeState
 from ud_proto.directory.store import Store
 from ud_proto.directory.transaction import Transaction
-from ud_proto.errors import StorageFailed
+from ud_proto.errors import RollbackQuarantine, StorageFailed
 from ud_proto.naming import new_guid
 from ud_proto.wal.log import encode_frame
 
@@ -50,10 +50,10 @@ class Node:
         """For local writes, which the operations hold to the caller's ``rights``.
 
         Without any, the node itself is writing. ``action`` names the write in the audit log.
-        Raises StorageFailed.
+        Raises StorageFailed or RollbackQuarantine.
         """
-        if self.storage_failure is not None:
-            raise StorageFailed(self.storage_failure)
+        if self.store.state.quarantine is not None:
+            raise RollbackQuarantine(self.store.state.quarantine)
         tx = self.bookkeeping(now, rights.caller.principal if rights else None, action)
         if rights and not rights.is_root_admin:
             tx.limits = rights
@@ -65,9 +65,9 @@ class Node:
             raise StorageFailed(self.storage_failure)
         return Transaction(self.store, self._frame(now, actor, action), self.entropy, self._log)
 
-    def mint_invocation(self, now: Now) -> None:
+    def mint_invocation(self, now: Now, restored: bool = False) -> None:
         frame = self._frame(now, None, "")
-        frame.effects.append(Invocation(new_guid(self.entropy(16)), self.store.state.usn))
+        frame.effects.append(Invocation(new_guid(self.entropy(16)), self.store.state.usn, restored))
         self.store.replay(frame)
         self._log(frame)
 

@@ -4,16 +4,18 @@ from collections.abc import Callable, Collection, Sequence
 from sys import intern
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
 from ud_proto.directory.audit import Audit
 from ud_proto.directory.back_references import BackReferences
 from ud_proto.directory.change_index import ChangeIndex
 from ud_proto.directory.effects import (
     Change,
+    ClearAlarms,
     Effect,
     Forget,
     Frame,
     Harden,
-    Invocation,
     JournalEntry,
     Purge,
 )
@@ -21,7 +23,7 @@ from ud_proto.directory.entry import Entry, Stage
 from ud_proto.directory.journal import Journal
 from ud_proto.directory.state import NodeState
 from ud_proto.directory.tree import Tree
-from ud_proto.merge import LATCH, Atom, skeletal, without
+from ud_proto.merge import EXISTENCE, LATCH, Atom, raise_to, skeletal, without
 from ud_proto.schema.compiler import compile_schema
 from ud_proto.schema.ids import SCHEMA_CLASSES, DomainIds
 from ud_proto.schema.model import Schema
@@ -49,6 +51,7 @@ class Store:
         self.back_references = BackReferences()
         self.changes = ChangeIndex()
         self.journal = Journal()
+        self.alarms = Journal()  # apart, so that a flood of conflicts cannot push one out
         self.audit = Audit()
         self.observers: list[Observer] = []
         # Erasures applied since the snapshot that this store was loaded from. What each one
@@ -97,9 +100,13 @@ class Store:
             case Forget():
                 self._forget(self.entries[effect.id], effect)
             case JournalEntry():
-                self.journal.append(effect)
-            case Invocation():
-                self.state.lineage.append(effect)
+                self.journal.append(replace(effect))  # a copy, since an erasure changes it
+                if effect.alarm:
+                    self.alarms.append(replace(effect))
+            case ClearAlarms():
+                self.alarms = Journal()
+            case _:
+                self.state.apply(effect)
 
     def apply_change(self, change: Change, at_us: int) -> list[Atom]:
         """Returns the atoms that the change displaced."""
@@ -108,10 +115,10 @@ class Store:
             entry = Entry(change.id, intern(change.class_id), change.system, change.created_us)
             self._register(entry)
         entry.usn_changed = self.state.usn = change.atoms[0].local_usn
-        entry.arrived_us = at_us
+        entry.created_us, entry.arrived_us = change.created_us, at_us
         displaced = self._replace(entry, change.atoms, ())
         if entry.stage is not Stage.ALIVE and any(a.attribute == LATCH for a in change.atoms):
-            self._latch(entry)
+            self._latch(entry, change.atoms)
         return displaced
 
     def undo_change(
@@ -181,10 +188,21 @@ class Store:
     def _skeletonise(self, entry: Entry) -> None:
         self._reduce(entry, entry.atoms(), skeletal)
         self.journal.erase(entry.id)
+        self.alarms.erase(entry.id)
         self.erasures += 1
 
-    def _latch(self, entry: Entry) -> None:
+    def _latch(self, entry: Entry, arrived: Sequence[Atom]) -> None:
+        held_from_us = max(atom.held_from_us for atom in arrived)
+
+        def remainder(atom: Atom) -> Atom | None:
+            left = without(atom, (entry.id,))
+            if left is not None and left.value is None and atom.value is not None:
+                left.held_from_us = held_from_us  # it has become an absence, which ages from now
+            return left
+
         self.latched.add(entry.id)
+        if entry.id in self.state.set_aside:
+            self.state.set_aside.remove(entry.id)
         self._skeletonise(entry)
         mentions: dict[Entry, dict[tuple[str, str | None], Atom]] = {}
         for holder, atom in self.back_references.atoms_naming(entry.id):
@@ -195,11 +213,16 @@ class Store:
                 if holder.may_mention(needle):
                     mentions[holder] = {atom.slot: atom for atom in holder.atoms()}
         for holder, atoms in mentions.items():
-            self._reduce(holder, atoms.values(), lambda atom: without(atom, (entry.id,)))
+            self._reduce(holder, atoms.values(), remainder)
 
     def _purge(self, entry: Entry) -> None:
-        self.state.purge_horizon = max(self.state.purge_horizon, entry.usn_changed)
-        if entry.stage is not Stage.SHREDDED:
+        atoms = entry.atoms()
+        for atom in atoms:
+            if atom.attribute in (EXISTENCE, LATCH):
+                self.state.note_dropped(atom)
+        # Its GUID can be chosen again, while other nodes still hold the tombstone.
+        raise_to(self.state.floors, {a.attribute: a.version for a in atoms if a.is_structural})
+        if any(skeletal(atom) != atom for atom in atoms):
             self._skeletonise(entry)
         self._replace(entry, (), entry.atoms())
         self._unregister(entry)
@@ -208,6 +231,6 @@ class Store:
         state = self.state
         absences = [atom for slot in forget.slots if (atom := entry.atom(*slot))]
         for atom in absences:
-            state.floors[atom.attribute] = max(state.floors.get(atom.attribute, 0), atom.version)
-            state.purge_horizon = max(state.purge_horizon, atom.local_usn)
+            raise_to(state.floors, {atom.attribute: atom.version})
+            state.note_dropped(atom)
         self._replace(entry, (), absences)

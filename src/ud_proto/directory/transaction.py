@@ -1,6 +1,6 @@
 """One all-or-nothing change: applied to memory as it is made, and logged as one frame."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from types import TracebackType
 from typing import Final, Self
 
@@ -8,6 +8,7 @@ from ud_proto.access.rights import Rights
 from ud_proto.clock import Entropy
 from ud_proto.directory.effects import Change, Effect, Frame, JournalEntry
 from ud_proto.directory.entry import Entry
+from ud_proto.directory.journal import ERASED
 from ud_proto.directory.store import Store
 from ud_proto.directory.tree import Repair
 from ud_proto.merge import EXISTENCE, LATCH, Atom, Meta
@@ -63,8 +64,11 @@ class Transaction:
             return
         # What cannot be undone is logged even after an error, or the log would differ from memory.
         if noticed:
-            self._journal_repairs(noticed)
+            self.journal_repairs(noticed)
         for entry in self._journal:
+            # A shred later in this transaction must reach the entries made before it.
+            if shredded := self.store.latched.intersection(entry.objects):
+                entry.detail, entry.objects = ERASED, (min(shredded),)
             self.apply(entry)
         if self.frame.effects:
             self.store.audit.note(self.frame)
@@ -146,8 +150,17 @@ class Transaction:
 
     def journal(self, kind: str, detail: str, *objects: str) -> None:
         """``objects`` are all whose names or values the detail holds, so that a shred erases it."""
-        entry = JournalEntry(self.at_us, kind, detail, objects)
-        self._journal.append(entry)
+        self._journal.append(JournalEntry(self.at_us, kind, detail, tuple(dict.fromkeys(objects))))
+
+    def alarm(self, kind: str, detail: str, *objects: str) -> None:
+        """A journal entry that someone should look at."""
+        self.journal(kind, detail, *objects)
+        self._journal[-1].alarm = True
+
+    def take_repairs(self) -> list[tuple[Repair, Entry]]:
+        """Those noticed so far, which this transaction will then leave out of the journal."""
+        noticed, self.store.tree.noticed = self.store.tree.noticed, []
+        return noticed or []
 
     def _take(self, change: Change) -> None:
         entry = self.store.entries.get(change.id)
@@ -157,7 +170,8 @@ class Transaction:
         if self._undo is not None:
             self._undo.append((change, displaced, usn_changed, arrived_us))
 
-    def _journal_repairs(self, noticed: list[tuple[Repair, Entry]]) -> None:
+    def journal_repairs(self, noticed: Iterable[tuple[Repair, Entry]]) -> None:
+        """Leaves out those that have ended since."""
         tree = self.store.tree
         for repair, entry in dict.fromkeys(noticed):
             conflicted = repair is Repair.CONFLICTED and entry.id in tree.conflicted

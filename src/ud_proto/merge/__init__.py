@@ -12,7 +12,8 @@ from ud_proto.merge.atoms import (
     placement_value,
     split_placement,
 )
-from ud_proto.merge.rules import merge, skeletal, supersedes, without
+from ud_proto.merge.rules import merge, recertified, skeletal, supersedes, without
+from ud_proto.merge.vectors import Vector, covers, dominates, knows_write, raise_to
 
 __all__ = [
     "EXISTENCE",
@@ -23,8 +24,14 @@ __all__ = [
     "Meta",
     "Slot",
     "Stamp",
+    "Vector",
+    "covers",
+    "dominates",
+    "knows_write",
     "merge",
     "placement_value",
+    "raise_to",
+    "recertified",
     "skeletal",
     "split_placement",
     "supersedes",

@@ -38,6 +38,7 @@ class Atom(Struct, array_like=True, gc=False):
     origin: str
     cert_usn: int = 0
     recertified_by: str | None = None
+    written_usn: int = 0  # the origin's own certificate, once there is a newer one
     # The last two are private to a node, which sets them when it takes the atom.
     local_usn: int = 0
     held_from_us: int = 0  # the node's running time then, for atoms that age
@@ -45,6 +46,10 @@ class Atom(Struct, array_like=True, gc=False):
     @property
     def slot(self) -> Slot:
         return self.attribute, self.key
+
+    @property
+    def is_structural(self) -> bool:
+        return self.attribute in STRUCTURAL
 
     @property
     def stamp(self) -> Stamp:

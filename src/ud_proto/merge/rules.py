@@ -17,12 +17,19 @@ from ud_proto.merge.atoms import (
 def supersedes(incoming: Atom, held: Atom | None) -> bool:
     if held is None or incoming.stamp > held.stamp:
         return True
-    # Hardening erases a name on one node only. The same write, with its name, brings it back.
-    return (
-        incoming.attribute == PLACEMENT
-        and incoming.stamp == held.stamp
-        and len(incoming.value or "") > len(held.value or "")
-    )
+    # An erasure can leave less of a write on one node only, as hardening does of a name. The
+    # whole write brings it back, unless a latch cuts it down on the way in.
+    return incoming.stamp == held.stamp and _substance(incoming) > _substance(held)
+
+
+def _substance(atom: Atom) -> tuple[int, int]:
+    return len(atom.value or ""), sum(map(len, (atom.meta or {}).values()))
+
+
+def recertified(atom: Atom, invocation: str) -> Atom:
+    """The same write, to be given a new place in this invocation's stream."""
+    written_usn = atom.written_usn or atom.cert_usn
+    return replace(atom, cert_usn=0, recertified_by=invocation, written_usn=written_usn)
 
 
 def merge(ours: Mapping[Slot, Atom], theirs: Mapping[Slot, Atom]) -> dict[Slot, Atom]:

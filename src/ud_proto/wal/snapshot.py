@@ -20,6 +20,7 @@ _ENTRIES_PER_BLOCK: Final = 500
 class _Head(Struct, array_like=True):
     state: NodeState
     journal: list[JournalEntry]
+    alarms: list[JournalEntry]
     entry_count: int  # shows a file that was cut between two blocks
     audit_dropped: int
     audit: list[bytes]
@@ -33,7 +34,8 @@ def snapshot_pieces(store: Store, generation: int) -> Iterator[bytes]:
     """The file, piece by piece. The store must not change until the last one is taken."""
     yield file_header(_MAGIC, generation)
     audit = store.audit.dropped, list(store.audit.records)
-    yield block(msgpack.encode(_Head(store.state, list(store.journal), len(store.entries), *audit)))
+    journals = list(store.journal), list(store.alarms)
+    yield block(msgpack.encode(_Head(store.state, *journals, len(store.entries), *audit)))
     entries = iter(store.entries.values())
     while some := list(islice(entries, _ENTRIES_PER_BLOCK)):
         yield block(msgpack.encode(some))
@@ -51,6 +53,8 @@ def load_snapshot(data: bytes, generation: int) -> Store:
         store.audit = Audit(head.audit_dropped, head.audit)
         for item in head.journal:
             store.journal.append(item)
+        for item in head.alarms:
+            store.alarms.append(item)
         for offset, payload in blocks:
             for entry in decode(_entries_decoder, offset, payload):
                 store.load(entry)

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from ud_proto.directory.node import Node
+from ud_proto.replication.rollback import declare_restored
 from ud_proto.wal import snapshot_pieces
 from ud_server.backup.reading import Backup
 from ud_server.clock import now
@@ -21,4 +22,5 @@ def restore(backup: Backup, folder: DiskFolder) -> None:
         sync_path(path)
     snapshot = list(snapshot_pieces(backup.store, 1))
     node = Node(backup.store, now(), os.urandom)
+    declare_restored(node, now())
     initialise(folder, backup.store.state.node_id, backup.keys, snapshot, node.take_log())

@@ -1,0 +1,22 @@
+"""What someone should look at."""
+
+from typing import NamedTuple
+
+from ud_proto.directory.store import Store
+
+
+class Alarm(NamedTuple):
+    kind: str
+    detail: str
+    objects: tuple[str, ...] = ()
+    at_us: int | None = None  # None for a condition, which ends with its cause and not before
+
+
+def alarms(store: Store) -> list[Alarm]:
+    """Standing conditions, then the events raised since the alarms were last cleared."""
+    state = store.state
+    found = [Alarm("rollback-quarantine", state.quarantine)] if state.quarantine else []
+    for guid in state.set_aside:
+        detail = f"{guid} has another class on a peer, and does not replicate. A shred ends this"
+        found.append(Alarm("set-aside", detail, (guid,)))
+    return found + [Alarm(e.kind, e.detail, e.objects, e.at_us) for e in store.alarms]

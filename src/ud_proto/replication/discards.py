@@ -1,0 +1,124 @@
+"""Telling the journal of input that a merge did not keep.
+
+A write that is replaced by someone who had seen it is not a conflict. Where that cannot be
+shown, it is reported.
+"""
+
+from typing import Final
+
+from ud_proto.directory.effects import Change
+from ud_proto.directory.entry import Entry, Stage
+from ud_proto.directory.transaction import Transaction
+from ud_proto.merge import EXISTENCE, LATCH, Atom, Slot, Vector, knows_write
+from ud_proto.replication.wording import atom_text, attribute_label, mentioned
+
+# The tombstone keeps them all, and a restore brings them back.
+MAX_EDITS_QUOTED: Final = 5
+
+_GUARDED_REMOVALS: Final = ("member", "machineKey")
+
+
+class Discards:
+    def __init__(self, tx: Transaction, ours: Vector, theirs: Vector) -> None:
+        self._tx = tx
+        self._store = tx.store
+        self._ours = ours
+        self._theirs = theirs
+        self._dropped: set[str] = set()
+
+    def held_lost(self, entry: Entry, held: Atom, incoming: Atom) -> None:
+        if not self._replaced_knowingly(held, incoming, self._theirs):
+            self._conflict(entry, held, incoming)
+
+    def incoming_lost(self, entry: Entry, incoming: Atom, held: Atom) -> None:
+        if not self._replaced_knowingly(incoming, held, self._ours):
+            self._conflict(entry, incoming, held)
+
+    def note_deletion(
+        self, entry: Entry, packed: dict[Slot, Atom], taken: dict[Slot, Atom]
+    ) -> None:
+        """Report edits and a deletion that did not know of each other, whichever came first."""
+        arriving = taken.get((EXISTENCE, None))
+        existence = arriving or packed.get((EXISTENCE, None))
+        shredding = (LATCH, None) in taken
+        if existence is None or (existence.value == "alive" and not shredding):
+            return
+        if shredding or (arriving and entry.stage is Stage.ALIVE):
+            edits = [a for a in entry.atoms() if not knows_write(self._theirs, a)]
+        elif not arriving and not knows_write(self._theirs, existence):
+            edits = [a for a in taken.values() if not knows_write(self._ours, a)]
+        else:
+            return
+        edits = [atom for atom in edits if atom.attribute not in (EXISTENCE, LATCH)]
+        if edits and shredding:
+            self.dropped(entry.id, "shredded")
+        elif edits and entry.stage is not Stage.SHREDDED:
+            self._edit_of_deleted(entry, existence, edits)
+
+    def dropped(self, guid: str, stage: str) -> None:
+        """Says no more than this, since the object's words must not be kept."""
+        if guid not in self._dropped:
+            self._dropped.add(guid)
+            # It lists no objects, so no erasure takes the little that it says.
+            self._tx.journal(
+                "edit-of-erased", f"changes that involve {guid} were dropped: it is {stage}"
+            )
+
+    def dropped_mention(self, atom: Atom) -> None:
+        for guid in mentioned(atom):
+            if guid in self._store.latched:
+                self.dropped(guid, "shredded")
+
+    def refused(self, entry: Entry, record: Change) -> None:
+        lost = "; ".join(self._labelled(atom) for atom in record.atoms[:MAX_EDITS_QUOTED])
+        self._tx.journal(
+            "record-refused",
+            f"{entry.id} has class {entry.class_id} here and {record.class_id} on a peer, or is a"
+            f" system object on one of them. Refused {len(record.atoms)} of the peer's atoms: {lost}",
+            entry.id,
+            *(guid for atom in record.atoms[:MAX_EDITS_QUOTED] for guid in mentioned(atom)),
+        )
+
+    def _replaced_knowingly(self, loser: Atom, winner: Atom, winners_side: Vector) -> bool:
+        # A writer goes past the version that it has seen, so a tie is always a conflict.
+        if winner.version == loser.version:
+            return False
+        if winner.origin == loser.origin and winner.origin not in self._store.state.forked:
+            return (winner.written_usn or winner.cert_usn) > (loser.written_usn or loser.cert_usn)
+        return knows_write(winners_side, loser)
+
+    def _conflict(self, entry: Entry, loser: Atom, winner: Atom) -> None:
+        if loser.stamp == winner.stamp or (loser.value, loser.meta) == (winner.value, winner.meta):
+            return
+        store = self._store
+        if entry.stage is Stage.SHREDDED and not loser.attribute == EXISTENCE:
+            self.dropped(entry.id, "shredded" if entry.id in store.latched else "hardened")
+            return
+        detail = (
+            f"{attribute_label(store, loser.attribute)} of {_subject(entry)}:"
+            f" {atom_text(store, loser)} lost to {atom_text(store, winner)}"
+        )
+        objects = (entry.id, *mentioned(loser), *mentioned(winner))
+        if loser.value is None and loser.attribute in map(store.ids.__getitem__, _GUARDED_REMOVALS):
+            self._tx.alarm("removal-discarded", detail, *objects)
+        else:
+            self._tx.journal("write-discarded", detail, *objects)
+
+    def _edit_of_deleted(self, entry: Entry, existence: Atom, edits: list[Atom]) -> None:
+        quoted = edits[:MAX_EDITS_QUOTED]
+        more = f", and {len(edits) - len(quoted)} more" if edits != quoted else ""
+        self._tx.journal(
+            "edit-of-deleted",
+            f"{_subject(entry)} was {atom_text(self._store, existence)} while it was being edited."
+            f" A restore brings back {'; '.join(map(self._labelled, quoted))}{more}",
+            entry.id,
+            *(guid for atom in quoted for guid in mentioned(atom)),
+        )
+
+    def _labelled(self, atom: Atom) -> str:
+        return f"{attribute_label(self._store, atom.attribute)} {atom_text(self._store, atom)}"
+
+
+def _subject(entry: Entry) -> str:
+    """Never a path, which would hold the names of other objects."""
+    return repr(entry.name) if entry.name else entry.id

@@ -1,0 +1,54 @@
+"""What a node that was away too long would lose by starting again from a peer."""
+
+from typing import Any
+
+from ud_proto.directory.entry import Entry
+from ud_proto.directory.store import Store
+from ud_proto.merge import Atom, covers, knows_write, without
+from ud_proto.replication.wording import attribute_label, is_secret
+from ud_proto.syntax import format_timestamp
+
+
+def unsent_writes(old: Store, fresh: Store) -> list[dict[str, Any]]:
+    """Each write that only the old store knows of, oldest first, ready to be saved as JSON.
+
+    A secret is listed without its value. What the domain has shredded is left out.
+    """
+    vector = fresh.state.trusted(fresh.state.vector())
+    found = []
+    for usn, entry in old.changes.rows(0, old.state.usn):
+        if entry.id in fresh.latched:
+            continue
+        for atom in old.changes.atoms(usn, entry):
+            if covers(vector, atom) or knows_write(vector, atom) or _holds(fresh, entry, atom):
+                continue
+            if (left := without(atom, fresh.latched)) is not None:
+                found.append(_describe(old, fresh, entry, left))
+    return found
+
+
+def _holds(store: Store, entry: Entry, atom: Atom) -> bool:
+    other = store.entries.get(entry.id)
+    held = other.atom(*atom.slot) if other else None
+    return held is not None and held.stamp == atom.stamp
+
+
+def _describe(old: Store, fresh: Store, entry: Entry, atom: Atom) -> dict[str, Any]:
+    class_ = old.schema.classes.get(entry.class_id)
+    steps = [step for step in old.tree.lineage(entry) if step.parent]
+    names = [step.id if step.id in fresh.latched else step.name or step.id for step in steps]
+    secret = is_secret(old, atom)
+    return {
+        "object": entry.id,
+        "path": "/" + "/".join(reversed(names)),
+        "class": class_.name if class_ else entry.class_id,
+        "attribute": attribute_label(old, atom.attribute),
+        "removed": atom.value is None,
+        "value": None if secret else atom.key if atom.value is None else atom.value,
+        "meta": {}
+        if secret
+        else {attribute_label(old, k): v for k, v in (atom.meta or {}).items()},
+        "version": atom.version,
+        "at": format_timestamp(atom.at_us),
+        "origin": atom.origin,
+    }

@@ -1,0 +1,30 @@
+"""What one node's sessions share."""
+
+from collections.abc import Iterable
+from typing import Final
+
+from ud_proto.clock import US_PER_SECOND, Now
+from ud_proto.directory.node import Node
+from ud_proto.replication.context import Context
+from ud_proto.replication.sender import MAX_CHUNK_BYTES
+from ud_proto.replication.session import Session
+
+PROBE_LIMIT_US: Final = 2 * US_PER_SECOND
+
+
+class Replicator:
+    """Make one when a node boots, and keep it as long as the node: it remembers what it sent."""
+
+    def __init__(self, node: Node, now: Now, *, max_chunk_bytes: int = MAX_CHUNK_BYTES) -> None:
+        self.probe_deadline_us = now.monotonic_us + PROBE_LIMIT_US
+        self._context = Context(node, max_chunk_bytes)
+
+    def open(self, machine_id: str, now: Now) -> Session:
+        """For a new channel to that machine, which must be ordered and authenticated."""
+        return Session(self._context, machine_id, now)
+
+    def probing(self, machine_ids: Iterable[str], now: Now) -> bool:
+        """Whether local writes should wait, since one of these may yet prove a rollback."""
+        if now.monotonic_us >= self.probe_deadline_us:
+            return False
+        return not self._context.greeted.issuperset(machine_ids)

@@ -1,0 +1,90 @@
+"""What a node does when a peer knows more of its past than it does.
+
+A folder put back from a copy boots as a new invocation, so it has only writes to catch up on.
+Memory put back, as by a snapshot of a virtual machine, goes on in the old invocation and issues
+the same coordinates again. That invocation is forked: no vector can vouch for it any more.
+"""
+
+from ud_proto.clock import Now
+from ud_proto.directory.effects import Forked, Quarantine
+from ud_proto.directory.node import Node
+from ud_proto.directory.state import NodeState
+from ud_proto.directory.transaction import Transaction
+from ud_proto.merge import recertified
+from ud_proto.replication.peer import Peer
+
+
+def proves_fork(peer: Peer, state: NodeState, told: dict[str, int]) -> bool:
+    """``told`` is the head that this invocation last sent to each node.
+
+    Claims are compared with what was sent, not with what was written, since writes made after
+    the revert may already have carried the counter past them.
+    """
+    mark, invocation = peer.bookmark, state.invocation_id
+    if mark and mark.invocation == invocation and mark.head > told.get(peer.node_id, 0):
+        return True
+    return peer.vector.get(invocation, 0) > max(told.values(), default=0)
+
+
+def lost_invocation(peer: Peer, state: NodeState) -> str | None:
+    """An earlier invocation of this node of which the peer has more than this node has."""
+    ends, mark = state.ends(), peer.bookmark
+    if mark and mark.node_id == state.node_id:
+        if mark.head > max(ends.get(mark.invocation, -1), state.seen.get(mark.invocation, -1)):
+            return mark.invocation
+    del ends[state.invocation_id]
+    return next(
+        (i for i, end in ends.items() if peer.vector.get(i, 0) > max(end, state.seen.get(i, 0))),
+        None,
+    )
+
+
+def recover_from_fork(node: Node, peer: Peer, now: Now) -> None:
+    forked = node.store.state.invocation_id
+    node.mint_invocation(now)
+    with node.bookkeeping(now) as tx:
+        salvage(tx, forked)
+        evidence = f"machine {peer.machine_id} holds more of invocation {forked} than was sent"
+        _quarantine(tx, f"this node's memory was put back to an earlier moment: {evidence}")
+
+
+def note_lost_past(node: Node, peer: Peer, invocation: str, now: Now) -> None:
+    state = node.store.state
+    order = [step.id for step in state.lineage]
+    since = state.lineage[order.index(invocation) + 1 :] if invocation in order else state.lineage
+    evidence = f"machine {peer.machine_id} holds more of invocation {invocation} than it does"
+    with node.bookkeeping(now) as tx:
+        if any(step.restored for step in since):
+            tx.journal("rollback", f"this node was restored from a backup, and {evidence}")
+        else:
+            _quarantine(tx, f"this node's folder was put back to an earlier copy: {evidence}")
+
+
+def salvage(tx: Transaction, forked: str) -> None:
+    """Every node does this on hearing of a fork, since each may hold either branch."""
+    tx.apply(Forked(forked))
+    needle = forked.encode()
+    for entry in list(tx.store.entries.values()):
+        if entry.may_mention(needle):
+            atoms = [atom for atom in entry.atoms() if atom.cert_invocation == forked]
+            tx.write(entry, [recertified(atom, tx.origin) for atom in atoms])
+    tx.journal("rollback", f"invocation {forked} is forked; its writes were certified again")
+
+
+def lift_quarantine(tx: Transaction, why: str) -> None:
+    if tx.store.state.quarantine is not None:
+        tx.apply(Quarantine(None))
+        tx.journal("rollback", f"local writes are accepted again: {why}")
+
+
+def declare_restored(node: Node, now: Now) -> None:
+    """For a node booted from a backup: it is writable, whatever peers later claim."""
+    node.mint_invocation(now, restored=True)
+    with node.bookkeeping(now) as tx:
+        lift_quarantine(tx, "this node was restored from a backup")
+
+
+def _quarantine(tx: Transaction, finding: str) -> None:
+    tx.alarm("rollback", finding)
+    way_out = "Writes are refused until a pull completes; if no peer is left, run `ud release`"
+    tx.apply(Quarantine(f"{finding}. {way_out}"))

@@ -1,0 +1,50 @@
+"""The serving end of a pull: the rows after a cursor, without what the puller has."""
+
+from typing import Final
+
+from ud_proto.directory.effects import Change
+from ud_proto.directory.entry import Entry
+from ud_proto.directory.store import Store
+from ud_proto.merge import EXISTENCE, LATCH, Atom, Vector, covers
+
+# About 2,000 small atoms: 10 ms to apply.
+MAX_CHUNK_BYTES: Final = 256 * 1024
+_ATOM_BYTES: Final = 120  # its GUIDs, stamp and certificate
+# Reading a row that the puller has costs about as much as sending one atom.
+_ROW_BYTES: Final = _ATOM_BYTES
+
+
+def read_records(
+    store: Store, after_usn: int, vector: Vector, max_bytes: int
+) -> tuple[list[Change], int]:
+    """One chunk's records, and the USN that they reach."""
+    records, head, changes = [], store.state.usn, store.changes
+    for usn, entry in changes.rows(after_usn, head):
+        row = changes.atoms(usn, entry)
+        atoms = [atom for atom in row if not covers(vector, atom)] if vector else row
+        max_bytes -= _ROW_BYTES
+        if atoms:
+            if len(atoms) < len(row) or entry.packed_usns != (usn,):
+                atoms += _lifecycle_beside(entry, atoms)
+            records.append(Change(entry.id, entry.class_id, entry.system, entry.created_us, atoms))
+            for atom in atoms:
+                max_bytes -= _ATOM_BYTES + len(atom.value or "") + len(atom.key or "")
+                if atom.meta:
+                    max_bytes -= sum(len(v) for values in atom.meta.values() for v in values)
+        if max_bytes <= 0:
+            return records, usn
+    return records, head
+
+
+def _lifecycle_beside(entry: Entry, atoms: list[Atom]) -> list[Atom]:
+    """Each record says whether its object was ever deleted, whatever the puller has seen.
+
+    The puller may have purged the tombstone, or may need to know that a restore came first.
+    """
+    present = {atom.attribute for atom in atoms}
+    return [
+        atom
+        for atom in entry.packed_atoms()
+        if (atom.attribute == LATCH or (atom.attribute == EXISTENCE and atom.version > 1))
+        and atom.attribute not in present
+    ]

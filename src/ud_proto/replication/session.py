@@ -1,0 +1,277 @@
+"""One channel to one peer: a pull in each direction, both standing open."""
+
+from typing import NamedTuple
+
+from ud_proto.clock import Now
+from ud_proto.directory.state import NodeState
+from ud_proto.replication import rollback
+from ud_proto.replication.context import Context
+from ud_proto.replication.digest import Digests
+from ud_proto.replication.messages import (
+    Chunk,
+    Message,
+    ProtocolError,
+    Refusal,
+    decode_message,
+    encode_message,
+)
+from ud_proto.replication.outbox import Outbox, Stance
+from ud_proto.replication.peer import Peer
+from ud_proto.replication.positions import (
+    has_missed_deletions,
+    position_of,
+    refuse_source,
+    too_old,
+)
+from ud_proto.replication.puller import apply_chunk, clock_fault
+from ud_proto.replication.shape import check_chunk
+
+
+class Lag(NamedTuple):
+    behind: int  # the peer's USNs that this node has not been through
+    ahead: int  # this node's USNs that hold something which the peer has not confirmed
+
+
+class Session:
+    """Both ends make one when a channel opens, and may drop it at any moment.
+
+    Call ``poll_message`` until it gives None after each ``handle_message``, after any frame is
+    logged, and at ``deadline_us``. Send a message only once the node's ``log_position``, read
+    after polling, is durable: it may hold or claim anything up to there.
+    """
+
+    def __init__(self, context: Context, machine_id: str, now: Now) -> None:
+        self.machine_id = machine_id
+        self.completed = False  # one pull from the peer has reached its end
+        self.digests_agree: bool | None = None  # None where the two held different writes
+        self._context = context
+        self._node = context.node
+        self._outbox = Outbox(context, machine_id)
+        self._peer: Peer | None = None
+        self._received = 0
+        self._rewinds = 0
+        self._asks = self._asked = self._answered = self._digest_ask = 0
+        self._lasting_refusal: Refusal | None = None
+        self._vetted_horizon = 0
+        self._cloned = False
+        self._idle_at: int | None = None  # the log position at which there was nothing to say
+        self._outbox.deadline_us = now.monotonic_us
+
+    @property
+    def greeted(self) -> bool:
+        return self._peer is not None
+
+    @property
+    def deadline_us(self) -> int | None:
+        """The monotonic time at which to poll again."""
+        return None if self._node.storage_failure else self._outbox.deadline_us
+
+    @property
+    def clock_skew_us(self) -> int | None:
+        return self._peer.clock_skew_us if self._peer else None
+
+    @property
+    def refusal(self) -> Refusal | None:
+        """Why nothing flows in either direction. It can end, by way of a third node."""
+        ours, theirs = self._own_refusal(), self._peer.refusal if self._peer else None
+        if theirs is not None or ours is None:
+            return theirs
+        mirror = {"must-rejoin": "peer-must-rejoin", "peer-must-rejoin": "must-rejoin"}
+        return Refusal(mirror.get(ours.code, ours.code), ours.reason)  # type: ignore[arg-type]
+
+    @property
+    def progress(self) -> tuple[int, int]:
+        """How far this node is through the peer's stream, and its length, in USNs."""
+        peer, mark = self._peer, self._state.bookmarks.get(self.machine_id)
+        if peer is None:
+            return 0, 0
+        stored = mark.watermark if mark and mark.node_id == peer.node_id else 0
+        return min(stored, peer.head), peer.head
+
+    @property
+    def lag(self) -> Lag:
+        (done, total), head = self.progress, self._state.usn
+        confirmed = position_of(self._peer, self._state) if self._peer else 0
+        needed = self._outbox.last_record_usn if self._outbox.cursor == head else head
+        return Lag(total - done, max(0, needed - confirmed))
+
+    def request_sync(self, digest: bool = False) -> int:
+        """Returns a mark for ``synced``. With ``digest``, ``digests_agree`` is set by then."""
+        self._asks += 1
+        self._idle_at = None
+        if digest:
+            self._digest_ask, self.digests_agree = self._asks, None
+        return self._asks
+
+    def synced(self, mark: int) -> bool:
+        """Whether this node holds all that the peer held at some moment after the request."""
+        return self._answered >= mark
+
+    def close(self) -> None:
+        self._release_source()
+
+    def poll_message(self, now: Now) -> bytes | None:
+        node, deadline_us = self._node, self._outbox.deadline_us
+        due = deadline_us is not None and now.monotonic_us >= deadline_us
+        if node.storage_failure or (self._idle_at == node.log_position and not due):
+            return None
+        stance = self._stance()
+        message = self._outbox.next_message(stance, self._puller(stance), now)
+        if self._asked < self._asks:
+            self._outbox.deadline_us = now.monotonic_us
+        # A joiner's sessions wait for each other, which no log frame announces.
+        self._idle_at = node.log_position if message is None and not stance.joining else None
+        return None if message is None else encode_message(message)
+
+    def handle_message(self, data: bytes, now: Now) -> None:
+        """Raises ProtocolError, after which the session must be closed."""
+        message = decode_message(data)
+        if message.sequence < self._received or self._node.storage_failure:
+            return
+        if message.sequence > self._received:
+            raise ProtocolError("a message was lost on a channel that must be reliable")
+        self._received += 1
+        self._idle_at = None
+        if message.chunk is not None:
+            check_chunk(self._node.store, message.chunk, message.head)
+        first = self._peer is None
+        peer = self._peer = self._peer or self._greet(message)
+        if message.rewinds != peer.rewinds:
+            self._outbox.rewind()
+        peer.update(message, now)
+        if self._lasting_refusal is None:
+            self._check_identities(peer, message, first, now)
+        if message.chunk is not None:
+            self._handle_chunk(peer, message.chunk, now)
+        if fault := clock_fault(peer, message.chunk, now.wall_us):
+            self._context.report_once(now, "clock-skew", (peer.invocation,), fault)
+        if refusal := self.refusal:
+            self._release_source()
+            subject = (peer.node_id, refusal.code)
+            self._context.report_once(now, "sync-refused", subject, refusal.reason)
+
+    @property
+    def _state(self) -> NodeState:
+        return self._node.store.state
+
+    def _greet(self, message: Message) -> Peer:
+        hello, state = message.hello, self._state
+        if hello is None or message.invocation is None:
+            raise ProtocolError("the first message must be a hello")
+        self._context.greeted.add(self.machine_id)
+        if hello.domain_id != state.domain_id:
+            first, second = sorted((hello.domain_id, state.domain_id))
+            reason = f"the two nodes are of different domains, with roots {first} and {second}"
+            self._lasting_refusal = Refusal("other-domain", reason)
+        elif hello.node_id == state.node_id:
+            self._lasting_refusal = Refusal("cloned-node", _clone_text(state.machine_id))
+        return Peer(self.machine_id, hello.domain_id, hello.node_id, message.invocation)
+
+    def _check_identities(self, peer: Peer, message: Message, first: bool, now: Now) -> None:
+        """Look for a past that this node has lost, and for two nodes that pass for one."""
+        node, context, state = self._node, self._context, self._state
+        if rollback.proves_fork(peer, state, context.told) or state.invocation_id in peer.forked:
+            rollback.recover_from_fork(node, peer, now)
+            context.told.clear()
+        elif first and not (peer.joining or state.quarantine or self._own_refusal()):
+            if lost := rollback.lost_invocation(peer, state):
+                rollback.note_lost_past(node, peer, lost, now)
+        for invocation in message.forked:
+            if invocation not in state.forked:
+                with node.bookkeeping(now) as tx:
+                    rollback.salvage(tx, invocation)
+        self._cloned |= context.is_clone(peer)
+        for machine, cloned in (
+            (peer.machine_id, self._cloned),
+            (state.machine_id, message.cloned),
+        ):
+            if cloned:
+                context.report_once(
+                    now, "cloned-node", (machine,), _clone_text(machine), alarm=True
+                )
+
+    def _own_refusal(self) -> Refusal | None:
+        """As the peer is told it."""
+        peer, state = self._peer, self._state
+        if self._lasting_refusal is not None or peer is None or peer.joining:
+            return self._lasting_refusal
+        if self._vetted_horizon != state.purge_horizon:
+            if has_missed_deletions(peer, state):
+                return too_old(peer.machine_id, state.machine_id, "must-rejoin")
+            self._vetted_horizon = state.purge_horizon
+        return None
+
+    def _stance(self) -> Stance:
+        context, state, peer = self._context, self._state, self._peer
+        refusal = self._own_refusal()
+        can_serve = peer is not None and not (peer.joining or peer.refusal or refusal)
+        if not state.joined and context.source is None and can_serve:
+            context.source = self
+        wants_digest = self._digest_ask > self._answered
+        # The digests are compared at one instant, so this node's has to be ready beforehand.
+        if self._asked < self._asks:
+            if not wants_digest or self._node.store.companion(Digests).advance():
+                self._asked = self._asks
+        return Stance(
+            joining=not state.joined,
+            waiting=not state.joined and context.source is not self,
+            rewinds=self._rewinds,
+            refusal=refusal,
+            asks=self._asked,
+            asks_digest=wants_digest and self._asked >= self._digest_ask,
+            cloned=self._cloned,
+            forks=len(state.forked),
+        )
+
+    def _puller(self, stance: Stance) -> Peer | None:
+        peer = self._peer
+        if peer is None or stance.joining or stance.refusal or peer.refusal or peer.waiting:
+            return None
+        return peer
+
+    def _handle_chunk(self, peer: Peer, chunk: Chunk, now: Now) -> None:
+        state = self._state
+        if chunk.rewinds != self._rewinds:
+            return
+        if not self._accepts(peer, chunk):
+            # Whatever is in flight behind it would leave a gap, so have the peer start again.
+            self._rewinds += 1
+            return
+        first_usn = state.usn + 1
+        with self._node.bookkeeping(now) as tx:
+            is_echo = apply_chunk(tx, peer, chunk, self._context.repairs)
+        if is_echo:
+            self._outbox.note_echo(first_usn, state.usn)
+        if chunk.up_to_usn == peer.head:
+            self.completed = True
+            self._answered = max(self._answered, chunk.answers)
+            if chunk.digest is not None:
+                self._compare_digests(peer, chunk.digest)
+
+    def _accepts(self, peer: Peer, chunk: Chunk) -> bool:
+        state = self._state
+        if self._own_refusal() or peer.joining:
+            return False
+        if chunk.forgotten is None:
+            return state.joined
+        # It was sent to a joiner, without the check that the joiner makes for itself.
+        if state.joined or self._context.source is not self:
+            return False
+        self._lasting_refusal = refuse_source(peer, chunk.forgotten, state)
+        return self._lasting_refusal is None
+
+    def _compare_digests(self, peer: Peer, theirs: str) -> None:
+        """This node has all that the peer had. If the reverse held too, the two must agree."""
+        if self._outbox.has_nothing_for(peer):
+            self.digests_agree = self._node.store.companion(Digests).digest() == theirs
+
+    def _release_source(self) -> None:
+        if self._context.source is self:
+            self._context.source = None
+
+
+def _clone_text(machine_id: str) -> str:
+    return (
+        f"two running nodes are both machine {machine_id}, started from copies of one folder."
+        " Stop one, and join it again as a new machine"
+    )

@@ -1,0 +1,66 @@
+"""What a chunk must look like for the store to hold it.
+
+This is not validation: names, values and schema are trusted. It keeps a faulty peer from
+leaving behind something that would break reads or the next boot.
+"""
+
+from typing import Final
+
+from ud_proto.directory.effects import Change
+from ud_proto.directory.store import Store
+from ud_proto.merge import EXISTENCE, PLACEMENT, STRUCTURAL, Atom
+from ud_proto.replication.messages import MAX_COUNT, Chunk, ProtocolError
+
+_END_OF_9999_US: Final = 253_402_300_800_000_000
+_GUID_CHARS: Final = 36
+_EXISTENCES: Final = ("alive", "deleted", "shredded")
+
+
+def check_chunk(store: Store, chunk: Chunk, head: int) -> None:
+    """Raises ProtocolError."""
+    if not chunk.after_usn <= chunk.up_to_usn <= head:
+        raise ProtocolError("a chunk's range is not within the sender's stream")
+    for record in chunk.records:
+        if (problem := _problem(store, record)) is not None:
+            raise ProtocolError(f"the record of {record.id[:_GUID_CHARS]!r} {problem}")
+
+
+def _problem(store: Store, record: Change) -> str | None:
+    if not len(record.id) == len(record.class_id) == _GUID_CHARS:
+        return "is not named by GUIDs"
+    if not 0 <= record.created_us < _END_OF_9999_US:
+        return "has an impossible creation time"
+    slots = set()
+    for atom in record.atoms:
+        if not (
+            0 < atom.version <= MAX_COUNT
+            and 0 < atom.cert_usn <= MAX_COUNT
+            and 0 <= atom.at_us < _END_OF_9999_US
+        ):
+            return "has an impossible stamp or certificate"
+        attribute, key = atom.attribute, atom.key
+        if attribute in STRUCTURAL:
+            if not _is_sound_structure(store, record, atom):
+                return "has a malformed existence, placement or latch"
+        elif atom.is_reference and key is not None and atom.value not in (None, key):
+            return "has a reference that differs from its key"
+        slots.add((attribute, key))
+    return None if 0 < len(slots) == len(record.atoms) else "is empty or fills a slot twice"
+
+
+def _is_sound_structure(store: Store, record: Change, atom: Atom) -> bool:
+    value = atom.value
+    if value is None or atom.key is not None or atom.meta is not None or atom.is_reference:
+        return False
+    root_id = store.state.domain_id
+    # Every walk up the tree ends at the root, if need be by way of /LostAndFound.
+    is_anchor = record.id == root_id or record.id == store.tree.lost_and_found
+    if is_anchor and not record.system:
+        return False
+    if atom.attribute == PLACEMENT:
+        if is_anchor:
+            return value == ("/" if record.id == root_id else f"{root_id}/LostAndFound")
+        return value.find("/") == _GUID_CHARS
+    if atom.attribute == EXISTENCE:
+        return value == "alive" or (value in _EXISTENCES and not record.system)
+    return not record.system

@@ -1,0 +1,59 @@
+"""Atoms in words, for the journal and the rejoin file. Secrets are never spelled out."""
+
+from typing import Final
+
+from ud_proto.directory.store import Store
+from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, Atom, split_placement
+from ud_proto.schema.standard import SECRETS
+from ud_proto.syntax import format_timestamp
+
+# Ten thousand entries that each held two values of a megabyte would not fit in a snapshot.
+MAX_QUOTED_CHARS: Final = 500
+
+_STRUCTURAL_NAMES: Final = {EXISTENCE: "existence", PLACEMENT: "placement", LATCH: "shred"}
+
+
+def is_secret(store: Store, atom: Atom) -> bool:
+    return any(atom.attribute == store.ids[name] for name in SECRETS)
+
+
+def attribute_label(store: Store, guid: str) -> str:
+    definition = store.schema.attributes.get(guid)
+    return definition.name if definition else _STRUCTURAL_NAMES.get(guid, guid)
+
+
+def stamp_text(atom: Atom) -> str:
+    return f"version {atom.version}, {format_timestamp(atom.at_us)}, from {atom.origin}"
+
+
+def atom_text(store: Store, atom: Atom) -> str:
+    return f"{_content(store, atom)} ({stamp_text(atom)})"
+
+
+def mentioned(atom: Atom) -> list[str]:
+    """The definitions and objects whose shred must erase any words about this atom."""
+    guids = [] if atom.is_structural else [atom.attribute]
+    if atom.target is not None:
+        guids.append(atom.target)
+    for key, values in (atom.meta or {}).items():
+        guids += [key, *(value for value in values if len(value) == len(key))]
+    return guids
+
+
+def _content(store: Store, atom: Atom) -> str:
+    if is_secret(store, atom):
+        return "the removal of a secret" if atom.value is None else "a secret"
+    if atom.value is None:
+        return "its removal" if atom.key is None else f"the removal of {_quoted(atom.key)}"
+    if atom.attribute == PLACEMENT:
+        parent, name = split_placement(atom)
+        return f"{_quoted(name) if name else 'an erased name'} under {parent}"
+    meta = "".join(
+        f" with {attribute_label(store, key)} {_quoted(', '.join(values))}"
+        for key, values in (atom.meta or {}).items()
+    )
+    return _quoted(atom.value) + meta
+
+
+def _quoted(text: str) -> str:
+    return repr(text) if len(text) <= MAX_QUOTED_CHARS else f"{text[:MAX_QUOTED_CHARS]!r}..."
