@@ -38,6 +38,8 @@ class Daemon:
         self.log = Log(self.node, folder, booted.extent)
         self.compactor = Compactor(self.log, folder)
         self.stopping = anyio.Event()
+        self.probed: anyio.Event | None = None  # writes wait for it while peers are probed
+        self.ldap_urls: list[str] = []  # of the listeners, once they are bound
         self._offloaded = anyio.CapacityLimiter(_MAX_OFFLOADED)
         self._changed: anyio.Event | None = None
         self.log.on_durable.append(self._wake_watchers)

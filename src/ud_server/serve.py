@@ -36,6 +36,11 @@ async def serving(daemon: Daemon, settings: Settings) -> AsyncIterator[str]:
         add_storage_routes(daemon)
         add_backup_route(daemon, router)
         await stack.enter_async_context(serving_records(daemon, settings, router))
+        if settings.ldap_listen or settings.ldaps_listen:
+            from ud_server.ldap import serving_ldap
+
+            ldap = serving_ldap(daemon, settings.ldap_listen, settings.ldaps_listen, tls)
+            daemon.ldap_urls = await stack.enter_async_context(ldap)
 
         http = await stack.enter_async_context(anyio.create_task_group())
         http.start_soon(HttpServer(router, guard, tls).serve, listener, daemon.stopping)

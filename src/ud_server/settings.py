@@ -18,6 +18,8 @@ class Settings:
     """Each field is the ``udd`` option of its name. Unsafe combinations raise ``StartupError``."""
 
     listen: Address = DEFAULT_LISTEN
+    ldap_listen: Address | None = None
+    ldaps_listen: Address | None = None
     tls_cert: Path | None = None
     tls_key: Path | None = None
     trusted_proxy: Sequence[IPv4Network | IPv6Network] = ()
@@ -34,6 +36,13 @@ class Settings:
         check_options(
             self.records_db, self.records_files, self.records_rate, self.records_anonymous_rate
         )
+        if self.ldaps_listen and self.tls_cert is None:
+            raise StartupError("--ldaps-listen needs --tls-cert and --tls-key")
+        if self.ldap_listen and not is_loopback(self.ldap_listen.host) and self.tls_cert is None:
+            raise StartupError(
+                f"{self.ldap_listen} is beyond loopback, where a bind needs StartTLS, "
+                "so it needs --tls-cert and --tls-key"
+            )
         if self.no_auth and (exposed or self.trusted_proxy):
             raise StartupError("--no-auth works only on loopback, and not behind a proxy")
         if exposed and self.tls_cert is None and not self.trusted_proxy:

@@ -18,33 +18,36 @@ from ud_server.storage.memory import MemoryFolder
 
 @frozen
 class EphemeralServer:
-    """Pass both to ``ud_client.Client``."""
+    """Pass ``url`` and ``token`` to ``ud_client.Client``."""
 
     url: str
     token: str
+    ldap_url: str | None = None
 
 
 @contextmanager
-def ephemeral(*, bare: bool = False) -> Iterator[EphemeralServer]:
+def ephemeral(*, bare: bool = False, ldap: bool = False) -> Iterator[EphemeralServer]:
     """Serve a new domain from memory, on a free loopback port, in a thread of this process.
 
-    ``bare`` leaves out the ``Std`` namespace.
+    ``bare`` leaves out the ``Std`` namespace. ``ldap`` serves LDAP too, at ``ldap_url``.
     """
     folder = MemoryFolder()
     new_domain(folder, bare=bare)
     token = read_admin_token(folder)
     with start_blocking_portal(backend_options={"use_uvloop": True}) as portal:
-        server = portal.wrap_async_context_manager(_served(folder, token))
-        url = server.__enter__()
+        server = portal.wrap_async_context_manager(_served(folder, token, ldap))
+        started = server.__enter__()
         try:
-            yield EphemeralServer(url, token)
+            yield started
         finally:
             # Told of the caller's exception, the server's task groups would wrap it in theirs.
             server.__exit__(None, None, None)
 
 
 @asynccontextmanager
-async def _served(folder: MemoryFolder, token: str) -> AsyncIterator[str]:
+async def _served(folder: MemoryFolder, token: str, ldap: bool) -> AsyncIterator[EphemeralServer]:
     daemon = Daemon(folder, boot(folder), token)
-    async with serving(daemon, Settings(listen=Address("127.0.0.1", 0))) as url:
-        yield url
+    anywhere = Address("127.0.0.1", 0)
+    settings = Settings(listen=anywhere, ldap_listen=anywhere if ldap else None)
+    async with serving(daemon, settings) as url:
+        yield EphemeralServer(url, token, *daemon.ldap_urls)

@@ -5,7 +5,7 @@ from ud_proto.ldap.requests import Message, decode_message
 
 # Room for a group of 100,000 members in one add. Before a bind nobody needs that much.
 MAX_MESSAGE_BYTES = 16 << 20
-MAX_ANONYMOUS_MESSAGE_BYTES = 256 << 10
+MAX_ANONYMOUS_MESSAGE_BYTES = 64 << 10
 
 
 class MessageReader:
@@ -14,26 +14,27 @@ class MessageReader:
     def __init__(self) -> None:
         self._buffer = b""
         self._position = 0
-        self._pieces: list[bytes] = []
+        self._arriving = bytearray()
         self._missing = 0
 
     @property
-    def is_empty(self) -> bool:
-        return self._position == len(self._buffer) and not self._pieces
+    def unread_bytes(self) -> int:
+        return len(self._buffer) - self._position + len(self._arriving)
 
     def handle_bytes(self, data: bytes) -> None:
-        # Pieces are joined only once a whole message is in, so a large one is copied once.
-        self._pieces.append(data)
         self._missing -= len(data)
-        if self._missing <= 0:
-            self._buffer = self._buffer[self._position :] + b"".join(self._pieces)
+        if self._missing > 0:
+            # Kept apart until the whole message is in, or each piece would copy all before it.
+            self._arriving += data
+        else:
+            self._buffer = b"".join((self._buffer[self._position :], self._arriving, data))
             self._position = 0
-            self._pieces.clear()
+            self._arriving.clear()
 
     def poll_message(self, max_bytes: int) -> Message | None:
         """Raises ``ProtocolError``, as soon as a header shows that a message is too long."""
         buffer, position = self._buffer, self._position
-        if position == len(buffer) or self._pieces:
+        if position == len(buffer) or self._missing > 0:
             return None
         if buffer[position] != 0x30:
             raise ProtocolError("this port speaks LDAP, and these bytes are something else")
@@ -46,5 +47,5 @@ class MessageReader:
         if end > len(buffer):
             self._missing = end - len(buffer)
             return None
-        self._position = end
+        self._buffer, self._position = (buffer, end) if end < len(buffer) else (b"", 0)
         return decode_message(buffer[start:end])

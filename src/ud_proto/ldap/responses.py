@@ -1,10 +1,12 @@
 """What the server sends (RFC 4511 §4), as bytes."""
 
+from collections.abc import Iterable
+
 from ud_proto.ldap import ber
+from ud_proto.ldap.oids import NOTICE_OF_DISCONNECTION
 from ud_proto.ldap.results import Refusal, Result
 
-SEARCH_ENTRY, SEARCH_DONE, EXTENDED = 0x64, 0x65, 0x78
-_NOTICE_OF_DISCONNECTION = "1.3.6.1.4.1.1466.20036"
+BIND, SEARCH_ENTRY, EXTENDED = 0x61, 0x64, 0x78
 
 
 def outcome(result: Result, message: str = "", matched_dn: str = "") -> bytes:
@@ -28,7 +30,20 @@ def control(oid: str, value: bytes) -> bytes:
     return ber.element(0xA0, ber.sequence(ber.text(oid), ber.element(0x04, value)))
 
 
+def extended_name(oid: str) -> bytes:
+    return ber.text(oid, 0x8A)
+
+
+def extended_value(value: bytes) -> bytes:
+    return ber.element(0x8B, value)
+
+
+def attribute(description: bytes, values: Iterable[bytes]) -> bytes:
+    """``description`` and each of ``values`` are BER strings already."""
+    return ber.sequence(description, ber.element(0x31, b"".join(values)))
+
+
 def disconnection(result: Result, message: str) -> bytes:
     """The notice that precedes a hang-up (RFC 4511 §4.4.1)."""
-    name = ber.text(_NOTICE_OF_DISCONNECTION, 0x8A)
+    name = extended_name(NOTICE_OF_DISCONNECTION)
     return response(0, EXTENDED, outcome(result, message) + name)

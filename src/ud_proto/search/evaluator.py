@@ -2,10 +2,9 @@
 
 import operator
 from collections.abc import Callable, Collection, Sequence
-from typing import Any, Final, TypeAlias
+from typing import Any, Final, Protocol, TypeAlias
 
 from ud_proto.errors import InvalidName, SyntaxViolation
-from ud_proto.search.catalog import catalog_of
 from ud_proto.search.fields import Candidates, Field, Test
 from ud_proto.search.filters import (
     And,
@@ -35,14 +34,22 @@ _RULE_NAMES: Final = {
 }
 
 
+class Names(Protocol):
+    """What a filter's attributes mean: a ``Catalog``, but for the server's own two entries."""
+
+    def field(self, name: str) -> Field | None: ...
+
+    def family(self, name: str) -> Sequence[Field]: ...
+
+
 class Planner:
     """``terms`` counts the tests that judging one object may take, for slicing a scan."""
 
     __slots__ = ("_catalog", "_scene", "terms")
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: Scene, catalog: Names) -> None:
         self._scene = scene
-        self._catalog = catalog_of(scene.store.schema)
+        self._catalog = catalog
         self.terms = 0
 
     def plan(self, filter_: Filter, indexed: bool = True) -> Plan:

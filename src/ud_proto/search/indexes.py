@@ -69,6 +69,10 @@ class EqualityIndex(LazyIndex):
             return {*self._holders.get(key), *(guid for guid, _ in irregular)}
         return self._holders.get(key)
 
+    def keys(self) -> Collection[str]:
+        """Build it first."""
+        return self._holders.as_sets().keys()
+
     def shared_keys(self) -> Collection[str]:
         """The keys of a single-valued attribute that several entries hold. Build it first."""
         return self._holders.shared_keys()

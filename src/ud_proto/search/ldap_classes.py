@@ -70,7 +70,8 @@ _CLASSES: Final = (
         _AUXILIARY,
         "top",
         "user",
-        "uid shadowLastChange shadowMin shadowMax shadowWarning shadowInactive shadowExpire shadowFlag",
+        "uid shadowLastChange shadowMin shadowMax shadowWarning shadowInactive "
+        "shadowExpire shadowFlag",
     ),
     StandardClass(
         "ldapPublicKey", "1.3.6.1.4.1.24552.500.1.1.2.0", _AUXILIARY, "top", None, "sshPublicKey"

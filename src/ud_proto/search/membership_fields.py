@@ -66,11 +66,11 @@ class MemberUidField(Field):
     def __init__(self, member: LinkField, uid: AttributeDef) -> None:
         super().__init__("memberUid", rule=evolve(CASELESS, rank=None, piece=None))
         self.definition = member.definition
-        self._member = member
+        self.member = member
         self._uid = uid
 
     def values(self, subject: Subject, scene: Scene) -> Iterator[str]:
-        for guid in self._member.values(subject, scene):
+        for guid in self.member.values(subject, scene):
             entry = scene.store.entries[guid]
             if scene.can_read(entry):
                 yield from entry.values(self._uid.id)
@@ -81,8 +81,8 @@ class MemberUidField(Field):
         return [entry.id for entry in holders if entry and scene.can_read(entry)]
 
     def holds_any(self, keys: Set[str], scene: Scene) -> Test:
-        return self._member.holds_any({g for key in keys for g in self.users(key, scene)}, scene)
+        return self.member.holds_any({g for key in keys for g in self.users(key, scene)}, scene)
 
     def candidates(self, key: str, scene: Scene) -> Candidates:
-        found = (self._member.candidates(guid, scene) or () for guid in self.users(key, scene))
+        found = (self.member.candidates(guid, scene) or () for guid in self.users(key, scene))
         return [groups for some in found for groups in some]

@@ -9,6 +9,7 @@ from attrs import define
 
 from ud_proto.directory.entry import Entry
 from ud_proto.directory.tree import Tree
+from ud_proto.search.catalog import catalog_of
 from ud_proto.search.evaluator import Planner, size_of
 from ud_proto.search.fields import Candidates
 from ud_proto.search.filters import Filter
@@ -54,7 +55,7 @@ class Query:
 def matches(scene: Scene, query: Query) -> Iterator[Subject | Step]:
     """What the caller may see of the matches, with a pause between slices of the work."""
     while True:
-        planner = Planner(scene)
+        planner = Planner(scene, catalog_of(scene.store.schema))
         try:
             test, candidates = planner.plan(query.filter, query.scope != Scope.BASE)
             entries = _to_examine(scene, query, candidates)

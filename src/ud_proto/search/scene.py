@@ -1,6 +1,5 @@
 """The directory as one caller sees it at one moment."""
 
-from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from ud_proto.directory.entry import Entry, Stage
@@ -34,7 +33,7 @@ class Subject:
 
     __slots__ = ("entry", "readable", "values")
 
-    def __init__(self, entry: Entry, readable: bool, values: Mapping[str, Sequence[str]]) -> None:
+    def __init__(self, entry: Entry, readable: bool, values: dict[str, list[str]]) -> None:
         self.entry = entry
         self.readable = readable
         self.values = values

@@ -17,6 +17,7 @@ def from_generalized_time(text: str) -> str:
     if match is None:
         raise violation(text, "a GeneralizedTime", "expected one such as 20270131093000Z")
     year, month, day, hour, minute, second, fraction, east_h, east_m = match.groups()
+    year = max(year, "0001")  # OpenLDAP marks a locked account with the year 0
     us = parse_timestamp(
         f"{year}-{month}-{day}T{hour}:{minute or '00'}:{second or '00'}"
         f"{east_h or '+00'}:{east_m or '00'}"

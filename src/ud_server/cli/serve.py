@@ -48,6 +48,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="HOST:PORT",
         help=f"for the JSON API; port 0 takes a free one (default: {DEFAULT_LISTEN})",
     )
+    parser.add_argument(
+        "--ldap-listen",
+        type=host_and_port,
+        metavar="HOST:PORT",
+        help="serve LDAP here, with StartTLS if there is a certificate (default: off)",
+    )
+    parser.add_argument(
+        "--ldaps-listen",
+        type=host_and_port,
+        metavar="HOST:PORT",
+        help="serve LDAP inside TLS here (default: off)",
+    )
     parser.add_argument("--tls-cert", type=Path, metavar="F", help="a PEM certificate chain")
     parser.add_argument("--tls-key", type=Path, metavar="F", help="its private key")
     parser.add_argument(
@@ -97,7 +109,8 @@ async def _serve(folder: Folder, booted: Booted, settings: Settings) -> None:
     with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
         async with serving(daemon, settings) as url, anyio.create_task_group() as tasks:
             tasks.start_soon(freeze_heap_as_it_grows, daemon.node)
-            print(_greeting(folder, url, token), flush=True)
+            ldap = (f"LDAP is at {ldap_url}" for ldap_url in daemon.ldap_urls)
+            print("\n".join([*ldap, _greeting(folder, url, token)]), flush=True)
             await anext(signals)
             tasks.cancel_scope.cancel()
 

@@ -1,0 +1,201 @@
+"""One LDAP connection as a machine: bytes and the time in, bytes and a step out."""
+
+from collections import deque
+from collections.abc import Callable
+from typing import Any, Final
+
+from ud_proto.accounts.registry import Accounts
+from ud_proto.clock import Now
+from ud_proto.errors import DirectoryError
+from ud_proto.ldap import authentication, reads, responses, writes
+from ud_proto.ldap.ber import ProtocolError
+from ud_proto.ldap.framing import MAX_ANONYMOUS_MESSAGE_BYTES, MAX_MESSAGE_BYTES, MessageReader
+from ud_proto.ldap.oids import (
+    MANAGE_DSA_IT,
+    PAGED_RESULTS,
+    PASSWORD_MODIFY,
+    START_TLS_OID,
+    WHO_AM_I,
+)
+from ud_proto.ldap.requests import (
+    Abandon,
+    Add,
+    Bind,
+    Compare,
+    Delete,
+    Extended,
+    Message,
+    Modify,
+    ModifyDn,
+    Search,
+    Unbind,
+)
+from ud_proto.ldap.results import Refusal, Result, refusal_for
+from ud_proto.ldap.session import CLOSE, START_TLS, Session, Tls
+from ud_proto.steps import PAUSE, Step, Steps
+
+# A client that pipelines gets this many answers before the others have their turn.
+_OPERATIONS_PER_TURN: Final = 16
+# How far past a running search to look for the request that abandons it.
+_MAX_QUEUED: Final = 32
+
+# Each gives the fields of its final response, or the steps that lead to them.
+_HANDLERS: Final[dict[type, Callable[[Session, Any], bytes | Steps[bytes]]]] = {
+    Bind: authentication.bind,
+    Compare: reads.compare,
+    Add: writes.add,
+    Modify: writes.modify,
+    ModifyDn: writes.modify_dn,
+    Delete: writes.delete,
+}
+
+
+class Connection:
+    """Operations run one at a time, in the order of their arrival.
+
+    After ``handle_bytes``, unless a step is outstanding, call ``advance``. Send the bytes that it
+    gives. If it gives a step too, carry that out and call ``advance`` with the result: a pause
+    lasts until the client has room for more, and ``ud_proto.ldap.session`` has the three steps
+    that are the driver's own work.
+    """
+
+    def __init__(
+        self,
+        accounts: Accounts,
+        client: str,
+        *,
+        loopback: bool,
+        tls: Tls,
+        before_write: Callable[[], Step | None] = lambda: None,
+    ) -> None:
+        """``before_write`` may give a step for each write to wait on, as a starting node needs."""
+        self._before_write = before_write
+        self._session = Session(accounts, client, loopback, tls)
+        self._reader = MessageReader()
+        self._queued: deque[Message] = deque()
+        self._running: Steps[None] | None = None
+        self._closed = False
+        self._search_id: int | None = None  # of the running operation, if it can be abandoned
+
+    @property
+    def is_bound(self) -> bool:
+        return self._session.caller is not None
+
+    @property
+    def unread_bytes(self) -> int:
+        return self._reader.unread_bytes
+
+    def handle_bytes(self, data: bytes) -> None:
+        self._reader.handle_bytes(data)
+
+    def advance(self, now: Now, result: Any = None) -> tuple[bytes, Step | None]:
+        session = self._session
+        session.now = now
+        try:
+            step = CLOSE if self._closed else self._run(result)
+        except ProtocolError as error:
+            session.output.append(responses.disconnection(Result.PROTOCOL_ERROR, str(error)))
+            step = CLOSE
+        self._closed = step is CLOSE
+        data = b"".join(session.output)
+        session.output.clear()
+        return data, step
+
+    def _run(self, result: Any) -> Step | None:
+        if self._running is not None:
+            if self._search_id is not None:
+                self._look_for_abandon()
+            else:
+                try:
+                    return self._running.send(result)
+                except StopIteration:
+                    self._running = None
+        for _ in range(_OPERATIONS_PER_TURN):
+            if self._running is None:
+                message = self._queued.popleft() if self._queued else self._poll_message()
+                if message is None:
+                    return None
+                self._running = self._answer(message)
+            if (step := next(self._running, None)) is not None:
+                return step
+            self._running = self._search_id = None
+        return PAUSE
+
+    def _poll_message(self) -> Message | None:
+        anonymous = self._session.caller is None
+        return self._reader.poll_message(
+            MAX_ANONYMOUS_MESSAGE_BYTES if anonymous else MAX_MESSAGE_BYTES
+        )
+
+    def _look_for_abandon(self) -> None:
+        while len(self._queued) < _MAX_QUEUED and (message := self._poll_message()):
+            self._queued.append(message)
+            if message.operation in (Abandon(self._search_id or 0), Unbind()):
+                self._running = self._search_id = None
+                return
+
+    def _answer(self, message: Message) -> Steps[None]:
+        session, operation, controls = self._session, message.operation, b""
+        if not message.reply_tag:
+            # Unbind, or an abandon of something that has already been answered.
+            if isinstance(operation, Unbind):
+                yield CLOSE
+            return
+        if message.reply_tag == responses.BIND:
+            session.caller = None  # whatever becomes of it (RFC 4513 §4)
+        try:
+            if message.controls:
+                _check_controls(message)
+            if isinstance(operation, Search):
+                self._search_id = message.id
+                fields, controls = yield from reads.search(session, message, operation)
+            elif isinstance(operation, Refusal):
+                raise operation
+            elif isinstance(operation, Extended) and operation.oid == START_TLS_OID:
+                yield from self._start_tls(message)
+                return
+            else:
+                if not isinstance(operation, Bind | Compare) and (step := self._before_write()):
+                    yield step
+                answer = _HANDLERS.get(type(operation), _extended)(session, operation)
+                fields = answer if isinstance(answer, bytes) else (yield from answer)
+        except Refusal as refusal:
+            fields = responses.refused(refusal)
+        except DirectoryError as error:
+            fields = responses.refused(refusal_for(error))
+        session.output.append(responses.response(message.id, message.reply_tag, fields, controls))
+
+    def _start_tls(self, message: Message) -> Steps[None]:
+        session = self._session
+        if session.tls is Tls.UNAVAILABLE:
+            raise Refusal(Result.PROTOCOL_ERROR, "StartTLS needs udd's --tls-cert and --tls-key")
+        if session.tls is Tls.ACTIVE:
+            raise Refusal(Result.OPERATIONS_ERROR, "TLS is already in place")
+        if self._queued or self._reader.unread_bytes:
+            # Or a request slipped in as clear text would pass for one sent under TLS.
+            raise ProtocolError("nothing may follow StartTLS until it is answered")
+        fields = responses.SUCCESS + responses.extended_name(START_TLS_OID)
+        session.output.append(responses.response(message.id, message.reply_tag, fields))
+        yield START_TLS
+        session.tls = Tls.ACTIVE
+
+
+def _check_controls(message: Message) -> None:
+    # There are no referrals here, so ManageDsaIT is honoured by doing nothing.
+    known = (MANAGE_DSA_IT, PAGED_RESULTS if isinstance(message.operation, Search) else None)
+    for control in message.controls:
+        if control.critical and control.oid not in known:
+            raise Refusal(
+                Result.UNAVAILABLE_CRITICAL_EXTENSION,
+                f"the critical control {control.oid[:100]} is not supported on this operation",
+            )
+
+
+def _extended(session: Session, request: Extended) -> bytes | Steps[bytes]:
+    if request.oid == WHO_AM_I:
+        return authentication.who_am_i(session)
+    if request.oid == PASSWORD_MODIFY:
+        return authentication.modify_password(session, request.value)
+    raise Refusal(
+        Result.PROTOCOL_ERROR, f"the extended operation {request.oid[:100]} is not supported"
+    )

@@ -1,0 +1,14 @@
+"""The controls and extended operations that this server knows."""
+
+from typing import Final
+
+PAGED_RESULTS: Final = "1.2.840.113556.1.4.319"  # RFC 2696
+MANAGE_DSA_IT: Final = "2.16.840.1.113730.3.4.2"  # RFC 3296
+
+START_TLS_OID: Final = "1.3.6.1.4.1.1466.20037"
+NOTICE_OF_DISCONNECTION: Final = "1.3.6.1.4.1.1466.20036"
+PASSWORD_MODIFY: Final = "1.3.6.1.4.1.4203.1.11.1"  # RFC 3062
+WHO_AM_I: Final = "1.3.6.1.4.1.4203.1.11.3"  # RFC 4532
+
+ALL_OPERATIONAL_ATTRIBUTES: Final = "1.3.6.1.4.1.4203.1.5.1"  # RFC 3673
+ABSOLUTE_FILTERS: Final = "1.3.6.1.4.1.4203.1.5.3"  # RFC 4526

@@ -1,0 +1,174 @@
+"""A search's list of attributes (RFC 4511 §4.5.1.8), compiled for encoding many entries."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import islice
+from typing import Final, NamedTuple
+
+from ud_proto.directory.entry import Entry
+from ud_proto.ldap import ber, responses
+from ud_proto.ldap.values import Encoder, encoder_of
+from ud_proto.search.catalog import Catalog
+from ud_proto.search.fields import EmptyField, Field, LinkField, StoredField
+from ud_proto.search.identity_fields import ClassField, NamingField
+from ud_proto.search.scene import Scene, Subject
+from ud_proto.steps import PAUSE, Steps
+
+_VALUES_PER_SLICE: Final = 1000
+# Other spellings of ``member``, which ``*`` returns only on entries of the class that has them.
+_CLASS_OF_MIRROR: Final = {"uniqueMember": "groupOfUniqueNames", "memberUid": "posixGroup"}
+_ONLY_BY_NAME: Final = ("Std-rdnType", "distinguishedName", "name")
+
+
+class Column(NamedTuple):
+    field: Field
+    description: bytes  # as BER
+    encoder: Encoder | None
+
+
+@lru_cache(maxsize=256)
+def selection_of(catalog: Catalog, names: tuple[str, ...], types_only: bool) -> "Selection":
+    return Selection(catalog, names, types_only)
+
+
+class Selection:
+    """Columns are filed by what makes them worth a look, so an entry pays for what it has."""
+
+    def __init__(self, catalog: Catalog, names: tuple[str, ...], types_only: bool) -> None:
+        self._types_only = types_only
+        self._text: dict[str, bytes] = {}  # the commonest kind: descriptions, by attribute GUID
+        self._if_held: dict[str, Column] = {}  # by attribute GUID
+        self._if_naming: dict[str, Column] = {}  # by RDN type
+        self._mirrors: dict[str, Column] = {}  # by class
+        self._always: list[Column] = []
+        self._classes: Column | None = None
+        self._encoded_classes: dict[tuple[str, ...], bytes] = {}
+        self._class_field = catalog.field("objectClass")
+        asked = dict(_named(catalog, names))
+        implied = _implied(catalog, user=not names or "*" in names, operational="+" in names)
+        for description, field in (
+            {d: f for d, f in implied if f not in asked.values()} | asked
+        ).items():
+            self._file(
+                Column(field, ber.text(description), encoder_of(field)), description in asked
+            )
+
+    def _file(self, column: Column, by_name: bool) -> None:
+        field = column.field
+        guid = field.definition.id if field.definition else ""
+        if isinstance(field, ClassField) and self._classes is None:
+            self._classes = column
+        elif field.name in _CLASS_OF_MIRROR:
+            if by_name:
+                self._always.append(column)
+            else:
+                self._mirrors[_CLASS_OF_MIRROR[field.name]] = column
+        elif isinstance(field, NamingField) and field.name != "cn" and not guid and not by_name:
+            self._if_naming[field.name] = column
+        elif (
+            not isinstance(field, StoredField | LinkField)
+            or guid in self._text
+            or guid in self._if_held
+        ):
+            self._always.append(column)
+        elif column.encoder is None and not self._types_only:
+            self._text[guid] = column.description
+        else:
+            self._if_held[guid] = column
+
+    def encode(self, scene: Scene, subject: Subject) -> bytes:
+        """The content of a ``SearchResultEntry``, for an entry that is not ``is_large``."""
+        dn, parts, columns = self._start(scene, subject)
+        for column in columns:
+            if values := _encoded(scene, column, column.field.values(subject, scene)):
+                parts.append(
+                    responses.attribute(column.description, () if self._types_only else values)
+                )
+        return dn + ber.element(0x30, b"".join(parts))
+
+    def encode_in_slices(self, scene: Scene, subject: Subject) -> Steps[bytes]:
+        dn, parts, columns = self._start(scene, subject)
+        for column in columns:
+            remaining, values = iter(column.field.values(subject, scene)), []
+            while some := _encoded(scene, column, islice(remaining, _VALUES_PER_SLICE)):
+                values.append(b"" if self._types_only else b"".join(some))
+                if self._types_only or len(some) < _VALUES_PER_SLICE:
+                    break
+                yield PAUSE
+            if values:
+                parts.append(responses.attribute(column.description, values))
+        return dn + ber.element(0x30, b"".join(parts))
+
+    def _start(self, scene: Scene, subject: Subject) -> tuple[bytes, list[bytes], list[Column]]:
+        """The DN, the attributes that are quick to encode, and the columns that are left."""
+        entry, rdn_type = subject.entry, scene.rdn_type(subject)
+        parts = [self._encode_classes(scene, subject, self._classes)] if self._classes else []
+        columns, text, if_held = [*self._always], self._text, self._if_held
+        for guid, values in subject.values.items():
+            if description := text.get(guid):
+                value = values[0].encode()
+                size = len(value)
+                total = size + len(description) + 4
+                if total < 0x80 and len(values) == 1:
+                    parts.append(b"0%c%b1%c\4%c%b" % (total, description, size + 2, size, value))
+                else:
+                    parts.append(responses.attribute(description, map(ber.text, values)))
+            elif guid in if_held:
+                columns.append(if_held[guid])
+        if naming := self._if_naming.get(rdn_type.lower()):
+            columns.append(naming)
+        if entry.has_loose:
+            columns += self._links(scene, subject)
+        return ber.element(0x04, scene.addresses.dn(entry, rdn_type).encode()), parts, columns
+
+    def _encode_classes(self, scene: Scene, subject: Subject, column: Column) -> bytes:
+        classes = tuple(column.field.values(subject, scene))
+        encoded = self._encoded_classes.get(classes)
+        if encoded is None:
+            values = () if self._types_only else map(ber.text, classes)
+            encoded = self._encoded_classes[classes] = responses.attribute(
+                column.description, values
+            )
+        return encoded
+
+    def _links(self, scene: Scene, subject: Subject) -> Iterator[Column]:
+        for guid in subject.entry.loose_attributes():
+            if guid in self._if_held and guid not in subject.values:
+                yield self._if_held[guid]
+        if self._mirrors and self._class_field:
+            classes = self._class_field.values(subject, scene)
+            yield from (self._mirrors[name] for name in classes if name in self._mirrors)
+
+
+def is_large(entry: Entry) -> bool:
+    return entry.has_loose and sum(map(len, entry.loose_attributes().values())) > _VALUES_PER_SLICE
+
+
+def _encoded(scene: Scene, column: Column, values: Iterable[str]) -> list[bytes]:
+    encoder = column.encoder
+    return [ber.element(0x04, encoder(v, scene) if encoder else v.encode()) for v in values]
+
+
+def _named(catalog: Catalog, names: Iterable[str]) -> Iterator[tuple[str, Field]]:
+    """Each comes back under the name that it was asked by, which is what a client looks for."""
+    for name in names:
+        for field in catalog.family(name):
+            if known := catalog.ldap_names.get(field):
+                yield next((n for n in known if n.lower() == name.lower()), known[0]), field
+
+
+def _implied(catalog: Catalog, user: bool, operational: bool) -> Iterator[tuple[str, Field]]:
+    shown_otherwise = {
+        field.definition
+        for field in catalog.ldap_names
+        if isinstance(field, ClassField | NamingField)
+    }
+    for field, names in catalog.ldap_names.items():
+        if (
+            names
+            and (operational if field.operational else user)
+            and field.name not in _ONLY_BY_NAME
+            and not isinstance(field, EmptyField)
+            and not (isinstance(field, StoredField) and field.definition in shown_otherwise)
+        ):
+            yield names[0], field

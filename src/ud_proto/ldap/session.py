@@ -1,0 +1,122 @@
+"""What the operations of one connection share: who is bound, the time, and the output."""
+
+from enum import Enum
+from typing import Final
+
+from ud_proto.access.caller import Caller
+from ud_proto.access.rights import Rights
+from ud_proto.accounts.claims import is_withheld
+from ud_proto.accounts.registry import Accounts
+from ud_proto.clock import Now
+from ud_proto.directory.entry import Entry
+from ud_proto.directory.transaction import Transaction
+from ud_proto.errors import InvalidName, StorageFailed, Unauthorized
+from ud_proto.ldap.results import Refusal, Result
+from ud_proto.naming import Rdn, parse_dn
+from ud_proto.search.scene import Scene, Subject
+from ud_proto.steps import Perform, Steps
+
+POSIX_IDS: Final = ("Std-uidNumber", "Std-gidNumber")
+
+
+class Tls(Enum):
+    UNAVAILABLE = "unavailable"
+    OFFERED = "offered"  # through StartTLS
+    ACTIVE = "active"
+
+
+# What a connection asks of its driver, once the output so far has been sent.
+AWAIT_DURABLE: Final = Perform("send whether the node's present log position became durable")
+START_TLS: Final = Perform("run the server's side of a TLS handshake")
+CLOSE: Final = Perform("close the connection")
+
+
+class LdapScene(Scene):
+    """A POSIX id that another object claimed first is withheld: a host would take the two for one."""
+
+    __slots__ = ()
+
+    def subject(self, entry: Entry) -> Subject | None:
+        subject = Scene.subject(self, entry)
+        if subject is not None:
+            for name in POSIX_IDS:
+                held = subject.values.get(self.ids[name])
+                if held and is_withheld(self.store, entry, name, held[0]):
+                    del subject.values[self.ids[name]]
+        return subject
+
+
+class Session:
+    def __init__(self, accounts: Accounts, client: str, loopback: bool, tls: Tls) -> None:
+        self.accounts = accounts
+        self.node = accounts.node
+        self.client = client
+        self.loopback = loopback
+        self.tls = tls
+        self.caller: Caller | None = None
+        self.now = Now(0, 0)  # moves on after each step
+        self.output: list[bytes] = []
+
+    def clock(self) -> Now:
+        return self.now
+
+    def rights(self, if_anonymous: Result = Result.INSUFFICIENT_ACCESS_RIGHTS) -> Rights:
+        """The bound account's, checked again. Ask anew after each step."""
+        self.require_directory()
+        if self.caller is None:
+            raise Refusal(
+                if_anonymous, "bind first: anonymous callers see only the root DSE and the schema"
+            )
+        try:
+            return self.accounts.rights(self.caller, self.now)
+        except Unauthorized:
+            raise Refusal(
+                Result.INVALID_CREDENTIALS,
+                "the bound account has been disabled, deleted or given a new password: bind again",
+            ) from None
+
+    def require_directory(self) -> None:
+        """An answer from part of the directory would tell applications that users have left."""
+        if not self.node.store.state.joined:
+            raise Refusal(Result.UNAVAILABLE, "this node has not finished its first sync")
+
+    def scene(self, rights: Rights) -> Scene:
+        return LdapScene(rights.store, None if rights.reads_all else rights, self.now.wall_us)
+
+    def transaction(self, rights: Rights, action: str) -> Transaction:
+        return self.node.transaction(self.now, rights, action)
+
+    def durable(self) -> Steps[None]:
+        if not (yield AWAIT_DURABLE):
+            raise StorageFailed(self.node.storage_failure)
+
+
+def read_dn(dn: str) -> list[Rdn]:
+    try:
+        return parse_dn(dn)
+    except InvalidName as error:
+        raise Refusal(Result.INVALID_DN_SYNTAX, str(error)) from None
+
+
+def entry_at(scene: Scene, dn: str) -> Entry:
+    """An entry that exists for the caller."""
+    try:
+        entry = scene.addresses.find(dn)
+    except InvalidName:
+        entry = None
+    if entry is None or not scene.shows(entry):
+        raise no_such_entry(scene, read_dn(dn))
+    return entry
+
+
+def no_such_entry(scene: Scene, rdns: list[Rdn]) -> Refusal:
+    """Its matched DN is the nearest entry on the way that the caller can read."""
+    nearest, _ = scene.addresses.nearest(rdns)
+    lineage = scene.store.tree.lineage(nearest) if nearest else ()
+    matched = next(filter(scene.can_read, lineage), None)
+    reason = (
+        "no entry has this DN, or the bound account has no grant to read it"
+        if nearest
+        else f"this directory's entries are under {scene.addresses.suffix_text}"
+    )
+    return Refusal(Result.NO_SUCH_OBJECT, reason, scene.addresses.dn(matched) if matched else "")

@@ -1,0 +1,225 @@
+"""Add, modify, modify DN and delete, over the directory's own operations."""
+
+from collections.abc import Sequence
+from typing import Final, NamedTuple
+
+from ud_proto.access.levels import Level
+from ud_proto.access.writes import check_credentials, require
+from ud_proto.accounts import hashes, passwords
+from ud_proto.directory import creation, deletion, placement
+from ud_proto.directory.attributes import put_values
+from ud_proto.directory.entry import Entry
+from ud_proto.directory.lookup import writable_class
+from ud_proto.directory.transaction import Transaction
+from ud_proto.directory.values import Value
+from ud_proto.errors import NameInUse
+from ud_proto.ldap import responses
+from ud_proto.ldap.authentication import check_old_password, stay_bound
+from ud_proto.ldap.ber import read_text
+from ud_proto.ldap.changes import apply_change, show_values, shown_values, writable_field
+from ud_proto.ldap.new_entry import new_entry, rdn_type_to_store
+from ud_proto.ldap.requests import Add, Change, ChangeKind, Delete, Modify, ModifyDn
+from ud_proto.ldap.results import Refusal, Result
+from ud_proto.ldap.session import Session, entry_at, no_such_entry, read_dn
+from ud_proto.naming import Rdn
+from ud_proto.search.catalog import catalog_of
+from ud_proto.search.fields import Field, StoredField
+from ud_proto.search.identity_fields import NamingField
+from ud_proto.search.scene import Scene
+from ud_proto.steps import Steps
+
+_PASSWORD_NAMES: Final = ("userpassword", "std-password", "2.5.4.35")
+
+
+class _Password(NamedTuple):
+    """No hash removes the password. One that came ready-made needs an admin of the root."""
+
+    hashed: str | None
+    ready_made: bool = False
+
+
+def add(session: Session, request: Add) -> Steps[bytes]:
+    rights, rdns = session.rights(), read_dn(request.dn)
+    attributes, secrets, guid, password = [], [], None, None
+    for name, values in request.attributes:
+        if (lowered := name.lower()) in _PASSWORD_NAMES:
+            secrets += values
+        elif lowered == "entryuuid" and len(values) == 1:
+            guid = read_text(values[0])
+        else:
+            attributes.append((name, values))
+    if secrets:
+        if not rights.is_root_admin:  # before the cost of a hash
+            require(rights, Level.WRITE, _parent(session.scene(rights), rdns))
+        password = yield from _new_password(session, secrets)
+        rights = session.rights()
+    scene = session.scene(rights)
+    parent = _parent(scene, rdns)
+    class_, stored = new_entry(scene, _simple(rdns[0]), attributes)
+    with session.transaction(rights, "create") as tx:
+        entry = creation.create(tx, parent, rdns[0].value, class_.name, stored, guid)
+        if password:
+            _write_password(tx, entry, password)
+    yield from session.durable()
+    return responses.SUCCESS
+
+
+def _parent(scene: Scene, rdns: list[Rdn]) -> Entry:
+    nearest, beyond = scene.addresses.nearest(rdns)
+    if nearest is not None and scene.shows(nearest):
+        if not beyond:
+            raise NameInUse("an entry already has this DN")
+        if beyond == 1:
+            return nearest
+    raise no_such_entry(scene, rdns)
+
+
+def _simple(rdn: Rdn) -> Rdn:
+    if rdn.others:
+        raise Refusal(Result.NAMING_VIOLATION, "an entry has one name, so an RDN cannot hold '+'")
+    return rdn
+
+
+def modify(session: Session, request: Modify) -> Steps[bytes]:
+    rights = session.rights()
+    changes, password = request.changes, None
+    if secret := [change for change in changes if change.attribute.lower() in _PASSWORD_NAMES]:
+        changes = [change for change in changes if change not in secret]
+        password = yield from _changed_password(session, request.dn, secret)
+        rights = session.rights()
+    scene = session.scene(rights)
+    entry, catalog = entry_at(scene, request.dn), catalog_of(scene.store.schema)
+    writable_class(scene.store, entry)
+    fields = [writable_field(catalog, change.attribute) for change in changes]
+    naming = catalog.field(scene.addresses.rdn_type(entry))
+    with session.transaction(rights, "edit") as tx:
+        if naming in fields:
+            _check_keeps_name(
+                scene,
+                entry,
+                naming,
+                [c for f, c in zip(fields, changes, strict=True) if f is naming],
+            )
+        for field, change in zip(fields, changes, strict=True):
+            apply_change(tx, scene, entry, field, change)
+        if password:
+            _write_password(tx, entry, password)
+    if password:
+        stay_bound(session)
+    yield from session.durable()
+    return responses.SUCCESS
+
+
+def _check_keeps_name(scene: Scene, entry: Entry, naming: Field, changes: Sequence[Change]) -> None:
+    key = naming.rule.key
+    name = key(scene.addresses.name(entry))
+    had = has = name in map(key, shown_values(scene, entry, naming))
+    for change in changes:
+        listed = name in (key(read_text(value)) for value in change.values)
+        if change.kind == ChangeKind.DELETE:
+            has = has and bool(change.values) and not listed
+        else:
+            has = listed or (has and change.kind == ChangeKind.ADD)
+    if had and not has:
+        raise Refusal(
+            Result.NOT_ALLOWED_ON_RDN, "this value names the entry: rename it with modify DN"
+        )
+
+
+def _changed_password(session: Session, dn: str, changes: Sequence[Change]) -> Steps[_Password]:
+    """Deleting a value proves the old password. An add replaces, since there is only one."""
+    rights = session.rights()
+    entry = entry_at(session.scene(rights), dn)
+    check_credentials(rights, entry, Level.RESET)
+    for change in changes:
+        if change.kind > ChangeKind.REPLACE or (
+            change.kind == ChangeKind.ADD and not change.values
+        ):
+            raise Refusal(Result.PROTOCOL_ERROR, "userPassword can be added, deleted or replaced")
+    old = [
+        value for change in changes if change.kind == ChangeKind.DELETE for value in change.values
+    ]
+    if old:
+        yield from check_old_password(session, entry, _only(old))
+    last = next((c for c in reversed(changes) if c.kind != ChangeKind.DELETE), None)
+    if last is None or not last.values:
+        return _Password(None)
+    return (yield from _new_password(session, last.values))
+
+
+def _only(secrets: Sequence[bytes]) -> bytes:
+    if len(secrets) > 1:
+        raise Refusal(Result.CONSTRAINT_VIOLATION, "an account has one password")
+    return secrets[0]
+
+
+def _new_password(session: Session, secrets: Sequence[bytes]) -> Steps[_Password]:
+    secret = _only(secrets)
+    if hashes.looks_hashed(text := read_text(secret)):
+        return _Password(text, ready_made=True)
+    return _Password((yield from passwords.hash_new_password(session.accounts, secret)))
+
+
+def _write_password(tx: Transaction, entry: Entry, password: _Password) -> None:
+    if password.hashed and password.ready_made:
+        put_values(tx, entry, "Std-password", [Value(password.hashed)])
+    else:
+        passwords.write_password(tx, entry, password.hashed)
+
+
+def modify_dn(session: Session, request: ModifyDn) -> Steps[bytes]:
+    rights = session.rights()
+    scene = session.scene(rights)
+    entry, rdns = entry_at(scene, request.dn), read_dn(request.new_rdn)
+    if len(rdns) != 1:
+        raise Refusal(Result.INVALID_DN_SYNTAX, "the new RDN should be one type=value")
+    parent = None if request.new_superior is None else entry_at(scene, request.new_superior)
+    old, new = Rdn(scene.addresses.rdn_type(entry), scene.addresses.name(entry)), _simple(rdns[0])
+    with session.transaction(rights, "move") as tx:
+        placement.move(tx, entry, None if new.value == old.value else new.value, parent)
+        _follow_rename(tx, scene, entry, old, new, request.delete_old_rdn)
+    yield from session.durable()
+    return responses.SUCCESS
+
+
+def _follow_rename(
+    tx: Transaction, scene: Scene, entry: Entry, old: Rdn, new: Rdn, drop: bool
+) -> None:
+    """Bring the RDN's type and the naming attributes into line (RFC 4511 §4.9).
+
+    The old value stays only where the attribute can hold it beside the new one.
+    """
+    class_, catalog = writable_class(scene.store, entry), catalog_of(scene.store.schema)
+    if (
+        new.type.lower() in ("x", old.type.lower())
+        or scene.ids["Std-rdnType"] not in class_.surface
+    ):
+        new = new._replace(type=old.type)
+    else:
+        rdn_type = rdn_type_to_store(class_, new)
+        put_values(tx, entry, "Std-rdnType", [Value(rdn_type)] if rdn_type else [])
+    was, now = catalog.field(old.type), catalog.field(new.type)
+    for field in dict.fromkeys((was, now)) if new != old else ():
+        if isinstance(field, StoredField | NamingField) and field.definition is not None:
+            key = field.rule.key
+            values = {key(value): value for value in entry.values(field.definition.id)}
+            if field is was and drop:
+                values.pop(key(old.value), None)
+            elif field is was and isinstance(field, NamingField):
+                values.setdefault(key(old.value), old.value)
+            if field is now:
+                values = ({} if field.single_valued else values) | {key(new.value): new.value}
+            if field.definition.id in class_.surface or entry.values(field.definition.id):
+                show_values(tx, scene, entry, field, list(values.values()))
+
+
+def delete(session: Session, request: Delete) -> Steps[bytes]:
+    rights = session.rights()
+    scene = session.scene(rights)
+    entry = entry_at(scene, request.dn)
+    if scene.can_read(entry) and scene.store.tree.has_children(entry):
+        raise Refusal(Result.NOT_ALLOWED_ON_NON_LEAF, "the entry has children: delete them first")
+    with session.transaction(rights, "delete") as tx:
+        deletion.delete(tx, entry)
+    yield from session.durable()
+    return responses.SUCCESS

@@ -1,0 +1,185 @@
+"""Moves one connection's bytes, and carries out its steps.
+
+This is an asyncio protocol rather than an anyio stream: a search takes less time than the task
+switches of one receive and one send would.
+"""
+
+import asyncio
+import logging
+from collections.abc import Coroutine
+from math import inf
+from time import monotonic
+from typing import TYPE_CHECKING, Any, Final, cast
+
+import anyio
+
+from ud_proto.ldap import responses
+from ud_proto.ldap.connection import Connection
+from ud_proto.ldap.results import Result
+from ud_proto.ldap.session import AWAIT_DURABLE, CLOSE, START_TLS, Tls
+from ud_proto.steps import PAUSE, Step
+from ud_server.clock import now
+from ud_server.net import is_loopback
+
+if TYPE_CHECKING:
+    from ud_server.ldap.server import LdapServer
+
+log = logging.getLogger(__name__)
+
+# Requests that wait behind a running one. Past this, TCP holds the client back.
+_MAX_BACKLOG_BYTES: Final = 64 << 10
+
+
+class LdapProtocol(asyncio.Protocol):
+    """The server's watchdog reads ``active_s`` and ``deadline_s``."""
+
+    def __init__(self, server: "LdapServer", tls_first: bool) -> None:
+        self._server = server
+        self._tls_first = tls_first
+        self._transport: asyncio.Transport
+        self._connection: Connection
+        self._busy = False  # a step is outstanding
+        self._reading = self._writable = self._open = True
+        self._stalled = False  # a pause waits for the client to read
+        self._task: asyncio.Task[None] | None = None
+        self._offloading: anyio.CancelScope | None = None
+        self.active_s = monotonic()
+        self.deadline_s = inf  # finite while the client is in the middle of something
+
+    @property
+    def is_bound(self) -> bool:
+        return self._connection.is_bound
+
+    @property
+    def is_busy(self) -> bool:
+        return self._busy
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+        server, client = self._server, (transport.get_extra_info("peername") or ("",))[0]
+        tls = Tls.ACTIVE if self._tls_first else Tls.OFFERED if server.tls else Tls.UNAVAILABLE
+        self._connection = Connection(
+            server.accounts,
+            client,
+            loopback=is_loopback(client),
+            tls=tls,
+            before_write=server.boot_probe,
+        )
+        server.admit(self)
+        if self._tls_first:
+            self._start_tls()
+
+    def connection_lost(self, error: Exception | None) -> None:
+        self._open = False
+        self._server.forget(self)
+        if self._offloading is not None:
+            self._offloading.cancel()
+
+    def data_received(self, data: bytes) -> None:
+        self._connection.handle_bytes(data)
+        if not self._busy:
+            self.advance()
+        elif self._reading and self._connection.unread_bytes > _MAX_BACKLOG_BYTES:
+            self._reading = False
+            self._transport.pause_reading()
+
+    def pause_writing(self) -> None:
+        self._writable = False
+
+    def resume_writing(self) -> None:
+        self._writable = True
+        if self._stalled:
+            self._stalled = False
+            self._server.loop.call_soon(self.advance)
+
+    def advance(self, result: Any = None) -> None:
+        if not self._open:
+            return
+        moment = now()
+        self.active_s, self.deadline_s = moment.monotonic_us / 1e6, inf
+        try:
+            data, step = self._connection.advance(moment, result)
+        except Exception:
+            log.exception("an LDAP operation failed")
+            self.hang_up(Result.OTHER, "internal error; see the server's log")
+            return
+        if data:
+            self._transport.write(data)
+        self._busy = step is not None or not self._writable
+        if self._busy:
+            self._carry_out(step or PAUSE)
+            return
+        if self._connection.unread_bytes:
+            self.deadline_s = self.active_s + self._server.limits.stall_s
+        if not self._reading:
+            self._reading = True
+            self._transport.resume_reading()
+
+    def hang_up(self, result: Result, reason: str) -> None:
+        if self._open and self._writable and not self._busy:
+            self._transport.write(responses.disconnection(result, reason))
+            self._close()
+        else:
+            self.abort()
+
+    def abort(self) -> None:
+        self._transport.abort()
+        self.connection_lost(None)
+
+    def _close(self) -> None:
+        self._open = False
+        self.deadline_s = monotonic() + self._server.limits.stall_s
+        self._transport.close()
+
+    def _carry_out(self, step: Step) -> None:
+        if step is AWAIT_DURABLE:
+            self._server.await_durable(self)
+        elif step is CLOSE:
+            self._close()
+        elif step is START_TLS:
+            self._start_tls()
+        elif step is not PAUSE:
+            self._spawn(self._offload(step))
+        elif self._writable:
+            self._server.loop.call_soon(self.advance)
+        else:
+            self._stalled = True
+            self.deadline_s = self.active_s + self._server.limits.unread_s
+
+    async def _offload(self, step: Step) -> Any:
+        # A hash that waits its turn goes with its client. One that has begun keeps its slot.
+        with anyio.CancelScope() as self._offloading:
+            return await self._server.daemon.perform(step) if self._open else None
+
+    def _start_tls(self) -> None:
+        # At once, so that no byte of the handshake is taken for LDAP.
+        self._transport.pause_reading()
+        self._busy = True
+        self.deadline_s = monotonic() + self._server.limits.stall_s
+        self._spawn(self._shake_hands())
+
+    async def _shake_hands(self) -> None:
+        assert self._server.tls is not None
+        loop, context = self._server.loop, self._server.tls
+        try:
+            transport = await loop.start_tls(self._transport, self, context, server_side=True)
+        except OSError:
+            transport = None
+        if transport is None:
+            self.abort()
+        else:
+            self._transport = transport
+
+    def _spawn(self, work: Coroutine[Any, Any, Any]) -> None:
+        self._task = self._server.loop.create_task(work)
+        self._task.add_done_callback(self._handle_done)
+
+    def _handle_done(self, task: asyncio.Task[Any]) -> None:
+        self._task = None
+        if task.cancelled():
+            return
+        if error := task.exception():
+            log.error("an LDAP operation failed", exc_info=error)
+            self.abort()
+        else:
+            self.advance(task.result())

@@ -1,0 +1,120 @@
+"""Listens, bounds what clients can hold, and releases answers as their writes become durable."""
+
+import asyncio
+import ssl
+from collections import deque
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from time import monotonic
+from typing import Final
+
+import anyio
+from attrs import frozen
+
+from ud_proto.ldap.results import Result
+from ud_proto.steps import Perform, Step
+from ud_server.daemon import Daemon
+from ud_server.errors import StartupError
+from ud_server.ldap.protocol import LdapProtocol
+from ud_server.net import Address
+
+_BACKLOG: Final = 1024
+
+
+@frozen
+class Limits:
+    # Each host that runs sssd keeps one open. Past this the longest idle goes, anonymous first.
+    connections: int = 4096
+    # For a TLS handshake, and for each further piece of a message that has begun.
+    stall_s: float = 30.0
+    # For a client to read on in an answer. A sync job may work on each entry as it comes.
+    unread_s: float = 600.0
+    # For operations in flight when the server is told to stop.
+    grace_s: float = 5.0
+
+
+class LdapServer:
+    def __init__(self, daemon: Daemon, tls: ssl.SSLContext | None, limits: Limits) -> None:
+        self.daemon = daemon
+        self.accounts = daemon.api.accounts
+        self.tls = tls
+        self.limits = limits
+        self.loop = asyncio.get_running_loop()
+        self._clients: set[LdapProtocol] = set()
+        self._waiting: deque[tuple[int, LdapProtocol]] = deque()  # by log position
+        daemon.log.on_durable.append(self._handle_durable)
+
+    async def listen(self, address: Address, tls_first: bool) -> asyncio.Server:
+        try:
+            return await self.loop.create_server(
+                lambda: LdapProtocol(self, tls_first), address.host, address.port, backlog=_BACKLOG
+            )
+        except OSError as error:
+            raise StartupError(f"cannot listen on {address}: {error.strerror or error}") from error
+
+    def admit(self, client: LdapProtocol) -> None:
+        if len(self._clients) >= self.limits.connections:
+            min(self._clients, key=lambda other: (other.is_bound, other.active_s)).abort()
+        self._clients.add(client)
+
+    def forget(self, client: LdapProtocol) -> None:
+        self._clients.discard(client)
+
+    def boot_probe(self) -> Step | None:
+        return Perform(self.daemon.probed.wait) if self.daemon.probed else None
+
+    def await_durable(self, client: LdapProtocol) -> None:
+        position = self.daemon.node.log_position
+        self._waiting.append((position, client))
+        if position <= self.daemon.log.durable_position:  # the write changed nothing
+            self._handle_durable()
+
+    def _handle_durable(self) -> None:
+        if self._waiting:
+            self.loop.call_soon(self._release)
+
+    def _release(self) -> None:
+        durable, waiting = self.daemon.log.durable_position, self._waiting
+        failed = self.daemon.node.storage_failure is not None
+        for _ in range(len(waiting)):
+            if waiting[0][0] > durable and not failed:
+                break
+            position, client = waiting.popleft()
+            client.advance(position <= durable)
+
+    async def watch(self) -> None:
+        while True:
+            await anyio.sleep(min(1.0, self.limits.stall_s / 2))
+            now_s = monotonic()
+            for client in [client for client in self._clients if client.deadline_s < now_s]:
+                client.abort()
+
+    async def drain(self) -> None:
+        with anyio.move_on_after(self.limits.grace_s, shield=True):
+            while self._clients:
+                for client in [client for client in self._clients if not client.is_busy]:
+                    client.hang_up(Result.UNAVAILABLE, "the server is stopping")
+                await anyio.sleep(0.01)
+        for client in list(self._clients):
+            client.abort()
+
+
+@asynccontextmanager
+async def serving_ldap(
+    daemon: Daemon,
+    plain: Address | None,
+    secure: Address | None,
+    tls: ssl.SSLContext | None,
+    limits: Limits | None = None,
+) -> AsyncIterator[list[str]]:
+    """Serve for the length of the block, which is given the URL of each listener."""
+    server, urls = LdapServer(daemon, tls, limits or Limits()), []
+    async with AsyncExitStack() as stack:
+        stack.push_async_callback(server.drain)
+        for scheme, address in (("ldap", plain), ("ldaps", secure)):
+            if address is not None:
+                listener = await server.listen(address, tls_first=scheme == "ldaps")
+                stack.callback(listener.close)
+                urls.append(f"{scheme}://{Address(*listener.sockets[0].getsockname()[:2])}")
+        stack.callback(server.loop.create_task(server.watch()).cancel)
+        yield urls
