@@ -20,15 +20,18 @@ _KEY_FILE_VERSION = 1
 _TOKEN = re.compile(r"[!-~]+")
 
 
-class _KeyFile(msgspec.Struct, rename="camel"):
+class _KeyFile(msgspec.Struct, rename="camel", omit_defaults=True):
     version: int
     node_id: str
     private_keys: list[bytes]
+    former_node_id: str | None = None  # only while a rejoin replaces the directory
 
 
-def write_machine_keys(folder: Folder, node_id: str, keys: Sequence[KeyPair]) -> None:
+def write_machine_keys(
+    folder: Folder, node_id: str, keys: Sequence[KeyPair], former_node_id: str | None = None
+) -> None:
     """``keys`` is newest first, and holds two during a rotation."""
-    contents = _KeyFile(_KEY_FILE_VERSION, node_id, [key.private for key in keys])
+    contents = _KeyFile(_KEY_FILE_VERSION, node_id, [key.private for key in keys], former_node_id)
     write_atomically(folder, MACHINE_KEY_FILE, [msgspec.json.encode(contents), b"\n"])
 
 
@@ -47,7 +50,7 @@ def parse_machine_keys(data: bytes, node_id: str, place: str) -> list[KeyPair]:
         raise StartupError(f"{where} is damaged: {error}") from None
     if contents.version != _KEY_FILE_VERSION or not keys:
         raise StartupError(f"{where} holds no key in format {_KEY_FILE_VERSION}")
-    if contents.node_id != node_id:
+    if node_id not in (contents.node_id, contents.former_node_id):
         raise StartupError(f"{where} belongs to node {contents.node_id}, and this is {node_id}")
     return keys
 
