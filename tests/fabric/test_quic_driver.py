@@ -2,6 +2,7 @@
 
 import time
 from contextlib import asynccontextmanager, closing
+from math import inf
 from random import Random
 
 import anyio
@@ -10,12 +11,12 @@ from aioquic.quic.connection import QuicConnection
 
 from tests.fabric.memory_net import identity
 from tests.fabric.udp_relay import UdpRelay, loopback_socket
-from ud_proto.clock import Now
 from ud_proto.gip.fabric import Fabric
 from ud_proto.gip.ident import Ident
 from ud_proto.gip.machines import Machine
 from ud_proto.gip.msgs import Messages
 from ud_proto.syntax import Endpoint
+from ud_server.clock import now
 from ud_server.fabric.driver import QuicDriver
 from ud_server.fabric.tls import dialling_configuration
 from ud_server.fabric.udp import UdpSocket
@@ -23,22 +24,18 @@ from ud_server.fabric.udp import UdpSocket
 pytestmark = pytest.mark.anyio
 
 
-def clock():
-    return Now(time.time_ns() // 1000, time.monotonic_ns() // 1000)
-
-
 class Station:
     def __init__(self, number):
         self.udp = UdpSocket(Endpoint("127.0.0.1", 0))
-        self.fabric = Fabric(identity(number, Random(number)), clock())
+        self.fabric = Fabric(identity(number, Random(number)), now())
         Ident(self.fabric)
         self.messages = Messages(self.fabric)
-        self.driver = QuicDriver(self.fabric, self.udp, clock)
+        self.driver = QuicDriver(self.fabric, self.udp, True, lambda now: inf)
         self.guid = self.fabric.identity.machine
 
     def learn(self, other, *addresses):
         key = other.fabric.identity.keys[0].public
-        self.fabric.set_machines([Machine(other.guid, "other", addresses, (key,))], clock())
+        self.fabric.set_machines([Machine(other.guid, "other", addresses, (key,))], now())
         self.driver.flush()
 
     async def send(self, text):

@@ -18,7 +18,7 @@ class Connection:
         self.timer_s = inf
         self._udp = udp
         self._bytes_sent = self._bytes_received = 0
-        if udp.never_fragments:
+        if quic.configuration.max_datagram_size:
             quic.enable_path_mtu_discovery()
 
     def receive(self, datagram: bytes, address: Address, now_s: float) -> None:

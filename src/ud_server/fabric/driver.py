@@ -2,10 +2,13 @@
 
 import logging
 import random
+from asyncio import BaseTransport
 from collections.abc import Callable
 from math import inf
+from typing import cast
 
 import anyio
+from aioquic.asyncio.fragmentation import prevent_fragmentation
 from aioquic.buffer import Buffer
 from aioquic.quic import events
 from aioquic.quic.connection import QuicConnection
@@ -16,6 +19,7 @@ from ud_proto.clock import Now
 from ud_proto.gip.commands import Close, Command, Dial
 from ud_proto.gip.fabric import Fabric, seconds
 from ud_proto.syntax import parse_endpoint
+from ud_server import clock
 from ud_server.fabric import tls
 from ud_server.fabric.connection import Connection
 from ud_server.fabric.doorway import Doorway
@@ -27,15 +31,18 @@ logging.getLogger("quic").setLevel(logging.ERROR)
 
 
 class QuicDriver:
-    """Call ``flush`` after touching the fabric. ``flushed`` hears of the end of each one."""
+    """``work`` is called before each poll of the fabric, and says when it must be called again."""
 
-    def __init__(self, fabric: Fabric, udp: UdpSocket, clock: Callable[[], Now]) -> None:
-        self.accepting = True
-        self.flushed: Callable[[], None] = lambda: None
+    def __init__(
+        self, fabric: Fabric, udp: UdpSocket, accepting: bool, work: Callable[[Now], float]
+    ) -> None:
         self._fabric = fabric
         self._udp = udp
-        self._clock = clock
-        settings = fabric.timing.idle_s, udp.never_fragments
+        self._accepting = accepting
+        self._work = work
+        self._work_due_s = inf
+        self.on_flushed: Callable[[], None] = lambda: None
+        settings = fabric.timing.idle_s, prevent_fragmentation(cast(BaseTransport, udp))
         self._dialling = tls.dialling_configuration(*settings)
         self._doorway = Doorway(udp, tls.accepting_configuration(*settings))
         self._by_link: dict[int, Connection] = {}
@@ -51,38 +58,47 @@ class QuicDriver:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(self._read)
                 while True:
+                    self._wake_s = -inf
                     self._handle_timers()
                     while self._dials:
                         tasks.start_soon(self._dial, self._dials.pop(0))
                     self._wake_s = self._next_deadline_s()
-                    with anyio.move_on_after(self._wake_s - seconds(self._clock())) as scope:
+                    with anyio.move_on_after(self._wake_s - seconds(clock.now())) as scope:
                         self._sleep = scope
                         await anyio.sleep_forever()
         finally:
-            self._obey(self._fabric.shut_down(self._clock()))
+            self.flush()
+            self._obey(self._fabric.shut_down(clock.now()))
 
     def stats(self, link: int) -> QuicStats | None:
         connection = self._by_link.get(link)
         return connection.stats() if connection else None
 
+    def wake(self) -> None:
+        """Flush on the next turn of the loop."""
+        if self._wake_s > -inf:
+            self._wake_s = -inf
+            self._sleep.cancel()
+
     def flush(self) -> None:
         while True:
-            now = self._clock()
+            now = clock.now()
             for connection in list(self._touched):
                 self._report_events(connection, now)
+            self._work_due_s = self._work(now)
             self._obey(self._fabric.poll_commands(now))
             if not self._transmit():
                 break
+        self.on_flushed()
         deadline_s = self._next_deadline_s()
         if deadline_s < self._wake_s:
             self._wake_s = deadline_s
             self._sleep.deadline = anyio.current_time() + deadline_s - seconds(now)
-        self.flushed()
 
     async def _read(self) -> None:
         while True:
             await self._udp.wait_readable()
-            now = self._clock()
+            now = clock.now()
             for datagram, address in self._udp.drain():
                 self._receive(datagram, address, now)
             self.flush()
@@ -93,7 +109,7 @@ class QuicDriver:
         except ValueError:
             return
         connection = self._by_id.get(header.destination_cid)
-        if connection is None and self.accepting:
+        if connection is None and self._accepting:
             quic = self._doorway.admit(header, len(datagram), address, seconds(now))
             if quic is not None:
                 link = self._fabric.handle_accepted(str(endpoint_of(address)), now)
@@ -112,18 +128,18 @@ class QuicDriver:
         try:
             addresses = await self._udp.resolve(parse_endpoint(dial.address))
         except OSError as error:
-            self._fabric.handle_lost(dial.link, error.strerror or str(error), self._clock())
+            self._fabric.handle_lost(dial.link, error.strerror or str(error), clock.now())
         else:
             if dial.link in self._fabric.links:
                 connection = self._add(dial.link, QuicConnection(configuration=self._dialling))
                 # Each of a name's addresses gets its turn as the dial is repeated.
-                connection.quic.connect(random.choice(addresses), seconds(self._clock()))
-                if error_sending := connection.transmit(seconds(self._clock())):
-                    self._lose(connection, str(error_sending.strerror), self._clock())
+                connection.quic.connect(random.choice(addresses), seconds(clock.now()))
+                if error_sending := connection.transmit(seconds(clock.now())):
+                    self._lose(connection, str(error_sending.strerror), clock.now())
         self.flush()
 
     def _handle_timers(self) -> None:
-        now_s = seconds(self._clock())
+        now_s = seconds(clock.now())
         for connection in self._by_link.values():
             if connection.timer_s <= now_s:
                 connection.quic.handle_timer(now_s)
@@ -133,7 +149,8 @@ class QuicDriver:
     def _next_deadline_s(self) -> float:
         if self._dials:
             return -inf
-        return min([self._fabric.deadline_s, *(c.timer_s for c in self._by_link.values())])
+        timers_s = (connection.timer_s for connection in self._by_link.values())
+        return min(self._fabric.deadline_s, self._work_due_s, *timers_s)
 
     def _report_events(self, connection: Connection, now: Now) -> None:
         fabric, link = self._fabric, connection.link
@@ -161,7 +178,7 @@ class QuicDriver:
                 self._touched.add(connection)
                 if isinstance(command, Close):
                     # No closing period is kept, so a closed link holds no memory.
-                    connection.close(command.reason, seconds(self._clock()))
+                    connection.close(command.reason, seconds(clock.now()))
                     self._forget(connection)
                 else:
                     connection.obey(command)
@@ -170,7 +187,7 @@ class QuicDriver:
         """Whether the fabric has more to say as a result."""
         touched, self._touched = self._touched, set()
         for connection in touched:
-            now = self._clock()
+            now = clock.now()
             connection.transmit(seconds(now))
             self._report_events(connection, now)
         return self._fabric.deadline_s == -inf

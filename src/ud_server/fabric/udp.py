@@ -3,11 +3,9 @@
 import socket
 from collections.abc import Iterator
 from contextlib import suppress
-from types import SimpleNamespace
 from typing import Any
 
 import anyio
-from aioquic.asyncio.fragmentation import prevent_fragmentation
 
 from ud_proto.syntax import Endpoint
 
@@ -35,10 +33,11 @@ class UdpSocket:
         for option in (socket.SO_RCVBUF, socket.SO_SNDBUF):
             with suppress(OSError):
                 self._socket.setsockopt(socket.SOL_SOCKET, option, _BUFFER_BYTES)
-        # aioquic knows each system's options, but asks for the socket as asyncio would give it.
-        transport: Any = SimpleNamespace(get_extra_info=lambda name: self._socket)
-        self.never_fragments = prevent_fragmentation(transport)
         self.bound = endpoint_of(self._socket.getsockname())
+
+    def get_extra_info(self, name: str) -> socket.socket:
+        """What aioquic asks of an asyncio transport, in order to set the socket's options."""
+        return self._socket
 
     async def resolve(self, endpoint: Endpoint) -> list[Address]:
         return await anyio.to_thread.run_sync(self._resolve, endpoint, abandon_on_cancel=True)

@@ -108,7 +108,7 @@ class FabricConfig:
 class KeyRotation:
     """The old key goes once every machine in ``waiting_for`` has shown that it has the new one."""
 
-    machine_key: str
+    old_key: str
     waiting_for: list[MachineRef]
 
 

@@ -1,0 +1,143 @@
+"""``ud/drs``: one standing channel to each peer, over which both machines pull."""
+
+from functools import partial
+from math import inf
+
+from ud_proto.clock import US_PER_SECOND, Now
+from ud_proto.gip.channel import Channel
+from ud_proto.gip.credit import MAX_MESSAGE_BYTES
+from ud_proto.gip.durability import DurabilityGate
+from ud_proto.gip.fabric import Fabric
+from ud_proto.gip.link import Conversation, Link
+from ud_proto.gip.supervisor import backoff_s
+from ud_proto.replication import ProtocolError, Replicator, Session
+
+# Small messages are applied together, and a large one has its turn of the loop to itself.
+_BYTES_PER_TURN = 8 * 1024
+
+
+class Drs:
+    name = "ud/drs"
+    max_message_bytes = MAX_MESSAGE_BYTES
+    admits_strangers = False
+
+    def __init__(self, fabric: Fabric, replicator: Replicator, gate: DurabilityGate) -> None:
+        self.fabric = fabric
+        self.replicator = replicator
+        self.gate = gate
+        self.exchanges: dict[str, Exchange] = {}  # those that are open, by machine
+        self._dialled: dict[Link, Exchange] = {}  # the latest on each link that we dialled
+        fabric.register(self)
+
+    def session(self, guid: str) -> Session | None:
+        exchange = self.exchanges.get(guid)
+        return exchange.session if exchange else None
+
+    def accept(self, link: Link) -> Conversation:
+        return Exchange(self, link, 0)
+
+    def review(self) -> float:
+        fabric = self.fabric
+        self._dialled = {link: last for link, last in self._dialled.items() if not link.closed}
+        deadline_s = inf
+        for peer in fabric.peers.values():
+            if (link := peer.link) is None or not link.outbound:
+                continue
+            last = self._dialled.get(link)
+            if last and last.reopen_s > fabric.now_s:
+                deadline_s = min(deadline_s, last.reopen_s)
+            elif fabric.can_open(link):
+                self._dialled[link] = Exchange(self, link, last.failures if last else 0)
+                fabric.open(link, self, self._dialled[link])
+        return deadline_s
+
+    def receive(self, now: Now) -> None:
+        for exchange in list(self.exchanges.values()):
+            exchange.receive(now)
+
+    def send(self, now: Now) -> None:
+        for exchange in self.exchanges.values():
+            exchange.send(now)
+
+    def deadline_s(self) -> float:
+        return min((exchange.deadline_s() for exchange in self.exchanges.values()), default=inf)
+
+
+class Exchange:
+    """One channel, and the replication session that lives as long as it does."""
+
+    session: Session
+    _channel: Channel
+
+    def __init__(self, drs: Drs, link: Link, failures: int) -> None:
+        assert link.machine is not None
+        self.failures = failures
+        self.reopen_s = inf
+        self._drs = drs
+        self._machine = link.machine
+        self._opened_s: float | None = None
+        self._holding = False  # a message is waiting for the disk
+        self._may_have_more = True
+        self._noted_refusal: str | None = None
+
+    def advance(self, channel: Channel) -> None:
+        if self._opened_s is None:
+            drs = self._drs
+            if earlier := drs.exchanges.get(self._machine):
+                earlier._stop("another channel took its place")
+            self._channel, self._opened_s = channel, drs.fabric.now_s
+            self.session = drs.replicator.open(self._machine, drs.fabric.now)
+            drs.exchanges[self._machine] = self
+
+    def finish(self, channel: Channel) -> None:
+        fabric = self._drs.fabric
+        if self._drs.exchanges.get(self._machine) is self:
+            self._stop(channel.end_reason)
+        if self._opened_s is not None and fabric.now_s - self._opened_s >= fabric.timing.stable_s:
+            self.failures = 0
+        # The first new try is at once, since a key rotation ends a channel that was sound.
+        wait_s = backoff_s(self.failures, fabric.timing, fabric.identity) if self.failures else 0
+        self.failures, self.reopen_s = self.failures + 1, fabric.now_s + wait_s
+
+    def receive(self, now: Now) -> None:
+        budget = _BYTES_PER_TURN
+        while budget > 0 and (message := self._channel.poll_message()) is not None:
+            budget -= len(message) + 1
+            try:
+                self.session.handle_message(message, now)
+            except ProtocolError as error:
+                self._drs.fabric.note("protocol-error", self._machine, str(error))
+                self._stop(f"protocol error: {error}")
+                return
+        reason = self.session.refusal and self.session.refusal.reason
+        if reason and reason != self._noted_refusal:
+            self._drs.fabric.note("sync-refused", self._machine, reason)
+        self._noted_refusal = reason
+
+    def send(self, now: Now) -> None:
+        """One message at a time, so that writes made during an fsync share the next."""
+        if not self._holding and self._channel.has_room:
+            message = self.session.poll_message(now)
+            self._may_have_more = message is not None
+            if message is not None:
+                self._holding = True
+                self._drs.gate.defer(partial(self._release, message))
+
+    def deadline_s(self) -> float:
+        if self._channel.has_message:
+            return -inf
+        if self._holding or not self._channel.has_room:
+            return inf
+        if self._may_have_more:
+            return -inf
+        deadline_us = self.session.deadline_us
+        return inf if deadline_us is None else deadline_us / US_PER_SECOND
+
+    def _release(self, message: bytes) -> None:
+        self._holding = False
+        self._channel.send(message)
+
+    def _stop(self, reason: str) -> None:
+        del self._drs.exchanges[self._machine]
+        self.session.close()
+        self._channel.close(reason)

@@ -1,0 +1,63 @@
+"""Pulling from peers on request, and saying what came of it."""
+
+from collections.abc import Iterable
+
+from ud_proto.api.payloads.fabric import SyncOutcome
+from ud_proto.gip.machines import Machine
+from ud_proto.gip.member import Member
+from ud_proto.replication import Session
+
+
+class Sync:
+    """Call ``poll`` until it is true, then read ``outcomes``.
+
+    A peer with no link is dialled at once, if ``dial`` is true.
+    """
+
+    def __init__(
+        self, member: Member, machines: Iterable[Machine], digest: bool, dial: bool
+    ) -> None:
+        self._member = member
+        self._machines = sorted(machines, key=lambda machine: machine.name)
+        self._digest = digest
+        self._awaiting_links = True
+        self._asked: dict[str, tuple[Session, int]] = {}
+        self._done: dict[str, SyncOutcome] = {}
+        for machine in self._machines:
+            if dial and member.fabric.peers[machine.guid].state == "backoff":
+                member.fabric.redial(machine.guid)
+
+    def poll(self) -> bool:
+        for machine in self._machines:
+            if machine.guid not in self._done and (outcome := self._poll_one(machine)):
+                self._done[machine.guid] = outcome
+        return len(self._done) == len(self._machines)
+
+    def give_up_on_unreached(self) -> None:
+        self._awaiting_links = False
+
+    def outcomes(self) -> list[SyncOutcome]:
+        return [
+            self._done.get(machine.guid)
+            or SyncOutcome(machine.guid, machine.name, "unfinished", "the pull goes on", None)
+            for machine in self._machines
+        ]
+
+    def _poll_one(self, machine: Machine) -> SyncOutcome | None:
+        guid, fabric = machine.guid, self._member.fabric
+        session = self._member.drs.session(guid)
+        if session is None:
+            if self._awaiting_links:
+                return None
+            peer = fabric.peers.get(guid)
+            detail = (peer and peer.last_error) or "there is no link to it"
+            return SyncOutcome(guid, machine.name, "unreachable", detail, None)
+        if session.refusal:
+            return SyncOutcome(guid, machine.name, "refused", session.refusal.reason, None)
+        if guid not in self._asked or self._asked[guid][0] is not session:
+            self._asked[guid] = session, session.request_sync(digest=self._digest)
+            fabric.request_review()
+        if not session.synced(self._asked[guid][1]):
+            return None
+        agree = session.digests_agree if self._digest else None
+        return SyncOutcome(guid, machine.name, "synced", None, agree)

@@ -1,0 +1,143 @@
+"""Making a folder a replica: for the first time, or afresh after too long away."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import orjson
+
+from ud_proto.directory.node import empty_store
+from ud_proto.directory.store import Store
+from ud_proto.gip.keys import KeyPair
+from ud_proto.gip.machines import Machine, MachineWatch
+from ud_proto.naming import fold
+from ud_proto.replication import unsent_writes
+from ud_proto.syntax import format_timestamp, parse_endpoint
+from ud_proto.wal import log_header, snapshot_pieces
+from ud_server.clock import now
+from ud_server.errors import StartupError
+from ud_server.fabric.binding import all_loopback
+from ud_server.fabric.first_pull import JoinRefused, Progress, pull_everything
+from ud_server.fabric.join_note import JOIN_FILE, JoinNote, delete_join_note, write_join_note
+from ud_server.storage.boot import boot, initialise
+from ud_server.storage.credentials import write_machine_keys
+from ud_server.storage.data_dir import existing_folder, new_folder
+from ud_server.storage.folder import DiskFolder, Folder, write_atomically
+from ud_server.storage.generations import delete_replaced, log_name, newest_extent, snapshot_name
+from ud_server.storage.memory import MemoryFolder
+
+_UNSENT_FILE_VERSION = 1
+
+
+class Rejoined(NamedTuple):
+    objects: int
+    unsent: int
+    unsent_file: Path | None
+
+
+def join(path: Path, note: JoinNote, progress: Progress) -> int:
+    """Starts or resumes a join, and gives the number of objects. Raises ``StartupError``."""
+    _check_addresses(note)
+    ticket = note.ticket
+    if not (path / JOIN_FILE).exists():
+        with new_folder(path) as folder:
+            write_join_note(folder, note)
+            start_empty(folder, ticket.domain, ticket.machine, KeyPair.generate(os.urandom))
+    with existing_folder(path) as folder:
+        booted = boot(folder)
+        store = booted.node.store
+        if (store.state.domain_id, store.state.machine_id) != (ticket.domain, ticket.machine):
+            raise StartupError(
+                f"{path} has begun to join as another machine; give it that ticket, or remove it"
+            )
+        write_join_note(folder, note)
+        try:
+            pull_everything(folder, booted, note, progress)
+        except JoinRefused:
+            if not store.entries:
+                for name in folder.sizes():
+                    folder.delete(name)
+            raise
+        except StartupError as error:
+            raise StartupError(f"{error}. Run the same command again to resume.") from None
+        # Replaying the whole pull would make the first start several times slower.
+        _install(folder, store)
+        delete_join_note(folder)
+        return len(store.entries)
+
+
+def rejoin(
+    folder: DiskFolder, note: JoinNote | None, source: str | None, progress: Progress
+) -> Rejoined:
+    """Replaces the folder's directory with a peer's, having saved what only it held.
+
+    The pull goes to memory, so the folder is as it was until everything has arrived.
+    """
+    old_node, keys, *_ = boot(folder)
+    old, state = old_node.store, old_node.store.state
+    machines = {machine.guid: machine for machine in MachineWatch(old).take()}
+    own = machines.pop(state.machine_id, None)
+    scratch = MemoryFolder()
+    if note is not None:
+        _check_addresses(note)
+        if note.ticket.domain != state.domain_id:
+            raise StartupError(f"the ticket is for another domain than the one in {folder}")
+        # An unlisted key in front of another is from an interrupted rejoin, and may be enrolled.
+        if len(keys) == 1 or (own and keys[0].public in own.keys):
+            keys = [KeyPair.generate(os.urandom), *keys]
+            write_machine_keys(folder, state.node_id, keys)
+        keys = keys[:1]
+    machine_id = note.ticket.machine if note else state.machine_id
+    start_empty(scratch, state.domain_id, machine_id, *keys)
+    booted = boot(scratch)
+    pull_everything(scratch, booted, note or _sources(list(machines.values()), source), progress)
+    fresh = booted.node.store
+    unsent = unsent_writes(old, fresh)
+    unsent_file = _save_unsent(folder, unsent) if unsent else None
+    # Peers must not take this for the old node rolled back, so it has a new node id. The key
+    # file names both until the snapshot has changed over.
+    write_machine_keys(folder, fresh.state.node_id, keys, former_node_id=state.node_id)
+    _install(folder, fresh)
+    write_machine_keys(folder, fresh.state.node_id, keys)
+    return Rejoined(len(fresh.entries), len(unsent), unsent_file)
+
+
+def start_empty(folder: Folder, domain: str, machine: str, *keys: KeyPair) -> None:
+    store = empty_store(domain, machine, os.urandom)
+    initialise(folder, store.state.node_id, keys, snapshot_pieces(store, 1))
+
+
+def _check_addresses(note: JoinNote) -> None:
+    own, theirs = note.addresses, note.ticket.addresses
+    if shared := set(map(parse_endpoint, own)) & set(map(parse_endpoint, theirs)):
+        raise StartupError(f"{shared.pop()} is the inviter's address; give another with --address")
+    if own and all_loopback(own) and not any(all_loopback([address]) for address in theirs):
+        raise StartupError(
+            "a machine on loopback could not reach this domain: say where others can reach it "
+            "with --address, or that they cannot with --dial-only"
+        )
+
+
+def _sources(machines: Sequence[Machine], name: str | None) -> Sequence[Machine]:
+    if name is None:
+        return machines
+    if not (named := [m for m in machines if name.lower() == m.guid or fold(m.name) == fold(name)]):
+        raise StartupError(f"no other machine has the name or GUID {name!r}")
+    return named
+
+
+def _save_unsent(folder: DiskFolder, unsent: Sequence[object]) -> Path:
+    at = format_timestamp(now().wall_us)
+    name = f"unsent-{at.replace(':', '')}.json"
+    contents = {"version": _UNSENT_FILE_VERSION, "at": at, "writes": unsent}
+    write_atomically(folder, name, [orjson.dumps(contents, option=orjson.OPT_INDENT_2), b"\n"])
+    return folder.path / name
+
+
+def _install(folder: Folder, store: Store) -> None:
+    """The folder boots as it was until the snapshot has its name, and as ``store`` after."""
+    generation = newest_extent(folder).last + 1
+    write_atomically(folder, log_name(generation), [log_header(generation)])
+    write_atomically(folder, snapshot_name(generation), snapshot_pieces(store, generation))
+    delete_replaced(folder, generation)

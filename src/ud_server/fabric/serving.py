@@ -1,0 +1,91 @@
+"""Gives a daemon its fabric."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, closing
+from functools import partial
+
+import anyio
+
+from ud_proto.api.fabric_routes import FabricRoutes
+from ud_proto.clock import US_PER_SECOND
+from ud_proto.directory.attributes import put_values
+from ud_proto.directory.node import Node
+from ud_proto.directory.values import Value
+from ud_proto.errors import StorageFailed
+from ud_proto.gip.keys import KeyPair
+from ud_proto.gip.machines import read_machine
+from ud_proto.gip.member import Member
+from ud_proto.syntax import Endpoint
+from ud_server.clock import now
+from ud_server.daemon import Daemon
+from ud_server.fabric import binding
+from ud_server.fabric.host import FabricHost
+from ud_server.fabric.join_note import delete_join_note, read_join_note
+from ud_server.net import Address
+from ud_server.storage.credentials import write_machine_keys
+from ud_server.storage.folder import DiskFolder
+
+
+@asynccontextmanager
+async def fabric_service(daemon: Daemon, gip_bind: Address | None) -> AsyncIterator[None]:
+    """A domain in memory has a fabric only if it is told where to bind."""
+    on_disk = isinstance(daemon.folder, DiskFolder)
+    if not on_disk and gip_bind is None:
+        yield
+        return
+    member = Member(daemon.node, daemon.machine_keys, partial(_store_keys, daemon), now())
+    own = _prepare(daemon, member)
+    if gip_bind is not None:
+        udp = binding.bind(Endpoint(*gip_bind))
+    elif own:
+        udp = binding.bind_as_advertised(own)
+    else:
+        peers = member.fabric.peers.values()
+        udp = binding.bind_for_dialling([a for peer in peers for a in peer.machine.addresses])
+    with closing(udp):
+        if not on_disk and udp.bound.host not in ("0.0.0.0", "::"):
+            _advertise(daemon.node, udp.bound)
+        host = FabricHost(member, daemon.log, udp, accepting=True)
+        daemon.api.add(*FabricRoutes(host).routes())
+        async with anyio.create_task_group() as tasks:
+            if member.fabric.peers:
+                daemon.probed = anyio.Event()
+                tasks.start_soon(_probe, daemon, host)
+            tasks.start_soon(host.run)
+            yield
+            tasks.cancel_scope.cancel()
+
+
+def _prepare(daemon: Daemon, member: Member) -> Sequence[str]:
+    """Takes up an unfinished join. Gives the addresses that this machine advertises."""
+    store = daemon.node.store
+    if not store.state.joined:
+        note = read_join_note(daemon.folder)
+        member.join_with(note.ticket, note.addresses)
+        return note.addresses
+    delete_join_note(daemon.folder)
+    own = store.alive(store.state.machine_id)
+    return read_machine(store, own).addresses if own else ()
+
+
+async def _probe(daemon: Daemon, host: FabricHost) -> None:
+    """Writes wait for peers to say whether this node has been rolled back."""
+    limit_us = host.member.drs.replicator.probe_deadline_us - now().monotonic_us
+    await host.until(lambda: not host.member.is_probing(now()), limit_us / US_PER_SECOND)
+    assert daemon.probed is not None
+    daemon.probed.set()
+    daemon.probed = None
+
+
+def _advertise(node: Node, address: Endpoint) -> None:
+    with node.transaction(now(), action="advertise") as tx:
+        own = node.store.entries[node.store.state.machine_id]
+        put_values(tx, own, "networkAddress", [Value(str(address))])
+
+
+def _store_keys(daemon: Daemon, keys: Sequence[KeyPair]) -> None:
+    try:
+        write_machine_keys(daemon.folder, daemon.node.store.state.node_id, keys)
+    except OSError as error:
+        raise StorageFailed(f"the machine's key could not be saved: {error.strerror}") from error
+    daemon.machine_keys = list(keys)
