@@ -5,7 +5,7 @@ BIN := .venv/bin
 
 run: .venv/installed
 	@test -d ud-data || $(BIN)/udd new --data-dir ud-data
-	$(BIN)/udd --data-dir ud-data
+	$(BIN)/udd --data-dir ud-data --console-link
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n auto

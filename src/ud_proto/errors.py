@@ -238,6 +238,12 @@ class NoRoot(DirectoryError):
     code, status = "no-root", 503
 
 
+class NotReady(DirectoryError):
+    """The node is up, but should get no traffic yet."""
+
+    code, status = "not-ready", 503
+
+
 class NoFabric(DirectoryError):
     """This node does not talk to other machines."""
 

@@ -1,10 +1,13 @@
 """The routes that show and drive a daemon's storage."""
 
+from collections.abc import Iterator
+
 from attrs import asdict, evolve
 
 from ud_proto.api.call import Call, json_reply
 from ud_proto.api.converters import to_json_value
 from ud_proto.api.http import Response
+from ud_proto.api.monitoring import Sample
 from ud_proto.api.node_routes import node_status
 from ud_proto.api.payloads.storage import RebuildStatus, StorageFile, StorageMarks, StorageView
 from ud_proto.api.routing import Access, Route
@@ -39,6 +42,7 @@ def add_storage_routes(daemon: Daemon) -> None:
         daemon.compactor.request_rebuild()
         return get_storage(call)
 
+    daemon.api.monitor.sources.append(lambda: _samples(daemon))
     daemon.api.add(
         evolve(daemon.api.router.routes["GET", "/api/node"], handler=get_node),
         Route("GET", "/api/storage", get_storage, response=StorageView, access=Access.ROOT_ADMIN),
@@ -49,6 +53,14 @@ def add_storage_routes(daemon: Daemon) -> None:
             "POST", "/api/storage/rebuild", rebuild, response=StorageView, access=Access.ROOT_ADMIN
         ),
     )
+
+
+def _samples(daemon: Daemon) -> Iterator[Sample]:
+    view = _view(daemon)
+    size = sum(file.bytes for file in view.files)
+    yield Sample("ud_storage_bytes", "The size of the snapshots and logs.", size)
+    yield Sample("ud_durable_usn", "The latest change that the disk holds.", view.durable_usn)
+    yield Sample("ud_erasure_debt", "1 while erased data is still in a file.", view.erasure_debt)
 
 
 def _marks(daemon: Daemon) -> StorageMarks:

@@ -7,8 +7,11 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from attrs import evolve
+
 from ud_client.cli.data_dir import Server, serving
 from ud_client.cli.output import json_text, printable, table_lines
+from ud_client.cli.saved_logins import SavedLogin, saved_logins
 from ud_client.client import Client
 from ud_client.session import DEFAULT_TIMEOUT_S
 from ud_proto.errors import DirectoryError, Unauthorized
@@ -21,25 +24,52 @@ class CommandError(Exception):
     """The command cannot go on. The message says why, and what to do."""
 
 
+def _given_token() -> str | None:
+    return os.environ.get("UD_TOKEN", "").strip() or None
+
+
 class Context:
     def __init__(self, options: Namespace) -> None:
         self.options = options
         self.json: bool = options.json
 
     @cached_property
+    def saved_logins(self) -> dict[str, SavedLogin]:
+        return saved_logins()
+
+    @cached_property
+    def place(self) -> str:
+        """The chosen server's URL, or the absolute path of its data folder."""
+        if self.options.data_dir is not None:
+            return os.path.abspath(self.options.data_dir)
+        if url := self.options.url or os.environ.get("UD_URL"):
+            return str(url).rstrip("/")
+        if _given_token():
+            return DEFAULT_URL
+        if Path(DEFAULT_DATA_DIR).is_dir():
+            return os.path.abspath(DEFAULT_DATA_DIR)
+        if not self.saved_logins:
+            raise CommandError("name a server with --url, UD_URL or --data-dir")
+        return next(reversed(self.saved_logins))
+
+    @cached_property
+    def saved_login(self) -> SavedLogin | None:
+        """The one in use. It stays so after it ends, or commands would turn into the admin's."""
+        if self.options.data_dir is not None or _given_token():
+            return None
+        return self.saved_logins.get(self.place)
+
+    @cached_property
     def server(self) -> Server:
         """A folder's token goes only to the URL in that folder."""
-        if self.options.data_dir is not None:
-            return serving(Path(self.options.data_dir))
-        url = self.options.url or os.environ.get("UD_URL")
-        token = os.environ.get("UD_TOKEN", "").strip() or None
-        if not url and not token:
-            if not Path(DEFAULT_DATA_DIR).is_dir():
-                raise CommandError("name a server with --url, UD_URL or --data-dir")
-            return serving(Path(DEFAULT_DATA_DIR))
-        return Server(
-            url or DEFAULT_URL, token, self.options.ca_file or os.environ.get("UD_CA_FILE")
-        )
+        saved, url_given = self.saved_login, self.options.url or os.environ.get("UD_URL")
+        if self.options.data_dir is not None or (not url_given and os.path.isabs(self.place)):
+            server = serving(Path(self.options.data_dir or self.place))
+            return evolve(server, token=saved.token) if saved else server
+        ca_file = self.options.ca_file or os.environ.get("UD_CA_FILE")
+        if saved:
+            return Server(self.place, saved.token, ca_file or saved.ca_file)
+        return Server(self.place, _given_token(), ca_file)
 
     @cached_property
     def client(self) -> Client:
@@ -86,8 +116,11 @@ class Context:
         message = str(error)
         if isinstance(error, OSError) and error.filename:
             message = f"{error.filename}: {error.strerror}"
-        if isinstance(error, Unauthorized) and not self.server.token:
-            message += ": set UD_TOKEN, or use --data-dir"
+        if isinstance(error, Unauthorized) and "token" in message:
+            if self.saved_login:
+                message += ": `ud login` again, or `ud logout`"
+            elif not self.server.token:
+                message += ": set UD_TOKEN, or use --data-dir or `ud login`"
         if self.json:
             print(json_text({"error": code, "message": message}), file=sys.stderr)
         else:

@@ -78,7 +78,7 @@ def _structure(document: Any, cls: type[T], refusal: type[Exception], refuse_unk
     except (ValueError, BaseValidationError) as error:
         first = transform_error(error, "body", _describe)[0]
     problem, _, where = first.rpartition(" @ body")
-    where = re.sub(r"(\[.*?\])|\w+", lambda step: step[1] or _camel_case(step[0]), where[:200])
+    where = re.sub(r"(\[.*?\])|\w+", lambda step: step[1] or camel_case(step[0]), where[:200])
     raise refusal(f"{where.removeprefix('.') or 'the body'}: {problem}")
 
 
@@ -94,13 +94,13 @@ def _overrides(cls: type) -> dict[str, Any]:
     """A ``Literal`` field tags its class in a union, so it is sent even at its default."""
     return {
         field.name: override(
-            rename=_camel_case(field.name), omit_if_default=get_origin(field.type) is not Literal
+            rename=camel_case(field.name), omit_if_default=get_origin(field.type) is not Literal
         )
         for field in attrs.fields(cls)
     }
 
 
-def _camel_case(name: str) -> str:
+def camel_case(name: str) -> str:
     first, *rest = name.split("_")
     return first + "".join(word.capitalize() for word in rest)
 
@@ -240,7 +240,7 @@ def _tags(union: Any) -> tuple[str, dict[str, type]]:
     for member in get_args(union):
         tag = next(field for field in attrs.fields(member) if get_origin(field.type) is Literal)
         members[get_args(tag.type)[0]] = member
-    return _camel_case(tag.name), members
+    return camel_case(tag.name), members
 
 
 def _member_for(value: Any, union: Any) -> type:

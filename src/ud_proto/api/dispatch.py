@@ -13,16 +13,20 @@ from ud_proto.accounts.registry import Accounts
 from ud_proto.accounts.throttle import Throttled
 from ud_proto.api import (
     account_routes,
+    audit_routes,
     batch_routes,
+    feed_routes,
     node_routes,
     object_routes,
     rights_routes,
     schema_routes,
     search_routes,
 )
-from ud_proto.api.call import JSON_TYPE, Call
+from ud_proto.api.call import JSON_TYPE, Call, json_reply
 from ud_proto.api.converters import decode_request, encode
 from ud_proto.api.http import Request, Response
+from ud_proto.api.monitoring import Monitor
+from ud_proto.api.openapi import openapi_document
 from ud_proto.api.payloads import ErrorPayload
 from ud_proto.api.routing import Access, Route, Router, WrongMethod
 from ud_proto.clock import Now
@@ -37,6 +41,8 @@ _ROUTES = (
     *node_routes.ROUTES,
     *account_routes.ROUTES,
     *rights_routes.ROUTES,
+    *feed_routes.ROUTES,
+    *audit_routes.ROUTES,
     *search_routes.ROUTES,
 )
 
@@ -60,7 +66,16 @@ class Api:
         self.node = node
         self.router = Router()
         self.accounts = Accounts(node, admin_token)
-        self.add(*_ROUTES)
+        self.monitor = Monitor()
+        described = Route(
+            "GET",
+            "/api/openapi.json",
+            self._describe,
+            None,
+            dict[str, Any],
+            access=Access.ANY_TOKEN,
+        )
+        self.add(*_ROUTES, *self.monitor.routes(), described)
 
     def add(self, *routes: Route) -> None:
         for route in routes:
@@ -68,7 +83,7 @@ class Api:
 
     def handle(self, request: Request, now: Now) -> Response | Pending:
         path, _, query = request.target.partition("?")
-        token = bearer_token(request)
+        token, route = bearer_token(request), None
         try:
             try:
                 route, arguments = self.router.find(request.method, path)
@@ -82,9 +97,9 @@ class Api:
             )
             outcome = route.handler(call)
         except DirectoryError as error:
-            return error_response(error)
+            return self._counted(route, error_response(error))
         if isinstance(outcome, Response):
-            return outcome
+            return self._counted(route, outcome)
         return self._advance(call, route, outcome, None, None)
 
     def answer(self, request: Request, now: Now) -> Response:
@@ -121,11 +136,19 @@ class Api:
                 call.now, call.rights = now, self._admit(route.access, call.token, now)
             return Pending(steps.send(result), partial(self._advance, call, route, steps))
         except StopIteration as done:
-            response: Response = done.value
-            return response
+            return self._counted(route, done.value)
         except DirectoryError as error:
             steps.close()
-            return error_response(error)
+            return self._counted(route, error_response(error))
+
+    def _counted(self, route: Route | None, response: Response) -> Response:
+        method, path = (route.method, route.path) if route else ("", "")
+        self.monitor.responses[method, path, response.status] += 1
+        return response
+
+    def _describe(self, call: Call) -> Response:
+        """This document."""
+        return json_reply(openapi_document(self.router.routes.values()))
 
 
 def bearer_token(request: Request) -> str | None:

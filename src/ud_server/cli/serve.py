@@ -13,7 +13,10 @@ from pathlib import Path
 import anyio
 from attrs import fields_dict
 
+from ud_proto.access.caller import ADMIN
+from ud_proto.api.account_routes import link_path
 from ud_server.cli.options import add_data_dir, host_and_port
+from ud_server.clock import now
 from ud_server.daemon import Daemon
 from ud_server.domain import new_domain
 from ud_server.errors import StartupError
@@ -71,6 +74,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="a proxy that provides TLS, and whose X-Forwarded-For counts; repeatable",
     )
     parser.add_argument(
+        "--console-link",
+        action="store_true",
+        help="print a link that signs one browser in as the admin, as --ephemeral does",
+    )
+    parser.add_argument(
         "--no-auth", action="store_true", help="treat every caller as the admin; loopback only"
     )
     add_records_options(parser)
@@ -86,7 +94,8 @@ def run(arguments: argparse.Namespace) -> None:
         booted = boot(folder)
         gc.freeze()
         gc.enable()
-        anyio.run(_serve, folder, booted, settings, backend_options={"use_uvloop": True})
+        link = arguments.console_link or arguments.ephemeral
+        anyio.run(_serve, folder, booted, settings, link, backend_options={"use_uvloop": True})
 
 
 @contextmanager
@@ -103,16 +112,22 @@ def _folder(arguments: argparse.Namespace) -> Iterator[Folder]:
             yield disk
 
 
-async def _serve(folder: Folder, booted: Booted, settings: Settings) -> None:
+async def _serve(folder: Folder, booted: Booted, settings: Settings, link: bool) -> None:
     token = None if settings.no_auth else read_admin_token(folder)
     daemon = Daemon(folder, booted, token)
     with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
         async with serving(daemon, settings) as url, anyio.create_task_group() as tasks:
             tasks.start_soon(freeze_heap_as_it_grows, daemon.node)
             ldap = (f"LDAP is at {ldap_url}" for ldap_url in daemon.ldap_urls)
-            print("\n".join([*ldap, _greeting(folder, url, token)]), flush=True)
+            console = [_console_line(daemon, url)] if link else []
+            print("\n".join([*ldap, _greeting(folder, url, token), *console]), flush=True)
             await anext(signals)
             tasks.cancel_scope.cancel()
+
+
+def _console_line(daemon: Daemon, url: str) -> str:
+    path = link_path(daemon.api.accounts.make_link(ADMIN, now()))
+    return f"Console: {url}{path} (works once; `ud console` makes another)"
 
 
 def _greeting(folder: Folder, url: str, token: str | None) -> str:

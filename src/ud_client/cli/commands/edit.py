@@ -40,12 +40,12 @@ def create(parser: ArgumentParser) -> None:
 
 def _create(context: Context, arguments: Namespace) -> None:
     class_ = _SHORT_CLASS_NAMES.get(arguments.class_.lower(), arguments.class_)
-    parent, name = _split_path(arguments.path)
+    parent, name = split_path(arguments.path)
     created = context.client.create(parent, name, class_, grouped(arguments.attributes))
     context.show(created, f"Created {created.class_} {created.path} ({created.id})")
 
 
-def _split_path(path: str) -> tuple[str, str]:
+def split_path(path: str) -> tuple[str, str]:
     parent, _, name = address(path).rpartition("/")
     return parent or "/", name
 
@@ -138,6 +138,6 @@ def _move(context: Context, arguments: Namespace) -> None:
             found = None
         # Only a container takes it in unasked. Finding the object itself is a change of case.
         if found is None or found.id == moving or found.class_ not in _CONTAINERS:
-            parent, name = _split_path(parent)
+            parent, name = split_path(parent)
     moved = client.move(moving, parent=parent, name=name)
     context.show(moved, f"Moved {arguments.object} to {moved.path}")

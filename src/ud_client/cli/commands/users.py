@@ -1,0 +1,146 @@
+"""``ud user``."""
+
+from argparse import ArgumentParser, Namespace
+from datetime import UTC, datetime
+
+from ud_client.cli.arguments import add_object, assignment, grouped, object_name, text
+from ud_client.cli.commands.edit import split_path
+from ud_client.cli.commands.signing_in import sign_in
+from ud_client.cli.context import Context
+from ud_client.cli.passwords import add_password_stdin, read_password
+from ud_client.cli.principals import add_principal, find_principal
+from ud_client.cli.times import add_expiry, until_text
+from ud_proto.api.payloads import SearchHit
+from ud_proto.errors import DirectoryError
+from ud_proto.naming import fold
+
+_LISTED = ("Std-uid", "email", "Std-uidNumber", "Std-disabled", "Std-accountExpires")
+
+
+def user(parser: ArgumentParser) -> None:
+    parser.set_defaults(run=_list, object="/")
+    commands = parser.add_subparsers(metavar="SUBCOMMAND")
+
+    listing = commands.add_parser("list", help="list users")
+    add_object(listing, "/")
+
+    add = commands.add_parser(
+        "add",
+        aliases=["create"],
+        help="create a user with a login",
+        epilog="Example: ud user add '/Sales/Kit Marsh' --login kit --mail kit@example.org -p",
+    )
+    add.add_argument("path", metavar="PATH", type=object_name, help="the new user's path")
+    add.add_argument("--login", type=text, help="default: the last name in the path")
+    add.add_argument("--mail", type=text, action="append", default=[], metavar="ADDRESS")
+    add.add_argument(
+        "--set",
+        type=assignment,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="any other attribute; repeatable",
+    )
+    add.add_argument("-p", "--ask-password", action="store_true", help="ask for a password")
+    add_password_stdin(add)
+    add.add_argument("--posix", action="store_true", help="allocate a uidNumber and a gidNumber")
+    add_expiry(add)
+    add.set_defaults(run=_add)
+
+    passwd = commands.add_parser("passwd", aliases=["password"], help="set a password")
+    add_principal(passwd, "user", "?")
+    add_password_stdin(passwd)
+    passwd.add_argument("--remove", action="store_true", help="leave the user with no password")
+    passwd.set_defaults(run=_passwd)
+
+    for name, summary, run in (
+        ("disable", "stop a user's password, tokens and keys", _disable),
+        ("enable", "undo a disable", _enable),
+        ("expire", "set when an account ends", _expire),
+        ("groups", "list a user's groups, through nesting", _groups),
+        ("posix", "allocate a uidNumber and a gidNumber", _posix),
+    ):
+        command = commands.add_parser(name, help=summary)
+        add_principal(command, "user", "?" if name == "groups" else None)
+        command.set_defaults(run=run)
+    ways = add_expiry(commands.choices["expire"], required=True)
+    ways.add_argument("--never", action="store_true", help="remove the expiry")
+
+
+def _list(context: Context, arguments: Namespace) -> None:
+    found = context.client.search("(objectClass=user)", base=arguments.object, attributes=_LISTED)
+    hits = sorted(found, key=lambda hit: fold(hit.path))
+    rows = (
+        (*(hit.attributes.get(name) for name in _LISTED[:3]), _state(hit), hit.path) for hit in hits
+    )
+    context.show_table(hits, ("login", "mail", "uidNumber", "state", "path"), rows)
+
+
+def _state(hit: SearchHit) -> str:
+    if hit.attributes.get("Std-disabled") == ["true"]:
+        return "disabled"
+    for expires in map(datetime.fromisoformat, hit.attributes.get("Std-accountExpires", ())):
+        return "expired" if expires <= datetime.now(UTC) else "active" + until_text(expires)
+    return "active"
+
+
+def _add(context: Context, arguments: Namespace) -> None:
+    client, (parent, name) = context.client, split_path(arguments.path)
+    login, password = arguments.login or name, None
+    if arguments.ask_password or arguments.password_stdin:
+        password = read_password(arguments.password_stdin, new=True)
+    given = [("Std-uid", login), *(("email", mail) for mail in arguments.mail), *arguments.set]
+    if arguments.expiry:
+        given.append(("Std-accountExpires", arguments.expiry.isoformat()))
+    created = client.create(parent, name, "user", grouped(given))
+    try:
+        if password:
+            client.set_password(created, password)
+        if arguments.posix:
+            client.allocate_posix_ids(created)
+    except DirectoryError:
+        context.note(f"{created.path} was created, but not all of it could be set")
+        raise
+    context.show(client.get(created), f"Created user {created.path} with the login {login}")
+
+
+def _passwd(context: Context, arguments: Namespace) -> None:
+    client = context.client
+    found = client.get(find_principal(context, arguments.user, "user"))
+    if arguments.remove:
+        client.remove_password(found)
+        context.show({"id": found.id}, f"Removed the password of {found.path}")
+        return
+    password, me = read_password(arguments.password_stdin, new=True), client.whoami()
+    client.set_password(found, password)
+    if me.id == found.id and me.login and context.saved_login:
+        sign_in(context, me.login, password)  # the change ended the saved token
+    context.show({"id": found.id}, f"Set the password of {found.path}")
+
+
+def _disable(context: Context, arguments: Namespace) -> None:
+    found = find_principal(context, arguments.user, "user")
+    context.show(context.client.set(found, "Std-disabled", True), f"Disabled {found}")
+
+
+def _enable(context: Context, arguments: Namespace) -> None:
+    found = find_principal(context, arguments.user, "user")
+    context.show(context.client.set(found, "Std-disabled", False), f"Enabled {found}")
+
+
+def _expire(context: Context, arguments: Namespace) -> None:
+    found = find_principal(context, arguments.user, "user")
+    reply = context.client.set(found, "Std-accountExpires", arguments.expiry or [])
+    context.show(reply, f"{found} is valid{until_text(arguments.expiry) or ' without end'}")
+
+
+def _groups(context: Context, arguments: Namespace) -> None:
+    found = context.client.groups(find_principal(context, arguments.user, "user"), attributes=())
+    hits = sorted(found, key=lambda hit: fold(hit.path))
+    context.show(hits, lambda: (hit.path for hit in hits))
+
+
+def _posix(context: Context, arguments: Namespace) -> None:
+    found = find_principal(context, arguments.user, "user")
+    ids = context.client.allocate_posix_ids(found)
+    context.show(ids, f"{found} has uidNumber {ids.uid_number} and gidNumber {ids.gid_number}")

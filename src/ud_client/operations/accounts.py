@@ -1,0 +1,96 @@
+"""Signing in, passwords, API keys and POSIX ids."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from ud_client.calls import exchange, fetch, json_call
+from ud_client.session import Session, operation
+from ud_client.steps import Call, Steps
+from ud_client.targets import Target, object_target
+from ud_client.values import to_text
+from ud_proto.api.payloads.accounts import (
+    Identity,
+    KeyRequest,
+    KeySummary,
+    LinkReply,
+    LoginReply,
+    LoginRequest,
+    NewKey,
+    PasswordRequest,
+    PosixIds,
+    Scope,
+)
+
+
+class AccountOperations(Session):
+    @operation
+    def login(self, login: str, password: str) -> Steps[LoginReply]:
+        """Sign in, and use the new token from now on. Raises ``Unauthorized``, ``RateLimited``."""
+        self.require_privacy("a password")
+        reply = yield from fetch(LoginReply, "POST", "/api/login", LoginRequest(login, password))
+        self.token = reply.token
+        return reply
+
+    @operation
+    def logout(self) -> Steps[None]:
+        """End the login token in use."""
+        yield from exchange(Call("POST", "/api/logout"))
+        self.token = None
+
+    @operation
+    def whoami(self) -> Steps[Identity]:
+        """The account behind the token, and its grants."""
+        return fetch(Identity, "GET", "/api/whoami")
+
+    @operation
+    def console_link(self) -> Steps[str]:
+        """A URL that signs one browser in as this caller, once, within 15 minutes."""
+        return self.url.rstrip("/") + (yield from fetch(LinkReply, "POST", "/api/links")).path
+
+    @operation
+    def set_password(self, user: Target, password: str) -> Steps[None]:
+        """This ends the user's login tokens: after changing your own, ``login`` again."""
+        self.require_privacy("a password")
+        url = yield from object_target(user, "password")
+        yield from exchange(json_call("PUT", url, PasswordRequest(password)))
+
+    @operation
+    def remove_password(self, user: Target) -> Steps[None]:
+        """Leave the user with only its API keys."""
+        yield from exchange(Call("DELETE", (yield from object_target(user, "password"))))
+
+    @operation
+    def create_key(
+        self,
+        holder: Target,
+        scope: Scope,
+        *,
+        name: str = "",
+        expiry: datetime | None = None,
+        collections: Iterable[str] | None = None,
+    ) -> Steps[NewKey]:
+        """A key for a user or an organisation. Keep its ``key``, which is shown only here.
+
+        With the ids of ``collections``, it is good only for their records.
+        """
+        confined = None if collections is None else list(collections)
+        request = KeyRequest(scope, name, None if expiry is None else to_text(expiry), confined)
+        return (
+            yield from fetch(NewKey, "POST", (yield from object_target(holder, "keys")), request)
+        )
+
+    @operation
+    def keys(self, holder: Target) -> Steps[list[KeySummary]]:
+        """The terms of the holder's keys, the oldest first."""
+        url = yield from object_target(holder, "keys")
+        return (yield from fetch(list[KeySummary], "GET", url))
+
+    @operation
+    def revoke_key(self, holder: Target, key_id: str) -> Steps[None]:
+        """The key stops working on each node as the change arrives there."""
+        yield from exchange(Call("DELETE", (yield from object_target(holder, "keys", key_id))))
+
+    @operation
+    def allocate_posix_ids(self, target: Target) -> Steps[PosixIds]:
+        """Give a user or a group the ``uidNumber`` and ``gidNumber`` that it lacks."""
+        return (yield from fetch(PosixIds, "POST", (yield from object_target(target, "posix"))))

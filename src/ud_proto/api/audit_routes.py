@@ -1,0 +1,120 @@
+"""Reading the audit log."""
+
+from typing import Final
+
+from ud_proto.api.call import Call, json_reply
+from ud_proto.api.http import Response
+from ud_proto.api.long_lists import ITEMS_PER_SLICE, render_list
+from ud_proto.api.object_view import attribute_name
+from ud_proto.api.paging import PAGING
+from ud_proto.api.payloads.history import (
+    AuditedChange,
+    AuditedLink,
+    AuditEntry,
+    AuditPage,
+    ChangeKind,
+    Named,
+)
+from ud_proto.api.routing import Access, Route
+from ud_proto.directory.audit import CREATED, Mark, decode_record
+from ud_proto.directory.store import Store
+from ud_proto.errors import BadObjectId
+from ud_proto.merge import EXISTENCE, PLACEMENT
+from ud_proto.naming import parse_guid
+from ud_proto.steps import PAUSE, Steps
+from ud_proto.syntax import format_timestamp, parse_timestamp
+
+DEFAULT_PAGE_SIZE: Final = 100
+# A page ends early once it lists this many changes and links.
+_MAX_PAGE_MARKS: Final = 2 * ITEMS_PER_SLICE
+_RECORDS_PER_SLICE: Final = 5000
+
+_STAGE_KINDS: Final[dict[str, ChangeKind]] = {
+    "alive": "restored",
+    "deleted": "deleted",
+    "shredded": "shredded",
+}
+
+
+def get_audit(call: Call) -> Steps[Response]:
+    """The writes that this node accepted, the newest first."""
+    store, since = call.store, call.query().get("since")
+    actor, subject = _guid(call, "actor"), _guid(call, "object")
+    since_us = parse_timestamp(since) if since else None
+    limit = call.number("limit", least=1) or DEFAULT_PAGE_SIZE
+    needles = [guid.encode() for guid in (actor, subject) if guid]
+    newest, records = store.audit.before(call.number("cursor"))
+    page, listed = AuditPage([], None, store.audit.dropped), 0
+    for age, encoded in enumerate(records):
+        if age % _RECORDS_PER_SLICE == _RECORDS_PER_SLICE - 1:
+            yield PAUSE
+        if not all(needle in encoded for needle in needles):
+            continue
+        record = decode_record(encoded)
+        changes = [change for change in record.changes if not subject or _names(change, subject)]
+        if not changes or actor not in (None, record.actor):
+            continue
+        if since_us is not None and record.at_us < since_us:
+            continue
+        if len(page.entries) == limit or listed > _MAX_PAGE_MARKS:
+            page.next = str(page.entries[-1].number)
+            break
+        listed += sum(len(marks) for _, marks in changes)
+        page.entries.append(
+            AuditEntry(
+                number=newest - age,
+                at=format_timestamp(record.at_us),
+                actor=_named(store, record.actor) if record.actor else None,
+                action=record.action,
+                changes=(yield from render_list(changes, lambda c: _change(store, *c))),
+            )
+        )
+    return json_reply(page)
+
+
+def _guid(call: Call, parameter: str) -> str | None:
+    """It need not exist any more."""
+    text = call.query().get(parameter)
+    if text and parse_guid(text) is None:
+        raise BadObjectId(f"{parameter} should be a GUID")
+    return parse_guid(text) if text else None
+
+
+def _names(change: tuple[str, list[Mark]], guid: str) -> bool:
+    return change[0] == guid or any(isinstance(m, tuple) and m[1] == guid for m in change[1])
+
+
+def _named(store: Store, guid: str) -> Named:
+    entry = store.entries.get(guid)
+    has_name = entry is not None and (entry.name or guid == store.state.domain_id)
+    return Named(guid, store.tree.path(entry) if entry and has_name else None)
+
+
+def _change(store: Store, guid: str, marks: list[Mark]) -> AuditedChange:
+    change = AuditedChange(_named(store, guid), "changed")
+    for mark in marks:
+        if mark == CREATED:
+            change.kind = "created"
+        elif isinstance(mark, str):
+            change.attributes.append(attribute_name(store, mark))
+        elif mark[0] == EXISTENCE:
+            change.kind = _STAGE_KINDS[mark[1]]
+        elif mark[0] == PLACEMENT:
+            change.kind, change.parent = "moved", _named(store, mark[1])
+        else:
+            attribute, target, added = mark
+            link = AuditedLink(attribute_name(store, attribute), _named(store, target), added)
+            change.links.append(link)
+    return change
+
+
+ROUTES: Final = (
+    Route(
+        "GET",
+        "/api/audit",
+        get_audit,
+        response=AuditPage,
+        access=Access.ROOT_ADMIN,
+        query={"actor": str, "object": str, "since": str, **PAGING},
+    ),
+)
