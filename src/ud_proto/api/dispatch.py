@@ -24,6 +24,7 @@ from ud_proto.api import (
 )
 from ud_proto.api.call import JSON_TYPE, Call, json_reply
 from ud_proto.api.converters import decode_request, encode
+from ud_proto.api.fabric_routes import FabricRoutes
 from ud_proto.api.http import Request, Response
 from ud_proto.api.monitoring import Monitor
 from ud_proto.api.openapi import openapi_document
@@ -44,6 +45,7 @@ _ROUTES = (
     *feed_routes.ROUTES,
     *audit_routes.ROUTES,
     *search_routes.ROUTES,
+    *FabricRoutes(None).routes(),
 )
 
 
