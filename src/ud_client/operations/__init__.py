@@ -5,6 +5,7 @@ from ud_client.operations.attributes import AttributeOperations
 from ud_client.operations.backup import BackupOperations
 from ud_client.operations.batch import BatchOperations
 from ud_client.operations.deletion import DeletionOperations
+from ud_client.operations.fabric import FabricOperations
 from ud_client.operations.history import HistoryOperations
 from ud_client.operations.node import NodeOperations
 from ud_client.operations.objects import ObjectOperations
@@ -28,6 +29,7 @@ class Operations(
     RightsOperations,
     HistoryOperations,
     NodeOperations,
+    FabricOperations,
     BackupOperations,
 ):
     """The methods of ``Client`` and ``AsyncClient``."""
