@@ -73,6 +73,8 @@ class Daemon:
         """The directory API's response, once what it acknowledges is durable."""
         # A node that already serves reads only has no write to wait for, but can still sign in.
         may_write = request.method != "GET" and self.node.storage_failure is None
+        if may_write and self.probed:
+            await self.probed.wait()
         outcome = self.api.handle(request, now())
         try:
             while isinstance(outcome, Pending):

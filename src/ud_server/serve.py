@@ -8,6 +8,7 @@ import anyio
 from ud_server import housekeeping
 from ud_server.backup.route import add_backup_route
 from ud_server.daemon import Daemon
+from ud_server.fabric.serving import fabric_service
 from ud_server.http import Guard, HttpServer, Router
 from ud_server.net import listen, local_address, tls_context
 from ud_server.records.mount import serving_records
@@ -34,6 +35,7 @@ async def serving(daemon: Daemon, settings: Settings) -> AsyncIterator[str]:
         background.start_soon(housekeeping.collect_garbage, daemon.node)
         background.start_soon(housekeeping.record_running_time, daemon.node)
         add_storage_routes(daemon)
+        await stack.enter_async_context(fabric_service(daemon, settings.gip_bind))
         add_backup_route(daemon, router)
         await stack.enter_async_context(serving_records(daemon, settings, router))
         if settings.ldap_listen or settings.ldaps_listen:

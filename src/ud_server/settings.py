@@ -18,6 +18,7 @@ class Settings:
     """Each field is the ``udd`` option of its name. Unsafe combinations raise ``StartupError``."""
 
     listen: Address = DEFAULT_LISTEN
+    gip_bind: Address | None = None
     ldap_listen: Address | None = None
     ldaps_listen: Address | None = None
     tls_cert: Path | None = None

@@ -13,6 +13,9 @@ from ud_server.errors import StartupError
 # Each module has ``configure(parser)`` and ``run(arguments)``, and loads only when it is used.
 COMMANDS = {
     "new": ("ud_server.cli.new", "create a domain in an empty folder"),
+    "join": ("ud_server.cli.join", "make an empty folder a replica, with a ticket"),
+    "rejoin": ("ud_server.cli.rejoin", "pull afresh after too long away"),
+    "dev-fixture": ("ud_server.cli.dev_fixture", "prepare several nodes on loopback"),
     "restore": ("ud_server.cli.restore", "make a data folder from a backup"),
     "verify": ("ud_server.cli.verify", "check a backup, or a stopped node's folder"),
 }

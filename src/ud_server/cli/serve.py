@@ -63,6 +63,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="HOST:PORT",
         help="serve LDAP inside TLS here (default: off)",
     )
+    parser.add_argument(
+        "--gip-bind",
+        type=host_and_port,
+        metavar="HOST:PORT",
+        help="the UDP socket for other machines (default: to suit this machine's addresses)",
+    )
     parser.add_argument("--tls-cert", type=Path, metavar="F", help="a PEM certificate chain")
     parser.add_argument("--tls-key", type=Path, metavar="F", help="its private key")
     parser.add_argument(
