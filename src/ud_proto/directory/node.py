@@ -43,6 +43,16 @@ class Node:
         # incarnation.
         self.mint_invocation(now)
 
+    @property
+    def domain_id(self) -> str:
+        """The GUID of the root."""
+        return self.store.state.domain_id
+
+    @property
+    def machine_id(self) -> str:
+        """The name under which peers know this node."""
+        return self.store.state.machine_id
+
     def running_us(self, now: Now) -> int:
         return self._running_base_us + now.monotonic_us
 
