@@ -41,7 +41,7 @@ class Context:
     def place(self) -> str:
         """The chosen server's URL, or the absolute path of its data folder."""
         if self.options.data_dir is not None:
-            return os.path.abspath(self.options.data_dir)
+            return os.path.abspath(str(self.options.data_dir))
         if url := self.options.url or os.environ.get("UD_URL"):
             return str(url).rstrip("/")
         if _given_token():

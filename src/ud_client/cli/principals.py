@@ -4,9 +4,8 @@ from argparse import ArgumentParser, ArgumentTypeError
 
 from ud_client.cli.arguments import object_name, text
 from ud_client.cli.context import CommandError, Context
-from ud_client.targets import is_guid
 from ud_proto.errors import NoSuchObject
-from ud_proto.naming import fold
+from ud_proto.naming import fold, parse_guid
 
 _MOST_LISTED = 10
 
@@ -32,7 +31,7 @@ def find_principal(context: Context, word: str | None, class_: str | None = None
         if (own := context.client.whoami().id) is None:
             raise CommandError("the admin token is no account: name a user")
         return own
-    if word.startswith("/") or is_guid(word):
+    if word.startswith("/") or parse_guid(word):
         return word
     classes = (class_,) if class_ else ("user", "group")
     hits = context.client.search("(|(uid={0})(name={0}))", word, attributes=["Std-uid"])

@@ -139,7 +139,7 @@ def _bcrypt(body: str) -> _Verifier:
 
 
 def _unix_crypt(body: str) -> _Verifier:
-    from passlib.registry import get_crypt_handler
+    from passlib.registry import get_crypt_handler  # type: ignore[import-untyped]
 
     if body[:3] not in _CRYPTS:
         # DES is among these: it reads 8 characters, so an upgrade could store the wrong password.

@@ -114,7 +114,7 @@ def key_caller(store: Store, key: str) -> Caller | None:
     if (match := _KEY.fullmatch(key)) is None:
         return None
     holder, key_id = store.alive("-".join(match.group(1, 2, 3, 4, 5))), match[6]
-    stored = holder and stored_key(store, holder, key_id)
+    stored = stored_key(store, holder, key_id) if holder else None
     if holder is None or stored is None or not compare_digest(stored.hash, digest(key).hex()):
         return None
     collections = None if stored.collections is None else frozenset(stored.collections)
