@@ -22,8 +22,8 @@ def _message(tag: int, *parts: bytes) -> bytes:
     return tlv(0x30, b"\x02\x01\x01", tlv(tag, *parts))
 
 
-def _attribute(name: str, value: str) -> bytes:
-    return tlv(0x30, text(name), tlv(0x31, text(value)))
+def _attribute(name: str, *values: str) -> bytes:
+    return tlv(0x30, text(name), tlv(0x31, *map(text, values)))
 
 
 def bind(dn: str, password: str) -> bytes:
@@ -43,7 +43,7 @@ def modify(dn: str, operation: int, name: str, value: str) -> bytes:
     return _message(0x66, text(dn), tlv(0x30, change))
 
 
-def add(dn: str, values: Iterable[tuple[str, str]]) -> bytes:
+def add(dn: str, values: Iterable[tuple[str, ...]]) -> bytes:
     return _message(0x68, text(dn), tlv(0x30, *(_attribute(*pair) for pair in values)))
 
 
