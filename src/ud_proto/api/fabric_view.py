@@ -1,8 +1,9 @@
-"""The body of ``GET /api/fabric``."""
+"""The fabric as ``GET /api/fabric`` and ``/metrics`` show it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Literal
 
+from ud_proto.api.monitoring import Sample
 from ud_proto.api.payloads.fabric import (
     FabricConfig,
     FabricEvent,
@@ -93,12 +94,25 @@ def peer_status(member: Member, peer: Peer, stats: Stats) -> PeerStatus:
     )
 
 
+def peer_samples(member: Member, stats: Stats) -> Iterator[Sample]:
+    for peer in member.fabric.peers.values():
+        labels = {"peer": peer.machine.name, "guid": peer.machine.guid}
+        sync = peer_status(member, peer, stats).replication
+        up = sync is not None and sync.refusal is None
+        yield Sample("ud_peer_up", "1 while changes can flow to and from the peer.", up, labels)
+        if sync is not None:
+            yield Sample("ud_peer_behind", "The peer's changes not yet seen.", sync.behind, labels)
+            yield Sample("ud_peer_ahead", "Our changes not yet confirmed.", sync.ahead, labels)
+            skew_s = sync.clock_skew_ms / 1000
+            yield Sample("ud_peer_clock_skew_seconds", "Its clock less ours.", skew_s, labels)
+
+
 def _replication(session: Session) -> PeerReplication:
-    lag, skew_us = session.lag, session.clock_skew_us
+    lag = session.lag
     return PeerReplication(
         behind=lag.behind,
         ahead=lag.ahead,
-        clock_skew_ms=None if skew_us is None else skew_us / 1000,
+        clock_skew_ms=(session.clock_skew_us or 0) / 1000,
         refusal=session.refusal.reason if session.refusal else None,
     )
 

@@ -7,6 +7,7 @@ from functools import partial
 import anyio
 
 from ud_proto.api.fabric_routes import FabricRoutes
+from ud_proto.api.fabric_view import peer_samples
 from ud_proto.clock import US_PER_SECOND
 from ud_proto.directory.attributes import put_values
 from ud_proto.directory.node import Node
@@ -47,6 +48,7 @@ async def fabric_service(daemon: Daemon, gip_bind: Address | None) -> AsyncItera
             _advertise(daemon.node, udp.bound)
         host = FabricHost(member, daemon.log, udp, accepting=True)
         daemon.api.add(*FabricRoutes(host).routes())
+        daemon.api.monitor.sources.append(partial(peer_samples, member, host.stats))
         async with anyio.create_task_group() as tasks:
             if member.fabric.peers:
                 daemon.probed = anyio.Event()

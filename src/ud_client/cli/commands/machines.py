@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from ud_client.cli.arguments import add_yes, positive, text
 from ud_client.cli.context import CommandError, Context
 from ud_client.cli.output import moment
-from ud_client.targets import is_guid
+from ud_proto.naming import parse_guid
 
 _ROTATION_WAIT_S = 5.0
 
@@ -34,7 +34,7 @@ def add_machine(parser: ArgumentParser) -> None:
 
 def find_machine(context: Context, name: str) -> str:
     """A GUID or a path. One that was invited but has no key yet is where it was made."""
-    if name.startswith("/") or is_guid(name):
+    if name.startswith("/") or parse_guid(name):
         return name
     peers = context.client.fabric().peers or []
     found = [peer.guid for peer in peers if peer.name.casefold() == name.casefold()]

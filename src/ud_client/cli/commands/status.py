@@ -4,7 +4,13 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
 from ud_client.cli.context import Context
+from ud_client.cli.output import table_lines
+from ud_proto.api.converters import to_json_value
 from ud_proto.api.payloads import NodeStatus
+from ud_proto.api.payloads.fabric import FabricView, PeerStatus, SyncOutcome
+
+_PEER_HEADINGS = ("peer", "link", "behind", "ahead", "clock skew", "digests", "trouble")
+_DIGEST_WAIT_S = 5
 
 
 def status(parser: ArgumentParser) -> None:
@@ -12,8 +18,22 @@ def status(parser: ArgumentParser) -> None:
 
 
 def _status(context: Context, _: Namespace) -> None:
-    node = context.client.node()
-    context.show_table(node, (), _node_rows(context.client.url, node))
+    client = context.client
+    node, fabric = client.node(), client.fabric()
+    peers = fabric.peers or []
+    compared = client.sync(digest=True, dial=False, wait=_DIGEST_WAIT_S).peers if peers else []
+    outcomes = {outcome.guid: outcome for outcome in compared}
+
+    def lines() -> Iterator[str]:
+        yield from table_lines((), [*_node_rows(client.url, node), *_own_rows(fabric)])
+        if peers:
+            yield ""
+            rows = (_peer_row(peer, outcomes.get(peer.guid)) for peer in peers)
+            yield from table_lines(_PEER_HEADINGS, rows)
+
+    agreement = {guid: outcome.digests_agree for guid, outcome in outcomes.items()}
+    listed = [to_json_value(peer) | {"digestsAgree": agreement.get(peer.guid)} for peer in peers]
+    context.show(to_json_value(node) | {"peers": listed}, lines)
 
 
 def _node_rows(url: str, node: NodeStatus) -> Iterator[tuple[str, object]]:
@@ -34,3 +54,22 @@ def _state(node: NodeStatus) -> str:
     if node.rollback_latched:
         return "read-only: rolled back, and waiting for a pull"
     return "serving" if node.has_root else "waiting for its first sync"
+
+
+def _own_rows(fabric: FabricView) -> Iterator[tuple[str, object]]:
+    if fabric.machine is None:
+        return
+    yield "gip", fabric.bind
+    if rotation := fabric.machine.rotation:
+        yield "key", f"rotating; waiting for {', '.join(m.name for m in rotation.waiting_for)}"
+
+
+def _peer_row(peer: PeerStatus, outcome: SyncOutcome | None) -> list[object]:
+    trouble = "two running nodes hold its key" if peer.cloned else peer.last_error
+    if (sync := peer.replication) is None:
+        return [peer.name, peer.state, None, None, None, None, trouble]
+    skew = f"{sync.clock_skew_ms / 1000:+.3f} s"
+    digests = None
+    if outcome and outcome.outcome == "synced":
+        digests = {True: "agree", False: "DIFFER", None: "in flux"}[outcome.digests_agree]
+    return [peer.name, peer.state, sync.behind, sync.ahead, skew, digests, sync.refusal or trouble]

@@ -27,9 +27,9 @@ class QuicStats:
 class PeerReplication:
     """``behind`` counts the peer's changes that we lack, ``ahead`` ours that it lacks."""
 
-    behind: int | None
-    ahead: int | None
-    clock_skew_ms: float | None
+    behind: int
+    ahead: int
+    clock_skew_ms: float
     refusal: str | None
 
 
