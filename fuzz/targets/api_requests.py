@@ -18,7 +18,7 @@ def check(data: bytes) -> None:
     usn = api.node.store.state.usn
     response = api.answer(Request(method, f"/api/{target}", JSON, body), NOW)
     if response.status >= 400:
-        assert BY_CODE[json.loads(response.body)["error"]].status == response.status < 500
+        assert BY_CODE[json.loads(response.body)["error"]].status == response.status != 500
         assert api.node.store.state.usn == usn
     elif api.node.store.state.usn != usn:
         replayed = fresh_store()

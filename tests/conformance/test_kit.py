@@ -36,7 +36,7 @@ def report(server):
 
 
 def test_the_server_meets_every_rule(report):
-    assert report.ok, report
+    assert report.ok, str(report)
     assert RULES.keys() - report.passed <= BEYOND_ONE_NODE
     assert report.sequences == 25
 
@@ -55,7 +55,7 @@ def test_a_bare_domain_meets_the_lower_profiles_without_our_additions():
 
     for profile in (Profile.API, Profile.UPSTREAM):
         report = check(client_of(upstream), profile=profile, seed=2, sequences=5, seconds=600)
-        assert report.ok, report
+        assert report.ok, str(report)
         assert {rule.name for rule in report.rules} - report.passed <= BEYOND_ONE_NODE
     assert not [t for t in targets if re.search("batch|search|subtree=|PATCH.*attributes", t)]
     assert "reply.shapes" in check(client_of(upstream), sequences=0, fail_fast=True).failures
@@ -76,7 +76,7 @@ def test_it_touches_nothing_else_and_leaves_only_skeletons(mistake, monkeypatch)
         return serve(request)
 
     report = check(client_of(watched), seed=3, sequences=10, seconds=600)
-    assert report.ok is (mistake is None), report
+    assert report.ok is (mistake is None), str(report)
     assert not report.left_behind
     for guid, entry in store.entries.items():
         if guid in before:

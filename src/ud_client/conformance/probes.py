@@ -109,9 +109,9 @@ def rights(scratch: Scratch) -> None:
     answer = examiner.send("POST", "login", {"login": login, "password": password})
     token = examiner.parse("access.rights", answer, replies.Login).token
     child, headers = {"name": "a", "class": "user"}, {"authorization": f"Bearer {token}"}
-    answer = examiner.send("POST", f"objects/{ou}/children", child, headers)
-    # Where users cannot read the OU either, a server need not admit that it exists.
-    examiner.expect_refusal(answer, "access.rights", "object.missing")
+    # Under the user itself, the one object whose existence the server cannot hide from it.
+    answer = examiner.send("POST", f"objects/{user.id}/children", child, headers)
+    examiner.expect_refusal(answer, "access.rights")
 
 
 def search(scratch: Scratch) -> None:

@@ -19,7 +19,7 @@ class Failure:
     script: str
 
 
-@define
+@define(repr=False)
 class Report:
     profile: Profile
     seed: int

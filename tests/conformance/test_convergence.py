@@ -1,0 +1,110 @@
+import os
+import re
+from itertools import count, permutations
+from threading import Lock
+
+import pytest
+
+import ud_proto as ud
+from tests.conformance.in_process import client_of
+from tests.conformance.wrong_servers import swap
+from tests.fabric.fleet import Fleet, linked
+from ud_client.cli import main
+from ud_client.conformance import RULES, check, probes, runner
+from ud_proto.directory import tree
+from ud_proto.merge import supersedes
+
+CONVERGENCE = {name for name in RULES if name.startswith("converge.")}
+
+
+class SlowFleet:
+    """Nodes that replicate only when asked to sync, so that every race is a real conflict."""
+
+    def __init__(self, size):
+        self.ticks, self.lock, self.deaf = count(step=1000), Lock(), False
+        first = ud.new_domain(self.now(), os.urandom)
+        others = [ud.new_replica(first.domain_id, self.now(), os.urandom) for _ in range(size - 1)]
+        self.nodes = [first, *others]
+        replicators = {node: ud.Replicator(node, self.now()) for node in self.nodes}
+        self.sessions = {
+            (node, peer): replicators[node].open(peer.machine_id, self.now())
+            for node, peer in permutations(self.nodes, 2)
+        }
+        self.sync()
+
+    def now(self):
+        tick = next(self.ticks)
+        return ud.Now(1_800_000_000_000_000 + tick, tick)
+
+    def sync(self):
+        busy = not self.deaf
+        while busy:
+            busy = False
+            for (node, peer), session in self.sessions.items():
+                while message := session.poll_message(self.now()):
+                    self.sessions[peer, node].handle_message(message, self.now())
+                    busy = True
+
+    def client(self, node):
+        api = ud.Api(node, admin_token=None)
+
+        def serve(request):
+            with self.lock:
+                if request.target == "/api/sync":
+                    self.sync()
+                return api.answer(request, self.now())
+
+        return client_of(serve)
+
+    def check(self):
+        return check(*map(self.client, self.nodes), sequences=0, patience_s=0.2)
+
+
+@pytest.fixture(autouse=True)
+def only_races(monkeypatch):
+    monkeypatch.setattr(runner, "SCENARIOS", ())
+    monkeypatch.setattr(runner, "PROBES", {})
+
+
+def test_three_nodes_converge_and_are_left_clean():
+    fleet = SlowFleet(3)
+    before = {e.id for e in fleet.nodes[0].store.entries.values()}
+    report = fleet.check()
+    assert report.ok, str(report)
+    assert report.passed >= CONVERGENCE
+    fleet.sync()
+    for node in fleet.nodes:
+        assert {e.id for e in node.store.entries.values() if e.stage != "shredded"} == before
+
+
+def test_a_merge_that_ranks_time_above_version_is_caught(monkeypatch):
+    fleet = SlowFleet(2)
+    swap(monkeypatch, supersedes, lambda new, held: held is None or new.at_us > held.at_us)
+    assert "converge.winner" in fleet.check().failures
+
+
+def test_a_repair_that_favours_the_later_claim_is_caught(monkeypatch):
+    fleet, claim = SlowFleet(2), tree._claim
+    monkeypatch.setattr(tree, "_claim", lambda entry: (-claim(entry)[0], *claim(entry)[1:]))
+    assert fleet.check().failures.keys() == {"converge.names", "converge.cycle"}
+
+
+def test_nodes_that_do_not_replicate_are_caught():
+    fleet = SlowFleet(2)
+    fleet.deaf = True
+    report = fleet.check()
+    assert report.failures.keys() == {"converge.equal"}
+    assert not report.left_behind
+
+
+def test_two_daemons_named_by_folder_and_by_url_converge(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(runner, "PROBES", {probes.messages: "msgs.text"})
+    with Fleet(tmp_path) as fleet:
+        first = fleet.found()
+        second = fleet.join(first, "dc2")
+        linked(first, second)
+        monkeypatch.setenv("UD_TOKEN2", second.token)
+        status = main(["conformance", str(first.data_dir), second.url, "--sequences", "1"])
+    output = capsys.readouterr().out
+    assert status == 0, output
+    assert re.search("^passed +converge.equal.*^passed +converge.digest", output, re.M | re.S)
