@@ -74,14 +74,15 @@ class Discards:
         self._tx.journal(
             "record-refused",
             f"{entry.id} has class {entry.class_id} here and {record.class_id} on a peer, or is a"
-            f" system object on one of them. Refused {len(record.atoms)} of the peer's atoms: {lost}",
+            f" system object on only one. Refused {len(record.atoms)} of the peer's atoms: {lost}",
             entry.id,
             *(guid for atom in record.atoms[:MAX_EDITS_QUOTED] for guid in mentioned(atom)),
         )
 
     def _replaced_knowingly(self, loser: Atom, winner: Atom, winners_side: Vector) -> bool:
-        # A writer goes past the version that it has seen, so a tie is always a conflict.
-        if winner.version == loser.version:
+        # A writer goes past the version that it has seen, so a tie is a conflict. Only a
+        # stronger hash of the same password keeps the version, and adds a microsecond.
+        if winner.version == loser.version and winner.at_us != loser.at_us + 1:
             return False
         if winner.origin == loser.origin and winner.origin not in self._store.state.forked:
             return (winner.written_usn or winner.cert_usn) > (loser.written_usn or loser.cert_usn)
@@ -91,7 +92,7 @@ class Discards:
         if loser.stamp == winner.stamp or (loser.value, loser.meta) == (winner.value, winner.meta):
             return
         store = self._store
-        if entry.stage is Stage.SHREDDED and not loser.attribute == EXISTENCE:
+        if entry.stage is Stage.SHREDDED and loser.attribute != EXISTENCE:
             self.dropped(entry.id, "shredded" if entry.id in store.latched else "hardened")
             return
         detail = (

@@ -1,10 +1,11 @@
 """What a node that was away too long would lose by starting again from a peer."""
 
+from collections.abc import Iterator
 from typing import Any
 
-from ud_proto.directory.entry import Entry
+from ud_proto.directory.entry import Entry, Stage
 from ud_proto.directory.store import Store
-from ud_proto.merge import Atom, covers, knows_write, without
+from ud_proto.merge import EXISTENCE, Atom, covers, dominates, knows_write, without
 from ud_proto.replication.wording import attribute_label, is_secret
 from ud_proto.syntax import format_timestamp
 
@@ -24,7 +25,27 @@ def unsent_writes(old: Store, fresh: Store) -> list[dict[str, Any]]:
                 continue
             if (left := without(atom, fresh.latched)) is not None:
                 found.append(_describe(old, fresh, entry, left))
-    return found
+    return found + [
+        _describe(fresh, fresh, entry, atom) | {"removed": True}
+        for entry, atom in _removed_long_ago(old, fresh)
+    ]
+
+
+def _removed_long_ago(old: Store, fresh: Store) -> Iterator[tuple[Entry, Atom]]:
+    """What the old store had seen and no longer holds: it has purged the deletion itself."""
+    if dominates(fresh.state.vector(), old.state.purged):
+        return
+    seen = old.state.trusted(old.state.vector())
+    for entry in fresh.entries.values():
+        other = old.entries.get(entry.id)
+        if entry.stage is Stage.ALIVE and other is None:
+            if knows_write(seen, existence := entry.structural(EXISTENCE)):
+                yield entry, existence
+        elif entry.stage is Stage.ALIVE and other is not None and other.stage is Stage.ALIVE:
+            held = {atom.slot for atom in other.atoms()}
+            for atom in entry.atoms():
+                if atom.value is not None and atom.slot not in held and knows_write(seen, atom):
+                    yield entry, atom
 
 
 def _holds(store: Store, entry: Entry, atom: Atom) -> bool:

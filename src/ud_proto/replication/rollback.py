@@ -10,7 +10,7 @@ from ud_proto.directory.effects import Forked, Quarantine
 from ud_proto.directory.node import Node
 from ud_proto.directory.state import NodeState
 from ud_proto.directory.transaction import Transaction
-from ud_proto.merge import recertified
+from ud_proto.merge import raise_to, recertified
 from ud_proto.replication.peer import Peer
 
 
@@ -26,17 +26,14 @@ def proves_fork(peer: Peer, state: NodeState, told: dict[str, int]) -> bool:
     return peer.vector.get(invocation, 0) > max(told.values(), default=0)
 
 
-def lost_invocation(peer: Peer, state: NodeState) -> str | None:
+def _lost_invocation(peer: Peer, state: NodeState) -> str | None:
     """An earlier invocation of this node of which the peer has more than this node has."""
     ends, mark = state.ends(), peer.bookmark
+    claims = {i: peer.vector.get(i, 0) for i in ends if i != state.invocation_id}
     if mark and mark.node_id == state.node_id:
-        if mark.head > max(ends.get(mark.invocation, -1), state.seen.get(mark.invocation, -1)):
-            return mark.invocation
-    del ends[state.invocation_id]
-    return next(
-        (i for i, end in ends.items() if peer.vector.get(i, 0) > max(end, state.seen.get(i, 0))),
-        None,
-    )
+        raise_to(claims, {mark.invocation: mark.head})
+    raise_to(ends, state.seen)
+    return next((i for i, claim in claims.items() if claim > ends.get(i, 0)), None)
 
 
 def recover_from_fork(node: Node, peer: Peer, now: Now) -> None:
@@ -48,8 +45,10 @@ def recover_from_fork(node: Node, peer: Peer, now: Now) -> None:
         _quarantine(tx, f"this node's memory was put back to an earlier moment: {evidence}")
 
 
-def note_lost_past(node: Node, peer: Peer, invocation: str, now: Now) -> None:
+def look_for_lost_past(node: Node, peer: Peer, now: Now) -> None:
     state = node.store.state
+    if (invocation := _lost_invocation(peer, state)) is None:
+        return
     order = [step.id for step in state.lineage]
     since = state.lineage[order.index(invocation) + 1 :] if invocation in order else state.lineage
     evidence = f"machine {peer.machine_id} holds more of invocation {invocation} than it does"

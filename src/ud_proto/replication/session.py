@@ -174,8 +174,7 @@ class Session:
             rollback.recover_from_fork(node, peer, now)
             context.told.clear()
         elif first and not (peer.joining or state.quarantine or self._own_refusal()):
-            if lost := rollback.lost_invocation(peer, state):
-                rollback.note_lost_past(node, peer, lost, now)
+            rollback.look_for_lost_past(node, peer, now)
         for invocation in message.forked:
             if invocation not in state.forked:
                 with node.bookkeeping(now) as tx:
@@ -209,9 +208,8 @@ class Session:
             context.source = self
         wants_digest = self._digest_ask > self._answered
         # The digests are compared at one instant, so this node's has to be ready beforehand.
-        if self._asked < self._asks:
-            if not wants_digest or self._node.store.companion(Digests).advance():
-                self._asked = self._asks
+        if not wants_digest or self._node.store.companion(Digests).advance():
+            self._asked = self._asks
         return Stance(
             joining=not state.joined,
             waiting=not state.joined and context.source is not self,

@@ -36,7 +36,7 @@ class Machine:
         self.on_durable: Callable[[bytes], None] = lambda frames: None
         self._time = time
         self._entropy = entropy
-        self._max_chunk_bytes = max_chunk_bytes
+        self.max_chunk_bytes = max_chunk_bytes
         self.boot()
 
     def __repr__(self) -> str:
@@ -55,7 +55,7 @@ class Machine:
         store, self.disk = self.disk.recover()
         self.node = Node(store, self.now, self._entropy)
         self.api = Api(self.node, admin_token=None)
-        self.replicator = Replicator(self.node, self.now, max_chunk_bytes=self._max_chunk_bytes)
+        self.replicator = Replicator(self.node, self.now, max_chunk_bytes=self.max_chunk_bytes)
         self.running, self.durable_position = True, 0
         self._compacted_erasures = 0
 
@@ -74,6 +74,10 @@ class Machine:
         self.node.record_running_time(self.now)
         self.fsync()
         self.running = False
+
+    def restart(self) -> None:
+        self.stop()
+        self.boot()
 
     def compact(self) -> None:
         self.fsync()
