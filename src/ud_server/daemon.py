@@ -8,13 +8,14 @@ import anyio
 from anyio import to_thread
 from anyio.lowlevel import checkpoint
 
-from ud_proto.api.dispatch import Api, Pending, error_response
+from ud_proto.api.dispatch import Api, Pending, bearer_token, error_response
 from ud_proto.api.http import Request, Response
 from ud_proto.clock import US_PER_SECOND
-from ud_proto.errors import DirectoryError, ShuttingDown, StorageFailed
+from ud_proto.errors import DirectoryError, ShuttingDown, StorageFailed, Unauthorized
 from ud_proto.steps import AwaitChange, Offload, Perform, Step, Steps
 from ud_server.clock import now
 from ud_server.http import Body
+from ud_server.http.limits import MAX_ANONYMOUS_BODY_BYTES, MAX_BODY_BYTES
 from ud_server.storage.boot import Booted
 from ud_server.storage.compactor import Compactor
 from ud_server.storage.folder import Folder
@@ -66,8 +67,19 @@ class Daemon:
 
     async def handle_http(self, request: Request, body: Body) -> Response:
         if body.length != 0:
-            request.body = await body.read()
+            request.body = await body.read(self._body_limit(request, body))
         return await self.answer(request)
+
+    def _body_limit(self, request: Request, body: Body) -> int:
+        if body.length is not None and body.length <= MAX_ANONYMOUS_BODY_BYTES:
+            return MAX_ANONYMOUS_BODY_BYTES
+        try:
+            self.api.accounts.authenticate(bearer_token(request) or "", now())
+        except Unauthorized:
+            if body.length is not None:
+                raise
+            return MAX_ANONYMOUS_BODY_BYTES
+        return MAX_BODY_BYTES
 
     async def answer(self, request: Request) -> Response:
         """The directory API's response, once what it acknowledges is durable."""

@@ -11,9 +11,11 @@ import pytest
 
 import ud_server
 from tests.daemons import Udd, eventually, udd
+from tests.fabric.fleet import Fleet, converged, create
+from tests.records.harness import ANY, Api, fetch, record, reference
 from tests.server.commands import refusal, ud, users
 from ud_client import Batch, Client
-from ud_proto.errors import StorageFailed, Unauthorized
+from ud_proto.errors import Forbidden, StorageFailed, Unauthorized
 from ud_server.backup.reading import verified_backup
 from ud_server.errors import StartupError
 
@@ -130,3 +132,63 @@ def test_damage_is_named_by_backup_and_by_verify(data_dir, tmp_path):
     log.write_bytes(sound + b"torn")
     assert "4 bytes of an unfinished write" in udd("verify", data_dir).stdout
     assert log.read_bytes() == sound + b"torn"
+
+
+def test_a_backup_needs_an_admin_of_the_root():
+    with ud_server.ephemeral() as server, Client(server.url, server.token) as admin:
+        reader = admin.create("/", "Reader", "user")
+        admin.add("/", "Std-writers", reader.id)
+        key = admin.request("POST", f"/api/objects/{reader.id}/keys", {"scope": "admin"})
+        with Client(server.url, json.loads(key.body)["key"]) as client, pytest.raises(Forbidden):
+            client.backup(io.BytesIO())
+
+
+def test_the_embedded_records_store_is_restored_and_verified(data_dir, tmp_path):
+    file, restored = tmp_path / "backup.zip", tmp_path / "restored"
+    with Udd(data_dir) as daemon, daemon.client() as client:
+        client.create("/", "Acme", "group", {"Std-handle": "acme"})
+        api = Api(daemon.url, daemon.token)
+        notes = api.create()
+        hash_ = api.upload(notes, b"contents")
+        api.push(notes, [record("a", reference(b"contents"))], schemas={"Note": ANY})
+        latest = api.read(f"{notes}/versions/latest")
+        assert "with the embedded records" in ud("--data-dir", data_dir, "backup", file).stdout
+        assert not list(data_dir.glob("backup-*"))
+    udd("restore", file, "--data-dir", restored)
+    assert not [path for path in restored.rglob("*") if path.stat().st_mode & 0o077]
+    with Udd(restored) as daemon:
+        api = Api(daemon.url, daemon.token)
+        assert api.read(f"{notes}/versions/latest") == latest
+        assert fetch(api.get(f"{notes}/files/{hash_}").headers["location"]).body == b"contents"
+        api.push(notes, [record("b")])
+        daemon.stop()
+    assert "2 record files" in udd("verify", restored).stdout
+    next(restored.rglob(hash_)).write_bytes(b"Contents")
+    assert "does not match its hash" in refusal("verify", restored)
+
+
+@pytest.mark.parametrize("peer_is_up", [True, False])
+def test_a_restored_node_writes_at_once_and_converges_with_its_peer(tmp_path, peer_is_up):
+    with Fleet(tmp_path) as fleet:
+        lost = fleet.found("dc1")
+        peer = fleet.join(lost, "dc2")
+        create(lost, "Before"), create(lost, "Shredded")
+        assert ud("--data-dir", lost.data_dir, "backup", tmp_path / "backup.zip").returncode == 0
+        create(lost, "After")
+        with lost.client() as client:
+            client.shred("/Shredded")
+        converged(lost, peer)
+        lost.kill()
+        if not peer_is_up:
+            peer.kill()
+        udd("restore", tmp_path / "backup.zip", "--data-dir", tmp_path / "restored")
+        restored = fleet.serve("restored")
+        create(restored, "At once")
+        if not peer_is_up:
+            peer.start()
+        converged(restored, peer)
+        create(restored, "Later")
+        converged(restored, peer)
+        for daemon in (restored, peer):
+            with daemon.client() as client:
+                assert users(client) == {"Before", "After", "At once", "Later"}

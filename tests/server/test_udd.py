@@ -12,10 +12,12 @@ import ud_server
 from tests.daemons import Udd, eventually, new_domain
 from tests.server.certificates import self_signed
 from tests.server.commands import refusal, ud, users
+from tests.server.serving import RawClient
 from ud_client import Client
 from ud_client.errors import TransportError
 from ud_proto.errors import NoSuchObject, StorageFailed, Unauthorized
 from ud_server.errors import StartupError
+from ud_server.http.limits import MAX_ANONYMOUS_BODY_BYTES, MAX_BODY_BYTES
 from ud_server.net import Address
 from ud_server.settings import Settings
 
@@ -192,3 +194,19 @@ def test_ephemeral_in_process_is_fresh_and_lets_failures_through():
             raise KeyError
         with Client(server.url) as late, pytest.raises(TransportError):
             late.node()
+
+
+def test_only_a_valid_token_may_send_a_large_body():
+    def status(size, token, send=True):
+        head = (
+            f"POST /api/batch HTTP/1.1\r\nHost: h\r\nAuthorization: Bearer {token}\r\n"
+            f"Content-Type: application/json\r\nContent-Length: {size}\r\n\r\n"
+        )
+        body = b'{"operations": [{"op": "delete", "id": "/Nobody"}]}'.ljust(size) if send else b""
+        with RawClient(Address.parse(server.url.removeprefix("http://"))) as client:
+            return client.ask(head.encode() + body)[0]
+
+    with ud_server.ephemeral() as server:
+        assert status(MAX_BODY_BYTES, server.token) == 404
+        assert status(MAX_BODY_BYTES + 1, server.token, send=False) == 413
+        assert status(MAX_ANONYMOUS_BODY_BYTES + 1, "wrong", send=False) == 401

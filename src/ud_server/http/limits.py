@@ -9,6 +9,8 @@ MIB = 1024 * KIB
 MAX_HEAD_BYTES = 64 * KIB
 # A body read whole. Replacing the members of a group of 500,000 fits.
 MAX_BODY_BYTES = 32 * MIB
+# Without a valid token: enough to sign in, and too little to keep the server busy.
+MAX_ANONYMOUS_BODY_BYTES = 64 * KIB
 
 
 @frozen

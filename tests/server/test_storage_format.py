@@ -1,0 +1,28 @@
+"""Fields are stored by position, so the documented order is the format."""
+
+from pathlib import Path
+from typing import get_args
+
+import pytest
+
+from ud_proto.directory.audit import AuditRecord
+from ud_proto.directory.effects import Bookmark, Effect, Frame
+from ud_proto.directory.entry import Entry
+from ud_proto.directory.state import NodeState
+from ud_proto.merge import Atom
+from ud_proto.wal.snapshot import _Head
+
+PAGE = Path(__file__).parents[2] / "docs" / "storage-format.md"
+
+
+def row(record):
+    fields = ", ".join(f"`{name.lstrip('_')}`" for name in record.__struct_fields__) or "none"
+    tag = record.__struct_config__.tag
+    return f"| `{record.__name__.lstrip('_')}` | {f'{tag} | ' if tag else ''}{fields} |"
+
+
+@pytest.mark.parametrize(
+    "record", [Atom, Bookmark, Frame, *get_args(Effect), _Head, NodeState, Entry, AuditRecord]
+)
+def test_the_documented_layout_is_the_stored_one(record):
+    assert row(record) in PAGE.read_text(), f"{PAGE.name} needs: {row(record)}"
