@@ -32,7 +32,7 @@ CLOSE: Final = Perform("close the connection")
 
 
 class LdapScene(Scene):
-    """A POSIX id that another object claimed first is withheld: a host would take the two for one."""
+    """A POSIX id that another claimed first is withheld, or a host would take the two for one."""
 
     __slots__ = ()
 
