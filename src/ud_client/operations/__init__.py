@@ -10,6 +10,7 @@ from ud_client.operations.history import HistoryOperations
 from ud_client.operations.node import NodeOperations
 from ud_client.operations.objects import ObjectOperations
 from ud_client.operations.pages import PagedOperations
+from ud_client.operations.replication import ReplicationOperations
 from ud_client.operations.rights import RightsOperations
 from ud_client.operations.schema import SchemaOperations
 from ud_client.operations.search import SearchOperations
@@ -29,6 +30,7 @@ class Operations(
     RightsOperations,
     HistoryOperations,
     NodeOperations,
+    ReplicationOperations,
     FabricOperations,
     BackupOperations,
 ):

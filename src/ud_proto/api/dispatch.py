@@ -18,6 +18,7 @@ from ud_proto.api import (
     feed_routes,
     node_routes,
     object_routes,
+    replication_routes,
     rights_routes,
     schema_routes,
     search_routes,
@@ -45,6 +46,7 @@ _ROUTES = (
     *feed_routes.ROUTES,
     *audit_routes.ROUTES,
     *search_routes.ROUTES,
+    *replication_routes.ROUTES,
     *FabricRoutes(None).routes(),
 )
 

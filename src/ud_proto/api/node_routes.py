@@ -29,13 +29,13 @@ def node_status(store: Store) -> NodeStatus:
         has_root=store.alive(state.domain_id) is not None,
         purge_horizon=state.purge_horizon,
         morgue_size=len(_tombstones(store)),
-        rollback_latched=False,
+        rollback_latched=state.quarantine is not None,
         erasure_debt=store.erasures > 0,
         storage={},
         boot={},
         machine=MachineIdentity(state.machine_id, key) if key else None,
-        utd={state.invocation_id: state.usn},
-        watermarks={},
+        utd=state.vector(),
+        watermarks={machine: mark.watermark for machine, mark in state.bookmarks.items()},
     )
 
 

@@ -1,17 +1,14 @@
 """``ud conformance`` and ``ud vectors``."""
 
 import json
-import os
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ud_client.cli.arguments import positive
-from ud_client.cli.context import CommandError, Context
-from ud_client.cli.data_dir import Server, serving
-from ud_client.client import Client
-from ud_client.session import DEFAULT_TIMEOUT_S
+from ud_client.cli.context import Context
+from ud_client.cli.servers import SERVER_HELP, named_client
 
 
 def conformance(parser: ArgumentParser) -> None:
@@ -19,8 +16,7 @@ def conformance(parser: ArgumentParser) -> None:
         "servers",
         nargs="*",
         metavar="SERVER",
-        help="a URL or a data folder; give several nodes of one domain to test convergence too. "
-        "A URL's token is UD_TOKEN, or for the second server UD_TOKEN2 if that is set, and so on",
+        help=f"{SERVER_HELP}. Give several nodes of one domain to test convergence too",
     )
     parser.add_argument(
         "--profile",
@@ -50,7 +46,7 @@ def _conformance(context: Context, arguments: Namespace) -> int:
         from ud_client.conformance import Profile, check
 
         clients = [
-            stack.enter_context(_client(context, name, number))
+            stack.enter_context(named_client(context, name, number))
             for number, name in enumerate(arguments.servers, 1)
         ]
         junit = arguments.junit and stack.enter_context(arguments.junit.open("wb"))
@@ -66,24 +62,6 @@ def _conformance(context: Context, arguments: Namespace) -> int:
             junit.write(report.as_junit())
     context.show(report.as_json(), report.lines)
     return 0 if report.ok else 1
-
-
-def _client(context: Context, name: str, number: int) -> Client:
-    options = context.options
-    if options.url or options.data_dir:
-        raise CommandError("name the servers either as arguments or with --url or --data-dir")
-    if "://" in name:
-        token = os.environ.get(f"UD_TOKEN{number}") or os.environ.get("UD_TOKEN", "")
-        server = Server(
-            name, token.strip() or None, options.ca_file or os.environ.get("UD_CA_FILE")
-        )
-    else:
-        server = serving(Path(name))
-    timeout = DEFAULT_TIMEOUT_S if options.timeout is None else options.timeout
-    try:
-        return Client(server.url, server.token, timeout=timeout, trust=server.trust)
-    except ValueError as error:
-        raise CommandError(str(error)) from error
 
 
 def vectors(parser: ArgumentParser) -> None:

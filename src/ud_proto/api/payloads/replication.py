@@ -1,0 +1,39 @@
+"""Digests, conflicts and alarms."""
+
+from attrs import define, field
+
+
+@define
+class DigestReply:
+    digest: str
+
+
+@define
+class DigestParts:
+    """Digests by the first two digits of the GUID, or within one such part, by object."""
+
+    parts: dict[str, str]
+
+
+@define
+class Conflict:
+    """``kind`` is name-conflict, orphaned, cycle-broken or duplicate-value.
+
+    ``winner`` is the object that keeps the name or the value.
+    """
+
+    kind: str
+    id: str
+    path: str
+    detail: str
+    winner: str | None = None
+
+
+@define
+class Alarm:
+    """``at`` is null for a condition, which ends with its cause and cannot be cleared."""
+
+    kind: str
+    detail: str
+    at: str | None
+    objects: list[str] = field(factory=list)
