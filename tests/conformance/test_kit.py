@@ -219,3 +219,19 @@ def test_the_model_shares_no_code_with_the_engine():
         for name in re.findall(r"(?:from|import) (ud_\S+)", path.read_text())
     }
     assert imported and all(name.startswith("ud_client.conformance") for name in imported)
+
+
+@pytest.mark.parametrize("during", ["/attributes/", "/shred"])
+def test_an_interrupted_run_cleans_up(during):
+    directory = Directory()
+    serve, interrupts = engine(directory), [KeyboardInterrupt()]
+
+    def interrupted(request):
+        if during in request.target and interrupts:
+            raise interrupts.pop()
+        return serve(request)
+
+    before = directory.call("GET", "objects/" + directory.id("/") + "/children")
+    with pytest.raises(KeyboardInterrupt):
+        check(client_of(interrupted))
+    assert directory.call("GET", "objects/" + directory.id("/") + "/children") == before

@@ -144,8 +144,13 @@ class _Run:
             yield scratch
         finally:
             self._report.requests += len(scratch.examiner.log)
-            for examiner in examiners:
-                self._report.left_behind += Scratch(examiner, scratch.name).shred()
+            places = [Scratch(examiner, scratch.name) for examiner in examiners]
+            try:
+                self._report.left_behind += [left for place in places for left in place.shred()]
+            except KeyboardInterrupt:  # Finish the job first. A second interrupt gets through.
+                for place in places:
+                    place.shred()
+                raise
 
     @contextmanager
     def _trial(self, baseline: Baseline) -> Iterator[Trial]:
