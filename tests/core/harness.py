@@ -64,10 +64,13 @@ class Directory:
     def wait(self, seconds):
         self.now = Now(*(us + seconds * 1_000_000 for us in self.now))
 
-    def send(self, method, target, body=None, headers=None):
+    def request(self, method, target, body=None, headers=None):
         headers = {"content-type": "application/json", **(headers or {})}
         content = b"" if body is None else json.dumps(body).encode()
-        return self.api.answer(Request(method, "/api/" + target, headers, content), self.now)
+        return Request(method, "/api/" + target, headers, content)
+
+    def send(self, method, target, body=None, headers=None):
+        return self.api.answer(self.request(method, target, body, headers), self.now)
 
     def call(self, method, target, body=None, headers=None):
         response = self.send(method, target, body, headers)

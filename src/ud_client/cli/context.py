@@ -14,7 +14,7 @@ from ud_client.cli.output import json_text, printable, table_lines
 from ud_client.cli.saved_logins import SavedLogin, saved_logins
 from ud_client.client import Client
 from ud_client.session import DEFAULT_TIMEOUT_S
-from ud_proto.errors import DirectoryError, Unauthorized
+from ud_proto.errors import DirectoryError, NoSuchObject, Unauthorized
 
 DEFAULT_DATA_DIR = "ud-data"
 DEFAULT_URL = "http://127.0.0.1:5389"
@@ -121,6 +121,8 @@ class Context:
                 message += ": `ud login` again, or `ud logout`"
             elif not self.server.token:
                 message += ": set UD_TOKEN, or use --data-dir or `ud login`"
+        if isinstance(error, NoSuchObject) and message.endswith("path '/'"):
+            message += ": `ud whoami` lists the places that you can read"
         if self.json:
             print(json_text({"error": code, "message": message}), file=sys.stderr)
         else:

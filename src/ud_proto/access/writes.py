@@ -23,7 +23,10 @@ _ROOT_ADMINS_ONLY: Final = frozenset(
 )
 # Whoever sets one of these can act as the principal, or decides who can.
 _IDENTITY: Final = frozenset(
-    {"Std-uid", "email", "Std-sshPublicKey", "Std-disabled", "Std-accountExpires", "member"}
+    {
+        *("Std-uid", "email", "Std-disabled", "Std-accountExpires", "member"),
+        *("Std-sshPublicKey", "Std-homeDirectory", "Std-loginShell"),
+    }
 )
 
 

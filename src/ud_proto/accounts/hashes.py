@@ -25,6 +25,8 @@ _MAX_ARGON2_KIB: Final = 262_144
 _MAX_ARGON2_WORK: Final = 4 * _MAX_ARGON2_KIB
 _MAX_BCRYPT_COST: Final = 14
 _MAX_CRYPT_ROUNDS: Final = 1_000_000
+# These two schemes read no further into a password.
+_DES_BYTES: Final = 8
 _BCRYPT_BYTES: Final = 72
 
 _SCHEME: Final = re.compile(r"\{([A-Za-z0-9_.-]{1,30})\}(.*)", re.DOTALL)
@@ -34,6 +36,7 @@ _ARGON2: Final = re.compile(
     re.ASCII,
 )
 _BCRYPT: Final = re.compile(r"\$2[aby]\$(\d\d)\$[./A-Za-z0-9]{21}[.Oeu][./A-Za-z0-9]{31}", re.ASCII)
+_DES: Final = re.compile("[./A-Za-z0-9]{13}")
 _DIGESTS: Final = {
     "SHA": "sha1",
     "SHA256": "sha256",
@@ -80,6 +83,16 @@ def check_hash(stored: str) -> None:
 
 def verify(stored: str, password: bytes) -> bool:
     return _verifier(stored)(password)
+
+
+def proves_all_of(stored: str, password: bytes) -> bool:
+    """If not, a typing mistake at the password's end verifies too, and must not be stored."""
+    scheme, _, body = stored.partition("}")
+    if scheme.upper() != "{CRYPT":
+        return True
+    if body.startswith("$2"):
+        return len(password) < _BCRYPT_BYTES
+    return body.startswith("$") or len(password) < _DES_BYTES
 
 
 def _verifier(stored: str) -> _Verifier:
@@ -134,17 +147,16 @@ def _bcrypt(body: str) -> _Verifier:
         raise ValueError
     if int(match[1]) > _MAX_BCRYPT_COST:
         raise _too_costly("bcrypt")
-    # crypt(3) read no further when it made the hash.
     return lambda password: checkpw(password[:_BCRYPT_BYTES], body.encode())
 
 
 def _unix_crypt(body: str) -> _Verifier:
     from passlib.registry import get_crypt_handler  # type: ignore[import-untyped]
 
-    if body[:3] not in _CRYPTS:
-        # DES is among these: it reads 8 characters, so an upgrade could store the wrong password.
-        raise SyntaxViolation("of the {CRYPT} hashes only $1$, $2b$, $5$ and $6$ are supported")
-    handler = get_crypt_handler(_CRYPTS[body[:3]])
+    name = "des_crypt" if _DES.fullmatch(body) else _CRYPTS.get(body[:3])
+    if name is None:
+        raise SyntaxViolation("of {CRYPT} hashes, only DES, $1$, $2b$, $5$ and $6$ are supported")
+    handler = get_crypt_handler(name)
     parsed = handler.from_string(body)
     if parsed.checksum is None:
         raise ValueError

@@ -117,7 +117,9 @@ def _verify(stored: str | None, password: bytes, salt: bytes) -> tuple[bool, str
         return hashes.verify(stored, password), None
     # Hashed even when it is wrong, so that the time tells nothing of the account.
     stronger = hashes.hash_password(password, salt)
-    return stored is not None and hashes.verify(stored, password), stronger
+    if stored is None or not hashes.verify(stored, password):
+        return False, None
+    return True, stronger if hashes.proves_all_of(stored, password) else None
 
 
 def _upgrade(accounts: Accounts, entry: Entry, held: Atom, stronger: str, now: Now) -> None:

@@ -4,6 +4,7 @@ from hmac import compare_digest
 from typing import Final
 
 from ud_proto.access.caller import ADMIN, Caller
+from ud_proto.access.epoch import Epoch
 from ud_proto.access.holdings import is_organisation
 from ud_proto.access.rights import Rights
 from ud_proto.accounts.keys import KEY_PREFIX, key_caller, stored_key
@@ -33,7 +34,7 @@ class Accounts:
         self._admin_token = (admin_token or "").encode()
         self._admin_rights = Rights(node.store, ADMIN, 0)
         self._rights: dict[Caller, Rights] = {}
-        self._rights_position = -1
+        self._rights_epoch = -1
 
     def authenticate(self, token: str, now: Now) -> Rights:
         """For the admin token, a login token or an API key. Raises ``Unauthorized``."""
@@ -51,15 +52,15 @@ class Accounts:
         return self.rights(caller, now)
 
     def rights(self, caller: Caller, now: Now) -> Rights:
-        """Check the account again. Raises ``Unauthorized``. Cheap while nothing is written."""
+        """Check the account again. Raises ``Unauthorized``. Cheap until rights change."""
         store = self.node.store
         if caller is ADMIN:
             if self._admin_rights.store is not store:
                 self._admin_rights = Rights(store, ADMIN, 0)
             return self._admin_rights
-        position = self.node.log_position
-        if position != self._rights_position or len(self._rights) > _MAX_CACHED_RIGHTS:
-            self._rights, self._rights_position = {}, position
+        epoch = store.companion(Epoch).number
+        if epoch != self._rights_epoch or len(self._rights) > _MAX_CACHED_RIGHTS:
+            self._rights, self._rights_epoch = {}, epoch
         rights = self._rights.get(caller)
         if not (rights and rights.store is store and rights.at_us <= now.wall_us < rights.until_us):
             rights = Rights(store, caller, now.wall_us)

@@ -13,7 +13,8 @@ V = TypeVar("V")
 
 # One address, one login: some typing mistakes are free, and then each wait is twice the last.
 FREE_FAILURES: Final = 5
-LONGEST_WAIT_US: Final = 300 * US_PER_SECOND
+# Short, since everyone behind one application shares its address.
+LONGEST_WAIT_US: Final = 30 * US_PER_SECOND
 FORGIVEN_AFTER_US: Final = 3600 * US_PER_SECOND
 # One address, any logins: a burst that an office or an application stays under, then one a second.
 ADDRESS_BURST: Final = 100

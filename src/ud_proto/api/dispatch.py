@@ -33,8 +33,11 @@ from ud_proto.api.payloads import ErrorPayload
 from ud_proto.api.routing import Access, Route, Router, WrongMethod
 from ud_proto.clock import Now
 from ud_proto.directory.node import Node
-from ud_proto.errors import DirectoryError, Forbidden, Unauthorized, UnsupportedMediaType
+from ud_proto.errors import DirectoryError, Forbidden, TooLarge, Unauthorized, UnsupportedMediaType
 from ud_proto.steps import Step, Steps, run_inline
+
+# A stranger must not make us parse much. The longest login and password fit, however escaped.
+MAX_ANONYMOUS_BODY_BYTES = 16 << 10
 
 _ROUTES = (
     *object_routes.ROUTES,
@@ -95,6 +98,8 @@ class Api:
                 self._admit(Access.ANY_TOKEN, token, now)  # a stranger learns of no route
                 raise
             rights = self._admit(route.access, token, now)
+            if route.access is Access.PUBLIC and len(request.body) > MAX_ANONYMOUS_BODY_BYTES:
+                raise TooLarge(f"this route takes at most {MAX_ANONYMOUS_BODY_BYTES} bytes")
             body = _read_body(request, route.request) if route.request else None
             call = Call(
                 self.node, self.accounts, request, arguments, query, body, token, now, rights

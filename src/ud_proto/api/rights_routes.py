@@ -14,6 +14,7 @@ from ud_proto.api.payloads.accounts import Explanation, GrantPayload, Identity, 
 from ud_proto.api.routing import Access, Route
 from ud_proto.directory.entry import Entry, Stage
 from ud_proto.directory.lookup import by_id
+from ud_proto.directory.store import Store
 
 
 def who_am_i(call: Call) -> Response:
@@ -32,9 +33,7 @@ def who_am_i(call: Call) -> Response:
             login=entry.value(store.ids["Std-uid"]) if entry else None,
             scope=caller.scope,
             root_admin=rights.is_root_admin,
-            grants=sorted(
-                (_grant(rights, rights, grant) for grant in grants), key=lambda g: g.on.path or ""
-            ),
+            grants=sorted((_grant(rights, grant) for grant in grants), key=lambda g: g.on.path),
         )
     )
 
@@ -44,16 +43,21 @@ def explain(call: Call) -> Response:
     viewer, store, entry = call.rights, call.store, call.target()
     principal = by_id(store, call.arguments[1], viewer)
     theirs = Rights(store, Caller("password", principal.id), call.now.wall_us)
-    # A grant is a value of its container, and as hidden as that is.
-    grants = [grant for grant in theirs.grants_over(entry) if viewer.can_read(grant.container)]
+    complete = viewer.reads_all or principal.id == viewer.principal
+    grants = [
+        grant
+        for grant in theirs.grants_over(entry)
+        if complete or all(map(viewer.can_read, (grant.container, *_through(theirs, grant))))
+    ]
     least = Level.READ if entry is principal else Level.NONE
     return json_reply(
         Explanation(
-            principal=_reference(viewer, principal),
-            object=_reference(viewer, entry),
+            principal=_reference(store, principal),
+            object=_reference(store, entry),
             right=_role(max((least, *(grant.level for grant in grants)))),
             active=stands_until(store, principal) > call.now.wall_us,
-            grants=[_grant(viewer, theirs, grant) for grant in grants],
+            complete=complete,
+            grants=[_grant(theirs, grant) for grant in grants],
         )
     )
 
@@ -62,19 +66,22 @@ def _role(level: Level) -> Right:
     return cast(Right, ROLE_NAMES[level])
 
 
-def _reference(viewer: Rights, entry: Entry) -> ObjectRef:
-    if not viewer.can_name(entry):
-        return ObjectRef(None, None)
-    return ObjectRef(entry.id, viewer.store.tree.path(entry))
+def _reference(store: Store, entry: Entry) -> ObjectRef:
+    return ObjectRef(entry.id, store.tree.path(entry))
 
 
-def _grant(viewer: Rights, holder: Rights, grant: Grant) -> GrantPayload:
-    through: list[ObjectRef] = []
+def _through(holder: Rights, grant: Grant) -> list[Entry]:
+    groups: list[Entry] = []
     guid = grant.grantee
     while guid in holder.reached_from:
-        through.insert(0, _reference(viewer, viewer.store.entries[guid]))
+        groups.insert(0, holder.store.entries[guid])
         guid = holder.reached_from[guid]
-    container = _reference(viewer, grant.container)
+    return groups
+
+
+def _grant(holder: Rights, grant: Grant) -> GrantPayload:
+    through = [_reference(holder.store, group) for group in _through(holder, grant)]
+    container = _reference(holder.store, grant.container)
     return GrantPayload(_role(grant.level), container, through, expiry_text(grant.until_us))
 
 

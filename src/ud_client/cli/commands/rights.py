@@ -90,6 +90,8 @@ def _why(context: Context, arguments: Namespace) -> None:
 def _explanation_lines(explanation: Explanation) -> Iterator[str]:
     who, what, right = explanation.principal.path, explanation.object.path, explanation.right
     yield f"{who} has no right on {what}" if right == "none" else f"{who} is {right} on {what}"
+    if not explanation.complete:
+        yield "Grants and groups that you cannot read are left out"
     if who == what:
         yield "Every user can read their own entry, and change their own password and keys"
     if not explanation.active:
@@ -102,7 +104,7 @@ def grant_lines(held: Iterable[GrantPayload]) -> Iterator[str]:
         (
             one.right,
             one.on.path,
-            " > ".join(group.path or "(hidden)" for group in one.through) or "(directly)",
+            " > ".join(group.path for group in one.through) or "(directly)",
             one.expiry and moment(one.expiry),
         )
         for one in held

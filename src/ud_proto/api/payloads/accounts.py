@@ -74,10 +74,8 @@ class PosixIds:
 
 @define
 class ObjectRef:
-    """Both are null for an object that the caller cannot read."""
-
-    id: str | None
-    path: str | None
+    id: str
+    path: str
 
 
 @define
@@ -108,10 +106,14 @@ class Identity:
 
 @define
 class Explanation:
-    """The right that a principal has on an object, and the grants behind it."""
+    """The right that a principal has on an object, and the grants behind it.
+
+    Unless ``complete``, it leaves out any grant or group that the caller cannot read.
+    """
 
     principal: ObjectRef
     object: ObjectRef
     right: Right
     active: bool
+    complete: bool
     grants: list[GrantPayload]

@@ -1,0 +1,26 @@
+"""Knowing when rights have to be worked out again, which most writes give no cause for."""
+
+from collections.abc import Sequence
+from typing import Final
+
+from ud_proto.directory.entry import Entry
+from ud_proto.directory.store import Store
+from ud_proto.merge import STRUCTURAL, Atom
+from ud_proto.schema.standard import GRANTS, SECRETS
+
+_BEARING: Final = (*GRANTS, *SECRETS, "member", "Std-handle", "Std-disabled", "Std-accountExpires")
+
+
+class Epoch:
+    """A store's companion. ``number`` rises with any change that bears on anybody's rights."""
+
+    def __init__(self, store: Store) -> None:
+        self.number = 0
+        self._bearing = frozenset(store.ids[name] for name in _BEARING) | STRUCTURAL
+        store.observers.append(self._observe)
+
+    def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
+        for atom in (*removed, *added):
+            if atom.attribute in self._bearing:
+                self.number += 1
+                return
