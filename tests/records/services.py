@@ -126,6 +126,7 @@ def s3():
             *(f"-{name}={port}" for name, port in ports.items()),
             *(f"-{part}.localSocket={folder}/{part}.sock" for part in ("filer", "s3")),
             *(f"-s3.config={config}", "-s3.port.iceberg=0", "-master.telemetry=false"),
+            "-master.electionTimeout=1s",
             *("-master.volumeSizeLimitMB=256", "-volume.max=32", "-volume.minFreeSpace=0"),
         ]
         with running(command, Path(folder), make_bucket):

@@ -14,8 +14,8 @@ from ud_proto.records.schemas import Schema
 
 MAX_LINE_ERRORS = 100
 
-# Type, id, flagged private, hash, size, referenced files (space-separated), canonical text.
-Checked = tuple[str, str, bool, str, int, str, bytes]
+# Type, id, flagged private, hash, referenced files (space-separated), canonical text.
+Checked = tuple[str, str, bool, str, str, bytes]
 
 
 class Faults:
@@ -64,9 +64,7 @@ def check_records(body: bytes, schemas: Mapping[str, Schema], strip: bool) -> li
             faults.add(errors, line=number, recordId=record.id, type=record.type)
             continue
         text, files = record.text, " ".join(record.files())
-        checked.append(
-            (record.type, record.id, record.private, sha256_hex(text), len(text), files, text)
-        )
+        checked.append((record.type, record.id, record.private, sha256_hex(text), files, text))
     faults.raise_if_any("Invalid records")
     return checked
 

@@ -3,7 +3,8 @@
 import codecs
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from functools import lru_cache
+from typing import Annotated, Any
 
 import msgspec
 import orjson
@@ -17,7 +18,8 @@ MAX_TYPE_BYTES = 128
 MAX_RECORD_BYTES = 8 * 1024 * 1024
 
 _TYPE = re.compile(r"(?!\.)[^/\\\x00-\x1f\x7f]+")
-_ASTRAL = re.compile(rb"[\xf0-\xf4]")
+_BACKSLASH, _DOLLAR = b"\\$"  # finding one byte is ten times quicker than finding a string
+_NOT_OPENERS = bytes(set(range(256)) - set(b"{["))
 _SORTED = orjson.OPT_SORT_KEYS | orjson.OPT_STRICT_INTEGER
 
 
@@ -31,7 +33,8 @@ class Record(msgspec.Struct, gc=False):
     text: bytes
 
     def files(self) -> list[str]:
-        return file_references(self.data) if b'"$file"' in self.text else []
+        mentioned = _DOLLAR in self.text and b'"$file"' in self.text
+        return file_references(self.data) if mentioned else []
 
 
 def ndjson_lines(lines: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
@@ -43,17 +46,10 @@ def ndjson_lines(lines: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
 
 def parse_record(line: bytes) -> Record:
     """Apply every input rule to one line. Raises InputError."""
-    envelope, data = _parse_quickly(line) or (parse_strictly(line, MAX_DEPTH), None)
-    type_, id_ = _key(envelope)
-    if "data" not in envelope:
-        raise InputError("bad_envelope", 'a record needs "data"')
-    private = envelope.get("private", False)
-    if not isinstance(private, bool):
-        raise InputError("bad_envelope", '"private" must be true or false')
-    text = _record_text(id_, type_, data or canonical(envelope["data"]))
-    if len(text) > MAX_RECORD_BYTES:
-        raise InputError("record_too_large", f"{len(text)} bytes is over {MAX_RECORD_BYTES}")
-    return Record(id_, type_, envelope["data"], private, text)
+    record = _parse_quickly(line) or _parse_fully(line)
+    if len(record.text) > MAX_RECORD_BYTES:
+        raise InputError("record_too_large", f"{len(record.text)} bytes is over {MAX_RECORD_BYTES}")
+    return record
 
 
 def parse_delete(line: bytes) -> tuple[str, str]:
@@ -101,6 +97,17 @@ def file_references(data: Any) -> list[str]:
     return sorted(found)
 
 
+def _parse_fully(line: bytes) -> Record:
+    envelope = parse_strictly(line, MAX_DEPTH)
+    type_, id_ = _key(envelope)
+    if "data" not in envelope:
+        raise InputError("bad_envelope", 'a record needs "data"')
+    data, private = envelope["data"], envelope.get("private", False)
+    if not isinstance(private, bool):
+        raise InputError("bad_envelope", '"private" must be true or false')
+    return Record(id_, type_, data, private, record_text(id_, type_, data))
+
+
 def _key(envelope: Any) -> tuple[str, str]:
     if not isinstance(envelope, dict):
         raise InputError("bad_envelope", "a line must be a JSON object")
@@ -123,30 +130,48 @@ def _plain_number(literal: str) -> float:
     return int(number) if number.is_integer() else number
 
 
-_decode_plain = msgspec.json.Decoder(float_hook=_plain_number).decode
+class _PlainEnvelope(msgspec.Struct, gc=False, forbid_unknown_fields=True):
+    # A character is at most four bytes.
+    id: Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_ID_BYTES // 4)]
+    type: str
+    data: Any
+    private: bool | msgspec.UnsetType = msgspec.UNSET
+    hash: str | msgspec.UnsetType = msgspec.UNSET  # as the read routes give it
 
 
-def _parse_quickly(line: bytes) -> tuple[dict[str, Any], bytes | None] | None:
-    """The envelope and its canonical data, for a line that provably needs no scan."""
+_decode_plain = msgspec.json.Decoder(_PlainEnvelope, float_hook=_plain_number).decode
+
+
+@lru_cache(maxsize=1024)
+def _middle(type_: str) -> bytes:
+    """What stands between a record's id and its data."""
+    check_type(type_)
+    return _record_text("", type_, b"")[len('{"id":""') : -1]
+
+
+def _parse_quickly(line: bytes) -> Record | None:
+    """The record, if the line provably breaks no rule that needs a scan."""
     try:
-        envelope = _decode_plain(line)
-        data = orjson.dumps(envelope["data"], option=_SORTED)
-        rest = orjson.dumps({**envelope, "data": 0}, option=_SORTED)
-    except (ValueError, TypeError, KeyError, RecursionError):
+        plain = _decode_plain(line)
+        data = orjson.dumps(plain.data, option=_SORTED)
+        text = b"".join((b'{"id":', orjson.dumps(plain.id), _middle(plain.type), data, b"}"))
+    except (ValueError, TypeError, RecursionError):
         return None
     # A repeated key takes its colon with it, and only an escaped colon could make up the loss.
-    if line.count(b":") != data.count(b":") + rest.count(b":"):
+    dropped = (plain.private is not msgspec.UNSET) + (plain.hash is not msgspec.UNSET)
+    if line.count(b":") != text.count(b":") + dropped:
         return None
-    if b"\\" in line and (b"\\u003a" in line or b"\\u003A" in line):
+    if _BACKSLASH in line and (b"\\u003a" in line or b"\\u003A" in line):
         return None
-    if line.count(b"{") + line.count(b"[") > MAX_DEPTH and _too_deep(envelope):
+    if len(data.translate(None, _NOT_OPENERS)) >= MAX_DEPTH and _too_deep([plain.data]):
         return None
     # Beyond the BMP, orjson's order of keys is not UTF-16's.
-    in_order = data.isascii() or not _ASTRAL.search(data)
-    return envelope, data if in_order else None
+    if 0xF0 in data or 0xF1 in data or 0xF2 in data or 0xF3 in data or 0xF4 in data:
+        text = record_text(plain.id, plain.type, plain.data)
+    return Record(plain.id, plain.type, plain.data, plain.private is True, text)
 
 
-def _too_deep(envelope: dict[str, Any]) -> bool:
+def _too_deep(envelope: list[Any]) -> bool:
     level: list[Any] = [envelope]
     for _ in range(MAX_DEPTH):
         level = [

@@ -183,7 +183,11 @@ class _Builder:
 
     def add_entries(self, entries: list[Entry], possible_boundaries: Iterable[str]) -> None:
         start = 0
+        low_bits = (1 << min(self._shape.leaf_bits, 8)) - 1
         for key in possible_boundaries:
+            # One byte rules out nearly every key.
+            if hashlib.sha256(key.encode()).digest()[7] & low_bits:
+                continue
             if trailing_zeros(key) >= self._shape.leaf_bits:
                 end = bisect_right(entries, key, key=_key)
                 if end and entries[end - 1][0] == key:

@@ -1,5 +1,6 @@
 """The child process that runs checks, one at a time, until its input closes."""
 
+import gc
 import pickle
 import signal
 from collections.abc import Callable
@@ -9,6 +10,8 @@ from typing import Any
 import orjson
 
 from ud_proto.records import RecordsError, Schema, batches
+from ud_server.records import packing
+from ud_server.records.packing import Packed
 
 # Compiled schemas are kept for the pushes in progress.
 _CACHED_PUSHES = 8
@@ -19,8 +22,13 @@ def _compiled(texts: tuple[tuple[str, bytes], ...]) -> dict[str, Schema]:
     return {slug: Schema(orjson.loads(text)) for slug, text in texts}
 
 
-def check_records(body: bytes, schemas: dict[str, bytes], strip: bool) -> list[batches.Checked]:
-    return batches.check_records(body, _compiled(tuple(schemas.items())), strip)
+def pack_records(body: bytes, schemas: dict[str, bytes], strip: bool, upload: int) -> Packed:
+    records = batches.check_records(body, _compiled(tuple(schemas.items())), strip)
+    return packing.pack_records(records, upload)
+
+
+def pack_deletes(body: bytes, types: set[str], upload: int) -> Packed:
+    return packing.pack_deletes(batches.check_deletes(body, types), upload)
 
 
 def revalidate(texts: list[bytes], slug: str, schema: bytes) -> batches.Faults:
@@ -39,6 +47,8 @@ def _run(cpu_seconds: float, check: Callable[..., Any], arguments: tuple[Any, ..
 
 
 def main() -> None:
+    gc.freeze()
+    gc.set_threshold(100_000)  # a batch is many small objects and no cycles
     with open(0, "rb") as jobs, open(1, "wb") as outcomes:
         while jobs.peek(1):
             pickle.dump(_run(*pickle.load(jobs)), outcomes)

@@ -7,14 +7,13 @@ from typing import Any
 from attrs import asdict
 
 from ud_proto.records import LIMITS, Access, RecordsError
-from ud_proto.records.batches import check_deletes
 from ud_proto.records.plans import plan_push
 from ud_proto.records.versions import parse_semver
 from ud_server.http import json_response
 from ud_server.records import worker
 from ud_server.records.routes.call import Call, is_guid
 from ud_server.records.routes.replies import Reply
-from ud_server.records.store import commit, sessions, versions
+from ud_server.records.store import commit, sessions, staging, versions
 from ud_server.records.store.collections import Collection
 from ud_server.records.store.sessions import Session
 
@@ -49,22 +48,23 @@ def begin(call: Call) -> Reply:
 
 
 def upload_records(call: Call) -> Reply:
-    _, session = _session(call)
-    plan = session.plan()
+    collection, session = _session(call)
+    plan, upload = session.plan(), staging.next_upload(call.sql)
     schemas = {slug: planned.text for slug, planned in plan.types.items()}
-    records = call.store.checker.run(
-        worker.check_records, call.body.read(), schemas, plan.strip_unknown_fields
+    packed = call.store.checker.run(
+        worker.pack_records, call.body.read(), schemas, plan.strip_unknown_fields, upload
     )
-    sessions.stage(call.sql, session, records, call.store.clock())
-    return json_response({"received": len(records)})
+    sessions.stage(call.sql, collection, session, packed, call.store.clock())
+    return json_response({"received": packed.lines})
 
 
 def upload_deletes(call: Call) -> Reply:
-    _, session = _session(call)
-    plan = session.plan()
-    keys = call.store.checker.run(check_deletes, call.body.read(), {*plan.types, *plan.base_types})
-    sessions.stage(call.sql, session, keys, call.store.clock())
-    return json_response({"received": len(keys)})
+    collection, session = _session(call)
+    plan, upload = session.plan(), staging.next_upload(call.sql)
+    types = {*plan.types, *plan.base_types}
+    packed = call.store.checker.run(worker.pack_deletes, call.body.read(), types, upload)
+    sessions.stage(call.sql, collection, session, packed, call.store.clock())
+    return json_response({"received": packed.lines})
 
 
 def finish(call: Call) -> Reply:

@@ -6,9 +6,10 @@ from attrs import frozen
 from sqlalchemy import and_, bindparam, select
 
 from ud_proto.records import trees
-from ud_server.records.store.apply_records import PAGE_ROWS, UPDATE_ENTRY
+from ud_server.records.store.apply_records import UPDATE_ENTRY
 from ud_server.records.store.database import Transaction
 from ud_server.records.store.nodes import TreeEditor
+from ud_server.records.store.staging import PAGE_ROWS
 from ud_server.records.store.tables import FILES, LIVE, entries, files, staged_files
 from ud_server.records.store.versions import Version
 
@@ -43,7 +44,7 @@ def apply_files(transaction: Transaction, session: int, base: Version) -> Applie
     count, total_bytes, seq, after = base.all_files, base.all_file_bytes, base.seq + 1, ""
     scope = {"in_collection": base.collection}
     while page := transaction.rows(_PAGE, **scope, in_session=session, after=after):
-        ids = [file.id for file in page]
+        ids = [file.hash for file in page]
         held = {(row.id, row.private): row for row in transaction.rows(_HELD, **scope, ids=ids)}
         changes: dict[bool, list[trees.Change]] = {False: [], True: []}
         closed: list[dict[str, Any]] = []
@@ -51,7 +52,7 @@ def apply_files(transaction: Transaction, session: int, base: Version) -> Applie
         for file in page:
             was_held = is_held = False
             for private, change in (False, file.public_change), (True, file.private_change):
-                old = held.get((file.id, private))
+                old = held.get((file.hash, private))
                 before = (old.reference_count, old.flagged) if old else (0, False)
                 declared = private and (before[1] if file.declared is None else file.declared)
                 now = (before[0] + change, declared)
@@ -62,11 +63,13 @@ def apply_files(transaction: Transaction, session: int, base: Version) -> Applie
                     closed.append({"entry": old.key, "removed": seq})
                 if any(now):
                     opened.append(
-                        {"id": file.id, "hash": file.id, "size": file.size, "private": private}
+                        {"id": file.hash, "hash": file.hash, "size": file.size, "private": private}
                         | {"reference_count": now[0], "flagged": declared}
                     )
                 if any(now) != any(before):
-                    changes[private].append((file.id, (file.id, file.size) if any(now) else None))
+                    changes[private].append(
+                        (file.hash, (file.hash, file.size) if any(now) else None)
+                    )
             count += is_held - was_held
             total_bytes += (is_held - was_held) * file.size
         transaction.run_many(UPDATE_ENTRY, closed)

@@ -1,54 +1,39 @@
 """Applies a session's records to the entries and trees, a page at a time."""
 
 from collections import Counter
-from collections.abc import Sequence
+from operator import itemgetter
 
-from sqlalchemy import and_, bindparam, exists, literal, select, update
+from sqlalchemy import and_, bindparam, select, update
 
 from ud_proto.records import trees
 from ud_proto.records.plans import PlannedType
+from ud_server.records import packing
+from ud_server.records.packing import Row
+from ud_server.records.store import staging
 from ud_server.records.store.database import AnyRow, Transaction
 from ud_server.records.store.nodes import TreeEditor
-from ud_server.records.store.tables import LIVE, entries, staged, staged_files
+from ud_server.records.store.tables import LIVE, entries, staged_files
 from ud_server.records.store.versions import Version
 
-PAGE_ROWS = 10_000
-
-_STAGED_HERE = and_(staged.c.session == bindparam("in_session"), staged.c.type == bindparam("slug"))
+_IDS_AT_ONCE = 2000  # each is a parameter, and those are limited
+_ROW_COLUMNS = ("id", "block", "start", "flagged", "hash", "size", "files")
 _IN_HEAD = and_(
-    entries.c.collection == bindparam("in_collection"),
-    entries.c.type == bindparam("slug"),
+    entries.c.collection == bindparam("collection"),
+    entries.c.type == bindparam("type"),
     entries.c.removed == LIVE,
 )
-_SAME_RECORD = and_(_IN_HEAD, entries.c.id == staged.c.id)
-_PAGE = (
-    select(
-        *staged.c["id", "flagged", "hash", "size", "files"],
-        *entries.c["key", "private", "flagged", "hash", "files"],
-    )
-    .join_from(staged, entries, _SAME_RECORD, isouter=True)
-    .where(_STAGED_HERE, staged.c.id > bindparam("after"))
-    .order_by(staged.c.id)
-    .limit(PAGE_ROWS)
+_HELD = select(*entries.c["id", "key", "private", "flagged", "hash", "files"]).where(
+    _IN_HEAD, entries.c.id.in_(bindparam("ids", expanding=True))
 )
-_CONTENT = ("type", "id", "flagged", "hash", "size", "files", "text")
-_ADD = entries.insert().from_select(
-    ["collection", "added", "removed", "private", *_CONTENT],
-    select(
-        bindparam("in_collection", type_=entries.c.collection.type),
-        bindparam("seq", type_=entries.c.added.type),
-        literal(LIVE),
-        staged.c.flagged | bindparam("private_type", type_=entries.c.private.type),
-        *staged.c[_CONTENT],
-    ).where(
-        _STAGED_HERE,
-        staged.c.id > bindparam("after"),
-        staged.c.id <= bindparam("last"),
-        staged.c.hash.is_not(None),
-        ~exists().where(_SAME_RECORD),
-    ),
+_RETAINED = (
+    select(*entries.c[_ROW_COLUMNS])
+    .where(_IN_HEAD, entries.c.id > bindparam("after"))
+    .order_by(entries.c.id)
+    .limit(staging.PAGE_ROWS)
 )
 UPDATE_ENTRY = update(entries).where(entries.c.key == bindparam("entry"))
+
+_tree_entry = itemgetter(0, 4, 5)
 
 
 class RecordApplier:
@@ -56,68 +41,107 @@ class RecordApplier:
 
     def __init__(self, transaction: Transaction, session: int, base: Version) -> None:
         self.counts = {"added": 0, "removed": 0, "updated": 0}
+        self.used_blocks = staging.UsedBlocks()
         self._transaction = transaction
         self._session = session
         self._base = base
 
     def apply(self, slug: str, planned: PlannedType | None) -> dict[bool, trees.Summary]:
         """The type's new tree in each set. Without a plan, the type loses its records."""
-        scope = {"in_session": self._session, "in_collection": self._base.collection, "slug": slug}
         private_type = planned is not None and planned.private
         was_private_type = slug not in self._base.sets[False].schemas
         if slug in self._base.schemas and (planned is None or private_type != was_private_type):
-            self._stage_retained(scope, keep=planned is not None)
+            self._stage_retained(slug, keep=planned is not None)
         editors = {
             private: TreeEditor(self._transaction, self._base, private, slug)
             for private in (False, True)
         }
-        after = ""
-        while page := self._transaction.rows(_PAGE, **scope, after=after):
-            for private, changes in self._close_changed(page, private_type).items():
+        for page in staging.pages(self._transaction, self._session, slug):
+            for private, changes in self._apply_page(slug, page, private_type).items():
                 editors[private].update(changes)
-            bounds = {"after": after, "last": page[-1][0]}
-            values = {"seq": self._base.seq + 1, "private_type": private_type}
-            self._transaction.run_many(_ADD, [scope | bounds | values])
-            after = page[-1][0]
         return {private: editor.finish() for private, editor in editors.items()}
 
-    def _stage_retained(self, scope: dict[str, object], *, keep: bool) -> None:
-        """Treat the records that the push leaves alone as sent again, or as deleted."""
-        columns = _CONTENT if keep else _CONTENT[:2]
-        retained = select(literal(self._session), *entries.c[columns]).where(_IN_HEAD)
-        insert = self._transaction.insert(staged).from_select(["session", *columns], retained)
-        self._transaction.run_many(insert.on_conflict_do_nothing(), [scope])
+    def _stage_retained(self, slug: str, *, keep: bool) -> None:
+        """Treat the head's records as sent again, or as deleted, before the session's batches."""
+        scope, after = {"collection": self._base.collection, "type": slug}, ""
+        while page := self._transaction.rows(_RETAINED, **scope, after=after):
+            rows = [
+                (id_, block, start, +flagged, hash_, size, files)
+                if keep
+                else packing.deletion(id_, 0)
+                for id_, block, start, flagged, hash_, size, files in page
+            ]
+            staging.add_chunks(self._transaction, self._session, packing.chunks(slug, rows))
+            after = page[-1].id
 
-    def _close_changed(
-        self, page: Sequence[AnyRow], private_type: bool
+    def _apply_page(
+        self, slug: str, page: list[Row], private_type: bool
     ) -> dict[bool, list[trees.Change]]:
-        """End the entries that this page replaces, and say how each set's tree changes."""
+        """Returns how each set's tree changes."""
+        held = self._held(slug, page)
+        opened: dict[bool, list[Row]] = {False: [], True: []}
         changes: dict[bool, list[trees.Change]] = {False: [], True: []}
         references: Counter[tuple[str, bool]] = Counter()
         closed, reflagged = [], []
-        for id_, flagged, hash_, size, files, key, *old in page:
-            was_private, was_flagged, old_hash, old_files = old
-            private = private_type or bool(flagged)
-            if hash_ == old_hash and (hash_ is None or private == was_private):
-                if flagged != was_flagged:
-                    reflagged.append({"entry": key, "flagged": flagged})
-                continue
-            self.counts["added" if key is None else "updated" if hash_ else "removed"] += 1
-            if key is not None:
+        added = 0
+        for row in page:
+            id_, _, _, flagged, hash_, _, files = row
+            private = private_type or flagged == 1
+            if id_ in held:
+                _, key, was_private, was_flagged, old_hash, old_files = held[id_]
+                if (hash_, private) == (old_hash, was_private):
+                    if flagged != was_flagged:
+                        reflagged.append({"entry": key, "flagged": bool(flagged)})
+                    continue
+                self.counts["updated" if hash_ else "removed"] += 1
                 closed.append({"entry": key, "removed": self._base.seq + 1})
                 references.subtract((file, was_private) for file in old_files.split())
                 if hash_ is None or private != was_private:
                     changes[was_private].append((id_, None))
-            if hash_ is not None:
-                changes[private].append((id_, (id_, hash_, size)))
+            elif hash_:
+                added += 1
+            if hash_:
+                opened[private].append(row)
+                changes[private].append((id_, _tree_entry(row)))
                 if files:
                     references.update((file, private) for file in files.split())
+        self.counts["added"] += added
         self._transaction.run_many(UPDATE_ENTRY, closed)
         self._transaction.run_many(UPDATE_ENTRY, reflagged)
+        for private, rows in opened.items():
+            self._open(slug, private, rows)
         self._stage_references(references)
         return changes
 
+    def _held(self, slug: str, page: list[Row]) -> dict[str, AnyRow]:
+        if not any(access_set.tree(slug).count for access_set in self._base.sets.values()):
+            return {}
+        held: dict[str, AnyRow] = {}
+        ids = [row[0] for row in page]
+        for start in range(0, len(ids), _IDS_AT_ONCE):
+            some = ids[start : start + _IDS_AT_ONCE]
+            found = self._transaction.rows(
+                _HELD, collection=self._base.collection, type=slug, ids=some
+            )
+            held |= {entry[0]: entry for entry in found}
+        return held
+
+    def _open(self, slug: str, private: bool, rows: list[Row]) -> None:
+        self.used_blocks.add(map(itemgetter(1), rows))
+        self._transaction.load(
+            entries,
+            _ROW_COLUMNS,
+            rows,
+            collection=self._base.collection,
+            type=slug,
+            private=private,
+            added=self._base.seq + 1,
+            removed=LIVE,
+        )
+
     def _stage_references(self, references: Counter[tuple[str, bool]]) -> None:
+        if not references:
+            return
         insert = self._transaction.insert(staged_files)
         sums = {
             name: staged_files.c[name] + insert.excluded[name]
@@ -126,8 +150,9 @@ class RecordApplier:
         self._transaction.run_many(
             insert.on_conflict_do_update(index_elements=list(staged_files.primary_key), set_=sums),
             [
-                {"session": self._session, "hash": file, "id": file}
-                | {
+                {
+                    "session": self._session,
+                    "hash": file,
                     "public_change": references[file, False],
                     "private_change": references[file, True],
                 }

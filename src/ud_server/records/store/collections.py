@@ -20,7 +20,7 @@ _BY_SLUG = select(collections).where(
     collections.c.owner == bindparam("owner"), collections.c.slug == bindparam("slug")
 )
 _CONTENTS = (
-    *(tables.entries, tables.nodes, tables.documents, tables.files),
+    *(tables.entries, tables.blocks, tables.nodes, tables.documents, tables.files),
     *(tables.schema_uses, versions, sessions),
 )
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import orjson
-from sqlalchemy import exists, update
+from sqlalchemy import update
 
 from ud_proto.records import (
     AccessSet,
@@ -20,16 +20,15 @@ from ud_proto.records.log import timestamp
 from ud_proto.records.plans import Plan
 from ud_proto.records.trees import Summary
 from ud_server.records import worker
-from ud_server.records.store import collections, schemas, sessions, tables, versions
+from ud_server.records.store import collections, schemas, sessions, staging, tables, versions
 from ud_server.records.store.apply_files import AppliedFiles, apply_files
 from ud_server.records.store.apply_records import RecordApplier
 from ud_server.records.store.collections import Collection
 from ud_server.records.store.database import Sql, Transaction
 from ud_server.records.store.sessions import Session
 from ud_server.records.store.store import Store
-from ud_server.records.store.tables import entries, staged
 from ud_server.records.store.versions import Version
-from ud_server.records.store.views import View, text_of
+from ud_server.records.store.views import Entry, View, text_of
 
 MAX_FILES_NEEDED = 10_000
 _REVALIDATION_BYTES = 4 * 1024 * 1024
@@ -63,7 +62,9 @@ def commit(store: Store, collection: Collection, session: Session) -> dict[str, 
     except Exception as error:
         with store.database.write() as transaction:
             _give_up(transaction, session, error, store.clock())
-        raise
+        session = sessions.find(store.database, collection, session.id, store.clock())
+        if session.status != "committed":  # else the failure came of another attempt's success
+            raise
     return repeated(session)
 
 
@@ -95,11 +96,8 @@ def _revalidate(store: Store, session: Session, base: Version, plan: Plan) -> No
 
 
 def _retained_texts(sql: Sql, session: Session, base: Version, slug: str) -> Iterator[list[bytes]]:
-    replaced = exists().where(
-        staged.c.session == session.key, staged.c.type == slug, staged.c.id == entries.c.id
-    )
     texts, size = [], 0
-    for entry in View(sql, base, (False, True)).scan(slug, where=~replaced):
+    for entry in _retained(sql, session, View(sql, base, (False, True)), slug):
         texts.append(text_of(sql, entry))
         size += entry.size
         if size >= _REVALIDATION_BYTES:
@@ -107,6 +105,15 @@ def _retained_texts(sql: Sql, session: Session, base: Version, slug: str) -> Ite
             texts, size = [], 0
     if texts:
         yield texts
+
+
+def _retained(sql: Sql, session: Session, base: View, slug: str) -> Iterator[Entry]:
+    after = ""
+    for page in staging.pages(sql, session.key, slug):
+        replaced, last = {row[0] for row in page}, page[-1][0]
+        yield from (entry for entry in base.scan(slug, after, last) if entry.id not in replaced)
+        after = last
+    yield from base.scan(slug, after)
 
 
 def _publish(
@@ -121,6 +128,7 @@ def _publish(
     trees = {slug: records.apply(slug, plan.types.get(slug)) for slug in base.schemas | plan.types}
     if needed := sessions.needed_files(transaction, collection, session, MAX_FILES_NEEDED):
         raise _MissingFiles(422, "Missing files", {"filesNeeded": needed})
+    records.used_blocks.drop_others(transaction, collection.key, session.key)
     files = apply_files(transaction, session.key, base)
     sets = {private: _access_set(private, plan, trees, files) for private in (False, True)}
     root = root_document(orjson.loads(plan.metadata), sets[False], sets[True], collection.salt)

@@ -4,6 +4,7 @@ import string
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects import postgresql, sqlite
 
-from ud_server.records.store.tables import metadata
+from ud_server.records.store.tables import UserText, metadata
 
 AnyRow = Row[*tuple[Any, ...]]
 
@@ -42,6 +43,7 @@ _POSTGRESQL_SETUP = (
     "SET jit = off",
     "SET synchronous_commit = on",
 )
+_ROWS_PER_STATEMENT = 500
 _SETUP_LOCK = 0x7564_7265  # any number that other users of the database are unlikely to pick
 _LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
@@ -89,10 +91,54 @@ class Transaction(Sql):
         if rows:
             self._open.execute(statement, rows)
 
+    def load(
+        self, table: Table, columns: Sequence[str], rows: Sequence[tuple[Any, ...]], **common: Any
+    ) -> None:
+        """Insert in bulk, by the driver's quickest way. ``common`` holds the same in every row."""
+        if rows:
+            target = f"{table.name} ({', '.join((*columns, *common))})"
+            driver: Any = self._open.connection.driver_connection
+            if self._open.dialect.name == "sqlite":
+                _insert_values(driver, target, rows, tuple(common.values()))
+            else:
+                kinds = [table.c[name].type for name in (*columns, *common)]
+                _copy(driver, target, rows, tuple(common.values()), kinds)
+
     def insert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
         """An insert that can say what to do on conflict."""
         embedded = self._open.dialect.name == "sqlite"
         return sqlite.insert(table) if embedded else postgresql.insert(table)
+
+
+def _insert_values(
+    driver: Any, target: str, rows: Sequence[tuple[Any, ...]], common: tuple[Any, ...]
+) -> None:
+    # The GIL changes hands once a statement, and OR ROLLBACK spares each a journal of its own.
+    marks = ["?"] * len(rows[0])
+    shared = [f"?{number + 1}" for number in range(len(common))]
+    for start in range(0, len(rows), _ROWS_PER_STATEMENT):
+        some = rows[start : start + _ROWS_PER_STATEMENT]
+        values = ",".join([f"({','.join(marks)})"] * len(some))
+        driver.execute(
+            f"INSERT OR ROLLBACK INTO {target} SELECT *, {','.join(shared)} FROM (VALUES {values})",
+            [*common, *chain.from_iterable(some)],
+        )
+
+
+def _copy(
+    driver: Any,
+    target: str,
+    rows: Sequence[tuple[Any, ...]],
+    common: tuple[Any, ...],
+    kinds: list[Any],
+) -> None:
+    as_bytes = [number for number, kind in enumerate(kinds) if kind is UserText]
+    with driver.cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:
+        for row in rows:
+            values = [*row, *common]
+            for number in as_bytes:
+                values[number] = values[number].encode()
+            copy.write_row(values)
 
 
 class Database(Sql):

@@ -16,9 +16,11 @@ MAX_RUNS = 300
 MAX_VERSIONS_PER_COLLECTION = 100
 
 _IS_RECORD = entries.c.type != FILES
+# The sum leaves the planner one way into the entries: by hash, and not by collection.
+_HOLDER = entries.c.collection + 0
 
 
-def has_hash(hashes: Sequence[str]) -> ColumnElement[bool]:
+def _has_hash(hashes: Sequence[str]) -> ColumnElement[bool]:
     prefixes = [hash_[:12] for hash_ in hashes]
     return and_(hash_prefix(entries.c.hash).in_(prefixes), entries.c.hash.in_(hashes))
 
@@ -63,13 +65,13 @@ def _readable(
 ) -> Select[*tuple[Any, ...]]:
     return (
         select(*columns)
-        .join_from(entries, collections, collections.c.key == entries.c.collection)
-        .where(has_hash(hashes), readable(caller, entries.c.private), ~denylist.IS_WITHHELD)
+        .join_from(entries, collections, collections.c.key == _HOLDER)
+        .where(_has_hash(hashes), readable(caller, entries.c.private), ~denylist.IS_WITHHELD)
     )
 
 
 def _additions(caller: Caller, hash_: str) -> Select[*tuple[Any, ...]]:
-    adding = and_(versions.c.collection == entries.c.collection, versions.c.seq == entries.c.added)
+    adding = and_(versions.c.collection == _HOLDER, versions.c.seq == entries.c.added)
     query = _readable(
         caller,
         [hash_],
@@ -78,5 +80,5 @@ def _additions(caller: Caller, hash_: str) -> Select[*tuple[Any, ...]]:
         *versions.c["semver", "created_at"],
     )
     return query.join(versions, adding).order_by(
-        versions.c.created_at, versions.c.seq, entries.c.collection, entries.c.type
+        versions.c.created_at, versions.c.seq, collections.c.key, entries.c.type
     )

@@ -1,8 +1,7 @@
 """Push sessions, and what has been uploaded to them. Any node on the store can serve any step."""
 
 import uuid
-from collections.abc import Mapping, Sequence
-from itertools import zip_longest
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
@@ -11,13 +10,13 @@ from attrs import frozen
 from sqlalchemy import bindparam, delete, func, select, update
 
 from ud_proto.records import LIMITS, RecordsError
-from ud_proto.records.batches import Checked
 from ud_proto.records.log import timestamp
 from ud_proto.records.plans import Plan
-from ud_server.records.store import collections
+from ud_server.records.packing import Packed
+from ud_server.records.store import collections, staging
 from ud_server.records.store.collections import Collection
 from ud_server.records.store.database import Database, Sql, Transaction
-from ud_server.records.store.tables import files, sessions, staged, staged_files
+from ud_server.records.store.tables import blocks, files, sessions, staged, staged_files
 
 _IDLE_US = LIMITS.session_idle_seconds * 1_000_000
 # How long a session's outcome can still be asked for.
@@ -26,7 +25,6 @@ _UNFINISHED = ("open", "committing")
 _BY_ID = select(sessions).where(
     sessions.c.id == bindparam("id"), sessions.c.collection == bindparam("collection")
 )
-_STAGED_COLUMNS = ("type", "id", "flagged", "hash", "size", "files", "text")
 
 
 @frozen
@@ -93,7 +91,7 @@ def begin(
         transaction.run_many(
             staged_files.insert(),
             [
-                {"session": session.key, "hash": hash_, "id": hash_, "declared": declared}
+                {"session": session.key, "hash": hash_, "declared": declared}
                 for hash_, declared in declarations.items()
             ],
         )
@@ -117,22 +115,12 @@ def needed_files(
 
 
 def stage(
-    database: Database, session: Session, lines: Sequence[Checked | tuple[str, str]], now_us: int
+    database: Database, collection: Collection, session: Session, packed: Packed, now_us: int
 ) -> None:
-    """Add a batch whole. A line with only a type and an id is a delete."""
-    latest = {line[:2]: line for line in lines}
-    rows = [
-        dict(zip_longest(_STAGED_COLUMNS, line), session=session.key) for line in latest.values()
-    ]
     with database.write() as transaction:
         if not move(transaction, session, "open", "open", now_us):
             raise not_open()
-        insert = transaction.insert(staged)
-        replaced = {name: insert.excluded[name] for name in _STAGED_COLUMNS[2:]}
-        transaction.run_many(
-            insert.on_conflict_do_update(index_elements=list(staged.primary_key), set_=replaced),
-            rows,
-        )
+        staging.add(transaction, collection.key, session.key, packed)
 
 
 def move(
@@ -153,11 +141,17 @@ def move(
 def finish(
     transaction: Transaction, key: int, status: str, outcome: dict[str, Any] | None = None
 ) -> None:
-    """End a session, unless it has ended, and drop what it held."""
+    """End a session, unless it has ended, and drop what no version needs."""
     change = update(sessions).where(sessions.c.key == key, sessions.c.status.in_(_UNFINISHED))
-    transaction.run(change.values(status=status, outcome=orjson.dumps(outcome), plan=None))
+    ended = change.values(status=status, outcome=orjson.dumps(outcome), plan=None)
+    collection = transaction.value(ended.returning(sessions.c.collection))
+    if collection is None:
+        return
     for table in staged, staged_files:
         transaction.run(delete(table).where(table.c.session == key))
+    if status != "committed":
+        its_blocks = blocks.c.collection == collection, blocks.c.session == key
+        transaction.run(delete(blocks).where(*its_blocks))
 
 
 def reopen_interrupted(database: Database) -> None:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from sqlalchemy import (
+    DDL,
     BigInteger,
     Boolean,
     Column,
@@ -15,6 +16,7 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    event,
     func,
     literal_column,
 )
@@ -135,10 +137,25 @@ entries = Table(
     _required("size", BigInteger),
     Column("reference_count", BigInteger),
     Column("files", Text),
-    Column("text", LargeBinary),
+    Column("block", BigInteger),
+    Column("start", Integer),
     Index("entries_by_id", "collection", "type", "id", "removed", "added", "private", unique=True),
 )
 Index("entries_by_hash", hash_prefix(entries.c.hash))
+
+# Records' canonical texts, end to end, written once as they are uploaded.
+blocks = Table(
+    "blocks",
+    metadata,
+    Column("key", Key, primary_key=True, autoincrement=False),
+    _required("collection", Key),
+    _required("session", Key),
+    _required("text", LargeBinary),
+    Index("blocks_by_session", "collection", "session", "key"),
+)
+# Uncompressed, a slice of a block can be read without the rest.
+_UNCOMPRESSED = DDL("ALTER TABLE blocks ALTER text SET STORAGE EXTERNAL")  # type: ignore[no-untyped-call]
+event.listen(blocks, "after_create", _UNCOMPRESSED.execute_if(dialect="postgresql"))
 
 files = Table(
     "files",
@@ -198,18 +215,18 @@ sessions = Table(
     sqlite_autoincrement=True,
 )
 
-# A row without a hash is a delete.
+# Always empty: it is a counter that both databases can keep.
+uploads = Table("uploads", metadata, _primary("key", Key), sqlite_autoincrement=True)
+
 staged = Table(
     "staged",
     metadata,
-    _primary("session", Key),
-    _primary("type", UserText),
-    _primary("id", UserText),
-    Column("flagged", Boolean),
-    Column("hash", Text),
-    Column("size", BigInteger),
-    Column("files", Text),
-    Column("text", LargeBinary),
+    _primary("key", Key),
+    _required("session", Key),
+    _required("type", UserText),
+    _required("first_id", UserText),
+    _required("rows", LargeBinary),
+    Index("staged_in_order", "session", "type", "first_id", "key"),
 )
 
 # How a push changes each file's declaration, and its count of references in each set.
@@ -218,7 +235,6 @@ staged_files = Table(
     metadata,
     _primary("session", Key),
     _primary("hash", Text),
-    Column("id", UserText, nullable=False),  # the hash again, comparable with an entry's id
     Column("declared", Boolean),
     Column("public_change", BigInteger, nullable=False, default=0),
     Column("private_change", BigInteger, nullable=False, default=0),

@@ -5,20 +5,37 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from attrs import frozen
-from sqlalchemy import ColumnElement, and_, bindparam, case, func, null, or_, select, true
+from sqlalchemy import (
+    ColumnElement,
+    Integer,
+    and_,
+    bindparam,
+    case,
+    cast,
+    func,
+    null,
+    or_,
+    select,
+    true,
+)
 
 from ud_proto.records.trees import Summary
 from ud_server.records.store import denylist
 from ud_server.records.store.collections import not_found
 from ud_server.records.store.database import AnyRow, Sql
-from ud_server.records.store.tables import FILES, collections, entries, files
+from ud_server.records.store.tables import FILES, blocks, collections, entries, files
 from ud_server.records.store.versions import Version
 
 # Texts up to this size come with their page, and larger ones singly, which bounds memory.
 INLINE_BYTES = 8192
 _PAGE_ROWS = 1000
 
-_TEXT = select(entries.c.text).where(entries.c.key == bindparam("key"))
+_SLICE = (
+    select(func.substr(blocks.c.text, entries.c.start + 1, cast(entries.c.size, Integer)))
+    .where(blocks.c.key == entries.c.block)
+    .scalar_subquery()
+)
+_TEXT = select(_SLICE).select_from(entries).where(entries.c.key == bindparam("key"))
 _EXISTS = select(collections.c.key).where(collections.c.key == bindparam("key"))
 
 
@@ -33,7 +50,7 @@ class Entry(NamedTuple):
 
 
 def entry_columns(texts: bool = True) -> list[ColumnElement[Any]]:
-    inline = case((entries.c.size <= INLINE_BYTES, entries.c.text)) if texts else null()
+    inline = case((entries.c.size <= INLINE_BYTES, _SLICE)) if texts else null()
     return [*entries.c["key", "type", "id", "private", "hash", "size"], inline]
 
 

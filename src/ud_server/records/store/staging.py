@@ -1,0 +1,104 @@
+"""The batches of a session: storing them, and reading them back as one sorted stream."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from operator import itemgetter
+
+from sqlalchemy import bindparam, delete, select, tuple_
+
+from ud_server.records.packing import BLOCK_BITS, Packed, Row, decode_rows
+from ud_server.records.store.database import Database, Sql, Transaction
+from ud_server.records.store.tables import blocks, staged, uploads
+
+PAGE_ROWS = 10_000
+_CHUNKS_AT_ONCE = 64
+
+_AFTER = tuple_(bindparam("id", type_=staged.c.first_id.type), bindparam("key"))
+_CHUNKS = (
+    select(staged.c.first_id, staged.c.key, staged.c.rows)
+    .where(staged.c.session == bindparam("session"), staged.c.type == bindparam("type"))
+    .where(tuple_(staged.c.first_id, staged.c.key) > _AFTER)
+    .order_by(staged.c.first_id, staged.c.key)
+    .limit(_CHUNKS_AT_ONCE)
+)
+_DELETE_BLOCK = delete(blocks).where(blocks.c.key == bindparam("block"))
+
+
+def next_upload(database: Database) -> int:
+    """A number above that of every batch before, in any session."""
+    with database.write() as transaction:
+        number: int = transaction.value(uploads.insert().returning(uploads.c.key))
+        transaction.run(delete(uploads).where(uploads.c.key == number))
+    return number
+
+
+def add(transaction: Transaction, collection: int, session: int, packed: Packed) -> None:
+    transaction.load(blocks, ("key", "text"), packed.blocks, collection=collection, session=session)
+    add_chunks(transaction, session, packed.chunks)
+
+
+def add_chunks(
+    transaction: Transaction, session: int, chunks: Iterable[tuple[str, str, bytes]]
+) -> None:
+    transaction.load(staged, ("type", "first_id", "rows"), list(chunks), session=session)
+
+
+def pages(sql: Sql, session: int, type_: str) -> Iterator[list[Row]]:
+    """The last row that was sent for each id, in order of id."""
+    waiting: list[Row] = []
+    id_, key, due = "", 0, PAGE_ROWS
+    while chunks := sql.rows(_CHUNKS, session=session, type=type_, id=id_, key=key):
+        for chunk in chunks:
+            waiting += decode_rows(chunk.rows)
+        id_, key, _ = chunks[-1]
+        if len(waiting) >= due:
+            _sort(waiting)
+            # No chunk still to come starts before this id.
+            settled = bisect_left(waiting, id_, key=itemgetter(0))
+            if settled:
+                yield _latest(waiting[:settled])
+            del waiting[:settled]
+            due = len(waiting) + PAGE_ROWS
+    if waiting:
+        _sort(waiting)
+        yield _latest(waiting)
+
+
+def _sort(rows: list[Row]) -> None:
+    # Two stable passes on one plain key each beat one pass that compares tuples.
+    rows.sort(key=itemgetter(1))
+    rows.sort(key=itemgetter(0))
+
+
+def _latest(rows: list[Row]) -> list[Row]:
+    return list({row[0]: row for row in rows}.values())
+
+
+class UsedBlocks:
+    """The blocks that a commit's new entries are in, as a set of bits for each upload."""
+
+    def __init__(self) -> None:
+        self._bits: defaultdict[int, int] = defaultdict(int)
+
+    def add(self, keys: Iterable[int]) -> None:
+        for key in set(keys):
+            upload, number = divmod(key, 1 << BLOCK_BITS)
+            self._bits[upload] |= 1 << number
+
+    def drop_others(self, transaction: Transaction, collection: int, session: int) -> None:
+        """Free the session's blocks that held only repeats of what the collection has."""
+        query = select(blocks.c.key).where(
+            blocks.c.collection == collection,
+            blocks.c.session == session,
+            blocks.c.key > bindparam("after"),
+        )
+        after = 0
+        while page := transaction.rows(query.order_by(blocks.c.key).limit(PAGE_ROWS), after=after):
+            unused = [{"block": key} for (key,) in page if not self._holds(key)]
+            transaction.run_many(_DELETE_BLOCK, unused)
+            after = page[-1].key
+
+    def _holds(self, key: int) -> bool:
+        upload, number = divmod(key, 1 << BLOCK_BITS)
+        return bool(self._bits[upload] >> number & 1)
