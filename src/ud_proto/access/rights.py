@@ -43,7 +43,7 @@ class Rights:
             return True
         if self.principal is None:
             return False
-        # A search asks this of every entry, so live ones take ``_inheritance`` unrolled.
+        # A search asks this of every entry, so live ones take ``inheritance`` unrolled.
         grants, entries, displaced = self.grants, self.store.entries, self.store.tree.displaced
         step: Entry | None = entry
         while step is not None and step.stage is Stage.ALIVE:
@@ -52,7 +52,7 @@ class Rights:
             if step.id in displaced:
                 return False
             step = entries.get(step.parent or "")
-        return step is not None and any(guid in grants for guid in self._inheritance(step))
+        return step is not None and any(guid in grants for guid in self.inheritance(step))
 
     def can_name(self, entry: Entry) -> bool:
         """Whether it may show as a reference: all that is readable, and the caller's groups."""
@@ -71,10 +71,10 @@ class Rights:
 
     def grants_over(self, entry: Entry) -> Iterator[Grant]:
         """The principal's grants that reach the entry, nearest first."""
-        for guid in self._inheritance(entry):
+        for guid in self.inheritance(entry):
             yield from self.grants.get(guid, ())
 
-    def _inheritance(self, entry: Entry) -> Iterator[str]:
+    def inheritance(self, entry: Entry) -> Iterator[str]:
         """The entry and its ancestors. An orphan skips /LostAndFound and goes to the root."""
         tree, root_id = self.store.tree, self.store.state.domain_id
         for step in tree.lineage(entry):

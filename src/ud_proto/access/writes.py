@@ -3,7 +3,7 @@
 No refusal names an object but the one written to, since the caller may not be able to read it.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import Final
 
 from ud_proto.access.holdings import holdings, is_organisation, lasts_until
@@ -63,6 +63,8 @@ def check_attribute(rights: Rights, entry: Entry, definition: AttributeDef) -> N
     check_new_attribute(rights, entry, definition)
     if definition.name in _IDENTITY:
         check_no_climbing(rights, [entry])
+    elif definition.name in GRANT_LEVELS and entry.class_id == rights.store.ids["user"]:
+        raise refuse_delegate("a grant on a user")
 
 
 def check_new_attribute(rights: Rights, holder: Entry, definition: AttributeDef) -> None:
@@ -105,6 +107,7 @@ def check_detach(rights: Rights, top: Entry) -> None:
 
 
 def check_destination(rights: Rights, entry: Entry, parent: Entry) -> None:
+    """A move hands the object to the new ancestors' grantees, so it is judged as a grant is."""
     require(rights, Level.WRITE, parent)
     for grant in rights.grants_over(parent):
         # The principal's own grants are compared, since they apply whichever key it uses next.
@@ -113,6 +116,14 @@ def check_destination(rights: Rights, entry: Entry, parent: Entry) -> None:
             for held in rights.grants_over(entry)
         ):
             raise Forbidden("the move would give you a right on the object that you lack now")
+    store = rights.store
+    # Nothing can be granted on a lone user, so there an admin is no more than a writer.
+    is_lone_user = entry.class_id == store.ids["user"] and not store.tree.has_children(entry)
+    highest = Level.WRITE if is_lone_user else Level.ADMIN
+    for guid in {*rights.inheritance(parent)} - {*rights.inheritance(entry)}:
+        for level, until_us in _grants_on(rights, store.entries[guid]):
+            if not rights.holds(min(level, highest), entry, until_us):
+                raise Forbidden("the move would give others a right on the object that you lack")
 
 
 def check_affected(rights: Rights, entries: Collection[Entry]) -> None:
@@ -123,13 +134,9 @@ def check_affected(rights: Rights, entries: Collection[Entry]) -> None:
     for entry in entries:
         if entry.class_id == computer or (entry.may_mention(needle) and entry.values(machine_key)):
             raise refuse_delegate("changing a machine")
-        if entry.has_loose:
-            for name, level in GRANT_LEVELS.items():
-                for atom in entry.references(ids[name]).values():
-                    until_us = lasts_until(store, atom)
-                    in_force = atom.value is not None and until_us > rights.at_us
-                    if in_force and not rights.holds(level, entry, until_us):
-                        raise Forbidden("this affects a grant that you do not hold")
+        for level, until_us in _grants_on(rights, entry) if entry.has_loose else ():
+            if not rights.holds(level, entry, until_us):
+                raise Forbidden("this affects a grant that you do not hold")
     check_no_climbing(rights, entries)
 
 
@@ -148,3 +155,12 @@ def check_no_climbing(rights: Rights, principals: Iterable[Entry]) -> None:
             and not rights.holds(Level.ADMIN, group, until_us)
         ):
             raise Forbidden("this affects an organisation that you are not in, or a member of one")
+
+
+def _grants_on(rights: Rights, container: Entry) -> Iterator[tuple[Level, int]]:
+    """Each grant in force on it, to anyone, with its end."""
+    store = rights.store
+    for name, level in GRANT_LEVELS.items():
+        for atom in container.references(store.ids[name]).values():
+            if atom.value is not None and (until_us := lasts_until(store, atom)) > rights.at_us:
+                yield level, until_us
