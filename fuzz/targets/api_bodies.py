@@ -21,7 +21,7 @@ def check(data: bytes) -> None:
     json.loads(data, object_pairs_hook=_has_distinct_keys, parse_int=str)
     for payload in _PAYLOADS:
         try:
-            decoded = decode_request(data, payload)
+            decoded: object = decode_request(data, payload)
         except BadRequest as refusal:
             str(refusal).encode()
             continue

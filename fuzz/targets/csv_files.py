@@ -30,6 +30,6 @@ def check(data: bytes) -> None:
 
 
 def seeds() -> Iterator[bytes]:
-    yield b'Staff list\r\n\r\nFirst name;Last name;Email;Groups\r\nKit;"O""Neil";k@example;"a\nb"\r\n'
+    yield b'Staff\r\n\r\nFirst name;Last name;Email;Groups\r\nKit;"O""Neil";k@example;"a\nb"\r\n'
     yield b"path,class,id,jpegPhoto;base64,password\n/Staff/Kit,user,,AAAA,'=x\nTotal: 1\n"
     yield b"sep=|\ndn|name|parent\ncn=a,ou=b|a|/b\n"

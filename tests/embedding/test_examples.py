@@ -37,7 +37,7 @@ def test_a_socket_pair_carries_writes_both_ways():
 @pytest.fixture
 def asgi_url():
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        # uvicorn leaves this unset on an inherited socket, which costs 40 ms an answer.
+        # uvicorn takes an inherited socket for a Unix one, so it would not set this.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         options = ["--fd", str(listener.fileno()), "--log-level", "warning", "--factory"]
         with subprocess.Popen(

@@ -37,10 +37,12 @@ def _simplified(steps: list[Step], still_fails: StillFails) -> list[Step]:
 def _simpler(step: Step) -> Iterator[list[Step]]:
     match step:
         case Batch(writes):
-            yield from ([write] for write in writes)
+            for write in writes:
+                yield [write]
             yield [*writes]
         case Put(values=[_, _, *_] as values):
-            yield from ([evolve(step, values=[v for v in values if v is not x])] for x in values)
+            for dropped in values:
+                yield [evolve(step, values=[value for value in values if value is not dropped])]
         case Create(target=parent, attributes=attributes):
             for name in attributes:
                 yield [evolve(step, attributes={k: v for k, v in attributes.items() if k != name})]
