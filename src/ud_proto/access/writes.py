@@ -128,7 +128,7 @@ def check_destination(rights: Rights, entry: Entry, parent: Entry) -> None:
 
 def check_affected(rights: Rights, entries: Collection[Entry]) -> None:
     """The live objects that a move, a delete or a restore takes, and the grants upon them."""
-    store, ids = rights.store, rights.store.ids
+    ids = rights.store.ids
     computer, machine_key = ids["computer"], ids["machineKey"]
     needle = machine_key.encode()
     for entry in entries:

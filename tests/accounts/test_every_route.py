@@ -1,0 +1,161 @@
+"""Every route of a running daemon, called by every kind of caller."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from itertools import count
+
+import pytest
+
+from tests.accounts.company import ADMIN_TOKEN, OU
+from tests.accounts.served import served
+from ud_client import Client
+from ud_proto.api.http import Response
+from ud_proto.api.routing import Access, Route
+
+NOBODY = "00000000-0000-4000-8000-000000000000"
+
+STRANGERS = {"anonymous", "wrong token", "disabled", "expired", "revoked key"}
+RECORDS_ONLY = {"confined key", "organisation's key"}
+ROOT_ADMINS = {"root admin", "root admin's admin key", "admin token"}
+MONITORS = ROOT_ADMINS | {"root admin's read key", "root admin's write key"}
+WRITERS = ROOT_ADMINS | {"writer", "admin", "root admin's write key"}
+RESETTERS = WRITERS | {"resetter"}
+READERS = RESETTERS | {"reader", "root admin's read key"}
+USERS = READERS | {"no grant", "admin elsewhere"}
+EVERYONE = USERS | RECORDS_ONLY | STRANGERS
+
+OBJECT = "/api/objects/{id}"
+# Who gets through, where the object is a user in /Sales. Any other route is for root admins.
+ALLOWED = {
+    "GET /healthz": EVERYONE,
+    "GET /readyz": EVERYONE,
+    "POST /api/login": EVERYONE,
+    "POST /api/login/link": EVERYONE,
+    "GET /api/whoami": USERS | RECORDS_ONLY,
+    "GET /api/openapi.json": USERS | RECORDS_ONLY,
+    "POST /api/logout": USERS | RECORDS_ONLY,
+    "GET /metrics": MONITORS,
+    "GET /api/root": MONITORS,
+    "GET /api/path": MONITORS,
+    **{f"GET /api/{name}": USERS for name in ("schema", "search", "morgue", "changes")},
+    "POST /api/links": USERS,
+    "GET /api/path/{path*}": READERS,
+    **{
+        f"GET {OBJECT}{end}": READERS
+        for end in ("", "/children", "/subtree", "/groups", "/members", "/referencedBy")
+    },
+    f"GET {OBJECT}/attributes/{{name}}": READERS,
+    f"GET {OBJECT}/rights/{{principal}}": READERS,
+    f"PUT {OBJECT}/password": RESETTERS,
+    f"DELETE {OBJECT}/password": RESETTERS,
+    f"PATCH {OBJECT}": WRITERS,
+    f"DELETE {OBJECT}": WRITERS,
+    f"POST {OBJECT}/children": WRITERS,
+    f"POST {OBJECT}/restore": WRITERS,
+    f"PUT {OBJECT}/attributes/{{name}}": WRITERS,
+    f"PATCH {OBJECT}/attributes/{{name}}": WRITERS,
+    f"GET {OBJECT}/keys": WRITERS,
+    f"POST {OBJECT}/keys": WRITERS,
+    f"DELETE {OBJECT}/keys/{{key}}": WRITERS,
+    "POST /api/batch": WRITERS,
+}
+
+
+class Walk:
+    def __init__(self, admin, routes):
+        self.admin, self.routes, self.numbers = admin, routes, count()
+        for unit in ("Sales", "HR", "People"):
+            admin.create("/", unit, OU)
+        self.tokens = {"anonymous": None, "wrong token": "ud_wrong", "admin token": ADMIN_TOKEN}
+        self.user("no grant")
+        for role in ("reader", "resetter", "writer", "admin"):
+            admin.grant(role, self.user(role), "/Sales")
+        admin.grant("admin", self.user("admin elsewhere"), "/HR")
+        boss, *lapsed = map(self.user, ("root admin", "disabled", "expired"))
+        org = admin.create("/People", "org", "group", {"Std-handle": "org"})
+        for principal in (boss, org, *lapsed):
+            admin.grant("admin", principal, "/")
+        admin.set(lapsed[0], "Std-disabled", True)
+        admin.set(lapsed[1], "Std-accountExpires", datetime.now(UTC) - timedelta(hours=1))
+        for scope in ("read", "write", "admin"):
+            self.tokens[f"root admin's {scope} key"] = admin.create_key(boss, scope).key
+        self.tokens["confined key"] = admin.create_key(boss, "admin", collections=[NOBODY]).key
+        self.tokens["organisation's key"] = admin.create_key(org, "admin").key
+        revoked = admin.create_key(boss, "admin")
+        admin.revoke_key(boss, revoked.id)
+        self.tokens["revoked key"] = revoked.key
+
+    def user(self, kind):
+        user = self.admin.create("/People", kind, "user", {"Std-uid": kind})
+        self.admin.set_password(user, "password")
+        with Client(self.admin.url) as client:
+            self.tokens[kind] = client.login(kind, "password").token
+        return user
+
+    def request(self, route):
+        """A request that is right but for its caller, aimed at a user made for it."""
+        admin, name = self.admin, f"target{next(self.numbers)}"
+        target = admin.create("/Sales", name, "user").id
+        values = {"path*": f"Sales/{name}", "name": "description", "principal": target}
+        if route.path.startswith(OBJECT):
+            values["id"] = target
+        if "{key}" in route.path:
+            values["key"] = admin.create_key(target, "read").id
+        if route.path.endswith("/restore"):
+            admin.delete(target)
+        kind = route.request and route.request.__name__
+        body = {
+            "LoginRequest": {"login": "no grant", "password": "password"},
+            "LinkLoginRequest": {"secret": admin.console_link().partition("=")[2]},
+            "PasswordRequest": {"password": "new"},
+            "KeyRequest": {"scope": "read"},
+            "CreateRequest": {"name": "child", "class": "user"},
+            "MoveRequest": {"name": name + "b"},
+            "PutRequest": {"values": [{"value": "x"}]},
+            "EditRequest": {"add": [{"value": "x"}]},
+            "BatchRequest": {"operations": [{"op": "delete", "id": target}]},
+        }.get(kind, kind and {})
+        return re.sub(r"\{(.*?)\}", lambda found: values.get(found[1], NOBODY), route.path), body
+
+    def check(self, route):
+        label = f"{route.method} {route.path}"
+        assert route.access is not None, f"{label} has no access rule"
+        assert (label in ALLOWED) == (route.access is not Access.ROOT_ADMIN), f"list {label} here"
+        for kind, token in self.tokens.items():
+            target, body = self.request(route)
+            before = self.admin.node().usn
+            with Client(self.admin.url, token) as client:
+                status = client.request(route.method, target, body).status
+            said = f"{label} gave {kind} {status}"
+            if kind not in ALLOWED.get(label, ROOT_ADMINS):
+                assert status in ((401,) if kind in STRANGERS else (403, 404)), said
+                assert label in ALLOWED or status != 404, said
+                assert self.admin.node().usn == before, said
+            elif label in ALLOWED and label != "POST /api/logout":
+                assert 200 <= status < 300, said
+            else:
+                assert status not in (401, 403, 500), said
+
+
+@pytest.fixture(scope="module")
+def walk():
+    with served() as (admin, routes):
+        yield Walk(admin, routes)
+
+
+def test_every_route_admits_those_whom_it_should_and_nobody_else(walk):
+    assert set(walk.tokens) == EVERYONE
+    assert set(ALLOWED) <= {f"{route.method} {route.path}" for route in walk.routes}
+    for route in sorted(walk.routes, key=lambda route: route.path == "/api/logout"):
+        walk.check(route)
+
+
+def test_a_route_without_a_rule_fails_the_walk_and_is_closed_meanwhile(walk, c):
+    route = Route("GET", "/api/new", lambda call: Response(204))
+    with pytest.raises(AssertionError, match="no access rule"):
+        walk.check(route)
+    c.api.add(route)
+    statuses = [
+        x.send("GET", "new").status for x in (c.holding(None), c.signed_in("/Sales/admin"), c)
+    ]
+    assert statuses == [401, 403, 204]

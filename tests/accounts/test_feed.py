@@ -1,0 +1,106 @@
+import json
+
+from tests.accounts.company import OU, outcome
+from tests.core.harness import DAY
+from ud_proto.api import feed_routes
+from ud_proto.api.dispatch import Pending
+from ud_proto.steps import AwaitChange
+from ud_proto.wal import load_snapshot, snapshot_pieces
+
+KIT = "/Sales/kit"
+
+
+class Follower:
+    def __init__(self, caller, since="now"):
+        self.caller, self.cursor = caller, since
+        if since == "now":
+            self.read()
+
+    def read(self, limit=1000):
+        seen, more = [], True
+        while more:
+            page = self.caller.call("GET", f"changes?since={self.cursor}&limit={limit}")
+            seen += [(change["kind"], change["path"]) for change in page["changes"]]
+            self.cursor, more = page["next"], page["more"]
+        return seen
+
+
+def test_each_kind_of_change_shows_across_restarts(c):
+    follower, guid = Follower(c), c.create("/new")
+    assert follower.read() == [("created", "/new")]
+    for change, expected in [
+        (lambda: c.put(guid, "displayName", "New"), [("changed", "/new")]),
+        (lambda: c.key(guid), []),
+        (lambda: c.move(guid, "newer"), [("moved", "/newer")]),
+        (lambda: c.delete(guid), [("deleted", "/newer")]),
+        (lambda: c.restore(guid), [("restored", "/newer")]),
+        (lambda: c.shred(guid), [("shredded", None)]),
+    ]:
+        change()
+        c.restart()
+        assert follower.read() == expected
+
+
+def test_pages_of_any_size_give_the_same_changes(c, monkeypatch):
+    reader = c.signed_in("/Sales/reader")
+    whole = Follower(reader, "").read()
+    assert {path for _, path in whole} == {
+        hit["path"] for hit in reader.call("GET", "search")["objects"]
+    }
+    monkeypatch.setattr(feed_routes, "MAX_CHANGES_PER_PAGE", 7)
+    assert Follower(reader, "").read(limit=1) == Follower(reader, "").read() == whole
+    first, second, *_ = reader.call("GET", "changes")["changes"] * 2
+    assert Follower(reader, first["cursor"]).read() == whole[1:]
+
+
+def test_a_cursor_from_before_a_purge_is_refused_but_a_new_reader_is_not(c):
+    stale, current = Follower(c), Follower(c)
+    c.delete(KIT)
+    current.read()
+    c.wait(181 * DAY)
+    c.call("POST", "gc")
+    assert outcome(stale.read) == "cursor-expired"
+    assert outcome(current.read) == "ok"
+    assert ("created", "/HR/hana") in Follower(c, "").read(limit=5)
+    assert outcome(Follower(c, "17").read) == "bad-request"
+
+
+def test_a_cursor_ahead_of_a_reverted_disk_is_refused(c):
+    copy = b"".join(snapshot_pieces(c.store, 1))
+    earlier = Follower(c)
+    c.create("/lost")
+    ahead = Follower(c)
+    c.boot(load_snapshot(copy, 1))
+    for name in ("/a", "/b"):
+        c.create(name, OU)
+    assert outcome(ahead.read) == "cursor-expired"
+    assert earlier.read() == [("created", "/a"), ("created", "/b")]
+
+
+def poll(caller):
+    pending = caller.api.handle(caller.request("GET", "changes?since=now&wait=30"), caller.now)
+    assert pending.step == AwaitChange(caller.node.log_position, 30_000_000)
+    return pending
+
+
+def test_a_long_poll_sleeps_through_hidden_changes_and_answers_once_durable(c):
+    pending = poll(c.signed_in("/Sales/reader"))
+    c.put("/HR/hana", "displayName", "Hana")
+    c.wait(10)
+    pending = pending.resume(None, c.now)
+    assert pending.step == AwaitChange(c.node.log_position, 20_000_000)
+    c.put(KIT, "displayName", "Kit")
+    pending = pending.resume(None, c.now)
+    assert pending.step.after_position == c.node.log_position - 1
+    changes = json.loads(pending.resume(None, c.now).body)["changes"]
+    assert [change["path"] for change in changes] == [KIT]
+
+
+def test_a_long_poll_follows_its_account(c):
+    demoted, disabled = poll(c.signed_in("/Sales/reader")), poll(c.signed_in("/Sales/writer"))
+    c.put("/Sales", "Std-readers", [])
+    c.put("/Sales/writer", "Std-disabled", "true")
+    assert disabled.resume(None, c.now).status == 401
+    while isinstance(demoted, Pending):
+        demoted = demoted.resume(None, c.now)
+    assert json.loads(demoted.body)["changes"] == []

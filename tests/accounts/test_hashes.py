@@ -1,0 +1,111 @@
+import pytest
+
+from tests.accounts.company import outcome
+from tests.accounts.test_logins import KIT, start_login
+from tests.core.harness import refusal
+from ud_proto.accounts import hashes
+
+PASSWORD = "sésame"
+# Made by libxcrypt's crypt(3) and by OpenLDAP's slappasswd.
+# ruff: noqa: E501
+IMPORTED = [
+    "{CRYPT}abXt5P3WjdfJE",
+    "{CRYPT}$1$saltsalt$L32LRA1aCOPagi/CDImQj/",
+    "{CRYPT}$5$saltsalt$jxcF/AzFTsaZRYCpw4KMEVWneGifj8ZZCvttPbWlUv2",
+    "{CRYPT}$5$rounds=1200$saltsalt$RZCidGJOc3NNYCc5MDmDvP39RrL1YirDZMqiir9iNn/",
+    "{CRYPT}$6$saltsalt$FLtSHh7tnKh6BgFpeFNodUKOWj2l8emsHWk.C.YPwxzQdzU4Sy8z3g4.8ZkVpc8f4TXuNOd7geBsuHrzdxUap/",
+    "{CRYPT}$2y$04$abcdefghijklmnopqrstuuRYHuwq6VOVEg5t5gHn6M9LpGL5NoXYi",
+    "{CRYPT}$2a$04$abcdefghijklmnopqrstuuRYHuwq6VOVEg5t5gHn6M9LpGL5NoXYi",
+    "{SSHA}zzA7GARkEVjpsUKKHH5re/xAZ7mTXOds",
+    "{SHA}i69eePmkar6dL/jZzqrSAvOgn7E=",
+    "{SMD5}QVfgDXl88a7AKZkLO7m29R4QuJ4=",
+    "{ARGON2}$argon2i$v=19$m=4096,t=3,p=1$qFLLWrhgarLa7WcfFxVBug$I49lGndQVtlGmr0mS/5hUtKyuzblQtndapWCl6wMfgA",
+    "{SSHA512}eEDqTdJWzN2rSK0Pzc9sKgdQ93MZu32B3QuFjLUEDSisZWZG3LpJtI7Ppc59WIA7HKgMY6llnFu0a7dzvRn+CBi4lRBFwYKx",
+]
+SSHA = next(stored for stored in IMPORTED if stored.startswith("{SSHA}"))
+
+
+def stored_hash(c):
+    return c.store.entries[c.id(KIT)].value(c.store.ids["Std-password"])
+
+
+@pytest.mark.parametrize("stored", IMPORTED)
+def test_an_imported_hash_verifies_and_is_upgraded_without_ending_tokens(c, stored):
+    c.put(KIT, "Std-password", stored)
+    earlier = c.signed_in(KIT)
+    assert outcome(c.login, "kit", "sesame") == outcome(c.login, "kit", "s\0") == "unauthorized"
+    assert stored_hash(c) == stored
+    kit = c.login("kit", PASSWORD)
+    assert stored_hash(c).startswith("{ARGON2}$argon2id$v=19$m=19456,t=2,p=1$")
+    assert kit.works() and earlier.works()
+    assert hashes.verify(stored_hash(c), PASSWORD.encode())
+
+
+@pytest.mark.parametrize(
+    ("stored", "reason"),
+    [
+        ("{SASL}kit@EXAMPLE.ORG", "not supported"),
+        ("{CRYPT}$y$j9T$abc$def", "only DES"),
+        ("{CRYPT}!locked", "only DES"),
+        ("{CRYPT}$6$salt", "malformed"),
+        ("{SSHA}c2hvcnQ=", "malformed"),
+        ("{SSHA}not base64", "malformed"),
+        ("{ARGON2}$argon2id$v=19$m=1,t=0,p=0$c2FsdHNhbHQ$c2FsdHNhbHQ", "malformed"),
+        ("{ARGON2}$argon2id$v=19$m=4000000,t=9,p=1$c2FsdHNhbHQ$c2FsdHNhbHQ", "too long"),
+        ("{CRYPT}$2b$31$" + "." * 53, "too long"),
+        ("{CRYPT}$6$rounds=999999999$salt$" + "." * 86, "too long"),
+        ("hunter2", "only a hash"),
+    ],
+)
+def test_a_hash_that_cannot_be_verified_is_refused_without_being_quoted(c, stored, reason):
+    refused = refusal(c.create, "/new", Std_password=stored)
+    assert reason in refused.message and stored[-6:] not in refused.message
+
+
+def test_a_mistake_that_des_cannot_see_is_not_stored(c):
+    c.put(KIT, "Std-password", "{CRYPT}abz3SNMDtvA4w")
+    assert c.login("kit", "long-passwrod").works()
+    assert c.login("kit", "long-password").works()
+
+
+def test_adding_a_hash_again_undoes_no_later_change(c):
+    c.edit(KIT, "Std-password", add=[SSHA])
+    c.login("kit", PASSWORD).set_password(KIT, "newer")
+    c.edit(KIT, "Std-password", add=[SSHA])
+    assert c.login("kit", "newer").works()
+
+
+def test_an_upgrade_loses_to_a_reset_during_its_hash(c):
+    c.put(KIT, "Std-password", SSHA)
+    finish, twin = start_login(c, PASSWORD), start_login(c, PASSWORD)
+    assert twin().status == 200
+    c.set_password(KIT, "reset")
+    assert finish().status == 401 and c.login("kit", "reset").works()
+
+
+def test_an_upgrade_loses_to_an_earlier_reset_that_had_not_arrived(c):
+    c.put(KIT, "Std-password", SSHA)
+    other = c.replica()
+    other.set_password(KIT, "reset")
+    c.wait(600)
+    stale = c.login("kit", PASSWORD)
+    c.sync(other)
+    assert not stale.works()
+    for node in (c, other):
+        assert outcome(node.login, "kit", PASSWORD) == "unauthorized"
+        assert node.login("kit", "reset").works()
+
+
+def test_upgrades_on_two_nodes_converge_and_end_no_token(c):
+    c.put(KIT, "Std-password", SSHA)
+    other = c.replica()
+    tokens = [node.login("kit", PASSWORD) for node in (c, other)]
+    c.sync(other)
+    assert stored_hash(c) == stored_hash(other) != SSHA
+    assert all(token.works() for token in tokens)
+
+
+def test_a_node_that_takes_no_writes_still_signs_people_in(c):
+    c.put(KIT, "Std-password", SSHA)
+    c.node.fail_storage("the disk is full")
+    assert c.login("kit", PASSWORD).works() and stored_hash(c) == SSHA
