@@ -1,5 +1,6 @@
 """Domains of real daemons on loopback."""
 
+import json
 import socket
 from contextlib import ExitStack
 
@@ -45,6 +46,10 @@ def get(daemon, target):
         return client.request("GET", target)
 
 
+def digest(daemon):
+    return json.loads(get(daemon, "/api/digest").body)["digest"]
+
+
 def has(daemon, path):
     return get(daemon, f"/api/path{path}").status == 200
 
@@ -72,6 +77,6 @@ def converged(*daemons):
         for daemon in daemons:
             with daemon.client() as client:
                 client.sync()
-        return len({get(daemon, "/api/digest").body for daemon in daemons}) == 1
+        return len(set(map(digest, daemons))) == 1
 
     eventually(agree, 120)

@@ -13,7 +13,7 @@ from ud_client import TransportError
 
 
 class Writer(threading.Thread):
-    """Creates users and adds each to a group that every node writes, noting what is acknowledged."""
+    """Creates users and adds each to a group that all nodes write, noting what is acknowledged."""
 
     def __init__(self, daemon, group):
         super().__init__()

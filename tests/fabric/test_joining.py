@@ -10,7 +10,7 @@ from random import Random
 import pytest
 
 from tests.daemons import UDD, eventually, free_port, udd
-from tests.fabric.fleet import Fleet, converged, create, get, has, linked, view
+from tests.fabric.fleet import Fleet, converged, create, digest, get, has, linked, view
 from ud_client.cli import main
 from ud_proto.errors import BadRequest, NameInUse
 
@@ -80,7 +80,7 @@ def test_a_used_expired_or_withdrawn_ticket_gets_nothing_and_changes_nothing(fle
     a.stop(), a.start()
     udd(*join_words(fleet.folder / "dc2", used))
     time.sleep(1)
-    before = get(a, "/api/digest").body
+    before = digest(a)
     for ticket, reason in (
         (used, "has been used"),
         (expired, "has expired"),
@@ -90,7 +90,7 @@ def test_a_used_expired_or_withdrawn_ticket_gets_nothing_and_changes_nothing(fle
         result = udd(*join_words(fleet.folder / "other", ticket), check=False)
         assert result.returncode == 1 and reason in result.stderr
         assert not list((fleet.folder / "other").iterdir())
-    assert get(a, "/api/digest").body == before
+    assert digest(a) == before
 
 
 def test_a_join_that_is_killed_resumes(tmp_path):
@@ -120,7 +120,7 @@ def test_a_retired_machine_is_cut_off_and_rejoins_with_its_unsent_writes_saved(f
     assert has(a, "/sent") and not view(a).channels and not view(a).peers
 
     with a.client() as client:
-        assert not client.restore("/Domain Controllers/dc2").attributes[1:]
+        assert not client.attributes(client.restore("/Domain Controllers/dc2")).get("machineKey")
     create(a, "after"), create(b, "unsent")
     eventually(lambda: "not in the answering machine" in (view(b).peers[0].last_error or ""))
     assert not has(b, "/after") and not has(a, "/unsent")

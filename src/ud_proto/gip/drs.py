@@ -109,7 +109,7 @@ class Exchange:
                 self._drs.fabric.note("protocol-error", self._machine, str(error))
                 self._stop(f"protocol error: {error}")
                 return
-        reason = self.session.refusal and self.session.refusal.reason
+        reason = refusal.reason if (refusal := self.session.refusal) else None
         if reason and reason != self._noted_refusal:
             self._drs.fabric.note("sync-refused", self._machine, reason)
         self._noted_refusal = reason
