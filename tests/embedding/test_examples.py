@@ -1,8 +1,10 @@
+import json
 import os
 import re
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import pytest
@@ -55,6 +57,15 @@ def test_the_asgi_app_passes_the_conformance_kit(asgi_url):
         report = check(client, seed=1, sequences=3, seconds=600)
     assert report.ok, str(report)
     assert {"access.rights", "search.filter", "syntax.size"} <= report.passed
+
+
+def test_a_write_wakes_a_long_poll_of_the_asgi_app(asgi_url):
+    with Client(asgi_url, "secret", timeout=120) as client, ThreadPoolExecutor() as threads:
+        cursor = json.loads(client.request("GET", "/api/changes?since=now").body)["next"]
+        poll = threads.submit(client.request, "GET", f"/api/changes?since={cursor}&wait=60")
+        assert not wait([poll], timeout=0.3).done
+        created = client.create("/", "Kit", "user")
+        assert created.id.encode() in poll.result(timeout=30).body
 
 
 def python_in(page):
