@@ -138,6 +138,7 @@ def rows(folder: Path, users: int) -> Iterator[Row]:
     lines = [line(number) for number in range(users)]
     script_rate = users / seconds(partial(plain_script, folder / "script.sqlite", lines))
     with node(folder / "push") as (_, client):
+        client.abandon(client.open_push(COLLECTION))  # imports are not timed, on either side
         rate = users / seconds(partial(push, client, lines))
         assert client.version(COLLECTION).record_count == users
         yield Row(f"Push and commit {users:,} records", rate, script_rate, "/s", 2, "script")

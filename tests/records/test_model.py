@@ -2,9 +2,12 @@
 
 import random
 
-from tests.records.harness import ANY, record, record_hash, reference
+from sqlalchemy import event
+
+from tests.records.harness import ANY, record, record_hash, reference, service
 from tests.records.test_reads import untar
 from ud_proto.records import Pack, sha256_hex
+from ud_server.records.settings import RecordsSettings
 
 
 def test_a_long_history_over_many_leaves(api, monkeypatch):
@@ -57,3 +60,25 @@ def test_a_long_history_over_many_leaves(api, monkeypatch):
                 "updated": sorted(id_ for id_ in new.keys() & old.keys() if old[id_] != new[id_]),
                 "removed": sorted(old.keys() - new.keys()),
             }
+
+
+def test_no_single_request_walks_a_whole_collection(tmp_path):
+    """Counts SQLite's steps, which unlike time are the same on any machine."""
+    with service(RecordsSettings(tmp_path / "records")) as api:
+        c, hash_ = api.create(), record_hash(record("r1"))
+        api.push(c, [record(f"r{n}") for n in range(10_000)], schemas={"Note": ANY})
+        api.block(record_hash(record("r2")))
+        steps = []
+
+        def count_steps(connection, *_):
+            connection.set_progress_handler(lambda: steps.append(1), 100)
+
+        event.listen(api.store.database._engine, "checkout", count_steps)
+        api.push(c, [record("r5", {})])
+        api.ask("POST", "records/batch", {"hashes": [hash_]})
+        for path in f"records/{hash_}/first", f"records/{hash_}/provenance", f"{c}/versions":
+            api.read(path)
+        api.read(f"{c}/versions/latest/records?limit=5")
+        api.read(f"{c}/records/Note/r5/history")
+        api.get(f"collections/files/{hash_}")
+        assert 0 < len(steps) * 100 < 10_000

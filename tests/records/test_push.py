@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from tests.daemons import eventually
 from tests.records.harness import ANY, ndjson, record, record_hash, reference
 from ud_proto.records import LIMITS, sha256_hex
+from ud_server.records.store import tables
 
 NOTES = {"Note": ANY}
 TITLED = {"Note": {"properties": {"title": {"type": "string"}}}}
@@ -199,3 +200,30 @@ def test_the_largest_record_and_odd_ids_come_back_whole(api):
         ("%2F?#", "%252F%3F%23"),
     ):
         assert api.read(f"{c}/versions/latest/records/Note/{spelled}")["id"] == id_
+
+
+def test_a_batch_checked_in_parts_behaves_as_a_whole(api):
+    c = api.create()
+    path = f"{(session := api.stage(c, schemas=NOTES))}/records"
+    lines = [record(f"r{n % 9000}", {"n": n, "text": "x" * 150}) for n in range(10_000)]
+    refused = api.ask("POST", path, ndjson([1, *lines[2:], 2]), "admin").json
+    assert [fault["line"] for fault in refused["validationErrors"]] == [1, 10_000]
+    assert api.ask("POST", path, ndjson([*lines, lines[0]]), "admin").status == 413
+    assert api.ask("POST", path, ndjson(lines), "admin").json == {"received": 10_000}
+    assert api.commit(session).json["recordCount"] == 9000
+    assert api.read(f"{c}/versions/latest/records/Note/r0")["data"]["n"] == 9000
+
+
+def test_texts_that_no_version_needs_are_freed(api):
+    def stored_blocks():
+        return len(api.store.database.rows(tables.blocks.select()))
+
+    c = api.create()
+    lines = [record(f"r{n}", {"text": "x" * 5000}) for n in range(20)]
+    api.push(c, lines, schemas=NOTES)
+    api.ask("DELETE", api.stage(c, lines), None, "admin")
+    api.push(c, [*lines, record("new", {"text": "y" * 5000})])
+    assert stored_blocks() == 21
+    assert len(api.get(f"{c}/versions/latest/records.ndjson").lines) == 21
+    api.ask("DELETE", c, None, "admin")
+    assert stored_blocks() == 0

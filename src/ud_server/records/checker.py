@@ -20,15 +20,16 @@ Result = TypeVar("Result")
 Arguments = TypeVarTuple("Arguments")
 
 # At least two, so that one costly schema does not hold up every push.
-_MAX_WORKERS = min(4, max(2, os.cpu_count() or 2))
+MAX_WORKERS = min(4, max(2, os.cpu_count() or 2))
 _COMMAND = (sys.executable, "-P", "-c", "from ud_server.records.worker import main; main()")
+_PIPE_BYTES = 1024 * 1024
 _TOO_COSTLY = (-signal.SIGPROF, -signal.SIGSEGV, -signal.SIGABRT)  # time, stack, memory
 
 
 class Checker:
     def __init__(self, cpu_seconds: float) -> None:
         self._cpu_seconds = cpu_seconds
-        self._slots = threading.Semaphore(_MAX_WORKERS)
+        self._slots = threading.Semaphore(MAX_WORKERS)
         self._idle: list[subprocess.Popen[bytes]] = []
         self._lock = threading.Lock()
 
@@ -60,9 +61,13 @@ class Checker:
                 if (worker := self._idle.pop()).poll() is None:
                     return worker
                 _end(worker)
-        # Its own session keeps a terminal's Ctrl-C for the daemon, which then closes the pipe.
+        # Its own group keeps a terminal's Ctrl-C for the daemon, which then closes the pipe.
         return subprocess.Popen(
-            _COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
+            _COMMAND,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            process_group=0,
+            pipesize=_PIPE_BYTES,
         )
 
 

@@ -21,7 +21,7 @@ BLOCK_BITS = 14
 # Reading a record loads its block. Two of these fit one of SQLite's pages.
 _BLOCK_BYTES = 8000
 # A commit holds one chunk of every batch at a time.
-_CHUNKS_PER_BATCH = 128
+_CHUNKS_PER_BATCH = 64
 
 decode_rows = msgspec.msgpack.Decoder(list[Row]).decode
 

@@ -16,6 +16,7 @@ from ud_server.records.routes.replies import Reply
 from ud_server.records.store import commit, sessions, staging, versions
 from ud_server.records.store.collections import Collection
 from ud_server.records.store.sessions import Session
+from ud_server.records.uploading import check_batch
 
 log = logging.getLogger(__name__)
 
@@ -49,21 +50,18 @@ def begin(call: Call) -> Reply:
 
 def upload_records(call: Call) -> Reply:
     collection, session = _session(call)
-    plan, upload = session.plan(), staging.next_upload(call.sql)
-    schemas = {slug: planned.text for slug, planned in plan.types.items()}
-    packed = call.store.checker.run(
-        worker.pack_records, call.body.read(), schemas, plan.strip_unknown_fields, upload
-    )
-    sessions.stage(call.sql, collection, session, packed, call.store.clock())
-    return json_response({"received": packed.lines})
+    plan, uploads = session.plan(), staging.next_uploads(call.sql)
+    parts = check_batch(call.store.checker, call.body.read(), plan, uploads)
+    sessions.stage(call.sql, collection, session, parts, call.store.clock())
+    return json_response({"received": sum(part.lines for part in parts)})
 
 
 def upload_deletes(call: Call) -> Reply:
     collection, session = _session(call)
-    plan, upload = session.plan(), staging.next_upload(call.sql)
+    plan, uploads = session.plan(), staging.next_uploads(call.sql)
     types = {*plan.types, *plan.base_types}
-    packed = call.store.checker.run(worker.pack_deletes, call.body.read(), types, upload)
-    sessions.stage(call.sql, collection, session, packed, call.store.clock())
+    packed = call.store.checker.run(worker.pack_deletes, call.body.read(), types, uploads[0])
+    sessions.stage(call.sql, collection, session, [packed], call.store.clock())
     return json_response({"received": packed.lines})
 
 

@@ -22,7 +22,8 @@ _HOLDER = entries.c.collection + 0
 
 def _has_hash(hashes: Sequence[str]) -> ColumnElement[bool]:
     prefixes = [hash_[:12] for hash_ in hashes]
-    return and_(hash_prefix(entries.c.hash).in_(prefixes), entries.c.hash.in_(hashes))
+    # Given the bare column, SQLite would put a lone hash into the prefix too, and lose the index.
+    return and_(hash_prefix(entries.c.hash).in_(prefixes), (entries.c.hash + "").in_(hashes))
 
 
 def records(sql: Sql, caller: Caller, hashes: Sequence[str]) -> dict[str, Entry]:

@@ -115,12 +115,13 @@ def needed_files(
 
 
 def stage(
-    database: Database, collection: Collection, session: Session, packed: Packed, now_us: int
+    database: Database, collection: Collection, session: Session, parts: list[Packed], now_us: int
 ) -> None:
     with database.write() as transaction:
         if not move(transaction, session, "open", "open", now_us):
             raise not_open()
-        staging.add(transaction, collection.key, session.key, packed)
+        for packed in parts:
+            staging.add(transaction, collection.key, session.key, packed)
 
 
 def move(

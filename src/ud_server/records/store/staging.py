@@ -12,7 +12,8 @@ from ud_server.records.store.database import Database, Sql, Transaction
 from ud_server.records.store.tables import blocks, staged, uploads
 
 PAGE_ROWS = 10_000
-_CHUNKS_AT_ONCE = 64
+_CHUNKS_AT_ONCE = 128
+_MAX_PARTS = 4
 
 _AFTER = tuple_(bindparam("id", type_=staged.c.first_id.type), bindparam("key"))
 _CHUNKS = (
@@ -25,12 +26,12 @@ _CHUNKS = (
 _DELETE_BLOCK = delete(blocks).where(blocks.c.key == bindparam("block"))
 
 
-def next_upload(database: Database) -> int:
-    """A number above that of every batch before, in any session."""
+def next_uploads(database: Database) -> range:
+    """Numbers for the parts of one batch, above those of every batch before in any session."""
     with database.write() as transaction:
-        number: int = transaction.value(uploads.insert().returning(uploads.c.key))
+        number = transaction.value(uploads.insert().returning(uploads.c.key))
         transaction.run(delete(uploads).where(uploads.c.key == number))
-    return number
+    return range(number * _MAX_PARTS, (number + 1) * _MAX_PARTS)
 
 
 def add(transaction: Transaction, collection: int, session: int, packed: Packed) -> None:
