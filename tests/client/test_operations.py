@@ -11,7 +11,9 @@ import pytest
 
 import ud_client
 from tests.client.drivers import both_clients
-from ud_client import AsyncClient, Batch, with_meta
+from tests.daemons import Udd
+from tests.server.certificates import self_signed
+from ud_client import AsyncClient, Batch, ConnectionFailed, with_meta
 from ud_proto import errors
 
 UNIT = "organizationalUnit"
@@ -113,6 +115,23 @@ def test_an_attribute_is_defined_extended_and_removed(client):
     client.define_attribute("Acme-floor", "group")
     client.set(team, "Acme-floor", "007")
     assert client.attributes(team) == {"Acme-floor": ["007"]}
+
+
+@both_clients
+def test_tls_needs_a_trusted_certificate(connect, tmp_path):
+    certificate, key = self_signed(tmp_path)
+    with Udd(None, "--tls-cert", certificate, "--tls-key", key) as daemon:
+        with pytest.raises(ConnectionFailed, match="certificate verify failed"):
+            connect(daemon.url, daemon.token).get("/")
+        client = connect(daemon.url, daemon.token, trust=certificate)
+        assert client.get(client.create("/", "Kit", "user")).name == "Kit"
+
+
+@both_clients
+def test_a_body_refused_halfway_still_gets_its_error(client):
+    with pytest.raises(errors.TooLarge):
+        client.set("/", "description", "x" * (40 << 20))
+    assert client.get("/").values("description") == []
 
 
 def test_threads_share_a_client(client):

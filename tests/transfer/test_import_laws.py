@@ -10,7 +10,9 @@ from ud_client.transfer import InvalidFile, Options, plan_import, send_plan, tak
 from ud_server import ephemeral
 
 RDNS = st.sampled_from(["cn=a", "CN=A", "uid=b", "ou=c", "cn=c", "ou=d/e"])
-DNS = st.lists(RDNS, min_size=1, max_size=2).map(",".join)
+ANY_DN = st.lists(RDNS, min_size=1, max_size=2).map(",".join)
+POOL = st.shared(st.lists(ANY_DN, min_size=2, max_size=3), key="dns")
+DNS = POOL.flatmap(st.sampled_from)
 VALUES = {
     "uid": st.sampled_from(["a", "A", "b"]),
     "uidNumber": st.sampled_from(["1", "2"]),
@@ -71,7 +73,11 @@ def imported(client, records, update=False):
 
 
 @settings(max_examples=settings().max_examples // 2)
-@given(st.lists(entries(), max_size=5), st.lists(entries() | changes(), max_size=4), st.booleans())
+@given(
+    st.lists(entries(), min_size=3, max_size=6),
+    st.lists(changes() | entries(), min_size=1, max_size=4),
+    st.booleans(),
+)
 def test_whatever_is_planned_can_be_written(shared_client, first, second, update):
     empty(shared_client)
     for record in first:

@@ -43,7 +43,7 @@ def test_one_bad_value_stops_the_whole_file(ud, client, tmp_path):
         (entry("cn=a", binary("sn", b"\xff")), "not UTF-8"),
         (entry("cn=a", "sn: \xe9").encode("cp1252"), "--encoding"),
         (entry("nonsense"), "is not a DN"),
-        (entry("cn=LostAndFound"), "is a organizationalUnit"),
+        (entry("cn=LostAndFound"), "with the class organizationalUnit"),
         (entry("cn=a,ou=Schema,cn=Configuration"), "nothing can go under"),
         (change("cn=a", "modify", "add: sn", "sn: a"), "no such entry"),
         (change("ou=LostAndFound", "delete"), "system object"),

@@ -33,7 +33,8 @@ complete -o default -F _ud ud""",
     compadd -- ${found:#*/}
 }
 compdef _ud ud""",
-    "fish": "complete -c ud -a "
+    "fish": "complete -c ud -n '__fish_seen_subcommand_from import export backup records' -F\n"
+    "complete -c ud -f -a "
     "'(ud --complete (commandline -opc)[2..] (commandline -ct | string collect -a) 2>/dev/null)'",
 }
 

@@ -53,6 +53,7 @@ class Export:
     def __init__(self, snapshot: Snapshot) -> None:
         self.objects: list[SearchHit] = []
         self.left_out: Counter[str] = Counter()
+        self.carries_schema = True
         self._snapshot, self._catalogue = snapshot, Catalogue(snapshot)
         self._meta: dict[str, list[ValueMeta]] = {}
         self._prefixes = {found.name: found.dn_prefix or "CN" for found in snapshot.schema.classes}
@@ -93,7 +94,7 @@ class Export:
             file.write(encode(to_json_value(found) | meta).decode() + "\n")
 
     def write_ldif(self, file: TextIO) -> None:
-        carried = carry(self._snapshot)
+        carried = carry(self._snapshot) if self.carries_schema else None
         for found in self.objects:
             attributes: dict[str, list[LdifValue]] = {"objectClass": [*self._classes(found)]}
             for description, texts in self._values(

@@ -41,7 +41,7 @@ def usable_password(entry: Entry, given: list[str], findings: Findings) -> list[
     for text in given:
         try:
             if entry.class_ != "user":
-                raise SyntaxViolation(f"only a user has one, and this is a {entry.class_}")
+                raise SyntaxViolation(f"only a user has one, and the class here is {entry.class_}")
             if usable:
                 raise SyntaxViolation("a user has one, and this is a further one")
             usable.append(_checked(text))

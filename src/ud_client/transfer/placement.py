@@ -181,7 +181,9 @@ class Placement:
             and (self._class_type in entry.record.attributes)
         ):
             problems.append(
-                entry.finding(f"this is a {entry.class_}, and {found.path} is a {found.class_}")
+                entry.finding(
+                    f"{found.path} exists with the class {found.class_}, not {entry.class_}"
+                )
             )
         elif entry.guid not in (None, found.id):
             if found.class_ == UNIT:

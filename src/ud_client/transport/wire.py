@@ -1,6 +1,6 @@
 """HTTP/1.1 for one connection, without its socket: all that the two transports share."""
 
-import selectors
+import select
 import time
 from collections.abc import Iterator
 
@@ -10,11 +10,9 @@ from ud_client.errors import ConnectionFailed, NoAnswer, TimedOut
 from ud_client.steps import Call
 from ud_client.transport.origin import Origin
 
-RECEIVE_BYTES = 256 * 1024
+RECEIVE_BYTES = 64 * 1024
 # Well short of a server's idle limit, so that it never closes a connection just as we reuse it.
 MAX_IDLE_S = 4.0
-
-_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 
 class Wire:
@@ -73,9 +71,11 @@ class Wire:
         """An idle connection that is readable has been closed by the server."""
         if descriptor < 0 or time.monotonic() - self._idle_since_s > MAX_IDLE_S:
             return False
-        with _Selector() as selector:
-            selector.register(descriptor, selectors.EVENT_READ)
-            return not selector.select(0)
+        if not hasattr(select, "poll"):  # Windows, whose select takes any descriptor.
+            return not select.select([descriptor], [], [], 0)[0]
+        poll = select.poll()
+        poll.register(descriptor, select.POLLIN)
+        return not poll.poll(0)
 
     def failure(self, cause: Exception) -> NoAnswer:
         doubt = "" if self._method in ("GET", "HEAD") else "; the write may have been applied"

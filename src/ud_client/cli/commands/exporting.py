@@ -31,6 +31,7 @@ def export(parser: ArgumentParser) -> None:
         help="only this and what it holds",
     )
     add("--filter", type=text, help="only what matches, such as '(objectClass=user)'")
+    add("--no-schema", action="store_true", help="LDIF: no definitions, for another kind of server")
     parser.set_defaults(run=_export)
 
 
@@ -39,6 +40,7 @@ def _export(context: Context, arguments: Namespace) -> None:
     default = "jsonl" if context.json and arguments.file == "-" else "ldif"
     writer = _WRITERS[arguments.format or (ending if ending in _WRITERS else default)]
     taken = context.client.run(take_export(arguments.base, arguments.filter))
+    taken.carries_schema = not arguments.no_schema
     if arguments.file != "-":
         _replace(Path(arguments.file), lambda file: writer(taken, file))
     else:
