@@ -54,7 +54,11 @@ def move(
         check_depth(store, parent)
     if (entry.parent, entry.name) != (parent.id, name) or entry.id in tree.displaced:
         check_name_free(store, parent.id, name, entry)
+        topmost = next((step for step in tree.lineage(parent) if step.id in tree.displaced), None)
         place(tx, entry, parent.id, name)
+        if topmost is not None and entry.id in tree.displaced:
+            # It is now the newest move of a loop that was broken elsewhere. Keep that break.
+            place(tx, topmost, tree.lost_and_found, topmost.name)
 
 
 def place(tx: Transaction, entry: Entry, parent_id: str, name: str) -> None:
