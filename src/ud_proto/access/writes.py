@@ -60,6 +60,8 @@ def check_create(rights: Rights, parent: Entry, class_: ClassDef, chooses_guid: 
 
 def check_attribute(rights: Rights, entry: Entry, definition: AttributeDef) -> None:
     """Before any value is looked at, so that a refusal tells nothing of those held."""
+    if definition.name not in GRANT_LEVELS:
+        require(rights, Level.WRITE, entry)
     check_new_attribute(rights, entry, definition)
     if definition.name in _IDENTITY:
         check_no_climbing(rights, [entry])
@@ -68,8 +70,9 @@ def check_attribute(rights: Rights, entry: Entry, definition: AttributeDef) -> N
 
 
 def check_new_attribute(rights: Rights, holder: Entry, definition: AttributeDef) -> None:
-    """``holder`` is the parent, for an object that is being created."""
-    require(rights, Level.ADMIN if definition.name in GRANT_LEVELS else Level.WRITE, holder)
+    """What it takes beyond being a writer. For a new object, ``holder`` is the parent."""
+    if definition.name in GRANT_LEVELS:
+        require(rights, Level.ADMIN, holder)
     if definition.name in _ROOT_ADMINS_ONLY:
         raise refuse_delegate(f"setting {definition.name}")
 
