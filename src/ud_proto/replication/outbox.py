@@ -101,7 +101,7 @@ class Outbox:
         if asked and puller.asks_digest and not store.companion(Digests).advance():
             self.deadline_us, asked = now.monotonic_us, False
         if self.cursor < state.usn:
-            vector = state.trusted(puller.vector)
+            vector = {} if puller.joining else state.trusted(puller.vector)
             limit = self._context.max_chunk_bytes
             records, self.cursor = read_records(store, self.cursor, vector, limit)
         complete = self.cursor == state.usn

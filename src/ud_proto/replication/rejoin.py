@@ -39,8 +39,8 @@ def _removed_long_ago(old: Store, fresh: Store) -> Iterator[tuple[Entry, Atom]]:
     for entry in fresh.entries.values():
         other = old.entries.get(entry.id)
         if entry.stage is Stage.ALIVE and other is None:
-            if knows_write(seen, existence := entry.structural(EXISTENCE)):
-                yield entry, existence
+            if any(knows_write(seen, atom) for atom in entry.atoms()):
+                yield entry, entry.structural(EXISTENCE)
         elif entry.stage is Stage.ALIVE and other is not None and other.stage is Stage.ALIVE:
             held = {atom.slot for atom in other.atoms()}
             for atom in entry.atoms():

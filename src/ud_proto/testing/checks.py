@@ -1,8 +1,8 @@
 """What must hold of a simulated fleet. Each check raises ``Violation``."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Final
 
 from ud_proto.directory.entry import Entry, Stage
 from ud_proto.directory.store import Store
@@ -11,8 +11,10 @@ from ud_proto.replication.digest import Digests
 from ud_proto.replication.wording import attribute_label, mentioned, stamp_text
 from ud_proto.syntax import format_timestamp
 from ud_proto.testing.expected_tree import expected_seats, shown_seats
-from ud_proto.testing.history import History, Write, WriteId, holdings
+from ud_proto.testing.history import History, Write, WriteId, holdings, write_id
 from ud_proto.testing.machine import Machine
+
+_LIFECYCLE: Final = ("existence", "shred")
 
 
 class Violation(AssertionError):
@@ -96,14 +98,13 @@ def check_shredded(history: History, machine: Machine) -> None:
 
 
 def check_nothing_lingers(history: History, store: Store) -> None:
-    """What was purged or shredded lives again only by a later write that says so."""
+    """What was purged or shredded lives again only by a write that the deleter had not seen."""
     filed = {item["object"] for item in history.rejoin_files if item["attribute"] in _LIFECYCLE}
     for erasure in history.erasures:
         entry = store.alive(erasure.write.guid)
         if erasure.purged and entry is not None and entry.id not in filed:
             existence = entry.structural(EXISTENCE)
-            revival = history.writes.get(WriteId(entry.id, existence.slot, existence.stamp))
-            if revival is None or existence.stamp <= erasure.write.stamp:
+            if write_id(entry, existence) in _ancestry(history, erasure.write):
                 raise Violation("lingering", f"{entry.id} was purged on {erasure.machine}")
 
 
@@ -127,7 +128,10 @@ def check_journals(history: History) -> None:
             raise Violation("false rollback", f"{machine}'s journal says {entry.detail}")
 
 
-_LIFECYCLE = ("existence", "shred")
+def _ancestry(history: History, written: WriteId | None) -> Iterator[WriteId]:
+    while written is not None:
+        yield written
+        written = history.writes[written].replaced if written in history.writes else None
 
 
 def _age_us(write: Write | None, at_us: int) -> int:

@@ -93,7 +93,6 @@ class Machine:
         self, method: str, target: str, body: Any = None, headers: dict[str, str] | None = None
     ) -> Response:
         """A request to ``/api/{target}``. A write is acknowledged only by the next ``fsync``."""
-        self._time.elapsed_us += 1
         headers = {"content-type": "application/json", **(headers or {})}
         content = b"" if body is None else orjson.dumps(body)
         return self.api.answer(Request(method, f"/api/{target}", headers, content), self.now)

@@ -20,7 +20,7 @@ DEFAULT_STEPS: Final = 200
 
 _DAY_S: Final = 86_400
 _CLOCK_ERRORS_S: Final = (0, 0, 0, 1, -1, 3_600, -3_600, 400 * _DAY_S, -400 * _DAY_S)
-_WAITS_S: Final = (1, 3_600, 8 * _DAY_S, 25 * _DAY_S, 50 * _DAY_S, 100 * _DAY_S, 210 * _DAY_S)
+_WAITS_S: Final = (3_600, *(days * _DAY_S for days in (8, 25, 31, 31, 50, 100, 210)))
 # Longer than the worst clock error and the longest window together.
 _BEYOND_EVERYTHING_S: Final = 700 * _DAY_S
 _GC: Final = Operation("POST", "gc")
@@ -83,6 +83,8 @@ class _Run:
             self._write(fleet.founder)
         fleet.sync(*[machine for machine in fleet.machines if machine.store.state.joined])
         for event in random.choices(list(self._events), list(self._events.values()), k=steps):
+            # Often no time passes, so that stamps tie.
+            fleet.wait(random.choice((0, 0, 0, 0.001)))
             machine = random.choice(fleet.machines)
             if machine.running:
                 event(machine)
@@ -174,6 +176,9 @@ class _Run:
     def _wait(self, machine: Machine) -> None:
         self._note(machine, "wait", seconds := self._random.choice(_WAITS_S))
         self._fleet.wait(seconds)
+        for other in self._fleet.machines:
+            if other.running and self._random.random() < 0.5:
+                self._collect(other)
 
     def _crash(self, machine: Machine) -> None:
         self._note(machine, "crash")

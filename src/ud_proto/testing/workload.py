@@ -29,6 +29,8 @@ class Workload:
         self._random = random
         self._serial = count()
         self._store: Store
+        # How often every node picks the same object, whose history then gets deep.
+        self._focus = random.choice((0, 0.5, 0.9))
         # Each run has a mix of its own, since rare faults hide behind common operations.
         self._makers: dict[Callable[[], Operation | None], float] = {
             maker: weight * random.choice((0, 1, 1, 1, 3))
@@ -37,10 +39,10 @@ class Workload:
                 (self._edit_set, 4),
                 (self._edit_members, 5),
                 (self._set_reference, 2),
-                (self._set_credentials, 1),
+                (self._set_credentials, 2),
                 (self._move, 5),
                 (self._delete, 4),
-                (self._restore, 4),
+                (self._restore, 6),
                 (self._shred, 1),
                 (self._create_chosen, 1),
                 (self._batch, 1),
@@ -72,6 +74,8 @@ class Workload:
             and stage in (None, entry.stage)
             and (not wanted or entry.class_id in wanted)
         ]
+        if found and self._random.random() < self._focus:
+            return min(found, key=lambda entry: entry.id)
         return self._random.choice(found) if found else None
 
     def _pick_id(self, *classes: str) -> str | None:
