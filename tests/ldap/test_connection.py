@@ -197,6 +197,7 @@ def test_requests_that_are_only_unsupported_leave_the_connection_open(shared):
         wire.message(1, 0x77, ber.text("1.2.3", 0x80)),
         wire.search("", deep),
         wire.search("", scope=7),
+        wire.search("", attributes=["a" * 100] * 400),
     )
     line = Line(shared)
-    assert codes(line.ask(b"".join(requests))) == [2, 7, 2, 11, 2] and not line.closed
+    assert codes(line.ask(b"".join(requests))) == [2, 7, 2, 11, 2, 11] and not line.closed

@@ -1,8 +1,10 @@
 """The daemon's side: options, TLS, durability, and clients that misbehave."""
 
 import re
+import signal
 import socket
-from contextlib import asynccontextmanager
+import ssl
+from contextlib import asynccontextmanager, suppress
 
 import anyio
 import pytest
@@ -22,7 +24,7 @@ from ud_server.clock import now
 from ud_server.daemon import Daemon
 from ud_server.domain import new_domain as new_domain_in
 from ud_server.ldap.server import Limits, serving_ldap
-from ud_server.net import Address
+from ud_server.net import Address, tls_context
 from ud_server.storage.boot import boot
 from ud_server.storage.memory import MemoryFolder
 
@@ -33,6 +35,23 @@ ROOT_DSE = wire.search("", scope=0)
 
 def urls(daemon):
     return re.findall(r"^LDAP is at (\S+)", daemon.output, re.MULTILINE)
+
+
+def greets_eager_clients(daemon, url, certificate):
+    """The hello is already waiting when the daemon accepts the connection."""
+    context = ssl.create_default_context(cafile=certificate)
+    daemon.process.send_signal(signal.SIGSTOP)
+    raw = socket.create_connection(Address.parse(url.removeprefix("ldaps://")), 60)
+    with context.wrap_socket(
+        raw, server_hostname="localhost", do_handshake_on_connect=False
+    ) as tls:
+        tls.setblocking(False)
+        with suppress(ssl.SSLWantReadError):
+            tls.do_handshake()
+        daemon.process.send_signal(signal.SIGCONT)
+        tls.settimeout(20)
+        tls.sendall(wire.bind("", ""))
+        return codes(tls.recv(100)) == [0]
 
 
 def test_start_tls_and_ldaps(tmp_path):
@@ -46,6 +65,7 @@ def test_start_tls_and_ldaps(tmp_path):
         assert tool("ldapwhoami", secure, *AS_ADMIN, env=trusting).stdout == f"dn:{ADMIN}\n"
         assert tool("ldapwhoami", secure, *AS_ADMIN).returncode != 0
         assert tool("ldapwhoami", secure.replace("ldaps", "ldap")).returncode != 0
+        assert greets_eager_clients(daemon, secure, certificate)
         daemon.stop()
         assert "Traceback" not in daemon.output
 
@@ -74,7 +94,7 @@ def test_a_listener_that_needs_tls_is_refused_without_it(option):
 
 
 @asynccontextmanager
-async def served(**limits):
+async def served(tls=None, **limits):
     folder = MemoryFolder()
     new_domain_in(folder)
     daemon = Daemon(folder, boot(folder), "token")
@@ -82,10 +102,18 @@ async def served(**limits):
         admin = create(tx, root(tx.store), "admin", "user")
         write_password(tx, admin, hash_password(PASSWORD.encode(), bytes(16)))
         edit_values(tx, root(tx.store), "Std-admins", [Value(admin.id)])
-    listening = serving_ldap(daemon, Address.parse(ANYWHERE), None, None, Limits(**limits))
+    anywhere = Address.parse(ANYWHERE)
+    listening = serving_ldap(
+        daemon, None if tls else anywhere, tls and anywhere, tls, Limits(**limits)
+    )
     with anyio.fail_after(60):
         async with daemon.running(), listening as (url,):
-            yield daemon, lambda: anyio.connect_tcp(*Address.parse(url.removeprefix("ldap://")))
+            yield daemon, lambda: anyio.connect_tcp(*Address.parse(url.partition("//")[2]))
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio", {"use_uvloop": True}
 
 
 async def ask(stream, request):
@@ -145,3 +173,14 @@ async def test_a_client_that_never_reads_is_held_back_and_then_dropped():
                 await deaf.send(wire.search("cn=Subschema", scope=0) * 1000)
         async with await connect() as other:
             assert await ask(other, ROOT_DSE) == [0]
+
+
+@pytest.mark.anyio
+async def test_unfinished_handshakes_are_bounded(tmp_path):
+    tls = tls_context(*self_signed(tmp_path))
+    async with (
+        served(tls, handshakes=1, stall_s=600) as (_, connect),
+        await connect() as first,
+        await connect(),
+    ):
+        assert await is_dropped(first)

@@ -241,7 +241,8 @@ def test_a_base_that_the_account_cannot_read_is_not_an_empty_success(company):
 
 
 def test_keycloak_syncs_by_class_chain_and_timestamp(company):
-    chain = "(objectclass=inetOrgPerson)(objectclass=organizationalPerson)(objectclass=person)(objectclass=top)"
+    classes = ("inetOrgPerson", "organizationalPerson", "person", "top")
+    chain = "".join(f"(objectclass={name})" for name in classes)
     (modified,) = read(company.reader, KIT, "modifyTimestamp")["modifyTimestamp"]
     assert re.fullmatch(r"\d{14}Z", modified)
     assert KIT in entries(company.reader, f"(&{chain}(modifyTimestamp>={modified[:-1]}.0Z))")

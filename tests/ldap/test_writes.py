@@ -37,7 +37,10 @@ def test_an_entry_lives_and_dies_through_the_command_line_tools(company):
     assert company.tool("ldapadd", input=f"dn: cn=JO,{PEOPLE}\n{given}").returncode == 68
     assert company.client.attributes("/People/jo")["Std-uid"] == ["jo"]
     assert company.tool("ldapwhoami", "-D", "jo", "-w", "first", dn=None).stdout == f"dn:{dn}\n"
-    change = "changetype: modify\ndelete: telephoneNumber\ntelephoneNumber: +1-555-0100\n-\nadd: mail\nmail: j@x\n"
+    change = (
+        "changetype: modify\ndelete: telephoneNumber\ntelephoneNumber: +1-555-0100\n-\n"
+        "add: mail\nmail: j@x\n"
+    )
     assert company.tool("ldapmodify", input=f"dn: {dn}\n{change}").returncode == 0
     compared = {
         "mail:J@X": 6,

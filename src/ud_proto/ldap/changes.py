@@ -14,7 +14,7 @@ from ud_proto.ldap.results import Refusal, Result
 from ud_proto.ldap.values import stored_form
 from ud_proto.naming import is_keystring
 from ud_proto.search.catalog import Catalog
-from ud_proto.search.fields import Field
+from ud_proto.search.fields import Field, StoredField
 from ud_proto.search.identity_fields import ClassField, NamingField
 from ud_proto.search.ldap_classes import classes_to_store, native_class, shown_classes
 from ud_proto.search.membership_fields import MemberUidField
@@ -22,6 +22,7 @@ from ud_proto.search.scene import Scene, Subject
 
 # groupOfNames must have a member elsewhere, so tools put one of these in an empty group.
 _PLACEHOLDERS: Final = (b"", b"cn=empty-membership-placeholder")
+_MAX_CLASS_NAME_BYTES: Final = 4096
 
 
 def writable_field(catalog: Catalog, name: str) -> Field:
@@ -43,6 +44,8 @@ def undefined(name: str) -> Refusal:
 
 def stored_forms(scene: Scene, field: Field, values: Sequence[bytes]) -> list[str]:
     """Of values that are to be added."""
+    if type(field) is StoredField and field.syntax == "string":
+        return [read_text(value) for value in values]  # which the write itself checks
     if field.syntax == "reference":
         values = [value for value in values if value not in _PLACEHOLDERS]
     forms = []
@@ -52,11 +55,18 @@ def stored_forms(scene: Scene, field: Field, values: Sequence[bytes]) -> list[st
                 Result.CONSTRAINT_VIOLATION, f"{field.name}: no entry is {read_text(value[:500])!r}"
             )
         forms.append(form)
-    if isinstance(field, ClassField) and not all(map(is_keystring, forms)):
+    return forms
+
+
+def class_names(values: Sequence[bytes]) -> list[str]:
+    if sum(map(len, values)) > _MAX_CLASS_NAME_BYTES:
+        raise Refusal(Result.ADMIN_LIMIT_EXCEEDED, "an entry's class names take at most 4 KiB")
+    names = [read_text(value) for value in values]
+    if not all(map(is_keystring, names)):
         raise Refusal(
             Result.INVALID_ATTRIBUTE_SYNTAX, "a class is named by letters, digits and hyphens"
         )
-    return forms
+    return names
 
 
 def _stored_form(scene: Scene, field: Field, value: bytes) -> str | None:
@@ -127,7 +137,7 @@ def _change_classes(
 ) -> None:
     """Some classes follow from other attributes, so adding or deleting one twice is no error."""
     native = scene.store.schema.classes[entry.class_id].name
-    classes = stored_forms(scene, field, change.values)
+    classes = class_names(change.values)
     if change.kind != ChangeKind.REPLACE:
         held = shown_classes(native, tuple(entry.values(scene.ids["Std-objectClass"])), ())
         dropped = {name.lower() for name in classes or held}

@@ -3,7 +3,13 @@
 from collections.abc import Iterable, Sequence
 
 from ud_proto.directory.values import Value
-from ud_proto.ldap.changes import naming_to_store, stored_forms, undefined, writable_field
+from ud_proto.ldap.changes import (
+    class_names,
+    naming_to_store,
+    stored_forms,
+    undefined,
+    writable_field,
+)
 from ud_proto.ldap.results import Refusal, Result
 from ud_proto.naming import Rdn, is_keystring
 from ud_proto.schema.model import ClassDef, Schema
@@ -20,11 +26,14 @@ def new_entry(
     schema = scene.store.schema
     catalog = catalog_of(schema)
     given: dict[Field, list[str]] = {}
-    classes: list[str] = []
+    listed: list[bytes] = []
     for name, values in attributes:
         field = writable_field(catalog, name)
-        into = classes if isinstance(field, ClassField) else given.setdefault(field, [])
-        into += stored_forms(scene, field, values)
+        if isinstance(field, ClassField):
+            listed += values
+        else:
+            given.setdefault(field, []).extend(stored_forms(scene, field, values))
+    classes = class_names(listed)
     class_ = _class_of(schema, classes)
     # The RDN's value belongs to the entry, listed or not (RFC 4511 §4.7).
     if isinstance(naming := catalog.field(rdn.type), StoredField):

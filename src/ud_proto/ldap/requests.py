@@ -6,7 +6,7 @@ Names and DNs are text. Attribute values stay bytes, since only the schema knows
 from collections.abc import Callable, Sequence
 from enum import IntEnum
 from functools import lru_cache
-from typing import TypeAlias
+from typing import Final, TypeAlias
 
 from attrs import define, field
 
@@ -14,6 +14,10 @@ from ud_proto.ldap.ber import ProtocolError, read_count, read_flag, read_text, s
 from ud_proto.ldap.filter_ber import decode_filter
 from ud_proto.ldap.results import Refusal, Result
 from ud_proto.search.filters import Filter
+
+# Decoding cannot pause, so only what carries values may be large. 10,000 DNs fit in a filter.
+MAX_QUERY_BYTES: Final = 1 << 20
+MAX_ATTRIBUTE_LIST_BYTES: Final = 32 << 10
 
 
 @define
@@ -137,6 +141,8 @@ def decode_message(content: bytes) -> Message:
     decode, reply_tag = _OPERATIONS[tag]
     operation: Operation | Refusal
     try:
+        if len(body) > MAX_QUERY_BYTES and decode not in (_add, _modify):
+            raise Refusal(Result.ADMIN_LIMIT_EXCEEDED, "only an add or a modify may pass 1 MiB")
         operation = decode(body)
     except Refusal as refusal:
         operation = refusal
@@ -174,19 +180,20 @@ def _search(body: bytes) -> Search:
         read_count(time_limit[1]),
         read_flag(types_only[1]),
         decode_filter(*filter_),
-        _usual_names(names) if len(names) <= 2048 else _names(names),
+        _names(names),
     )
 
 
+@lru_cache(maxsize=256)  # An application asks for the same attributes in every search.
 def _names(content: bytes) -> tuple[str, ...]:
+    if len(content) > MAX_ATTRIBUTE_LIST_BYTES:
+        raise Refusal(Result.ADMIN_LIMIT_EXCEEDED, "a list of attributes is at most 32 KiB")
     return tuple(map(read_text, _strings(content)))
 
 
-# An application asks for the same attributes in every search.
-_usual_names = lru_cache(maxsize=256)(_names)
-
-
 def _strings(content: bytes) -> list[bytes]:
+    if 2 <= len(content) < 0x80 and content[0] == 0x04 and content[1] == len(content) - 2:
+        return [content[2:]]  # one short value, as most attributes have
     parts = split(content)
     strings = [value for tag, value in parts if tag == 0x04]
     if len(strings) != len(parts):

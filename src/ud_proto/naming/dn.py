@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from ud_proto.errors import InvalidName
 
+# The deepest tree of the longest names fits, with every byte escaped.
+MAX_DN_CHARS = 1 << 18
+
 
 class Rdn(NamedTuple):
     """One component. ``others`` holds the further pairs of a multi-valued one (``cn=a+uid=b``)."""
@@ -39,6 +42,8 @@ def escape_dn_value(name: str) -> str:
 
 def parse_dn(text: str) -> list[Rdn]:
     """The components of a DN, leaf first, unescaped. Raises ``InvalidName``."""
+    if len(text) > MAX_DN_CHARS:
+        raise InvalidName(f"a DN is at most {MAX_DN_CHARS} characters")
     if _PLAIN_DN.fullmatch(text):
         return [Rdn(*component.split("=", 1)) for component in text.split(",")]  # type: ignore[arg-type]
     if not text.strip(" "):

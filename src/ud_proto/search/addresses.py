@@ -86,11 +86,14 @@ class Addresses:
         """The deepest entry on the way to a DN, and how many parts lie beyond it."""
         depth = len(rdns) - len(self.suffix)
         entry = self._store.alive(self._store.state.domain_id)
-        if depth < 0 or entry is None or _folded(rdns[depth:]) != _folded(self.suffix):
+        if depth < 0 or entry is None or not self._is_suffix(rdns[depth:]):
             return None, len(rdns)
         while depth and (child := self._store.tree.child(entry.id, rdns[depth - 1].value)):
             entry, depth = child, depth - 1
         return entry, depth
+
+    def _is_suffix(self, rdns: Sequence[Rdn]) -> bool:
+        return rdns == self.suffix or _folded(rdns) == _folded(self.suffix)
 
     def _remember(self, dn: str, parent: Entry) -> None:
         if len(self._parent_at) >= _MAX_CACHED_PARENTS:

@@ -173,8 +173,13 @@ def native_class(classes: Iterable[str]) -> str | None:
 
 def classes_to_store(native: str, classes: Iterable[str]) -> list[str]:
     """The ``Std-objectClass`` that shows these classes: nothing, where the usual ones do."""
+    return list(_classes_to_store(native, tuple(classes)))
+
+
+@lru_cache(maxsize=256)
+def _classes_to_store(native: str, classes: tuple[str, ...]) -> tuple[str, ...]:
     given = {name.lower(): name for name in classes}
     for implied in ("top", ldap_name(native).lower()):
         given.pop(implied, None)
     shown = shown_classes(native, tuple(given.values()), ())
-    return [] if set(shown) == set(shown_classes(native, (), ())) else list(given.values())
+    return () if set(shown) == set(shown_classes(native, (), ())) else tuple(given.values())

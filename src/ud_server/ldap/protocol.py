@@ -66,8 +66,6 @@ class LdapProtocol(asyncio.Protocol):
             before_write=server.boot_probe,
         )
         server.admit(self)
-        if self._tls_first:
-            self._start_tls()
 
     def connection_lost(self, error: Exception | None) -> None:
         self._open = False

@@ -1,10 +1,12 @@
 """Listens, bounds what clients can hold, and releases answers as their writes become durable."""
 
 import asyncio
+import logging
+import socket
 import ssl
 from collections import deque
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from time import monotonic
 from typing import Final
 
@@ -18,13 +20,18 @@ from ud_server.errors import StartupError
 from ud_server.ldap.protocol import LdapProtocol
 from ud_server.net import Address
 
+log = logging.getLogger(__name__)
+
 _BACKLOG: Final = 1024
+_ACCEPT_RETRY_S: Final = 0.1
 
 
 @frozen
 class Limits:
     # Each host that runs sssd keeps one open. Past this the longest idle goes, anonymous first.
     connections: int = 4096
+    # LDAPS connections that have yet to finish theirs. Past this the oldest goes.
+    handshakes: int = 1024
     # For a TLS handshake, and for each further piece of a message that has begun.
     stall_s: float = 30.0
     # For a client to read on in an answer. A sync job may work on each entry as it comes.
@@ -41,16 +48,38 @@ class LdapServer:
         self.limits = limits
         self.loop = asyncio.get_running_loop()
         self._clients: set[LdapProtocol] = set()
+        self._opening: dict[asyncio.Task[None], None] = {}  # oldest first
         self._waiting: deque[tuple[int, LdapProtocol]] = deque()  # by log position
         daemon.log.on_durable.append(self._handle_durable)
 
-    async def listen(self, address: Address, tls_first: bool) -> asyncio.Server:
-        try:
-            return await self.loop.create_server(
-                lambda: LdapProtocol(self, tls_first), address.host, address.port, backlog=_BACKLOG
+    async def accept(self, listener: socket.socket, tls: ssl.SSLContext | None) -> None:
+        """Not ``create_server``, which would hide LDAPS handshakes from every limit."""
+        while True:
+            try:
+                accepted, _ = await self.loop.sock_accept(listener)
+            except OSError as error:
+                log.warning("cannot accept an LDAP connection: %s", error)
+                await anyio.sleep(_ACCEPT_RETRY_S)
+                continue
+            if len(self._opening) >= self.limits.handshakes:
+                oldest = next(iter(self._opening))
+                self._opening.pop(oldest)
+                oldest.cancel()
+            opening = self.loop.create_task(self._open(accepted, tls))
+            self._opening[opening] = None
+            opening.add_done_callback(lambda done: self._opening.pop(done, None))
+
+    async def _open(self, accepted: socket.socket, tls: ssl.SSLContext | None) -> None:
+        with suppress(OSError):
+            # A bound connection may idle for good, so the kernel has to notice a dead host.
+            accepted.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+            accepted.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            await self.loop.connect_accepted_socket(
+                lambda: LdapProtocol(self, tls is not None),
+                accepted,
+                ssl=tls,
+                ssl_handshake_timeout=self.limits.stall_s if tls else None,
             )
-        except OSError as error:
-            raise StartupError(f"cannot listen on {address}: {error.strerror or error}") from error
 
     def admit(self, client: LdapProtocol) -> None:
         if len(self._clients) >= self.limits.connections:
@@ -90,6 +119,8 @@ class LdapServer:
                 client.abort()
 
     async def drain(self) -> None:
+        for opening in self._opening:
+            opening.cancel()
         with anyio.move_on_after(self.limits.grace_s, shield=True):
             while self._clients:
                 for client in [client for client in self._clients if not client.is_busy]:
@@ -108,13 +139,29 @@ async def serving_ldap(
     limits: Limits | None = None,
 ) -> AsyncIterator[list[str]]:
     """Serve for the length of the block, which is given the URL of each listener."""
-    server, urls = LdapServer(daemon, tls, limits or Limits()), []
+    server, listeners, urls = LdapServer(daemon, tls, limits or Limits()), [], []
     async with AsyncExitStack() as stack:
         stack.push_async_callback(server.drain)
         for scheme, address in (("ldap", plain), ("ldaps", secure)):
             if address is not None:
-                listener = await server.listen(address, tls_first=scheme == "ldaps")
-                stack.callback(listener.close)
-                urls.append(f"{scheme}://{Address(*listener.sockets[0].getsockname()[:2])}")
-        stack.callback(server.loop.create_task(server.watch()).cancel)
+                listener = stack.enter_context(_listen(address))
+                listeners.append((listener, tls if scheme == "ldaps" else None))
+                urls.append(f"{scheme}://{Address(*listener.getsockname()[:2])}")
+        tasks = await stack.enter_async_context(anyio.create_task_group())
+        stack.callback(tasks.cancel_scope.cancel)
+        tasks.start_soon(server.watch)
+        for listener, context in listeners:
+            tasks.start_soon(server.accept, listener, context)
         yield urls
+
+
+def _listen(address: Address) -> socket.socket:
+    family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
+    try:
+        listener = socket.create_server(
+            address, family=family, backlog=_BACKLOG, dualstack_ipv6=address.host == "::"
+        )
+    except OSError as error:
+        raise StartupError(f"cannot listen on {address}: {error.strerror or error}") from error
+    listener.setblocking(False)
+    return listener
