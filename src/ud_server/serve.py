@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 import anyio
 
+from ud_proto.accounts.claims import index_claims_in_use
 from ud_server import housekeeping
 from ud_server.backup.route import add_backup_route
 from ud_server.daemon import Daemon
@@ -34,6 +35,7 @@ async def serving(daemon: Daemon, settings: Settings) -> AsyncIterator[str]:
         stack.callback(background.cancel_scope.cancel)
         background.start_soon(housekeeping.collect_garbage, daemon.node)
         background.start_soon(housekeeping.record_running_time, daemon.node)
+        background.start_soon(daemon.run_steps, index_claims_in_use(daemon.node.store))
         add_storage_routes(daemon)
         await stack.enter_async_context(fabric_service(daemon, settings.gip_bind))
         add_backup_route(daemon, router)

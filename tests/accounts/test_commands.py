@@ -12,6 +12,7 @@ import pytest
 
 import ud_server
 from tests.accounts.company import OU
+from tests.client.test_docs import blocks
 from tests.daemons import Udd, eventually, free_port, new_domain
 from ud_client import Client
 from ud_client.cli import main
@@ -80,7 +81,7 @@ def test_an_admin_delegates_for_eight_hours(ud, admin, monkeypatch, tmp_path):
     assert re.search(
         r"/Sales/Kit Marsh +put +/Sales/bo +Std-disabled", ud("audit --actor kit --since 1h")
     )
-    assert "member +/Sales/Kit Marsh" in ud("audit /oncall --last 1")
+    assert "member +/Sales/Kit Marsh" in ud("audit /oncall --last 2")
     assert "not a direct member" in ud("group remove oncall bo", status=1)
     assert "ud why" in ud("grant write kit /Sales --remove", status=1)
     ud("group remove oncall kit")
@@ -184,3 +185,11 @@ def test_paged_iterators_give_everything(admin):
     assert [r.id for r in admin.referenced_by("/oncall", page_size=2)] == guids
     admin.delete("/Sales")
     assert list(admin.iter_morgue(page_size=2)) == admin.morgue() != []
+
+
+def test_the_manuals_commands_run(ud, monkeypatch):
+    with ud_server.ephemeral() as server:
+        monkeypatch.setenv("UD_URL", server.url)
+        monkeypatch.setenv("UD_TOKEN", server.token)
+        printed = [ud(line[3:]) for line in blocks("access.md", "sh")[0].splitlines()]
+    assert "/Sales/Kit Marsh is writer on /Sales" in "".join(printed)

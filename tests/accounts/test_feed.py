@@ -49,7 +49,7 @@ def test_pages_of_any_size_give_the_same_changes(c, monkeypatch):
     }
     monkeypatch.setattr(feed_routes, "MAX_CHANGES_PER_PAGE", 7)
     assert Follower(reader, "").read(limit=1) == Follower(reader, "").read() == whole
-    first, second, *_ = reader.call("GET", "changes")["changes"] * 2
+    first = reader.call("GET", "changes")["changes"][0]
     assert Follower(reader, first["cursor"]).read() == whole[1:]
 
 

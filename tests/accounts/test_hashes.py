@@ -7,7 +7,6 @@ from ud_proto.accounts import hashes
 
 PASSWORD = "sésame"
 # Made by libxcrypt's crypt(3) and by OpenLDAP's slappasswd.
-# ruff: noqa: E501
 IMPORTED = [
     "{CRYPT}abXt5P3WjdfJE",
     "{CRYPT}$1$saltsalt$L32LRA1aCOPagi/CDImQj/",

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests.accounts.company import OU, outcome
+from ud_proto.api import paging
 
 
 def pages(c, target, between):
@@ -20,7 +21,8 @@ def pages(c, target, between):
 
 
 @pytest.mark.parametrize("listing", ["children", "morgue", "values", "referencedBy"])
-def test_writes_between_pages_cause_no_gap_and_no_repeat(c, listing):
+def test_writes_between_pages_cause_no_gap_and_no_repeat(c, listing, monkeypatch):
+    monkeypatch.setattr(paging, "_ITEMS_PER_SLICE", 6)
     unit, kit, numbers = c.create("/Big", OU), c.id("/Sales/kit"), iter(range(99, 0, -1))
     group = c.create("/all", "group")
 

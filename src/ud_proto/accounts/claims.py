@@ -13,10 +13,11 @@ from ud_proto.directory.store import Store
 from ud_proto.errors import DuplicateValue
 from ud_proto.schema.model import AttributeDef
 from ud_proto.search.indexes import Indexes
-from ud_proto.steps import Steps
+from ud_proto.steps import PAUSE, Steps, slices
 
 UNIQUE: Final = ("Std-uid", "Std-handle", "Std-uidNumber", "Std-gidNumber")
 
+_SCANNED_PER_SLICE: Final = 10_000
 _GRAMMARS: Final = {"Std-uid": check_login, "Std-handle": check_handle}
 
 
@@ -43,6 +44,19 @@ def index_claims(store: Store, name: str) -> Steps[None]:
     """Build in slices the index that the first call of ``claimants`` would build at once."""
     if definition := store.schema.attributes.get(store.ids[name]):
         yield from store.companion(Indexes).equality(definition).build()
+
+
+def index_claims_in_use(store: Store) -> Steps[None]:
+    """For a driver to run after boot. Else the first write of a login would hold up all others."""
+    entries = list(store.entries.values())
+    for name in UNIQUE:
+        guid = store.ids[name]
+        needle = guid.encode()
+        for some in slices(entries, _SCANNED_PER_SLICE):
+            yield PAUSE
+            if any(entry.may_mention(needle) and entry.values(guid) for entry in some):
+                yield from index_claims(store, name)
+                break
 
 
 def is_withheld(store: Store, entry: Entry, name: str, value: str) -> bool:

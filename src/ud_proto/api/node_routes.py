@@ -69,9 +69,10 @@ def get_morgue(call: Call) -> Steps[Response]:
             last_path=store.tree.path(entry) if entry.name else None,
         )
 
-    readable = {f"{e.usn_changed:020}": e for e in _tombstones(store) if call.rights.can_read(e)}
-    keys, cursor = asked_page(call).cut(readable)
-    return page_reply((yield from render_list(keys, lambda key: describe(readable[key]))), cursor)
+    tombstones, cursor = yield from asked_page(call).cut(
+        _tombstones(store), lambda e: f"{e.usn_changed:020}" if call.rights.can_read(e) else None
+    )
+    return page_reply((yield from render_list(tombstones, describe)), cursor)
 
 
 def run_gc(call: Call) -> Steps[Response]:

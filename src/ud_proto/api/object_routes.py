@@ -93,10 +93,10 @@ def get_object(call: Call) -> Response | Steps[Response]:
 def get_children(call: Call) -> Steps[Response]:
     """Live children, in caseless name order."""
     rights = call.rights
-    named = call.store.tree.children_by_name(call.target().id)
-    if not rights.reads_all:
-        named = {name: child for name, child in named.items() if rights.can_read(child)}
-    names, cursor = asked_page(call).cut(named)
+    named = dict(call.store.tree.children_by_name(call.target().id))
+    names, cursor = yield from asked_page(call).cut(
+        list(named), lambda name: name if rights.can_read(named[name]) else None
+    )
     children = [named[name] for name in names]
     return page_reply((yield from render_list(children, partial(child_summary, rights))), cursor)
 

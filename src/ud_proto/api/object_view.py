@@ -1,7 +1,7 @@
 """An entry as the object payload."""
 
 from functools import lru_cache
-from typing import cast
+from operator import attrgetter
 
 from ud_proto.access.rights import Rights
 from ud_proto.api.call import Call
@@ -85,14 +85,14 @@ def back_references(
     """Of a group that it knows only by name, a caller learns no more than that it is a member."""
     store = rights.store
     own_membership = store.ids["member"] if entry.id == rights.principal else None
-    holders = {
-        holder.id + attribute: (holder, attribute)
-        for holder, attribute in store.back_references.holders(entry.id)
-        if holder.stage is Stage.ALIVE
-        and (rights.can_read(holder) or (attribute == own_membership and rights.can_name(holder)))
-    }
-    keys, cursor = page.cut(holders)
-    return (yield from render_list(keys, lambda key: _back_reference(store, holders[key]))), cursor
+
+    def key(holder: Holder) -> str | None:
+        held_by, attribute = holder
+        shows = rights.can_name if attribute == own_membership else rights.can_read
+        return held_by.id + attribute if held_by.stage is Stage.ALIVE and shows(held_by) else None
+
+    holders, cursor = yield from page.cut(list(store.back_references.holders(entry.id)), key)
+    return (yield from render_list(holders, lambda holder: _back_reference(store, holder))), cursor
 
 
 def child_summary(rights: Rights, entry: Entry) -> ChildSummary:
@@ -132,8 +132,7 @@ def attribute_payload(
     if len(atoms) == 1 and atoms[0].value is not None and page.after is None:
         return AttributePayload(name, [_value(rights, atoms[0])])
     if None not in slots:
-        keys, cursor = page.cut(cast(dict[str, Atom], slots))
-        atoms = [slots[key] for key in keys]
+        atoms, cursor = yield from page.cut(atoms, attrgetter("key"))
     present = [atom for atom in atoms if atom.value is not None]
     absent = [atom for atom in atoms if atom.value is None]
     values = yield from render_list(present, lambda atom: _value(rights, atom))
