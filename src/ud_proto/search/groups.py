@@ -1,21 +1,16 @@
 """Membership, direct and through nesting. Expired values and deleted objects are no links."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 
+from ud_proto.access.holdings import lasts_until
 from ud_proto.directory.entry import Entry, Stage
 from ud_proto.directory.store import Store
 from ud_proto.merge import Atom
-from ud_proto.syntax import parse_timestamp
-
-_expiry_us = lru_cache(maxsize=4096)(parse_timestamp)
 
 
 def in_force(store: Store, atom: Atom, now_us: int) -> bool:
     """Whether a value is present and its ``expiry``, if it has one, is still ahead."""
-    if atom.meta and (expiry := atom.meta.get(store.ids["expiry"])):
-        return now_us < _expiry_us(expiry[0])
-    return atom.value is not None
+    return atom.value is not None and (not atom.meta or now_us < lasts_until(store, atom))
 
 
 def direct_groups(store: Store, guid: str, now_us: int) -> Iterator[Entry]:
