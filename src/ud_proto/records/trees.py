@@ -144,8 +144,8 @@ def _rewrite(hash_: str, changes: Sequence[Change], nodes: Nodes, builder: "_Bui
     nodes.retire(hash_, level)
     if level == 0:
         # Of the old keys, only the last can be a boundary.
-        candidates = {items[-1][0], *map(_key, changes)}
-        builder.add_entries(_merged(items, changes), sorted(candidates))
+        candidates = sorted([items[-1][0], *map(_key, changes)])
+        builder.add_entries(_merged(items, changes), candidates)
         return
     start = 0
     for child in items:
@@ -160,13 +160,14 @@ def _rewrite(hash_: str, changes: Sequence[Change], nodes: Nodes, builder: "_Bui
 def _merged(entries: list[Entry], changes: Sequence[Change]) -> list[Entry]:
     merged: list[Entry] = []
     start = 0
-    for key, entry in changes:
+    within = bisect_right(changes, entries[-1][0], key=_key)
+    for key, entry in changes[:within]:
         position = bisect_left(entries, key, start, key=_key)
         merged += entries[start:position]
         if entry:
             merged.append(entry)
-        start = position + (position < len(entries) and entries[position][0] == key)
-    return merged + entries[start:]
+        start = position + (entries[position][0] == key)
+    return merged + entries[start:] + [entry for _, entry in changes[within:] if entry]
 
 
 class _Builder:
@@ -190,7 +191,7 @@ class _Builder:
                 continue
             if trailing_zeros(key) >= self._shape.leaf_bits:
                 end = bisect_right(entries, key, key=_key)
-                if end and entries[end - 1][0] == key:
+                if end > start and entries[end - 1][0] == key:
                     self._fill_leaves(entries[start:end])
                     self._close(0)
                     start = end

@@ -15,6 +15,7 @@ PAGE_ROWS = 10_000
 _CHUNKS_AT_ONCE = 128
 _MAX_PARTS = 4
 
+_id = itemgetter(0)
 _AFTER = tuple_(bindparam("id", type_=staged.c.first_id.type), bindparam("key"))
 _CHUNKS = (
     select(staged.c.first_id, staged.c.key, staged.c.rows)
@@ -54,26 +55,22 @@ def pages(sql: Sql, session: int, type_: str) -> Iterator[list[Row]]:
             waiting += decode_rows(chunk.rows)
         id_, key, _ = chunks[-1]
         if len(waiting) >= due:
-            _sort(waiting)
+            waiting.sort(key=_id)
             # No chunk still to come starts before this id.
-            settled = bisect_left(waiting, id_, key=itemgetter(0))
+            settled = bisect_left(waiting, id_, key=_id)
             if settled:
                 yield _latest(waiting[:settled])
             del waiting[:settled]
             due = len(waiting) + PAGE_ROWS
     if waiting:
-        _sort(waiting)
+        waiting.sort(key=_id)
         yield _latest(waiting)
 
 
-def _sort(rows: list[Row]) -> None:
-    # Two stable passes on one plain key each beat one pass that compares tuples.
-    rows.sort(key=itemgetter(1))
-    rows.sort(key=itemgetter(0))
-
-
 def _latest(rows: list[Row]) -> list[Row]:
-    return list({row[0]: row for row in rows}.values())
+    if len(set(map(_id, rows))) == len(rows):
+        return rows
+    return list({row[0]: row for row in sorted(rows, key=itemgetter(0, 1))}.values())
 
 
 class UsedBlocks:
