@@ -17,7 +17,7 @@ MAX_MESSAGE_BYTES: Final = 16 * 1024 * 1024
 MAX_COUNT: Final = 2**62
 
 _PLAIN, _COMPRESSED = 0, 1
-_COMPRESS_ABOVE_BYTES: Final = 1024
+_COMPRESS_ABOVE_BYTES: Final = 256
 
 Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
 Id = Annotated[str, Meta(min_length=36, max_length=36)]
