@@ -40,7 +40,10 @@ def old_directory():
             f"cn: Zoë {login}\nsn: Doe\ncn;lang-de: Zoe\njpegPhoto:: /9j/AA==\n"
             f"roomNumber: 007\nuserPassword: {hashed}\n"
         )
-    yield f"dn: cn=All\\, Staff,{SUFFIX}\nobjectClass: groupOfNames\ncn: All, Staff\nmember: uid=ssha,ou=People,{SUFFIX}\n"
+    yield (
+        f"dn: cn=All\\, Staff,{SUFFIX}\nobjectClass: groupOfNames\ncn: All, Staff\n"
+        f"member: uid=ssha,ou=People,{SUFFIX}\n"
+    )
     yield (
         f"dn: cn=wiki,{SUFFIX}\nobjectClass: organizationalRole\n"
         "objectClass: simpleSecurityObject\ncn: wiki\nuserPassword: wiki pass\n"
