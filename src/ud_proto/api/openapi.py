@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from inspect import cleandoc
 from types import NoneType, UnionType
 from typing import Any, Final, Literal, Union, get_args, get_origin
 
@@ -56,7 +55,7 @@ def _operation(route: Route, components: Json) -> Json:
     refusal = {"description": "A refusal, with its code.", "content": content(ErrorPayload)}
     operation = {
         "operationId": "_".join(re.findall(r"\w+", route.method.lower() + route.path)),
-        "summary": cleandoc(route.handler.__doc__ or "").partition("\n")[0],
+        "summary": (route.handler.__doc__ or "").partition("\n")[0],
         "description": _CALLERS[route.access or Access.ROOT_ADMIN],
         "parameters": [
             *(
@@ -114,5 +113,5 @@ def _class_schema(cls: type, components: Json, closed: bool) -> Json:
         ],
     }
     if cls.__doc__:
-        schema["description"] = cleandoc(cls.__doc__).replace("``", "`")
+        schema["description"] = " ".join(cls.__doc__.split()).replace("``", "`")
     return {**schema, "additionalProperties": False} if closed else schema
