@@ -17,6 +17,7 @@ PURE_MODULES = {
     *("uuid", "weakref", "zlib"),
     *("attrs", "cattrs", "cryptography", "msgspec", "orjson", "ud_proto"),
     *("bcrypt", "jsonschema_rs", "regress", "rfc8785", "zstandard"),
+    "passlib.registry",  # only to verify, which draws no salt
 }
 SEEDED_IN_TESTING = {"hypothesis", "random"}
 IMPURE_CALLS = {"open", "print", "input", "now", "utcnow", "today", "uuid1", "uuid4", "urandom"}
