@@ -29,11 +29,12 @@ def add_backup_route(daemon: Daemon, router: Router) -> None:
     async def stream(request: Request, body: Body) -> Response | StreamedResponse:
         # The directory API judges the caller, as for any route, and only the body comes from here.
         verdict = await daemon.answer(request)
-        if verdict.status != 200 or body.head_only:
+        if verdict.status != 200:
             return verdict
         chunks = _chunks(daemon)
         try:
-            await anext(chunks)
+            if not body.head_only:
+                await anext(chunks)
         except (StartupError, OSError) as error:
             raise StorageFailed(f"cannot take a backup: {error}") from error
         return StreamedResponse(200, verdict.headers, chunks)
