@@ -228,7 +228,7 @@ def test_a_guid_used_again_beats_the_tombstone_that_a_peer_still_holds(domain):
 
 
 def test_a_guid_used_again_loses_to_the_latch_that_a_peer_still_holds(domain):
-    a, b = domain.replicas(2)
+    a, _ = domain.replicas(2)
     a.create_with_guid(CHOSEN, "first life")
     a.shred(CHOSEN)
     domain.meet()
@@ -315,3 +315,20 @@ def test_dead_invocations_leave_the_vector_unless_an_atom_cites_them(domain):
     domain.converge()
     check_converged(domain.machines, tombstones=True)
     assert a.journal() == b.journal() == []
+
+
+def test_a_facet_that_lists_a_purged_attribute_compiles_as_where_it_is_a_tombstone(domain):
+    a, b = domain.replicas(2)
+    a.create(f"{SCHEMA}/Acme", "schemaNamespace")
+    tint = a.define("Acme/tint")
+    domain.meet()
+    a.delete(tint)
+    facet = b.create(f"{SCHEMA}/Acme/tinted", "facetDefinition", attributes=tint)
+    link = domain.link(a, b)
+    for sender in (b, a):
+        link.step(sender.machine)
+    domain.cut(link)
+    domain.wait(181 * DAY)
+    a.gc()
+    domain.converge()
+    assert a.store.schema.facets[facet].attributes == {}

@@ -29,7 +29,7 @@ def freeze(machine):
 
 
 def test_reverted_disk(domain):
-    a, b = domain.replicas(2)
+    a, _ = domain.replicas(2)
     image = a.machine.disk
     names = write(a, "before", 5)
     domain.meet()

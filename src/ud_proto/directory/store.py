@@ -107,6 +107,8 @@ class Store:
                 self.alarms = Journal()
             case _:
                 self.state.apply(effect)
+                if self._schema is not None and self._schema.awaits_arrivals:
+                    self._schema = None
 
     def apply_change(self, change: Change, at_us: int) -> list[Atom]:
         """Returns the atoms that the change displaced."""

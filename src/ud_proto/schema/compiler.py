@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, TypeVar
 
 from ud_proto.directory.entry import Entry, Stage
+from ud_proto.merge import knows_write
 from ud_proto.naming import fold, is_keystring, wire_name
 from ud_proto.schema.ids import DEFINITION_CLASSES
 from ud_proto.schema.model import (
@@ -119,12 +120,16 @@ class _Compiler:
     ) -> dict[str, T]:
         """What a reference attribute names. Tombstones compile out; anything else must join."""
         found = {}
-        for guid in sorted(entry.values(self._ids[attribute])):
+        atoms = entry.references(self._ids[attribute])
+        for guid, atom in sorted((a.value, a) for a in atoms.values() if a.value is not None):
             target = self._store.entries.get(guid)
             if guid in joined:
                 found[guid] = joined[guid]
             elif target is None or target.stage is Stage.INCOMPLETE:
-                raise _CannotJoin(f"{attribute} names {guid}, which has not arrived")
+                # The vector vouches for all that the writer had, so then it has been purged.
+                if not knows_write(self._store.state.vector(), atom):
+                    self._schema.awaits_arrivals = True
+                    raise _CannotJoin(f"{attribute} names {guid}, which has not arrived")
             elif target.stage is Stage.ALIVE:
                 fits = target.class_id == self._ids[kind]
                 problem = "quarantined" if fits else f"not of class {kind}"

@@ -77,6 +77,7 @@ class Schema:
     attributes_by_name: dict[str, AttributeDef] = Factory(dict)
     attributes_by_alias: dict[str, AttributeDef] = Factory(dict)
     classes_by_name: dict[str, ClassDef] = Factory(dict)
+    awaits_arrivals: bool = False  # so the end of a pull may change it
 
     def attribute_named(self, name: str) -> AttributeDef:
         folded = fold(name)

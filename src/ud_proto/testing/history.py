@@ -11,7 +11,7 @@ from ud_proto.directory.effects import JournalEntry
 from ud_proto.directory.entry import Entry
 from ud_proto.directory.knobs import Windows, windows
 from ud_proto.directory.store import Store
-from ud_proto.merge import EXISTENCE, LATCH, Atom, Slot, Stamp
+from ud_proto.merge import EXISTENCE, LATCH, Atom, Slot, Stamp, dominates
 from ud_proto.testing.fleet import Fleet
 from ud_proto.testing.machine import Machine
 from ud_proto.wal import log_header, read_frames
@@ -115,6 +115,12 @@ class History:
             e._replace(purged=False) if e.machine is machine and e.at_us >= image_at_us else e
             for e in self.erasures
         ]
+
+    def note_rejoin(self, old: Store, fresh: Store, unsent: list[dict[str, Any]]) -> None:
+        self.rejoin_files += unsent
+        if not dominates(fresh.state.vector(), old.state.purged):
+            # The operator chose the side that missed those deletions, and they cannot be sent.
+            self.erasures = [erasure._replace(purged=False) for erasure in self.erasures]
 
     def _note_durable(self, machine: Machine, frames: bytes) -> None:
         whole = 0

@@ -181,6 +181,13 @@ class _Run:
                 self._collect(other)
 
     def _crash(self, machine: Machine) -> None:
+        """At the worst moment: with a write not yet synced, and its peers asking for more."""
+        self._request(machine, self._workload.next_operation(machine.store))
+        for link in self._fleet.links:
+            if machine in link.ends:
+                link.ends[machine].poll()
+                while link.deliver(machine):
+                    pass
         self._note(machine, "crash")
         self._fleet.isolate(machine)
         machine.crash(written=self._random.choice((0, 1, self._random.random())))
@@ -212,7 +219,9 @@ class _Run:
     def _rejoin(self, machine: Machine, source: Machine) -> None:
         if source.store.state.joined:
             self._note(machine, "rejoin", source)
-            self._history.rejoin_files += self._fleet.rejoin(machine, source)
+            old = machine.store
+            unsent = self._fleet.rejoin(machine, source)
+            self._history.note_rejoin(old, machine.store, unsent)
 
     def _heal(self) -> None:
         fleet = self._fleet
@@ -223,8 +232,12 @@ class _Run:
             if not machine.running:
                 machine.boot()
         # Where two nodes have each purged what the other missed, an operator has to choose.
-        anchor = self._random.choice([m for m in fleet.machines if m.store.state.joined])
-        for link in fleet.sync():
+        links = fleet.sync()
+        ends = [end for link in links for end in link.ends.values()]
+        stale = {e.machine for e in ends if (r := e.session.refusal) and r.code == "must-rejoin"}
+        joined = [machine for machine in fleet.machines if machine.store.state.joined]
+        anchor = self._random.choice([m for m in joined if m not in stale] or joined)
+        for link in links:
             if anchor in link.ends and link.ends[anchor].session.refusal:
                 self._rejoin(link.opposite(anchor).machine, anchor)
         for pair in combinations(fleet.machines, 2):
