@@ -110,6 +110,11 @@ def test_a_written_schema_is_kept_and_faults_name_their_lines(ud, name):
     assert "in/a.ndjson, line 1: bad_id" in ud("push", "in", status=1)
     write("in/a.ndjson", [record("a", {"n": reference(b"absent")})])
     assert "is not in in/files" in ud("push", "in", status=1)
+    write("in/a.ndjson", ndjson([record("a"), record("b")]).replace(b"\n", b"\r"))
+    assert "1 added" in ud("push", "in")
+    write("in/schemas/note.schema.json", b'{"private": true}')
+    assert "should be named Note.json" in ud("push", "in", status=1)
+    Path("in/schemas/note.schema.json").unlink()
     write("in/a.ndjson", b"")
     assert "has no records" in ud("push", "in", status=1)
 

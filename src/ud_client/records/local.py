@@ -4,6 +4,7 @@ import codecs
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ Progress = Callable[[str, int, int | None], None]
 """Told an activity, how many things are done, and of how many if that is known."""
 
 _PROGRESS_EVERY = 5000
+_EXPECTED = 'each line should be one {"id", "type", "data"} object, in UTF-8'
 _TABLES = """
     PRAGMA journal_mode = OFF;
     CREATE TABLE records (type, id, hash, private, path, number, line, UNIQUE (type, id));
@@ -78,6 +80,7 @@ class LocalFolder:
         """For each type: the folder's schema, or else the collection's, or else an inferred one."""
         chosen = dict(self.schemas)
         for type_ in sorted((self._shapes | self._private_shapes).keys() - chosen.keys()):
+            self._refuse_misnamed_schema(type_)
             chosen[type_] = self._schema_for(type_, current.get(type_))
         return chosen
 
@@ -110,11 +113,12 @@ class LocalFolder:
     def _read_records(self, path: Path, progress: Progress) -> None:
         shown = str(path)
         with path.open("rb") as file:
-            for number, line in ndjson_lines(file):
+            for number, line in ndjson_lines(chain.from_iterable(map(bytes.splitlines, file))):
                 try:
                     record = parse_record(line)
                 except InputError as error:
-                    raise FolderError(f"{path}, line {number}: {error}") from None
+                    hint = f" ({_EXPECTED})" if error.code in ("syntax", "bad_envelope") else ""
+                    raise FolderError(f"{path}, line {number}: {error}{hint}") from None
                 row = record.type, record.id, sha256_hex(record.text), record.private
                 try:
                     self._index.execute(
@@ -141,6 +145,18 @@ class LocalFolder:
                 f"{place}: the {row[0]} {row[1]!r} is also at {path}, line {number}, "
                 "with other contents; keep one of them"
             )
+
+    def _refuse_misnamed_schema(self, type_: str) -> None:
+        """Passing over it could publish records that it was meant to keep private."""
+        for name in self.schemas:
+            unused = not self._index.execute(
+                "SELECT 1 FROM records WHERE type = ?", (name,)
+            ).fetchone()
+            if unused and name.casefold().removesuffix(".schema") == type_.casefold():
+                folder = self.path / layout.SCHEMAS
+                raise FolderError(
+                    f"{folder / name}.json should be named {type_}.json, as the type is"
+                )
 
     def _schema_for(self, type_: str, current: dict[str, Any] | None) -> dict[str, Any]:
         if current is not None and current.get("$comment") != MARK:

@@ -122,12 +122,22 @@ def _record_text(id_: str, type_: str, data: bytes) -> bytes:
     return b'{"id":%b,"type":%b,"data":%b}' % (orjson.dumps(id_), orjson.dumps(type_), data)
 
 
+class _UnusualNumber(Exception):
+    """orjson would not write this number as ECMAScript does."""
+
+
 def _plain_number(literal: str) -> float:
-    """A number in a form that orjson writes as ECMAScript does; ValueError if it has none."""
     number = float(literal)
     if number and not 1e-4 <= abs(number) < 1e15:
-        raise ValueError(literal)
+        raise _UnusualNumber
     return int(number) if number.is_integer() else number
+
+
+def _spelled_number(literal: str) -> float | orjson.Fragment:
+    try:
+        return _plain_number(literal)
+    except _UnusualNumber:
+        return orjson.Fragment(canonical(float(literal)))
 
 
 class _PlainEnvelope(msgspec.Struct, gc=False, forbid_unknown_fields=True):
@@ -140,6 +150,7 @@ class _PlainEnvelope(msgspec.Struct, gc=False, forbid_unknown_fields=True):
 
 
 _decode_plain = msgspec.json.Decoder(_PlainEnvelope, float_hook=_plain_number).decode
+_decode_spelled = msgspec.json.Decoder(_PlainEnvelope, float_hook=_spelled_number).decode
 
 
 @lru_cache(maxsize=1024)
@@ -152,8 +163,13 @@ def _middle(type_: str) -> bytes:
 def _parse_quickly(line: bytes) -> Record | None:
     """The record, if the line provably breaks no rule that needs a scan."""
     try:
-        plain = _decode_plain(line)
-        data = orjson.dumps(plain.data, option=_SORTED)
+        try:
+            plain = _decode_plain(line)
+            data = orjson.dumps(plain.data, option=_SORTED)
+        except _UnusualNumber:
+            plain = _decode_spelled(line)
+            data = orjson.dumps(plain.data, option=_SORTED)
+            plain.data = orjson.loads(data)
         text = b"".join((b'{"id":', orjson.dumps(plain.id), _middle(plain.type), data, b"}"))
     except (ValueError, TypeError, RecursionError):
         return None

@@ -26,7 +26,7 @@ class RecordsSettings:
     files_url: str | None = None
     anonymous_budget: int = ANONYMOUS_BUDGET  # 0 is no limit
     caller_budget: int = CALLER_BUDGET
-    # An honest batch of the largest size takes a tenth of this.
+    # Far above what a full batch takes against an honest schema.
     check_cpu_seconds: float = 30
 
 

@@ -2,8 +2,10 @@
 
 import gc
 import pickle
+import resource
 import signal
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -15,6 +17,8 @@ from ud_server.records.packing import Packed
 
 # Compiled schemas are kept for the pushes in progress.
 _CACHED_PUSHES = 8
+# A schema can be built to make errors without end.
+_MEMORY_BYTES = 2 * 1024**3
 
 
 @lru_cache(_CACHED_PUSHES)
@@ -47,6 +51,9 @@ def _run(cpu_seconds: float, check: Callable[..., Any], arguments: tuple[Any, ..
 
 
 def main() -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with suppress(ValueError):  # the limit is lower already, or the system has none
+        resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY_BYTES, _MEMORY_BYTES))
     gc.freeze()
     gc.set_threshold(100_000)  # a batch is many small objects and no cycles
     with open(0, "rb") as jobs, open(1, "wb") as outcomes:
