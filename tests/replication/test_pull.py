@@ -275,3 +275,16 @@ def test_a_lost_message_and_another_version_are_errors(domain):
         link.inject(a.machine, data)
     with pytest.raises(ProtocolError, match="speaks version 9"):
         link.inject(a.machine, b"\x09" + data[1:])
+
+
+def test_a_joiner_turns_to_its_other_peer_when_its_source_goes(narrow_domain):
+    a, b = narrow_domain.replicas(2)
+    c = narrow_domain.newcomer()
+    first, second = narrow_domain.link(a, c), narrow_domain.link(b, c)
+    exchange(first, 20)
+    narrow_domain.settle([second])
+    position = c.node.log_position
+    narrow_domain.cut(first)
+    assert c.node.log_position > position, "nothing would make a driver poll"
+    narrow_domain.settle()
+    assert c.call("GET", "digest") == b.call("GET", "digest")

@@ -9,10 +9,11 @@ from msgspec import msgpack
 from ud_proto.directory.entry import Entry, Stage
 from ud_proto.directory.store import Store
 from ud_proto.merge import Atom
+from ud_proto.steps import slices
 
 _BYTES: Final = 16
 # About 10 ms of hashing.
-_ATOMS_PER_SLICE: Final = 10_000
+_ATOMS_PER_SLICE: Final = 5_000
 
 _pack = msgpack.Encoder(order="sorted").encode
 
@@ -24,7 +25,7 @@ def show(digest: int) -> str:
 class Digests:
     """A store's companion: each live object's hash, made again only after the object changes.
 
-    Hashes combine by XOR, so the digest of any set of objects is independent of their order.
+    Hashes of atoms combine by XOR, so order does not matter and a second toggle takes one out.
     """
 
     def __init__(self, store: Store) -> None:
@@ -49,30 +50,33 @@ class Digests:
         return show(self._total)
 
     def _note_change(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
-        self._stale[entry.id] = entry
+        hashed = entry.id in self.objects
+        if entry.stage is not Stage.ALIVE and not hashed:
+            self._stale.pop(entry.id, None)
+        elif hashed and entry.has_loose and entry.stage is Stage.ALIVE:
+            # It may be a huge group, which a steady writer would keep from ever being finished.
+            self._toggle(entry, [*removed, *added])
+        else:
+            self._stale[entry.id] = entry
+
+    def _toggle(self, entry: Entry, atoms: Sequence[Atom]) -> None:
+        digest, header = 0, _pack((entry.id, entry.class_id, entry.system))
+        for a in atoms:
+            if a.value is not None:
+                fact = _pack((a.attribute, a.key, a.value, a.meta, a.version, a.at_us, a.origin))
+                digest ^= int.from_bytes(blake2b(header + fact, digest_size=_BYTES).digest())
+        self.objects[entry.id] ^= digest
+        self._total ^= digest
 
     def _refresh(self) -> Iterator[None]:
         hashed = 0
         while self._stale:
             guid, entry = self._stale.popitem()
-            digest = 0
+            self._total ^= self.objects.pop(guid, 0)
             if entry.stage is Stage.ALIVE:
-                facts = [atom for atom in entry.atoms() if atom.value is not None]
-                # An object that changes between two slices is stale again, and is done over.
-                for start in range(0, len(facts), _ATOMS_PER_SLICE):
-                    part = facts[start : start + _ATOMS_PER_SLICE]
-                    digest ^= _hash_atoms(entry, part)
-                    if (hashed := hashed + len(part)) >= _ATOMS_PER_SLICE:
+                self.objects[guid] = 0
+                for atoms in slices(entry.atoms(), _ATOMS_PER_SLICE):
+                    self._toggle(entry, atoms)
+                    if (hashed := hashed + len(atoms)) >= _ATOMS_PER_SLICE:
                         hashed = 0
                         yield
-            self._total ^= self.objects.pop(guid, 0) ^ digest
-            if digest:
-                self.objects[guid] = digest
-
-
-def _hash_atoms(entry: Entry, atoms: list[Atom]) -> int:
-    digest, header = 0, _pack((entry.id, entry.class_id, entry.system))
-    for a in atoms:
-        fact = _pack((a.attribute, a.key, a.value, a.meta, a.version, a.at_us, a.origin))
-        digest ^= int.from_bytes(blake2b(header + fact, digest_size=_BYTES).digest())
-    return digest

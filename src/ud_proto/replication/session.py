@@ -1,6 +1,6 @@
 """One channel to one peer: a pull in each direction, both standing open."""
 
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from ud_proto.clock import Now
 from ud_proto.directory.state import NodeState
@@ -12,6 +12,7 @@ from ud_proto.replication.messages import (
     Message,
     ProtocolError,
     Refusal,
+    RefusalCode,
     decode_message,
     encode_message,
 )
@@ -25,6 +26,11 @@ from ud_proto.replication.positions import (
 )
 from ud_proto.replication.puller import apply_chunk, clock_fault
 from ud_proto.replication.shape import check_chunk
+
+_MIRRORED: Final[dict[RefusalCode, RefusalCode]] = {
+    "must-rejoin": "peer-must-rejoin",
+    "peer-must-rejoin": "must-rejoin",
+}
 
 
 class Lag(NamedTuple):
@@ -52,7 +58,7 @@ class Session:
         self._rewinds = 0
         self._asks = self._asked = self._answered = self._digest_ask = 0
         self._lasting_refusal: Refusal | None = None
-        self._vetted_horizon = 0
+        self._heard = now
         self._cloned = False
         self._idle_at: int | None = None  # the log position at which there was nothing to say
         self._outbox.deadline_us = now.monotonic_us
@@ -76,8 +82,7 @@ class Session:
         ours, theirs = self._own_refusal(), self._peer.refusal if self._peer else None
         if theirs is not None or ours is None:
             return theirs
-        mirror = {"must-rejoin": "peer-must-rejoin", "peer-must-rejoin": "must-rejoin"}
-        return Refusal(mirror.get(ours.code, ours.code), ours.reason)  # type: ignore[arg-type]
+        return Refusal(_MIRRORED.get(ours.code, ours.code), ours.reason)
 
     @property
     def progress(self) -> tuple[int, int]:
@@ -119,8 +124,7 @@ class Session:
         message = self._outbox.next_message(stance, self._puller(stance), now)
         if self._asked < self._asks:
             self._outbox.deadline_us = now.monotonic_us
-        # A joiner's sessions wait for each other, which no log frame announces.
-        self._idle_at = node.log_position if message is None and not stance.joining else None
+        self._idle_at = node.log_position if message is None else None
         return None if message is None else encode_message(message)
 
     def handle_message(self, data: bytes, now: Now) -> None:
@@ -131,7 +135,7 @@ class Session:
         if message.sequence > self._received:
             raise ProtocolError("a message was lost on a channel that must be reliable")
         self._received += 1
-        self._idle_at = None
+        self._idle_at, self._heard = None, now
         if message.chunk is not None:
             check_chunk(self._node.store, message.chunk, message.head)
         first = self._peer is None
@@ -194,10 +198,8 @@ class Session:
         peer, state = self._peer, self._state
         if self._lasting_refusal is not None or peer is None or peer.joining:
             return self._lasting_refusal
-        if self._vetted_horizon != state.purge_horizon:
-            if has_missed_deletions(peer, state):
-                return too_old(peer.machine_id, state.machine_id, "must-rejoin")
-            self._vetted_horizon = state.purge_horizon
+        if has_missed_deletions(peer, state):
+            return too_old(peer.machine_id, state.machine_id, "must-rejoin")
         return None
 
     def _stance(self) -> Stance:
@@ -266,6 +268,9 @@ class Session:
     def _release_source(self) -> None:
         if self._context.source is self:
             self._context.source = None
+            if not self._state.joined:
+                # Any frame has the driver poll the other sessions, and one of them takes over.
+                self._node.record_running_time(self._heard)
 
 
 def _clone_text(machine_id: str) -> str:

@@ -75,6 +75,7 @@ class _Run:
             self._revert: random.choice((0, 0, 0.5, 1.5)),
             self._rejoin_if_refused: random.choice(sometimes),
             self._release: 0.3,
+            self._read_digest: 2,
         }
 
     def play(self, steps: int) -> Counter[str]:
@@ -92,13 +93,15 @@ class _Run:
                 self._note(machine, "boot")
                 machine.boot()
         self._heal()
+        history.watch(rebuilt := fleet.join(random.choice(fleet.machines)))
+        fleet.connect(rebuilt, fleet.founder)
         checks.check_converged(fleet.machines, tombstones=False)
         checks.check_accounted(history, fleet.machines)
         for machine in fleet.machines:
             checks.check_recoverable(machine)
             checks.check_shredded(history, machine)
         self._age_equally()
-        checks.check_converged([*fleet.machines, fleet.join()], tombstones=True)
+        checks.check_converged(fleet.machines, tombstones=True)
         checks.check_nothing_lingers(history, fleet.founder.store)
         checks.check_ageing(history)
         checks.check_journals(history)
@@ -122,6 +125,10 @@ class _Run:
 
     def _collect(self, machine: Machine) -> None:
         self._request(machine, _GC)
+
+    def _read_digest(self, machine: Machine) -> None:
+        """From then on the node keeps it up as it goes."""
+        machine.send("GET", "digest")
 
     def _release(self, machine: Machine) -> None:
         if machine.store.state.quarantine:
@@ -254,6 +261,7 @@ class _Run:
 
     def _age_equally(self) -> None:
         """Twice, since a purge leaves absences in the objects that referred to it."""
+        self._fleet.settle()
         for _ in range(2):
             self._fleet.wait(_BEYOND_EVERYTHING_S)
             for machine in self._fleet.machines:

@@ -143,6 +143,10 @@ class Workload:
         return self._write(self._pick_id("user"), "Std-manager", self._pick_id("user"))
 
     def _set_credentials(self) -> Operation | None:
+        user = self._pick_id("user")
+        if user and self._random.random() < 0.25:
+            ending, body = self._random.choice((("keys", {"scope": "read"}), ("posix", None)))
+            return Operation("POST", f"objects/{user}/{ending}", body)
         name, text = self._random.choice(
             (
                 ("Std-password", "{SHA}" + f"{next(self._serial):026}A="),
@@ -150,7 +154,7 @@ class Workload:
                 ("Std-uid", self._random.choice(("kit", "ola"))),
             )
         )
-        return self._write(self._pick_id("user"), name, text)
+        return self._write(user, name, text)
 
     def _move(self) -> Operation | None:
         if (
