@@ -119,6 +119,15 @@ def test_the_later_claim_to_a_posix_id_is_withheld():
     assert attribute_names(line.ask(wire.search(f"cn=rival,{SUFFIX}"))) == ["objectClass", "cn"]
 
 
+def test_nobody_binds_while_a_merge_leaves_two_users_with_one_login():
+    directory = with_kit()
+    directory.put("/kit", "Std-uid", "kit")
+    arrive(directory, directory.create("/rival"), "Std-uid", "KIT", age_us=0)
+    assert codes(Line(directory).ask(BIND + wire.bind("kit", PASSWORD))) == [49, 49]
+    directory.put("/rival", "Std-uid", "rival")
+    assert codes(Line(directory).ask(BIND)) == [0]
+
+
 def start_long_search(directory, **options):
     line = bound(directory)
     line.ask(wire.search(KIT))

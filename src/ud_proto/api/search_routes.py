@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
-from itertools import islice
 from typing import Final
 
 import orjson
@@ -29,7 +28,6 @@ DEFAULT_PAGE_SIZE: Final = 1000
 MAX_PAGE_SIZE: Final = 10_000
 # A page ends early once it is this large, so that a few huge groups cannot add up.
 MAX_PAGE_BYTES: Final = 8 << 20
-_VALUES_PER_SLICE: Final = 5000
 
 _SCOPES: Final = {
     "base": Scope.BASE,
@@ -124,11 +122,10 @@ def _hit(scene: Scene, subject: Subject, fields: Iterable[Field]) -> Steps[Searc
     definition = store.schema.classes.get(entry.class_id)
     hit = SearchHit(entry.id, store.tree.path(entry), definition.name if definition else "", {})
     for field in fields:
-        remaining = iter(field.values(subject, scene))
-        values = list(islice(remaining, _VALUES_PER_SLICE))
-        if len(values) == _VALUES_PER_SLICE:
-            while more := list(islice(remaining, _VALUES_PER_SLICE)):
-                values += more
+        values: list[str] = []
+        for number, some in enumerate(field.value_slices(subject, scene)):
+            values += some
+            if number:
                 yield PAUSE
         if values:
             hit.attributes[field.name] = sorted(values)

@@ -9,6 +9,7 @@ from ud_proto.access.writes import check_credentials
 from ud_proto.accounts import passwords
 from ud_proto.accounts.claims import claimants, index_claims
 from ud_proto.directory.entry import Entry
+from ud_proto.directory.store import Store
 from ud_proto.errors import RateLimited
 from ud_proto.ldap import ber, responses
 from ud_proto.ldap.requests import Bind
@@ -35,10 +36,12 @@ def bind(session: Session, request: Bind) -> Steps[bytes]:
     try:
         if "=" in name:
             rdns = read_dn(name)
+            yield from index_claims(store, "Std-uid")
             nearest, beyond = store.companion(Addresses).nearest(rdns)
             # Every spelling of a DN counts against one allowance of failures.
             spelled = "/".join(rdn.value for rdn in rdns)
-            caller = yield from _check(session, None if beyond else nearest, spelled, password)
+            entry = None if beyond or not nearest or _shares_login(store, nearest) else nearest
+            caller = yield from _check(session, entry, spelled, password)
         else:
             caller = yield from passwords.log_in(
                 accounts, name, password, session.client, session.clock
@@ -50,6 +53,12 @@ def bind(session: Session, request: Bind) -> Steps[bytes]:
         yield from index_claims(store, attribute)
     session.caller = caller
     return responses.SUCCESS
+
+
+def _shares_login(store: Store, entry: Entry) -> bool:
+    """Applications bind by DN but know users by login, and could admit one as the other."""
+    login = entry.value(store.ids["Std-uid"])
+    return login is not None and len(claimants(store, "Std-uid", login)) > 1
 
 
 def _check(session: Session, entry: Entry | None, name: str, password: bytes) -> Steps[Caller]:

@@ -2,19 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import islice
 from typing import Final, NamedTuple
 
 from ud_proto.directory.entry import Entry
 from ud_proto.ldap import ber, responses
 from ud_proto.ldap.values import Encoder, encoder_of
 from ud_proto.search.catalog import Catalog
-from ud_proto.search.fields import EmptyField, Field, LinkField, StoredField
+from ud_proto.search.fields import VALUES_PER_SLICE, EmptyField, Field, LinkField, StoredField
 from ud_proto.search.identity_fields import ClassField, NamingField
 from ud_proto.search.scene import Scene, Subject
 from ud_proto.steps import PAUSE, Steps
 
-_VALUES_PER_SLICE: Final = 1000
 # Other spellings of ``member``, which ``*`` returns only on entries of the class that has them.
 _CLASS_OF_MIRROR: Final = {"uniqueMember": "groupOfUniqueNames", "memberUid": "posixGroup"}
 _ONLY_BY_NAME: Final = ("Std-rdnType", "distinguishedName", "name")
@@ -89,11 +87,12 @@ class Selection:
     def encode_in_slices(self, scene: Scene, subject: Subject) -> Steps[bytes]:
         dn, parts, columns = self._start(scene, subject)
         for column in columns:
-            remaining, values = iter(column.field.values(subject, scene)), []
-            while some := _encoded(scene, column, islice(remaining, _VALUES_PER_SLICE)):
-                values.append(b"" if self._types_only else b"".join(some))
-                if self._types_only or len(some) < _VALUES_PER_SLICE:
-                    break
+            values = []
+            for some in column.field.value_slices(subject, scene):
+                if some:
+                    values.append(
+                        b"" if self._types_only else b"".join(_encoded(scene, column, some))
+                    )
                 yield PAUSE
             if values:
                 parts.append(responses.attribute(column.description, values))
@@ -141,7 +140,7 @@ class Selection:
 
 
 def is_large(entry: Entry) -> bool:
-    return entry.has_loose and sum(map(len, entry.loose_attributes().values())) > _VALUES_PER_SLICE
+    return entry.has_loose and sum(map(len, entry.loose_attributes().values())) > VALUES_PER_SLICE
 
 
 def _encoded(scene: Scene, column: Column, values: Iterable[str]) -> list[bytes]:

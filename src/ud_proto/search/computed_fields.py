@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import Final
 
+from ud_proto.accounts.standing import stands_until
 from ud_proto.clock import US_PER_SECOND
 from ud_proto.search.fields import ComputedField
 from ud_proto.search.rules import BOOLEAN, CASELESS, INTEGER, TIMESTAMP
 from ud_proto.search.scene import Scene, Subject
-from ud_proto.syntax import format_timestamp, parse_timestamp
+from ud_proto.syntax import format_timestamp
 
 SUBSCHEMA_DN: Final = "cn=Subschema"
 
@@ -19,19 +20,11 @@ def _whole_seconds(us: int) -> str:
     return format_timestamp(us - us % US_PER_SECOND)
 
 
-def _is_locked(subject: Subject, scene: Scene) -> bool:
-    values, ids = subject.values, scene.ids
-    expiries = values.get(ids["Std-accountExpires"], ())
-    return "true" in values.get(ids["Std-disabled"], ()) or any(
-        parse_timestamp(expiry) <= scene.now_us for expiry in expiries
-    )
-
-
 def _account_state(locked: str, open_: str | None) -> Callable[[Subject, Scene], str | None]:
     def compute(subject: Subject, scene: Scene) -> str | None:
         if not subject.readable or subject.entry.class_id != scene.ids["user"]:
             return None
-        return locked if _is_locked(subject, scene) else open_
+        return locked if stands_until(scene.store, subject.entry) <= scene.now_us else open_
 
     return compute
 

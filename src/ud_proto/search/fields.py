@@ -2,12 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, Set
-from typing import TypeAlias
+from itertools import chain
+from typing import Final, TypeAlias
 
 from ud_proto.schema.model import AttributeDef
 from ud_proto.search.groups import in_force
 from ud_proto.search.rules import CASELESS, REFERENCE, Rule, rule_of
 from ud_proto.search.scene import Scene, Subject
+from ud_proto.steps import slices
+
+VALUES_PER_SLICE: Final = 1000
 
 Test: TypeAlias = Callable[[Subject], bool | None]
 """True, False, or None for Undefined."""
@@ -41,7 +45,11 @@ class Field(ABC):
 
     @abstractmethod
     def values(self, subject: Subject, scene: Scene) -> Iterable[str]:
-        """Safe to consume across writes, which a huge set needs."""
+        """For use at once."""
+
+    def value_slices(self, subject: Subject, scene: Scene) -> Iterator[list[str]]:
+        """The same a bounded amount of work at a time, safe to consume across writes."""
+        yield list(self.values(subject, scene))
 
     def key(self, text: str, scene: Scene) -> str:
         """What equality compares. Raises ``SyntaxViolation`` or ``InvalidName``."""
@@ -90,14 +98,18 @@ class LinkField(Field):
         self.definition = definition
 
     def values(self, subject: Subject, scene: Scene) -> Iterator[str]:
-        if subject.readable:
-            for atom in list(subject.entry.references(self.definition.id).values()):
-                if (
-                    atom.value
-                    and scene.shown(atom.value)
-                    and in_force(scene.store, atom, scene.now_us)
-                ):
-                    yield atom.value
+        return chain.from_iterable(self.value_slices(subject, scene))
+
+    def value_slices(self, subject: Subject, scene: Scene) -> Iterator[list[str]]:
+        atoms = subject.entry.references(self.definition.id).values() if subject.readable else ()
+        for some in slices(list(atoms), VALUES_PER_SLICE):
+            yield [
+                atom.value
+                for atom in some
+                if atom.value
+                and scene.shown(atom.value)
+                and in_force(scene.store, atom, scene.now_us)
+            ]
 
     def holds_any(self, keys: Set[str], scene: Scene) -> Test:
         attribute = self.definition.id

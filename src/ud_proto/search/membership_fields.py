@@ -1,6 +1,7 @@
 """The fields that are worked out from ``member``."""
 
 from collections.abc import Iterable, Iterator, Set
+from itertools import chain
 
 from attrs import evolve
 
@@ -70,10 +71,12 @@ class MemberUidField(Field):
         self._uid = uid
 
     def values(self, subject: Subject, scene: Scene) -> Iterator[str]:
-        for guid in self.member.values(subject, scene):
-            entry = scene.store.entries[guid]
-            if scene.can_read(entry):
-                yield from entry.values(self._uid.id)
+        return chain.from_iterable(self.value_slices(subject, scene))
+
+    def value_slices(self, subject: Subject, scene: Scene) -> Iterator[list[str]]:
+        for guids in self.member.value_slices(subject, scene):
+            readable = filter(scene.can_read, map(scene.store.entries.__getitem__, guids))
+            yield [login for entry in readable for login in entry.values(self._uid.id)]
 
     def users(self, key: str, scene: Scene) -> list[str]:
         """The GUIDs of those with this login. May raise ``NotBuilt``."""
