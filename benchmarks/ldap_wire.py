@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-BASE, SUBTREE = 0, 2
-ADD, REPLACE = 0, 2
+BASE, ONE_LEVEL, SUBTREE = 0, 1, 2
+ADD, DELETE, REPLACE = 0, 1, 2
 _SEARCH_ENTRY = 0x64
 
 
@@ -45,6 +45,10 @@ def modify(dn: str, operation: int, name: str, value: str) -> bytes:
 
 def add(dn: str, values: Iterable[tuple[str, ...]]) -> bytes:
     return _message(0x68, text(dn), tlv(0x30, *(_attribute(*pair) for pair in values)))
+
+
+def delete(dn: str) -> bytes:
+    return _message(0x4A, dn.encode())
 
 
 def rename(dn: str, rdn: str) -> bytes:

@@ -39,7 +39,7 @@ def rows(folder: Path, users: int) -> Iterator[Row]:
         udd1.create_domain()
         udd1.start()
         udd1.seed(users)
-        wait_until(lambda: _is_at_rest(udd1), pause_s=1.5)
+        udd1.settle()
         ours, peer = _join(udd1, udd2), _first_refresh(slapd2, users)
         yield Row("First sync of a new replica", ours, peer, "s", 20)
         yield _single_writes(slapd1, slapd2, udd1, udd2, users)
@@ -63,20 +63,12 @@ def _pair(slapd: Slapd, other: Slapd, server_id: int) -> None:
     ]
 
 
-def _is_at_rest(udd: Udd) -> bool:
-    storage = udd.call("GET", "storage")
-    return not storage["rebuild"]["running"] and storage["durableBytes"] < storage["rotationBytes"]
-
-
 def _join(first: Udd, second: Udd) -> float:
     """From ``udd join`` until the new daemon answers."""
-    ticket = first.call("POST", "machines/invite", {"name": "second"})["ticket"]
     start = perf_counter()
-    second.run("udd", "join", "--ticket", ticket, "--address", second.gip_address)
-    second.start()
+    second.join(first)
     elapsed = perf_counter() - start
-    if first.call("GET", "digest")["digest"] != second.call("GET", "digest")["digest"]:
-        raise RuntimeError("the replicas differ after the first sync")
+    second.check_same_as(first)
     return elapsed
 
 
@@ -147,7 +139,8 @@ def _member_adds(slapd1: Slapd, slapd2: Slapd, udd1: Udd, udd2: Udd, users: int)
     group = udd1.create("/", "everyone", "group", member=map(data.user_guid, members))
     udd2.call("POST", "sync")
     _create_slapd_group(slapd1, slapd2, members)
-    wait_until(lambda: _is_at_rest(udd1) and _is_at_rest(udd2), pause_s=1.5)
+    udd1.settle()
+    udd2.settle()
     ours: list[Trial] = []
     peer: list[Trial] = []
     for number in joiners:

@@ -13,7 +13,7 @@ import orjson
 
 from benchmarks import data, http_wire, ldap_wire
 from benchmarks.load import Endpoint
-from benchmarks.process import Server, free_port
+from benchmarks.process import Server, free_port, wait_until
 
 BIN = Path(sys.executable).parent
 
@@ -33,6 +33,27 @@ class Udd(Server):
 
     def create_domain(self) -> None:
         self.run("udd", "new", "--domain", data.DOMAIN, "--address", self.gip_address)
+
+    def join(self, other: "Udd") -> None:
+        """Enrol in the other's domain, finish the first sync and start."""
+        ticket = other.call("POST", "machines/invite", {"name": self.folder.name})["ticket"]
+        self.run("udd", "join", "--ticket", ticket, "--address", self.gip_address)
+        self.start()
+
+    def check_same_as(self, other: "Udd") -> None:
+        if self.call("GET", "digest") != other.call("GET", "digest"):
+            raise RuntimeError("the replicas differ")
+
+    def settle(self) -> None:
+        """Wait until no snapshot rebuild is running or due."""
+
+        def is_at_rest() -> bool:
+            storage = self.call("GET", "storage")
+            is_due = storage["erasureDebt"] or storage["durableBytes"] >= storage["rotationBytes"]
+            # One snapshot and one log: nothing is sealed and waiting.
+            return len(storage["files"]) == 2 and not is_due
+
+        wait_until(is_at_rest, pause_s=0.05)
 
     def run(self, program: str, *arguments: str) -> str:
         """Run ``ud`` or ``udd`` on this node's folder."""
