@@ -8,7 +8,16 @@ from tempfile import TemporaryDirectory
 from benchmarks.rows import HEADER, line
 
 # Each module has ``rows(folder, users)``, which yields a Row at a time.
-SUITES = ("single_node", "groups", "bulk_load", "replicas", "records", "clients", "scale")
+SUITES = (
+    "single_node",
+    "groups",
+    "bulk_load",
+    "first_sync",
+    "replicas",
+    "records",
+    "clients",
+    "scale",
+)
 
 
 def main() -> None:

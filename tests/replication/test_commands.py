@@ -24,7 +24,7 @@ def test_compare_narrows_a_mismatch_to_objects_and_attributes(tmp_path):
     with Udd(one) as first, Udd(other), first.client() as client:
         assert "the same live objects" in ud("compare", one, other)
         assert ud("--data-dir", other, "digest").strip() == client.digest()
-        client.put("/u7", "surname", "Changed")
+        client.set("/u7", "surname", "Changed")
         client.delete("/u9")
         report = json.loads(ud("--json", "compare", one, other, status=1))
         assert not report["vectorsEqual"]
