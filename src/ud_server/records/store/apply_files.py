@@ -3,30 +3,25 @@
 from typing import Any
 
 from attrs import frozen
-from sqlalchemy import and_, bindparam, select
+from sqlalchemy import bindparam, func, select
 
 from ud_proto.records import trees
-from ud_server.records.store.apply_records import UPDATE_ENTRY
+from ud_server.records.store.apply_records import UPDATE_ENTRY, in_head
 from ud_server.records.store.database import Transaction
 from ud_server.records.store.nodes import TreeEditor
 from ud_server.records.store.staging import PAGE_ROWS
 from ud_server.records.store.tables import FILES, LIVE, entries, files, staged_files
 from ud_server.records.store.versions import Version
 
-_COLLECTION = bindparam("in_collection", type_=entries.c.collection.type)
+_SIZE = select(files.c.size).where(
+    files.c.collection == bindparam("collection"), files.c.hash == staged_files.c.hash
+)
+# A file that was never uploaded has no size. It can only be one that is being undeclared.
 _PAGE = (
-    select(staged_files, files.c.size)
-    .join(files, and_(files.c.collection == _COLLECTION, files.c.hash == staged_files.c.hash))
-    .where(staged_files.c.session == bindparam("in_session"))
-    .where(staged_files.c.hash > bindparam("after"))
+    select(staged_files, func.coalesce(_SIZE.scalar_subquery(), 0).label("size"))
+    .where(staged_files.c.session == bindparam("session"), staged_files.c.hash > bindparam("after"))
     .order_by(staged_files.c.hash)
     .limit(PAGE_ROWS)
-)
-_HELD = select(*entries.c["id", "private", "key", "reference_count", "flagged"]).where(
-    entries.c.collection == _COLLECTION,
-    entries.c.type == FILES,
-    entries.c.id.in_(bindparam("ids", expanding=True)),
-    entries.c.removed == LIVE,
 )
 
 
@@ -42,10 +37,10 @@ class AppliedFiles:
 def apply_files(transaction: Transaction, session: int, base: Version) -> AppliedFiles:
     editors = {private: TreeEditor(transaction, base, private, FILES) for private in (False, True)}
     count, total_bytes, seq, after = base.all_files, base.all_file_bytes, base.seq + 1, ""
-    scope = {"in_collection": base.collection}
-    while page := transaction.rows(_PAGE, **scope, in_session=session, after=after):
-        ids = [file.hash for file in page]
-        held = {(row.id, row.private): row for row in transaction.rows(_HELD, **scope, ids=ids)}
+    in_sets = in_head(base, FILES, "id", "private", "key", "reference_count", "flagged")
+    while page := transaction.rows(_PAGE, collection=base.collection, session=session, after=after):
+        found = transaction.rows_among(in_sets, entries.c.id, [file.hash for file in page])
+        held = {(row.id, row.private): row for row in found}
         changes: dict[bool, list[trees.Change]] = {False: [], True: []}
         closed: list[dict[str, Any]] = []
         opened: list[dict[str, Any]] = []

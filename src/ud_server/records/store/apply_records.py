@@ -2,8 +2,9 @@
 
 from collections import Counter
 from operator import itemgetter
+from typing import Any
 
-from sqlalchemy import and_, bindparam, select, update
+from sqlalchemy import Select, bindparam, select, update
 
 from ud_proto.records import trees
 from ud_proto.records.plans import PlannedType
@@ -15,25 +16,16 @@ from ud_server.records.store.nodes import TreeEditor
 from ud_server.records.store.tables import LIVE, entries, staged_files
 from ud_server.records.store.versions import Version
 
-_IDS_AT_ONCE = 2000  # each is a parameter, and those are limited
 _ROW_COLUMNS = ("id", "block", "start", "flagged", "hash", "size", "files")
-_IN_HEAD = and_(
-    entries.c.collection == bindparam("collection"),
-    entries.c.type == bindparam("type"),
-    entries.c.removed == LIVE,
-)
-_HELD = select(*entries.c["id", "key", "private", "flagged", "hash", "files"]).where(
-    _IN_HEAD, entries.c.id.in_(bindparam("ids", expanding=True))
-)
-_RETAINED = (
-    select(*entries.c[_ROW_COLUMNS])
-    .where(_IN_HEAD, entries.c.id > bindparam("after"))
-    .order_by(entries.c.id)
-    .limit(staging.PAGE_ROWS)
-)
 UPDATE_ENTRY = update(entries).where(entries.c.key == bindparam("entry"))
 
 _tree_entry = itemgetter(0, 4, 5)
+
+
+def in_head(base: Version, type_: str, *columns: str) -> Select[*tuple[Any, ...]]:
+    return select(*entries.c[columns]).where(
+        entries.c.collection == base.collection, entries.c.type == type_, entries.c.removed == LIVE
+    )
 
 
 class RecordApplier:
@@ -63,8 +55,9 @@ class RecordApplier:
 
     def _stage_retained(self, slug: str, *, keep: bool) -> None:
         """Treat the head's records as sent again, or as deleted, before the session's batches."""
-        scope, after = {"collection": self._base.collection, "type": slug}, ""
-        while page := self._transaction.rows(_RETAINED, **scope, after=after):
+        query = in_head(self._base, slug, *_ROW_COLUMNS).where(entries.c.id > bindparam("after"))
+        query, after = query.order_by(entries.c.id).limit(staging.PAGE_ROWS), ""
+        while page := self._transaction.rows(query, after=after):
             rows = [
                 (id_, block, start, +flagged, hash_, size, files)
                 if keep
@@ -116,15 +109,9 @@ class RecordApplier:
     def _held(self, slug: str, page: list[Row]) -> dict[str, AnyRow]:
         if not any(access_set.tree(slug).count for access_set in self._base.sets.values()):
             return {}
-        held: dict[str, AnyRow] = {}
-        ids = [row[0] for row in page]
-        for start in range(0, len(ids), _IDS_AT_ONCE):
-            some = ids[start : start + _IDS_AT_ONCE]
-            found = self._transaction.rows(
-                _HELD, collection=self._base.collection, type=slug, ids=some
-            )
-            held |= {entry[0]: entry for entry in found}
-        return held
+        query = in_head(self._base, slug, "id", "key", "private", "flagged", "hash", "files")
+        found = self._transaction.rows_among(query, entries.c.id, [row[0] for row in page])
+        return {entry[0]: entry for entry in found}
 
     def _open(self, slug: str, private: bool, rows: list[Row]) -> None:
         self.used_blocks.add(map(itemgetter(1), rows))

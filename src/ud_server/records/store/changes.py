@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from sqlalchemy import exists, func, select
+from sqlalchemy import func, select
 
 from ud_server.records.store import denylist, nodes
 from ud_server.records.store.database import AnyRow, Sql
@@ -35,8 +35,10 @@ def changes(old: View, new: View, after: tuple[str, str], *, texts: bool) -> Ite
 
 def files_only_in(view: View, other: View) -> int:
     there = entries.alias()
-    also_there = exists().where(other.holds(FILES, there), there.c.id == entries.c.id)
-    query = select(func.count(entries.c.id.distinct())).where(view.holds(FILES), ~also_there)
+    also_there = select(func.count()).where(other.holds(FILES, there), there.c.id == entries.c.id)
+    query = select(func.count(entries.c.id.distinct())).where(
+        view.holds(FILES), also_there.correlate(entries).scalar_subquery() == 0
+    )
     count: int = view.sql.value(query)
     return count
 

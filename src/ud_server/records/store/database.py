@@ -14,12 +14,15 @@ from sqlalchemy import (
     Connection,
     Executable,
     Row,
+    Select,
     Table,
+    bindparam,
     create_engine,
     event,
     func,
     make_url,
     select,
+    true,
 )
 from sqlalchemy.dialects import postgresql, sqlite
 
@@ -37,12 +40,14 @@ _SQLITE_SETUP = (
     "PRAGMA journal_size_limit = 67108864",
 )
 # Each query is a walk along an index. Statistics lag behind a large push, and would have the
-# planner scan or sort a whole collection for every page.
+# planner scan or sort a whole collection for every page. For the same reason, queries use a
+# scalar subquery where a join could pair two long lists: it is always run as a probe.
 _POSTGRESQL_SETUP = (
     *(f"SET enable_{plan} = off" for plan in ("seqscan", "bitmapscan", "hashjoin", "mergejoin")),
     "SET jit = off",
     "SET synchronous_commit = on",
 )
+_VALUES_PER_QUERY = 2000
 _ROWS_PER_STATEMENT = 500
 _SETUP_LOCK = 0x7564_7265  # any number that other users of the database are unlikely to pick
 _LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
@@ -90,6 +95,21 @@ class Transaction(Sql):
     def run_many(self, statement: Executable, rows: list[dict[str, Any]]) -> None:
         if rows:
             self._open.execute(statement, rows)
+
+    def rows_among(
+        self, query: Select[*tuple[Any, ...]], column: ColumnElement[str], wanted: list[str]
+    ) -> Iterator[AnyRow]:
+        """The query's rows where ``column``, in an index, is wanted: one probe for each."""
+        if self._open.dialect.name == "sqlite":
+            query = query.where(column.in_(bindparam("wanted", expanding=True)))
+        else:
+            # Without statistics, PostgreSQL would use a list only to filter a walk.
+            array = bindparam("wanted", type_=postgresql.ARRAY(column.type))
+            each = func.unnest(array).table_valued("value").render_derived()
+            probe = query.where(column == each.c.value).offset(0).lateral()
+            query = select(probe).select_from(each.join(probe, true()))
+        for start in range(0, len(wanted), _VALUES_PER_QUERY):
+            yield from self.rows(query, wanted=wanted[start : start + _VALUES_PER_QUERY])
 
     def load(
         self, table: Table, columns: Sequence[str], rows: Sequence[tuple[Any, ...]], **common: Any

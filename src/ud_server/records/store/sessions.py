@@ -109,7 +109,7 @@ def needed_files(
         staged_files.c.public_change + staged_files.c.private_change > 0
     )
     query = select(staged_files.c.hash).where(
-        staged_files.c.session == session.key, wanted, ~uploaded.exists()
+        staged_files.c.session == session.key, wanted, uploaded.scalar_subquery().is_(None)
     )
     return [hash_ for (hash_,) in sql.rows(query.order_by(staged_files.c.hash).limit(limit))]
 

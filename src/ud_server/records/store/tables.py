@@ -153,9 +153,6 @@ blocks = Table(
     _required("text", LargeBinary),
     Index("blocks_by_session", "collection", "session", "key"),
 )
-# Uncompressed, a slice of a block can be read without the rest.
-_UNCOMPRESSED = DDL("ALTER TABLE blocks ALTER text SET STORAGE EXTERNAL")  # type: ignore[no-untyped-call]
-event.listen(blocks, "after_create", _UNCOMPRESSED.execute_if(dialect="postgresql"))
 
 files = Table(
     "files",
@@ -239,3 +236,9 @@ staged_files = Table(
     Column("public_change", BigInteger, nullable=False, default=0),
     Column("private_change", BigInteger, nullable=False, default=0),
 )
+
+# PostgreSQL's compression is slow to write, and would make a slice of a block cost the whole.
+for _column in blocks.c.text, nodes.c.text, staged.c.rows:
+    _alter = f"ALTER TABLE {_column.table.name} ALTER {_column.name} SET STORAGE EXTERNAL"
+    _ddl = DDL(_alter)  # type: ignore[no-untyped-call]
+    event.listen(_column.table, "after_create", _ddl.execute_if(dialect="postgresql"))

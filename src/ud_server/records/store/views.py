@@ -149,15 +149,16 @@ class View:
 
     def files(self, limit: int, offset: int = 0, after: str = "") -> Sequence[AnyRow]:
         """Each readable file's hash, size, media type and count of readable references."""
-        uploaded = and_(files.c.collection == entries.c.collection, files.c.hash == entries.c.hash)
+        media_type = select(files.c.media_type).where(
+            files.c.collection == entries.c.collection, files.c.hash == entries.c.hash
+        )
         return self.sql.rows(
             select(
                 entries.c.id,
                 func.max(entries.c.size),
-                func.max(files.c.media_type),
+                func.max(media_type.scalar_subquery()),
                 func.sum(entries.c.reference_count).cast(entries.c.reference_count.type),
             )
-            .join_from(entries, files, uploaded)
             .where(self.holds(FILES), entries.c.id > after)
             .group_by(entries.c.id)
             .order_by(entries.c.id)
