@@ -106,9 +106,9 @@ class History:
     def note_revert(self, machine: Machine, before: Store, image_at_us: int) -> None:
         """Call with the machine stopped on its older disk."""
         self.reverted.add(machine)
-        lost = holdings(before).keys()
+        lost = set(holdings(before))
         for other in self._fleet.machines:
-            lost = lost - holdings(other.disk.recover()[0]).keys()
+            lost -= holdings(other.disk.recover()[0]).keys()
         self.destroyed |= lost
         # What it purged since the image no longer binds the others.
         self.erasures = [

@@ -60,7 +60,8 @@ class _Run:
             machine.restart()
         sometimes = (0, 0, 1, 1, 3)
         self._events: dict[Callable[[Machine], None], float] = {
-            self._write: 40,
+            self._write: 36,
+            self._race: 4,
             self._exchange: random.choice((8, 20, 40)),
             self._sync_pair: random.choice((1, 4, 10)),
             self._connect: 6,
@@ -84,8 +85,7 @@ class _Run:
             self._write(fleet.founder)
         fleet.sync(*[machine for machine in fleet.machines if machine.store.state.joined])
         for event in random.choices(list(self._events), list(self._events.values()), k=steps):
-            # Often no time passes, so that stamps tie.
-            fleet.wait(random.choice((0, 0, 0, 0.001)))
+            fleet.wait(random.choice((0, 0.001)))
             machine = random.choice(fleet.machines)
             if machine.running:
                 event(machine)
@@ -122,6 +122,14 @@ class _Run:
         self._request(machine, self._workload.next_operation(machine.store))
         if self._random.random() < 0.7:
             machine.fsync()
+
+    def _race(self, machine: Machine) -> None:
+        """Two nodes change one object in the same microsecond."""
+        rival = self._random.choice(self._fleet.machines)
+        if rival.running and (operations := self._workload.rival_edits(machine.store)):
+            self._fleet.wait(0.001)
+            for writer, operation in zip((machine, rival), operations, strict=True):
+                self._request(writer, operation)
 
     def _collect(self, machine: Machine) -> None:
         self._request(machine, _GC)

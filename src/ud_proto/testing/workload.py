@@ -60,6 +60,12 @@ class Workload:
             if operation := maker():
                 return operation
 
+    def rival_edits(self, store: Store) -> list[Operation]:
+        """Two values for one attribute of one object, or none if there is no object yet."""
+        self._store = store
+        guid = self._pick_id("user", "group")
+        return list(filter(None, (self._write(guid, "displayName", self._token()) for _ in "ab")))
+
     def _token(self) -> str:
         """Text that no other write has, so that it can be looked for on disks and in journals."""
         return f"~{next(self._serial)}~"
