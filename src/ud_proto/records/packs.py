@@ -26,6 +26,7 @@ ROOT = "roots/{}.json"
 # A full leaf of the longest ids, every byte escaped, is under this.
 _MAX_NODE_BYTES = 64 * 1024 * 1024
 _REFERENCE_BYTES = 80
+_WRONG_SHAPE = (AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
 class Pack:
@@ -120,5 +121,5 @@ def _inflate(compressed: bytes, limit: int) -> bytes:
 def _well_formed() -> Iterator[None]:
     try:
         yield
-    except (LookupError, TypeError, ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
+    except (*_WRONG_SHAPE, EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise VerificationError(f"the pack is malformed: {error!r}") from error
