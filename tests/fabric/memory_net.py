@@ -40,6 +40,13 @@ class Host:
         keys = tuple(key.public for key in self.fabric.identity.keys)
         return Machine(self.guid, f"Dc{self.number}", self.addresses, keys)
 
+    def poll(self):
+        return self.fabric.poll_commands(self.net.now)
+
+    @property
+    def deadline_s(self):
+        return self.fabric.deadline_s
+
     def knows(self, *machines):
         self.fabric.set_machines(machines, self.net.now)
 
@@ -99,7 +106,7 @@ class Net:
     def step(self):
         """Delivers one thing, chosen at random. False when nothing is left to deliver."""
         for host in self.hosts:
-            for command in host.fabric.poll_commands(self.now):
+            for command in host.poll():
                 self._obey(host, command)
         lanes = [
             (end, lane)
@@ -110,7 +117,7 @@ class Net:
         ]
         if lanes:
             self._deliver(*self.random.choice(lanes))
-        return bool(lanes)
+        return bool(lanes) or any(host.deadline_s <= self.now_s for host in self.hosts)
 
     def run(self, duration_s=0.0):
         until_s = self.now_s + duration_s
@@ -119,7 +126,7 @@ class Net:
                 pass
             if self.now_s >= until_s:
                 return
-            next_s = min(until_s, *(host.fabric.deadline_s for host in self.hosts))
+            next_s = min(until_s, *(host.deadline_s for host in self.hosts))
             elapsed_us = int((next_s - self.now_s) * 1e6) + 1
             self.now = Now(self.now.wall_us + elapsed_us, self.now.monotonic_us + elapsed_us)
             self._expire_idle()

@@ -93,22 +93,30 @@ def test_a_used_expired_or_withdrawn_ticket_gets_nothing_and_changes_nothing(fle
     assert digest(a) == before
 
 
-def test_a_join_that_is_killed_resumes(tmp_path):
-    with Fleet(tmp_path, relay={"delay_s": 0.03}) as fleet:
-        a = fleet.found()
+@pytest.mark.parametrize("resumed_by", ["udd join", "udd"])
+def test_a_join_that_is_killed_resumes(tmp_path, resumed_by):
+    with Fleet(tmp_path, relay={}) as fleet:
+        a, relay = fleet.found(), fleet.relays["dc1"]
         with a.client() as client:
-            for number in range(3):
-                filler = [Random(number * 9 + n).randbytes(150_000).hex() for n in range(2)]
+            for number in range(8):
+                filler = Random(number).randbytes(150_000).hex()
                 client.create("/", f"big{number}", "user", {"description": filler})
-            ticket = client.invite("dc2").ticket
-        words = join_words(tmp_path / "dc2", ticket)
+            words = join_words(tmp_path / "dc2", client.invite("dc2").ticket)
+        relay.cut_after_bytes = 900_000
         with subprocess.Popen([*UDD, *words], stderr=subprocess.PIPE, text=True) as joining:
-            eventually(lambda: view(a).peers)
-            joining.kill()
-        assert (tmp_path / "dc2" / "joining").exists()
-        fleet.relays["dc1"].delay_s = 0
-        udd(*words)
-        converged(a, fleet.serve("dc2"))
+            try:
+                eventually(lambda: relay.cut)
+                assert any(line.startswith("Pulling") for line in joining.stderr)
+            finally:
+                joining.kill()
+        relay.cut_after_bytes, relay.cut = 10**9, False
+        if resumed_by == "udd join":
+            udd(*words)
+        b = fleet.serve("dc2")
+        eventually(lambda: get(b, "/readyz").status == 200)
+        create(b, "written")
+        converged(a, b)
+        assert has(b, "/big7") and has(a, "/written")
 
 
 def test_a_retired_machine_is_cut_off_and_rejoins_with_its_unsent_writes_saved(fleet, ud):

@@ -76,6 +76,9 @@ def test_two_running_copies_of_one_machine_are_named():
     net.run(10)
     assert a.peer(b).cloned
     assert [event.name for event in events if event.kind == "cloned"] == ["Dc2"]
+    net.kill(b)
+    net.run(150)
+    assert not a.peer(b).cloned
 
 
 def test_every_address_is_tried_without_waiting_for_a_dead_one():

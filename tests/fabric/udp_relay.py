@@ -6,6 +6,7 @@ import socket
 import threading
 import time
 from itertools import count
+from math import inf
 from random import Random
 
 
@@ -22,7 +23,7 @@ class UdpRelay:
     def __init__(self, target_port, *, drop=0.0, delay_s=0.0, seed=0):
         self.target_port, self.drop, self.delay_s = target_port, drop, delay_s
         self.cut = False
-        self.passed = self.dropped = 0
+        self.passed_bytes, self.cut_after_bytes = 0, inf
         self._random = Random(seed)
         self._front = loopback_socket()
         self.address = f"127.0.0.1:{self._front.getsockname()[1]}"
@@ -64,9 +65,10 @@ class UdpRelay:
 
     def _hold(self, udp, datagram, destination):
         if self.cut or self._random.random() < self.drop:
-            self.dropped += 1
             return
-        self.passed += 1
+        self.passed_bytes += len(datagram)
+        if self.passed_bytes > self.cut_after_bytes:
+            self.cut = True
         for _ in range(2 if self._random.random() < self.drop else 1):
             due_s = time.monotonic() + self._random.uniform(0, self.delay_s)
             heapq.heappush(self._held, (due_s, next(self._order), udp, datagram, destination))

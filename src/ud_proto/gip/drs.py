@@ -51,6 +51,10 @@ class Drs:
                 fabric.open(link, self, self._dialled[link])
         return deadline_s
 
+    def stop(self, reason: str) -> None:
+        for exchange in list(self.exchanges.values()):
+            exchange.stop(reason)
+
     def receive(self, now: Now) -> None:
         for exchange in list(self.exchanges.values()):
             exchange.receive(now)
@@ -74,6 +78,7 @@ class Exchange:
         self.failures = failures
         self.reopen_s = inf
         self._drs = drs
+        self._link = link
         self._machine = link.machine
         self._opened_s: float | None = None
         self._holding = False  # a message is waiting for the disk
@@ -84,17 +89,24 @@ class Exchange:
         if self._opened_s is None:
             drs = self._drs
             if earlier := drs.exchanges.get(self._machine):
-                earlier._stop("another channel took its place")
+                earlier.stop("another channel took its place")
             self._channel, self._opened_s = channel, drs.fabric.now_s
             self.session = drs.replicator.open(self._machine, drs.fabric.now)
             drs.exchanges[self._machine] = self
+            drs.fabric.peers[self._machine].last_error = None
 
     def finish(self, channel: Channel) -> None:
         fabric = self._drs.fabric
         if self._drs.exchanges.get(self._machine) is self:
-            self._stop(channel.end_reason)
+            self.stop(channel.end_reason)
         if self._opened_s is not None and fabric.now_s - self._opened_s >= fabric.timing.stable_s:
             self.failures = 0
+        if (
+            (peer := fabric.peers.get(self._machine))
+            and peer.link is self._link
+            and self._machine not in self._drs.exchanges
+        ):
+            peer.last_error = f"ud/drs: {channel.end_reason}"
         # The first new try is at once, since a key rotation ends a channel that was sound.
         wait_s = backoff_s(self.failures, fabric.timing, fabric.identity) if self.failures else 0
         self.failures, self.reopen_s = self.failures + 1, fabric.now_s + wait_s
@@ -107,7 +119,7 @@ class Exchange:
                 self.session.handle_message(message, now)
             except ProtocolError as error:
                 self._drs.fabric.note("protocol-error", self._machine, str(error))
-                self._stop(f"protocol error: {error}")
+                self.stop(f"protocol error: {error}")
                 return
         reason = refusal.reason if (refusal := self.session.refusal) else None
         if reason and reason != self._noted_refusal:
@@ -133,11 +145,11 @@ class Exchange:
         deadline_us = self.session.deadline_us
         return inf if deadline_us is None else deadline_us / US_PER_SECOND
 
-    def _release(self, message: bytes) -> None:
-        self._holding = False
-        self._channel.send(message)
-
-    def _stop(self, reason: str) -> None:
+    def stop(self, reason: str) -> None:
         del self._drs.exchanges[self._machine]
         self.session.close()
         self._channel.close(reason)
+
+    def _release(self, message: bytes) -> None:
+        self._holding = False
+        self._channel.send(message)

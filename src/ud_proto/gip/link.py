@@ -96,11 +96,12 @@ class Multiplexer:
             self._owner.close(self.link, "it sent too much without identifying itself")
 
     def handle_reset(self, stream_id: int) -> None:
-        self._draining.discard(stream_id)
         if stream := self.streams.get(stream_id):
             stream.peer_ended = True
             self.abort(stream, "the peer reset the stream")
-        elif not stream_id & 2:
+        elif stream_id in self._draining:
+            self._draining.remove(stream_id)
+        elif stream_id % 4 == 1 - self._first_id:
             self._commands.append(Abort(self.link.id, stream_id))
 
     def abort(self, stream: Stream, reason: str) -> None:

@@ -20,7 +20,7 @@ from ud_proto.replication import Replicator
 
 
 class Member:
-    """Call ``advance`` before each ``fabric.poll_commands``, and when the node's log moves."""
+    """Call ``advance`` before each ``fabric.poll_commands``, and when more of the log is durable."""
 
     def __init__(
         self, node: Node, keys: Sequence[KeyPair], store_keys: StoreKeys, now: Now
@@ -46,7 +46,12 @@ class Member:
     @property
     def is_idle(self) -> bool:
         """Whether a write could give the fabric nothing to do."""
-        return not self.fabric.peers and not self._watch.changed and not self._views_waiting
+        return not (
+            self.fabric.peers
+            or self._watch.changed
+            or self._views_waiting
+            or self.rotation.under_way
+        )
 
     def join_from(self, sources: Sequence[Machine]) -> None:
         """Deal only with these until the first pull completes: half a directory is no guide."""
@@ -58,14 +63,19 @@ class Member:
 
     def is_probing(self, now: Now) -> bool:
         """Whether writes should still wait to hear if a peer knows more of us than we do."""
-        awaited = [guid for guid, peer in self.fabric.peers.items() if peer.state == "dialing"]
-        awaited += [guid for guid, peer in self.fabric.peers.items() if peer.link]
+        awaited = [
+            guid
+            for guid, peer in self.fabric.peers.items()
+            if peer.link or (peer.machine.addresses and not peer.failures)
+        ]
         return self.drs.replicator.probing(awaited, now)
 
     def advance(self, durable_position: int, now: Now) -> float:
         """Does a bounded amount of work. Gives the monotonic second at which more is due."""
         self.fabric.now = now
         self._gate.release(durable_position)
+        if self.node.storage_failure is not None:
+            self.drs.stop("a disk has refused a write, so one node cannot replicate")
         self.drs.receive(now)
         self.rotation.advance()
         if self._watch.changed and self.node.store.state.joined:

@@ -148,6 +148,9 @@ class Supervisor:
             if link.identified:
                 link.deadline_s = now_s + self._timing.keepalive_s
                 self._commands.append(Ping(link.id))
+                # A copy that was still running would have redialled by now.
+                if link.machine and now_s - link.started_s > 2 * self._timing.backoff_max_s:
+                    self.peers[link.machine].cloned = False
             else:
                 self.close(link, "no machine identified itself in time", now_s)
         deadlines = [self._dial_if_due(peer, now_s) for peer in self.peers.values()]

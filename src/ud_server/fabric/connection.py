@@ -6,7 +6,7 @@ from aioquic.quic.connection import QuicConnection
 
 from ud_proto.api.payloads.fabric import QuicStats
 from ud_proto.gip.commands import Abort, Ping, Write
-from ud_server.fabric.quic_figures import lost_packets, path_mtu
+from ud_server.fabric.quic_internals import lost_packets, path_mtu
 from ud_server.fabric.udp import Address, UdpSocket
 
 

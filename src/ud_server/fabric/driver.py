@@ -4,7 +4,7 @@ import logging
 import random
 from asyncio import BaseTransport
 from collections.abc import Callable
-from math import inf
+from math import ceil, inf
 from typing import cast
 
 import anyio
@@ -23,6 +23,7 @@ from ud_server import clock
 from ud_server.fabric import tls
 from ud_server.fabric.connection import Connection
 from ud_server.fabric.doorway import Doorway
+from ud_server.fabric.quic_internals import dismantle
 from ud_server.fabric.udp import Address, UdpSocket, endpoint_of
 
 _log = logging.getLogger(__name__)
@@ -63,7 +64,7 @@ class QuicDriver:
                     while self._dials:
                         tasks.start_soon(self._dial, self._dials.pop(0))
                     self._wake_s = self._next_deadline_s()
-                    with anyio.move_on_after(self._wake_s - seconds(clock.now())) as scope:
+                    with anyio.CancelScope(deadline=_loop_time(self._wake_s)) as scope:
                         self._sleep = scope
                         await anyio.sleep_forever()
         finally:
@@ -91,16 +92,19 @@ class QuicDriver:
                 break
         self.on_flushed()
         deadline_s = self._next_deadline_s()
-        if deadline_s < self._wake_s:
+        if self._wake_s not in (deadline_s, -inf):
             self._wake_s = deadline_s
-            self._sleep.deadline = anyio.current_time() + deadline_s - seconds(now)
+            self._sleep.deadline = _loop_time(deadline_s)
 
     async def _read(self) -> None:
         while True:
             await self._udp.wait_readable()
             now = clock.now()
+            connections = len(self._by_link)
             for datagram, address in self._udp.drain():
                 self._receive(datagram, address, now)
+                if len(self._by_link) > connections:
+                    break  # a TLS handshake is work enough for one turn of the loop
             self.flush()
 
     def _receive(self, datagram: bytes, address: Address, now: Now) -> None:
@@ -169,6 +173,7 @@ class QuicDriver:
                     self._by_id.pop(event.connection_id, None)
                 case events.ConnectionTerminated():
                     self._lose(connection, event.reason_phrase or "closed by the peer", now)
+                    return
 
     def _obey(self, commands: list[Command]) -> None:
         for command in commands:
@@ -210,3 +215,12 @@ class QuicDriver:
         self._touched.discard(connection)
         while connection.ids:
             self._by_id.pop(connection.ids.pop(), None)
+        dismantle(connection.quic)
+
+
+def _loop_time(deadline_s: float) -> float:
+    """The loop's timers count whole milliseconds, and one set between two would spin."""
+    wait_ms = (deadline_s - seconds(clock.now())) * 1000
+    if not 0 < wait_ms < inf:
+        return inf if wait_ms > 0 else -inf
+    return anyio.current_time() + (ceil(wait_ms) - 0.1) / 1000

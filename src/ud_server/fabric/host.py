@@ -35,8 +35,7 @@ class FabricHost:
         self._alone = anyio.CancelScope()
         self._waiters: dict[anyio.Event, Callable[[], object]] = {}
         member.fabric.observer = _log_event
-        log.on_logged.append(self._handle_log_moved)
-        log.on_durable.append(self._handle_log_moved)
+        log.on_durable.append(self._handle_durable)
 
     async def run(self) -> None:
         """Until cancelled."""
@@ -47,7 +46,10 @@ class FabricHost:
 
         self._driver = QuicDriver(self.member.fabric, self._udp, self._accepting, self._work)
         self._driver.on_flushed = self._check_waiters
-        await self._driver.run()
+        try:
+            await self._driver.run()
+        finally:
+            self._driver = None
 
     def stats(self, link: int) -> QuicStats | None:
         return self._driver.stats(link) if self._driver else None
@@ -70,9 +72,14 @@ class FabricHost:
         finally:
             del self._waiters[met]
 
-    def _handle_log_moved(self) -> None:
-        if not self.member.is_idle:
-            self.wake()
+    def _handle_durable(self) -> None:
+        if self.member.is_idle:
+            return
+        # Straight from the commit, since waking a task first would delay every change.
+        if self._driver:
+            self._driver.flush()
+        else:
+            self._alone.cancel()
 
     def _work(self, now: Now) -> float:
         fabric = self.member.fabric

@@ -8,13 +8,15 @@ from aioquic.quic.packet import QuicProtocolVersion
 from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from ud_server.fabric.quic_figures import COUNTING_RENO
+from ud_server.fabric.quic_internals import COUNTING_RENO
 
 ALPN = "gip/1"
 CONNECTION_ID_BYTES = 8
 VERSIONS = [QuicProtocolVersion.VERSION_1.value]
-# Tried first by path discovery, and used only where the path carries it, as loopback does.
-_LARGEST_DATAGRAM_BYTES = 16000
+# What fills a jumbo frame. Path discovery tries it first, and then the usual sizes.
+_LARGEST_DATAGRAM_BYTES = 8952
+# What a stranger can make us hold out of order. It grows sixteenfold as data is delivered.
+_FIRST_WINDOW_BYTES = 128 * 1024
 
 
 def dialling_configuration(idle_s: float, discover_mtu: bool) -> QuicConfiguration:
@@ -24,6 +26,8 @@ def dialling_configuration(idle_s: float, discover_mtu: bool) -> QuicConfigurati
         congestion_control_algorithm=COUNTING_RENO,
         connection_id_length=CONNECTION_ID_BYTES,
         idle_timeout=idle_s,
+        max_data=_FIRST_WINDOW_BYTES,
+        max_stream_data=_FIRST_WINDOW_BYTES,
         max_datagram_size=_LARGEST_DATAGRAM_BYTES if discover_mtu else None,
         # Only the directory says where a machine is.
         migrate_to_preferred_address=False,

@@ -59,7 +59,7 @@ def _retire(context: Context, arguments: Namespace) -> None:
     reply = context.client.retire(guid)
     lines = [f"Retired {reply.name}."]
     if reply.synced:
-        lines.append("Its last writes were pulled first. Stop it, and erase its folder.")
+        lines.append("Its writes so far were pulled first. Stop it now: later ones reach nobody.")
     else:
         lines.append("It could not be pulled from, so any write that it never sent is only in")
         lines.append("its own folder. `udd rejoin --ticket` there saves such writes to a file.")

@@ -19,13 +19,15 @@ def status(parser: ArgumentParser) -> None:
 
 def _status(context: Context, _: Namespace) -> None:
     client = context.client
-    node, fabric = client.node(), client.fabric()
+    node, fabric, alarms = client.node(), client.fabric(), client.alarms()
     peers = fabric.peers or []
     compared = client.sync(digest=True, dial=False, wait=_DIGEST_WAIT_S).peers if peers else []
     outcomes = {outcome.guid: outcome for outcome in compared}
 
     def lines() -> Iterator[str]:
-        yield from table_lines((), [*_node_rows(client.url, node), *_own_rows(fabric)])
+        raised = f"{len(alarms)}: see `ud alarms`" if alarms else "none"
+        own = [*_node_rows(client.url, node), *_own_rows(fabric), ("alarms", raised)]
+        yield from table_lines((), own)
         if peers:
             yield ""
             rows = (_peer_row(peer, outcomes.get(peer.guid)) for peer in peers)
@@ -33,7 +35,7 @@ def _status(context: Context, _: Namespace) -> None:
 
     agreement = {guid: outcome.digests_agree for guid, outcome in outcomes.items()}
     listed = [to_json_value(peer) | {"digestsAgree": agreement.get(peer.guid)} for peer in peers]
-    context.show(to_json_value(node) | {"peers": listed}, lines)
+    context.show(to_json_value(node) | {"peers": listed, "alarms": alarms}, lines)
 
 
 def _node_rows(url: str, node: NodeStatus) -> Iterator[tuple[str, object]]:

@@ -1,4 +1,4 @@
-"""The only code that reads aioquic's private attributes. One that has gone gives None."""
+"""The only code that touches aioquic's private attributes. A figure that has gone is None."""
 
 from collections.abc import Iterable
 
@@ -29,3 +29,8 @@ def lost_packets(quic: QuicConnection) -> int | None:
 
 def path_mtu(quic: QuicConnection) -> int | None:
     return getattr(quic, "_max_datagram_size", None)
+
+
+def dismantle(quic: QuicConnection) -> None:
+    """Frees a finished connection now. Its many cycles would keep it until a full collection."""
+    vars(quic).clear()
