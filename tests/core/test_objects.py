@@ -95,6 +95,32 @@ def test_the_tree_has_a_depth_limit():
     assert refusal(d.call, "POST", f"objects/{parent}/children", body).code == "too-large"
 
 
+def chain(d, name, levels):
+    guids, body = [d.id("/")], {"name": name, "class": "organizationalUnit"}
+    for _ in range(levels):
+        guids.append(d.call("POST", f"objects/{guids[-1]}/children", body)["id"])
+    return guids[1:]
+
+
+def test_a_move_counts_the_levels_that_it_brings():
+    d = Directory(bare=True)
+    deep, branch = chain(d, "deep", MAX_TREE_DEPTH - 2), chain(d, "branch", 3)
+    move = ("PATCH", f"objects/{branch[0]}")
+    assert refusal(d.call, *move, {"parent": deep[-1]}).code == "too-large"
+    d.call(*move, {"parent": deep[-2]})
+    assert d.call("GET", f"objects/{branch[-1]}")["path"].count("/") == MAX_TREE_DEPTH
+
+
+def test_a_restore_counts_the_levels_that_it_brings():
+    d = Directory(bare=True)
+    deep, branch = chain(d, "deep", MAX_TREE_DEPTH - 2), chain(d, "branch", 3)
+    d.call("DELETE", f"objects/{branch[1]}")
+    d.call("PATCH", f"objects/{branch[0]}", {"parent": deep[-1]})
+    restore = f"objects/{branch[1]}/restore"
+    assert refusal(d.call, "POST", f"{restore}?subtree=true").code == "too-large"
+    assert d.call("POST", restore)["path"].count("/") == MAX_TREE_DEPTH
+
+
 def test_if_match_refuses_a_stale_write(d):
     user = d.create("/u")
     etag = dict(d.send("GET", f"objects/{user}").headers)["etag"]

@@ -8,7 +8,7 @@ from ud_proto.accounts.claims import check_restored
 from ud_proto.directory.ageing import Ageing
 from ud_proto.directory.entry import Entry, Stage
 from ud_proto.directory.lookup import known_class, writable_class
-from ud_proto.directory.placement import check_name_free, check_not_protected, place
+from ud_proto.directory.placement import check_depth, check_name_free, check_not_protected, place
 from ud_proto.directory.store import Store
 from ud_proto.directory.transaction import Transaction
 from ud_proto.errors import AlreadyDeleted, NotRestorable
@@ -45,10 +45,10 @@ def restore(tx: Transaction, top: Entry, subtree: bool = False) -> None:
         raise NotRestorable(f"{top.id} is {top.stage}, not deleted")
     if ageing.effective_stage(top) is not Stage.DELETED:
         raise NotRestorable(f"{top.id} was deleted longer ago than timeUntilShred")
-    if store.alive(top.parent or "") is None:
+    if (parent := store.alive(top.parent or "")) is None:
         raise NotRestorable(f"its parent {top.parent} is not alive; restore that first")
     known_class(store, top)
-    check_name_free(store, top.parent or "", top.name)
+    check_name_free(store, parent.id, top.name)
     restored = deleted_together(store, top) if subtree else [top]
     with trial_compile(store) if store.is_schema_object(top) else nullcontext():
         for entry in restored:
@@ -56,6 +56,7 @@ def restore(tx: Transaction, top: Entry, subtree: bool = False) -> None:
             others = [atom for atom in entry.atoms() if atom.attribute != EXISTENCE]
             # Certified again, so that they reach the peers that have hardened them away.
             tx.write(entry, [revived, *(recertified(atom, tx.origin) for atom in others)])
+    check_depth(store, parent, store.tree.height(top))  # the parent may have moved down since
     if tx.limits:
         # Only now do their memberships count again, and orphans have come home beneath them.
         check_affected(tx.limits, store.tree.subtree(top))

@@ -50,8 +50,8 @@ def move(
     check_placement(store, parent, name, class_)
     if entry in tree.lineage(parent):
         raise WouldCreateCycle("an object cannot move under itself or its descendants")
-    if parent.id != shown_under:
-        check_depth(store, parent)
+    if tree.depth(parent) >= tree.depth(entry):
+        check_depth(store, parent, tree.height(entry))
     if (entry.parent, entry.name) != (parent.id, name) or entry.id in tree.displaced:
         check_name_free(store, parent.id, name, entry)
         topmost = next((step for step in tree.lineage(parent) if step.id in tree.displaced), None)
@@ -79,6 +79,7 @@ def check_name_free(store: Store, parent_id: str, name: str, mover: Entry | None
         raise NameInUse(f"a sibling is already named {name!r}")
 
 
-def check_depth(store: Store, parent: Entry) -> None:
-    if len(list(store.tree.lineage(parent))) > MAX_TREE_DEPTH:
+def check_depth(store: Store, parent: Entry, height: int = 0) -> None:
+    """For a new child of ``parent`` that brings ``height`` more levels with it."""
+    if store.tree.depth(parent) + 1 + height > MAX_TREE_DEPTH:
         raise TooLarge(f"the tree is at most {MAX_TREE_DEPTH} levels deep")

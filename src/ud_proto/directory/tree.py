@@ -92,6 +92,23 @@ class Tree:
                 found += self.children_by_name(entry.id).values()
         return found
 
+    def height(self, top: Entry) -> int:
+        """How many levels show beneath a live entry. It visits no leaves."""
+        levels, named = 0, self._named.keys()
+        parents = {top.id} & named
+        while parents:
+            levels += 1
+            below = (self._stored.get(guid, {}).keys() & named for guid in parents)
+            parents = {guid for guids in below for guid in guids if guid not in self.displaced}
+        return levels
+
+    def depth(self, entry: Entry) -> int:
+        """How many levels a live entry shows beneath the root."""
+        levels = 0
+        while (parent := self._entries.get(self.parent_id(entry) or "")) is not None:
+            levels, entry = levels + 1, parent
+        return levels
+
     def lineage(self, entry: Entry) -> Iterator[Entry]:
         """The entry, then its ancestors, ending with the root if all have arrived.
 
