@@ -17,6 +17,10 @@ class ChangeIndex:
         self._blocks: dict[int, dict[int, Entry]] = {}
         self._loose: dict[int, list[Atom]] = {}
 
+    @property
+    def loose_rows(self) -> int:
+        return len(self._loose)
+
     def rows(self, after_usn: int, up_to_usn: int) -> Iterator[tuple[int, Entry]]:
         """Do not write to the store while iterating; start again from the last USN instead."""
         for number in range(after_usn >> _BLOCK_BITS, (up_to_usn >> _BLOCK_BITS) + 1):

@@ -20,7 +20,7 @@ from ud_server.clock import now
 from ud_server.daemon import Daemon
 from ud_server.domain import new_domain
 from ud_server.errors import StartupError
-from ud_server.housekeeping import freeze_heap_as_it_grows
+from ud_server.housekeeping import steer_cycle_collector
 from ud_server.records.settings import add_records_options
 from ud_server.serve import serving
 from ud_server.settings import DEFAULT_LISTEN, Settings
@@ -123,7 +123,7 @@ async def _serve(folder: Folder, booted: Booted, settings: Settings, link: bool)
     daemon = Daemon(folder, booted, token)
     with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
         async with serving(daemon, settings) as url, anyio.create_task_group() as tasks:
-            tasks.start_soon(freeze_heap_as_it_grows, daemon.node)
+            tasks.start_soon(steer_cycle_collector, daemon.node)
             ldap = (f"LDAP is at {ldap_url}" for ldap_url in daemon.ldap_urls)
             console = [_console_line(daemon, url)] if link else []
             print("\n".join([*ldap, _greeting(folder, url, token), *console]), flush=True)
