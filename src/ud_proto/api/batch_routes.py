@@ -1,6 +1,5 @@
 """Several writes in one frame."""
 
-from functools import partial
 from typing import Final
 
 from ud_proto.api.call import Call, json_reply
@@ -44,20 +43,23 @@ def run_batch(call: Call) -> Response:
 
 
 def _run(tx: Transaction, op: BatchOperation) -> Entry:
-    find = partial(by_id_or_path, tx.store, rights=tx.limits)
     if isinstance(op, CreateOperation):
-        return create(tx, find(op.parent), op.name, op.class_, op.attributes, op.id)
-    entry = find(op.id)
+        return create(tx, _find(tx, op.parent), op.name, op.class_, op.attributes, op.id)
+    entry = _find(tx, op.id)
     match op:
         case PutOperation():
             put_values(tx, entry, op.attribute, op.values)
         case EditOperation():
             edit_values(tx, entry, op.attribute, op.add, op.remove)
         case MoveOperation():
-            move(tx, entry, op.name, None if op.parent is None else find(op.parent))
+            move(tx, entry, op.name, None if op.parent is None else _find(tx, op.parent))
         case DeleteOperation():
             delete(tx, entry)
     return entry
+
+
+def _find(tx: Transaction, id_or_path: str) -> Entry:
+    return by_id_or_path(tx.store, id_or_path, tx.limits)
 
 
 ROUTES: Final = (

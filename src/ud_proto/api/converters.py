@@ -19,6 +19,7 @@ from ud_proto.errors import BadRequest
 
 T = TypeVar("T")
 _Hook = Callable[[Any, Any], Any]
+_Attributes = dict[str, list[ValueInput]]
 
 _JSON_KINDS: dict[type, str] = {
     str: "a string",
@@ -113,6 +114,9 @@ def _writer() -> Converter:
     )
     # orjson walks containers faster than Python does, so plain ones go to it as they are.
     converter.register_unstructure_hook_factory(_is_plain, lambda _: identity)
+    converter.register_unstructure_hook_func(
+        lambda cls: cls == _Attributes, _unstructure_attributes
+    )
     converter.register_unstructure_hook_factory(
         attrs.has, lambda cls: _unstructure_class(cls, converter)
     )
@@ -128,6 +132,16 @@ def _is_plain(annotation: Any) -> bool:
 def _unstructure_list(cls: Any, converter: Converter) -> Callable[[Any], Any]:
     unstructure = converter.get_unstructure_hook(get_args(cls)[0])
     return lambda items: items if type(items) is EncodedItems else [*map(unstructure, items)]
+
+
+def _unstructure_attributes(attributes: _Attributes) -> Any:
+    """With the short cut that ``_structure_attributes`` takes."""
+    return {
+        name: [{"value": values[0].value}]
+        if len(values) == 1 and values[0].meta is None
+        else [*map(to_json_value, values)]
+        for name, values in attributes.items()
+    }
 
 
 def _unstructure_class(cls: type, converter: Converter) -> Callable[[Any], Any]:
@@ -166,10 +180,10 @@ def _reader(refuse_unknown: bool, detailed: bool) -> Converter:
         lambda cls: _only(dict, make_dict_structure_fn(cls, converter, **_overrides(cls))),
     )
     factory(_is_generic(Literal), _structure_literal)
-    factory(lambda cls: cls == list[ValueInput], lambda cls: _structure_values(cls, converter))
-    converter.register_structure_hook_func(
-        _is_tagged_union, lambda value, cls: converter.structure(value, _member_for(value, cls))
-    )
+    factory(_is_tagged_union, lambda cls: _structure_union(cls, converter))
+    if not detailed:
+        general = converter.get_structure_hook(_Attributes)
+        factory(lambda cls: cls == _Attributes, lambda _: _structure_attributes(general))
     return converter
 
 
@@ -202,16 +216,25 @@ def _only(kind: type, hook: _Hook) -> _Hook:
     return structure
 
 
-def _structure_values(cls: Any, converter: Converter) -> _Hook:
-    """A lone value without metadata is most of any bulk load, so it skips four calls."""
-    general = _only(list, list_structure_factory(cls, converter))
+def _structure_attributes(general: _Hook) -> _Hook:
+    """Lone values without metadata are most of any bulk load, and are read in one loop."""
 
-    def structure(values: Any, _: Any) -> Any:
-        if type(values) is list and len(values) == 1:
-            only = values[0]
-            if type(only) is dict and len(only) == 1 and type(text := only.get("value")) is str:
-                return [ValueInput(text)]
-        return general(values, cls)
+    def structure(attributes: Any, cls: Any) -> Any:
+        if type(attributes) is not dict:
+            raise _wrong_kind(dict, attributes)
+        structured = {}
+        for name, values in attributes.items():
+            if (
+                type(values) is list
+                and len(values) == 1
+                and type(only := values[0]) is dict
+                and len(only) == 1
+                and type(text := only.get("value")) is str
+            ):
+                structured[name] = [ValueInput(text)]
+            else:
+                structured |= general({name: values}, cls)
+        return structured
 
     return structure
 
@@ -233,21 +256,21 @@ def _is_tagged_union(annotation: Any) -> bool:
     )
 
 
-@cache
-def _tags(union: Any) -> tuple[str, dict[str, type]]:
-    """The name of the ``Literal`` field that the members share, and each member by its tag."""
+def _structure_union(union: Any, converter: Converter) -> _Hook:
+    """The members share one ``Literal`` field, whose value tells them apart."""
     members = {}
     for member in get_args(union):
-        tag = next(field for field in attrs.fields(member) if get_origin(field.type) is Literal)
-        members[get_args(tag.type)[0]] = member
-    return camel_case(tag.name), members
+        field = next(field for field in attrs.fields(member) if get_origin(field.type) is Literal)
+        members[get_args(field.type)[0]] = converter.get_structure_hook(member), member
+    name = camel_case(field.name)
 
+    def structure(value: Any, _: Any) -> Any:
+        if type(value) is not dict:
+            raise _wrong_kind(dict, value)
+        tag = value.get(name)
+        if type(tag) is not str or tag not in members:
+            raise _Mismatch(f"{name!r} should be one of {', '.join(members)}")
+        hook, member = members[tag]
+        return hook(value, member)
 
-def _member_for(value: Any, union: Any) -> type:
-    if type(value) is not dict:
-        raise _wrong_kind(dict, value)
-    name, members = _tags(union)
-    tag = value.get(name)
-    if type(tag) is not str or tag not in members:
-        raise _Mismatch(f"{name!r} should be one of {', '.join(members)}")
-    return members[tag]
+    return structure

@@ -73,23 +73,24 @@ def _check_unused(store: Store, text: str) -> str:
 def _check_attributes(
     tx: Transaction, class_: ClassDef, attributes: Attributes
 ) -> dict[AttributeDef, Checked]:
-    store = tx.store
+    store, limits = tx.store, tx.limits
     given: dict[AttributeDef, Sequence[GivenValue]] = {}
+    beyond = []
     for name, values in attributes.items():
         definition = writable_attribute(store, name)
         if definition in given:
             raise DuplicateValue(f"{definition.name} was given twice")
         given[definition] = values
-    if beyond := [definition for definition in given if definition.id not in class_.surface]:
+        if definition.id not in class_.surface:
+            beyond.append(definition)
+    if beyond:
         attaching = store.schema.attribute_named("attachedFacets")
-        attached = check_values(
-            store, attaching, given.get(attaching, ()), None, tx.limits
-        ).values()
-        facets = [store.schema.facets[guid] for guid, _ in attached]
+        attached = check_values(store, attaching, given.get(attaching, ()), None, limits)
+        facets = [store.schema.facets[guid] for guid, _ in attached.values()]
         for definition in beyond:
             check_on_surface(store, class_, facets, definition)
     return {
-        d: check_values(store, d, values, None, tx.limits) for d, values in given.items() if values
+        d: check_values(store, d, values, None, limits) for d, values in given.items() if values
     }
 
 

@@ -137,20 +137,22 @@ class Entry(Struct, array_like=True, gc=False, eq=False):
     def replace(self, added: Sequence[Atom], dropped: Iterable[Atom]) -> tuple[list[Atom], bool]:
         """Empty the slots of ``dropped``, then fill those of ``added``. For the store alone.
 
-        Returns the atoms that were in those slots, and whether a structural one changed.
+        ``added`` has one atom for each slot. Returns the atoms that were in those slots, and
+        whether a structural one changed.
         """
-        packed = {(atom.attribute, atom.key): atom for atom in _unpack(self._packed)}
+        packed = _unpack(self._packed)
         removed: list[Atom] = []
         reshaped = False
         if packed or self._loose:
+            by_slot = {(atom.attribute, atom.key): atom for atom in packed}
             for atom in (*dropped, *added):
-                held = packed.pop((atom.attribute, atom.key), None) or self._pop_loose(atom)
+                held = by_slot.pop((atom.attribute, atom.key), None) or self._pop_loose(atom)
                 if held is not None:
                     removed.append(held)
                     reshaped = reshaped or held.attribute in STRUCTURAL
+            packed = list(by_slot.values())
         for atom in added:
-            attribute = atom.attribute
-            if attribute in STRUCTURAL:
+            if atom.attribute in STRUCTURAL:
                 reshaped = True
             elif (
                 atom.is_reference
@@ -160,18 +162,22 @@ class Entry(Struct, array_like=True, gc=False, eq=False):
             ):
                 self._add_loose(atom)
                 continue
-            packed[attribute, atom.key] = atom
-        atoms = list(packed.values())
-        self._packed = _pack(atoms)
-        usns, self._packs_absences = set(), False
-        for atom in atoms:
-            usns.add(atom.local_usn)
+            packed.append(atom)
+        self._packed = _pack(packed)
+        usns: tuple[int, ...] = ()
+        structure, packs_absences = {}, False
+        for atom in packed:
+            if atom.local_usn not in usns:
+                usns += (atom.local_usn,)
             if atom.value is None:
-                self._packs_absences = True
-        self.packed_usns = tuple(usns)
+                packs_absences = True
+            elif reshaped and atom.attribute in STRUCTURAL:
+                structure[atom.attribute] = atom
+        self.packed_usns, self._packs_absences = usns, packs_absences
         if reshaped:
-            existence, placement = packed.get((EXISTENCE, None)), packed.get((PLACEMENT, None))
-            self._read_structure(existence, placement, (LATCH, None) in packed)
+            self._read_structure(
+                structure.get(EXISTENCE), structure.get(PLACEMENT), LATCH in structure
+            )
         return removed, reshaped
 
     def share_strings(self) -> None:

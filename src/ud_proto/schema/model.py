@@ -78,13 +78,17 @@ class Schema:
     attributes_by_alias: dict[str, AttributeDef] = Factory(dict)
     classes_by_name: dict[str, ClassDef] = Factory(dict)
     awaits_arrivals: bool = False  # so the end of a pull may change it
+    _as_spelled: dict[str, AttributeDef] = Factory(dict)  # spares most names their fold
 
     def attribute_named(self, name: str) -> AttributeDef:
+        if (found := self._as_spelled.get(name)) is not None:
+            return found
         folded = fold(name)
         if (found := self.attributes_by_name.get(folded)) is None:
             meant = self.attributes_by_alias.get(folded)
             hint = f"; it is an alias of {meant.name!r}" if meant else ""
             raise UnknownAttribute(f"no attribute is named {name[:100]!r}{hint}")
+        self._as_spelled[found.name] = found
         return found
 
     def class_named(self, name: str) -> ClassDef:
