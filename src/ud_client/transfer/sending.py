@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from threading import Semaphore
 
 from ud_client.calls import decoded, exchange, json_call
 from ud_client.client import Client
@@ -15,8 +16,10 @@ from ud_proto.errors import DirectoryError
 
 # Well under the server's limit, so that photographs never push a batch past it.
 _MAX_BATCH_BYTES = 8 << 20
-# One being applied, one being synced, one being encoded.
+# One being applied, one being synced, one on its way.
 _IN_FLIGHT = 3
+# The server often answers several at once, and must not idle while their successors are encoded.
+_ENCODED_AHEAD = 3
 
 
 class Interrupted(Exception):
@@ -25,11 +28,12 @@ class Interrupted(Exception):
 
 def send_plan(client: Client, plan: Plan, progress: Callable[[int], None] = lambda _: None) -> None:
     """``progress`` is told how many writes each batch made. Raises ``Interrupted``."""
-    pool = ThreadPoolExecutor(_IN_FLIGHT)
+    pool = ThreadPoolExecutor(_IN_FLIGHT + _ENCODED_AHEAD)
+    send = partial(_send, client, Semaphore(_IN_FLIGHT))
     try:
         for stage in plan.stages:
             send_each = pool.map if stage.independent else map
-            for count in send_each(partial(_send, client), _batches(stage.writes)):
+            for count in send_each(send, _batches(stage.writes)):
                 progress(count)
     finally:
         pool.shutdown(cancel_futures=True)
@@ -44,14 +48,16 @@ def _batches(writes: Sequence[Write]) -> Iterator[Sequence[Write]]:
             start, weight = index + 1, 0
 
 
-def _send(client: Client, writes: Sequence[Write]) -> int:
+def _send(client: Client, in_flight: Semaphore, writes: Sequence[Write]) -> int:
     call = json_call("POST", "/api/batch", BatchRequest([write.operation() for write in writes]))
     assert isinstance(call.body, bytes)
     if len(call.body) > _MAX_BATCH_BYTES and len(writes) > 1:
         half = len(writes) // 2
-        return _send(client, writes[:half]) + _send(client, writes[half:])
+        return sum(_send(client, in_flight, part) for part in (writes[:half], writes[half:]))
     try:
-        results = decoded(client.run(exchange(call)), BatchReply).results
+        with in_flight:
+            reply = client.run(exchange(call))
+        results = decoded(reply, BatchReply).results
     except (DirectoryError, TransportError) as error:
         raise Interrupted(_blame(writes, str(error))) from error
     for write, result in zip(writes, results, strict=True):
