@@ -12,7 +12,7 @@ def request(method: str, path: str, token: str, body: object = None) -> bytes:
     return f"{head}content-length: {len(content)}\r\n\r\n".encode() + content
 
 
-def scan(data: bytes | bytearray, at: int = 0) -> tuple[int, bool]:
+def scan(data: bytes | bytearray, at: int = 0, any_status: bool = False) -> tuple[int, bool]:
     """As ``ldap_wire.scan``."""
     body = data.find(b"\r\n\r\n") + 4
     if body < 4:
@@ -21,6 +21,6 @@ def scan(data: bytes | bytearray, at: int = 0) -> tuple[int, bool]:
     end = body + (int(data[mark + 16 : data.index(b"\r", mark)]) if mark > 0 else 0)
     if end > len(data):
         return 0, False
-    if data[9] != ord("2"):
+    if data[9] != ord("2") and not any_status:
         raise RuntimeError(f"the server refused: {bytes(data[:end])!r}")
     return end, True

@@ -1,6 +1,7 @@
 """Times every feature through each interface, with the longest wait of a second client."""
 
 import argparse
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from statistics import median
@@ -29,7 +30,7 @@ The longest wait is that of a second client's small request. * marks one large a
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.features", description=__doc__)
     parser.add_argument("--users", type=int, default=100_000)
-    parser.add_argument("--only", default="", help="the features with this text in their names")
+    parser.add_argument("--only", default="", help="a pattern to look for in features' names")
     parser.add_argument("--through", nargs="+", choices=INTERFACES, default=INTERFACES)
     parser.add_argument("--scratch", help="a folder on the disk to measure; it must really sync")
     options = parser.parse_args()
@@ -37,7 +38,7 @@ def main() -> None:
     def show(udd: Udd, ldap: Endpoint, cycles: Iterable[list[Feature]]) -> None:
         with Bystander(udd) as bystander:
             for cycle in cycles:
-                if any(options.only in feature.name for feature in cycle):
+                if any(re.search(options.only, feature.name) for feature in cycle):
                     with Interfaces(udd, ldap) as interfaces:
                         lines = _lines(cycle, interfaces, bystander, options.through)
                         print(*lines, sep="\n", flush=True)

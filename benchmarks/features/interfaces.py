@@ -2,12 +2,14 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import ExitStack
+from functools import partial
 from time import perf_counter
 from typing import Any, Self
 
 from anyio.from_thread import start_blocking_portal
 from attrs import define, frozen
 
+from benchmarks import http_wire
 from benchmarks.load import Connection, Endpoint
 from benchmarks.udd import Udd
 from ud_client import AsyncClient, Client
@@ -50,8 +52,8 @@ class _Answer:
 class _RawTransport:
     """Carries a client's requests over a plain socket, and counts only the time spent there."""
 
-    def __init__(self, endpoint: Endpoint) -> None:
-        self.connection = endpoint.connect()
+    def __init__(self, port: int) -> None:
+        self.connection = Endpoint(port, partial(http_wire.scan, any_status=True)).connect()
         self.seconds = 0.0
 
     def send(self, call: Call, timeout_s: float) -> _Answer:
@@ -76,7 +78,7 @@ class Interfaces:
     def __init__(self, udd: Udd, ldap: Endpoint, timeout_s: float = 600) -> None:
         self._udd = udd
         self._stack = stack = ExitStack()
-        self._raw = _RawTransport(udd.http)
+        self._raw = _RawTransport(udd.http.port)
         self._over_raw = stack.enter_context(Client(udd.url, udd.token, transport=self._raw))
         self._client = stack.enter_context(Client(udd.url, udd.token, timeout=timeout_s))
         self._loop = stack.enter_context(start_blocking_portal())

@@ -8,6 +8,8 @@ from benchmarks.features.interfaces import Feature
 from benchmarks.features.large import CROWD, EVERYONE_DN, member_dn
 from benchmarks.ldap_wire import ADD, BASE, DELETE, REPLACE, SUBTREE
 from benchmarks.udd import Udd
+from ud_client.calls import fetch
+from ud_proto.api.payloads.accounts import LoginReply
 
 UNIT, NAME = "Ζυρίχη 東京", "Zoë Müller-Straße"
 DEPTH = 200
@@ -30,6 +32,7 @@ def cycles(udd: Udd, users: int) -> Iterator[list[Feature]]:
     shouted = f"/{UNIT}/{NAME}".upper(), f"cn={NAME},ou={UNIT},{SUFFIX}".upper()
     yield [_read("Read by a non-ASCII name, in another case", *shouted, NAME)]
     yield [_read(f"Read {DEPTH} levels down", "/".join(["", *deep, "diver"]), deep_dn, "diver")]
+    udd.call("GET", "search?filter=(mail=nobody)")  # builds the index
     yield [
         Feature(
             "Search by mail",
@@ -48,12 +51,11 @@ def cycles(udd: Udd, users: int) -> Iterator[list[Feature]]:
             "everyone",
         )
     ]
+    credentials = {"login": "operator", "password": data.PASSWORD}
     yield [
         Feature(
             "Check a password",
-            lambda client: client.request(
-                "POST", "/api/login", {"login": "operator", "password": data.PASSWORD}
-            ),
+            lambda client: client.run(fetch(LoginReply, "POST", "/api/login", credentials)),
             ldap=ldap_wire.bind(f"cn=operator,{SUFFIX}", data.PASSWORD),
         )
     ]
