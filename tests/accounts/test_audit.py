@@ -72,6 +72,26 @@ def test_it_is_bounded_and_says_how_much_it_dropped(c, monkeypatch):
     for n in range(30):
         c.put(KIT, "displayName", str(n))
     kept = entries(c)
-    assert 5 < len(kept) < 30 and c.call("GET", "audit")["dropped"] == kept[-1]["number"] - 1
+    assert 5 < len(kept) < 30
+    assert c.call("GET", "audit")["dropped"] == kept[0]["number"] - len(kept)
     c.restart()
     assert entries(c) == kept
+
+
+def test_a_flood_pushes_out_only_its_author_and_what_is_old(c, monkeypatch):
+    def flood():
+        writer = c.signed_in(WRITER)
+        for n in range(400):
+            writer.put(KIT, "displayName", str(n))
+
+    before = entries(c)
+    monkeypatch.setattr(audit, "MAX_AUDIT_BYTES", 3 * sum(map(len, c.store.audit.records)))
+    flood()
+    kept = entries(c)
+    assert kept[-len(before) :] == before and c.call("GET", "audit")["dropped"] > 0
+    c.restart()
+    c.boot(load_snapshot(b"".join(snapshot_pieces(c.store, 2)), 2))
+    assert entries(c) == kept
+    c.wait(31 * 86_400)
+    flood()
+    assert {entry["actor"]["path"] for entry in entries(c)} == {WRITER}

@@ -43,7 +43,7 @@ def get_audit(call: Call) -> Steps[Response]:
     since_us = parse_timestamp(since) if since else None
     limit = call.number("limit", least=1) or DEFAULT_PAGE_SIZE
     needles = [guid.encode() for guid in (actor, subject) if guid]
-    newest, records = store.audit.before(call.number("cursor"))
+    records = store.audit.before(call.number("cursor"))
     page, listed = AuditPage([], None, store.audit.dropped), 0
     for age, encoded in enumerate(records):
         if age % _RECORDS_PER_SLICE == _RECORDS_PER_SLICE - 1:
@@ -62,7 +62,7 @@ def get_audit(call: Call) -> Steps[Response]:
         listed += sum(len(marks) for _, marks in changes)
         page.entries.append(
             AuditEntry(
-                number=newest - age,
+                number=record.number,
                 at=format_timestamp(record.at_us),
                 actor=_named(store, record.actor) if record.actor else None,
                 action=record.action,

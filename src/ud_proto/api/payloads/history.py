@@ -68,7 +68,7 @@ class AuditEntry:
 
 @define
 class AuditPage:
-    """The newest first. ``dropped`` counts the oldest entries, which the log no longer holds."""
+    """The newest first. ``dropped`` counts the entries that the log no longer holds."""
 
     entries: list[AuditEntry]
     next: str | None
