@@ -260,3 +260,24 @@ def test_no_secret_is_in_any_answer_or_in_clear_on_disk(c, cheap):
     assert outcome(c.put, KIT, "Std-apiKey", "x") == "attribute-not-permitted"
     c.replayed()
     assert stored[1].encode() in c.log and not any(secret.encode() in c.log for secret in clear)
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        {"op": "delete"},
+        {"op": "put", "attribute": "Std-disabled", "values": [{"value": "true"}]},
+        {
+            "op": "put",
+            "attribute": "Std-password",
+            "values": [{"value": "{MD5}" + "A" * 22 + "=="}],
+        },
+    ],
+)
+def test_only_a_batch_that_is_accepted_ends_a_login(c, ending):
+    kit, ending = c.signed_in("/Sales/kit"), ending | {"id": "/Sales/kit"}
+    failing = {"operations": [ending, {"op": "delete", "id": "/nobody"}]}
+    assert outcome(c.call, "POST", "batch", failing) == "no-such-object"
+    assert kit.works()
+    c.call("POST", "batch", {"operations": [ending]})
+    assert not kit.works()

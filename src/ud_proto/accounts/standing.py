@@ -25,10 +25,10 @@ def same_password(one: Atom | None, other: Atom | None) -> bool:
 
 
 class Lapses:
-    """Counts the changes that end an account's logins, so that undoing one revives no token."""
+    """Counts the changes that end an account's logins, so that reversing one revives no token."""
 
     def __init__(self) -> None:
-        self._counts: dict[str, int] = {}
+        self._usns: dict[str, list[int]] = {}  # of each account's lapses
         self._store: Store | None = None
 
     def count(self, store: Store, guid: str) -> int:
@@ -36,15 +36,23 @@ class Lapses:
         if store is not self._store:
             self._store = store
             store.observers.append(self._observe)
-        return self._counts.setdefault(guid, 0)
+        return len(self._usns.setdefault(guid, []))
 
     def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
-        if entry.id in self._counts and self._is_lapse(entry, removed, added):
-            self._counts[entry.id] += 1
-
-    def _is_lapse(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> bool:
+        if (usns := self._usns.get(entry.id)) is None:
+            return
         assert self._store is not None
-        ids = self._store.ids
+        usn = self._store.state.usn
+        if usns and usns[-1] > usn:
+            usns.pop()  # its transaction failed, and is being taken back
+        elif self._is_lapse(self._store, entry, removed, added):
+            usns.append(usn)
+
+    @staticmethod
+    def _is_lapse(
+        store: Store, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]
+    ) -> bool:
+        ids = store.ids
         passwords = []
         for atom in (*removed, *added):
             attribute, value = atom.attribute, atom.value
