@@ -210,3 +210,42 @@ def test_requests_that_are_only_unsupported_leave_the_connection_open(shared):
     )
     line = Line(shared)
     assert codes(line.ask(b"".join(requests))) == [2, 7, 2, 11, 2, 11] and not line.closed
+
+
+def without_grants():
+    directory = with_kit()
+    directory.put("/", "Std-admins", [])
+    return directory
+
+
+def test_a_group_known_only_by_name_answers_for_any_attribute():
+    directory = without_grants()
+    directory.create("/staff", "group", member=directory.id("/kit"), description="hidden")
+    asked = ("cn", "description", "member", "Std-rdnType", "Std-objectClass")
+    answer = bound(directory).ask(wire.search(f"cn=staff,{SUFFIX}", attributes=asked))
+    assert codes(answer) == [0] and attribute_names(answer) == ["cn"]
+
+
+def test_a_refused_delete_tells_nothing_of_hidden_children():
+    directory = without_grants()
+    line, request = bound(directory), wire.message(2, 0x4A, KIT.encode())
+    childless = line.ask(request)
+    directory.create("/kit/hidden")
+    assert codes(childless) == [50] and line.ask(request) == childless
+
+
+def test_dns_under_a_ghost_take_its_prefix_once_its_class_is_back():
+    directory = with_kit()
+    directory.create("/Configuration/Schema/Acme", "schemaNamespace")
+    site = directory.create("/Configuration/Schema/Acme/site", "classDefinition", dnPrefix="L")
+    directory.create("/Oslo", "Acme-site")
+    directory.create("/Oslo/ada")
+    line, definition = bound(directory), directory.store.entries[site]
+
+    def dn_when_class_is(stage):
+        with directory.node.bookkeeping(directory.now) as tx:
+            tx.write(definition, [tx.structural_atom("e", stage, definition.structural("e"))])
+        return responses(line.ask(wire.search(f"cn=ada,x=Oslo,{SUFFIX}")))[0][2][0][1].decode()
+
+    assert dn_when_class_is("deleted") == f"CN=ada,x=Oslo,{SUFFIX}"
+    assert dn_when_class_is("alive") == f"CN=ada,L=Oslo,{SUFFIX}"

@@ -217,7 +217,9 @@ def delete(session: Session, request: Delete) -> Steps[bytes]:
     rights = session.rights()
     scene = session.scene(rights)
     entry = entry_at(scene, request.dn)
-    if scene.can_read(entry) and scene.store.tree.has_children(entry):
+    if scene.store.tree.has_children(entry):
+        if not rights.is_root_admin:  # first, since only a writer is sure to read the children
+            require(rights, Level.WRITE, entry)
         raise Refusal(Result.NOT_ALLOWED_ON_NON_LEAF, "the entry has children: delete them first")
     with session.transaction(rights, "delete") as tx:
         deletion.delete(tx, entry)

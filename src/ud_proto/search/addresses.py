@@ -117,6 +117,7 @@ class Addresses:
             tree.has_children(entry)
             or entry.id in self._dn_of_parent
             or entry.id == self._configuration
+            or self._store.is_schema_object(entry)  # a ghost's class brings its prefix
             or tree.conflicted
             or any(atom.attribute in STRUCTURAL for atom in removed)
         ):

@@ -27,8 +27,8 @@ class Viewer(Protocol):
 class Subject:
     """An entry under a filter or on its way out, unpacked once.
 
-    ``values`` holds all but the references, by attribute GUID. An entry that the caller knows
-    only by name has no values but those that shape its name and class.
+    ``values`` holds all but references, by attribute GUID, and no empty list. An entry that
+    the caller knows only by name has no values but those that shape its name and class.
     """
 
     __slots__ = ("entry", "readable", "values")
@@ -70,7 +70,7 @@ class Scene:
             if not self.viewer.can_name(entry):
                 return None
             shaping = (self.ids["Std-rdnType"], self.ids["Std-objectClass"])
-            return Subject(entry, False, {guid: entry.values(guid) for guid in shaping})
+            return Subject(entry, False, {g: held for g in shaping if (held := entry.values(g))})
         values: dict[str, list[str]] = {}
         for fact in entry.packed_facts():
             if (value := fact.value) is not None:
