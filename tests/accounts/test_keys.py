@@ -98,3 +98,13 @@ def test_a_tombstones_posix_id_is_not_drawn_again(c):
     draws = iter([bytes(8), bytes(7) + b"\1"])
     c.node.entropy = lambda count: next(draws)
     assert c.call("POST", f"objects/{c.id(BOSS)}/posix")["uidNumber"] == POSIX_IDS[1]
+
+
+def test_a_key_that_is_good_only_for_records_revokes_itself_and_no_other(c):
+    c.create("/Groups/org", "group", Std_handle="org")
+    for holder, terms in (("/Groups/org", {}), ("/Sales/boss", {"collections": ["one"]})):
+        own, other = c.key(holder, **terms), c.key(holder)
+        caller, keys = c.holding(own["key"]), f"objects/{c.id(holder)}/keys"
+        assert outcome(caller.call, "DELETE", f"{keys}/{other['id']}") == "forbidden"
+        caller.call("DELETE", f"{keys}/{own['id']}")
+        assert not caller.works() and c.holding(other["key"]).works()

@@ -120,9 +120,12 @@ def create_key(call: Call) -> Response:
 
 
 def revoke_key(call: Call) -> Response:
-    """Revoke an API key."""
+    """Revoke an API key. Any key may revoke itself."""
+    guid, key_id = call.arguments
+    # A key that is good only for records cannot read its own holder.
+    own = call.store.alive(guid) if guid == call.rights.caller.principal else None
     with call.transaction("revoke-key") as tx:
-        keys.revoke_key(tx, call.target(), call.arguments[1])
+        keys.revoke_key(tx, own or call.target(), key_id)
     return Response(204)
 
 
@@ -148,7 +151,7 @@ ROUTES: Final = (
     Route(
         "POST", _OBJECT + "/keys", create_key, KeyRequest, NewKey, access=Access.RIGHTS, status=201
     ),
-    Route("DELETE", _OBJECT + "/keys/{key}", revoke_key, access=Access.RIGHTS),
+    Route("DELETE", _OBJECT + "/keys/{key}", revoke_key, access=Access.ANY_TOKEN),
     Route(
         "POST", _OBJECT + "/posix", allocate_posix_ids, response=PosixIds, access=Access.ROOT_ADMIN
     ),
