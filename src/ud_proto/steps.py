@@ -22,7 +22,7 @@ class Offload:
 
 @frozen
 class AwaitChange:
-    """Wait until the node's log is durable past this position, or for the timeout."""
+    """Wait until the node's log is durable past this position. Send True if the time ran out."""
 
     after_position: int
     timeout_us: int

@@ -115,8 +115,10 @@ class Daemon:
             case Perform(work):
                 return await work()
             case AwaitChange(position, timeout_us):
-                with anyio.move_on_after(timeout_us / US_PER_SECOND):
+                with anyio.move_on_after(timeout_us / US_PER_SECOND) as waiting:
                     await self._await_change(position)
+                if waiting.cancelled_caught:
+                    return True
         await checkpoint()
 
     async def _await_change(self, position: int) -> None:

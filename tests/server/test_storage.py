@@ -5,6 +5,7 @@ import anyio
 import pytest
 
 from tests.server.memory_node import files_holding, fresh_folder, replace_file, running, user_names
+from ud_proto.api import feed_routes
 from ud_proto.errors import ShuttingDown
 from ud_proto.steps import AwaitChange
 from ud_server import housekeeping
@@ -147,3 +148,21 @@ def test_a_machine_key_must_be_this_nodes():
     folder.delete("machine-key")
     with pytest.raises(StartupError, match=r"machine-key .* is missing"):
         boot(folder)
+
+
+async def test_the_feed_tells_of_no_write_while_a_slow_disk_has_yet_to_take_it(monkeypatch):
+    monkeypatch.setattr(feed_routes, "_FAILURE_CHECK_US", 1000)
+    folder, released, told = fresh_folder(), threading.Event(), []
+    async with running(folder) as node, anyio.create_task_group() as tasks:
+        cursor = (await node.call("GET", "changes?since=now"))[1]["next"]
+
+        async def follow():
+            told.extend((await node.call("GET", f"changes?since={cursor}"))[1]["changes"])
+
+        folder.before_change = lambda operation, name: released.wait(60)
+        tasks.start_soon(node.create, "kit")
+        tasks.start_soon(follow)
+        await anyio.sleep(0.1)
+        early = list(told)
+        released.set()
+    assert early == [] and [change["path"] for change in told] == ["/kit"]

@@ -23,7 +23,7 @@ from ud_proto.syntax import format_timestamp
 MAX_CHANGES_PER_PAGE: Final = 1000
 # Proxies give up on a silent request after a minute. A longer wait is cut to this.
 MAX_WAIT_S: Final = 55
-_DURABLE_WAIT_US: Final = 5 * US_PER_SECOND
+_FAILURE_CHECK_US: Final = US_PER_SECOND
 
 
 def get_changes(call: Call) -> Steps[Response]:
@@ -41,10 +41,11 @@ def get_changes(call: Call) -> Steps[Response]:
         yield PAUSE if page.more else AwaitChange(position, left_us)
         if not page.more and call.node.log_position == position:
             break  # the wait ran out
-    if call.node.storage_failure is None:
-        # A crash must not take back what a reader has been told.
-        yield AwaitChange(call.node.log_position - 1, _DURABLE_WAIT_US)
-        position_of(call.store.state, cursor)  # raises if the disk refused it
+    # A crash must not take back what a reader has been told, however slow the disk is.
+    durable = AwaitChange(call.node.log_position - 1, _FAILURE_CHECK_US)
+    while call.node.storage_failure is None and (yield durable):
+        pass
+    position_of(call.store.state, cursor)  # raises if the disk refused it
     return json_reply(page)
 
 
