@@ -104,3 +104,19 @@ def test_a_long_poll_follows_its_account(c):
     while isinstance(demoted, Pending):
         demoted = demoted.resume(None, c.now)
     assert json.loads(demoted.body)["changes"] == []
+
+
+def test_a_chosen_guid_is_a_creation_in_feed_and_audit_after_a_purge(c):
+    c.delete("/HR/hana")
+    c.wait(200 * 86_400)
+    c.call("POST", "gc")
+    cursor, guid = c.call("GET", "changes?since=now")["next"], "1" * 8 + c.id(KIT)[8:]
+    create = {"op": "create", "parent": "/", "name": "g", "class": "group", "id": guid}
+    members = {"attributes": {"member": [{"value": c.id(KIT)}]}}
+    c.call("POST", "batch", {"operations": [create | members]})
+    assert [e["kind"] for e in c.call("GET", f"changes?since={cursor}")["changes"]] == ["created"]
+    (audited,) = c.call("GET", "audit?limit=1")["entries"][0]["changes"]
+    assert audited["kind"] == "created" and len(audited["links"]) == 1
+    c.delete(guid)
+    c.restore(guid)
+    assert c.call("GET", f"changes?since={cursor}")["changes"][-1]["kind"] == "restored"

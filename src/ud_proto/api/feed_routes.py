@@ -14,7 +14,7 @@ from ud_proto.directory.feed import Position, position_of
 from ud_proto.directory.lookup import root
 from ud_proto.directory.store import Store
 from ud_proto.errors import BadRequest
-from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, STRUCTURAL
+from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, STRUCTURAL, is_creation
 from ud_proto.schema.standard import SECRETS
 from ud_proto.steps import PAUSE, AwaitChange, Steps
 from ud_proto.syntax import format_timestamp
@@ -83,7 +83,7 @@ def _event(store: Store, entry: Entry, position: Position) -> ChangeEvent | None
             return None
         kind = "deleted" if entry.stage is Stage.DELETED else "shredded"
     elif EXISTENCE in atoms:
-        kind = "created" if atoms[EXISTENCE].version == 1 else "restored"
+        kind = "created" if is_creation(atoms[EXISTENCE], entry.created_us) else "restored"
     else:
         kind = "moved" if PLACEMENT in atoms else "changed"
     names = [attribute_name(store, guid) for guid in atoms if alive and guid not in STRUCTURAL]

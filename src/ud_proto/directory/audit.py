@@ -14,7 +14,7 @@ from msgspec import Struct, msgpack
 
 from ud_proto.clock import US_PER_SECOND
 from ud_proto.directory.effects import Change, Frame
-from ud_proto.merge import EXISTENCE, PLACEMENT, split_placement
+from ud_proto.merge import EXISTENCE, PLACEMENT, is_creation, split_placement
 
 # About 100,000 single writes, or 300,000 objects created in batches.
 MAX_AUDIT_BYTES: Final = 16 << 20
@@ -123,7 +123,7 @@ def _marks(change: Change) -> list[Mark]:
     atoms = change.atoms
     first = atoms[0]
     if first.attribute == EXISTENCE:
-        if first.version > 1:
+        if not is_creation(first, change.created_us):
             return [(EXISTENCE, first.value or "", True)]
         # Of a new object's values only references are listed: they are what gives rights.
         atoms = [atom for atom in atoms if atom.is_reference]

@@ -9,6 +9,7 @@ from ud_proto.merge.atoms import (
     Meta,
     Slot,
     Stamp,
+    is_creation,
     placement_value,
     split_placement,
 )
@@ -27,6 +28,7 @@ __all__ = [
     "Vector",
     "covers",
     "dominates",
+    "is_creation",
     "knows_write",
     "merge",
     "placement_value",

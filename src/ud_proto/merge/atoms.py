@@ -66,6 +66,11 @@ class Atom(Struct, array_like=True, gc=False):
         return (self.key or self.value) if self.is_reference else None
 
 
+def is_creation(existence: Atom, created_us: int) -> bool:
+    """Not every one has version 1: a chosen GUID starts above whatever has been purged."""
+    return existence.value == "alive" and (existence.version == 1 or existence.at_us == created_us)
+
+
 def placement_value(parent: str | None, name: str) -> str:
     return f"{parent or ''}/{name}"
 
