@@ -4,9 +4,10 @@ import os
 import socket
 from collections.abc import Sequence
 
-from ud_proto.directory.birth import DEFAULT_LDAP_SUFFIX, create_domain, first_store
+from ud_proto.directory.birth import create_domain, first_store
 from ud_proto.directory.node import Node
 from ud_proto.gip.keys import KeyPair, format_key
+from ud_proto.naming import DEFAULT_LDAP_SUFFIX
 from ud_proto.wal import snapshot_pieces
 from ud_server.clock import now
 from ud_server.storage.boot import initialise

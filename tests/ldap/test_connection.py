@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.core.harness import Directory
+from tests.core.harness import Directory, refusal
 from tests.ldap import wire
 from tests.ldap.company import PASSWORD, SUFFIX
 from tests.ldap.wire import Line, attribute_names, codes, responses
@@ -249,3 +249,9 @@ def test_dns_under_a_ghost_take_its_prefix_once_its_class_is_back():
 
     assert dn_when_class_is("deleted") == f"CN=ada,x=Oslo,{SUFFIX}"
     assert dn_when_class_is("alive") == f"CN=ada,L=Oslo,{SUFFIX}"
+
+
+@pytest.mark.parametrize("suffix", ["example.org", "dc=example,org", "dc=", "dc=a+dc=b"])
+def test_a_suffix_that_is_no_dn_is_refused_rather_than_moving_every_entry(shared, suffix):
+    refused = refusal(shared.put, "/Configuration", "Std-ldapSuffix", suffix)
+    assert refused.code == "syntax-violation" and "is not a DN" in refused.message

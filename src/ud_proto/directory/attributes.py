@@ -19,10 +19,13 @@ from ud_proto.directory.values import (
 from ud_proto.errors import (
     AttributeNotPermitted,
     FacetHasValues,
+    InvalidName,
     SchemaDefinitionImmutable,
     SingleValued,
+    SyntaxViolation,
 )
 from ud_proto.merge import Atom
+from ud_proto.naming import parse_suffix
 from ud_proto.schema.model import AttributeDef, ClassDef, FacetDef
 from ud_proto.schema.rules import is_definition
 from ud_proto.schema.surface import attached_facets, stranded
@@ -123,5 +126,15 @@ def _write(tx: Transaction, entry: Entry, definition: AttributeDef, atoms: list[
         tx.write(entry, atoms)
         if definition.name in KNOBS and entry.id == store.ids["/Configuration"]:
             check_knobs(store)
+        if definition.name == "Std-ldapSuffix":
+            _check_suffix(entry.value(definition.id))
         if definition.name in UNIQUE and atoms and (value := atoms[0].value) is not None:
             check_claim(store, entry, definition, value)
+
+
+def _check_suffix(suffix: str | None) -> None:
+    try:
+        if suffix is not None:
+            parse_suffix(suffix)
+    except InvalidName as error:
+        raise SyntaxViolation(f"Std-ldapSuffix: {error}") from None

@@ -12,12 +12,10 @@ from ud_proto.directory.store import Store
 from ud_proto.directory.transaction import Transaction
 from ud_proto.directory.values import Value
 from ud_proto.merge import EXISTENCE, PLACEMENT, Atom, Meta, placement_value
-from ud_proto.naming import fold, new_guid
+from ud_proto.naming import DEFAULT_LDAP_SUFFIX, fold, new_guid
 from ud_proto.schema import builtin
 from ud_proto.schema.base import BASE
 from ud_proto.schema.standard import NAMESPACE, STANDARD
-
-DEFAULT_LDAP_SUFFIX: Final = "dc=ud,dc=internal"
 
 _SCHEMA: Final = "/Configuration/Schema"
 _CONTAINERS: Final = {

@@ -12,8 +12,10 @@ from ud_proto.naming.names import (
     split_path,
     wire_name,
 )
+from ud_proto.naming.suffixes import DEFAULT_LDAP_SUFFIX, parse_suffix, suffix_of
 
 __all__ = [
+    "DEFAULT_LDAP_SUFFIX",
     "MAX_NAME_BYTES",
     "Rdn",
     "check_definition_name",
@@ -26,6 +28,8 @@ __all__ = [
     "new_guid",
     "parse_dn",
     "parse_guid",
+    "parse_suffix",
     "split_path",
+    "suffix_of",
     "wire_name",
 ]

@@ -5,12 +5,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Final
 
-from ud_proto.directory.birth import DEFAULT_LDAP_SUFFIX
 from ud_proto.directory.entry import Entry
 from ud_proto.directory.store import Store
 from ud_proto.errors import InvalidName
 from ud_proto.merge import STRUCTURAL, Atom
-from ud_proto.naming import Rdn, escape_dn_value, fold, is_keystring, parse_dn
+from ud_proto.naming import (
+    DEFAULT_LDAP_SUFFIX,
+    Rdn,
+    escape_dn_value,
+    fold,
+    is_keystring,
+    parse_dn,
+    parse_suffix,
+)
 
 _MAX_CACHED_PARENTS: Final = 10_000
 _MAX_CACHED_CHARS: Final = 1000
@@ -35,8 +42,8 @@ class Addresses:
             configuration = self._store.alive(self._configuration)
             stored = configuration and configuration.value(self._store.ids["Std-ldapSuffix"])
             with suppress(InvalidName):
-                self._suffix = parse_dn(stored or "")
-            self._suffix = self._suffix or parse_dn(DEFAULT_LDAP_SUFFIX)
+                self._suffix = parse_suffix(stored or "")
+            self._suffix = self._suffix or parse_suffix(DEFAULT_LDAP_SUFFIX)
         return self._suffix
 
     @property
