@@ -107,3 +107,8 @@ def test_a_facet_compiles_without_its_deleted_member(badged):
     badged.restore(facet)
     (summary,) = [f for f in badged.call("GET", "schema")["facets"] if f["id"] == facet]
     assert summary["attributes"] == []
+
+
+def test_std_is_reserved_in_a_bare_domain_too():
+    refused = refusal(Directory(bare=True).create, f"{SCHEMA}/std", "schemaNamespace")
+    assert refused.code == "invalid-name"

@@ -5,10 +5,11 @@ from contextlib import contextmanager
 
 from ud_proto.directory.entry import Entry
 from ud_proto.directory.store import Store
-from ud_proto.errors import InvalidSchemaPlacement, SchemaViolation
-from ud_proto.naming import check_definition_name, check_name, check_namespace_name
+from ud_proto.errors import InvalidName, InvalidSchemaPlacement, SchemaViolation
+from ud_proto.naming import check_definition_name, check_name, check_namespace_name, fold
 from ud_proto.schema.ids import DEFINITION_CLASSES
 from ud_proto.schema.model import ClassDef
+from ud_proto.schema.standard import NAMESPACE
 
 
 def is_definition(store: Store, entry: Entry) -> bool:
@@ -26,6 +27,9 @@ def check_placement(store: Store, parent: Entry, name: str, definition: ClassDef
         if parent.id != store.ids["/Configuration/Schema"]:
             raise InvalidSchemaPlacement("a namespace goes directly under /Configuration/Schema")
         check_namespace_name(name)
+        if fold(name) == fold(NAMESPACE) and store.alive(store.ids[NAMESPACE]) is None:
+            # In a bare domain, look-alike definitions would get Std's rules but not its secrecy.
+            raise InvalidName(f"the namespace name {name!r} is reserved")
     elif definition.name in DEFINITION_CLASSES:
         if parent.class_id != store.ids["schemaNamespace"]:
             raise InvalidSchemaPlacement("a definition goes in a schemaNamespace")
