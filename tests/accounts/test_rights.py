@@ -220,3 +220,13 @@ def test_a_writer_keeps_members_that_it_cannot_see_and_can_attach_facets(c):
     writer.put("/Sales/g", "member", [*writer.values("/Sales/g", "member"), c.id(KIT)])
     assert set(c.values("/Sales/g", "member")) == {c.id(HANA), c.id(KIT)}
     assert outcome(writer.put, "/Sales/g", "attachedFacets", c.store.ids["person"]) == "ok"
+
+
+def test_an_rdn_type_is_guarded_as_a_rename_is(c):
+    writer = c.signed_in("/Sales/writer")
+    for path, expected in (
+        ("/Sales/kit", "ok"),
+        ("/Sales/boss", "forbidden"),
+        ("/Sales", "forbidden"),
+    ):
+        assert outcome(writer.put, path, "Std-rdnType", "l") == expected

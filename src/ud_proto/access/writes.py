@@ -65,6 +65,8 @@ def check_attribute(rights: Rights, entry: Entry, definition: AttributeDef) -> N
     check_new_attribute(rights, entry, definition)
     if definition.name in _IDENTITY:
         check_no_climbing(rights, [entry])
+    elif definition.name == "Std-rdnType":  # it changes DNs, as a rename does
+        check_affected(rights, rights.store.tree.subtree(entry))
     elif definition.name in GRANT_LEVELS and entry.class_id == rights.store.ids["user"]:
         raise refuse_delegate("a grant on a user")
 
