@@ -281,3 +281,12 @@ def test_only_a_batch_that_is_accepted_ends_a_login(c, ending):
     assert kit.works()
     c.call("POST", "batch", {"operations": [ending]})
     assert not kit.works()
+
+
+def test_a_node_that_holds_part_of_the_directory_admits_no_account(c):
+    """A user's password and keys may have arrived, and its ``Std-disabled`` not yet."""
+    c.set_password(KIT, "secret")
+    key = c.with_key(KIT)
+    c.store.state.joined = False
+    assert outcome(c.login, "kit", "secret") == outcome(key.call, "GET", "search") == "not-ready"
+    assert c.works()

@@ -14,7 +14,7 @@ from ud_proto.accounts.throttle import source
 from ud_proto.clock import Now
 from ud_proto.directory.attributes import check_on_surface
 from ud_proto.directory.entry import Entry
-from ud_proto.directory.lookup import by_id, root, writable_class
+from ud_proto.directory.lookup import by_id, check_joined, writable_class
 from ud_proto.directory.transaction import Transaction
 from ud_proto.errors import DirectoryError, Unauthorized
 from ud_proto.merge import Atom
@@ -29,7 +29,7 @@ def log_in(
     accounts: Accounts, login: str, password: str | bytes, address: str, clock: Clock
 ) -> Steps[Caller]:
     """``check_password`` for the account with this login. A contested login names nobody."""
-    root(accounts.node.store)
+    check_joined(accounts.node.store)
     yield from index_claims(accounts.node.store, "Std-uid")
     found = claimants(accounts.node.store, "Std-uid", login)
     entry = found[0] if len(found) == 1 else None

@@ -12,6 +12,7 @@ from ud_proto.accounts.standing import Lapses, stands_until
 from ud_proto.accounts.throttle import Throttle
 from ud_proto.accounts.tokens import LINK_LIFETIME_US, LOGIN_LIFETIME_US, Login, TokenTable, later
 from ud_proto.clock import Now
+from ud_proto.directory.lookup import check_joined
 from ud_proto.directory.node import Node
 from ud_proto.errors import Unauthorized
 
@@ -37,12 +38,16 @@ class Accounts:
         self._rights_epoch = -1
 
     def authenticate(self, token: str, now: Now) -> Rights:
-        """For the admin token, a login token or an API key. Raises ``Unauthorized``."""
+        """For the admin token, a login token or an API key. Raises ``Unauthorized``.
+
+        Until its first sync is over, a node cannot judge a key, and says that it is not ready.
+        """
         if self.is_open or (
             token and compare_digest(token.encode(errors="replace"), self._admin_token)
         ):
             return self.rights(ADMIN, now)
         if token.startswith(KEY_PREFIX):
+            check_joined(self.node.store)
             caller = key_caller(self.node.store, token)
         else:
             login = self.logins.find(token, now)

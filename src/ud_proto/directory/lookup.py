@@ -3,7 +3,7 @@
 from ud_proto.access.rights import Rights
 from ud_proto.directory.entry import Entry, Stage
 from ud_proto.directory.store import Store
-from ud_proto.errors import AlreadyDeleted, BadObjectId, GhostObject, NoRoot, NoSuchObject
+from ud_proto.errors import AlreadyDeleted, BadObjectId, GhostObject, NoRoot, NoSuchObject, NotReady
 from ud_proto.naming import escape_dn_value, parse_guid, split_path
 from ud_proto.schema.model import ClassDef
 
@@ -12,6 +12,13 @@ def root(store: Store) -> Entry:
     if (entry := store.alive(store.state.domain_id)) is None:
         raise NoRoot("this node has not received its first sync")
     return entry
+
+
+def check_joined(store: Store) -> None:
+    """Part of a directory would say that users have left, or miss that one is disabled."""
+    if not store.state.joined:
+        root(store)
+        raise NotReady("this node has not finished its first sync")
 
 
 def by_id(store: Store, text: str, rights: Rights | None = None) -> Entry:

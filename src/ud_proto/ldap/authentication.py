@@ -9,6 +9,7 @@ from ud_proto.access.writes import check_credentials
 from ud_proto.accounts import passwords
 from ud_proto.accounts.claims import claimants, index_claims
 from ud_proto.directory.entry import Entry
+from ud_proto.directory.lookup import check_joined
 from ud_proto.directory.store import Store
 from ud_proto.errors import RateLimited
 from ud_proto.ldap import ber, responses
@@ -31,7 +32,7 @@ def bind(session: Session, request: Bind) -> Steps[bytes]:
         return responses.SUCCESS
     if not session.loopback and session.tls is not Tls.ACTIVE:
         raise Refusal(Result.CONFIDENTIALITY_REQUIRED, "a password needs StartTLS or LDAPS")
-    session.require_directory()
+    check_joined(session.node.store)
     accounts, store = session.accounts, session.node.store
     try:
         if "=" in name:

@@ -67,6 +67,7 @@ _RESULT_OF: dict[type[errors.DirectoryError], Result] = {
     errors.TooLarge: Result.ADMIN_LIMIT_EXCEEDED,
     errors.RateLimited: Result.BUSY,
     errors.NoRoot: Result.UNAVAILABLE,
+    errors.NotReady: Result.UNAVAILABLE,
     errors.RollbackQuarantine: Result.UNAVAILABLE,
     errors.StorageFailed: Result.UNAVAILABLE,
 }

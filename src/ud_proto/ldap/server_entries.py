@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Final
 
+from ud_proto.directory.lookup import check_joined
 from ud_proto.ldap import ber, oids, responses
 from ud_proto.ldap.requests import Search
 from ud_proto.ldap.results import Refusal, Result
@@ -46,7 +47,7 @@ def is_server_dn(dn: str) -> bool:
 
 def search(session: Session, message_id: int, request: Search) -> Steps[None]:
     """``*`` gives everything, though it is all operational: sssd and browsers count on that."""
-    session.require_directory()
+    check_joined(session.node.store)
     scene = Scene(session.node.store, None, session.now.wall_us)
     if request.base.strip():
         if request.scope not in (Scope.BASE, Scope.SUB):

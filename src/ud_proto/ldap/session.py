@@ -9,6 +9,7 @@ from ud_proto.accounts.claims import is_withheld
 from ud_proto.accounts.registry import Accounts
 from ud_proto.clock import Now
 from ud_proto.directory.entry import Entry
+from ud_proto.directory.lookup import check_joined
 from ud_proto.directory.transaction import Transaction
 from ud_proto.errors import InvalidName, StorageFailed, Unauthorized
 from ud_proto.ldap.results import Refusal, Result
@@ -62,7 +63,7 @@ class Session:
 
     def rights(self, if_anonymous: Result = Result.INSUFFICIENT_ACCESS_RIGHTS) -> Rights:
         """The bound account's, checked again. Ask anew after each step."""
-        self.require_directory()
+        check_joined(self.node.store)
         if self.caller is None:
             raise Refusal(
                 if_anonymous, "bind first: anonymous callers see only the root DSE and the schema"
@@ -74,11 +75,6 @@ class Session:
                 Result.INVALID_CREDENTIALS,
                 "the bound account has been disabled, deleted or given a new password: bind again",
             ) from None
-
-    def require_directory(self) -> None:
-        """An answer from part of the directory would tell applications that users have left."""
-        if not self.node.store.state.joined:
-            raise Refusal(Result.UNAVAILABLE, "this node has not finished its first sync")
 
     def scene(self, rights: Rights) -> Scene:
         return LdapScene(rights.store, None if rights.reads_all else rights, self.now.wall_us)
