@@ -47,6 +47,7 @@ def check_indexes(store):
     for guid, entry in store.entries.items():
         assert store.tree.children_by_name(guid) == children.get(guid, {})
         assert (guid in store.dead) == (entry.stage is not Stage.ALIVE)
+        assert (guid in store.incomplete) == (entry.stage is Stage.INCOMPLETE)
         assert store.instances[entry.class_id][guid] is entry
     assert not store.tree.displaced
 

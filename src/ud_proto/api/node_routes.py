@@ -28,7 +28,7 @@ def node_status(store: Store) -> NodeStatus:
         usn=state.usn,
         has_root=store.alive(state.domain_id) is not None,
         purge_horizon=state.purge_horizon,
-        morgue_size=len(_tombstones(store)),
+        morgue_size=len(store.dead) - len(store.incomplete),
         rollback_latched=state.quarantine is not None,
         erasure_debt=store.erasures > 0,
         storage={},
@@ -70,7 +70,9 @@ def get_morgue(call: Call) -> Steps[Response]:
         )
 
     tombstones, cursor = yield from asked_page(call).cut(
-        _tombstones(store), lambda e: f"{e.usn_changed:020}" if call.rights.can_read(e) else None
+        list(store.dead.values()),
+        lambda entry: f"{entry.usn_changed:020}",
+        lambda entry: entry.stage is not Stage.INCOMPLETE and call.rights.can_read(entry),
     )
     return page_reply((yield from render_list(tombstones, describe)), cursor)
 
@@ -82,10 +84,6 @@ def run_gc(call: Call) -> Steps[Response]:
             collect(tx, entries)
         yield PAUSE
     return json_reply(GcReply(call.store.state.purge_horizon))
-
-
-def _tombstones(store: Store) -> list[Entry]:
-    return [entry for entry in store.dead.values() if entry.stage is not Stage.INCOMPLETE]
 
 
 ROUTES: Final = (

@@ -1,6 +1,8 @@
 """Reading and writing one object."""
 
+from collections import Counter
 from functools import partial
+from itertools import islice
 from typing import Final
 
 from ud_proto.api.call import JSON_TYPE, Call, json_reply
@@ -33,9 +35,11 @@ from ud_proto.directory.creation import create
 from ud_proto.directory.entry import Entry, Stage
 from ud_proto.directory.placement import move
 from ud_proto.errors import AttributeNotPermitted, PreconditionFailed
-from ud_proto.steps import Steps
+from ud_proto.steps import PAUSE, Steps
 
 _OBJECT: Final = "/api/objects/{id}"
+# About 10 ms.
+_COUNTED_PER_SLICE: Final = 10_000
 
 
 def _etag(call: Call, entry: Entry) -> str:
@@ -95,10 +99,10 @@ def get_children(call: Call) -> Steps[Response]:
     rights = call.rights
     named = dict(call.store.tree.children_by_name(call.target().id))
     names, cursor = yield from asked_page(call).cut(
-        list(named), lambda name: name if rights.can_read(named[name]) else None
+        list(named), str, lambda name: rights.can_read(named[name])
     )
-    children = [named[name] for name in names]
-    return page_reply((yield from render_list(children, partial(child_summary, rights))), cursor)
+    children = yield from render_list(names, lambda name: child_summary(rights, named[name]))
+    return page_reply(children, cursor)
 
 
 def get_attribute(call: Call) -> Steps[Response]:
@@ -115,11 +119,16 @@ def get_referenced_by(call: Call) -> Steps[Response]:
     return page_reply(*(yield from back_references(call.rights, call.target(), asked_page(call))))
 
 
-def count_subtree(call: Call) -> Response:
+def count_subtree(call: Call) -> Steps[Response]:
     """How many objects a delete or a shred would take."""
-    scope = deletion.shred_scope(call.store, call.target())
-    stages = [entry.stage for entry in scope if call.rights.can_read(entry)]
-    return json_reply(SubtreeCount(stages.count(Stage.ALIVE), stages.count(Stage.DELETED)))
+    stages: Counter[Stage] = Counter()
+    # Moves made between two slices could lead the walk in a circle.
+    scope = islice(deletion.shred_scope(call.store, call.target()), len(call.store.entries))
+    while some := list(islice(scope, _COUNTED_PER_SLICE)):
+        stages.update(entry.stage for entry in some if call.rights.can_read(entry))
+        if len(some) == _COUNTED_PER_SLICE:
+            yield PAUSE
+    return json_reply(SubtreeCount(stages[Stage.ALIVE], stages[Stage.DELETED]))
 
 
 def create_child(call: Call) -> Response | Steps[Response]:

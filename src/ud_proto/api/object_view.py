@@ -86,12 +86,16 @@ def back_references(
     store = rights.store
     own_membership = store.ids["member"] if entry.id == rights.principal else None
 
-    def key(holder: Holder) -> str | None:
+    def shows(holder: Holder) -> bool:
         held_by, attribute = holder
-        shows = rights.can_name if attribute == own_membership else rights.can_read
-        return held_by.id + attribute if held_by.stage is Stage.ALIVE and shows(held_by) else None
+        knows = rights.can_name if attribute == own_membership else rights.can_read
+        return held_by.stage is Stage.ALIVE and knows(held_by)
 
-    holders, cursor = yield from page.cut(list(store.back_references.holders(entry.id)), key)
+    holders, cursor = yield from page.cut(
+        list(store.back_references.holders(entry.id)),
+        lambda holder: holder[0].id + holder[1],
+        shows,
+    )
     return (yield from render_list(holders, lambda holder: _back_reference(store, holder))), cursor
 
 
@@ -134,7 +138,7 @@ def attribute_payload(
     if None not in slots:
         atoms, cursor = yield from page.cut(atoms, attrgetter("key"))
     present = [atom for atom in atoms if atom.value is not None]
-    absent = [atom for atom in atoms if atom.value is None]
+    absent = [atom for atom in atoms if atom.value is None] if len(present) < len(atoms) else []
     values = yield from render_list(present, lambda atom: _value(rights, atom))
     absences = yield from render_list(absent, lambda atom: AbsencePayload(atom.key, _stamp(atom)))
     total = sum(atom.value is not None for atom in slots.values()) if cursor else None

@@ -1,8 +1,9 @@
 """Optional paging by key, so that writes between two pages cause no gap and no repeat."""
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from heapq import nsmallest
+from operator import itemgetter
 from typing import Final, NamedTuple, TypeVar
 
 from ud_proto.api.call import JSON_TYPE, Call
@@ -18,6 +19,13 @@ NEXT_CURSOR: Final = "next-cursor"
 
 # About 10 ms of checking rights and sorting.
 _ITEMS_PER_SLICE: Final = 10_000
+_SAMPLE_EVERY: Final = 100
+_SAMPLES_PER_SLICE: Final = _ITEMS_PER_SLICE // _SAMPLE_EVERY
+
+_Run = list[tuple[str, T]]
+"""Items with their keys, in key order."""
+
+_KEY: Final = itemgetter(0)
 
 
 class Page(NamedTuple):
@@ -25,27 +33,52 @@ class Page(NamedTuple):
     after: str | None = None
 
     def cut(
-        self, items: Sequence[T], key: Callable[[T], str | None]
+        self, items: Sequence[T], key: Callable[[T], str], shows: Callable[[T], bool] | None = None
     ) -> Steps[tuple[list[T], str | None]]:
-        """This page's items in key order, and the next page's cursor. A key of None hides one."""
+        """This page's items in key order, and the next page's cursor."""
         limit, after = self
-        found: dict[str, T] = {}
-        keys: list[str] = []
+        runs: list[_Run[T]] = []
+        beyond = None  # a key known to lie past the page, which spares most items the rest
         for some in slices(items, _ITEMS_PER_SLICE):
-            keyed = {
-                text: item
-                for item in some
-                if (text := key(item)) is not None and (after is None or text > after)
-            }
-            found.update(keyed)
-            keys += sorted(keyed) if limit is None else nsmallest(limit + 1, keyed)
+            run = [
+                (text, item)
+                for text, item in zip(map(key, some), some, strict=True)
+                if (beyond is None or text < beyond)
+                and (after is None or text > after)
+                and (shows is None or shows(item))
+            ]
+            if limit is not None and runs:
+                run += runs.pop()
+            run.sort(key=_KEY)
+            if limit is not None and len(run) > limit:
+                del run[limit + 1 :]
+                beyond = run[limit][0]
+            runs.append(run)
             if len(items) > _ITEMS_PER_SLICE:
                 yield PAUSE
-        keys.sort()  # quick, since it only merges the sorted runs
-        page = [found[text] for text in keys[:limit]]
-        if limit is None or len(keys) <= limit:
+        if len(runs) != 1:
+            return (yield from _merged(runs)), None
+        page = [item for _, item in runs[0][:limit]]
+        if beyond is None:
             return page, None
-        return page, "k" + urlsafe_b64encode(keys[limit - 1].encode()).decode().rstrip("=")
+        return page, "k" + urlsafe_b64encode(runs[0][-2][0].encode()).decode().rstrip("=")
+
+
+def _merged(runs: list[_Run[T]]) -> Steps[list[T]]:
+    """Empties sorted runs into one order, a range of about a slice's keys at a time."""
+    samples = sorted(text for run in runs for text, _ in run[::_SAMPLE_EVERY])
+    merged: list[T] = []
+    for least in reversed(samples[::_SAMPLES_PER_SLICE]):
+        tails = []
+        for run in runs:
+            start = bisect_left(run, least, key=_KEY)
+            tails += run[start:]
+            del run[start:]
+        tails.sort(key=_KEY)
+        merged += [item for _, item in reversed(tails)]
+        yield PAUSE
+    merged.reverse()
+    return merged
 
 
 EVERYTHING: Final = Page()

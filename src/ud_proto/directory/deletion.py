@@ -1,5 +1,6 @@
 """Delete, restore and shred."""
 
+from collections.abc import Iterator
 from contextlib import nullcontext
 
 from ud_proto.access.levels import Level
@@ -72,7 +73,7 @@ def shred(tx: Transaction, top: Entry) -> None:
     check_not_protected(top)
     if top.id in store.latched:
         raise AlreadyDeleted(f"{top.id} is already shredded")
-    doomed = shred_scope(store, top)
+    doomed = list(shred_scope(store, top))
     _check_schema_unused(store, doomed)
     for entry in reversed(doomed):
         latch = tx.structural_atom(LATCH, "", None)
@@ -94,13 +95,16 @@ def deleted_together(store: Store, top: Entry) -> list[Entry]:
     return found
 
 
-def shred_scope(store: Store, top: Entry) -> list[Entry]:
+def shred_scope(store: Store, top: Entry) -> Iterator[Entry]:
     """What a shred takes, parents first. Orphans have left the subtree, and are spared."""
-    found = store.tree.subtree(top) if top.stage is Stage.ALIVE else [top]
+    tree, found = store.tree, [top]
     for entry in found:
-        children = store.tree.stored_children(entry.id)
-        found += [child for child in children if child.id in store.dead and child is not top]
-    return [entry for entry in found if entry.id not in store.latched]
+        if entry.stage is Stage.ALIVE and tree.has_children(entry):
+            found += tree.children_by_name(entry.id).values()
+        if store.dead and (children := tree.stored_children(entry.id)):
+            found += [child for child in children if child.id in store.dead and child is not top]
+        if entry.id not in store.latched:
+            yield entry
 
 
 def _existence(tx: Transaction, entry: Entry, value: str) -> Atom:

@@ -46,6 +46,7 @@ class Store:
         self.entries: dict[str, Entry] = {}
         self.instances: dict[str, dict[str, Entry]] = {}  # by class, in every stage
         self.dead: dict[str, Entry] = {}  # tombstones and incomplete entries
+        self.incomplete: set[str] = set()
         self.latched: set[str] = set()
         self.tree = Tree(self.entries, self.ids["/LostAndFound"])
         self.back_references = BackReferences()
@@ -144,7 +145,7 @@ class Store:
         if loose:
             self.back_references.update(entry, (), loose)
         if entry.stage is not Stage.ALIVE:
-            self.dead[entry.id] = entry
+            self._file_by_stage(entry)
             if entry.atom(LATCH):
                 self.latched.add(entry.id)
 
@@ -154,7 +155,18 @@ class Store:
 
     def _unregister(self, entry: Entry) -> None:
         del self.entries[entry.id], self.instances[entry.class_id][entry.id], self.dead[entry.id]
+        self.incomplete.discard(entry.id)
         self.latched.discard(entry.id)
+
+    def _file_by_stage(self, entry: Entry) -> None:
+        if entry.stage is Stage.ALIVE:
+            self.dead.pop(entry.id, None)
+        else:
+            self.dead[entry.id] = entry
+        if entry.stage is Stage.INCOMPLETE:
+            self.incomplete.add(entry.id)
+        else:
+            self.incomplete.discard(entry.id)
 
     def _replace(self, entry: Entry, added: Sequence[Atom], dropped: Sequence[Atom]) -> list[Atom]:
         """The only place where an entry's atoms change, and so where every index follows."""
@@ -168,10 +180,8 @@ class Store:
         self.changes.update(entry, removed, loose)
         if reshaped:
             self.tree.update(entry, stage, parent, name)
-        if entry.stage is not Stage.ALIVE:
-            self.dead[entry.id] = entry
-        elif stage is not Stage.ALIVE:
-            self.dead.pop(entry.id, None)
+        if stage is not Stage.ALIVE or entry.stage is not Stage.ALIVE:
+            self._file_by_stage(entry)
         if entry.class_id in self._schema_classes:
             self._schema = None
         for observer in self.observers:
