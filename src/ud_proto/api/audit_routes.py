@@ -59,14 +59,17 @@ def get_audit(call: Call) -> Steps[Response]:
         if len(page.entries) == limit or listed > _MAX_PAGE_MARKS:
             page.next = str(page.entries[-1].number)
             break
-        listed += sum(len(marks) for _, marks in changes)
+        sizes = [len(marks) for _, marks in changes]
+        listed += sum(sizes)
         page.entries.append(
             AuditEntry(
                 number=record.number,
                 at=format_timestamp(record.at_us),
                 actor=_named(store, record.actor) if record.actor else None,
                 action=record.action,
-                changes=(yield from render_list(changes, lambda c: _change(store, *c))),
+                changes=(
+                    yield from render_list(changes, lambda c: _change(store, *c), max(1, *sizes))
+                ),
             )
         )
     return json_reply(page)

@@ -15,12 +15,18 @@ Payload = TypeVar("Payload")
 ITEMS_PER_SLICE: Final = 1000
 
 
-def render_list(items: Sequence[Item], render: Callable[[Item], Payload]) -> Steps[list[Payload]]:
-    """A long list comes back already encoded, slice by slice, and is good only for ``encode``."""
-    if len(items) <= ITEMS_PER_SLICE:
+def render_list(
+    items: Sequence[Item], render: Callable[[Item], Payload], weight: int = 1
+) -> Steps[list[Payload]]:
+    """A long list comes back already encoded, slice by slice, and is good only for ``encode``.
+
+    ``weight`` is how many plain items one of these may be worth.
+    """
+    per_slice = max(ITEMS_PER_SLICE // weight, 1)
+    if len(items) <= per_slice:
         return [render(item) for item in items]
     encoded = EncodedItems()
-    for some in slices(items, ITEMS_PER_SLICE):
+    for some in slices(items, per_slice):
         encoded.append(orjson.Fragment(encode([render(item) for item in some])[1:-1]))
         yield PAUSE
     return encoded
