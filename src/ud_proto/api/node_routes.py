@@ -12,6 +12,8 @@ from ud_proto.api.routing import Access, Route
 from ud_proto.directory.collection import collect, collection_slices
 from ud_proto.directory.entry import Entry, Stage
 from ud_proto.directory.store import Store
+from ud_proto.gip.keys import format_key
+from ud_proto.gip.machines import read_machine
 from ud_proto.merge import EXISTENCE
 from ud_proto.steps import PAUSE, Steps
 from ud_proto.syntax import format_timestamp
@@ -21,7 +23,7 @@ def node_status(store: Store) -> NodeStatus:
     """What the core knows. A driver with files fills in ``storage``, ``boot`` and the debt."""
     state = store.state
     machine = store.alive(state.machine_id)
-    key = machine and machine.value(store.ids["machineKey"])
+    keys = read_machine(store, machine).keys if machine else ()
     return NodeStatus(
         node_id=state.node_id,
         invocation_id=state.invocation_id,
@@ -33,7 +35,7 @@ def node_status(store: Store) -> NodeStatus:
         erasure_debt=store.erasures > 0,
         storage={},
         boot={},
-        machine=MachineIdentity(state.machine_id, key) if key else None,
+        machine=MachineIdentity(state.machine_id, format_key(keys[0])) if keys else None,
         utd=state.vector(),
         watermarks={machine: mark.watermark for machine, mark in state.bookmarks.items()},
     )
