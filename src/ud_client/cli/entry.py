@@ -1,5 +1,6 @@
 """From a command line to an exit status: 0, 1 for a failure, 2 for wrong usage."""
 
+import gc
 import os
 import sys
 from argparse import Namespace
@@ -9,8 +10,13 @@ from io import TextIOWrapper
 from ud_client.cli.parsers import command_parser, global_parser, subcommands, top_parser
 from ud_client.cli.table import COMMANDS
 
+# A long listing is many objects and no cycles, and Python's usual 700 has them traced many times.
+_COLLECT_AFTER_OBJECTS = 200_000
+
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:  # the process is ours
+        gc.set_threshold(_COLLECT_AFTER_OBJECTS)
     line = list(sys.argv[1:] if argv is None else argv)
     if line[:1] == ["--complete"]:
         from ud_client.cli.completion import print_candidates
