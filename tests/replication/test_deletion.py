@@ -332,3 +332,17 @@ def test_a_facet_that_lists_a_purged_attribute_compiles_as_where_it_is_a_tombsto
     a.gc()
     domain.converge()
     assert a.store.schema.facets[facet].attributes == {}
+
+
+def test_the_digest_follows_a_guid_that_was_purged_and_used_again(domain):
+    (a,) = domain.replicas(1)
+    a.create_with_guid(CHOSEN, "first life", "group")
+    a.call("GET", "digest")
+    a.delete(CHOSEN)
+    domain.wait(181 * DAY)
+    a.gc()
+    create = {"op": "create", "id": CHOSEN, "parent": "/", "name": "again", "class": "group"}
+    members = {"member": [{"value": a.create("/u")}]}
+    a.call("POST", "batch", {"operations": [create | {"attributes": members}]})
+    domain.join()
+    domain.converge()

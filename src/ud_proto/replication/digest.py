@@ -50,10 +50,10 @@ class Digests:
         return show(self._total)
 
     def _note_change(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
-        hashed = entry.id in self.objects
-        if entry.stage is not Stage.ALIVE and not hashed:
+        alive, hashed = entry.stage is Stage.ALIVE, entry.id in self.objects
+        if not alive and not hashed:
             self._stale.pop(entry.id, None)
-        elif hashed and entry.has_loose and entry.stage is Stage.ALIVE:
+        elif alive and hashed and entry.has_loose and entry.id not in self._stale:
             # It may be a huge group, which a steady writer would keep from ever being finished.
             self._toggle(entry, [*removed, *added])
         else:
