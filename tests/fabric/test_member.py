@@ -230,7 +230,7 @@ def test_a_failed_disk_ends_replication_and_both_ends_say_why():
 
 def test_writes_wait_for_a_peer_only_until_it_has_been_heard():
     net = Net()
-    a, b = domain(net, "b")
+    _, b = domain(net, "b")
     net.kill(b)
     b = NodeHost(net, "b", Node(b.node.store, net.now, b.node.entropy), b.stored_keys[0])
     assert b.member.is_probing(net.now)

@@ -90,7 +90,7 @@ async def test_an_address_of_the_other_family_fails_and_the_next_is_tried():
         b.learn(a)
         a.learn(b, f"[::1]:{b.udp.bound.port}", str(b.udp.bound))
         assert await a.send("hello") == "delivered"
-        assert any(e.kind == "failed" and "[::1]" in e.detail for e in a.fabric.events)
+        assert any(e.kind == "dial-failed" and "[::1]" in e.detail for e in a.fabric.events)
 
 
 async def test_garbage_and_unanswered_retries_leave_no_state():

@@ -58,6 +58,7 @@ class Link:
     started_s: float
     deadline_s: float
     machine: str | None = None
+    answered: bool = False
     identified: bool = False
     closed: bool = False
     local_key: bytes = b""

@@ -20,7 +20,7 @@ from ud_proto.replication import Replicator
 
 
 class Member:
-    """Call ``advance`` before each ``fabric.poll_commands``, and when more of the log is durable."""
+    """Call ``advance`` before each ``fabric.poll_commands``, and after each fsync."""
 
     def __init__(
         self, node: Node, keys: Sequence[KeyPair], store_keys: StoreKeys, now: Now

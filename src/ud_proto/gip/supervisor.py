@@ -99,10 +99,12 @@ class Supervisor:
         # The oldest goes, since a real machine identifies itself within a round trip or two.
         if len(waiting) >= self._timing.max_unidentified_links:
             self.close(waiting[0], "too many links have not identified themselves", now_s)
-        return self._add_link(address, None, now_s, self._timing.identify_s)
+        link = self._add_link(address, None, now_s)
+        self.handle_connected(link, now_s)
+        return link
 
     def handle_connected(self, link: Link, now_s: float) -> None:
-        link.deadline_s = now_s + self._timing.identify_s
+        link.answered, link.deadline_s = True, now_s + self._timing.identify_s
 
     def handle_identified(self, link: Link, guid: str, boot_id: bytes, now_s: float) -> None:
         peer = self.peers[guid]
@@ -133,11 +135,9 @@ class Supervisor:
     def handle_lost(self, link: Link, reason: str, now_s: float) -> None:
         link.closed = True
         del self.links[link.id]
-        self._note(
-            "disconnected" if link.identified else "failed",
-            link.machine,
-            f"{link.address}: {reason}",
-        )
+        unidentified = "dial-failed" if link.outbound else "caller-gone"
+        kind = "disconnected" if link.identified else unidentified
+        self._note(kind, link.machine, f"{link.address}: {reason}")
         if link.machine is not None:
             self._handle_peer_loss(self.peers[link.machine], link, reason, now_s)
         self._ended(link, reason)
@@ -152,7 +152,8 @@ class Supervisor:
                 if link.machine and now_s - link.started_s > 2 * self._timing.backoff_max_s:
                     self.peers[link.machine].cloned = False
             else:
-                self.close(link, "no machine identified itself in time", now_s)
+                problem = "it did not identify itself in time" if link.answered else "no answer"
+                self.close(link, problem, now_s)
         deadlines = [self._dial_if_due(peer, now_s) for peer in self.peers.values()]
         return min(deadlines + [link.deadline_s for link in self.links.values()], default=inf)
 
@@ -161,15 +162,15 @@ class Supervisor:
             peer.untried = list(peer.machine.addresses)
         if peer.untried and peer.next_dial_s <= now_s:
             address = peer.untried.pop(0)
-            link = self._add_link(address, peer.machine.guid, now_s, self._timing.dial_s)
+            link = self._add_link(address, peer.machine.guid, now_s)
             peer.dials.append(link)
             peer.next_dial_s = now_s + self._timing.next_address_s
             self._commands.append(Dial(link.id, address))
         return peer.next_dial_s if peer.untried or peer.state == "backoff" else inf
 
-    def _add_link(self, address: str, dialled: str | None, now_s: float, wait_s: float) -> Link:
-        link_id = next(self._link_ids)
-        link = Link(link_id, address, dialled is not None, now_s, now_s + wait_s, dialled)
+    def _add_link(self, address: str, dialled: str | None, now_s: float) -> Link:
+        link_id, deadline_s = next(self._link_ids), now_s + self._timing.dial_s
+        link = Link(link_id, address, dialled is not None, now_s, deadline_s, dialled)
         self.links[link_id] = link
         return link
 

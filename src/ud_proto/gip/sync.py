@@ -24,7 +24,7 @@ class Sync:
         self._asked: dict[str, tuple[Session, int]] = {}
         self._done: dict[str, SyncOutcome] = {}
         for machine in self._machines:
-            if dial and member.fabric.peers[machine.guid].state == "backoff":
+            if dial and member.fabric.peers[machine.guid].link is None:
                 member.fabric.redial(machine.guid)
 
     def poll(self) -> bool:
