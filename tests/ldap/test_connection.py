@@ -226,9 +226,12 @@ def test_a_group_known_only_by_name_answers_for_any_attribute():
     assert codes(answer) == [0] and attribute_names(answer) == ["cn"]
 
 
-def test_a_refused_delete_tells_nothing_of_hidden_children():
+@pytest.mark.parametrize("tag", [0x4A, 0x68], ids=["delete", "add"])
+def test_a_refused_write_tells_nothing_of_hidden_children(tag):
     directory = without_grants()
-    line, request = bound(directory), wire.message(2, 0x4A, KIT.encode())
+    person = ber.sequence(ber.text("objectClass"), ber.element(0x31, ber.text("person")))
+    add = ber.text(f"cn=hidden,{KIT}") + ber.sequence(person)
+    line, request = bound(directory), wire.message(2, tag, add if tag == 0x68 else KIT.encode())
     childless = line.ask(request)
     directory.create("/kit/hidden")
     assert codes(childless) == [50] and line.ask(request) == childless

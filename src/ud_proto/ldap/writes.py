@@ -65,13 +65,15 @@ def add(session: Session, request: Add) -> Steps[bytes]:
 
 
 def _parent(scene: Scene, rdns: list[Rdn]) -> Entry:
+    """An entry that is hidden at the DN itself changes nothing in the answer."""
     nearest, beyond = scene.addresses.nearest(rdns)
-    if nearest is not None and scene.shows(nearest):
-        if not beyond:
+    if nearest is not None and not beyond:
+        if scene.shows(nearest):
             raise NameInUse("an entry already has this DN")
-        if beyond == 1:
-            return nearest
-    raise no_such_entry(scene, rdns)
+        nearest, beyond = scene.addresses.nearest(rdns[1:])[0], 1
+    if nearest is None or beyond > 1 or not scene.shows(nearest):
+        raise no_such_entry(scene, rdns)
+    return nearest
 
 
 def _simple(rdn: Rdn) -> Rdn:
