@@ -83,6 +83,11 @@ def _reads(udd: Udd, users: int) -> Iterator[Feature]:
     )
     yield Feature("Digest", lambda client: client.digest(), ["digest"])
     yield Feature("Export as LDIF", None, ["export"], shows=last)
+    one = data.user_name(0)
+    yield Feature("Export one user", None, ["export", "--base", f"/{CROWD}/{one}"], shows=one)
+    ldif = udd.folder / "one.ldif"
+    ldif.write_text(data.ldif_record(member_dn(0), data.user_pairs(0)))
+    yield Feature("Import one user", None, ["import", "--dry-run", str(ldif)], shows="Dry run")
     yield Feature("Back up", None, ["backup", str(udd.folder / "backup")], once=True)
 
 

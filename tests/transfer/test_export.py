@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from tests.transfer.files import binary, contents, entry, members, signs_in
 from ud_client import Client, with_meta
 from ud_client.transfer.csv_cells import from_cell, to_cell
+from ud_client.transfer.excerpt import take_excerpt
 from ud_server import ephemeral
 
 SAMPLES = Path(__file__).parents[3] / "shared" / "ldif"
@@ -92,3 +93,19 @@ def test_json_lines_of_what_matches(ud, client):
     assert [json.loads(line) for line in lines] == [
         {"id": kit.id, "path": "/Kit", "class": "user", "attributes": {"surname": ["Roe"]}}
     ]
+
+
+def test_a_part_is_spelled_as_the_whole_is_and_reads_no_more_than_it_names(ud, client):
+    client.set("/Configuration", "Std-ldapSuffix", "dc=x")
+    client.create("/", "Acme", "organizationalUnit", {"Std-rdnType": "o"})
+    client.create("/Acme", "kit", "user", {"Std-rdnType": "uid", "Std-uid": "kit"})
+    unrelated = client.create("/Acme", "ann", "user")
+    client.create("/", "Teams", "organizationalUnit", {"Std-rdnType": "ou"})
+    team = client.create("/Teams", "Ops", "group", {"member": "/Acme/kit"})
+    part = ud("export", "--base", "/Teams/Ops")
+    assert "dn: CN=Ops,ou=Teams,dc=x\n" in part
+    assert "member: uid=kit,o=Acme,dc=x\n" in part
+    assert part in ud("export")
+    chosen, snapshot = client.run(take_excerpt(team.id, None))
+    assert [found.id for found in chosen] == [team.id]
+    assert unrelated.id not in snapshot.objects

@@ -13,14 +13,14 @@ from ud_client.targets import Target, read_target, resolve
 from ud_client.transfer.carried_schema import carry
 from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.csv_cells import BASE64_OPTION, to_cell
+from ud_client.transfer.excerpt import take_excerpt
 from ud_client.transfer.foreign import META_TYPE, SCHEMA_TYPE
 from ud_client.transfer.ldap_shape import CN, OBJECT_CLASS, RDN_TYPE, SHAPE, marks
 from ud_client.transfer.placement import class_of
-from ud_client.transfer.snapshot import Snapshot, is_within, parent_path, search_all, take_snapshot
+from ud_client.transfer.snapshot import Snapshot, is_within, parent_path
 from ud_client.transfer.wanted import ValueMeta
 from ud_proto.api.converters import encode, to_json_value
 from ud_proto.api.payloads import ObjectPayload, SearchHit
-from ud_proto.errors import NoSuchObject
 from ud_proto.ldap.ldif import LdifValue, write_entry
 from ud_proto.naming import escape_dn_value, parse_dn
 from ud_proto.search.ldap_attributes import NAMING_TYPES
@@ -31,18 +31,12 @@ _BORN_WITH_DOMAIN = ("/LostAndFound", "/Domain Controllers")
 
 def take_export(base: Target = "/", filter_: str | None = None) -> Steps["Export"]:
     """Read what ``base`` holds, or as much of it as matches ``filter_``."""
-    guid = yield from resolve(base)
-    matching = {found.id for found in (yield from search_all(filter_))} if filter_ else None
-    snapshot = yield from take_snapshot()
-    if guid not in snapshot.objects:
-        raise NoSuchObject(f"no live object has the GUID {guid}")
-    top = snapshot.objects[guid].path
+    chosen, snapshot = yield from take_excerpt((yield from resolve(base)), filter_)
     export = Export(snapshot)
     with_meta = {found.name for found in snapshot.schema.attributes if found.legal_meta}
-    for found in sorted(snapshot.objects.values(), key=lambda one: one.path.lower().split("/")):
-        is_chosen = is_within(found.path, top) and (matching is None or found.id in matching)
+    for found in sorted(chosen, key=lambda one: one.path.lower().split("/")):
         # A search gives no metadata, and a membership without its expiry would never end.
-        if is_chosen and export.include(found) and not with_meta.isdisjoint(found.attributes):
+        if export.include(found) and not with_meta.isdisjoint(found.attributes):
             export.take_meta((yield from fetch(ObjectPayload, "GET", read_target(found))))
     return export
 

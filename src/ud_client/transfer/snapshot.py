@@ -43,8 +43,9 @@ def take_snapshot() -> Steps[Snapshot]:
     return Snapshot(schema, (yield from search_all(EVERYTHING)), {entry.id for entry in morgue})
 
 
-def search_all(filter_: str) -> Steps[list[SearchHit]]:
-    return collected(every_page(("search",), {"filter": filter_, "limit": _PAGE_SIZE}))
+def search_all(filter_: str, base: str = "/", scope: str = "sub") -> Steps[list[SearchHit]]:
+    query = {"filter": filter_, "base": base, "scope": scope}
+    return collected(every_page(("search",), {**query, "limit": _PAGE_SIZE}))
 
 
 def join_path(parent: str, name: str) -> str:
