@@ -4,12 +4,12 @@ import gc
 from contextlib import suppress
 
 import anyio
-from anyio.lowlevel import checkpoint
 
-from ud_proto.directory.collection import collect, collection_slices
+from ud_proto.directory import collection
 from ud_proto.directory.node import Node
 from ud_proto.errors import RollbackQuarantine, StorageFailed
 from ud_server.clock import now
+from ud_server.daemon import Daemon
 
 # An aged tombstone must leave the files within two minutes, and the rebuild needs its share.
 COLLECTION_INTERVAL_S = 45.0
@@ -23,14 +23,15 @@ _COLLECT_SOON_AFTER_OBJECTS = 700
 _PASSES_PER_FULL_PASS = 100
 
 
-async def collect_garbage(node: Node) -> None:
+async def collect_garbage(daemon: Daemon) -> None:
+    node = daemon.node
     while True:
         await anyio.sleep(COLLECTION_INTERVAL_S)
         with suppress(StorageFailed, RollbackQuarantine):
-            for entries in collection_slices(node.store):
-                with node.transaction(now(), action="gc") as tx:
-                    collect(tx, entries)
-                await checkpoint()
+            steps = collection.collect_garbage(
+                node.store, lambda: node.transaction(now(), action="gc")
+            )
+            await daemon.run_steps(steps)
 
 
 async def record_running_time(node: Node) -> None:

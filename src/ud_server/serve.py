@@ -33,7 +33,7 @@ async def serving(daemon: Daemon, settings: Settings) -> AsyncIterator[str]:
         await stack.enter_async_context(daemon.running())
         background = await stack.enter_async_context(anyio.create_task_group())
         stack.callback(background.cancel_scope.cancel)
-        background.start_soon(housekeeping.collect_garbage, daemon.node)
+        background.start_soon(housekeeping.collect_garbage, daemon)
         background.start_soon(housekeeping.record_running_time, daemon.node)
         background.start_soon(daemon.run_steps, index_claims_in_use(daemon.node.store))
         add_storage_routes(daemon)

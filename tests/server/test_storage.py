@@ -94,7 +94,7 @@ async def test_an_aged_tombstone_leaves_the_files_unasked(monkeypatch):
     monkeypatch.setattr(housekeeping, "COLLECTION_INTERVAL_S", 0.05)
     folder = fresh_folder()
     async with running(folder) as node, anyio.create_task_group() as tasks:
-        tasks.start_soon(housekeeping.collect_garbage, node.node)
+        tasks.start_soon(housekeeping.collect_garbage, node)
         configuration = node.node.store.ids["/Configuration"]
         knob = {"values": [{"value": "1"}]}
         await node.call("PUT", f"objects/{configuration}/attributes/timeUntilShred", knob)

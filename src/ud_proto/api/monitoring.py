@@ -8,7 +8,7 @@ from ud_proto.api.call import Call, json_reply
 from ud_proto.api.http import Response
 from ud_proto.api.payloads.health import Health
 from ud_proto.api.routing import Access, Route
-from ud_proto.directory.lookup import root
+from ud_proto.directory.lookup import check_joined
 from ud_proto.errors import NotReady, StorageFailed
 from ud_proto.replication.alarms import alarms
 
@@ -45,11 +45,9 @@ class Monitor:
 
     def readyz(self, call: Call) -> Response:
         """503 while the node is joining, or cannot take writes."""
-        root(call.store)
         if call.node.storage_failure is not None:
             raise StorageFailed("the node serves reads only")  # the cause names files
-        if not call.store.state.joined:
-            raise NotReady("the node has not finished its first sync")
+        check_joined(call.store)
         if call.store.state.quarantine is not None:
             raise NotReady("the node is in rollback quarantine")
         return json_reply(Health("ok"))

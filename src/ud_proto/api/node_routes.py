@@ -9,13 +9,13 @@ from ud_proto.api.object_view import class_name
 from ud_proto.api.paging import PAGING, asked_page, page_reply
 from ud_proto.api.payloads import GcReply, JournalEntry, MachineIdentity, MorgueEntry, NodeStatus
 from ud_proto.api.routing import Access, Route
-from ud_proto.directory.collection import collect, collection_slices
+from ud_proto.directory.collection import collect_garbage
 from ud_proto.directory.entry import Entry, Stage
 from ud_proto.directory.store import Store
 from ud_proto.gip.keys import format_key
 from ud_proto.gip.machines import read_machine
 from ud_proto.merge import EXISTENCE
-from ud_proto.steps import PAUSE, Steps
+from ud_proto.steps import Steps
 from ud_proto.syntax import format_timestamp
 
 
@@ -81,10 +81,7 @@ def get_morgue(call: Call) -> Steps[Response]:
 
 def run_gc(call: Call) -> Steps[Response]:
     """Harden and purge aged tombstones now."""
-    for entries in collection_slices(call.store):
-        with call.transaction("gc") as tx:
-            collect(tx, entries)
-        yield PAUSE
+    yield from collect_garbage(call.store, lambda: call.transaction("gc"))
     return json_reply(GcReply(call.store.state.purge_horizon))
 
 

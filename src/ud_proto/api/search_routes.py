@@ -9,6 +9,7 @@ import orjson
 from ud_proto.api.call import JSON_TYPE, Call
 from ud_proto.api.converters import encode
 from ud_proto.api.http import Response
+from ud_proto.api.object_view import class_name
 from ud_proto.api.paging import PAGING
 from ud_proto.api.payloads import SearchHit, SearchPage
 from ud_proto.api.routing import Access, Route
@@ -119,8 +120,7 @@ def _held(catalog: Catalog, subject: Subject, unasked: set[str]) -> dict[Field, 
 
 def _hit(scene: Scene, subject: Subject, fields: Iterable[Field]) -> Steps[SearchHit]:
     entry, store = subject.entry, scene.store
-    definition = store.schema.classes.get(entry.class_id)
-    hit = SearchHit(entry.id, store.tree.path(entry), definition.name if definition else "", {})
+    hit = SearchHit(entry.id, store.tree.path(entry), class_name(store, entry), {})
     for field in fields:
         values: list[str] = []
         for number, some in enumerate(field.value_slices(subject, scene)):

@@ -1,6 +1,6 @@
 """Garbage collection: bringing storage in line with the stages that age has already reached."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Final, NamedTuple
 
 from ud_proto.directory.ageing import Ageing
@@ -10,7 +10,7 @@ from ud_proto.directory.knobs import windows
 from ud_proto.directory.store import Store
 from ud_proto.directory.transaction import Transaction
 from ud_proto.merge import Atom, skeletal
-from ud_proto.steps import slices
+from ud_proto.steps import PAUSE, Steps, slices
 
 # About 10 ms of purging.
 _ENTRIES_PER_SLICE: Final = 250
@@ -27,8 +27,15 @@ class Slice(NamedTuple):
     retiring: list[str] | None = None
 
 
-def collection_slices(store: Store) -> Iterator[Slice]:
-    """Give each slice to ``collect``, in a transaction of its own. Other work may run between."""
+def collect_garbage(store: Store, transaction: Callable[[], Transaction]) -> Steps[None]:
+    """Each slice of the work opens a transaction of its own."""
+    for work in _slices(store):
+        with transaction() as tx:
+            _collect(tx, work)
+        yield PAUSE
+
+
+def _slices(store: Store) -> Iterator[Slice]:
     if not store.state.joined:
         return  # it may not have the knobs yet
     for scanned in slices(list(store.entries.values()), _SCANNED_PER_SLICE):
@@ -38,7 +45,7 @@ def collection_slices(store: Store) -> Iterator[Slice]:
         yield Slice(retiring=(yield from _uncited(store, dead)))
 
 
-def collect(tx: Transaction, work: Slice) -> None:
+def _collect(tx: Transaction, work: Slice) -> None:
     """Harden and purge aged tombstones, forget aged absences and retire dead invocations."""
     store = tx.store
     ageing = Ageing(store, tx.at_us, tx.frame.running_us)
