@@ -5,12 +5,9 @@ from ud_client.transfer.report import Findings
 from ud_client.transfer.snapshot import Snapshot
 from ud_client.transfer.tree import Entry
 from ud_client.transfer.wanted import Wanted
-from ud_proto.accounts.logins import check_handle, check_login
+from ud_proto.accounts.unique import UNIQUE, check_form, is_claim
 from ud_proto.errors import SyntaxViolation
 from ud_proto.naming import fold
-
-_UNIQUE = ("Std-uid", "Std-handle", "Std-uidNumber", "Std-gidNumber")
-_GRAMMARS = {"Std-uid": check_login, "Std-handle": check_handle}
 
 
 def check_claims(
@@ -18,9 +15,9 @@ def check_claims(
 ) -> dict[str, Link]:
     """Returns the holder of each folded login."""
     claiming = [
-        one for one in wanted if one.entry.deleted_at or not one.values.keys().isdisjoint(_UNIQUE)
+        one for one in wanted if one.entry.deleted_at or not one.values.keys().isdisjoint(UNIQUE)
     ]
-    holders = {name: _holders(name, claiming, snapshot, update, findings) for name in _UNIQUE}
+    holders = {name: _holders(name, claiming, snapshot, update, findings) for name in UNIQUE}
     return {
         login: link_to(holder) if isinstance(holder, Entry) else holder
         for login, holder in holders["Std-uid"].items()
@@ -30,21 +27,17 @@ def check_claims(
 def _holders(
     name: str, wanted: list[Wanted], snapshot: Snapshot, update: bool, findings: Findings
 ) -> dict[str, Entry | str]:
-    def claims(class_: str) -> bool:
-        # On anything but a group a gidNumber is a primary group, which many share.
-        return name != "Std-gidNumber" or class_ == "group"
-
     holders: dict[str, Entry | str] = {
         fold(value): held.id
         for held in snapshot.objects.values()
         for value in held.attributes.get(name, ())
-        if claims(held.class_)
+        if is_claim(name, held.class_ == "group")
     }
     concerned = [one for one in wanted if name in one.values or one.entry.deleted_at]
     # In the order of the writes, since a file may free a value and then use it.
     for one in sorted(concerned, key=lambda one: one.entry.deleted_at or one.entry.last_line()):
         entry = one.entry
-        if not claims(entry.class_):
+        if not is_claim(name, entry.class_ == "group"):
             continue
         if entry.held and name in entry.held.attributes:
             if not (update or entry.deleted_at or name in one.replaced):
@@ -66,8 +59,7 @@ def _problem(name: str, value: str, rival: Entry | str | None, snapshot: Snapsho
         )
         return f"{where} has the {name.removeprefix('Std-')} {value!r} already"
     try:
-        if name in _GRAMMARS:
-            _GRAMMARS[name](value)
+        check_form(name, value)
     except SyntaxViolation as error:
         return str(error)
     return None

@@ -7,7 +7,7 @@ in with a contested login, and LDAP shows a contested POSIX id on its earliest c
 from collections.abc import Iterable
 from typing import Final, NamedTuple
 
-from ud_proto.accounts.logins import check_handle, check_login
+from ud_proto.accounts.unique import UNIQUE, check_form, is_claim
 from ud_proto.directory.entry import Entry
 from ud_proto.directory.store import Store
 from ud_proto.errors import DuplicateValue
@@ -15,10 +15,7 @@ from ud_proto.schema.model import AttributeDef
 from ud_proto.search.indexes import Indexes
 from ud_proto.steps import PAUSE, Steps, slices
 
-UNIQUE: Final = ("Std-uid", "Std-handle", "Std-uidNumber", "Std-gidNumber")
-
 _SCANNED_PER_SLICE: Final = 10_000
-_GRAMMARS: Final = {"Std-uid": check_login, "Std-handle": check_handle}
 
 
 class Contest(NamedTuple):
@@ -79,8 +76,7 @@ def contests(store: Store) -> Steps[list[Contest]]:
 def check_claim(store: Store, entry: Entry, definition: AttributeDef, value: str) -> None:
     """For a value that has just been written. The refusal does not say who holds it."""
     name = definition.name
-    if grammar := _GRAMMARS.get(name):
-        grammar(value)
+    check_form(name, value)
     if _claims(store, entry, name) and len(claimants(store, name, value)) > 1:
         raise DuplicateValue(f"another object already has the {name} {value[:100]!r}")
 
@@ -95,5 +91,4 @@ def check_restored(store: Store, entries: Iterable[Entry]) -> None:
 
 
 def _claims(store: Store, entry: Entry, name: str) -> bool:
-    """On anything but a group a ``gidNumber`` is a primary group, which many share."""
-    return name != "Std-gidNumber" or entry.class_id == store.ids["group"]
+    return is_claim(name, entry.class_id == store.ids["group"])

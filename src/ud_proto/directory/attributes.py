@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from ud_proto.access.writes import check_attribute, check_grants_given
-from ud_proto.accounts.claims import UNIQUE, check_claim
+from ud_proto.accounts.claims import check_claim
+from ud_proto.accounts.unique import UNIQUE
 from ud_proto.directory.entry import Entry
 from ud_proto.directory.knobs import KNOBS, check_knobs
 from ud_proto.directory.lookup import writable_class

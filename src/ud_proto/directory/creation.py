@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from ud_proto.access.writes import check_create, check_grants_given, check_new_attribute
-from ud_proto.accounts.claims import UNIQUE, check_claim
+from ud_proto.accounts.claims import check_claim
+from ud_proto.accounts.unique import UNIQUE
 from ud_proto.directory.attributes import check_on_surface
 from ud_proto.directory.effects import Change
 from ud_proto.directory.entry import Entry
