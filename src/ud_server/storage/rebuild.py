@@ -37,9 +37,10 @@ def _in_process(folder: Folder, extent: Extent) -> Generator[bytes, None, None]:
 
 def _in_child(folder: DiskFolder, extent: Extent) -> Generator[bytes, None, None]:
     command = [sys.executable, "-P", "-m", __name__, str(folder.path), json.dumps(extent)]
-    # In a session of its own, a Ctrl-C that stops the daemon lets the rebuild finish.
+    # In a process group of its own, a Ctrl-C that stops the daemon lets the rebuild finish. In a
+    # session of its own Linux would give it a full share of the CPU, whatever its niceness.
     with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, process_group=0
     ) as child:
         assert child.stdout is not None and child.stderr is not None
         while piece := child.stdout.read(_PIECE_BYTES):
