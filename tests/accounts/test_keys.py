@@ -108,3 +108,12 @@ def test_a_key_that_is_good_only_for_records_revokes_itself_and_no_other(c):
         assert outcome(caller.call, "DELETE", f"{keys}/{other['id']}") == "forbidden"
         caller.call("DELETE", f"{keys}/{own['id']}")
         assert not caller.works() and c.holding(other["key"]).works()
+
+
+def test_a_member_cannot_sign_in_as_its_organisation_to_make_keys(c):
+    members = [c.id("/Sales/writer"), c.id("/Sales/admin")]
+    org = c.create("/Sales/org", "group", Std_handle="org", member=members)
+    writer = c.signed_in("/Sales/writer")
+    writer.put(org, "attachedFacets", c.store.ids["Std-account"])
+    assert outcome(writer.key, org) == outcome(writer.set_password, org, "secret") == "forbidden"
+    assert outcome(c.signed_in("/Sales/admin").set_password, org, "secret") == "ok"

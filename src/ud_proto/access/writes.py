@@ -90,12 +90,14 @@ def check_grants_given(
 
 
 def check_credentials(rights: Rights, entry: Entry, level: Level) -> None:
-    """``level`` is what it takes to set them on another account."""
+    """``level`` is what it takes to set them on another user. A group's take an admin."""
     if rights.is_root_admin:
         return
     caller = rights.caller
     if entry.id != caller.principal:
-        require(rights, level, entry)
+        # A password too: whoever signed in as an organisation could make its keys.
+        is_group = entry.class_id == rights.store.ids["group"]
+        require(rights, Level.ADMIN if is_group else level, entry)
         check_no_climbing(rights, [entry])
     elif caller.scope != "admin" or caller.records_only:
         raise Forbidden("changing your own credentials needs a login, or a key of admin scope")

@@ -59,7 +59,7 @@ def create_key(
     """The key's id, and the key itself, which nothing can show again."""
     store = tx.store
     if tx.limits is not None:
-        _check_manages(tx.limits, holder)
+        check_credentials(tx.limits, holder, Level.WRITE)
         if SCOPE_LEVELS[scope] > SCOPE_LEVELS[tx.limits.caller.scope]:
             raise Forbidden("a key cannot make one of a wider scope")
     surface = writable_class(store, holder).surface
@@ -87,7 +87,7 @@ def revoke_key(tx: Transaction, holder: Entry, key_id: str) -> None:
     if tx.limits is not None:
         caller = tx.limits.caller
         if (caller.principal, caller.key_id) != (holder.id, key_id):
-            _check_manages(tx.limits, holder)
+            check_credentials(tx.limits, holder, Level.WRITE)
     writable_class(tx.store, holder)
     definition = tx.store.schema.attribute_named("Std-apiKey")
     previous = holder.atom(definition.id, key_id)
@@ -120,8 +120,3 @@ def key_caller(store: Store, key: str) -> Caller | None:
     collections = None if stored.collections is None else frozenset(stored.collections)
     by_organisation = holder.class_id == store.ids["group"]
     return Caller("key", holder.id, stored.scope, key_id, by_organisation, collections)
-
-
-def _check_manages(rights: Rights, holder: Entry) -> None:
-    is_group = holder.class_id == rights.store.ids["group"]
-    check_credentials(rights, holder, Level.ADMIN if is_group else Level.WRITE)
