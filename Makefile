@@ -10,13 +10,18 @@ run: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n auto
 
-lint: .venv/installed-dev
+lint: .venv/installed-dev node_modules/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	mkdir -p build && $(BIN)/python .ci/payload_types.py >build/payloads.d.ts
+	npm run --silent lint
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks
+
+node_modules/installed: package.json
+	.ci/install-console-tools
 
 .venv/installed: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

@@ -8,6 +8,7 @@ import anyio
 from ud_proto.accounts.claims import index_claims_in_use
 from ud_server import housekeeping
 from ud_server.backup.route import add_backup_route
+from ud_server.console import add_console
 from ud_server.daemon import Daemon
 from ud_server.fabric.serving import fabric_service
 from ud_server.http import Guard, HttpServer, Router
@@ -39,6 +40,7 @@ async def serving(daemon: Daemon, settings: Settings) -> AsyncIterator[str]:
         add_storage_routes(daemon)
         await stack.enter_async_context(fabric_service(daemon, settings.gip_bind))
         add_backup_route(daemon, router)
+        add_console(router)
         await stack.enter_async_context(serving_records(daemon, settings, router))
         if settings.ldap_listen or settings.ldaps_listen:
             from ud_server.ldap import serving_ldap

@@ -9,6 +9,7 @@ from ud_proto.api.object_view import class_name
 from ud_proto.api.paging import PAGING, asked_page, page_reply
 from ud_proto.api.payloads import GcReply, JournalEntry, MachineIdentity, MorgueEntry, NodeStatus
 from ud_proto.api.routing import Access, Route
+from ud_proto.clock import US_PER_SECOND
 from ud_proto.directory.collection import collect_garbage
 from ud_proto.directory.entry import Entry, Stage
 from ud_proto.directory.store import Store
@@ -56,11 +57,12 @@ def get_journal(call: Call) -> Steps[Response]:
 
 
 def get_morgue(call: Call) -> Steps[Response]:
-    """Every tombstone, in the order in which this node learned of them."""
-    store, ageing = call.store, call.ageing()
+    """Every tombstone, in the order in which this node learned of them, or the newest first."""
+    store, ageing, newest = call.store, call.ageing(), call.flag("newest")
 
     def describe(entry: Entry) -> MorgueEntry:
         existence = entry.atom(EXISTENCE)  # None if it was purged between two steps
+        left_us = ageing.restorable_for_us(entry)
         return MorgueEntry(
             id=entry.id,
             name=entry.name,
@@ -69,11 +71,12 @@ def get_morgue(call: Call) -> Steps[Response]:
             effective_stage=ageing.effective_stage(entry).value,
             at=format_timestamp(existence.at_us if existence else call.now.wall_us),
             last_path=store.tree.path(entry) if entry.name else None,
+            restorable_for_s=None if left_us is None else left_us // US_PER_SECOND,
         )
 
     tombstones, cursor = yield from asked_page(call).cut(
         list(store.dead.values()),
-        lambda entry: f"{entry.usn_changed:020}",
+        lambda entry: f"{2**64 - entry.usn_changed if newest else entry.usn_changed:020}",
         lambda entry: entry.stage is not Stage.INCOMPLETE and call.rights.can_read(entry),
     )
     return page_reply((yield from render_list(tombstones, describe)), cursor)
@@ -96,7 +99,7 @@ ROUTES: Final = (
         get_morgue,
         response=list[MorgueEntry],
         access=Access.RIGHTS,
-        query=PAGING,
+        query={**PAGING, "newest": bool},
     ),
     Route("POST", "/api/gc", run_gc, response=GcReply, access=Access.ROOT_ADMIN),
 )

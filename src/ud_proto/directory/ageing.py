@@ -25,6 +25,12 @@ class Ageing:
             return 0
         return min(self.age_us(atom) for atom in (existence, latch) if atom)
 
+    def restorable_for_us(self, entry: Entry) -> int | None:
+        """The time left to restore a tombstone, or None if it cannot be."""
+        if self.effective_stage(entry) is not Stage.DELETED:
+            return None
+        return self.windows.restore_us - max(self.tombstone_age_us(entry), 0)
+
     def effective_stage(self, entry: Entry) -> Stage:
         if entry.stage is Stage.DELETED and self.tombstone_age_us(entry) > self.windows.restore_us:
             return Stage.SHREDDED

@@ -117,6 +117,7 @@ class MorgueEntry:
     effective_stage: str
     at: str
     last_path: str | None
+    restorable_for_s: int | None = None  # absent once it cannot be restored
 
 
 @define

@@ -1,0 +1,106 @@
+/** Requests to the JSON API, and the token that they carry. */
+
+/** @typedef {Record<string, string | number | boolean | null | undefined>} Query */
+/** @typedef {{query?: Query, body?: unknown, etag?: string, signal?: AbortSignal}} Options */
+
+const TOKEN = "ud-token";
+
+/** @type {(reason?: unknown) => void} */
+let sessionEnded = () => {};
+
+export class ApiError extends Error {
+  /** @param {number} status @param {string} code @param {string} message */
+  constructor(status, code, message) {
+    super(message);
+    this.status = status;
+    this.code = code;
+  }
+}
+
+/** The token is shared between tabs, so that an object's link opens in a new one.
+ * @param {string} token */
+export const setToken = (token) => localStorage.setItem(TOKEN, token);
+
+export const hasToken = () => localStorage.getItem(TOKEN) !== null;
+
+/** @param {typeof sessionEnded} listener */
+export function onSessionEnd(listener) {
+  sessionEnded = listener;
+  // Another tab has signed out, or signed in as someone else.
+  addEventListener("storage", (event) => event.key === TOKEN && location.reload());
+}
+
+/** @param {unknown} [reason] */
+export function endSession(reason) {
+  localStorage.removeItem(TOKEN);
+  sessionEnded(reason);
+}
+
+/** A template tag that keeps each value within one segment of a path.
+ * @param {TemplateStringsArray} parts @param {string[]} values */
+export const at = (parts, ...values) => String.raw(parts, ...values.map(encodeURIComponent));
+
+/** @param {Query} query */
+export function queryText(query) {
+  const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
+  const text = new URLSearchParams(given.map(([name, value]) => [name, String(value)])).toString();
+  return text && `?${text}`;
+}
+
+/** @param {string} method @param {string} path @param {Options} [options] */
+export async function request(method, path, { query = {}, body, etag, signal } = {}) {
+  const headers = new Headers();
+  const token = path.startsWith("login") ? null : localStorage.getItem(TOKEN);
+  if (token) headers.set("authorization", `Bearer ${token}`);
+  if (etag) headers.set("if-match", etag);
+  if (method !== "GET") headers.set("prefer", "return=minimal");
+  if (body !== undefined) headers.set("content-type", "application/json");
+  const response = await fetch(`/api/${path}${queryText(query)}`, {
+    method,
+    headers,
+    signal,
+    body: JSON.stringify(body),
+    cache: "no-store",
+  }).catch((error) => {
+    throw signal?.aborted ? error : new ApiError(0, "unreachable", "The server did not answer.");
+  });
+  if (response.ok) return response;
+  if (response.status === 401 && token && token === localStorage.getItem(TOKEN)) {
+    endSession("Your session has ended. Sign in again to carry on.");
+  }
+  throw await refusal(response);
+}
+
+/** The records API has no codes, and a proxy may not answer in JSON at all.
+ * @param {Response} response */
+async function refusal(response) {
+  const { error, message } = await response.json().catch(() => ({}));
+  return message
+    ? new ApiError(response.status, error, message)
+    : new ApiError(response.status, String(response.status), error ?? response.statusText);
+}
+
+/** @param {string} path @param {Query} [query] @param {AbortSignal} [signal] */
+export const get = async (path, query, signal) =>
+  (await request("GET", path, { query, signal })).json();
+
+/** @param {string} method @param {string} path @param {unknown} [body] @param {string} [etag] */
+export async function send(method, path, body, etag) {
+  const response = await request(method, path, { body, etag });
+  return response.status === 204 ? null : response.json();
+}
+
+/** A page of a list whose cursor comes in a header.
+ * @param {string} path @param {Query} query
+ * @returns {Promise<{items: any[], next: string | null}>} */
+export async function getPage(path, query) {
+  const response = await request("GET", path, { query });
+  return { items: await response.json(), next: response.headers.get("next-cursor") };
+}
+
+/** For `catch`: what is absent, or hidden from the caller, becomes null.
+ * @param {unknown} error */
+export function nullIfAbsent(error) {
+  if (error instanceof ApiError && error.status === 404) return null;
+  throw error;
+}

@@ -1,0 +1,20 @@
+/** RFC 4515 filters made from what people type. */
+
+/** @param {string} text */
+export const escaped = (text) =>
+  text.replace(/[\\*()\0]/g, (char) => `\\${char.charCodeAt(0).toString(16).padStart(2, "0")}`);
+
+/** @param {string[]} classes */
+export const ofClasses = (classes) =>
+  classes.length ? `(|${classes.map((name) => `(objectClass=${name})`).join("")})` : "";
+
+const GUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
+
+/** Finds a GUID, or part of a name, a login, a display name or an address.
+ * @param {string} text */
+export function resembling(text) {
+  if (!text) return "(objectClass=*)";
+  if (GUID.test(text)) return `(entryUUID=${text})`;
+  const part = escaped(text);
+  return `(|(name=*${part}*)(uid=${part}*)(displayName=*${part}*)(email=${part}*))`;
+}

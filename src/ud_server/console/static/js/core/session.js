@@ -1,0 +1,19 @@
+/** Who is signed in. */
+
+import { at, get } from "./api.js";
+
+export const session = { me: /** @type {Api.Identity} */ ({}) };
+
+const RIGHTS = ["none", "reader", "resetter", "writer", "admin"];
+
+/** What to offer on an object. The server still judges every write.
+ * @param {string} id */
+export async function rightsOn(id) {
+  const { me } = session;
+  const right =
+    me.rootAdmin || !me.id ? "admin" : (await get(at`objects/${id}/rights/${me.id}`)).right;
+  const rank = RIGHTS.indexOf(right);
+  return { reset: rank >= 2, write: rank >= 3, admin: rank >= 4 };
+}
+
+/** @typedef {Awaited<ReturnType<typeof rightsOn>>} Rights */

@@ -1,0 +1,112 @@
+/** An attribute's values, each of which can be edited or removed where it stands. */
+
+import { at, get } from "../core/api.js";
+import { attributeOf, ChangedMeanwhile, PAGE_SIZE } from "../core/objects.js";
+import { refresh } from "../core/routes.js";
+import { button, iconButton } from "../ui/buttons.js";
+import { ask } from "../ui/dialogs.js";
+import { div, h, span } from "../ui/dom.js";
+import { titleOf } from "../ui/format.js";
+import { muted } from "../ui/layout.js";
+import { showMore } from "../ui/tables.js";
+import { GRANTS } from "./controls.js";
+import { valueEditor } from "./editor.js";
+import { replaceValue } from "./value-writes.js";
+import { valueView } from "./values.js";
+
+/** @import {Subject} from "./page.js" */
+
+/** @param {string} id @param {string} name
+ * @returns {import("../ui/tables.js").Loader<Api.ValuePayload>} */
+const valuePages = (id, name) => async (cursor) => {
+  const page = await get(at`objects/${id}/attributes/${name}`, { cursor, limit: PAGE_SIZE });
+  return { items: page.values, next: page.next };
+};
+
+/** Sets come in the order of their keys, which for references is that of the GUIDs.
+ * @param {Api.ValuePayload[]} values */
+const byPath = (values) =>
+  values.toSorted((a, b) => (a.refPath ?? "").localeCompare(b.refPath ?? ""));
+
+/** @param {Subject} subject @param {Api.AttributeSummary} definition @param {Api.ValuePayload} held */
+function askToRemove({ object }, definition, held) {
+  ask({
+    title: `Remove from ${titleOf(definition.name)}?`,
+    body: h("p", {}, valueView(definition.syntax, held)),
+    action: "Remove",
+    danger: true,
+    submit: () =>
+      replaceValue(object, definition, held, undefined).catch((error) => {
+        if (error instanceof ChangedMeanwhile) refresh();
+        throw error;
+      }),
+  });
+}
+
+/** @param {Subject} subject @param {string} name @param {string} [addText] */
+export function attributeValues(subject, name, addText = "Add") {
+  const { object, schema, rights, isWritable } = subject;
+  const definition = schema.attributes.find((each) => each.name === name);
+  const { values, next } = attributeOf(object, name);
+  const editable =
+    isWritable && (GRANTS.includes(name) ? rights.admin : rights.write) && definition;
+  const title = titleOf(name);
+
+  /** @param {HTMLElement} row @param {HTMLElement} opener @param {Api.ValuePayload} [old] */
+  function edit(row, opener, old) {
+    if (!editable) return;
+    const editor = valueEditor(subject, editable, old, () => {
+      editor.replaceWith(row);
+      opener.focus();
+      refresh(); // for the changes that were held back meanwhile
+    });
+    editor.dataset.returnsTo = editable.singleValued ? `Edit ${title}` : `Add to ${title}`;
+    row.replaceWith(editor);
+    /** @type {HTMLElement | null} */ (editor.querySelector("input, select, textarea"))?.focus();
+  }
+
+  /** @param {Api.ValuePayload} held */
+  function valueRow(held) {
+    const row = div("value", valueView(definition?.syntax, held));
+    if (!editable) return row;
+    const which = editable.singleValued
+      ? title
+      : `${title} ${held.refPath ?? held.value.slice(0, 80)}`;
+    const pencil = iconButton("edit", `Edit ${which}`, () => edit(row, pencil, held));
+    const cross = iconButton("close", `Remove ${which}`, () =>
+      askToRemove(subject, editable, held),
+    );
+    row.append(span("value-actions", pencil, cross));
+    return row;
+  }
+
+  function addRow() {
+    if (!editable) return !values.length && div("value", muted("Not set"));
+    if (editable.singleValued && values.length) return null;
+    const label = editable.singleValued ? `Edit ${title}` : `Add to ${title}`;
+    const text = editable.singleValued ? "Set" : addText;
+    const add = button(text, () => edit(row, add), { style: "quiet add", icon: "add", label });
+    const row = div("value", span("value-actions always", add));
+    return row;
+  }
+
+  const list = div("", byPath(values).map(valueRow));
+  const more = showMore(next, valuePages(object.id, name), (items) =>
+    list.append(...byPath(items).map(valueRow)),
+  );
+  return div("values", next ? [addRow(), list, more] : [list, addRow()]);
+}
+
+/** @param {string} name @param {import("../ui/dom.js").Child} content @param {boolean} [required] */
+export const attributeRow = (name, content, required) =>
+  h(
+    "div",
+    { class: "attribute", role: "group", "aria-label": name },
+    h(
+      "div",
+      { class: "attribute-name", title: name },
+      titleOf(name),
+      required && h("small", {}, "required"),
+    ),
+    content,
+  );

@@ -1,0 +1,52 @@
+/** An object's whole surface, facet by facet. */
+
+import { objectHref } from "../core/routes.js";
+import { div, h } from "../ui/dom.js";
+import { titleOf } from "../ui/format.js";
+import { card, link, muted } from "../ui/layout.js";
+import { attributeRow, attributeValues } from "./attribute.js";
+
+const SECRETS = ["Std-password", "Std-apiKey"];
+// What people look for first comes first, and what only shapes the LDAP view comes last.
+const FIRST = ["person", "described", "membership", "Std-account", "Std-employee"];
+const LAST = ["securityPrincipal", "Std-ldapView"];
+
+/** @param {string} name */
+const rank = (name) =>
+  FIRST.includes(name) ? FIRST.indexOf(name) - FIRST.length : LAST.indexOf(name) + 1;
+
+/** @param {import("./page.js").Subject} subject */
+export function attributesTab(subject) {
+  const { object, schema } = subject;
+  const shown = new Set(["attachedFacets"]);
+
+  /** @param {Api.FacetMember} member */
+  function row({ name, required }) {
+    shown.add(name);
+    const manage = link(objectHref(object.id, "credentials"), "Manage");
+    const secret = SECRETS.includes(name) && div("value", muted("Never shown. ", manage));
+    return attributeRow(name, secret || attributeValues(subject, name), required);
+  }
+
+  const facets = schema.facets
+    .filter((facet) => object.facets.includes(facet.name))
+    .sort((a, b) => rank(a.name) - rank(b.name))
+    .map((facet) => {
+      const rows = facet.attributes.filter(({ name }) => !shown.has(name)).map(row);
+      return (
+        rows.length > 0 &&
+        card(titleOf(facet.name), rows, h("code", { class: "muted" }, facet.name))
+      );
+    });
+  const strays = object.attributes
+    .filter(({ name, values }) => values.length && !shown.has(name))
+    .map(({ name }) => row({ name, required: false }));
+  return [
+    ...facets,
+    strays.length > 0 && card("Outside its facets", strays),
+    card(
+      "This object alone",
+      attributeRow("attachedFacets", attributeValues(subject, "attachedFacets")),
+    ),
+  ];
+}

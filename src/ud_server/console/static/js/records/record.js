@@ -1,0 +1,37 @@
+/** One record, and every version that holds it. */
+
+import { at, get } from "../core/api.js";
+import { copyButton } from "../ui/buttons.js";
+import { h, span } from "../ui/dom.js";
+import { bytes, moment } from "../ui/format.js";
+import { card, facts, link, pageHeader } from "../ui/layout.js";
+import { table } from "../ui/tables.js";
+import { backTo, collectionHref, json } from "./common.js";
+
+/** @typedef {{owner: string, collection: string, semver: string, versionCreatedAt: string}} Holder */
+
+/** @param {Holder} holder */
+function cells({ owner, collection, semver, versionCreatedAt }) {
+  const name = `${owner}/${collection}`;
+  return [link(collectionHref(name, { version: semver }), name), semver, moment(versionCreatedAt)];
+}
+
+/** @param {URLSearchParams} query */
+export async function recordView(query) {
+  const record = await get(at`records/${query.get("hash") ?? ""}/provenance`);
+  const identity = facts([
+    ["Hash", span("value-view", h("code", {}, record.hash), copyButton("the hash", record.hash))],
+    ["Size", bytes(record.size)],
+    ["First seen", moment(record.firstSeen)],
+  ]);
+  return [
+    backTo("#/records", "Records"),
+    pageHeader(record.recordId, record.type),
+    card(null, identity),
+    card("Data", json(record.data)),
+    card(
+      "Provenance",
+      table(["Collection", "Version", "Pushed"], record.references.map(cells), ""),
+    ),
+  ];
+}

@@ -1,0 +1,135 @@
+/** A combobox that finds an object by name, path or GUID. */
+
+import { get, nullIfAbsent } from "../core/api.js";
+import { ofClasses, resembling } from "../core/filters.js";
+import { folderOf, leafOf } from "../core/objects.js";
+import { div, fill, h, span } from "./dom.js";
+import { problem } from "./feedback.js";
+import { input } from "./forms.js";
+import { classIcon } from "./icons.js";
+
+const TYPING_PAUSE_MS = 150;
+const SUGGESTIONS = 8;
+
+let made = 0;
+
+/** @param {string} text @param {string[]} classes @param {AbortSignal} signal
+ * @returns {Promise<Api.SearchHit[]>} */
+async function suggest(text, classes, signal) {
+  /** @param {import("../core/api.js").Query} query */
+  const find = async (query) => {
+    const asked = { attributes: "name", limit: SUGGESTIONS, ...query };
+    return (await get("search", asked, signal).catch(nullIfAbsent))?.objects ?? [];
+  };
+  /** @param {string} name */
+  const filter = (name) => `(&${ofClasses(classes)}${resembling(name)})`;
+  if (!text.startsWith("/")) return find({ filter: filter(text) });
+  const [exact, beside] = await Promise.all([
+    find({ base: text.replace(/(.)\/$/, "$1"), scope: "base", filter: filter("") }),
+    find({ base: folderOf(text), scope: "one", filter: filter(text.split("/").at(-1) ?? "") }),
+  ]);
+  return [
+    ...exact,
+    ...beside.filter((/** @type {Api.SearchHit} */ hit) => hit.id !== exact[0]?.id),
+  ];
+}
+
+/** @param {{label: string, classes?: string[], initial?: {id: string, path: string},
+ *   required?: boolean, chosen?: (id: string) => void}} options */
+export function picker({ label, classes = [], initial, required = true, chosen }) {
+  const listId = `picker-${made++}`;
+  const list = h("div", { class: "options", role: "listbox", id: listId, hidden: true });
+  const box = input({
+    role: "combobox",
+    required,
+    placeholder: "Search by name, or type a /path",
+    value: initial?.path,
+    "aria-label": label,
+    "aria-controls": listId,
+    "aria-expanded": false,
+  });
+  let id = initial?.id ?? "";
+  let active = 0;
+  let asking = new AbortController();
+  /** @type {Api.SearchHit[]} */
+  let hits = [];
+
+  /** @param {boolean} open */
+  function setOpen(open) {
+    if (!open) asking.abort();
+    list.hidden = !open;
+    box.ariaExpanded = String(open);
+  }
+
+  /** @param {Api.SearchHit} hit */
+  function choose(hit) {
+    id = hit.id;
+    box.value = hit.path;
+    box.setCustomValidity("");
+    setOpen(false);
+    chosen?.(id);
+  }
+
+  function draw() {
+    const options = hits.map((hit, index) =>
+      h(
+        "div",
+        {
+          role: "option",
+          id: `${listId}-${index}`,
+          "aria-selected": index === active,
+          onclick: (/** @type {Event} */ event) => {
+            event.preventDefault(); // or an enclosing label would click the box
+            choose(hit);
+          },
+        },
+        classIcon(hit.class),
+        span("", leafOf(hit.path)),
+        h("small", {}, folderOf(hit.path)),
+      ),
+    );
+    fill(list, options.length ? options : div("muted", "Nothing matches"));
+    box.setAttribute("aria-activedescendant", `${listId}-${active}`);
+    setOpen(true);
+    options[active]?.scrollIntoView({ block: "nearest" });
+  }
+
+  async function search() {
+    setOpen(false);
+    asking = new AbortController();
+    const { signal } = asking;
+    await new Promise((resolve) => setTimeout(resolve, TYPING_PAUSE_MS));
+    try {
+      [hits, active] = [await suggest(box.value.trim(), classes, signal), 0];
+      draw();
+    } catch (error) {
+      if (signal.aborted) return;
+      hits = [];
+      fill(list, problem(error));
+      setOpen(true);
+    }
+  }
+
+  box.addEventListener("input", () => {
+    id = "";
+    box.setCustomValidity(box.value && "Choose one from the list.");
+    search();
+  });
+  box.addEventListener("click", search);
+  box.addEventListener("blur", () => setOpen(false));
+  list.addEventListener("mousedown", (event) => event.preventDefault());
+  box.addEventListener("keydown", (event) => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (step && list.hidden) search();
+    else if (list.hidden) return;
+    else if (step && hits.length) {
+      active = (active + step + hits.length) % hits.length;
+      draw();
+    } else if (event.key === "Enter" && hits[active]) choose(hits[active]);
+    else if (event.key === "Escape") setOpen(false);
+    else return;
+    event.preventDefault();
+    event.stopPropagation();
+  });
+  return { element: div("picker", box, list), read: () => id };
+}
