@@ -8,18 +8,25 @@ import anyio
 from anyio import to_thread
 from anyio.lowlevel import checkpoint
 
-from ud_proto.api.dispatch import Api, Pending, bearer_token, error_response
+from ud_proto.api.dispatch import (
+    MAX_ANONYMOUS_BODY_BYTES,
+    Api,
+    Pending,
+    bearer_token,
+    error_response,
+)
 from ud_proto.api.http import Request, Response
 from ud_proto.clock import US_PER_SECOND
 from ud_proto.errors import DirectoryError, ShuttingDown, StorageFailed, Unauthorized
-from ud_proto.steps import AwaitChange, Offload, Perform, Step, Steps
+from ud_proto.steps import PAUSE, AwaitChange, Offload, Perform, Step, Steps
 from ud_server.clock import now
 from ud_server.http import Body
-from ud_server.http.limits import MAX_ANONYMOUS_BODY_BYTES, MAX_BODY_BYTES
+from ud_server.http.limits import MAX_BODY_BYTES
 from ud_server.storage.boot import Booted
 from ud_server.storage.compactor import Compactor
 from ud_server.storage.folder import Folder
 from ud_server.storage.log import Log
+from ud_server.turns import Turns
 
 T = TypeVar("T")
 
@@ -42,6 +49,7 @@ class Daemon:
         self.probed: anyio.Event | None = None  # writes wait for it while peers are probed
         self.ldap_urls: list[str] = []  # of the listeners, once they are bound
         self._offloaded = anyio.CapacityLimiter(_MAX_OFFLOADED)
+        self._turns = Turns()
         self._changed: anyio.Event | None = None
         self.log.on_durable.append(self._wake_watchers)
 
@@ -90,11 +98,23 @@ class Daemon:
         outcome = self.api.handle(request, now())
         try:
             while isinstance(outcome, Pending):
-                outcome = outcome.resume(await self.perform(outcome.step), now())
+                if outcome.step is PAUSE and request.method == "GET":
+                    outcome = await self._read_on(outcome)
+                else:
+                    outcome = outcome.resume(await self.perform(outcome.step), now())
             if may_write and outcome.status < 400:
                 await self.log.durable()
         except DirectoryError as error:
             return error_response(error)
+        return outcome
+
+    async def _read_on(self, paused: Pending) -> Response | Pending:
+        """Runs a long read until it ends, or has something else to wait for."""
+        outcome: Response | Pending = paused
+        async with self._turns.taken(paused.principal):
+            while isinstance(outcome, Pending) and outcome.step is PAUSE:
+                await checkpoint()
+                outcome = outcome.resume(None, now())
         return outcome
 
     async def run_steps(self, steps: Steps[T]) -> T:

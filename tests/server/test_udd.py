@@ -15,9 +15,10 @@ from tests.server.commands import refusal, ud, users
 from tests.server.serving import RawClient
 from ud_client import Client
 from ud_client.errors import TransportError
+from ud_proto.api.dispatch import MAX_ANONYMOUS_BODY_BYTES
 from ud_proto.errors import NoSuchObject, StorageFailed, Unauthorized
 from ud_server.errors import StartupError
-from ud_server.http.limits import MAX_ANONYMOUS_BODY_BYTES, MAX_BODY_BYTES
+from ud_server.http.limits import MAX_BODY_BYTES
 from ud_server.net import Address
 from ud_server.settings import Settings
 

@@ -15,7 +15,7 @@ from ud_proto.search.ldap_attributes import NAMING_TYPES
 # The RDN type of an entry that is named by a path.
 UNTYPED = "x"
 # Past the deepest tree that a directory holds, with any suffix.
-MAX_DN_COMPONENTS = 200
+MAX_DN_COMPONENTS = 300
 
 
 class Position(NamedTuple):

@@ -10,6 +10,7 @@ import attrs
 import orjson
 from cattrs import BaseValidationError, Converter, ForbiddenExtraKeysError, transform_error
 from cattrs.cols import list_structure_factory, mapping_structure_factory
+from cattrs.errors import IterableValidationError, IterableValidationNote
 from cattrs.fns import identity
 from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
 
@@ -165,16 +166,14 @@ def _reader(refuse_unknown: bool, detailed: bool) -> Converter:
         converter.register_structure_hook(scalar, _structure_scalar)
     converter.register_structure_hook(float, _structure_number)
     factory = converter.register_structure_hook_factory
-    factory(
-        _is_generic(list),
-        lambda cls: _only(list, list_structure_factory(cls, converter)),
-    )
-    factory(
-        _is_generic(dict),
-        lambda cls: _only(
-            dict, mapping_structure_factory(cls, converter, dict, detailed_validation=detailed)
-        ),
-    )
+    if detailed:
+        factory(_is_generic(list), lambda cls: _only(list, _find_first_fault(cls, converter)))
+        factory(_is_generic(dict), lambda cls: _only(dict, _find_first_fault(cls, converter)))
+    else:
+        factory(_is_generic(list), lambda cls: _only(list, list_structure_factory(cls, converter)))
+        factory(
+            _is_generic(dict), lambda cls: _only(dict, mapping_structure_factory(cls, converter))
+        )
     factory(
         attrs.has,
         lambda cls: _only(dict, make_dict_structure_fn(cls, converter, **_overrides(cls))),
@@ -185,6 +184,23 @@ def _reader(refuse_unknown: bool, detailed: bool) -> Converter:
         general = converter.get_structure_hook(_Attributes)
         factory(lambda cls: cls == _Attributes, lambda _: _structure_attributes(general))
     return converter
+
+
+def _find_first_fault(cls: Any, converter: Converter) -> _Hook:
+    """cattrs would collect every fault of a list, and a body can hold a million."""
+    item_type = get_args(cls)[-1]
+    structure = converter.get_structure_hook(item_type)
+
+    def find(items: Any, _: Any) -> Any:
+        for key, item in items.items() if type(items) is dict else enumerate(items):
+            try:
+                structure(item, item_type)
+            except (ValueError, BaseValidationError) as error:
+                error.add_note(IterableValidationNote("", key, item_type))
+                raise IterableValidationError("", [error], cls) from None
+        return items
+
+    return find
 
 
 def _is_generic(origin: object) -> Callable[[Any], bool]:

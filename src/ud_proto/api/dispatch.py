@@ -60,6 +60,7 @@ class Pending:
 
     step: Step
     resume: Callable[[Any, Now], "Response | Pending"]
+    principal: str | None = None  # whose request it is, for a driver that shares out its time
 
 
 class Api:
@@ -143,7 +144,8 @@ class Api:
         try:
             if now is not None:
                 call.now, call.rights = now, self._admit(route.access, call.token, now)
-            return Pending(steps.send(result), partial(self._advance, call, route, steps))
+            resume = partial(self._advance, call, route, steps)
+            return Pending(steps.send(result), resume, call.rights.principal)
         except StopIteration as done:
             return self._counted(route, done.value)
         except DirectoryError as error:

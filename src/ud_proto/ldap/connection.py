@@ -82,11 +82,19 @@ class Connection:
         return self._session.caller is not None
 
     @property
+    def principal(self) -> str | None:
+        return self._session.caller.principal if self._session.caller else None
+
+    @property
     def unread_bytes(self) -> int:
         return self._reader.unread_bytes
 
     def handle_bytes(self, data: bytes) -> None:
         self._reader.handle_bytes(data)
+
+    def close(self) -> None:
+        """Let go of the running operation, and what it has gathered, when the client has gone."""
+        self._closed, self._running = True, None
 
     def advance(self, now: Now, result: Any = None) -> tuple[bytes, Step | None]:
         session = self._session

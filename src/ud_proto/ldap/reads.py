@@ -69,6 +69,7 @@ def search(session: Session, message: Message, request: Search) -> Steps[tuple[b
             sent, last, unsent = sent + 1, found.entry.id, unsent + len(entry)
             if unsent < _OUTPUT_SLICE_BYTES:
                 continue
+            del entry  # It may be megabytes, and the client may keep us waiting here.
         yield PAUSE
         unsent = 0
         _look_again(session, scene, base)

@@ -10,7 +10,7 @@ from typing import Final, TypeAlias
 
 from attrs import define, field
 
-from ud_proto.ldap.ber import ProtocolError, read_count, read_flag, read_text, split
+from ud_proto.ldap.ber import MAX_ELEMENTS, ProtocolError, read_count, read_flag, read_text, split
 from ud_proto.ldap.filter_ber import decode_filter
 from ud_proto.ldap.results import Refusal, Result
 from ud_proto.search.filters import Filter
@@ -215,17 +215,31 @@ def _change(content: bytes) -> Change:
     raise ProtocolError("malformed change")
 
 
+def _counted(earlier: int, values: Sequence[bytes]) -> int:
+    if (total := earlier + len(values)) > MAX_ELEMENTS:
+        raise Refusal(Result.ADMIN_LIMIT_EXCEEDED, f"a write has at most {MAX_ELEMENTS} values")
+    return total
+
+
 def _modify(body: bytes) -> Modify:
     match split(body):
         case [(0x04, dn), (0x30, changes)]:
-            return Modify(read_text(dn), [_change(change) for _, change in split(changes)])
+            decoded, values = [], 0
+            for _, content in split(changes):
+                decoded.append(change := _change(content))
+                values = _counted(values, change.values)
+            return Modify(read_text(dn), decoded)
     raise ProtocolError("malformed modify request")
 
 
 def _add(body: bytes) -> Add:
     match split(body):
         case [(0x04, dn), (0x30, attributes)]:
-            return Add(read_text(dn), [_attribute(content) for _, content in split(attributes)])
+            decoded, values = [], 0
+            for _, content in split(attributes):
+                decoded.append(attribute := _attribute(content))
+                values = _counted(values, attribute[1])
+            return Add(read_text(dn), decoded)
     raise ProtocolError("malformed add request")
 
 

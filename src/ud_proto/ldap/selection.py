@@ -88,12 +88,13 @@ class Selection:
         dn, parts, columns = self._start(scene, subject)
         for column in columns:
             values = []
-            for some in column.field.value_slices(subject, scene):
+            for number, some in enumerate(column.field.value_slices(subject, scene)):
                 if some:
                     values.append(
                         b"" if self._types_only else b"".join(_encoded(scene, column, some))
                     )
-                yield PAUSE
+                if number:
+                    yield PAUSE
             if values:
                 parts.append(responses.attribute(column.description, values))
         return dn + ber.element(0x30, b"".join(parts))

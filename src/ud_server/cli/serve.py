@@ -15,6 +15,7 @@ from attrs import fields_dict
 
 from ud_proto.access.caller import ADMIN
 from ud_proto.api.account_routes import link_path
+from ud_server.allocator import return_large_blocks
 from ud_server.cli.options import add_data_dir, host_and_port
 from ud_server.clock import now
 from ud_server.daemon import Daemon
@@ -94,6 +95,7 @@ def run(arguments: argparse.Namespace) -> None:
     settings = Settings(**{name: getattr(arguments, name) for name in fields_dict(Settings)})
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(_WANTED_DESCRIPTORS, hard)), hard))
+    return_large_blocks()
     with _folder(arguments) as folder:
         # Loading makes no garbage, and looking for it would double the time.
         gc.disable()

@@ -31,10 +31,13 @@ class Body:
         self._received = 0
 
     async def read(self, limit: int = MAX_BODY_BYTES) -> bytes:
-        whole = bytearray()
-        while not self._parser.body_done:
-            self._wire.buffered_bytes = len(whole)
-            whole += await self._next_piece(limit)
+        wire, whole = self._wire, bytearray()
+        try:
+            while not self._parser.body_done:
+                wire.buffers.hold(wire, len(whole))
+                whole += await self._next_piece(limit)
+        finally:
+            wire.buffers.release(wire)
         return bytes(whole)
 
     async def chunks(self, limit: int) -> AsyncIterator[bytes]:

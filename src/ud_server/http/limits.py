@@ -9,15 +9,13 @@ MIB = 1024 * KIB
 MAX_HEAD_BYTES = 64 * KIB
 # A body read whole. Replacing the members of a group of 500,000 fits.
 MAX_BODY_BYTES = 32 * MIB
-# Without a valid token: enough to sign in, and too little to keep the server busy.
-MAX_ANONYMOUS_BODY_BYTES = 64 * KIB
 
 
 @frozen
 class Limits:
     # Past either of these, the client that has kept the server waiting longest is dropped.
     connections: int = 1024
-    buffered_bytes: int = 256 * MIB
+    buffered_bytes: int = 128 * MIB
     # For the whole of the next request head. Longer than a proxy's usual minute, so that the
     # proxy closes first and never sends into a closing connection.
     idle_s: float = 75.0

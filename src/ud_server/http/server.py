@@ -2,7 +2,6 @@
 
 import logging
 import ssl
-from collections.abc import Iterable
 from math import inf
 from time import monotonic
 
@@ -11,6 +10,7 @@ from anyio.abc import SocketAttribute, SocketListener, SocketStream, TaskGroup
 from anyio.streams.stapled import MultiListener
 from anyio.streams.tls import TLSStream
 
+from ud_server.buffers import BufferBudget
 from ud_server.http.connection import Connection
 from ud_server.http.guard import Guard
 from ud_server.http.limits import Limits
@@ -36,6 +36,7 @@ class HttpServer:
         self._tls = tls
         self._limits = limits or Limits()
         self._wires: set[Wire] = set()
+        self._buffers = BufferBudget(self._limits.buffered_bytes, self._drop)
 
     async def serve(self, listener: MultiListener[SocketStream], stop: anyio.Event) -> None:
         """Serve until ``stop``, then close ``listener`` and let requests in flight finish."""
@@ -58,11 +59,11 @@ class HttpServer:
                 log.warning("cannot accept a connection: %s", error)
                 await anyio.sleep(_ACCEPT_RETRY_S)
                 continue
-            if len(self._wires) >= self._limits.connections and not self._drop_slowest(self._wires):
+            if len(self._wires) >= self._limits.connections and not self._drop_slowest():
                 # Every connection is being worked on, so there is nobody to make room.
                 await stream.aclose()
                 continue
-            wire = Wire(stream, self._limits)
+            wire = Wire(stream, self._limits, self._buffers)
             self._wires.add(wire)
             connections.start_soon(self._converse, stream, wire)
 
@@ -81,6 +82,7 @@ class HttpServer:
             log.exception("a response failed part of the way through")
         finally:
             self._wires.discard(wire)
+            self._buffers.release(wire)
             await anyio.aclose_forcefully(stream)
 
     async def _watch(self) -> None:
@@ -89,11 +91,6 @@ class HttpServer:
             now_s = monotonic()
             for wire in [wire for wire in self._wires if wire.deadline_s < now_s]:
                 self._drop(wire)
-            while sum(wire.buffered_bytes for wire in self._wires) > self._limits.buffered_bytes:
-                holders = [wire for wire in self._wires if wire.buffered_bytes]
-                # A lone reply may be as large as the directory.
-                if len(holders) == 1 or not self._drop_slowest(holders):
-                    break
 
     async def _drain(self) -> None:
         with anyio.move_on_after(self._limits.grace_s):
@@ -104,8 +101,8 @@ class HttpServer:
                         self._drop(wire)
                 await anyio.sleep(0.01)
 
-    def _drop_slowest(self, wires: Iterable[Wire]) -> bool:
-        waited_for = [wire for wire in wires if wire.deadline_s < inf]
+    def _drop_slowest(self) -> bool:
+        waited_for = [wire for wire in self._wires if wire.deadline_s < inf]
         if waited_for:
             self._drop(min(waited_for, key=lambda wire: wire.since_s))
         return bool(waited_for)

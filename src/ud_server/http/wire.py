@@ -5,7 +5,9 @@ from time import monotonic
 
 import anyio
 from anyio.abc import ByteStream
+from anyio.lowlevel import checkpoint
 
+from ud_server.buffers import BufferBudget
 from ud_server.http.limits import KIB, Limits
 
 # A reply goes out in slices, so that a slow reader shows progress and a stalled one does not.
@@ -22,9 +24,10 @@ class Wire:
     That is far cheaper than a timeout around each read and write.
     """
 
-    def __init__(self, stream: ByteStream, limits: Limits) -> None:
+    def __init__(self, stream: ByteStream, limits: Limits, buffers: "BufferBudget[Wire]") -> None:
         self.stream = stream
         self.limits = limits
+        self.buffers = buffers
         self.scope = anyio.CancelScope()
         self.idle = True
         self.closing = False
@@ -32,19 +35,21 @@ class Wire:
         self.since_s = monotonic()
         # Finite only while it is the client's turn.
         self.deadline_s = self.since_s + limits.stall_s
-        self.buffered_bytes = 0
 
     async def receive(self, deadline_s: float) -> bytes:
         self.deadline_s = deadline_s
         try:
-            return await self.stream.receive()
+            data = await self.stream.receive()
         except (anyio.EndOfStream, anyio.BrokenResourceError, OSError) as error:
             raise ClientGone from error
         finally:
             self.deadline_s = inf
+        while self.buffers.shedding:
+            await checkpoint()
+        return data
 
     async def send(self, data: bytes) -> None:
-        self.buffered_bytes = len(data)
+        self.buffers.hold(self, len(data))
         try:
             for start in range(0, len(data), _SEND_SLICE_BYTES):
                 self.deadline_s = monotonic() + self.limits.stall_s
@@ -53,4 +58,6 @@ class Wire:
             raise ClientGone from error
         finally:
             self.deadline_s = inf
-            self.buffered_bytes = 0
+            self.buffers.release(self)
+        while self.buffers.shedding:  # The next request may be waiting already.
+            await checkpoint()

@@ -18,8 +18,10 @@ from ud_proto.ldap.connection import Connection
 from ud_proto.ldap.results import Result
 from ud_proto.ldap.session import AWAIT_DURABLE, CLOSE, START_TLS, Tls
 from ud_proto.steps import PAUSE, Step
+from ud_server.buffers import SMALL_BYTES, BufferBudget
 from ud_server.clock import now
 from ud_server.net import is_loopback
+from ud_server.turns import Start
 
 if TYPE_CHECKING:
     from ud_server.ldap.server import LdapServer
@@ -41,6 +43,8 @@ class LdapProtocol(asyncio.Protocol):
         self._busy = False  # a step is outstanding
         self._reading = self._writable = self._open = True
         self._stalled = False  # a pause waits for the client to read
+        self._budget: BufferBudget[LdapProtocol] | None = None  # while it counts in one
+        self._turn: tuple[str | None, Start] | None = None  # while it gathers an answer
         self._task: asyncio.Task[None] | None = None
         self._offloading: anyio.CancelScope | None = None
         self.active_s = monotonic()
@@ -69,6 +73,10 @@ class LdapProtocol(asyncio.Protocol):
 
     def connection_lost(self, error: Exception | None) -> None:
         self._open = False
+        self._connection.close()
+        self._end_turn()
+        # After an abort, the transport frees what it holds on the loop's next turn.
+        self._server.loop.call_soon(self._release_buffers)
         self._server.forget(self)
         if self._offloading is not None:
             self._offloading.cancel()
@@ -88,10 +96,14 @@ class LdapProtocol(asyncio.Protocol):
         self._writable = True
         if self._stalled:
             self._stalled = False
-            self._server.loop.call_soon(self.advance)
+            self._advance_soon()
 
     def advance(self, result: Any = None) -> None:
         if not self._open:
+            return
+        if self._server.buffers.shedding:
+            self._busy = True
+            self._server.loop.call_soon(self.advance, result)
             return
         moment = now()
         self.active_s, self.deadline_s = moment.monotonic_us / 1e6, inf
@@ -104,6 +116,12 @@ class LdapProtocol(asyncio.Protocol):
         if data:
             self._transport.write(data)
         self._busy = step is not None or not self._writable
+        self._count_buffers(len(data))
+        if step is PAUSE and not data and self._open and self._writable:
+            self._advance_in_turn()
+            return
+        if self._turn:
+            self._end_turn()
         if self._busy:
             self._carry_out(step or PAUSE)
             return
@@ -112,6 +130,38 @@ class LdapProtocol(asyncio.Protocol):
         if not self._reading:
             self._reading = True
             self._transport.resume_reading()
+
+    def _count_buffers(self, written_bytes: int) -> None:
+        held = self._connection.unread_bytes + (0 if self._writable else written_bytes)
+        if held >= SMALL_BYTES:
+            server = self._server
+            budget = server.buffers if self.is_bound else server.anonymous_buffers
+            if budget is not self._budget:
+                self._release_buffers()
+                self._budget = budget
+            budget.hold(self, held)
+        elif self._budget:
+            self._release_buffers()
+
+    def _release_buffers(self) -> None:
+        if self._budget:
+            self._budget.release(self)
+            self._budget = None
+
+    def _advance_soon(self) -> None:
+        self._server.loop.call_soon(self.advance)
+
+    def _advance_in_turn(self) -> None:
+        if self._turn is None:
+            self._turn = self._connection.principal, self._advance_soon
+            self._server.turns.join(*self._turn)
+        else:
+            self._advance_soon()
+
+    def _end_turn(self) -> None:
+        if self._turn:
+            self._server.turns.leave(*self._turn)
+            self._turn = None
 
     def hang_up(self, result: Result, reason: str) -> None:
         if self._open and self._writable and not self._busy:
@@ -139,7 +189,7 @@ class LdapProtocol(asyncio.Protocol):
         elif step is not PAUSE:
             self._spawn(self._offload(step))
         elif self._writable:
-            self._server.loop.call_soon(self.advance)
+            self._advance_soon()
         else:
             self._stalled = True
             self.deadline_s = self.active_s + self._server.limits.unread_s

@@ -15,10 +15,12 @@ from attrs import frozen
 
 from ud_proto.ldap.results import Result
 from ud_proto.steps import Perform, Step
+from ud_server.buffers import BufferBudget
 from ud_server.daemon import Daemon
 from ud_server.errors import StartupError
 from ud_server.ldap.protocol import LdapProtocol
 from ud_server.net import Address
+from ud_server.turns import Turns
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +34,10 @@ class Limits:
     connections: int = 4096
     # LDAPS connections that have yet to finish theirs. Past this the oldest goes.
     handshakes: int = 1024
+    # Unfinished requests and unread answers, together. Past this the longest held goes.
+    buffered_bytes: int = 128 << 20
+    # The same before a bind. It is apart, so that strangers cannot push anyone else out.
+    anonymous_buffered_bytes: int = 16 << 20
     # For a TLS handshake, and for each further piece of a message that has begun.
     stall_s: float = 30.0
     # For a client to read on in an answer. A sync job may work on each entry as it comes.
@@ -47,6 +53,9 @@ class LdapServer:
         self.tls = tls
         self.limits = limits
         self.loop = asyncio.get_running_loop()
+        self.buffers = BufferBudget(limits.buffered_bytes, LdapProtocol.abort)
+        self.anonymous_buffers = BufferBudget(limits.anonymous_buffered_bytes, LdapProtocol.abort)
+        self.turns = Turns()
         self._clients: set[LdapProtocol] = set()
         self._opening: dict[asyncio.Task[None], None] = {}  # oldest first
         self._waiting: deque[tuple[int, LdapProtocol]] = deque()  # by log position

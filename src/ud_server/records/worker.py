@@ -56,7 +56,8 @@ def main() -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY_BYTES, _MEMORY_BYTES))
     gc.freeze()
     gc.set_threshold(100_000)  # a batch is many small objects and no cycles
-    with open(0, "rb") as jobs, open(1, "wb") as outcomes:
+    # The pipe breaks if the daemon is killed.
+    with suppress(BrokenPipeError), open(0, "rb") as jobs, open(1, "wb") as outcomes:
         while jobs.peek(1):
             pickle.dump(_run(*pickle.load(jobs)), outcomes)
             outcomes.flush()

@@ -1,0 +1,15 @@
+"""Has the C allocator give large blocks back to the system."""
+
+import ctypes
+from typing import Final
+
+_M_TRIM_THRESHOLD: Final = -1
+_M_MMAP_THRESHOLD: Final = -3
+_LARGE_BLOCK_BYTES: Final = 8 << 20
+
+
+def return_large_blocks() -> None:
+    """By itself glibc keeps the 19 MiB of a password hash, in each thread that has made one."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, _LARGE_BLOCK_BYTES)
+        mallopt(_M_TRIM_THRESHOLD, _LARGE_BLOCK_BYTES)
