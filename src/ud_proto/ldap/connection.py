@@ -7,7 +7,7 @@ from typing import Any, Final
 from ud_proto.accounts.registry import Accounts
 from ud_proto.clock import Now
 from ud_proto.errors import DirectoryError
-from ud_proto.ldap import authentication, reads, responses, writes
+from ud_proto.ldap import authentication, password_changes, reads, responses, writes
 from ud_proto.ldap.ber import ProtocolError
 from ud_proto.ldap.framing import MAX_ANONYMOUS_MESSAGE_BYTES, MAX_MESSAGE_BYTES, MessageReader
 from ud_proto.ldap.oids import (
@@ -203,7 +203,7 @@ def _extended(session: Session, request: Extended) -> bytes | Steps[bytes]:
     if request.oid == WHO_AM_I:
         return authentication.who_am_i(session)
     if request.oid == PASSWORD_MODIFY:
-        return authentication.modify_password(session, request.value)
+        return password_changes.modify_password(session, request.value)
     raise Refusal(
         Result.PROTOCOL_ERROR, f"the extended operation {request.oid[:100]} is not supported"
     )

@@ -7,11 +7,12 @@ from attrs import define
 from ud_proto.clock import US_PER_SECOND
 from ud_proto.directory.entry import Entry
 from ud_proto.ldap import ber, responses, server_entries
+from ud_proto.ldap.lookup import entry_at
 from ud_proto.ldap.oids import PAGED_RESULTS
 from ud_proto.ldap.requests import Compare, Message, Search
 from ud_proto.ldap.results import Refusal, Result
 from ud_proto.ldap.selection import is_large, selection_of
-from ud_proto.ldap.session import Session, entry_at
+from ud_proto.ldap.session import Session
 from ud_proto.naming import parse_guid
 from ud_proto.search.catalog import catalog_of
 from ud_proto.search.filters import Equal, Filter, Not, Present

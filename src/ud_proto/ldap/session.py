@@ -6,14 +6,14 @@ from typing import Final
 from ud_proto.access.caller import Caller
 from ud_proto.access.rights import Rights
 from ud_proto.accounts.claims import is_withheld
+from ud_proto.accounts.passwords import check_password
 from ud_proto.accounts.registry import Accounts
 from ud_proto.clock import Now
 from ud_proto.directory.entry import Entry
 from ud_proto.directory.lookup import check_joined
 from ud_proto.directory.transaction import Transaction
-from ud_proto.errors import InvalidName, StorageFailed, Unauthorized
+from ud_proto.errors import StorageFailed, Unauthorized
 from ud_proto.ldap.results import Refusal, Result
-from ud_proto.naming import Rdn, parse_dn
 from ud_proto.search.scene import Scene, Subject
 from ud_proto.steps import Perform, Steps
 
@@ -76,6 +76,14 @@ class Session:
                 "the bound account has been disabled, deleted or given a new password: bind again",
             ) from None
 
+    def own_entry(self) -> Entry:
+        """Call ``rights`` first."""
+        assert self.caller is not None and self.caller.principal is not None
+        return self.node.store.entries[self.caller.principal]
+
+    def check_password(self, entry: Entry | None, name: str, password: bytes) -> Steps[Caller]:
+        return check_password(self.accounts, entry, name, password, self.client, self.clock)
+
     def scene(self, rights: Rights) -> Scene:
         return LdapScene(rights.store, None if rights.reads_all else rights, self.now.wall_us)
 
@@ -85,34 +93,3 @@ class Session:
     def durable(self) -> Steps[None]:
         if not (yield AWAIT_DURABLE):
             raise StorageFailed(self.node.storage_failure)
-
-
-def read_dn(dn: str) -> list[Rdn]:
-    try:
-        return parse_dn(dn)
-    except InvalidName as error:
-        raise Refusal(Result.INVALID_DN_SYNTAX, str(error)) from None
-
-
-def entry_at(scene: Scene, dn: str) -> Entry:
-    """An entry that exists for the caller."""
-    try:
-        entry = scene.addresses.find(dn)
-    except InvalidName:
-        entry = None
-    if entry is None or not scene.shows(entry):
-        raise no_such_entry(scene, read_dn(dn))
-    return entry
-
-
-def no_such_entry(scene: Scene, rdns: list[Rdn]) -> Refusal:
-    """Its matched DN is the nearest entry on the way that the caller can read."""
-    nearest, _ = scene.addresses.nearest(rdns)
-    lineage = scene.store.tree.lineage(nearest) if nearest else ()
-    matched = next(filter(scene.can_read, lineage), None)
-    reason = (
-        "no entry has this DN, or the bound account has no grant to read it"
-        if nearest
-        else f"this directory's entries are under {scene.addresses.suffix_text}"
-    )
-    return Refusal(Result.NO_SUCH_OBJECT, reason, scene.addresses.dn(matched) if matched else "")

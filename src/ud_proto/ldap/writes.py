@@ -1,26 +1,30 @@
 """Add, modify, modify DN and delete, over the directory's own operations."""
 
 from collections.abc import Sequence
-from typing import Final, NamedTuple
 
 from ud_proto.access.levels import Level
-from ud_proto.access.writes import check_credentials, require
-from ud_proto.accounts import hashes, passwords
+from ud_proto.access.writes import require
 from ud_proto.directory import creation, deletion, placement
 from ud_proto.directory.attributes import put_values
 from ud_proto.directory.entry import Entry
 from ud_proto.directory.lookup import writable_class
 from ud_proto.directory.transaction import Transaction
 from ud_proto.directory.values import Value
-from ud_proto.errors import NameInUse
 from ud_proto.ldap import responses
-from ud_proto.ldap.authentication import check_old_password, stay_bound
 from ud_proto.ldap.ber import read_text
 from ud_proto.ldap.changes import apply_change, show_values, shown_values, writable_field
+from ud_proto.ldap.lookup import entry_at, parent_of_new, read_dn
 from ud_proto.ldap.new_entry import new_entry, rdn_type_to_store
+from ud_proto.ldap.password_changes import (
+    PASSWORD_NAMES,
+    changed_password,
+    new_password,
+    stay_bound,
+    write_password,
+)
 from ud_proto.ldap.requests import Add, Change, ChangeKind, Delete, Modify, ModifyDn
 from ud_proto.ldap.results import Refusal, Result
-from ud_proto.ldap.session import Session, entry_at, no_such_entry, read_dn
+from ud_proto.ldap.session import Session
 from ud_proto.naming import Rdn
 from ud_proto.search.catalog import catalog_of
 from ud_proto.search.fields import Field, StoredField
@@ -28,21 +32,12 @@ from ud_proto.search.identity_fields import NamingField
 from ud_proto.search.scene import Scene
 from ud_proto.steps import Steps
 
-_PASSWORD_NAMES: Final = ("userpassword", "std-password", "2.5.4.35")
-
-
-class _Password(NamedTuple):
-    """No hash removes the password. One that came ready-made needs an admin of the root."""
-
-    hashed: str | None
-    ready_made: bool = False
-
 
 def add(session: Session, request: Add) -> Steps[bytes]:
     rights, rdns = session.rights(), read_dn(request.dn)
     attributes, secrets, guid, password = [], [], None, None
     for name, values in request.attributes:
-        if (lowered := name.lower()) in _PASSWORD_NAMES:
+        if (lowered := name.lower()) in PASSWORD_NAMES:
             secrets += values
         elif lowered == "entryuuid" and len(values) == 1:
             guid = read_text(values[0])
@@ -50,30 +45,18 @@ def add(session: Session, request: Add) -> Steps[bytes]:
             attributes.append((name, values))
     if secrets:
         if not rights.is_root_admin:  # before the cost of a hash
-            require(rights, Level.WRITE, _parent(session.scene(rights), rdns))
-        password = yield from _new_password(session, secrets)
+            require(rights, Level.WRITE, parent_of_new(session.scene(rights), rdns))
+        password = yield from new_password(session, secrets)
         rights = session.rights()
     scene = session.scene(rights)
-    parent = _parent(scene, rdns)
+    parent = parent_of_new(scene, rdns)
     class_, stored = new_entry(scene, _simple(rdns[0]), attributes)
     with session.transaction(rights, "create") as tx:
         entry = creation.create(tx, parent, rdns[0].value, class_.name, stored, guid)
         if password:
-            _write_password(tx, entry, password)
+            write_password(tx, entry, password)
     yield from session.durable()
     return responses.SUCCESS
-
-
-def _parent(scene: Scene, rdns: list[Rdn]) -> Entry:
-    """An entry that is hidden at the DN itself changes nothing in the answer."""
-    nearest, beyond = scene.addresses.nearest(rdns)
-    if nearest is not None and not beyond:
-        if scene.shows(nearest):
-            raise NameInUse("an entry already has this DN")
-        nearest, beyond = scene.addresses.nearest(rdns[1:])[0], 1
-    if nearest is None or beyond > 1 or not scene.shows(nearest):
-        raise no_such_entry(scene, rdns)
-    return nearest
 
 
 def _simple(rdn: Rdn) -> Rdn:
@@ -85,9 +68,9 @@ def _simple(rdn: Rdn) -> Rdn:
 def modify(session: Session, request: Modify) -> Steps[bytes]:
     rights = session.rights()
     changes, password = request.changes, None
-    if secret := [change for change in changes if change.attribute.lower() in _PASSWORD_NAMES]:
+    if secret := [change for change in changes if change.attribute.lower() in PASSWORD_NAMES]:
         changes = [change for change in changes if change not in secret]
-        password = yield from _changed_password(session, request.dn, secret)
+        password = yield from changed_password(session, request.dn, secret)
         rights = session.rights()
     scene = session.scene(rights)
     entry, catalog = entry_at(scene, request.dn), catalog_of(scene.store.schema)
@@ -105,7 +88,7 @@ def modify(session: Session, request: Modify) -> Steps[bytes]:
         for field, change in zip(fields, changes, strict=True):
             apply_change(tx, scene, entry, field, change)
         if password:
-            _write_password(tx, entry, password)
+            write_password(tx, entry, password)
     if password:
         stay_bound(session)
     yield from session.durable()
@@ -126,47 +109,6 @@ def _check_keeps_name(scene: Scene, entry: Entry, naming: Field, changes: Sequen
         raise Refusal(
             Result.NOT_ALLOWED_ON_RDN, "this value names the entry: rename it with modify DN"
         )
-
-
-def _changed_password(session: Session, dn: str, changes: Sequence[Change]) -> Steps[_Password]:
-    """Deleting a value proves the old password. An add replaces, since there is only one."""
-    rights = session.rights()
-    entry = entry_at(session.scene(rights), dn)
-    check_credentials(rights, entry, Level.RESET)
-    for change in changes:
-        if change.kind > ChangeKind.REPLACE or (
-            change.kind == ChangeKind.ADD and not change.values
-        ):
-            raise Refusal(Result.PROTOCOL_ERROR, "userPassword can be added, deleted or replaced")
-    old = [
-        value for change in changes if change.kind == ChangeKind.DELETE for value in change.values
-    ]
-    if old:
-        yield from check_old_password(session, entry, _only(old))
-    last = next((c for c in reversed(changes) if c.kind != ChangeKind.DELETE), None)
-    if last is None or not last.values:
-        return _Password(None)
-    return (yield from _new_password(session, last.values))
-
-
-def _only(secrets: Sequence[bytes]) -> bytes:
-    if len(secrets) > 1:
-        raise Refusal(Result.CONSTRAINT_VIOLATION, "an account has one password")
-    return secrets[0]
-
-
-def _new_password(session: Session, secrets: Sequence[bytes]) -> Steps[_Password]:
-    secret = _only(secrets)
-    if hashes.looks_hashed(text := read_text(secret)):
-        return _Password(text, ready_made=True)
-    return _Password((yield from passwords.hash_new_password(session.accounts, secret)))
-
-
-def _write_password(tx: Transaction, entry: Entry, password: _Password) -> None:
-    if password.hashed and password.ready_made:
-        put_values(tx, entry, "Std-password", [Value(password.hashed)])
-    else:
-        passwords.write_password(tx, entry, password.hashed)
 
 
 def modify_dn(session: Session, request: ModifyDn) -> Steps[bytes]:

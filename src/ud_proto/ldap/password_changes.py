@@ -1,0 +1,121 @@
+"""Setting a password: by password modify, or as ``userPassword`` in an add or a modify."""
+
+from base64 import urlsafe_b64encode
+from collections.abc import Sequence
+from typing import Final, NamedTuple
+
+from ud_proto.access.levels import Level
+from ud_proto.access.writes import check_credentials
+from ud_proto.accounts import hashes, passwords
+from ud_proto.accounts.claims import claimants
+from ud_proto.directory.attributes import put_values
+from ud_proto.directory.entry import Entry
+from ud_proto.directory.transaction import Transaction
+from ud_proto.directory.values import Value
+from ud_proto.ldap import ber, responses
+from ud_proto.ldap.ber import read_text
+from ud_proto.ldap.lookup import entry_at
+from ud_proto.ldap.requests import Change, ChangeKind
+from ud_proto.ldap.results import Refusal, Result
+from ud_proto.ldap.session import Session
+from ud_proto.search.scene import Scene
+from ud_proto.steps import Steps
+
+_GENERATED_PASSWORD_BYTES: Final = 15
+PASSWORD_NAMES: Final = ("userpassword", "std-password", "2.5.4.35")
+
+
+class Password(NamedTuple):
+    """No hash removes the password. One that came ready-made needs an admin of the root."""
+
+    hashed: str | None
+    ready_made: bool = False
+
+
+def modify_password(session: Session, value: bytes | None) -> Steps[bytes]:
+    """RFC 3062. With no new password given, one is made up and returned."""
+    match ber.split(value or b"\x30\x00"):
+        case [(0x30, content)]:
+            fields = dict(ber.split(content))
+        case _:
+            raise ber.ProtocolError("malformed password modify request")
+    identity, old, new = (fields.get(tag) for tag in (0x80, 0x81, 0x82))
+    scene = session.scene(session.rights())
+    entry = _identified(scene, ber.read_text(identity)) if identity else session.own_entry()
+    generated = b""
+    if new is None:
+        new = urlsafe_b64encode(session.node.entropy(_GENERATED_PASSWORD_BYTES))
+        generated = responses.extended_value(ber.sequence(ber.element(0x80, new)))
+    if old is not None:
+        yield from _check_old_password(session, entry, old)
+    assert session.caller is not None
+    yield from passwords.set_password(
+        session.accounts, session.caller, entry.id, new, session.clock
+    )
+    stay_bound(session)
+    yield from session.durable()
+    return responses.SUCCESS + generated
+
+
+def _identified(scene: Scene, identity: str) -> Entry:
+    """A DN, ``dn:`` and a DN, or a login with or without ``u:``."""
+    if "=" in identity and not identity.startswith("u:"):
+        return entry_at(scene, identity.removeprefix("dn:"))
+    found = claimants(scene.store, "Std-uid", identity.removeprefix("u:"))
+    if len(found) != 1 or not scene.can_read(found[0]):
+        raise Refusal(Result.NO_SUCH_OBJECT, "no user has this login")
+    return found[0]
+
+
+def _check_old_password(session: Session, entry: Entry, old: bytes) -> Steps[None]:
+    check_credentials(session.rights(), entry, Level.RESET)
+    yield from session.check_password(entry, entry.id, old)
+
+
+def stay_bound(session: Session) -> None:
+    """Call right after a write of a password, which ends all other logins of its account."""
+    caller = session.caller
+    assert caller is not None and caller.principal is not None
+    lapses = session.accounts.lapses.count(session.node.store, caller.principal)
+    session.caller = caller._replace(lapses=lapses)
+
+
+def changed_password(session: Session, dn: str, changes: Sequence[Change]) -> Steps[Password]:
+    """Deleting a value proves the old password. An add replaces, since there is only one."""
+    rights = session.rights()
+    entry = entry_at(session.scene(rights), dn)
+    check_credentials(rights, entry, Level.RESET)
+    for change in changes:
+        if change.kind > ChangeKind.REPLACE or (
+            change.kind == ChangeKind.ADD and not change.values
+        ):
+            raise Refusal(Result.PROTOCOL_ERROR, "userPassword can be added, deleted or replaced")
+    old = [
+        value for change in changes if change.kind == ChangeKind.DELETE for value in change.values
+    ]
+    if old:
+        yield from _check_old_password(session, entry, _only(old))
+    last = next((c for c in reversed(changes) if c.kind != ChangeKind.DELETE), None)
+    if last is None or not last.values:
+        return Password(None)
+    return (yield from new_password(session, last.values))
+
+
+def _only(secrets: Sequence[bytes]) -> bytes:
+    if len(secrets) > 1:
+        raise Refusal(Result.CONSTRAINT_VIOLATION, "an account has one password")
+    return secrets[0]
+
+
+def new_password(session: Session, secrets: Sequence[bytes]) -> Steps[Password]:
+    secret = _only(secrets)
+    if hashes.looks_hashed(text := read_text(secret)):
+        return Password(text, ready_made=True)
+    return Password((yield from passwords.hash_new_password(session.accounts, secret)))
+
+
+def write_password(tx: Transaction, entry: Entry, password: Password) -> None:
+    if password.hashed and password.ready_made:
+        put_values(tx, entry, "Std-password", [Value(password.hashed)])
+    else:
+        passwords.write_password(tx, entry, password.hashed)
