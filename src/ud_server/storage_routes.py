@@ -7,9 +7,9 @@ from attrs import asdict, evolve
 from ud_proto.api.call import Call, json_reply
 from ud_proto.api.converters import to_json_value
 from ud_proto.api.http import Response
-from ud_proto.api.monitoring import Sample
-from ud_proto.api.node_routes import node_status
 from ud_proto.api.payloads.storage import RebuildStatus, StorageFile, StorageMarks, StorageView
+from ud_proto.api.routes.monitoring import Sample
+from ud_proto.api.routes.node import node_status
 from ud_proto.api.routing import Access, Route
 from ud_proto.errors import StorageFailed
 from ud_proto.steps import Perform, Steps

@@ -2,8 +2,8 @@ import json
 
 from tests.accounts.company import OU, outcome
 from tests.core.harness import DAY
-from ud_proto.api import feed_routes
 from ud_proto.api.dispatch import Pending
+from ud_proto.api.routes import feed
 from ud_proto.steps import AwaitChange
 from ud_proto.wal import load_snapshot, snapshot_pieces
 
@@ -47,7 +47,7 @@ def test_pages_of_any_size_give_the_same_changes(c, monkeypatch):
     assert {path for _, path in whole} == {
         hit["path"] for hit in reader.call("GET", "search")["objects"]
     }
-    monkeypatch.setattr(feed_routes, "MAX_CHANGES_PER_PAGE", 7)
+    monkeypatch.setattr(feed, "MAX_CHANGES_PER_PAGE", 7)
     assert Follower(reader, "").read(limit=1) == Follower(reader, "").read() == whole
     first = reader.call("GET", "changes")["changes"][0]
     assert Follower(reader, first["cursor"]).read() == whole[1:]

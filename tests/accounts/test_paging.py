@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.accounts.company import OU, outcome
-from ud_proto.api import paging
+from ud_proto.api.rendering import paging
 
 
 def pages(c, target, between):

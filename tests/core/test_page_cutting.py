@@ -3,7 +3,7 @@ from unittest.mock import patch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ud_proto.api import paging
+from ud_proto.api.rendering import paging
 from ud_proto.steps import finish
 
 keys = st.text("abc", max_size=5)

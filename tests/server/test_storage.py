@@ -5,7 +5,7 @@ import anyio
 import pytest
 
 from tests.server.memory_node import files_holding, fresh_folder, replace_file, running, user_names
-from ud_proto.api import feed_routes
+from ud_proto.api.routes import feed
 from ud_proto.errors import ShuttingDown
 from ud_proto.steps import AwaitChange
 from ud_server import housekeeping
@@ -151,7 +151,7 @@ def test_a_machine_key_must_be_this_nodes():
 
 
 async def test_the_feed_tells_of_no_write_while_a_slow_disk_has_yet_to_take_it(monkeypatch):
-    monkeypatch.setattr(feed_routes, "_FAILURE_CHECK_US", 1000)
+    monkeypatch.setattr(feed, "_FAILURE_CHECK_US", 1000)
     folder, released, told = fresh_folder(), threading.Event(), []
     async with running(folder) as node, anyio.create_task_group() as tasks:
         cursor = (await node.call("GET", "changes?since=now"))[1]["next"]

@@ -11,25 +11,13 @@ from ud_proto.access.levels import Level
 from ud_proto.access.rights import Rights
 from ud_proto.accounts.registry import Accounts
 from ud_proto.accounts.throttle import Throttled
-from ud_proto.api import (
-    account_routes,
-    audit_routes,
-    batch_routes,
-    feed_routes,
-    node_routes,
-    object_routes,
-    replication_routes,
-    rights_routes,
-    schema_routes,
-    search_routes,
-)
 from ud_proto.api.call import JSON_TYPE, Call, json_reply
 from ud_proto.api.converters import decode_request, encode
-from ud_proto.api.fabric_routes import FabricRoutes
 from ud_proto.api.http import Request, Response
-from ud_proto.api.monitoring import Monitor
 from ud_proto.api.openapi import openapi_document
 from ud_proto.api.payloads import ErrorPayload
+from ud_proto.api.routes.monitoring import Monitor
+from ud_proto.api.routes.table import ROUTES
 from ud_proto.api.routing import Access, Route, Router, WrongMethod
 from ud_proto.clock import Now
 from ud_proto.directory.node import Node
@@ -38,20 +26,6 @@ from ud_proto.steps import Step, Steps, run_inline
 
 # A stranger must not make us parse much. The longest login and password fit, however escaped.
 MAX_ANONYMOUS_BODY_BYTES = 16 << 10
-
-_ROUTES = (
-    *object_routes.ROUTES,
-    *batch_routes.ROUTES,
-    *schema_routes.ROUTES,
-    *node_routes.ROUTES,
-    *account_routes.ROUTES,
-    *rights_routes.ROUTES,
-    *feed_routes.ROUTES,
-    *audit_routes.ROUTES,
-    *search_routes.ROUTES,
-    *replication_routes.ROUTES,
-    *FabricRoutes(None).routes(),
-)
 
 
 @frozen
@@ -83,7 +57,7 @@ class Api:
             dict[str, Any],
             access=Access.ANY_TOKEN,
         )
-        self.add(*_ROUTES, *self.monitor.routes(), described)
+        self.add(*ROUTES, *self.monitor.routes(), described)
 
     def add(self, *routes: Route) -> None:
         for route in routes:

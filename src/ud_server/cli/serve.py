@@ -14,7 +14,7 @@ import anyio
 from attrs import fields_dict
 
 from ud_proto.access.caller import ADMIN
-from ud_proto.api.account_routes import link_path
+from ud_proto.api.routes.accounts import link_path
 from ud_server.allocator import return_large_blocks
 from ud_server.cli.options import add_data_dir, host_and_port
 from ud_server.clock import now

@@ -6,8 +6,8 @@ from functools import partial
 
 import anyio
 
-from ud_proto.api.fabric_routes import FabricRoutes
-from ud_proto.api.fabric_view import peer_samples
+from ud_proto.api.rendering.fabric import peer_samples
+from ud_proto.api.routes.fabric import FabricRoutes
 from ud_proto.clock import US_PER_SECOND
 from ud_proto.directory.attributes import put_values
 from ud_proto.directory.node import Node

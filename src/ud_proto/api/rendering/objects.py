@@ -5,8 +5,6 @@ from operator import attrgetter
 
 from ud_proto.access.rights import Rights
 from ud_proto.api.call import Call
-from ud_proto.api.long_lists import render_list
-from ud_proto.api.paging import EVERYTHING, Page
 from ud_proto.api.payloads import (
     AbsencePayload,
     AttributePayload,
@@ -17,6 +15,8 @@ from ud_proto.api.payloads import (
     StampPayload,
     ValuePayload,
 )
+from ud_proto.api.rendering.long_lists import render_list
+from ud_proto.api.rendering.paging import EVERYTHING, Page
 from ud_proto.directory.back_references import Holder
 from ud_proto.directory.entry import Entry, Stage
 from ud_proto.directory.lookup import distinguished_name

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from typing import Literal
 
-from ud_proto.api.monitoring import Sample
 from ud_proto.api.payloads.fabric import (
     FabricConfig,
     FabricEvent,
@@ -18,6 +17,7 @@ from ud_proto.api.payloads.fabric import (
     PeerStatus,
     QuicStats,
 )
+from ud_proto.api.routes.monitoring import Sample
 from ud_proto.gip.fabric import ChannelTrace, Fabric
 from ud_proto.gip.keys import format_key
 from ud_proto.gip.member import Member

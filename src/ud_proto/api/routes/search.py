@@ -9,9 +9,9 @@ import orjson
 from ud_proto.api.call import JSON_TYPE, Call
 from ud_proto.api.converters import encode
 from ud_proto.api.http import Response
-from ud_proto.api.object_view import class_name
-from ud_proto.api.paging import PAGING
 from ud_proto.api.payloads import SearchHit, SearchPage
+from ud_proto.api.rendering.objects import class_name
+from ud_proto.api.rendering.paging import PAGING
 from ud_proto.api.routing import Access, Route
 from ud_proto.directory.entry import Entry
 from ud_proto.directory.lookup import by_id_or_path, root

@@ -4,10 +4,10 @@ from typing import Final
 
 from ud_proto.api.call import Call, json_reply
 from ud_proto.api.http import Response
-from ud_proto.api.long_lists import render_list
-from ud_proto.api.object_view import class_name
-from ud_proto.api.paging import PAGING, asked_page, page_reply
 from ud_proto.api.payloads import GcReply, JournalEntry, MachineIdentity, MorgueEntry, NodeStatus
+from ud_proto.api.rendering.long_lists import render_list
+from ud_proto.api.rendering.objects import class_name
+from ud_proto.api.rendering.paging import PAGING, asked_page, page_reply
 from ud_proto.api.routing import Access, Route
 from ud_proto.clock import US_PER_SECOND
 from ud_proto.directory.collection import collect_garbage

@@ -7,10 +7,10 @@ from ud_proto.access.holdings import Grant
 from ud_proto.access.levels import ROLE_NAMES, Level
 from ud_proto.access.rights import Rights
 from ud_proto.accounts.standing import stands_until
-from ud_proto.api.account_routes import expiry_text
 from ud_proto.api.call import Call, json_reply
 from ud_proto.api.http import Response
 from ud_proto.api.payloads.accounts import Explanation, GrantPayload, Identity, ObjectRef, Right
+from ud_proto.api.routes.accounts import expiry_text
 from ud_proto.api.routing import Access, Route
 from ud_proto.directory.entry import Entry, Stage
 from ud_proto.directory.lookup import by_id

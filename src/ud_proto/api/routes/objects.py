@@ -8,14 +8,6 @@ from typing import Final
 from ud_proto.api.call import JSON_TYPE, Call, json_reply
 from ud_proto.api.converters import encode
 from ud_proto.api.http import Response
-from ud_proto.api.long_lists import render_list
-from ud_proto.api.object_view import (
-    attribute_payload,
-    back_references,
-    child_summary,
-    object_payload,
-)
-from ud_proto.api.paging import EVERYTHING, PAGING, Page, asked_page, page_reply
 from ud_proto.api.payloads import (
     AttributePayload,
     BackReference,
@@ -28,6 +20,14 @@ from ud_proto.api.payloads import (
     PutRequest,
     SubtreeCount,
 )
+from ud_proto.api.rendering.long_lists import render_list
+from ud_proto.api.rendering.objects import (
+    attribute_payload,
+    back_references,
+    child_summary,
+    object_payload,
+)
+from ud_proto.api.rendering.paging import EVERYTHING, PAGING, Page, asked_page, page_reply
 from ud_proto.api.routing import Access, Route
 from ud_proto.directory import deletion, lookup
 from ud_proto.directory.attributes import edit_values, put_values

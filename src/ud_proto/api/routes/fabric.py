@@ -5,7 +5,6 @@ from functools import partial
 from typing import Final, Protocol
 
 from ud_proto.api.call import Call, json_reply
-from ud_proto.api.fabric_view import fabric_view, own_machine, peer_status
 from ud_proto.api.http import Response
 from ud_proto.api.payloads.fabric import (
     FabricView,
@@ -21,6 +20,7 @@ from ud_proto.api.payloads.fabric import (
     SyncOutcome,
     SyncReply,
 )
+from ud_proto.api.rendering.fabric import fabric_view, own_machine, peer_status
 from ud_proto.api.routing import Access, Route
 from ud_proto.errors import BadObjectId, NoFabric, NoSuchObject
 from ud_proto.gip import enrolment

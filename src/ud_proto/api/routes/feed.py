@@ -5,8 +5,8 @@ from typing import Final
 
 from ud_proto.api.call import Call, json_reply
 from ud_proto.api.http import Response
-from ud_proto.api.object_view import attribute_name, class_name
 from ud_proto.api.payloads.history import ChangeEvent, ChangeKind, ChangePage
+from ud_proto.api.rendering.objects import attribute_name, class_name
 from ud_proto.api.routing import Access, Route
 from ud_proto.clock import US_PER_SECOND
 from ud_proto.directory.entry import Entry, Stage

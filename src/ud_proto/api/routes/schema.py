@@ -5,7 +5,6 @@ from typing import Final, Protocol, TypeVar
 
 from ud_proto.api.call import Call, json_reply
 from ud_proto.api.http import Response
-from ud_proto.api.object_view import attribute_name
 from ud_proto.api.payloads import (
     AttributeSummary,
     ClassSummary,
@@ -15,6 +14,7 @@ from ud_proto.api.payloads import (
     QuarantinedDefinition,
     SchemaSummary,
 )
+from ud_proto.api.rendering.objects import attribute_name
 from ud_proto.api.routing import Access, Route
 from ud_proto.directory.store import Store
 from ud_proto.schema.model import AttributeDef, FacetDef

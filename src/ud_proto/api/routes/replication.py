@@ -8,10 +8,10 @@ from typing import Final
 from ud_proto.accounts.claims import Contest, contests
 from ud_proto.api.call import Call, json_reply
 from ud_proto.api.http import Response
-from ud_proto.api.long_lists import render_list
-from ud_proto.api.node_routes import node_status
 from ud_proto.api.payloads import NodeStatus
 from ud_proto.api.payloads.replication import Alarm, Conflict, DigestParts, DigestReply
+from ud_proto.api.rendering.long_lists import render_list
+from ud_proto.api.routes.node import node_status
 from ud_proto.api.routing import Access, Route
 from ud_proto.directory.effects import ClearAlarms
 from ud_proto.directory.entry import Entry

@@ -4,9 +4,6 @@ from typing import Final
 
 from ud_proto.api.call import Call, json_reply
 from ud_proto.api.http import Response
-from ud_proto.api.long_lists import ITEMS_PER_SLICE, render_list
-from ud_proto.api.object_view import attribute_name
-from ud_proto.api.paging import PAGING
 from ud_proto.api.payloads.history import (
     AuditedChange,
     AuditedLink,
@@ -15,6 +12,9 @@ from ud_proto.api.payloads.history import (
     ChangeKind,
     Named,
 )
+from ud_proto.api.rendering.long_lists import ITEMS_PER_SLICE, render_list
+from ud_proto.api.rendering.objects import attribute_name
+from ud_proto.api.rendering.paging import PAGING
 from ud_proto.api.routing import Access, Route
 from ud_proto.directory.audit import CREATED, Mark, decode_record
 from ud_proto.directory.store import Store
