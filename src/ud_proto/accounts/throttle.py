@@ -31,15 +31,20 @@ class Throttled(RateLimited):
         super().__init__(f"too many failed logins: try again in {self.retry_after_s} s")
 
 
-def source(address: str, login: str) -> Source:
-    """Whether the login exists plays no part. Whoever has one IPv6 address has its /64."""
+def network_of(address: str) -> str:
+    """What a client is counted as. Whoever has one IPv6 address has its /64."""
     if ":" in address:
         try:
             parsed = IPv6Address(address)
             address = str(parsed.ipv4_mapped or ip_network((int(parsed), 64), strict=False))
         except ValueError:
             pass  # a proxy's own name for the client
-    return address, " ".join(fold(login[: 4 * MAX_NAME_BYTES]).split())
+    return address
+
+
+def source(address: str, login: str) -> Source:
+    """Whether the login exists plays no part."""
+    return network_of(address), " ".join(fold(login[: 4 * MAX_NAME_BYTES]).split())
 
 
 class Throttle:

@@ -20,6 +20,12 @@ def is_hash(text: str) -> bool:
     return _HASH.fullmatch(text) is not None
 
 
+def bare_hash(text: str) -> str:
+    """Without its ``sha256:``. A malformed one becomes empty, which nothing has."""
+    hash_ = text.removeprefix("sha256:")
+    return hash_ if is_hash(hash_) else ""
+
+
 def canonical(value: Any) -> bytes:
     """Raises ValueError or TypeError for a value that JSON cannot hold."""
     return orjson.dumps(_ordered(value))

@@ -5,11 +5,18 @@ from enum import IntEnum
 
 from attrs import frozen
 
+from ud_proto.records.errors import RecordsError
+
 _SLUG = re.compile(r"[a-z0-9][a-z0-9-]{0,62}[a-z0-9]")
 
 
 def is_slug(text: str) -> bool:
     return _SLUG.fullmatch(text) is not None
+
+
+def check_slug(slug: object) -> None:
+    if not (isinstance(slug, str) and is_slug(slug)):
+        raise RecordsError(422, "A slug is 2–64 lowercase letters, digits or inner hyphens")
 
 
 class Access(IntEnum):
@@ -67,6 +74,12 @@ class Caller:
         if self.confined_to is not None and collection_id in self.confined_to:
             granted = min(self._role(owner), Access.WRITE)
         return max(granted, Access.PUBLIC if public else Access.NONE)
+
+    def require_steward(self) -> None:
+        if not self.personal or self.scope < Access.WRITE:
+            raise RecordsError(401, "Unauthorized")
+        if not self.steward:
+            raise RecordsError(403, "Forbidden")
 
     def _role(self, owner: str) -> Access:
         if self.administers(owner):

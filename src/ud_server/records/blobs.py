@@ -12,15 +12,11 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO, Protocol
 
+from ud_proto.records.downloads import SIGNED_URL_SECONDS, attachment
 from ud_server.errors import StartupError
 from ud_server.storage.folder import DiskFolder
 
-SIGNED_URL_SECONDS = 300
 _PIECE_BYTES = 256 * 1024
-
-
-def attachment(hash_: str) -> str:
-    return f'attachment; filename="{hash_}"'
 
 
 class Blobs(Protocol):

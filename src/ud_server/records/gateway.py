@@ -3,7 +3,6 @@
 import logging
 import re
 from collections.abc import AsyncGenerator, Iterator, Mapping
-from ipaddress import ip_network
 from math import inf
 from tempfile import SpooledTemporaryFile
 from typing import IO, Protocol
@@ -12,6 +11,7 @@ from urllib.parse import parse_qsl
 from anyio import CapacityLimiter, to_thread
 from attrs import evolve
 
+from ud_proto.accounts.throttle import network_of
 from ud_proto.api.http import Request, Response
 from ud_proto.errors import TooLarge
 from ud_proto.records import Access, Caller, RecordsError
@@ -110,9 +110,7 @@ class Gateway:
         if caller.id is not None:
             payer, budget = caller.id, self._settings.caller_budget
         else:
-            # One IPv6 host can have a whole /64 to itself.
-            payer = str(ip_network((address, 64), strict=False)) if _is_ipv6(address) else address
-            budget = self._settings.anonymous_budget
+            payer, budget = network_of(address), self._settings.anonymous_budget
         if budget:
             self._budgets.spend(payer, cost, budget, self._store.clock() / 1_000_000)
 
@@ -129,10 +127,6 @@ class Gateway:
             chunk := await to_thread.run_sync(next, chunks, None, limiter=self._readers)
         ) is not None:
             yield chunk
-
-
-def _is_ipv6(address: str) -> bool:
-    return ":" in address and "." not in address
 
 
 async def _receive(body: Body, spool: IO[bytes], limit: int) -> None:

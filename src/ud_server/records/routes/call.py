@@ -8,6 +8,7 @@ from typing import IO, Protocol, TypeVar
 import msgspec
 from attrs import Factory, define
 
+from ud_proto.naming import parse_guid
 from ud_proto.records import Access, Caller, Organisation, RecordsError
 from ud_proto.records.log import timestamp
 from ud_proto.records.visibility import is_slug
@@ -19,12 +20,7 @@ from ud_server.records.store.views import View
 
 Shape = TypeVar("Shape")
 
-_GUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _INTEGER = re.compile(r"-?[0-9]{1,18}")
-
-
-def is_guid(text: str) -> bool:
-    return _GUID.fullmatch(text) is not None
 
 
 class Organisations(Protocol):
@@ -81,7 +77,7 @@ class Call:
         return self._owners[id_]
 
     def owner_id(self, name: str) -> str | None:
-        if is_guid(name):
+        if parse_guid(name) == name:
             return name
         organisation = self.organisations.by_handle(name)
         if organisation is None:
@@ -99,7 +95,7 @@ class Call:
         """The collection in the path. An unreadable one is an absent one."""
         owner, slug = self.path["owner"], self.path["slug"]
         found = None
-        if owner == "_" and is_guid(slug):
+        if owner == "_" and parse_guid(slug) == slug:
             found = collections.by_id(self.sql, slug)
         elif is_slug(slug) and (owner_id := self.owner_id(owner)):
             found = collections.by_slug(self.sql, owner_id, slug)

@@ -7,7 +7,7 @@ from attrs import evolve
 
 from ud_proto.records import Access, RecordsError
 from ud_proto.records.log import timestamp
-from ud_proto.records.visibility import is_slug
+from ud_proto.records.visibility import check_slug
 from ud_server.http import json_response
 from ud_server.records.routes.call import Call
 from ud_server.records.routes.replies import Reply
@@ -41,7 +41,7 @@ def create(call: Call) -> Reply:
     if call.caller.access_to_organisation(owner.id) < Access.WRITE:
         raise RecordsError(403, "Not authorized")
     asked = call.json(_Creation)
-    _check_slug(asked.slug)
+    check_slug(asked.slug)
     name = asked.name or asked.slug
     call.collection_id = collections.create(
         call.sql, owner.id, asked.slug, name, asked.description, asked.public, call.now()
@@ -73,7 +73,7 @@ def change(call: Call) -> Reply:
     else:
         changes.pop("public", None)  # or a race could undo an admin's change
     slug = changes.get("slug", collection.slug)
-    _check_slug(slug)
+    check_slug(slug)
     collections.change(call.sql, collection, changes, call.now())
     return json_response({"ok": True, "slug": slug})
 
@@ -128,11 +128,6 @@ def me(call: Call) -> Reply:
         | {"slug": None, "displayName": caller.name, "createdAt": timestamp(caller.created_us)}
         | {"orgs": organisations}
     )
-
-
-def _check_slug(slug: object) -> None:
-    if not (isinstance(slug, str) and is_slug(slug)):
-        raise RecordsError(422, "A slug is 2–64 lowercase letters, digits or inner hyphens")
 
 
 def _listed(collection: Collection) -> dict[str, Any]:

@@ -1,25 +1,19 @@
 """Uploading files, and handing out short-lived URLs for them."""
 
 import hashlib
-import hmac
 import os
-import re
 from urllib.parse import urlencode
 
 from ud_proto.api.http import Response
 from ud_proto.records import Access, RecordsError
-from ud_proto.records.canonical import is_hash
+from ud_proto.records.canonical import bare_hash
+from ud_proto.records.downloads import attachment, check_link, inert_media_type, sign_link
 from ud_server.http import json_response
-from ud_server.records.blobs import SIGNED_URL_SECONDS, attachment
 from ud_server.records.routes.call import Call
 from ud_server.records.routes.replies import Reply, Stream
 from ud_server.records.store import collections, denylist, files, lookups
 from ud_server.records.store.collections import Collection
 
-_OPAQUE = "application/octet-stream"
-_MEDIA_TYPE = re.compile(r"[a-z0-9][a-z0-9!#$&^_.+-]{0,126}/[a-z0-9][a-z0-9!#$&^_.+-]{0,126}")
-# Types that a browser would run, or load as a script or style of the origin that serves them.
-_ACTIVE = re.compile(r"html|[/+]xml|xsl|svg|script|text/css|multipart/")
 _REDIRECT_CACHING = ("cache-control", "private, max-age=240")
 
 
@@ -30,9 +24,7 @@ def upload(call: Call) -> Reply:
         raise RecordsError(400, "Hash mismatch")
     size = call.body.seek(0, os.SEEK_END)
     call.body.seek(0)
-    media_type = call.content_type.partition(";")[0].strip().lower()
-    if not _MEDIA_TYPE.fullmatch(media_type) or _ACTIVE.search(media_type):
-        media_type = _OPAQUE
+    media_type = inert_media_type(call.content_type)
     call.store.blobs.put(collection.id, hash_, call.body, media_type)
     try:
         files.note_upload(call.sql, collection, hash_, size, media_type)
@@ -62,17 +54,13 @@ def download_from_any(call: Call) -> Reply:
 def download_signed(call: Call) -> Reply:
     """What a presigned URL is to S3, for files that are kept in a folder."""
     collection_id, hash_, expires = call.path["id"], call.path["hash"], call.number("expires")
-    expected = _signature(call, collection_id, hash_, expires).encode()
-    genuine = hmac.compare_digest(expected, call.query.get("signature", "").encode())
-    if not genuine or expires * 1_000_000 <= call.store.clock():
-        raise RecordsError(403, "This link is invalid or has expired")
+    key, signature = call.store.secrets.url_key, call.query.get("signature", "")
+    check_link(key, collection_id, hash_, expires, signature, call.store.clock())
     return _content(call, collections.by_id(call.sql, collection_id), (False, True))
 
 
 def _hash_in_path(call: Call) -> str:
-    """Empty if it is malformed."""
-    hash_ = call.path["hash"].lower().removeprefix("sha256:")
-    return hash_ if is_hash(hash_) else ""
+    return bare_hash(call.path["hash"].lower())
 
 
 def _content(call: Call, collection: Collection | None, sets: tuple[bool, ...]) -> Stream:
@@ -98,12 +86,8 @@ def _redirect(call: Call, collection: Collection | None, sets: tuple[bool, ...])
     hash_ = _hash_in_path(call)
     url = call.store.blobs.presign(collection.id, hash_)
     if url is None:
-        expires = call.store.clock() // 1_000_000 + SIGNED_URL_SECONDS
-        query = {"expires": expires, "signature": _signature(call, collection.id, hash_, expires)}
+        key = call.store.secrets.url_key
+        expires, signature = sign_link(key, collection.id, hash_, call.store.clock())
+        query = {"expires": expires, "signature": signature}
         url = f"{call.origin}/api/blobs/{collection.id}/{hash_}?{urlencode(query)}"
     return Response(302, [("location", url), _REDIRECT_CACHING])
-
-
-def _signature(call: Call, collection_id: str, hash_: str, expires: int) -> str:
-    signed = f"{collection_id}/{hash_}/{expires}".encode()
-    return hmac.new(call.store.secrets.url_key, signed, "sha256").hexdigest()

@@ -3,7 +3,7 @@
 import orjson
 
 from ud_proto.records import RecordsError
-from ud_proto.records.canonical import is_hash
+from ud_proto.records.canonical import bare_hash
 from ud_proto.records.limits import MAX_BATCH_HASHES
 from ud_server.http import json_response
 from ud_server.records.routes.call import Call
@@ -20,14 +20,14 @@ def batch(call: Call) -> Reply:
     texts = [each for each in listed if isinstance(each, str)] if isinstance(listed, list) else []
     if not 1 <= len(texts) <= MAX_BATCH_HASHES:
         raise RecordsError(400, f'"hashes" must be 1–{MAX_BATCH_HASHES} record hashes')
-    hashes = [_bare(text) for text in texts]
+    hashes = [bare_hash(text) for text in texts]
     found = lookups.records(call.sql, call.caller, hashes)
     entries = (found[hash_] for hash_ in hashes if hash_ in found)
     return streamed([NDJSON], (record_json(call.sql, e, privacy=False) + b"\n" for e in entries))
 
 
 def provenance(call: Call) -> Reply:
-    hash_ = _bare(call.path["hash"])
+    hash_ = bare_hash(call.path["hash"])
     entry = lookups.records(call.sql, call.caller, [hash_]).get(hash_)
     containing = lookups.containing_versions(call.sql, call.caller, hash_) if entry else []
     if not (entry and containing):
@@ -58,7 +58,7 @@ def provenance(call: Call) -> Reply:
 
 
 def first(call: Call) -> Reply:
-    hash_ = _bare(call.path["hash"])
+    hash_ = bare_hash(call.path["hash"])
     found = lookups.first_addition(call.sql, call.caller, hash_)
     if found is None:
         raise RecordsError(404, "Not found")
@@ -72,9 +72,3 @@ def first(call: Call) -> Reply:
     }
     key = {} if found.type == FILES else {"type": found.type, "id": found.id}
     return json_response(answer | key)
-
-
-def _bare(text: str) -> str:
-    """A malformed hash becomes one that nothing has."""
-    hash_ = text.removeprefix("sha256:")
-    return hash_ if is_hash(hash_) else ""

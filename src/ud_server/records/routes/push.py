@@ -6,12 +6,13 @@ from typing import Any
 
 from attrs import asdict
 
+from ud_proto.naming import parse_guid
 from ud_proto.records import LIMITS, Access, RecordsError
 from ud_proto.records.plans import plan_push
 from ud_proto.records.versions import parse_semver
 from ud_server.http import json_response
 from ud_server.records import worker
-from ud_server.records.routes.call import Call, is_guid
+from ud_server.records.routes.call import Call
 from ud_server.records.routes.replies import Reply
 from ud_server.records.store import commit, sessions, staging, versions
 from ud_server.records.store.collections import Collection
@@ -103,7 +104,7 @@ def abandon(call: Call) -> Reply:
 
 def _session(call: Call) -> tuple[Collection, Session]:
     collection, id_ = call.collection(Access.WRITE), call.path["session"]
-    session = sessions.find(call.sql, collection, id_ if is_guid(id_) else "", call.store.clock())
+    session = sessions.find(call.sql, collection, parse_guid(id_) or "", call.store.clock())
     if session.caller != call.caller.id:
         raise RecordsError(403, "Not your session")
     return collection, session

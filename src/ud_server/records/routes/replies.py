@@ -31,15 +31,13 @@ class Stream:
 Reply = Response | Stream
 
 
-def streamed(
-    headers: Sequence[tuple[str, str]], pieces: Iterable[bytes], length: int | None = None
-) -> Reply:
+def streamed(headers: Sequence[tuple[str, str]], pieces: Iterable[bytes]) -> Reply:
     """The first chunk is made now, so a short body goes whole and an early error is a status."""
     chunks = _chunks(pieces)
     first = next(chunks)
     if len(first) < _CHUNK_BYTES:
         return Response(200, headers, first)
-    return Stream(headers, chain([first], chunks), length)
+    return Stream(headers, chain([first], chunks))
 
 
 def json_reply(value: Any) -> Reply:

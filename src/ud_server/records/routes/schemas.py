@@ -5,15 +5,14 @@ from typing import Any
 import orjson
 
 from ud_proto.records import Access, RecordsError
-from ud_proto.records.canonical import is_hash, utf16_length
+from ud_proto.records.canonical import is_hash
+from ud_proto.records.labels import parse_label
 from ud_server.http import json_response
 from ud_server.records.routes.call import Call
 from ud_server.records.routes.replies import Reply, json_reply
 from ud_server.records.store import schemas, versions
 from ud_server.records.store.database import AnyRow
 from ud_server.records.store.views import View
-
-MAX_LABEL_UNITS = 100
 
 
 def search(call: Call) -> Reply:
@@ -59,14 +58,7 @@ def of_collection(call: Call) -> Reply:
 def add_label(call: Call) -> Reply:
     if call.caller.scope < Access.WRITE:
         raise RecordsError(403, "Write access required")
-    try:
-        label = orjson.loads(call.body.read())["label"].strip()
-    except (ValueError, TypeError, KeyError, AttributeError):
-        label = ""
-    if not label:
-        raise RecordsError(400, "Label is required")
-    if utf16_length(label) > MAX_LABEL_UNITS:
-        raise RecordsError(400, f"Label must be at most {MAX_LABEL_UNITS} characters")
+    label = parse_label(call.body.read())
     hash_ = _find(call, call.path["hash"]).hash
     new = schemas.add_label(call.sql, call.caller, hash_, label, call.now())
     answer = {"status": "created" if new else "exists", "schemaId": hash_, "label": label}

@@ -6,22 +6,13 @@ from typing import Any
 import orjson
 from sqlalchemy import update
 
-from ud_proto.records import (
-    AccessSet,
-    RecordsError,
-    hash_of,
-    next_semver,
-    root_document,
-    sha256_hex,
-    version_hash,
-)
+from ud_proto.records import RecordsError, next_semver, root_document, sha256_hex, version_hash
 from ud_proto.records.batches import Faults
-from ud_proto.records.log import timestamp
+from ud_proto.records.commits import access_sets, next_entry
 from ud_proto.records.plans import Plan
-from ud_proto.records.trees import Summary
 from ud_server.records import worker
 from ud_server.records.store import collections, schemas, sessions, staging, tables, versions
-from ud_server.records.store.apply_files import AppliedFiles, apply_files
+from ud_server.records.store.apply_files import apply_files
 from ud_server.records.store.apply_records import RecordApplier
 from ud_server.records.store.collections import Collection
 from ud_server.records.store.database import Sql, Transaction
@@ -130,7 +121,7 @@ def _publish(
         raise _MissingFiles(422, "Missing files", {"filesNeeded": needed})
     records.used_blocks.drop_others(transaction, collection.key, session.key)
     files = apply_files(transaction, session.key, base)
-    sets = {private: _access_set(private, plan, trees, files) for private in (False, True)}
+    sets = access_sets(plan, trees, files.trees)
     root = root_document(orjson.loads(plan.metadata), sets[False], sets[True], collection.salt)
     hash_ = version_hash(root)
     if hash_ == base.hash:
@@ -140,21 +131,8 @@ def _publish(
     semver = next_semver(
         base.semver, schemas_changed=schemas_changed, records_changed=any(records.counts.values())
     )
-    # Nodes' clocks differ, and a collection's versions must not go back in time.
-    now = max(timestamp(store.clock()), base.log_entry.get("createdAt", ""))
-    entry = {
-        "actorId": None,
-        "appId": plan.app_id,
-        "baseSemver": base.semver,
-        "collectionId": collection.id,
-        "createdAt": now,
-        "message": plan.message,
-        "prev": hash_of(base.log_entry) if base.seq else None,
-        "semver": semver,
-        "seq": base.seq + 1,
-        "versionHash": hash_,
-    }
-    signed = store.secrets.log_signer.sign(entry)
+    entry = next_entry(base.log_entry, collection.id, plan, semver, hash_, store.clock())
+    signed, now = store.secrets.log_signer.sign(entry), entry["createdAt"]
     version = Version(
         collection.key,
         base.seq + 1,
@@ -176,15 +154,3 @@ def _publish(
         "fileCount": files.count,
         "changes": records.counts,
     }
-
-
-def _access_set(
-    private: bool, plan: Plan, trees: dict[str, dict[bool, Summary]], files: AppliedFiles
-) -> AccessSet:
-    # A type is always listed in its own set, and in the other only if it has records there.
-    listed = {
-        slug: planned.hash
-        for slug, planned in plan.types.items()
-        if planned.private == private or trees[slug][private].count
-    }
-    return AccessSet(listed, {slug: trees[slug][private] for slug in listed}, files.trees[private])
