@@ -111,7 +111,7 @@ def camel_case(name: str) -> str:
 def _writer() -> Converter:
     converter = Converter()
     converter.register_unstructure_hook_factory(
-        lambda cls: get_origin(cls) is list, lambda cls: _unstructure_list(cls, converter)
+        _is_generic(list), lambda cls: _unstructure_list(cls, converter)
     )
     # orjson walks containers faster than Python does, so plain ones go to it as they are.
     converter.register_unstructure_hook_factory(_is_plain, lambda _: identity)
