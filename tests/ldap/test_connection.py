@@ -9,8 +9,11 @@ from tests.ldap import wire
 from tests.ldap.company import PASSWORD, SUFFIX
 from tests.ldap.wire import Line, attribute_names, codes, responses
 from ud_proto.directory.effects import Change
+from ud_proto.directory.placement import place
 from ud_proto.ldap import ber
+from ud_proto.ldap.requests import ChangeKind
 from ud_proto.ldap.session import Tls
+from ud_proto.merge import EXISTENCE, PLACEMENT, placement_value
 from ud_proto.steps import PAUSE
 
 KIT = f"cn=kit,{SUFFIX}"
@@ -237,24 +240,38 @@ def test_a_refused_write_tells_nothing_of_hidden_children(tag):
     assert codes(childless) == [50] and line.ask(request) == childless
 
 
-def test_dns_under_a_ghost_take_its_prefix_once_its_class_is_back():
-    directory = with_kit()
-    directory.create("/Configuration/Schema/Acme", "schemaNamespace")
-    site = directory.create("/Configuration/Schema/Acme/site", "classDefinition", dnPrefix="L")
-    directory.create("/Oslo", "Acme-site")
-    directory.create("/Oslo/ada")
-    line, definition = bound(directory), directory.store.entries[site]
-
-    def dn_when_class_is(stage):
-        with directory.node.bookkeeping(directory.now) as tx:
-            tx.write(definition, [tx.structural_atom("e", stage, definition.structural("e"))])
-        return responses(line.ask(wire.search(f"cn=ada,x=Oslo,{SUFFIX}")))[0][2][0][1].decode()
-
-    assert dn_when_class_is("deleted") == f"CN=ada,x=Oslo,{SUFFIX}"
-    assert dn_when_class_is("alive") == f"CN=ada,L=Oslo,{SUFFIX}"
-
-
 @pytest.mark.parametrize("suffix", ["example.org", "dc=example,org", "dc=", "dc=a+dc=b"])
 def test_a_suffix_that_is_no_dn_is_refused_rather_than_moving_every_entry(shared, suffix):
     refused = refusal(shared.put, "/Configuration", "Std-ldapSuffix", suffix)
     assert refused.code == "syntax-violation" and "is not a DN" in refused.message
+
+
+def test_dns_under_a_ghost_take_its_prefix_once_its_class_arrives():
+    directory = with_kit()
+    namespace = directory.create("/Configuration/Schema/Acme", "schemaNamespace")
+    site, oslo = (digit * 8 + namespace[8:] for digit in "12")
+    with directory.node.bookkeeping(directory.now) as tx:
+        facts = ((EXISTENCE, "alive"), (PLACEMENT, placement_value(directory.id("/"), "Oslo")))
+        atoms = [tx.structural_atom(attribute, value, None) for attribute, value in facts]
+        tx.write_change(Change(oslo, site, False, tx.at_us, atoms))
+        place(tx, directory.store.entries[directory.id("/kit")], oslo, "kit")
+    line, kit = Line(directory), f"cn=kit,x=Oslo,{SUFFIX}"
+    assert codes(line.ask(wire.bind(kit, PASSWORD))) == [0]
+    assert f"CN=kit,x=Oslo,{SUFFIX}".encode() in line.ask(wire.search(kit))
+    create = {"op": "create", "parent": namespace, "name": "site", "class": "classDefinition"}
+    create |= {"id": site, "attributes": {"dnPrefix": [{"value": "L"}]}}
+    directory.call("POST", "batch", {"operations": [create]})
+    assert f"CN=kit,L=Oslo,{SUFFIX}".encode() in line.ask(wire.search(kit))
+
+
+def test_the_last_change_to_a_password_decides():
+    directory = with_kit()
+    changes = [
+        ber.sequence(
+            ber.count(kind, 0x0A), ber.sequence(ber.text("userPassword"), ber.element(0x31, values))
+        )
+        for kind, values in ((ChangeKind.REPLACE, ber.text("new")), (ChangeKind.DELETE, b""))
+    ]
+    line = bound(directory)
+    assert codes(line.ask(wire.message(2, 0x66, ber.text(KIT), ber.sequence(*changes)))) == [0]
+    assert codes(line.ask(wire.bind(KIT, "new") + BIND)) == [49, 49]

@@ -95,10 +95,10 @@ def changed_password(session: Session, dn: str, changes: Sequence[Change]) -> St
     ]
     if old:
         yield from _check_old_password(session, entry, _only(old))
-    last = next((c for c in reversed(changes) if c.kind != ChangeKind.DELETE), None)
-    if last is None or not last.values:
+    settings = [c.values for c in changes if c.kind != ChangeKind.DELETE or not c.values]
+    if not settings or not settings[-1]:
         return Password(None)
-    return (yield from new_password(session, last.values))
+    return (yield from new_password(session, settings[-1]))
 
 
 def _only(secrets: Sequence[bytes]) -> bytes:
