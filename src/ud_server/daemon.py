@@ -22,6 +22,7 @@ from ud_proto.steps import PAUSE, AwaitChange, Offload, Perform, Step, Steps
 from ud_server.clock import now
 from ud_server.http import Body
 from ud_server.http.limits import MAX_BODY_BYTES
+from ud_server.long_polls import LongPolls
 from ud_server.storage.boot import Booted
 from ud_server.storage.compactor import Compactor
 from ud_server.storage.folder import Folder
@@ -50,6 +51,7 @@ class Daemon:
         self.ldap_urls: list[str] = []  # of the listeners, once they are bound
         self._offloaded = anyio.CapacityLimiter(_MAX_OFFLOADED)
         self._turns = Turns()
+        self._long_polls = LongPolls()
         self._changed: anyio.Event | None = None
         self.log.on_durable.append(self._wake_watchers)
 
@@ -100,6 +102,10 @@ class Daemon:
             while isinstance(outcome, Pending):
                 if outcome.step is PAUSE and request.method == "GET":
                     outcome = await self._read_on(outcome)
+                elif isinstance(outcome.step, AwaitChange):
+                    with self._long_polls.waiting(outcome.principal):
+                        await self.perform(outcome.step)
+                    outcome = outcome.resume(None, now())
                 else:
                     outcome = outcome.resume(await self.perform(outcome.step), now())
             if may_write and outcome.status < 400:

@@ -149,6 +149,7 @@ def test_a_machine_away_too_long_is_refused_until_it_rejoins(fleet, ud):
     b = fleet.join(a, "dc2")
     doomed = create(a, "doomed")
     with a.client() as client:
+        hushed = client.create("/", "Hushed", "organizationalUnit")
         client.set("/Configuration", "timeUntilShred", "1")
         client.set("/Configuration", "maxTimeApart", "1")
         converged(a, b)
@@ -158,13 +159,22 @@ def test_a_machine_away_too_long_is_refused_until_it_rejoins(fleet, ud):
     with b.start().client() as client:
         eventually(lambda: client.sync().peers[0].outcome == "refused")
         client.set(doomed, "description", "edited while away")
+        client.set(hushed, "description", "a secret")
+        client.create(hushed, "newcomer", "user")
     assert "rejoin" in ud(b, "status").out
     b.stop()
     assert "unsent-" in udd("rejoin", "--data-dir", b.data_dir, "--from", "dc1").stdout
-    assert "edited while away" in next(b.data_dir.glob("unsent-*.json")).read_text()
+    [saved] = b.data_dir.glob("unsent-*.json")
+    assert "edited while away" in saved.read_text() and "a secret" in saved.read_text()
     create(b.start(), "back")
     converged(a, b)
     assert has(a, "/back") and not has(a, "/doomed") and not has(b, "/doomed")
+    with a.client() as client:
+        client.set("/Configuration", "maxTimeApart", "3600")
+        client.shred(hushed)
+    eventually(lambda: "a secret" not in saved.read_text())
+    left = saved.read_text()
+    assert "Hushed" not in left and "newcomer" in left and "edited while away" in left
 
 
 def test_a_rotation_waits_for_an_absent_machine_and_never_drops_the_link(fleet):

@@ -1,6 +1,6 @@
 """What a node that was away too long would lose by starting again from a peer."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
 from ud_proto.directory.entry import Entry, Stage
@@ -29,6 +29,21 @@ def unsent_writes(old: Store, fresh: Store) -> list[dict[str, Any]]:
         _describe(fresh, fresh, entry, atom) | {"removed": True}
         for entry, atom in _removed_long_ago(old, fresh)
     ]
+
+
+def without_shredded(
+    writes: Iterable[dict[str, Any]], shredded: Container[str]
+) -> list[dict[str, Any]]:
+    """What later shreds leave of ``unsent_writes``."""
+    left = []
+    for write in writes:
+        if any(write[key] in shredded for key in ("object", "attributeId", "value")):
+            continue
+        steps = zip(write["pathIds"], write["path"].split("/")[1:], strict=False)
+        path = "/" + "/".join(guid if guid in shredded else name for guid, name in steps)
+        meta = {key: [v for v in held if v not in shredded] for key, held in write["meta"].items()}
+        left.append(write | {"path": path, "meta": meta})
+    return left
 
 
 def _removed_long_ago(old: Store, fresh: Store) -> Iterator[tuple[Entry, Atom]]:
@@ -62,8 +77,10 @@ def _describe(old: Store, fresh: Store, entry: Entry, atom: Atom) -> dict[str, A
     return {
         "object": entry.id,
         "path": "/" + "/".join(reversed(names)),
+        "pathIds": [step.id for step in reversed(steps)],
         "class": class_.name if class_ else entry.class_id,
         "attribute": attribute_label(old, atom.attribute),
+        "attributeId": atom.attribute,
         "removed": atom.value is None,
         "value": None if secret else atom.key if atom.value is None else atom.value,
         "meta": {}

@@ -32,7 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
     print(f"Rejoined, with {done.objects:,} objects.")
     if done.unsent_file:
         print(f"Writes that had not reached the peer ({done.unsent:,}) are in {done.unsent_file}.")
-        print("Make again those that you want, then delete the file: a shred does not reach it.")
+        print("Make again those that you want, then delete the file.")
     else:
         print("The peer already had every write that this node held.")
     print(f"Serve it with: udd --data-dir {arguments.data_dir}")

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import orjson
-
 from ud_proto.directory.node import empty_store
 from ud_proto.directory.store import Store
 from ud_proto.gip.keys import KeyPair
@@ -26,8 +24,7 @@ from ud_server.storage.data_dir import existing_folder, new_folder
 from ud_server.storage.folder import DiskFolder, Folder, write_atomically
 from ud_server.storage.generations import delete_replaced, log_name, newest_extent, snapshot_name
 from ud_server.storage.memory import MemoryFolder
-
-_UNSENT_FILE_VERSION = 1
+from ud_server.storage.unsent import erase_from_unsent, save_unsent
 
 
 class Rejoined(NamedTuple):
@@ -94,7 +91,9 @@ def rejoin(
     pull_everything(scratch, booted, note or _sources(list(machines.values()), source), progress)
     fresh = booted.node.store
     unsent = unsent_writes(old, fresh)
-    unsent_file = _save_unsent(folder, unsent) if unsent else None
+    erase_from_unsent(folder, fresh.latched)
+    at = format_timestamp(now().wall_us)
+    unsent_file = folder.path / save_unsent(folder, at, unsent) if unsent else None
     # Peers must not take this for the old node rolled back, so it has a new node id. The key
     # file names both until the snapshot has changed over.
     write_machine_keys(folder, fresh.state.node_id, keys, former_node_id=state.node_id)
@@ -125,14 +124,6 @@ def _sources(machines: Sequence[Machine], name: str | None) -> Sequence[Machine]
     if not (named := [m for m in machines if name.lower() == m.guid or fold(m.name) == fold(name)]):
         raise StartupError(f"no other machine has the name or GUID {name!r}")
     return named
-
-
-def _save_unsent(folder: DiskFolder, unsent: Sequence[object]) -> Path:
-    at = format_timestamp(now().wall_us)
-    name = f"unsent-{at.replace(':', '')}.json"
-    contents = {"version": _UNSENT_FILE_VERSION, "at": at, "writes": unsent}
-    write_atomically(folder, name, [orjson.dumps(contents, option=orjson.OPT_INDENT_2), b"\n"])
-    return folder.path / name
 
 
 def _install(folder: Folder, store: Store) -> None:

@@ -16,6 +16,7 @@ from ud_server.storage.folder import Folder, write_atomically
 from ud_server.storage.generations import Extent, delete_replaced, log_name, snapshot_name
 from ud_server.storage.log import Log, Sealed
 from ud_server.storage.rebuild import rebuilt_snapshot
+from ud_server.storage.unsent import erase_from_unsent
 
 logger = logging.getLogger(__name__)
 
@@ -109,6 +110,8 @@ class Compactor:
 
     async def _replace(self, sealed: Sealed) -> None:
         log, generation = self._log, sealed.last + 1
+        # First, since after a crash the new snapshot would say that nothing is owed.
+        await to_thread.run_sync(erase_from_unsent, self._folder, log.node.store.latched)
         if log.snapshot < generation:
             extent = Extent(log.snapshot, sealed.last, sealed.last_bytes)
             await to_thread.run_sync(self._write_snapshot, extent)

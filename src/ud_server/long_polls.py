@@ -1,0 +1,30 @@
+"""Bounds the requests that wait for a change, whose connections are never dropped to make room."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Final
+
+from ud_proto.errors import RateLimited
+
+# Half of the HTTP server's connections.
+MAX_POLLS: Final = 512
+MAX_POLLS_PER_ACCOUNT: Final = 128
+
+
+class LongPolls:
+    def __init__(self) -> None:
+        self._waiting: Counter[str | None] = Counter()
+
+    @contextmanager
+    def waiting(self, principal: str | None) -> Iterator[None]:
+        """Raises ``RateLimited``."""
+        if self._waiting[principal] >= MAX_POLLS_PER_ACCOUNT or self._waiting.total() >= MAX_POLLS:
+            raise RateLimited("too many requests are waiting for changes; ask without `wait`")
+        self._waiting[principal] += 1
+        try:
+            yield
+        finally:
+            self._waiting[principal] -= 1
+            if not self._waiting[principal]:
+                del self._waiting[principal]
