@@ -70,9 +70,7 @@ class HttpServer:
     async def _converse(self, stream: SocketStream, wire: Wire) -> None:
         try:
             with wire.scope:
-                peer = stream.extra(SocketAttribute.remote_address, ("",))[0]
-                if not peer:
-                    raise ClientGone
+                peer = _peer(stream)
                 if self._tls is not None:
                     wire.stream = await _start_tls(stream, self._tls)
                 await Connection(wire, peer, self._guard, self._handler).serve()
@@ -110,6 +108,14 @@ class HttpServer:
     def _drop(self, wire: Wire) -> None:
         self._wires.discard(wire)
         wire.scope.cancel()
+
+
+def _peer(stream: SocketStream) -> str:
+    try:
+        return stream.extra(SocketAttribute.remote_address)[0]
+    except (anyio.TypedAttributeLookupError, AttributeError) as error:
+        # A reset has come already. The second is anyio's answer once uvloop has closed the socket.
+        raise ClientGone from error
 
 
 async def _start_tls(stream: SocketStream, context: ssl.SSLContext) -> TLSStream:
