@@ -112,3 +112,17 @@ def test_a_facet_compiles_without_its_deleted_member(badged):
 def test_std_is_reserved_in_a_bare_domain_too():
     refused = refusal(Directory(bare=True).create, f"{SCHEMA}/std", "schemaNamespace")
     assert refused.code == "invalid-name"
+
+
+def test_values_written_after_a_refused_delete_still_count(badged):
+    first = badged.create("/first", Acme_badgeColor="red")
+    assert "/first" in refusal(badged.delete, ACME).message
+    badged.create("/second", Acme_badgeColor="blue")
+    badged.put("/first", "Acme-badgeColor", [])
+    refused = refusal(badged.delete, ACME).message
+    assert "/second" in refused and "/first" not in refused
+    badged.put("/first", "Acme-badgeColor", "green")
+    badged.delete(first)
+    badged.shred("/second")
+    badged.shred(ACME)
+    assert badged.restore(first)["attributes"] == []

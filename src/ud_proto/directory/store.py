@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
+from ud_proto.directory.attribute_users import AttributeUsers
 from ud_proto.directory.audit import Audit
 from ud_proto.directory.back_references import BackReferences
 from ud_proto.directory.change_index import ChangeIndex
@@ -220,10 +221,8 @@ class Store:
         for holder, atom in self.back_references.atoms_naming(entry.id):
             mentions.setdefault(holder, {})[atom.slot] = atom
         if entry.class_id == self.ids["attributeDefinition"]:
-            needle = entry.id.encode()
-            for holder in self.entries.values():
-                if holder.may_mention(needle):
-                    mentions[holder] = {atom.slot: atom for atom in holder.atoms()}
+            for holder in self.companion(AttributeUsers).of(entry.id):
+                mentions[holder] = {atom.slot: atom for atom in holder.atoms()}
         for holder, atoms in mentions.items():
             self._reduce(holder, atoms.values(), remainder)
 

@@ -1,17 +1,25 @@
 """The unused-delete rule: a definition can go only while nothing outside the delete uses it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
 from typing import Final
 
+from ud_proto.directory.attribute_users import AttributeUsers
 from ud_proto.directory.entry import Entry, Stage
 from ud_proto.directory.store import Store
 from ud_proto.errors import DefinitionInUse, FacetHasValues
 from ud_proto.schema.surface import attached_facets, stranded
+from ud_proto.steps import Steps
 
 MAX_BLOCKERS_NAMED: Final = 10
 
 _STRUCTURAL_USES: Final = ("legalMeta", "attributes", "facets", "attachedFacets", "targetClass")
+
+
+def prepare_to_delete(store: Store, doomed: Iterable[Entry | None]) -> Steps[None]:
+    """Run it before the transaction, or the first delete of a definition holds up all others."""
+    if any(entry and store.is_schema_object(entry) for entry in doomed):
+        yield from store.companion(AttributeUsers).build()
 
 
 def check_unused(store: Store, doomed: Collection[Entry]) -> None:
@@ -43,9 +51,9 @@ def _listers(store: Store, definition: Entry) -> Iterator[tuple[Entry, str]]:
 def _holders(store: Store, definition: Entry) -> Iterator[tuple[Entry, str]]:
     if definition.class_id != store.ids["attributeDefinition"]:
         return
-    guid, needle = definition.id, definition.id.encode()
-    for entry in store.entries.values():
-        if entry.may_mention(needle) and entry.stage is Stage.ALIVE:
+    guid = definition.id
+    for entry in store.companion(AttributeUsers).of(guid):
+        if entry.stage is Stage.ALIVE:
             if entry.values(guid):
                 yield entry, "a value"
             elif any(atom.meta and guid in atom.meta for atom in entry.atoms()):
@@ -68,9 +76,10 @@ def _stranded_by(store: Store, definition: Entry, leaving: Collection[str]) -> I
     for other in schema.extensions.values():
         if other.target_class == extension.target_class and other.id not in leaving:
             kept += other.facets
-    needles = [guid.encode() for facet in extension.facets for guid in facet.attributes]
-    for entry in store.instances.get(extension.target_class, {}).values():
-        if entry.stage is Stage.ALIVE and any(map(entry.may_mention, needles)):
+    users = store.companion(AttributeUsers)
+    provided = (guid for facet in extension.facets for guid in facet.attributes)
+    for entry in dict.fromkeys(chain.from_iterable(map(users.of, provided))):
+        if entry.stage is Stage.ALIVE and entry.class_id == extension.target_class:
             names = stranded(store, entry, extension.facets, kept + attached_facets(store, entry))
             if names and entry.id not in leaving:
                 yield f"{store.tree.path(entry)} ({', '.join(names)})"

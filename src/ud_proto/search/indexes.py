@@ -3,43 +3,18 @@
 They live in memory only, so a restart pays for none of them.
 """
 
-from abc import ABC, abstractmethod
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterator, Sequence
 from itertools import chain
-from typing import Final
 
 from ud_proto.directory.entry import Entry, Stage
+from ud_proto.directory.lazy_index import LazyIndex
 from ud_proto.directory.multimap import MultiMap
 from ud_proto.directory.store import Store
 from ud_proto.merge import EXISTENCE, PLACEMENT, Atom, split_placement
 from ud_proto.schema.model import AttributeDef
 from ud_proto.search.rules import CASELESS, rule_of
-from ud_proto.steps import PAUSE, Steps, finish
-
-_ENTRIES_PER_SLICE: Final = 1000
-
-
-class LazyIndex(ABC):
-    """It follows changes from the moment it exists, while ``build`` takes in the older entries.
-
-    Taking in an entry twice does no harm, so the two need no other coordination, and several
-    searches can share one build.
-    """
-
-    def __init__(self, store: Store) -> None:
-        self._waiting = list(store.entries.values())
-
-    def build(self) -> Steps[None]:
-        while self._waiting:
-            for entry in self._waiting[-_ENTRIES_PER_SLICE:]:
-                self._take(entry)
-            del self._waiting[-_ENTRIES_PER_SLICE:]
-            if self._waiting:
-                yield PAUSE
-
-    @abstractmethod
-    def _take(self, entry: Entry) -> None: ...
+from ud_proto.steps import finish
 
 
 class NotBuilt(Exception):

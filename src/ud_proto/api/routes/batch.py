@@ -25,13 +25,17 @@ from ud_proto.directory.lookup import by_id_or_path
 from ud_proto.directory.placement import move
 from ud_proto.directory.transaction import Transaction
 from ud_proto.errors import DirectoryError, TooLarge
+from ud_proto.schema.usage import prepare_to_delete
+from ud_proto.steps import Steps
 
 
-def run_batch(call: Call) -> Response:
+def run_batch(call: Call) -> Steps[Response]:
     """Make up to 1,000 writes, all or nothing. Each sees those before it."""
     operations = call.body.operations
     if len(operations) > MAX_BATCH_OPERATIONS:
         raise TooLarge(f"a batch holds at most {MAX_BATCH_OPERATIONS} operations")
+    deleted = (op.id for op in operations if isinstance(op, DeleteOperation))
+    yield from prepare_to_delete(call.store, map(call.store.entries.get, deleted))
     results = []
     with call.transaction("batch") as tx:
         for index, operation in enumerate(operations):

@@ -35,6 +35,7 @@ from ud_proto.directory.creation import create
 from ud_proto.directory.entry import Entry, Stage
 from ud_proto.directory.placement import move
 from ud_proto.errors import AttributeNotPermitted, PreconditionFailed
+from ud_proto.schema.usage import prepare_to_delete
 from ud_proto.steps import PAUSE, Steps
 
 _OBJECT: Final = "/api/objects/{id}"
@@ -166,8 +167,9 @@ def edit_attribute(call: Call) -> Response:
     return _minimal(call, entry)
 
 
-def delete_object(call: Call) -> Response:
+def delete_object(call: Call) -> Steps[Response]:
     """Delete an object and its subtree, restorably."""
+    yield from prepare_to_delete(call.store, [call.target()])
     with call.transaction("delete") as tx:
         deletion.delete(tx, write_target(call))
     return Response(204)
@@ -181,12 +183,14 @@ def restore_object(call: Call) -> Response | Steps[Response]:
     return _preferred(call, entry)
 
 
-def shred_object(call: Call) -> Response | Steps[Response]:
+def shred_object(call: Call) -> Steps[Response]:
     """Erase an object and its subtree for good."""
+    yield from prepare_to_delete(call.store, [call.target()])
     with call.transaction("shred") as tx:
         entry = write_target(call)
         deletion.shred(tx, entry)
-    return _preferred(call, entry)
+    reply = _preferred(call, entry)
+    return reply if isinstance(reply, Response) else (yield from reply)
 
 
 _route = partial(Route, access=Access.RIGHTS)
