@@ -94,7 +94,9 @@ def test_an_inferred_schema_says_nothing_of_private_records(ud, name, client):
     write("in/a.ndjson", [record("a"), *hidden])
     ud("push", "in", name, "--public")
     with RecordsClient(client.url) as anyone:
-        assert anyone.version(name).schemas == {"Note": {"$comment": "Inferred from the records"}}
+        assert anyone.version(name).schemas == {
+            "Note": {"$comment": f"Inferred from the records ({sha256_hex(b'{}')[:8]})"}
+        }
 
 
 def test_a_written_schema_is_kept_and_faults_name_their_lines(ud, name):
@@ -186,3 +188,57 @@ async def test_the_async_client(client, name):
         assert (await records.records_by_hash([listed.hash]))[0].data == {"n": name}
         assert (await records.first_appearance(listed.hash)).semver == "v1.0.0"
         assert [each.record_count for each in await records.versions(name)] == [1]
+
+
+def test_an_inferred_schema_that_was_made_private_by_hand_is_kept(ud, name, client):
+    write("in/a.ndjson", [record("a")])
+    ud("push", "in", name, "--public")
+    ud("pull", name, "copy")
+    schema = Path("copy/schemas/Note.json")
+    schema.write_text(json.dumps(json.loads(schema.read_text()) | {"private": True}))
+    ud("push", "copy")
+    write("next/a.ndjson", [record("a"), record("b")])
+    ud("push", "next", name)
+    assert [each.id for each in client.records(name)] == ["a", "b"]
+    with RecordsClient(client.url) as anyone:
+        assert list(anyone.records(name)) == []
+
+
+@pytest.mark.parametrize("place", ["Note.json", "schema/Note.json", "Schemas/note.schema.json"])
+def test_a_private_schema_in_the_wrong_place_stops_the_push(ud, name, place):
+    write("in/a.ndjson", [record("a")])
+    write(f"in/{place}", b'{"private": true}')
+    assert "move it to in/schemas/Note.json" in ud("push", "in", name, "--public", status=1)
+    write(f"in/{place}", b"[]")
+    assert "1 added" in ud("push", "in", name, "--public")
+
+
+def test_a_folder_follows_its_collection_through_a_rename(ud, name, client):
+    write("in/a.ndjson", [record("a")])
+    ud("push", "in", name)
+    ud("set", name, "--slug", name.removeprefix("acme/") + "x")
+    write("in/b.ndjson", [record("b")])
+    assert f"Pushed {name}x v1.1.0" in ud("push", "in")
+    client.delete_collection(f"{name}x")
+    assert "which is deleted" in ud("push", "in", status=1)
+
+
+def test_deleting_a_blocked_record_that_the_folder_still_has_is_refused(ud, name, client):
+    blocked = record(name)
+    write("in/a.ndjson", [record("a"), blocked])
+    ud("push", "in", name)
+    client.block(record_hash(blocked), "record")
+    assert "in/a.ndjson, line 2" in ud("push", "in", "--delete", f"Note/{name}", status=1)
+    write("in/a.ndjson", [record("a")])
+    assert "1 removed" in ud("push", "in", "--delete", f"Note/{name}")
+
+
+def test_a_file_in_place_of_the_folder(ud, name):
+    write("a.ndjson", [record("a")])
+    assert "a.ndjson is a file" in ud("push", "a.ndjson", name, status=1)
+
+
+@pytest.mark.parametrize("flag", [{"Private": True}, {"private": "true"}])
+def test_a_mistyped_private_flag_publishes_nothing(ud, name, flag):
+    write("in/a.ndjson", [record("a", {"Private": True}), record("b") | flag])
+    assert "line 2" in ud("push", "in", name, "--public", status=1)

@@ -41,6 +41,8 @@ def read_state(folder: Path) -> State | None:
         state = msgspec.json.decode((folder / STATE).read_bytes(), type=State)
     except FileNotFoundError:
         return None
+    except NotADirectoryError:
+        raise FolderError(f"{folder} is a file, where a folder is needed") from None
     except ValueError as error:
         raise FolderError(f"{folder / STATE} is damaged ({error}); delete it to go on") from None
     if state.format != _STATE_FORMAT:

@@ -4,9 +4,8 @@ from typing import Any
 
 import orjson
 
+from ud_proto.records import hash_of
 from ud_proto.records.schemas import MAX_SCHEMA_BYTES
-
-MARK = "Inferred from the records"
 
 _MAX_DEPTH = 8
 # An object with more keys than this is taken for a map, whose keys are data.
@@ -20,6 +19,16 @@ _NAMES: dict[type, str] = {
     bool: "boolean",
     type(None): "null",
 }
+
+
+def marked(schema: dict[str, Any]) -> dict[str, Any]:
+    """With a comment that says it was inferred, and that stops matching once someone edits it."""
+    rest = {name: member for name, member in schema.items() if name != "$comment"}
+    return {"$comment": f"Inferred from the records ({hash_of(rest)[:8]})", **rest}
+
+
+def is_inferred(schema: dict[str, Any]) -> bool:
+    return schema == marked(schema)
 
 
 class Shape:
@@ -48,7 +57,7 @@ class Shape:
     def schema(self) -> dict[str, Any]:
         """As deep as fits in the limit on a schema's size."""
         for depth in range(_MAX_DEPTH, -1, -1):
-            schema = {"$comment": MARK, **self._described(depth)}
+            schema = self._described(depth)
             if len(orjson.dumps(schema)) < MAX_SCHEMA_BYTES // 2:
                 break
         return schema

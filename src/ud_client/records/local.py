@@ -12,7 +12,7 @@ import orjson
 
 from ud_client.records import folder as layout
 from ud_client.records.folder import FolderError
-from ud_client.records.inference import MARK, Shape
+from ud_client.records.inference import Shape, is_inferred, marked
 from ud_client.records.payloads import ManifestEntry
 from ud_proto.records import InputError, Schema, ndjson_lines, parse_record, sha256_hex
 from ud_proto.records.scan import parse_strictly
@@ -49,6 +49,7 @@ class LocalFolder:
         self.count = 0
         self._shapes: defaultdict[str, Shape] = defaultdict(Shape)  # of public records only
         self._private_shapes: defaultdict[str, Shape] = defaultdict(Shape)
+        self._stray_json: list[Path] = []
         self._index = sqlite3.connect("")
         self._index.executescript(_TABLES)
 
@@ -68,6 +69,8 @@ class LocalFolder:
             elif suffix in layout.RECORD_SUFFIXES:
                 record_files.append(path)
             else:
+                if suffix == ".json":
+                    self._stray_json.append(path)
                 continue
             self.digests[name.as_posix()] = layout.digest(path)
         self.files = {self.digests[name]: self.path / name for name in file_names}
@@ -100,6 +103,14 @@ class LocalFolder:
                 if (local[1], private) == (entry.hash, entry.private):
                     self._index.execute("INSERT INTO unchanged VALUES (?)", local[:1])
 
+    def refuse_held(self, keys: Iterable[tuple[str, str]]) -> None:
+        """A record that is deleted and also sent would stay."""
+        query = "SELECT path, number FROM records WHERE type = ? AND id = ?"
+        for type_, id_ in keys:
+            if held := self._index.execute(query, (type_, id_)).fetchone():
+                place = f"{held[0]}, line {held[1]}"
+                raise FolderError(f"{place}: to delete {type_}/{id_}, remove this line too")
+
     def changed_count(self) -> int:
         return self.count - int(self._index.execute("SELECT count(*) FROM unchanged").fetchone()[0])
 
@@ -119,6 +130,8 @@ class LocalFolder:
                 except InputError as error:
                     hint = f" ({_EXPECTED})" if error.code in ("syntax", "bad_envelope") else ""
                     raise FolderError(f"{path}, line {number}: {error}{hint}") from None
+                if not record.private and _has_misspelt_flag(line):
+                    raise FolderError(f'{path}, line {number}: write "private" in lower case')
                 row = record.type, record.id, sha256_hex(record.text), record.private
                 try:
                     self._index.execute(
@@ -152,32 +165,54 @@ class LocalFolder:
             unused = not self._index.execute(
                 "SELECT 1 FROM records WHERE type = ?", (name,)
             ).fetchone()
-            if unused and name.casefold().removesuffix(".schema") == type_.casefold():
+            if unused and _is_named_after(name, type_):
                 folder = self.path / layout.SCHEMAS
                 raise FolderError(
                     f"{folder / name}.json should be named {type_}.json, as the type is"
                 )
+        for path in self._stray_json:
+            if _is_named_after(path.stem, type_) and _is_private_schema(path):
+                right = self.path / layout.SCHEMAS / f"{type_}.json"
+                raise FolderError(f"{path} is not read where it is: move it to {right}")
 
     def _schema_for(self, type_: str, current: dict[str, Any] | None) -> dict[str, Any]:
-        if current is not None and current.get("$comment") != MARK:
+        if current is not None and not is_inferred(current):
             return current
         # A public schema is public, so it must not name the fields of private records.
         if type_ in self._shapes:
-            inferred = self._shapes[type_].schema()
+            inferred = marked(self._shapes[type_].schema())
         else:
-            inferred = self._private_shapes[type_].schema() | {"private": True}
+            inferred = marked(self._private_shapes[type_].schema() | {"private": True})
         # Keeping the one in use avoids a major version.
         as_private = current and current.get("private") == inferred.get("private")
         if current and as_private and current != inferred and self._fits(type_, current):
             return current
         mixed = type_ in self._shapes and type_ in self._private_shapes
-        return inferred if not mixed or self._fits(type_, inferred) else {"$comment": MARK}
+        return inferred if not mixed or self._fits(type_, inferred) else marked({})
 
     def _fits(self, type_: str, document: dict[str, Any]) -> bool:
         schema = Schema(document)
         lines = self._index.execute("SELECT line FROM records WHERE type = ?", (type_,))
         every = (orjson.loads(line)["data"] for (line,) in lines)
         return not any(schema.unknown_fields(data) or schema.errors(data) for data in every)
+
+
+def _has_misspelt_flag(line: bytes) -> bool:
+    """The protocol drops such a member, and the record would be published."""
+    return (b'"Private"' in line or b'"PRIVATE"' in line) and any(
+        map(orjson.loads(line).get, ("Private", "PRIVATE"))
+    )
+
+
+def _is_named_after(stem: str, type_: str) -> bool:
+    return stem.casefold().removesuffix(".schema") == type_.casefold()
+
+
+def _is_private_schema(path: Path) -> bool:
+    try:
+        return _read_object(path).get("private") is True
+    except FolderError:
+        return False
 
 
 def _read_object(path: Path) -> dict[str, Any]:

@@ -53,13 +53,12 @@ def push_folder(
     that is behind the collection is refused. ``delete`` names more types and ids to remove: a
     blocked record is not listed, so its absence from the folder cannot be noticed.
     """
-    folder = Path(folder)
+    folder, delete = Path(folder), list(delete)
     state = read_state(folder)
-    name = collection or (state and state.collection)
-    if not name:
-        raise FolderError(f"{folder} has not been pushed before: name a collection, OWNER/SLUG")
+    name = collection or _present_name(client, folder, state)
     with closing(LocalFolder(folder)) as local:
         local.read(progress)
+        local.refuse_held(delete)
         target, created = _find_or_create(client, name, public)
         head = client.version(name, target.head.semver) if target.head else None
         if head and state and state.collection_id == target.id and not force:
@@ -76,6 +75,22 @@ def push_folder(
     )
 
 
+def _present_name(client: RecordsClient, folder: Path, state: State | None) -> str:
+    """Found by id, since a rename or a change of handle may have given the old name to another."""
+    if state is None:
+        raise FolderError(f"{folder} has not been pushed before: name a collection, OWNER/SLUG")
+    try:
+        found = client.collection(f"_/{state.collection_id}")
+    except RecordsError as refusal:
+        if refusal.status != 404:
+            raise
+        raise FolderError(
+            f"{folder} came from {state.collection}, which is deleted, hidden from you or on "
+            "another server: name a collection, OWNER/SLUG"
+        ) from None
+    return f"{found.owner.handle}/{found.slug}"
+
+
 def _find_or_create(client: RecordsClient, name: str, public: bool) -> tuple[Collection, bool]:
     try:
         found = client.collection(name)
@@ -85,7 +100,10 @@ def _find_or_create(client: RecordsClient, name: str, public: bool) -> tuple[Col
         client.create_collection(name, public=public)
         return client.collection(name), True
     if public and found.visibility != "public":
-        raise FolderError(f"{name} exists and is private, and a push never makes one public")
+        raise FolderError(
+            f"{name} exists and is private, and a push never makes one public: "
+            f"`ud records set {name} --public` does"
+        )
     return found, False
 
 
