@@ -105,3 +105,13 @@ def test_a_delegate_imports_into_their_own_unit(ud, client, server, tmp_path):
     ud("import", tmp_path / "new.csv", "--into", "/Sales")
     assert client.get("/Sales/North/kit").values("Std-manager") == [boss.id]
     assert "dn: CN=kit,OU=North,OU=Sales\n" in ud("export", "--base", "/Sales")
+
+
+def test_skip_takes_a_heading_and_refuses_a_name_that_matches_nothing(load, client):
+    text = "name,Yearly pay,Password,Email\nKit,1,hunter2,kit@x\n"
+    assert "no values of 'Yealy pay'" in reasons(
+        load(text, "--skip", "Yealy pay", status=1)["problems"]
+    )
+    report = load(text, "--skip", "Yearly pay", "--skip", "Password", "--skip", "email")
+    assert (report["created"], report["passwords"]) == (1, 0)
+    assert client.attributes("/Kit") == {}

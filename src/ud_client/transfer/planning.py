@@ -6,10 +6,11 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from attrs import Factory, define
 
 from ud_client.transfer.carried_schema import CarriedSchema
-from ud_client.transfer.catalogue import Catalogue
+from ud_client.transfer.catalogue import Catalogue, usual_spelling
 from ud_client.transfer.claims import check_claims
 from ud_client.transfer.comparison import Comparison
-from ud_client.transfer.conversion import Converter
+from ud_client.transfer.conversion import Converter, without_range
+from ud_client.transfer.csv_columns import Columns
 from ud_client.transfer.csv_reader import read_csv
 from ud_client.transfer.foreign import GROUPS_TYPE, META_TYPE, SCHEMA_TYPE
 from ud_client.transfer.ldap_shape import complete_naming
@@ -171,7 +172,7 @@ class _Planner:
 
     def _wanted(self, entries: list[Entry], links: Links) -> list[Wanted]:
         catalogue, findings = self._catalogue, self._findings
-        converter = Converter(catalogue, self._options.skip, self._options.keep, findings)
+        converter = Converter(catalogue, self._skipped(), self._options.keep, findings)
         unknown = converter.unknown(self._descriptions - {META_TYPE, GROUPS_TYPE})
         define_unknown(entries, unknown, catalogue, links)
         settler = Settler(catalogue, converter, links, findings)
@@ -182,6 +183,32 @@ class _Planner:
             if PASSWORD in one.values:
                 self._settle_password(one)
         return wanted
+
+    def _skipped(self) -> set[str]:
+        """A name that matches nothing is refused, or a slip would let the attribute in."""
+        skipped: set[str] = set()
+        for name in self._options.skip:
+            if not (found := self._descriptions_named(name)):
+                reason = f"the file has no values of {name!r}"
+                self._findings.problems.append(Finding(0, "--skip", reason))
+            skipped |= found
+        return skipped
+
+    def _descriptions_named(self, name: str) -> set[str]:
+        """By the file's own word for them, or else by a heading or another of their names."""
+        catalogue, given = self._catalogue, set(map(without_range, self._descriptions))
+
+        def spelled(word: str) -> set[str]:
+            return {
+                one
+                for one in given
+                if word.lower() in (one.lower(), usual_spelling(one).lower().partition(";")[0])
+            }
+
+        meant = Columns(catalogue, self._options.renames).meaning(name) or name
+        attribute = catalogue.find(meant)
+        aliased = {one for one in given if attribute and catalogue.find(one) is attribute}
+        return spelled(name) or spelled(meant) or aliased
 
     def _settle_password(self, wanted: Wanted) -> None:
         entry, given = wanted.entry, wanted.values.pop(PASSWORD)
