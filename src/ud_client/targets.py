@@ -41,12 +41,17 @@ def read_target(target: Target) -> str:
     return f"/api/objects/{found}"
 
 
+def glance(target: Target) -> Steps[MinimalReply]:
+    """The object's GUID and the number of its last change, without its values."""
+    return fetch(MinimalReply, "GET", read_target(target), headers=MINIMAL)
+
+
 def resolve(target: Target) -> Steps[str]:
     """The object's GUID. Only a path costs a request."""
     found = address(target)
     if not found.startswith("/"):
         return found
-    return (yield from fetch(MinimalReply, "GET", read_target(found), headers=MINIMAL)).id
+    return (yield from glance(found)).id
 
 
 def object_target(target: Target, *segments: str, **query: str | int | None) -> Steps[str]:

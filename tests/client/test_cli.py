@@ -131,3 +131,20 @@ def test_help_loads_no_library():
         "assert not {'attrs', 'cattrs', 'h11', 'anyio', 'ud_proto'} & sys.modules.keys()"
     )
     assert "commands:" in subprocess.check_output([sys.executable, "-c", code], text=True)
+
+
+def test_removing_a_mistyped_value_is_not_reported_as_done(ud, sales):
+    assert "nothing was removed" in ud("remove", "/Sales/Kit", "email", "typo@x", status=1)
+    assert "Removed 1 value" in ud("remove", "/Sales/Kit", "email", "A@X")
+    assert "that it had" in ud("remove", "/Sales/Kit", "email", "typo@x", "b@x")
+    assert ud.json("get", "/Sales/Kit", "email") == []
+
+
+def test_a_bare_name_as_a_reference_is_told_about_paths(ud, sales):
+    assert "first slash" in ud("add", "/Sales/On call", "member", "Kit", status=1)
+
+
+def test_an_export_to_a_mistaken_name(ud, tmp_path):
+    assert "no folder" in ud("export", tmp_path / "absent" / "all.ldif", status=1)
+    assert "name it .ldif, .csv" in ud("export", tmp_path / "all.xlsx", status=1)
+    assert not (tmp_path / "all.xlsx").exists()

@@ -6,6 +6,7 @@ from argparse import Namespace
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from attrs import evolve
 
@@ -14,7 +15,9 @@ from ud_client.cli.output import json_text, printable, table_lines
 from ud_client.cli.saved_logins import SavedLogin, saved_logins
 from ud_client.client import Client
 from ud_client.session import DEFAULT_TIMEOUT_S
-from ud_proto.errors import DirectoryError, NoSuchObject, Unauthorized
+from ud_proto.errors import DirectoryError, NoSuchObject, SyntaxViolation, Unauthorized
+
+AnyClient = TypeVar("AnyClient", bound=Client)
 
 DEFAULT_DATA_DIR = "ud-data"
 DEFAULT_URL = "http://127.0.0.1:5389"
@@ -73,10 +76,12 @@ class Context:
 
     @cached_property
     def client(self) -> Client:
+        return self.connect(Client, self.server)
+
+    def connect(self, kind: type[AnyClient], server: Server) -> AnyClient:
         timeout = DEFAULT_TIMEOUT_S if self.options.timeout is None else self.options.timeout
-        server = self.server
         try:
-            return Client(server.url, server.token, timeout=timeout, trust=server.trust)
+            return kind(server.url, server.token, timeout=timeout, trust=server.trust)
         except ValueError as error:
             raise CommandError(str(error)) from error
 
@@ -123,6 +128,8 @@ class Context:
                 message += ": set UD_TOKEN, or use --data-dir or `ud login`"
         if isinstance(error, NoSuchObject) and message.endswith("path '/'"):
             message += ": `ud whoami` lists the places that you can read"
+        if isinstance(error, SyntaxViolation) and message.endswith("an object's GUID"):
+            message += ", or its path with the first slash"
         if self.json:
             print(json_text({"error": code, "message": message}), file=sys.stderr)
         else:

@@ -1,30 +1,33 @@
-"""A count on standard error, rewritten in place on a terminal and every few seconds in a log."""
+"""Progress on standard error: one changing line on a terminal, and a line now and then in a log."""
 
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from time import monotonic
 
-_LOG_EVERY_S = 5.0
+_REDRAW_EVERY_S = 0.1
+_LOG_EVERY_S = 2.0
+_ERASE_LINE = "\r\x1b[K"
 
 
 @contextmanager
-def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Gives the function to call with each amount done."""
-    on_terminal, done, logged_s = sys.stderr.isatty(), 0, time.monotonic()
+def progress() -> Iterator[Callable[[str, int, int | None], None]]:
+    """Gives the function to tell an activity, how much is done, and of how much if known."""
+    on_terminal, shown_s = sys.stderr.isatty(), monotonic()
 
-    def advance(amount: int) -> None:
-        nonlocal done, logged_s
-        done += amount
-        line = f"{label}: {done:,} of {total:,} ({done * 100 // total}%)"
+    def show(activity: str, done: int, total: int | None) -> None:
+        nonlocal shown_s
+        if done and monotonic() - shown_s < (_REDRAW_EVERY_S if on_terminal else _LOG_EVERY_S):
+            return
+        shown_s = monotonic()
+        text = activity + (f": {done:,}" if done else "") + (f" of {total:,}" if total else "")
         if on_terminal:
-            print(f"\r{line}", end="", file=sys.stderr, flush=True)
-        elif time.monotonic() - logged_s >= _LOG_EVERY_S:
-            logged_s = time.monotonic()
-            print(line, file=sys.stderr)
+            print(_ERASE_LINE + text, end="", file=sys.stderr, flush=True)
+        elif done:
+            print(text, file=sys.stderr)
 
     try:
-        yield advance
+        yield show
     finally:
-        if on_terminal and done:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+        if on_terminal:
+            print(_ERASE_LINE, end="", file=sys.stderr, flush=True)

@@ -6,7 +6,6 @@ from pathlib import Path
 from ud_client.cli.context import CommandError, Context
 from ud_client.cli.data_dir import Server, serving
 from ud_client.client import Client
-from ud_client.session import DEFAULT_TIMEOUT_S
 
 SERVER_HELP = (
     "a URL or a data folder. "
@@ -25,8 +24,4 @@ def named_client(context: Context, name: str, number: int) -> Client:
         )
     else:
         server = serving(Path(name))
-    timeout = DEFAULT_TIMEOUT_S if options.timeout is None else options.timeout
-    try:
-        return Client(server.url, server.token, timeout=timeout, trust=server.trust)
-    except ValueError as error:
-        raise CommandError(str(error)) from error
+    return context.connect(Client, server)

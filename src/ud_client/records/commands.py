@@ -1,15 +1,14 @@
 """What each ``ud records`` subcommand does and prints."""
 
-import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
-from time import monotonic
 from typing import Any
 
 from attrs import asdict
 
 from ud_client.cli.context import CommandError, Context
 from ud_client.cli.output import counted, json_text, moment, table_lines
+from ud_client.cli.progress import progress
 from ud_client.records.calls import split_name
 from ud_client.records.client import RecordsClient
 from ud_client.records.folder import FolderError
@@ -30,10 +29,7 @@ _HINTS = {
 
 
 def run(command: Command, context: Context, arguments: Namespace) -> None:
-    server = context.server
-    with RecordsClient(
-        server.url, server.token, timeout=context.client.timeout, trust=server.trust
-    ) as client:
+    with context.connect(RecordsClient, context.server) as client:
         client.on_rate_limit = lambda seconds: context.note(f"Rate limited: waiting {seconds} s")
         try:
             command(context, client, arguments)
@@ -56,33 +52,8 @@ def _faults(refusal: RecordsError) -> Iterator[str]:
         yield f"and {more:,} more"
 
 
-class _Meter:
-    """Progress on standard error: one changing line on a terminal, else a line now and then."""
-
-    def __init__(self) -> None:
-        self._terminal = sys.stderr.isatty()
-        self._shown_at = monotonic()
-
-    def __enter__(self) -> "_Meter":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._terminal:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
-
-    def __call__(self, activity: str, done: int, total: int | None) -> None:
-        if done and monotonic() - self._shown_at < (0.1 if self._terminal else 2):
-            return
-        self._shown_at = monotonic()
-        text = activity + (f": {done:,}" if done else "") + (f" of {total:,}" if total else "")
-        if self._terminal:
-            print(f"\r\x1b[K{text}", end="", file=sys.stderr, flush=True)
-        elif done:
-            print(text, file=sys.stderr)
-
-
 def push(context: Context, client: RecordsClient, arguments: Namespace) -> None:
-    with _Meter() as meter:
+    with progress() as meter:
         pushed = push_folder(
             client,
             arguments.folder,
@@ -105,7 +76,7 @@ def push(context: Context, client: RecordsClient, arguments: Namespace) -> None:
 
 def pull(context: Context, client: RecordsClient, arguments: Namespace) -> None:
     folder = arguments.folder or split_name(arguments.collection)[1]
-    with _Meter() as meter:
+    with progress() as meter:
         pulled = pull_folder(
             client,
             arguments.collection,

@@ -1,14 +1,13 @@
 """``ud backup``."""
 
-import os
 import zlib
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from zipfile import BadZipFile, ZipFile
 
 from ud_client.cli.context import CommandError, Context
 from ud_client.cli.output import moment
+from ud_client.cli.whole_file import whole_file
 from ud_proto.api.converters import BadResponse, decode_response
 from ud_proto.api.payloads.storage import BACKUP_MANIFEST, BackupManifest
 
@@ -21,22 +20,14 @@ def backup(parser: ArgumentParser) -> None:
 
 def _backup(context: Context, arguments: Namespace) -> None:
     path: Path = arguments.file
-    if not path.parent.is_dir():
-        raise CommandError(f"there is no folder {path.parent}")
     if path.exists() and not path.is_file():
         raise CommandError(f"{path} is not a regular file")
     if path.exists() and not arguments.force:
         raise CommandError(f"{path} exists; add --force to replace it")
-    # The name is taken only by a whole, verified and durable backup.
-    with TemporaryDirectory(prefix=".ud-backup-", dir=path.parent) as staging:
-        partial = Path(staging, "partial")
-        partial.touch(mode=0o600)
-        with partial.open("wb") as file:
+    with whole_file(path) as draft:
+        with draft.open("wb") as file:
             context.client.backup(file)
-        _sync(partial)
-        manifest = _verified_manifest(partial)
-        partial.replace(path)
-    _sync(path.parent)
+        manifest = _verified_manifest(draft)
     records = "with the embedded" if manifest.record_files else "which has no embedded"
     context.show(
         manifest,
@@ -53,11 +44,3 @@ def _verified_manifest(path: Path) -> BackupManifest:
             return decode_response(archive.read(BACKUP_MANIFEST), BackupManifest)
     except (BadZipFile, zlib.error, KeyError, BadResponse) as error:
         raise CommandError(f"the backup arrived damaged, and was not kept: {error}") from error
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -13,7 +13,7 @@ from ud_client.cli.arguments import (
 )
 from ud_client.cli.context import CommandError, Context
 from ud_client.cli.output import counted
-from ud_client.targets import address
+from ud_client.targets import address, glance
 from ud_proto.api.payloads import ValueInput
 from ud_proto.errors import NoSuchObject
 
@@ -108,9 +108,15 @@ def remove_values(parser: ArgumentParser) -> None:
 
 
 def _remove(context: Context, arguments: Namespace) -> None:
-    reply = context.client.remove(arguments.object, arguments.attribute, arguments.values)
-    values = counted(len(arguments.values), "value")
-    context.show(reply, f"Removed {values} from {arguments.attribute} on {arguments.object}")
+    client, place = context.client, f"{arguments.attribute} on {arguments.object}"
+    before = client.run(glance(arguments.object))
+    reply = client.remove(before, arguments.attribute, arguments.values)
+    # The API passes over a value that is absent, and so over a mistyped one.
+    if reply.usn_changed == before.usn_changed:
+        raise CommandError(f"{place} has no such value, so nothing was removed")
+    count = len(arguments.values)
+    removed = "1 value" if count == 1 else f"those of the {count:,} values that it had"
+    context.show(reply, f"Removed {removed} from {place}")
 
 
 def move(parser: ArgumentParser) -> None:

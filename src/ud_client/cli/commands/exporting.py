@@ -1,21 +1,22 @@
 """``ud export``."""
 
 import io
-import os
 import re
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TextIO
 
 from ud_client.cli.arguments import object_name, text
-from ud_client.cli.context import Context
+from ud_client.cli.context import CommandError, Context
 from ud_client.cli.output import counted, printable
+from ud_client.cli.whole_file import whole_file
 from ud_client.transfer import Export, take_export
 
 _WRITERS = {"ldif": Export.write_ldif, "csv": Export.write_csv, "jsonl": Export.write_json_lines}
+_OTHER_FORMATS = ("json", "tsv", "xlsx", "xls", "ods")
 
 
 def export(parser: ArgumentParser) -> None:
@@ -36,13 +37,11 @@ def export(parser: ArgumentParser) -> None:
 
 
 def _export(context: Context, arguments: Namespace) -> None:
-    ending = Path(arguments.file).suffix.lower().removeprefix(".").replace("ndjson", "jsonl")
-    default = "jsonl" if context.json and arguments.file == "-" else "ldif"
-    writer = _WRITERS[arguments.format or (ending if ending in _WRITERS else default)]
+    writer = _WRITERS[arguments.format or _format(arguments.file, context.json)]
     taken = context.client.run(take_export(arguments.base, arguments.filter))
     taken.carries_schema = not arguments.no_schema
     if arguments.file != "-":
-        _replace(Path(arguments.file), lambda file: writer(taken, file))
+        _save(Path(arguments.file), lambda file: writer(taken, file))
     else:
         written = io.StringIO(newline="")
         writer(taken, written)
@@ -57,18 +56,18 @@ def _export(context: Context, arguments: Namespace) -> None:
     )
 
 
-def _replace(path: Path, write: Callable[[TextIO], None]) -> None:
-    """The file is whole or untouched, and only its owner can read it."""
-    if path.exists() and not path.is_file():
-        # A pipe or a device, which must not be replaced.
-        with path.open("w", encoding="utf-8", newline="") as file:
-            return write(file)
-    path = path.resolve()
-    with TemporaryDirectory(dir=path.parent, prefix=".ud-export-") as folder:
-        draft = Path(folder, path.name)
-        draft.touch(0o600)
-        with draft.open("w", encoding="utf-8", newline="") as file:
-            write(file)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+def _format(name: str, as_json: bool) -> str:
+    ending = Path(name).suffix.lower().removeprefix(".").replace("ndjson", "jsonl")
+    if ending in _OTHER_FORMATS:
+        raise CommandError(f"an export is no .{ending} file: name it .ldif, .csv or .jsonl")
+    default = "jsonl" if as_json and name == "-" else "ldif"
+    return ending if ending in _WRITERS else default
+
+
+def _save(path: Path, write: Callable[[TextIO], None]) -> None:
+    is_pipe_or_device = path.exists() and not path.is_file()
+    with (
+        nullcontext(path) if is_pipe_or_device else whole_file(path) as written,
+        written.open("w", encoding="utf-8", newline="") as file,
+    ):
+        write(file)

@@ -16,6 +16,7 @@ from ud_client.transfer import (
     Interrupted,
     InvalidFile,
     Options,
+    Plan,
     Report,
     plan_import,
     send_plan,
@@ -84,8 +85,7 @@ def _import(context: Context, arguments: Namespace) -> int:
     try:
         plan = plan_import(data, context.client.run(take_snapshot()), options)
         if not arguments.dry_run:
-            with progress("Writing", plan.size()) as advance:
-                send_plan(context.client, plan, advance)
+            _write(context, plan)
     except InvalidFile as invalid:
         _show_problems(context, invalid)
         return 1
@@ -98,6 +98,18 @@ def _import(context: Context, arguments: Namespace) -> int:
         gc.enable()
     context.show(plan.report, lambda: _report_lines(plan.report, arguments.dry_run))
     return 0
+
+
+def _write(context: Context, plan: Plan) -> None:
+    done, total = 0, plan.size()
+    with progress() as show:
+
+        def advance(count: int) -> None:
+            nonlocal done
+            done += count
+            show("Writing", done, total)
+
+        send_plan(context.client, plan, advance)
 
 
 def _as_utf_8(data: bytes, encoding: str) -> bytes:

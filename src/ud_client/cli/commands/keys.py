@@ -71,8 +71,7 @@ def _create(context: Context, arguments: Namespace) -> None:
 def _collection_id(context: Context, name: str) -> str:
     from ud_client.records import RecordsClient, RecordsError
 
-    server, timeout = context.server, context.client.timeout
-    with RecordsClient(server.url, server.token, timeout=timeout, trust=server.trust) as records:
+    with context.connect(RecordsClient, context.server) as records:
         try:
             return records.collection(name).id
         except (RecordsError, ValueError) as error:
