@@ -210,7 +210,9 @@ def test_two_that_can_only_dial_out_replicate_through_a_third(fleet):
 
 
 def test_any_two_nodes_of_a_dev_fixture_replicate(fleet):
-    udd("dev-fixture", "--data-dir", fleet.folder, "--nodes", 3)
+    printed = udd("dev-fixture", "--data-dir", fleet.folder, "--nodes", 3).stdout
     b, c = fleet.serve("dc2"), fleet.serve("dc3")
     create(b, "shared")
     eventually(lambda: has(c, "/shared"))
+    suggested = next(line.split() for line in printed.splitlines() if " create " in line)
+    assert main(["--data-dir", str(b.data_dir), *suggested[3:]]) == 0

@@ -51,7 +51,7 @@ def run(arguments: argparse.Namespace) -> None:
     for port, path in enumerate(paths, _FIRST_HTTP_PORT):
         print(f"  udd --data-dir {path} --listen 127.0.0.1:{port} &")
     print("Then write on one and read on another:")
-    print(f"  ud --data-dir {paths[0]} create /Sales organizationalUnit")
+    print(f"  ud --data-dir {paths[0]} create ou /Sales")
     print(f"  ud --data-dir {paths[1]} ls /")
 
 
