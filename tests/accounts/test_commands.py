@@ -192,4 +192,4 @@ def test_the_manuals_commands_run(ud, monkeypatch):
         monkeypatch.setenv("UD_URL", server.url)
         monkeypatch.setenv("UD_TOKEN", server.token)
         printed = [ud(line[3:]) for line in blocks("access.md", "sh")[0].splitlines()]
-    assert "/Sales/Kit Marsh is writer on /Sales" in "".join(printed)
+    assert "/Support/Kit Marsh is writer on /Support" in "".join(printed)
