@@ -48,6 +48,7 @@ def check_indexes(store):
         assert store.tree.children_by_name(guid) == children.get(guid, {})
         assert (guid in store.dead) == (entry.stage is not Stage.ALIVE)
         assert (guid in store.incomplete) == (entry.stage is Stage.INCOMPLETE)
+        assert (guid in store.with_absences) == entry.may_hold_absences
         assert store.instances[entry.class_id][guid] is entry
     assert not store.tree.displaced
 

@@ -14,8 +14,6 @@ from ud_proto.steps import PAUSE, Steps, slices
 
 # About 10 ms of purging.
 _ENTRIES_PER_SLICE: Final = 250
-# About 10 ms of passing over entries that hold nothing to collect.
-_SCANNED_PER_SLICE: Final = 50_000
 # About 10 ms of reading certificates.
 _READ_PER_SLICE: Final = 2_500
 # Finding which vector entries can retire reads every atom, so it is done this often a window.
@@ -38,9 +36,9 @@ def collect_garbage(store: Store, transaction: Callable[[], Transaction]) -> Ste
 def _slices(store: Store) -> Iterator[Slice]:
     if not store.state.joined:
         return  # it may not have the knobs yet
-    for scanned in slices(list(store.entries.values()), _SCANNED_PER_SLICE):
-        due = [e for e in scanned if e.may_hold_absences or e.stage is not Stage.ALIVE]
-        yield from map(Slice, slices(due, _ENTRIES_PER_SLICE)) if due else [Slice()]
+    yield from map(
+        Slice, slices([*(store.dead | store.with_absences).values()], _ENTRIES_PER_SLICE)
+    )
     if dead := _dead_invocations(store):
         yield Slice(retiring=(yield from _uncited(store, dead)))
 

@@ -48,6 +48,7 @@ class Store:
         self.instances: dict[str, dict[str, Entry]] = {}  # by class, in every stage
         self.dead: dict[str, Entry] = {}  # tombstones and incomplete entries
         self.incomplete: set[str] = set()
+        self.with_absences: dict[str, Entry] = {}  # all that may hold one
         self.latched: set[str] = set()
         self.tree = Tree(self.entries, self.ids["/LostAndFound"])
         self.back_references = BackReferences()
@@ -145,6 +146,8 @@ class Store:
         self.changes.update(entry, (), loose)
         if loose:
             self.back_references.update(entry, (), loose)
+        if entry.may_hold_absences:
+            self.with_absences[entry.id] = entry
         if entry.stage is not Stage.ALIVE:
             self._file_by_stage(entry)
             if entry.atom(LATCH):
@@ -183,6 +186,10 @@ class Store:
             self.tree.update(entry, stage, parent, name)
         if stage is not Stage.ALIVE or entry.stage is not Stage.ALIVE:
             self._file_by_stage(entry)
+        if entry.may_hold_absences:
+            self.with_absences[entry.id] = entry
+        elif removed:
+            self.with_absences.pop(entry.id, None)
         if entry.class_id in self._schema_classes:
             self._schema = None
         for observer in self.observers:
