@@ -5,6 +5,7 @@ import { session } from "./core/session.js";
 import { showShell } from "./shell/shell.js";
 import { showSignIn } from "./shell/sign-in.js";
 import { applyTheme } from "./shell/theme.js";
+import { showProblem } from "./ui/feedback.js";
 
 let screen = new AbortController();
 
@@ -25,17 +26,23 @@ async function enter() {
   showShell(nextScreen());
 }
 
+/** Returns the refusal, if there is one. @param {string} secret */
+function followLink(secret) {
+  history.replaceState(null, "", "#/");
+  return send("POST", "login/link", { secret }).then(
+    ({ token }) => setToken(token),
+    (error) => error,
+  );
+}
+
 async function start() {
   const secret = new URLSearchParams(location.hash.slice(1)).get("link");
+  const refusal = secret === null ? undefined : await followLink(secret);
   try {
-    if (secret !== null) {
-      history.replaceState(null, "", "#/");
-      setToken((await send("POST", "login/link", { secret })).token);
-    }
     await enter();
+    if (refusal) showProblem(refusal);
   } catch (error) {
-    const isStranger = secret === null && error instanceof ApiError && error.status === 401;
-    signIn(isStranger ? undefined : error);
+    signIn(error instanceof ApiError && error.status === 401 ? refusal : error);
   }
 }
 

@@ -8,6 +8,12 @@ export const escaped = (text) =>
 export const ofClasses = (classes) =>
   classes.length ? `(|${classes.map((name) => `(objectClass=${name})`).join("")})` : "";
 
+/** Definitions would crowd out the people and places that are looked for. */
+export const NO_DEFINITIONS = `(!${ofClasses(["attributeDefinition", "facetDefinition", "classDefinition", "classExtension"])})`;
+
+/** @param {string} text */
+export const named = (text) => `(|(name=${escaped(text)})(uid=${escaped(text)}))`;
+
 const GUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
 
 /** Finds a GUID, or part of a name, a login, a display name or an address.

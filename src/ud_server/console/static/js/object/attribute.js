@@ -58,7 +58,6 @@ export function attributeValues(subject, name, addText = "Add") {
     const editor = valueEditor(subject, editable, old, () => {
       editor.replaceWith(row);
       opener.focus();
-      refresh(); // for the changes that were held back meanwhile
     });
     editor.dataset.returnsTo = editable.singleValued ? `Edit ${title}` : `Add to ${title}`;
     row.replaceWith(editor);

@@ -11,6 +11,12 @@ const SECRETS = ["Std-password", "Std-apiKey"];
 const FIRST = ["person", "described", "membership", "Std-account", "Std-employee"];
 const LAST = ["securityPrincipal", "Std-ldapView"];
 
+// Within a facet too, for a name before an address, and a login before the rest of an account.
+const LEADING = ["Std-uid", "Std-title", "displayName", "givenName", "surname"];
+
+/** @param {Api.FacetMember} member */
+const leads = ({ name }) => Number(LEADING.includes(name));
+
 /** @param {string} name */
 const rank = (name) =>
   FIRST.includes(name) ? FIRST.indexOf(name) - FIRST.length : LAST.indexOf(name) + 1;
@@ -32,7 +38,10 @@ export function attributesTab(subject) {
     .filter((facet) => object.facets.includes(facet.name))
     .sort((a, b) => rank(a.name) - rank(b.name))
     .map((facet) => {
-      const rows = facet.attributes.filter(({ name }) => !shown.has(name)).map(row);
+      const rows = facet.attributes
+        .filter(({ name }) => !shown.has(name))
+        .sort((a, b) => leads(b) - leads(a))
+        .map(row);
       return (
         rows.length > 0 &&
         card(titleOf(facet.name), rows, h("code", { class: "muted" }, facet.name))

@@ -2,7 +2,7 @@
 
 import { at, get, getPage } from "../core/api.js";
 import { PAGE_SIZE } from "../core/objects.js";
-import { copyButton } from "../ui/buttons.js";
+import { copyable } from "../ui/buttons.js";
 import { div, h, span } from "../ui/dom.js";
 import { moment, shortId } from "../ui/format.js";
 import { badge, card, facts, muted } from "../ui/layout.js";
@@ -61,10 +61,6 @@ function atomPages({ object, schema }) {
   };
 }
 
-/** @param {string} what @param {string | null} text */
-const copyable = (what, text) =>
-  text ? span("value-view", h("code", {}, text), copyButton(what, text)) : muted("None");
-
 /** @param {Subject} subject */
 export async function metadataTab(subject) {
   const { object } = subject;
@@ -79,8 +75,8 @@ export async function metadataTab(subject) {
   );
   const identity = facts([
     ["GUID", copyable("the GUID", object.id)],
-    ["Path", copyable("the path", object.path)],
-    ["DN", copyable("the DN", object.dn)],
+    ["Path", object.path ? copyable("the path", object.path) : muted("None")],
+    ["DN", object.dn ? copyable("the DN", object.dn) : muted("None")],
     ["Class", h("code", {}, object.class)],
     ["Stage", object.effectiveStage],
     ["Last change here", `USN ${object.usnChanged}`],

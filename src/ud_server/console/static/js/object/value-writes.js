@@ -13,25 +13,32 @@ function stateOf(object, name) {
   return next ? object.etag : values.map(({ value, meta }) => [value, meta]);
 }
 
-/** Adding a value again would replace its metadata, and so could drop a member's expiry.
- * @param {Versioned} object @param {string} name @param {string} value */
-async function refuseRepeat(object, name, value) {
+/** @param {Versioned} object @param {Api.AttributeSummary} definition @param {string} value */
+async function holds(object, { name, syntax }, value) {
   const { values, next } = attributeOf(object, name);
+  const isShown = values.some((held) => held.value === value);
+  if (isShown || !next) return isShown;
+  if (syntax === "reference") {
+    // A filter would not match a reference that has expired.
+    /** @type {Api.BackReference[]} */
+    const holders = await get(at`objects/${value}/referencedBy`);
+    return holders.some(({ id, attribute }) => id === object.id && attribute === name);
+  }
   const query = { base: object.id, scope: "base", filter: `(${name}=${escaped(value)})` };
-  const isHeld =
-    values.some((held) => held.value === value) ||
-    (next && (await get("search", { ...query, attributes: "name" })).objects.length);
-  if (isHeld) throw new Error("This is there already.");
+  return (await get("search", { ...query, attributes: "name" })).objects.length > 0;
 }
 
 /** Put `value` in the place of `old`. Either may be missing.
  * @param {Versioned} object as the user saw it @param {Api.AttributeSummary} definition
  * @param {Api.ValuePayload | undefined} old @param {Api.ValueInput | undefined} value */
-export async function replaceValue(object, { name, singleValued }, old, value) {
+export async function replaceValue(object, definition, old, value) {
+  const { name, singleValued } = definition;
   const path = at`objects/${object.id}/attributes/${name}`;
   const add = value ? [value] : [];
-  if (value && !singleValued && value.value !== old?.value) {
-    await refuseRepeat(object, name, value.value);
+  const isNew = value && !singleValued && value.value !== old?.value;
+  // Adding a value again would replace its metadata, and so could drop a member's expiry.
+  if (isNew && (await holds(object, definition, value.value))) {
+    throw new Error("This is there already. Edit it, or remove it first.");
   }
   await writeUnlessChanged(
     object,

@@ -33,24 +33,33 @@ function cells(collection) {
   ];
 }
 
-/** @param {URLSearchParams} query */
-async function collectionsView(query) {
-  const q = query.get("q") ?? "";
-  const list = await pagedTable(
+/** @param {string} q @param {boolean} mine @param {string} nothing */
+const collectionsTable = (q, mine, nothing) =>
+  pagedTable(
     ["Collection", "Visibility", "Latest", "Records", "Size", "Pushed"],
     byOffset(
       PAGE_SIZE,
-      async (offset, limit) => (await get("collections", { q, offset, limit })).collections,
+      async (offset, limit) => (await get("collections", { q, mine, offset, limit })).collections,
     ),
     cells,
-    q
-      ? "No collection matches."
-      : "There is no collection that you can read. The command “ud records push” makes one.",
+    q ? "No collection matches." : nothing,
   );
+
+/** @param {URLSearchParams} query */
+async function collectionsView(query) {
+  const q = query.get("q") ?? "";
+  const [own, open] = await Promise.all([
+    collectionsTable(q, true, "None yet. The command “ud records push” makes one."),
+    collectionsTable(q, false, "Nothing has been published."),
+  ]);
   const find = searchBox("A collection, or a record’s hash", q, (text) =>
     go(HASH.test(text) ? recordHref(text) : href("records", { q: text })),
   );
-  return [...recordsHeader("collections", find), card(null, list)];
+  return [
+    ...recordsHeader("collections", find),
+    card("Your organisations’", own),
+    card("Public", open),
+  ];
 }
 
 /** @type {Map<string, (query: URLSearchParams) => Promise<import("../ui/dom.js").Child>>} */

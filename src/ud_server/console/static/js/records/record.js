@@ -1,8 +1,8 @@
 /** One record, and every version that holds it. */
 
 import { at, get } from "../core/api.js";
-import { copyButton } from "../ui/buttons.js";
-import { h, span } from "../ui/dom.js";
+import { copyable } from "../ui/buttons.js";
+
 import { bytes, moment } from "../ui/format.js";
 import { card, facts, link, pageHeader } from "../ui/layout.js";
 import { table } from "../ui/tables.js";
@@ -20,7 +20,7 @@ function cells({ owner, collection, semver, versionCreatedAt }) {
 export async function recordView(query) {
   const record = await get(at`records/${query.get("hash") ?? ""}/provenance`);
   const identity = facts([
-    ["Hash", span("value-view", h("code", {}, record.hash), copyButton("the hash", record.hash))],
+    ["Hash", copyable("the hash", record.hash)],
     ["Size", bytes(record.size)],
     ["First seen", moment(record.firstSeen)],
   ]);

@@ -8,6 +8,7 @@ import { SECTIONS } from "./sections.js";
 
 /** @import {Page} from "../core/routes.js" */
 
+const RETRY_MS = 500;
 const CONTROLS = "a, button, input, select";
 
 /** @param {Element} control */
@@ -33,6 +34,7 @@ export class Stage {
   /** @type {(change: Api.ChangeEvent) => boolean} */
   #matters = () => false;
   #watching = false;
+  #retry = 0;
   #reveal;
   #signal;
 
@@ -45,7 +47,16 @@ export class Stage {
   /** @param {Api.ChangeEvent[] | null} changes */
   notice(changes) {
     const matters = changes ? changes.some(this.#matters) : this.#watching;
-    if (matters && !this.element.ariaBusy) this.draw("change");
+    if (matters || this.element.ariaBusy) this.#catchUp();
+  }
+
+  /** Draw again as soon as that disturbs nothing. */
+  #catchUp() {
+    clearTimeout(this.#retry);
+    if (this.#signal.aborted) return;
+    if (this.element.ariaBusy || this.#inUse())
+      this.#retry = setTimeout(() => this.#catchUp(), RETRY_MS);
+    else if (this.#watching) this.draw("change");
   }
 
   /** @param {"navigation" | "write" | "change"} cause */
@@ -73,6 +84,7 @@ export class Stage {
     if (signal.aborted) return;
     if (cause === "change" && (this.#inUse() || view.isEqualNode(this.element.firstChild))) {
       coming.abort();
+      if (this.#inUse()) this.#catchUp();
       return;
     }
     this.#shown.abort();

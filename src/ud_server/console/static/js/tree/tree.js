@@ -119,6 +119,7 @@ export class Tree {
       this.#change(this.#model.extend(row.item.id));
       return;
     }
+    if (!row.open) this.#toggle(row);
     go(objectHref(row.item.id));
     this.element.dispatchEvent(new Event("open"));
   }

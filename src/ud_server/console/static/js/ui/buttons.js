@@ -33,8 +33,10 @@ export const iconButton = (name, label, action) =>
   actionButton(action, { class: "icon-button", "aria-label": label, title: label }, icon(name));
 
 /** @param {string} what @param {string} text */
-export const copyButton = (what, text) =>
-  iconButton("copy", `Copy ${what}`, async () => {
+export function copyable(what, text) {
+  const copy = iconButton("copy", `Copy ${what}`, async () => {
     await navigator.clipboard.writeText(text);
     toast("Copied");
   });
+  return h("span", { class: "copyable" }, h("code", {}, text), copy);
+}

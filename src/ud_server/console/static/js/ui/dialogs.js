@@ -1,7 +1,7 @@
 /** Modal dialogs. */
 
 import { refresh } from "../core/routes.js";
-import { button, copyButton } from "./buttons.js";
+import { button, copyable } from "./buttons.js";
 import { div, h } from "./dom.js";
 import { toast } from "./feedback.js";
 import { form, submitButton } from "./forms.js";
@@ -10,7 +10,8 @@ import { form, submitButton } from "./forms.js";
 
 /** @param {string} title @param {(close: () => void) => Child} content */
 function open(title, content) {
-  const dialog = h("dialog", { "aria-label": title, onclose: () => dialog.remove() });
+  const dialog = h("dialog", { "aria-label": title });
+  dialog.addEventListener("close", () => dialog.remove());
   const body = content(() => dialog.close());
   dialog.append(h("h2", {}, title), div("", body));
   document.body.append(dialog);
@@ -40,7 +41,7 @@ export function showSecret(title, what, secret, explanation) {
     div(
       "stack",
       explanation,
-      div("secret", h("code", {}, secret), copyButton(what, secret)),
+      div("secret", copyable(what, secret)),
       div("dialog-footer", button("Done", close, { style: "primary" })),
     ),
   );

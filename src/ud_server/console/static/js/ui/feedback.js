@@ -32,19 +32,20 @@ export function toast(text) {
   setTimeout(() => shown.remove(), TOAST_MS);
 }
 
-/** Run an action that has no form of its own. Its refusal stays until it is dismissed.
- * @param {() => unknown} action */
+/** A refusal that has no form to appear in. It stays until it is dismissed.
+ * @param {unknown} error */
+export function showProblem(error) {
+  const shown = problem(error);
+  const dismiss = { class: "icon-button", "aria-label": "Dismiss", onclick: () => shown.remove() };
+  shown.append(h("button", dismiss, icon("close")));
+  toasts.replaceChildren(shown);
+}
+
+/** @param {() => unknown} action */
 export async function attempt(action) {
   try {
     await action();
   } catch (error) {
-    const shown = problem(error);
-    const dismiss = {
-      class: "icon-button",
-      "aria-label": "Dismiss",
-      onclick: () => shown.remove(),
-    };
-    shown.append(h("button", dismiss, icon("close")));
-    toasts.replaceChildren(shown);
+    showProblem(error);
   }
 }

@@ -10,9 +10,11 @@ const MARGIN_PX = 8;
 /** @param {Element} anchor @param {(MenuItem | false)[]} offered */
 export function openMenu(anchor, offered) {
   const opener = document.activeElement;
-  const menu = h("div", { class: "menu", role: "menu", popover: "auto" });
+  const menu = h("div", { class: "menu", role: "menu", popover: "manual" });
+  const open = new AbortController();
 
   function close() {
+    open.abort();
     menu.remove();
     if (opener instanceof HTMLElement) opener.focus();
   }
@@ -27,9 +29,12 @@ export function openMenu(anchor, offered) {
       return h("button", { role: "menuitem", class: danger && "destructive", onclick }, label);
     });
 
-  menu.addEventListener("toggle", () => menu.matches(":popover-open") || menu.remove());
+  // A popover that dismisses itself would do so on the release of the right click that opened it.
+  const dismiss = (/** @type {Event} */ event) => event.composedPath().includes(menu) || close();
+  for (const type of ["pointerdown", "wheel", "hashchange"])
+    addEventListener(type, dismiss, { signal: open.signal });
   menu.addEventListener("keydown", (event) => {
-    const index = items.findIndex((item) => item === document.activeElement);
+    const index = items.indexOf(/** @type {HTMLButtonElement} */ (event.target));
     const next = { ArrowDown: index + 1, ArrowUp: index - 1, Home: 0, End: -1 }[event.key];
     if (next !== undefined) items.at(next % items.length)?.focus();
     else if (event.key === "Escape" || event.key === "Tab") close();

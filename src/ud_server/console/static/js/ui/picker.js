@@ -1,7 +1,7 @@
 /** A combobox that finds an object by name, path or GUID. */
 
 import { get, nullIfAbsent } from "../core/api.js";
-import { ofClasses, resembling } from "../core/filters.js";
+import { NO_DEFINITIONS, named, ofClasses, resembling } from "../core/filters.js";
 import { folderOf, leafOf } from "../core/objects.js";
 import { div, fill, h, span } from "./dom.js";
 import { problem } from "./feedback.js";
@@ -21,17 +21,18 @@ async function suggest(text, classes, signal) {
     const asked = { attributes: "name", limit: SUGGESTIONS, ...query };
     return (await get("search", asked, signal).catch(nullIfAbsent))?.objects ?? [];
   };
-  /** @param {string} name */
-  const filter = (name) => `(&${ofClasses(classes)}${resembling(name)})`;
-  if (!text.startsWith("/")) return find({ filter: filter(text) });
-  const [exact, beside] = await Promise.all([
-    find({ base: text.replace(/(.)\/$/, "$1"), scope: "base", filter: filter("") }),
-    find({ base: folderOf(text), scope: "one", filter: filter(text.split("/").at(-1) ?? "") }),
-  ]);
-  return [
-    ...exact,
-    ...beside.filter((/** @type {Api.SearchHit} */ hit) => hit.id !== exact[0]?.id),
-  ];
+  /** @param {string} test */
+  const filter = (test) => `(&${test}${ofClasses(classes) || NO_DEFINITIONS})`;
+  const leaf = text.slice(text.lastIndexOf("/") + 1);
+  // The exact match is asked for apart, since it need not be among the first few that are similar.
+  const queries = text.startsWith("/")
+    ? [
+        { base: text.replace(/(.)\/$/, "$1"), scope: "base", filter: ofClasses(classes) },
+        { base: folderOf(text), scope: "one", filter: filter(resembling(leaf)) },
+      ]
+    : [{ filter: filter(named(text)) }, { filter: filter(resembling(text)) }];
+  const hits = (await Promise.all(queries.map(find))).flat();
+  return [...new Map(hits.map((hit) => [hit.id, hit])).values()];
 }
 
 /** @param {{label: string, classes?: string[], initial?: {id: string, path: string},

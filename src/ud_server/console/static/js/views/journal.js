@@ -83,7 +83,7 @@ export async function journalView({ parts: [tab = ""], watch }) {
   return [
     pageHeader(
       "Journal",
-      "Every write that lost a merge on this node, and every repair that followed.",
+      "The writes that lost a merge, and the repairs that followed. Each node lists what it saw.",
     ),
     tabs([
       { label: "Entries", href: "#/journal", current: tab === "", count: journal.length },

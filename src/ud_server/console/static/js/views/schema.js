@@ -4,7 +4,7 @@ import { get } from "../core/api.js";
 import { go, href, objectHref } from "../core/routes.js";
 import { session } from "../core/session.js";
 import { deleteObject } from "../object/actions.js";
-import { button, iconButton } from "../ui/buttons.js";
+import { button } from "../ui/buttons.js";
 import { div, h } from "../ui/dom.js";
 import { searchBox } from "../ui/forms.js";
 import { badge, card, link, muted, pageHeader, tabs } from "../ui/layout.js";
@@ -76,7 +76,11 @@ const cells = ([{ id, name }, ...rest]) => [
   ...rest,
   isBuiltIn(name)
     ? muted("built in")
-    : session.me.rootAdmin && iconButton("close", `Delete ${name}`, () => deleteObject(id)),
+    : session.me.rootAdmin &&
+      button("Delete", () => deleteObject(id), {
+        style: "small destructive",
+        label: `Delete ${name}`,
+      }),
 ];
 
 /** @param {import("../core/routes.js").Page} page */

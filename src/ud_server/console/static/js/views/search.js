@@ -1,7 +1,7 @@
 /** Finding objects by name or by filter. */
 
 import { get } from "../core/api.js";
-import { resembling } from "../core/filters.js";
+import { NO_DEFINITIONS, resembling } from "../core/filters.js";
 import { folderOf, leafOf, PAGE_SIZE } from "../core/objects.js";
 import { h } from "../ui/dom.js";
 import { card, muted, pageHeader } from "../ui/layout.js";
@@ -32,7 +32,7 @@ export async function searchView({ query, reveal }) {
   const isFilter = /^\(.*=.*\)$/.test(text);
   const asked = text.startsWith("/")
     ? { base: text, scope: "base" }
-    : { filter: isFilter ? text : resembling(text) };
+    : { filter: isFilter ? text : `(&${resembling(text)}${NO_DEFINITIONS})` };
   reveal([]);
   const hint = [
     "A name, login, address, path or GUID, or a filter such as ",
