@@ -295,3 +295,13 @@ FRAGMENTS = [GET, get(b"/b"), POST, CHUNKED, b"Content-Length: 3\r\n\r\n", b"\r\
 @given(st.lists(st.sampled_from(FRAGMENTS) | st.binary(max_size=4), max_size=10))
 def test_parsing_depends_on_neither_splitting_nor_remembered_headers(fragments):
     http_requests.check(b"".join(fragments))
+
+
+def test_a_client_that_hangs_up_on_its_refusal_leaves_nothing_in_the_log(caplog):
+    with serving(app) as address:
+        for _ in range(50):
+            with socket.create_connection(address, timeout=30) as rude:
+                rude.sendall(GET + b"{}")
+                rude.shutdown(socket.SHUT_WR)
+                rude.recv(10)
+    assert not caplog.records

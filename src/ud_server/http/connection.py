@@ -4,8 +4,6 @@ import logging
 from contextlib import aclosing, suppress
 from time import monotonic
 
-from anyio.streams.tls import TLSStream
-
 from ud_proto.api.dispatch import error_response
 from ud_proto.api.http import Request, Response
 from ud_proto.errors import BadRequest, DirectoryError, TooLarge
@@ -110,8 +108,7 @@ class Connection:
             await self._wire.send(b"0\r\n\r\n")
 
     async def _linger(self) -> None:
-        if not isinstance(self._wire.stream, TLSStream):
-            await self._wire.stream.send_eof()
+        await self._wire.send_eof()
         deadline_s = monotonic() + _LINGER_S
         with suppress(ClientGone):
             while monotonic() < deadline_s:

@@ -6,6 +6,7 @@ from time import monotonic
 import anyio
 from anyio.abc import ByteStream
 from anyio.lowlevel import checkpoint
+from anyio.streams.tls import TLSStream
 
 from ud_server.buffers import BufferBudget
 from ud_server.http.limits import KIB, Limits
@@ -47,6 +48,14 @@ class Wire:
         while self.buffers.shedding:
             await checkpoint()
         return data
+
+    async def send_eof(self) -> None:
+        """TLS has no way to close one direction."""
+        if not isinstance(self.stream, TLSStream):
+            try:
+                await self.stream.send_eof()
+            except RuntimeError as error:  # uvloop's answer after a reset
+                raise ClientGone from error
 
     async def send(self, data: bytes) -> None:
         self.buffers.hold(self, len(data))
