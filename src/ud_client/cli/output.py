@@ -15,6 +15,8 @@ _UNSAFE_IN_JSON = re.compile(f"[{_INVISIBLE}]")
 
 
 def printable(text: str) -> str:
+    if text.isprintable():  # which nothing unsafe is
+        return text
     return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 

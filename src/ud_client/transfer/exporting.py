@@ -3,8 +3,8 @@
 import csv
 from base64 import b64decode
 from collections import Counter
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache
 from typing import TextIO
 
 from ud_client.calls import fetch
@@ -56,6 +56,7 @@ class Export:
             name: self._catalogue.description(found)
             for name, found in self._catalogue.attributes.items()
         }
+        self._binary = {self._descriptions[name] for name in self._catalogue.binary}
         self._dn = cache(self._spell_dn)
 
     def include(self, found: SearchHit) -> bool:
@@ -94,10 +95,9 @@ class Export:
             for description, texts in self._values(
                 found, lambda other: self._dn(other.path), SHAPE
             ):
-                is_binary = (
-                    one := self._catalogue.find(description)
-                ) and one.name in self._catalogue.binary
-                attributes[description] = [*map(b64decode, texts)] if is_binary else [*texts]
+                attributes[description] = (
+                    [*map(b64decode, texts)] if description in self._binary else [*texts]
+                )
             self._add_naming(found, attributes)
             attributes["entryUUID"] = [found.id]
             if carried:
@@ -111,7 +111,7 @@ class Export:
             row = {}
             for description, texts in self._values(found, lambda other: other.path, ()):
                 attribute = self._catalogue.find(description)
-                if attribute and attribute.name in self._catalogue.binary:
+                if description in self._binary:
                     description += BASE64_OPTION
                 is_list = attribute is None or attribute.syntax == "reference"
                 row[description] = ["\n".join(texts)] if is_list else texts
@@ -162,13 +162,10 @@ class Export:
         target = self._snapshot.objects.get(value)
         return spell(target) if target else None
 
-    def _classes(self, found: SearchHit) -> list[str]:
+    def _classes(self, found: SearchHit) -> Sequence[str]:
         stored = tuple(found.attributes.get(OBJECT_CLASS, ()))
-        shown = list(shown_classes(found.class_, stored, marks(found.class_, found.attributes)))
-        # Other servers do not know our own class names, so one is given only where it is needed.
-        standard = [name for name in shown if name != found.class_]
-        is_implied = found.path == "/" or class_of(standard, {}, False) == found.class_
-        return standard if is_implied and found.class_ != "organizationalUnit" else shown
+        marked = marks(found.class_, found.attributes)
+        return _listed_classes(found.class_, stored, marked, is_root=found.path == "/")
 
     def _add_naming(self, found: SearchHit, attributes: dict[str, list[LdifValue]]) -> None:
         if CN in found.attributes:
@@ -191,3 +188,14 @@ class Export:
         )
         rdn = f"{kind}={escape_dn_value(path.rpartition('/')[2])}"
         return ",".join(filter(None, [rdn, self._dn(parent_path(path))]))
+
+
+@lru_cache(maxsize=1024)
+def _listed_classes(
+    class_: str, stored: tuple[str, ...], marked: tuple[str, ...], is_root: bool
+) -> Sequence[str]:
+    shown = shown_classes(class_, stored, marked)
+    # Other servers do not know our own class names, so one is given only where it is needed.
+    standard = [name for name in shown if name != class_]
+    is_implied = is_root or class_of(standard, {}, False) == class_
+    return standard if is_implied and class_ != "organizationalUnit" else shown

@@ -183,6 +183,7 @@ def _reader(refuse_unknown: bool, detailed: bool) -> Converter:
     if not detailed:
         general = converter.get_structure_hook(_Attributes)
         factory(lambda cls: cls == _Attributes, lambda _: _structure_attributes(general))
+        factory(lambda cls: cls == dict[str, list[str]], lambda _: _only(dict, _check_texts))
     return converter
 
 
@@ -253,6 +254,17 @@ def _structure_attributes(general: _Hook) -> _Hook:
         return structured
 
     return structure
+
+
+def _check_texts(by_name: Any, _: Any) -> Any:
+    """Most of a search's page, which needs no converting."""
+    for texts in by_name.values():
+        if type(texts) is not list:
+            raise _wrong_kind(list, texts)
+        for text in texts:
+            if type(text) is not str:
+                raise _wrong_kind(str, text)
+    return by_name
 
 
 def _structure_literal(cls: Any) -> _Hook:
