@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.rows import HEADER, line
+from benchmarks.udd import run_as_installed
 
 # Each module has ``rows(folder, users)``, which yields a Row at a time.
 SUITES = (
@@ -26,6 +27,7 @@ def main() -> None:
     parser.add_argument("--users", type=int, default=100_000)
     parser.add_argument("--scratch", help="a folder on the disk to measure; it must really sync")
     options = parser.parse_args()
+    run_as_installed()
     print(HEADER)
     for suite in options.suites:
         with TemporaryDirectory(prefix="ud-bench-", dir=options.scratch) as folder:

@@ -1,9 +1,11 @@
 """Our side: a real daemon with its default settings, and LDAP on."""
 
+import os
 import socket
 import subprocess
 import sys
 from collections.abc import Iterable, Sequence
+from compileall import compile_dir
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,11 +13,21 @@ from urllib.parse import quote
 
 import orjson
 
+import ud_client
+import ud_proto
+import ud_server
 from benchmarks import data, http_wire, ldap_wire
 from benchmarks.load import Endpoint
 from benchmarks.process import Server, free_port, wait_until
 
 BIN = Path(sys.executable).parent
+
+
+def run_as_installed() -> None:
+    """An installer compiles what it installs, and a user's output is buffered."""
+    for package in (ud_client, ud_proto, ud_server):
+        compile_dir(package.__path__[0], quiet=1)
+    os.environ.pop("PYTHONUNBUFFERED", None)
 
 
 class Udd(Server):

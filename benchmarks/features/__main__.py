@@ -13,7 +13,7 @@ from benchmarks.features import conflicts, large, small
 from benchmarks.features.interfaces import INTERFACES, Feature, Interfaces
 from benchmarks.load import Endpoint
 from benchmarks.rows import figure
-from benchmarks.udd import Udd
+from benchmarks.udd import Udd, run_as_installed
 
 # A quick cycle is repeated for this long through each interface, and the median is shown.
 REPEAT_S = 0.3
@@ -43,6 +43,7 @@ def main() -> None:
                         lines = _lines(cycle, interfaces, bystander, options.through)
                         print(*lines, sep="\n", flush=True)
 
+    run_as_installed()
     print(HEADER)
     with TemporaryDirectory(prefix="ud-bench-", dir=options.scratch) as scratch:
         folder = Path(scratch)

@@ -1,6 +1,6 @@
 """A feature, and the ways of calling one."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
 from time import perf_counter
@@ -38,7 +38,7 @@ class Feature:
 @define
 class _Answer:
     status: int
-    headers: dict[str, str]
+    headers: Mapping[str, str]
     body: bytes | None
 
     def read(self) -> bytes | None:
