@@ -138,6 +138,14 @@ def test_neither_push_nor_pull_overwrites_unseen_work(ud, name):
     assert "history was rewritten" in ud("pull", name, "one", status=1)
 
 
+def test_a_pull_keeps_members_that_the_push_dropped(ud, name):
+    lines = [record("a") | {"note": "only here"}]
+    write("one/a.ndjson", lines)
+    ud("push", "one", name)
+    assert "a.ndjson has changes that were not pushed" in ud("pull", name, "one", status=1)
+    assert Path("one/a.ndjson").read_bytes() == ndjson(lines)
+
+
 def test_a_tampered_pack_leaves_the_folder_alone(ud, name, client):
     write("in/a.ndjson", [record("a")])
     ud("push", "in", name)

@@ -4,6 +4,7 @@ import os
 import tarfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,12 +18,13 @@ from ud_client.records.client import RecordsClient
 from ud_client.records.folder import FolderError, State
 from ud_client.records.local import Progress
 from ud_client.records.payloads import Log
-from ud_proto.records import Pack, RecordsError, VerificationError
+from ud_proto.records import Pack, RecordsError, VerificationError, ndjson_lines
 from ud_proto.records.canonical import is_hash
-from ud_proto.records.scan import resendable
+from ud_proto.records.scan import parse_strictly, resendable
 from ud_proto.records.versions import parse_semver
 
 _PROGRESS_EVERY = 5000
+_PUSHED_MEMBERS = {"id", "type", "data", "private", "hash"}
 
 
 @define
@@ -212,7 +214,8 @@ def _replace(
     unsaved = [
         name
         for name in doomed
-        if layout.digest(folder / name) not in (tracked.get(name), new.get(name))
+        if (digest := layout.digest(folder / name)) != new.get(name)
+        and (digest != tracked.get(name) or _has_dropped_members(folder, name))
     ]
     if unsaved and not force:
         raise FolderError(
@@ -225,3 +228,13 @@ def _replace(
     for name in doomed:
         if name not in new:
             (folder / name).unlink()
+
+
+def _has_dropped_members(folder: Path, name: str) -> bool:
+    """A push leaves out a line's other members, so this file may be their only copy."""
+    path = Path(name)
+    if path.parts[0] == layout.FILES or path.suffix.lower() not in layout.RECORD_SUFFIXES:
+        return False
+    with (folder / path).open("rb") as file:
+        lines = ndjson_lines(chain.from_iterable(map(bytes.splitlines, file)))
+        return any(parse_strictly(line).keys() - _PUSHED_MEMBERS for _, line in lines)
