@@ -1,7 +1,7 @@
 import pytest
 
 from tests.core.harness import SCHEMA, Directory, refusal
-from ud_proto.directory.placement import MAX_TREE_DEPTH
+from ud_proto.naming import MAX_TREE_DEPTH
 
 NOBODY = "00000000-0000-4000-8000-000000000000"
 

@@ -11,7 +11,7 @@ from ud_client.transfer.tree import UNTYPED, Entry, Tree, lineage
 from ud_proto.api.payloads import SchemaSummary, SearchHit
 from ud_proto.errors import InvalidName
 from ud_proto.ldap.ldif import LdifValue, Record
-from ud_proto.naming import MAX_NAME_BYTES, Rdn, check_name, fold
+from ud_proto.naming import MAX_NAME_BYTES, MAX_TREE_DEPTH, Rdn, check_name, fold
 from ud_proto.schema.ids import DEFINITION_CLASSES
 from ud_proto.search.ldap_classes import ldap_name, native_class
 
@@ -96,11 +96,17 @@ class Placement:
             self._findings.problems.append(
                 suffix.finding("the suffix cannot be deleted or renamed")
             )
-        self.entries.append(suffix)
-        for entry in self.entries:
-            if entry.children:
-                self._name_children(entry)
-                self.entries += entry.children.values()
+        level, depth = [suffix], top.path.rstrip("/").count("/")
+        while level:
+            if depth == MAX_TREE_DEPTH + 1:
+                reason = f"the tree is at most {MAX_TREE_DEPTH} levels deep"
+                self._findings.problems += [entry.finding(reason) for entry in level]
+            self.entries += level
+            parents, level, depth = level, [], depth + 1
+            for entry in parents:
+                if entry.children:
+                    self._name_children(entry)
+                    level += entry.children.values()
         for entry in tree.displaced:
             entry.name = legal_name(entry.rdn.value)
             self.entries.append(entry)

@@ -1,7 +1,5 @@
 """Renames and moves. Each is one atom, whatever the object holds."""
 
-from typing import Final
-
 from ud_proto.access.writes import check_affected, check_destination, check_detach
 from ud_proto.directory.entry import Entry
 from ud_proto.directory.lookup import writable_class
@@ -17,10 +15,8 @@ from ud_proto.errors import (
     WouldCreateCycle,
 )
 from ud_proto.merge import PLACEMENT, placement_value
+from ud_proto.naming import MAX_TREE_DEPTH
 from ud_proto.schema.rules import check_placement
-
-# Every path and DN walks to the root. Real trees stay under 20 levels.
-MAX_TREE_DEPTH: Final = 256
 
 
 def move(

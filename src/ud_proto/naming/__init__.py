@@ -5,6 +5,7 @@ from ud_proto.naming.folding import fold
 from ud_proto.naming.guids import derived_guid, new_guid, parse_guid
 from ud_proto.naming.names import (
     MAX_NAME_BYTES,
+    MAX_TREE_DEPTH,
     check_definition_name,
     check_name,
     check_namespace_name,
@@ -17,6 +18,7 @@ from ud_proto.naming.suffixes import DEFAULT_LDAP_SUFFIX, parse_suffix, suffix_o
 __all__ = [
     "DEFAULT_LDAP_SUFFIX",
     "MAX_NAME_BYTES",
+    "MAX_TREE_DEPTH",
     "Rdn",
     "check_definition_name",
     "check_name",

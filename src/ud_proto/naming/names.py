@@ -5,6 +5,8 @@ import re
 from ud_proto.errors import InvalidName
 
 MAX_NAME_BYTES = 255
+# Every path and DN walks to the root. Real trees stay under 20 levels.
+MAX_TREE_DEPTH = 256
 
 # The untyped-lookup descriptor in DNs, and GIP's service namespaces.
 _RESERVED_DEFINITIONS = frozenset({"x"})
