@@ -14,7 +14,7 @@ def test_the_morgue_counts_down_and_pages_from_the_newest():
 
     assert days_left() == [20, 30, None]
     assert days_left("?newest=true&limit=2") == [None, 30]
-    cursor = dict(d.send("GET", "/api/morgue?newest=true&limit=2").headers)["next-cursor"]
+    cursor = dict(d.send("GET", "morgue?newest=true&limit=2").headers)["next-cursor"]
     assert days_left(f"?newest=true&cursor={cursor}") == [20]
     d.wait(21 * DAY)
     assert days_left() == [None, 9, None]

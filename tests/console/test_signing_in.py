@@ -78,3 +78,19 @@ def test_a_delegate_starts_at_its_grant(client, open_tab):
     ui.pick("Manager", "ki", "Kit")
     ui.save()
     assert client.get("/Sales/Lee").values("Std-manager") == [kit.id]
+
+
+def test_a_bare_node_without_authentication_opens_at_once_and_keeps_a_theme(open_tab):
+    with Udd(None, "--no-auth", "--bare") as daemon:
+        ui = open_tab(color_scheme="light")
+        ui.page.goto(daemon.url)
+        ui.press("New")
+        ui.dialog.get_by_label("Name").fill("Kit")
+        ui.confirm("Create")
+        ui.expect_title("Kit")
+        ui.go("search?q=ki")
+        expect(ui.table_row("Kit")).to_be_visible()
+        ui.press("Account: Admin", ui.page)
+        ui.page.get_by_role("menuitem", name="dark theme").click()
+        ui.page.reload()
+        expect(ui.page.locator("html")).to_have_css("color-scheme", "dark")

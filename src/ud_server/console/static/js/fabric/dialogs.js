@@ -28,12 +28,11 @@ export function invite() {
         h(
           "p",
           {},
-          "On the new machine, run ",
-          command,
-          " and paste this before ",
+          "Run this on the new machine before ",
           moment(expiresAt),
-          ".",
+          ", and paste the ticket.",
         ),
+        command,
       ]);
     },
   });

@@ -41,7 +41,7 @@ function digestBadge(peer, compared) {
 export function peerCard(peer, samples, compared) {
   const { guid, name, stats, replication, lastError, retryInMs } = peer;
   const { text, tone } = linkState(peer);
-  const retry = retryInMs != null && ` Next try in ${duration(retryInMs / 1000)}.`;
+  const retry = retryInMs != null && `Next try in ${duration(Math.ceil(retryInMs / 1000))}`;
   const trouble =
     replication?.refusal ??
     (peer.cloned ? "Two machines are using this one’s key." : !stats && lastError);
@@ -60,7 +60,7 @@ export function peerCard(peer, samples, compared) {
       ["Traffic", stats ? `${bytes(stats.bytesSent)} out, ${bytes(stats.bytesReceived)} in` : "—"],
       ["Clock skew", replication ? milliseconds(Math.abs(replication.clockSkewMs)) : "—"],
     ]),
-    div("outcome padded", trouble && note("warn", trouble, muted(retry))),
+    div("outcome padded", trouble && note("warn", trouble, div("muted", retry))),
     h(
       "footer",
       { class: "actions", "data-peer": guid },

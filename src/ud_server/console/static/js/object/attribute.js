@@ -61,7 +61,9 @@ export function attributeValues(subject, name, addText = "Add") {
     });
     editor.dataset.returnsTo = editable.singleValued ? `Edit ${title}` : `Add to ${title}`;
     row.replaceWith(editor);
-    /** @type {HTMLElement | null} */ (editor.querySelector("input, select, textarea"))?.focus();
+    const first = editor.querySelector("input, select, textarea");
+    if (first instanceof HTMLElement) first.focus();
+    if (first instanceof HTMLInputElement) first.select();
   }
 
   /** @param {Api.ValuePayload} held */

@@ -22,7 +22,7 @@ const stampCells = (atom, value, { version, at: when, origin, cert, localUsn }) 
   version,
   moment(when),
   div(
-    "",
+    "clipped",
     shortId(origin),
     h("small", { title: `Certified by ${cert.invocation}` }, ` #${cert.usn}`),
   ),

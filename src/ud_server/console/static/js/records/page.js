@@ -57,7 +57,7 @@ async function collectionsView(query) {
   );
   return [
     ...recordsHeader("collections", find),
-    card("Your organisations’", own),
+    card("In your organisations", own),
     card("Public", open),
   ];
 }

@@ -13,9 +13,10 @@ const SUGGESTIONS = 8;
 
 let made = 0;
 
-/** @param {string} text @param {string[]} classes @param {AbortSignal} signal
- * @returns {Promise<Api.SearchHit[]>} */
-async function suggest(text, classes, signal) {
+/** The exact match at once, and then with it those that are similar, which take a scan.
+ * @param {string} text @param {string[]} classes @param {AbortSignal} signal
+ * @returns {AsyncGenerator<Api.SearchHit[]>} */
+async function* suggest(text, classes, signal) {
   /** @param {import("../core/api.js").Query} query */
   const find = async (query) => {
     const asked = { attributes: "name", limit: SUGGESTIONS, ...query };
@@ -24,15 +25,17 @@ async function suggest(text, classes, signal) {
   /** @param {string} test */
   const filter = (test) => `(&${test}${ofClasses(classes) || NO_DEFINITIONS})`;
   const leaf = text.slice(text.lastIndexOf("/") + 1);
-  // The exact match is asked for apart, since it need not be among the first few that are similar.
-  const queries = text.startsWith("/")
+
+  const [exactly, similarly] = text.startsWith("/")
     ? [
         { base: text.replace(/(.)\/$/, "$1"), scope: "base", filter: ofClasses(classes) },
         { base: folderOf(text), scope: "one", filter: filter(resembling(leaf)) },
       ]
     : [{ filter: filter(named(text)) }, { filter: filter(resembling(text)) }];
-  const hits = (await Promise.all(queries.map(find))).flat();
-  return [...new Map(hits.map((hit) => [hit.id, hit])).values()];
+  const exact = await find(exactly);
+  if (exact.length) yield exact;
+  const hits = [...exact, ...(await find(similarly))];
+  yield [...new Map(hits.map((hit) => [hit.id, hit])).values()];
 }
 
 /** @param {{label: string, classes?: string[], initial?: {id: string, path: string},
@@ -101,8 +104,12 @@ export function picker({ label, classes = [], initial, required = true, chosen }
     const { signal } = asking;
     await new Promise((resolve) => setTimeout(resolve, TYPING_PAUSE_MS));
     try {
-      [hits, active] = [await suggest(box.value.trim(), classes, signal), 0];
-      draw();
+      active = 0;
+      for await (const found of suggest(box.value.trim(), classes, signal)) {
+        if (signal.aborted) return;
+        hits = found;
+        draw();
+      }
     } catch (error) {
       if (signal.aborted) return;
       hits = [];
