@@ -4,12 +4,11 @@ import logging
 from contextlib import aclosing, suppress
 from time import monotonic
 
-from ud_proto.api.dispatch import error_response
+from ud_proto.api.dispatch import MAX_ANONYMOUS_BODY_BYTES, error_response
 from ud_proto.api.http import Request, Response
 from ud_proto.errors import BadRequest, DirectoryError, TooLarge
 from ud_server.http.body import Body
 from ud_server.http.guard import Guard
-from ud_server.http.limits import KIB
 from ud_server.http.parser import HeaderBlock, MalformedRequest, RequestParser
 from ud_server.http.responses import StreamedResponse, encode_head
 from ud_server.http.router import Handler
@@ -17,8 +16,9 @@ from ud_server.http.wire import ClientGone, Wire
 
 log = logging.getLogger(__name__)
 
-# A body that its handler left unread is skipped up to this size, to keep the connection.
-_MAX_SKIPPED_BYTES = 64 * KIB
+# A body that its handler left unread is skipped up to this size, to keep the connection. Any
+# more, and a body that was refused for its size would be waited for before the refusal.
+_MAX_SKIPPED_BYTES = MAX_ANONYMOUS_BODY_BYTES
 # Closing on unread input resets the connection, which can destroy the last reply on its way.
 _LINGER_S = 5.0
 _BODILESS_STATUSES = (204, 304)
