@@ -55,7 +55,6 @@ class ChangeKind(IntEnum):
     ADD = 0
     DELETE = 1
     REPLACE = 2
-    INCREMENT = 3  # RFC 4525
 
 
 @define
