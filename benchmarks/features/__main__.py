@@ -24,6 +24,7 @@ HEADER = (
 )
 LEGEND = """
 HTTP is the time that the `Client`'s requests spend on a raw socket, and `ud` includes its start.
+HTTP goes first, so a slow figure there may be the building of an index that the others then use.
 The longest wait is that of a second client's small request. * marks one large atomic write."""
 
 

@@ -27,7 +27,8 @@ from ud_proto.syntax import format_timestamp, parse_timestamp
 DEFAULT_PAGE_SIZE: Final = 100
 # A page ends early once it lists this many changes and links.
 _MAX_PAGE_MARKS: Final = 2 * ITEMS_PER_SLICE
-_RECORDS_PER_SLICE: Final = 5000
+# About 5,000 single writes.
+_BYTES_PER_SLICE: Final = 800_000
 
 _STAGE_KINDS: Final[dict[str, ChangeKind]] = {
     "alive": "restored",
@@ -45,9 +46,12 @@ def get_audit(call: Call) -> Steps[Response]:
     needles = [guid.encode() for guid in (actor, subject) if guid]
     records = store.audit.before(call.number("cursor"))
     page, listed = AuditPage([], None, store.audit.dropped), 0
+    scanned = 0
     for age, encoded in enumerate(records):
-        if age % _RECORDS_PER_SLICE == _RECORDS_PER_SLICE - 1:
+        if scanned > _BYTES_PER_SLICE:
+            scanned = 0
             yield PAUSE
+        scanned += len(encoded)
         if not all(needle in encoded for needle in needles):
             continue
         record = decode_record(encoded)
