@@ -47,7 +47,7 @@ def get_audit(call: Call) -> Steps[Response]:
     records = store.audit.before(call.number("cursor"))
     page, listed = AuditPage([], None, store.audit.dropped), 0
     scanned = 0
-    for age, encoded in enumerate(records):
+    for encoded in records:
         if scanned > _BYTES_PER_SLICE:
             scanned = 0
             yield PAUSE
