@@ -5,7 +5,7 @@ import { button } from "../ui/buttons.js";
 import { div, h, svg } from "../ui/dom.js";
 import { note, toast } from "../ui/feedback.js";
 import { bytes, duration, milliseconds } from "../ui/format.js";
-import { badge, card, facts, muted } from "../ui/layout.js";
+import { badge, card, facts } from "../ui/layout.js";
 import { retire } from "./dialogs.js";
 import { lagText, linkState } from "./link-state.js";
 

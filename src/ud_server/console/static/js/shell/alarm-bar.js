@@ -6,6 +6,7 @@ import { h, span, update } from "../ui/dom.js";
 import { counted } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { link } from "../ui/layout.js";
+import { prose } from "../ui/prose.js";
 
 const PAUSE_MS = 4000;
 
@@ -22,7 +23,7 @@ export function alarmBar(signal) {
       first && [
         icon("alarm"),
         h("strong", {}, counted(alarms.length, "alarm")),
-        span("clipped", first.detail),
+        span("clipped", (await prose(first.detail)).textContent),
         link("#/journal/alarms", "Review"),
       ],
     );

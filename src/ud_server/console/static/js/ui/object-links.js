@@ -12,7 +12,7 @@ export const MARKS = /** @type {const} */ ([
   ["conflicted", "conflict", "A sibling had this name first. Rename or delete either of them."],
   ["orphaned", "orphan", "Its parent was deleted on another node. Restore that, or move this."],
   ["cycleBroken", "broken cycle", "Moves on two nodes made a loop. Move this, or another of it."],
-  ["ghost", "ghost", "Its class has not reached this node yet, so it cannot be changed here."],
+  ["ghost", "ghost", "Its class is not in this node’s schema, so it cannot be changed here."],
 ]);
 
 /** @param {Partial<Record<typeof MARKS[number][0], boolean>>} object */

@@ -5,11 +5,11 @@ import { PAGE_SIZE } from "../core/objects.js";
 import { refresh } from "../core/routes.js";
 import { button } from "../ui/buttons.js";
 import { ask } from "../ui/dialogs.js";
-import { span } from "../ui/dom.js";
 import { note } from "../ui/feedback.js";
 import { moment } from "../ui/format.js";
 import { badge, card, muted, pageHeader, tabs } from "../ui/layout.js";
 import { lookUpLink, pathLink } from "../ui/object-links.js";
+import { prose } from "../ui/prose.js";
 import { byOffset, pagedTable } from "../ui/tables.js";
 
 /** @param {string} kind */
@@ -26,7 +26,7 @@ export function journalTable(entries, nothing) {
           at ? moment(at) : muted("Standing"),
           kindBadge(kind),
           objects?.[0] && (await lookUpLink(objects[0])),
-          span("text", detail),
+          await prose(detail),
         ]),
     ),
   );
@@ -37,8 +37,18 @@ export function journalTable(entries, nothing) {
 const conflictsTable = (conflicts) =>
   pagedTable(
     ["Object", "Kind", "What to do"],
-    byOffset(PAGE_SIZE, (offset, limit) => conflicts.slice(offset, offset + limit)),
-    (conflict) => [pathLink(conflict), kindBadge(conflict.kind), conflict.detail],
+    byOffset(PAGE_SIZE, (offset, limit) =>
+      Promise.all(
+        conflicts
+          .slice(offset, offset + limit)
+          .map(async (conflict) => [
+            pathLink(conflict),
+            kindBadge(conflict.kind),
+            await prose(conflict.detail),
+          ]),
+      ),
+    ),
+    (cells) => cells,
     "No conflict stands.",
   );
 
