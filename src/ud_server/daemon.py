@@ -102,10 +102,9 @@ class Daemon:
             while isinstance(outcome, Pending):
                 if outcome.step is PAUSE and request.method == "GET":
                     outcome = await self._read_on(outcome)
-                elif isinstance(outcome.step, AwaitChange):
+                elif self._is_long_poll(outcome.step):
                     with self._long_polls.waiting(outcome.principal):
-                        await self.perform(outcome.step)
-                    outcome = outcome.resume(None, now())
+                        outcome = outcome.resume(await self.perform(outcome.step), now())
                 else:
                     outcome = outcome.resume(await self.perform(outcome.step), now())
             if may_write and outcome.status < 400:
@@ -113,6 +112,10 @@ class Daemon:
         except DirectoryError as error:
             return error_response(error)
         return outcome
+
+    def _is_long_poll(self, step: Step) -> bool:
+        """Whether it waits for a new write, rather than for the disk to take one."""
+        return isinstance(step, AwaitChange) and step.after_position >= self.node.log_position
 
     async def _read_on(self, paused: Pending) -> Response | Pending:
         """Runs a long read until it ends, or has something else to wait for."""

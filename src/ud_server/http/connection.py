@@ -71,7 +71,9 @@ class Connection:
             wire.closing = True
         framing = _CLOSE if wire.closing else ""
         if isinstance(response, Response):
-            await wire.send(_encode(response, framing, head_only))
+            reply = _encode(response, framing, head_only)
+            del response  # A slow reader holds only what is counted against it.
+            await wire.send(reply)
         else:
             await self._stream(response, framing, head_only, block.http11)
 
