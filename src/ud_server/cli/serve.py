@@ -4,7 +4,9 @@ import argparse
 import gc
 import os
 import resource
+import shutil
 import signal
+import sysconfig
 from collections.abc import Iterator
 from contextlib import contextmanager
 from ipaddress import ip_network
@@ -139,8 +141,10 @@ def _console_line(daemon: Daemon, url: str) -> str:
 
 
 def _greeting(folder: Folder, url: str, token: str | None) -> str:
+    # `make run` starts us from an environment that is not on the PATH.
+    ud = "ud" if shutil.which("ud") else Path(sysconfig.get_path("scripts"), "ud")
     if isinstance(folder, DiskFolder):
-        return f"Serving {folder} at {url}\nTry: ud --data-dir {folder} tree"
+        return f"Serving {folder} at {url}\nTry: {ud} --data-dir {folder} tree"
     variables = f"UD_URL={url}"
     if token is not None:
         variables += (
@@ -148,4 +152,4 @@ def _greeting(folder: Folder, url: str, token: str | None) -> str:
             if os.environ.get(_TOKEN_VARIABLE)
             else f" UD_TOKEN={token}"
         )
-    return f"Serving a throwaway domain at {url}\nTry: {variables} ud tree"
+    return f"Serving a throwaway domain at {url}\nTry: {variables} {ud} tree"
