@@ -14,6 +14,8 @@ from ud_client.transfer.writes import Create, Write
 from ud_proto.api.payloads import MAX_BATCH_OPERATIONS, BatchReply, BatchRequest
 from ud_proto.errors import DirectoryError
 
+# A full batch is no faster, and those in flight would keep other callers waiting twice as long.
+_BATCH_WEIGHT = MAX_BATCH_OPERATIONS // 2
 # Well under the server's limit, so that photographs never push a batch past it.
 _MAX_BATCH_BYTES = 8 << 20
 # One being applied, one being synced, one on its way.
@@ -43,7 +45,7 @@ def _batches(writes: Sequence[Write]) -> Iterator[Sequence[Write]]:
     start = weight = 0
     for index, write in enumerate(writes):
         weight += write.weight()
-        if weight >= MAX_BATCH_OPERATIONS or index == len(writes) - 1:
+        if weight >= _BATCH_WEIGHT or index == len(writes) - 1:
             yield writes[start : index + 1]
             start, weight = index + 1, 0
 
