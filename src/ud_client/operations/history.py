@@ -75,4 +75,4 @@ def _next_page(session: Session, cursor: str, outage_s: float) -> Steps[ChangePa
 def _may_pass(error: TransportError | DirectoryError) -> bool:
     if isinstance(error, UnexpectedReply):
         return error.http_status in (502, 503, 504)  # a proxy's, while the node is away
-    return isinstance(error, TransportError) or error.status == 503
+    return isinstance(error, TransportError) or error.status in (429, 503)
