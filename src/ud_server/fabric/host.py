@@ -2,10 +2,12 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from math import inf
 from typing import TYPE_CHECKING
 
 import anyio
+from anyio import to_thread
 
 from ud_proto.api.payloads.fabric import QuicStats
 from ud_proto.clock import Now
@@ -42,6 +44,8 @@ class FabricHost:
         if self.member.is_idle:
             with self._alone:
                 await self._udp.wait_readable()
+            # Requests are being served by now, and need not wait for all of the import.
+            await to_thread.run_sync(import_module, "ud_server.fabric.driver")
         from ud_server.fabric.driver import QuicDriver
 
         self._driver = QuicDriver(self.member.fabric, self._udp, self._accepting, self._work)
