@@ -101,6 +101,9 @@ class LdapProtocol(asyncio.Protocol):
     def advance(self, result: Any = None) -> None:
         if not self._open:
             return
+        if self._transport.is_closing():  # and has not told us so yet
+            self.connection_lost(None)
+            return
         if self._server.buffers.shedding:
             self._busy = True
             self._server.loop.call_soon(self.advance, result)
@@ -164,7 +167,7 @@ class LdapProtocol(asyncio.Protocol):
             self._turn = None
 
     def hang_up(self, result: Result, reason: str) -> None:
-        if self._open and self._writable and not self._busy:
+        if self._open and self._writable and not (self._busy or self._transport.is_closing()):
             self._transport.write(responses.disconnection(result, reason))
             self._close()
         else:
