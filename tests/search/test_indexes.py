@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from tests.core.harness import Directory, Refused
 from tests.search.test_search import names
-from ud_proto.search import indexes
+from ud_proto.directory import lazy_index
 from ud_proto.search.addresses import Addresses
 from ud_proto.search.indexes import Indexes
 from ud_proto.steps import finish
@@ -59,7 +59,7 @@ def test_indexes_and_cached_dns_agree_with_reading_everything(script):
 
 
 def test_writes_between_the_slices_of_a_build_are_not_lost(monkeypatch):
-    monkeypatch.setattr(indexes, "_ENTRIES_PER_SLICE", 7)
+    monkeypatch.setattr(lazy_index, "_ENTRIES_PER_SLICE", 7)
     d = Directory()
     users = [d.create(f"/u{number}", email="old") for number in range(30)]
     index = d.store.companion(Indexes).equality(d.store.schema.attribute_named("email"))
