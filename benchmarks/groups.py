@@ -15,7 +15,7 @@ from benchmarks.udd import Udd
 
 LEVELS = 5
 ADDS = 100
-RENAMES = 3
+RENAMES = 9
 
 
 def _group_dn(name: str) -> str:

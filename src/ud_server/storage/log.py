@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import anyio
@@ -11,6 +12,7 @@ from anyio import to_thread
 from ud_proto.directory.node import Node
 from ud_proto.errors import StorageFailed
 from ud_proto.wal import log_header
+from ud_server.storage.disk_thread import DiskThread
 from ud_server.storage.folder import Folder, write_atomically
 from ud_server.storage.generations import Extent, load, log_name
 
@@ -45,8 +47,7 @@ class Log:
         self._folder = folder
         self._file = folder.open(log_name(extent.last))
         self._writing = anyio.Lock(fast_acquire=True)
-        # A thread of its own, so that no queue of password hashes can delay a commit.
-        self._thread = anyio.CapacityLimiter(1)
+        self._thread = DiskThread()
         self._frames_queued = anyio.Event()
         self._taken_position = 0
         self._durable_erasures = node.store.erasures
@@ -71,13 +72,14 @@ class Log:
 
     async def run(self) -> None:
         try:
-            while self.node.storage_failure is None:
-                if self._taken_position == self.node.log_position:
-                    await self._frames_queued.wait()
-                    self._frames_queued = anyio.Event()
-                else:
-                    async with self._writing:
-                        await self._commit()
+            with self._thread:
+                while self.node.storage_failure is None:
+                    if self._taken_position == self.node.log_position:
+                        await self._frames_queued.wait()
+                        self._frames_queued = anyio.Event()
+                    else:
+                        async with self._writing:
+                            await self._commit()
         finally:
             self._file.close()
 
@@ -89,8 +91,10 @@ class Log:
             sealed = Sealed(self.generation, self.durable_bytes, self._durable_erasures)
             name, header = log_name(self.generation + 1), log_header(self.generation + 1)
             try:
+                # Commits wait meanwhile, so this must not queue behind other threads' work.
+                own = anyio.CapacityLimiter(1)
                 await to_thread.run_sync(
-                    write_atomically, self._folder, name, [header], limiter=self._thread
+                    write_atomically, self._folder, name, [header], limiter=own
                 )
                 file = self._folder.open(name)
             except OSError as error:
@@ -117,7 +121,7 @@ class Log:
         self._this_commit, self._next_commit = self._next_commit, anyio.Event()
         self.appended_bytes += len(data)
         try:
-            await to_thread.run_sync(self._append_and_sync, data, limiter=self._thread)
+            await self._thread.run(partial(self._append_and_sync, data))
         except OSError as error:
             self._fail(error)
             return
