@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Final
 
-from ud_proto.directory.entry import Entry
+from ud_proto.directory.entry import Entry, Stage
 from ud_proto.directory.store import Store
-from ud_proto.merge import STRUCTURAL, Atom
+from ud_proto.merge import EXISTENCE, STRUCTURAL, Atom
 from ud_proto.schema.standard import GRANTS, SECRETS
 
 _BEARING: Final = (*GRANTS, *SECRETS, "member", "Std-handle", "Std-disabled", "Std-accountExpires")
@@ -20,6 +20,9 @@ class Epoch:
         store.observers.append(self._observe)
 
     def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
+        is_newborn = not removed and bool(added) and added[0].attribute == EXISTENCE
+        if is_newborn and entry.stage is Stage.ALIVE and not entry.has_loose:
+            return  # it has no members and no grants, and nobody has signed in as it
         for atom in (*removed, *added):
             if atom.attribute in self._bearing:
                 self.number += 1
