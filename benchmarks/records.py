@@ -29,6 +29,7 @@ BATCH_LINES = 10_000
 SMALL_RECORDS, SMALL_VERSIONS = 10_000, 10
 CHANGED_RECORDS = 10
 SAMPLES = 41
+PUSH_ROUNDS = 5
 
 _TEXT = {"type": "string"}
 SCHEMAS = {
@@ -133,15 +134,22 @@ class History:
         return elapsed
 
 
+def _push_rates(folder: Path, lines: list[bytes]) -> tuple[float, float]:
+    """Records a second into a new node, and through the script."""
+    with node(folder) as (_, client):
+        script_s = seconds(partial(plain_script, folder / "script.sqlite", lines))
+        client.abandon(client.open_push(COLLECTION))  # imports are not timed, on either side
+        push_s = seconds(partial(push, client, lines))
+        assert client.version(COLLECTION).record_count == len(lines)
+    return len(lines) / push_s, len(lines) / script_s
+
+
 def rows(folder: Path, users: int) -> Iterator[Row]:
     """``users`` sets the scale: that many records are pushed, and ten times as many are held."""
     lines = [line(number) for number in range(users)]
-    script_rate = users / seconds(partial(plain_script, folder / "script.sqlite", lines))
-    with node(folder / "push") as (_, client):
-        client.abandon(client.open_push(COLLECTION))  # imports are not timed, on either side
-        rate = users / seconds(partial(push, client, lines))
-        assert client.version(COLLECTION).record_count == users
-        yield Row(f"Push and commit {users:,} records", rate, script_rate, "/s", 2, "script")
+    rounds = [_push_rates(folder / f"push{turn}", lines) for turn in range(PUSH_ROUNDS)]
+    rate, script_rate = map(median, zip(*rounds, strict=True))
+    yield Row(f"Push and commit {users:,} records", rate, script_rate, "/s", 2, "script")
 
     records, versions = users * 10, max(users // 100, SMALL_VERSIONS)
     with node(folder / "small") as small_node, node(folder / "large") as large_node:
