@@ -75,12 +75,12 @@ class Udd:
 
     def start(self):
         earlier = len(self.output)
-        self.token = os.urandom(16).hex()
+        token = os.urandom(16).hex()
         self.process = subprocess.Popen(
             [*UDD, "--listen", "127.0.0.1:0", *map(str, self.arguments)],
             stdout=self._output,
             stderr=self._output,
-            env={**os.environ, "UD_ADMIN_TOKEN": self.token},
+            env={**os.environ, "UD_ADMIN_TOKEN": token},
             **self.popen_options,
         )
 
@@ -88,9 +88,11 @@ class Udd:
             assert self.process.poll() is None, self.output
             return re.search(r"^Serving .* at (http\S+)\n", self.output[earlier:], re.MULTILINE)
 
-        self.url = eventually(announced)[1]
+        url = eventually(announced)[1]
         if self.data_dir:
-            self.token = (self.data_dir / "admin-token").read_text().strip()
+            token = (self.data_dir / "admin-token").read_text().strip()
+        # In this order, since another thread may be making clients during a restart.
+        self.token, self.url = token, url
         return self
 
     def client(self, **options):
