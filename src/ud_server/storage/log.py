@@ -30,8 +30,8 @@ class Sealed(NamedTuple):
 class Log:
     """A position counts the node's frames since boot, as ``Node.log_position`` does.
 
-    ``on_logged`` callbacks run when a frame is queued, and ``on_durable`` ones after each fsync
-    and once if storage fails. They run inside other work, so they should only wake a task.
+    ``on_durable`` callbacks run after each fsync and once if storage fails, never inside a
+    transaction. The next commit waits for them.
     """
 
     def __init__(self, node: Node, folder: Folder, extent: Extent) -> None:
@@ -42,7 +42,6 @@ class Log:
         self.durable_bytes = self.appended_bytes = extent.last_bytes
         self.durable_position = 0
         self.durable_usn = node.store.state.usn
-        self.on_logged: list[Callable[[], None]] = []
         self.on_durable: list[Callable[[], None]] = []
         self._folder = folder
         self._file = folder.open(log_name(extent.last))
@@ -109,8 +108,6 @@ class Log:
 
     def _handle_logged(self) -> None:
         self._frames_queued.set()
-        for callback in self.on_logged:
-            callback()
 
     async def _commit(self) -> None:
         node = self.node
