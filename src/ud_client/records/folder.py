@@ -3,9 +3,13 @@
 import hashlib
 import os
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
+
+from ud_proto.records import ndjson_lines
 
 SCHEMAS = "schemas"
 FILES = "files"
@@ -65,6 +69,11 @@ def contents(folder: Path) -> Iterator[Path]:
             yield from (path.name / inner for inner in contents(path))
         else:
             yield Path(path.name)
+
+
+def record_lines(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
+    """The numbered lines of a record file, whichever line ends it was saved with."""
+    return ndjson_lines(chain.from_iterable(map(bytes.splitlines, file)))
 
 
 def digest(path: Path) -> str:

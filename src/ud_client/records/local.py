@@ -4,7 +4,6 @@ import codecs
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +13,7 @@ from ud_client.records import folder as layout
 from ud_client.records.folder import FolderError
 from ud_client.records.inference import Shape, is_inferred, marked
 from ud_client.records.payloads import ManifestEntry
-from ud_proto.records import InputError, Schema, ndjson_lines, parse_record, sha256_hex
+from ud_proto.records import InputError, Schema, parse_record, sha256_hex
 from ud_proto.records.scan import parse_strictly
 
 Progress = Callable[[str, int, int | None], None]
@@ -124,7 +123,7 @@ class LocalFolder:
     def _read_records(self, path: Path, progress: Progress) -> None:
         shown = str(path)
         with path.open("rb") as file:
-            for number, line in ndjson_lines(chain.from_iterable(map(bytes.splitlines, file))):
+            for number, line in layout.record_lines(file):
                 try:
                     record = parse_record(line)
                 except InputError as error:

@@ -4,7 +4,6 @@ import os
 import tarfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -18,7 +17,7 @@ from ud_client.records.client import RecordsClient
 from ud_client.records.folder import FolderError, State
 from ud_client.records.local import Progress
 from ud_client.records.payloads import Log
-from ud_proto.records import Pack, RecordsError, VerificationError, ndjson_lines
+from ud_proto.records import Pack, RecordsError, VerificationError
 from ud_proto.records.canonical import is_hash
 from ud_proto.records.scan import parse_strictly, resendable
 from ud_proto.records.versions import parse_semver
@@ -236,5 +235,5 @@ def _has_dropped_members(folder: Path, name: str) -> bool:
     if path.parts[0] == layout.FILES or path.suffix.lower() not in layout.RECORD_SUFFIXES:
         return False
     with (folder / path).open("rb") as file:
-        lines = ndjson_lines(chain.from_iterable(map(bytes.splitlines, file)))
+        lines = layout.record_lines(file)
         return any(parse_strictly(line).keys() - _PUSHED_MEMBERS for _, line in lines)
