@@ -14,6 +14,7 @@ lint: .venv/installed-dev node_modules/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	mkdir -p build && $(BIN)/python .ci/payload_types.py >build/payloads.d.ts
 	npm run --silent lint
 

@@ -16,7 +16,7 @@ from ud_proto.directory.values import Value
 from ud_proto.naming import new_guid
 from ud_proto.replication import Replicator
 from ud_proto.replication.digest import Digests
-from ud_server.clock import now
+from ud_server.runtime.clock import now
 
 APPLY_BUDGET_S_PER_USER = 2 / 100_000
 
@@ -58,7 +58,7 @@ def first_sync(source: Node) -> tuple[float, float, int]:
         serve_s, apply_s = serve_s + served - started, apply_s + time.perf_counter() - served
         if reply is not None:
             serving.handle_message(reply, now())
-    if joiner.store.companion(Digests).digest() != Digests(source.store).digest():
+    if joiner.store.derived(Digests).digest() != Digests(source.store).digest():
         raise AssertionError("the joiner's directory differs from its source's")
     return serve_s, apply_s, sent
 

@@ -8,7 +8,7 @@ from ud_proto.api.http import Request
 from ud_proto.clock import Now
 from ud_proto.directory.birth import create_domain, first_store
 from ud_proto.directory.node import Node
-from ud_proto.directory.store import Store
+from ud_proto.store.store import Store
 from ud_proto.wal import load_snapshot, snapshot_pieces
 
 NOW = Now(1_800_000_000_000_000, 0)

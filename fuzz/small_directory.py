@@ -2,7 +2,7 @@
 
 from random import Random
 
-from ud_proto.accounts.passwords import write_password
+from ud_proto.auth.passwords import write_password
 from ud_proto.clock import Now
 from ud_proto.directory.attributes import put_values
 from ud_proto.directory.birth import create_domain, first_store

@@ -1,4 +1,4 @@
-"""The core does no IO, and imports between the packages go one way."""
+"""The core does no IO."""
 
 import ast
 from pathlib import Path
@@ -59,15 +59,3 @@ def test_the_core_reads_no_file_clock_or_entropy():
 )
 def test_the_check_sees_an_impurity(code):
     assert impurities(code, PURE_MODULES)
-
-
-@pytest.mark.parametrize(
-    ("package", "forbidden"), [("ud_client", "ud_server"), ("ud_server", "ud_client")]
-)
-def test_server_and_client_do_not_import_each_other(package, forbidden):
-    paths = list((SOURCE / package).rglob("*.py"))
-    assert paths
-    for path in paths:
-        assert forbidden not in {n.split(".")[0] for n in imports(ast.parse(path.read_text()))}, (
-            path
-        )

@@ -10,8 +10,8 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 from fuzz.domain import fresh_store, snapshot_of
 from ud_proto.api.converters import encode
 from ud_proto.api.payloads.storage import BACKUP_MANIFEST, BACKUP_VERSION, BackupManifest
-from ud_proto.directory.store import Store
 from ud_proto.gip.keys import KeyPair
+from ud_proto.store.store import Store
 from ud_server.backup.reading import verified_backup
 from ud_server.errors import StartupError
 from ud_server.storage.credentials import MACHINE_KEY_FILE, write_machine_keys

@@ -6,10 +6,11 @@ from fuzz.inputs import as_text
 from fuzz.small_directory import NOW, small_directory
 from ud_proto.directory.lookup import root
 from ud_proto.errors import BadRequest
+from ud_proto.mapping.catalog import catalog_of
 from ud_proto.search import Filter, build_filter, parse_filter
 from ud_proto.search.filters import Equal, Not
 from ud_proto.search.query import Query, matches
-from ud_proto.search.scene import Scene, Subject
+from ud_proto.search.read_view import ReadView, Subject
 
 _STORE = small_directory().store
 
@@ -27,7 +28,7 @@ def check(data: bytes) -> None:
 
 def _found(filter_: Filter) -> set[str]:
     query = Query(filter_, root(_STORE), without=_STORE.ids["/Configuration"])
-    found = matches(Scene(_STORE, None, NOW.wall_us), query)
+    found = matches(ReadView(_STORE, None, NOW.wall_us), catalog_of(_STORE.schema), query)
     return {each.entry.id for each in found if isinstance(each, Subject)}
 
 

@@ -6,13 +6,13 @@ from typing import Any
 
 from fuzz.inputs import in_pieces
 from fuzz.small_directory import NOW, small_directory
-from ud_proto.accounts import hashes
-from ud_proto.accounts.registry import Accounts
+from ud_proto.auth.accounts import Accounts
 from ud_proto.directory.node import Node
 from ud_proto.ldap import ber
 from ud_proto.ldap.connection import Connection
 from ud_proto.ldap.session import CLOSE, Tls
 from ud_proto.steps import Offload
+from ud_proto.syntax import password_hashes
 from ud_proto.wal import load_snapshot, snapshot_pieces
 
 _SNAPSHOT = b"".join(snapshot_pieces(small_directory().store, 1))
@@ -45,7 +45,7 @@ def _converse(pieces: list[bytes]) -> bytes:
 
 def _without_hashing(step: Offload) -> object:
     """A real hash would leave time for a few inputs a second. Every password is right."""
-    is_new = isinstance(step.work, partial) and step.work.func is hashes.hash_password
+    is_new = isinstance(step.work, partial) and step.work.func is password_hashes.hash_password
     return "{SHA}" + "B" * 27 + "=" if is_new else (True, None)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ud_proto.ldap.ldif import LdifError, read_ldif, write_entry
+from ud_proto.mapping.ldif import LdifError, read_ldif, write_entry
 
 
 def check(data: bytes) -> None:

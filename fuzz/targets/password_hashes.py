@@ -4,8 +4,8 @@ from base64 import b64encode
 from collections.abc import Iterator
 
 from fuzz.inputs import as_text
-from ud_proto.accounts.hashes import check_hash, looks_hashed, verify
 from ud_proto.errors import SyntaxViolation
+from ud_proto.syntax.password_hashes import check_hash, looks_hashed, verify
 
 
 def check(data: bytes) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from fuzz.domain import GROUP, OU, USER, fresh_store, snapshot_of
 from fuzz.targets.wal import payload_of
-from ud_proto.directory.store import Store
+from ud_proto.store.store import Store
 from ud_proto.wal import Damaged, load_snapshot, snapshot_pieces
 from ud_proto.wal.framing import block
 

@@ -5,9 +5,9 @@ from typing import Any, Self, TypeVar
 
 import anyio
 
+from ud_client.client_base import DEFAULT_TIMEOUT_S, returning
 from ud_client.errors import TransportError
 from ud_client.operations import Operations
-from ud_client.session import DEFAULT_TIMEOUT_S, returning
 from ud_client.steps import Call, Emit, Items, Read, Reply, Sleep, Steps
 from ud_client.transport import AsyncIncoming, AsyncTransport
 from ud_client.transport.asynchronous import AsyncHttpTransport

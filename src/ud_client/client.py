@@ -4,9 +4,9 @@ import time
 from collections.abc import Generator
 from typing import Any, Self, TypeVar
 
+from ud_client.client_base import DEFAULT_TIMEOUT_S, returning
 from ud_client.errors import TransportError
 from ud_client.operations import Operations
-from ud_client.session import DEFAULT_TIMEOUT_S, returning
 from ud_client.steps import Call, Emit, Items, Read, Reply, Sleep, Steps
 from ud_client.transport import Incoming, Transport
 from ud_client.transport.blocking import HttpTransport

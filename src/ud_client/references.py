@@ -3,13 +3,13 @@
 from collections.abc import Collection, Mapping
 
 from ud_client.calls import fetch
-from ud_client.session import Session
+from ud_client.client_base import ClientBase
 from ud_client.steps import Steps
 from ud_client.targets import resolve
 from ud_proto.api.payloads import SchemaSummary, ValueInput
 
 
-def syntaxes(session: Session, attributes: Collection[str]) -> Steps[Mapping[str, str]]:
+def syntaxes(session: ClientBase, attributes: Collection[str]) -> Steps[Mapping[str, str]]:
     """Syntaxes by lower-case name, covering those of ``attributes`` that are defined."""
     fixed = session._fixed_syntaxes
     if all(name.lower() in fixed for name in attributes):
@@ -28,7 +28,7 @@ def syntaxes(session: Session, attributes: Collection[str]) -> Steps[Mapping[str
 class PathResolver:
     """Turns paths into GUIDs for one request, asking for the schema and each path once at most."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: ClientBase) -> None:
         self._session = session
         self._syntaxes: Mapping[str, str] = {}
         self._guids: dict[str, str] = {}

@@ -62,7 +62,6 @@ if TYPE_CHECKING:
     from ud_proto.directory.attributes import edit_values, put_values
     from ud_proto.directory.creation import create
     from ud_proto.directory.deletion import delete, restore, shred
-    from ud_proto.directory.entry import Entry
     from ud_proto.directory.node import Node
     from ud_proto.directory.placement import move
     from ud_proto.directory.values import Value
@@ -78,6 +77,7 @@ if TYPE_CHECKING:
     )
     from ud_proto.errors import DirectoryError
     from ud_proto.replication import ProtocolError, Replicator, Session
+    from ud_proto.store.entry import Entry
     from ud_proto.wal import Damaged
 else:
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from ud_proto.clock import Entropy, Now
 from ud_proto.directory.birth import create_domain, first_store
-from ud_proto.directory.entry import Entry
 from ud_proto.directory.lookup import by_id_or_path
 from ud_proto.directory.node import Node, empty_store
 from ud_proto.naming import new_guid
+from ud_proto.store.entry import Entry
 from ud_proto.wal import load_snapshot, log_header, replay_log, snapshot_pieces
 
 

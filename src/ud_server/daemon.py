@@ -19,15 +19,15 @@ from ud_proto.api.http import Request, Response
 from ud_proto.clock import US_PER_SECOND
 from ud_proto.errors import DirectoryError, ShuttingDown, StorageFailed, Unauthorized
 from ud_proto.steps import PAUSE, AwaitChange, Offload, Perform, Step, Steps
-from ud_server.clock import now
 from ud_server.http import Body
 from ud_server.http.limits import MAX_BODY_BYTES
-from ud_server.long_polls import LongPolls
+from ud_server.runtime.clock import now
+from ud_server.runtime.long_polls import LongPolls
+from ud_server.runtime.long_reads import LongReadQueue
 from ud_server.storage.boot import Booted
 from ud_server.storage.compactor import Compactor
 from ud_server.storage.folder import Folder
 from ud_server.storage.log import Log
-from ud_server.turns import Turns
 
 T = TypeVar("T")
 
@@ -50,7 +50,7 @@ class Daemon:
         self.probed: anyio.Event | None = None  # writes wait for it while peers are probed
         self.ldap_urls: list[str] = []  # of the listeners, once they are bound
         self._offloaded = anyio.CapacityLimiter(_MAX_OFFLOADED)
-        self._turns = Turns()
+        self._long_reads = LongReadQueue()
         self._long_polls = LongPolls()
         self._changed: anyio.Event | None = None
         self.log.on_durable.append(self._wake_watchers)
@@ -120,7 +120,7 @@ class Daemon:
     async def _read_on(self, paused: Pending) -> Response | Pending:
         """Runs a long read until it ends, or has something else to wait for."""
         outcome: Response | Pending = paused
-        async with self._turns.taken(paused.principal):
+        async with self._long_reads.taken(paused.principal):
             while isinstance(outcome, Pending) and outcome.step is PAUSE:
                 await checkpoint()
                 outcome = outcome.resume(None, now())

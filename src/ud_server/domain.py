@@ -9,7 +9,7 @@ from ud_proto.directory.node import Node
 from ud_proto.gip.keys import KeyPair, format_key
 from ud_proto.naming import DEFAULT_LDAP_SUFFIX
 from ud_proto.wal import snapshot_pieces
-from ud_server.clock import now
+from ud_server.runtime.clock import now
 from ud_server.storage.boot import initialise
 from ud_server.storage.folder import Folder
 

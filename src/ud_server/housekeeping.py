@@ -1,6 +1,5 @@
 """What a daemon does unasked."""
 
-import gc
 from contextlib import suppress
 
 import anyio
@@ -8,19 +7,13 @@ import anyio
 from ud_proto.directory import collection
 from ud_proto.directory.node import Node
 from ud_proto.errors import RollbackQuarantine, StorageFailed
-from ud_server.clock import now
 from ud_server.daemon import Daemon
+from ud_server.runtime.clock import now
 
 # An aged tombstone must leave the files within two minutes, and the rebuild needs its share.
 COLLECTION_INTERVAL_S = 45.0
 # A crash forgets this much running time, which only makes tombstones last that much longer.
 _RUNNING_TIME_INTERVAL_S = 600.0
-_CYCLE_CHECK_INTERVAL_S = 0.25
-_FREEZE_AFTER_GROWTH = 10_000
-# A batch holds about half as many objects at once, and none is part of a cycle.
-_COLLECT_AT_ONCE_AFTER_OBJECTS = 50_000
-_COLLECT_SOON_AFTER_OBJECTS = 700
-_PASSES_PER_FULL_PASS = 100
 
 
 async def collect_garbage(daemon: Daemon) -> None:
@@ -38,26 +31,3 @@ async def record_running_time(node: Node) -> None:
     while True:
         await anyio.sleep(_RUNNING_TIME_INTERVAL_S)
         node.record_running_time(now())
-
-
-async def steer_cycle_collector(node: Node) -> None:
-    """Keep Python's cycle collector off the directory, and off a request's short-lived objects.
-
-    A full pass over the first would stall requests, and tracing the second slows bulk writes.
-    """
-    gc.set_threshold(_COLLECT_AT_ONCE_AFTER_OBJECTS)
-    frozen_size = _size(node)
-    while True:
-        await anyio.sleep(_CYCLE_CHECK_INTERVAL_S)
-        young, _, passes = gc.get_count()
-        if _size(node) >= frozen_size + _FREEZE_AFTER_GROWTH:
-            frozen_size = _size(node)
-            gc.collect()
-            gc.freeze()
-        elif young >= _COLLECT_SOON_AFTER_OBJECTS:
-            gc.collect(2 if passes >= _PASSES_PER_FULL_PASS else 1)
-
-
-def _size(node: Node) -> int:
-    """Grows with the containers that the directory is made of."""
-    return len(node.store.entries) + node.store.changes.loose_rows

@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 import anyio
 
-from ud_proto.accounts.claims import index_claims_in_use
+from ud_proto.access.uniqueness import index_claims_in_use
 from ud_server import housekeeping
 from ud_server.backup.route import add_backup_route
 from ud_server.console import add_console

@@ -1,5 +1,6 @@
 """How a daemon is to be served."""
 
+import re
 from collections.abc import Sequence
 from ipaddress import IPv4Network, IPv6Network
 from pathlib import Path
@@ -8,9 +9,11 @@ from attrs import field, frozen
 
 from ud_server.errors import StartupError
 from ud_server.net import Address, is_loopback
-from ud_server.records.settings import ANONYMOUS_BUDGET, CALLER_BUDGET, check_options
 
 DEFAULT_LISTEN = Address("127.0.0.1", 5389)
+# Requests a minute: for each address, and for each user or key-holding organisation.
+ANONYMOUS_BUDGET = 60
+CALLER_BUDGET = 5000
 
 
 @frozen(kw_only=True)
@@ -34,7 +37,7 @@ class Settings:
         exposed = not is_loopback(self.listen.host)
         if (self.tls_cert is None) != (self.tls_key is None):
             raise StartupError("--tls-cert and --tls-key go together")
-        check_options(
+        _check_records_options(
             self.records_db, self.records_files, self.records_rate, self.records_anonymous_rate
         )
         if self.ldaps_listen and self.tls_cert is None:
@@ -51,3 +54,14 @@ class Settings:
                 f"{self.listen} is beyond loopback, so it needs --tls-cert and --tls-key, "
                 "or --trusted-proxy naming a proxy that provides TLS"
             )
+
+
+def _check_records_options(database_url: str | None, files_url: str | None, *budgets: int) -> None:
+    if database_url and not re.match("postgres(ql)?://", database_url):
+        raise StartupError("--records-db takes a postgresql:// URL")
+    if database_url and not files_url:
+        raise StartupError("--records-db needs --records-files, so that every node finds each file")
+    if files_url and "://" in files_url and not files_url.startswith("s3://"):
+        raise StartupError("--records-files takes an s3:// URL or a folder")
+    if min(budgets) < 0:
+        raise StartupError("a rate of requests cannot be negative")

@@ -1,7 +1,7 @@
 from msgspec import msgpack
 
 from tests.accounts.company import outcome
-from ud_proto.directory import audit
+from ud_proto.store import audit
 from ud_proto.wal import load_snapshot, snapshot_pieces
 
 KIT, WRITER = "/Sales/kit", "/Sales/writer"

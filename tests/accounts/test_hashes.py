@@ -3,7 +3,7 @@ import pytest
 from tests.accounts.company import outcome
 from tests.accounts.test_logins import KIT, start_login
 from tests.core.harness import refusal
-from ud_proto.accounts import hashes
+from ud_proto.syntax import password_hashes
 
 PASSWORD = "sésame"
 # Made by libxcrypt's crypt(3) and by OpenLDAP's slappasswd.
@@ -37,7 +37,7 @@ def test_an_imported_hash_verifies_and_is_upgraded_without_ending_tokens(c, stor
     kit = c.login("kit", PASSWORD)
     assert stored_hash(c).startswith("{ARGON2}$argon2id$v=19$m=19456,t=2,p=1$")
     assert kit.works() and earlier.works()
-    assert hashes.verify(stored_hash(c), PASSWORD.encode())
+    assert password_hashes.verify(stored_hash(c), PASSWORD.encode())
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.accounts.company import HOUR, outcome
-from ud_proto.accounts.posix import POSIX_IDS
+from ud_proto.directory.posix_ids import POSIX_IDS
 
 KIT, BOSS = "/Sales/kit", "/Sales/boss"
 

@@ -4,11 +4,12 @@ import pytest
 
 from tests.accounts.company import HOUR, Company, outcome
 from tests.core.harness import refusal
-from ud_proto.accounts import hashes, throttle
-from ud_proto.accounts.tokens import MAX_TOKENS_PER_PRINCIPAL
 from ud_proto.api.dispatch import Pending
+from ud_proto.auth import throttle
+from ud_proto.auth.tokens import MAX_TOKENS_PER_PRINCIPAL
 from ud_proto.clock import Now
 from ud_proto.steps import Offload, run_inline
+from ud_proto.syntax import password_hashes
 
 KIT = "/Sales/kit"
 
@@ -16,7 +17,7 @@ KIT = "/Sales/kit"
 @pytest.fixture
 def cheap(monkeypatch):
     """For tests of what surrounds the hash."""
-    monkeypatch.setattr(hashes, "_MEMORY_KIB", 8)
+    monkeypatch.setattr(password_hashes, "_MEMORY_KIB", 8)
 
 
 def start_login(c, password):
@@ -51,8 +52,10 @@ def test_every_failure_looks_the_same_and_costs_one_hash(c, monkeypatch):
     c.put("/HR/hana", "Std-password", "{SSHA}" + "A" * 32)
     answers, costs = set(), []
     for name in ("hash_password", "_argon2"):
-        real = getattr(hashes, name)
-        monkeypatch.setattr(hashes, name, lambda *a, real=real: costs.append(1) or real(*a))
+        real = getattr(password_hashes, name)
+        monkeypatch.setattr(
+            password_hashes, name, lambda *a, real=real: costs.append(1) or real(*a)
+        )
     for login in ("kit", "nobody", "reader", "boss", "hana"):
         password = "right" if login == "boss" else "wrong"
         reply = c.holding(None).send("POST", "login", {"login": login, "password": password})

@@ -11,7 +11,7 @@ from random import Random
 import pytest
 
 from tests.accounts.company import HOUR, OU, Company, outcome
-from ud_proto.directory.entry import Stage
+from ud_proto.store.entry import Stage
 from ud_proto.syntax import parse_timestamp
 
 ROLES = ("readers", "passwordResetters", "writers", "admins")

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.accounts.company import outcome
-from ud_proto.accounts.claims import is_withheld
+from ud_proto.access.uniqueness import is_withheld
 
 KIT, HANA = "/Sales/kit", "/HR/hana"
 

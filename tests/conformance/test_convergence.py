@@ -11,8 +11,8 @@ from tests.conformance.wrong_servers import swap
 from tests.fabric.fleet import Fleet, linked
 from ud_client.cli import main
 from ud_client.conformance import RULES, check, probes, runner
-from ud_proto.directory import tree
 from ud_proto.merge import supersedes
+from ud_proto.store import tree
 
 CONVERGENCE = {name for name in RULES if name.startswith("converge.")}
 

@@ -13,10 +13,9 @@ from attrs import evolve
 
 from ud_proto import naming
 from ud_proto.api.http import Request
-from ud_proto.directory import attributes, deletion, placement, values
+from ud_proto.directory import attributes, deletion, placement, schema_usage, values
 from ud_proto.errors import NameInUse, SyntaxViolation
 from ud_proto.naming import names
-from ud_proto.schema import usage
 from ud_proto.syntax import endpoints, public_keys, scalars
 
 WRONG = {}
@@ -167,7 +166,7 @@ def shreds_by_deleting(patch, serve):
 
 @caught_by("schema.in-use")
 def deletes_a_definition_in_use(patch, serve):
-    swap(patch, usage.check_unused, lambda *_: None)
+    swap(patch, schema_usage.check_unused, lambda *_: None)
 
 
 @caught_by("facet.has-values")

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 from tests.core.harness import DAY, SCHEMA, Directory, Refused, as_values
-from ud_proto.directory.entry import Stage
 from ud_proto.naming import fold
+from ud_proto.store.entry import Stage
 from ud_proto.wal import load_snapshot, snapshot_pieces
 
 picks = st.integers(0, 30)

@@ -8,7 +8,7 @@ from tests.fabric.memory_net import guid, identity
 from ud_proto.gip.channel import Channel, ChannelState
 from ud_proto.gip.credit import MAX_MESSAGE_BYTES, MAX_WINDOW_BYTES, Inbox, Outbox
 from ud_proto.gip.frames import ProtocolError
-from ud_proto.gip.handshake import Refusal
+from ud_proto.gip.handshake import RejectReason
 
 CALLER, CALLEE = identity(1, Random(1)), identity(2, Random(2))
 
@@ -120,12 +120,15 @@ def test_a_replayed_conversation_never_opens():
 def test_the_domain_is_bound_into_the_handshake():
     a, b = call(caller=identity(1, Random(1), domain=guid(99))), answer()
     exchange(a, b)
-    assert a.refusal is b.refusal is Refusal.HANDSHAKE
+    assert a.refusal is b.refusal is RejectReason.HANDSHAKE
 
 
 @pytest.mark.parametrize(
     ("old", "new", "refusal"),
-    [(b"ud/test", b"ud/msgs", Refusal.HANDSHAKE), (b"\x01\x07ud", b"\x02\x07ud", Refusal.VERSION)],
+    [
+        (b"ud/test", b"ud/msgs", RejectReason.HANDSHAKE),
+        (b"\x01\x07ud", b"\x02\x07ud", RejectReason.VERSION),
+    ],
 )
 def test_the_clear_header_cannot_be_changed_on_the_way(old, new, refusal):
     a, b = call(), answer()

@@ -16,10 +16,10 @@ from ud_proto.gip.ident import Ident
 from ud_proto.gip.machines import Machine
 from ud_proto.gip.msgs import Messages
 from ud_proto.syntax import Endpoint
-from ud_server.clock import now
 from ud_server.fabric.driver import QuicDriver
 from ud_server.fabric.tls import dialling_configuration
 from ud_server.fabric.udp import UdpSocket
+from ud_server.runtime.clock import now
 
 pytestmark = pytest.mark.anyio
 

@@ -11,7 +11,7 @@ from tests.fabric.fleet import Fleet, digest, view
 from tests.fabric.raw_link import RawLink
 from tests.fabric.udp_relay import loopback_socket
 from ud_proto.gip.channel import Channel
-from ud_proto.gip.handshake import Identity, Refusal
+from ud_proto.gip.handshake import Identity, RejectReason
 from ud_proto.gip.keys import KeyPair, format_key, parse_key
 
 
@@ -52,10 +52,10 @@ def test_unknown_removed_and_foreign_keys_get_a_refusal_and_nothing_else(daemon,
         client.set(machine, "machineKey", [])
     before = digest(daemon)
     for channel, refusal in (
-        (call(daemon, KeyPair.generate(os.urandom), service), Refusal.KEY),
-        (call(daemon, removed, service), Refusal.KEY),
-        (call(daemon, known, service, domain=machine.id), Refusal.HANDSHAKE),
-        (call(daemon, known, "ud/other"), Refusal.SERVICE),
+        (call(daemon, KeyPair.generate(os.urandom), service), RejectReason.KEY),
+        (call(daemon, removed, service), RejectReason.KEY),
+        (call(daemon, known, service, domain=machine.id), RejectReason.HANDSHAKE),
+        (call(daemon, known, "ud/other"), RejectReason.SERVICE),
     ):
         with RawLink(port_of(daemon)) as link:
             link.write(0, channel.take_output())

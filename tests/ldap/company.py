@@ -10,7 +10,7 @@ import pytest
 
 import ud_server
 from ud_client import Client
-from ud_proto.accounts.hashes import SALT_BYTES, hash_password
+from ud_proto.syntax.password_hashes import SALT_BYTES, hash_password
 
 SUFFIX = "dc=ud,dc=internal"
 PEOPLE, GROUPS = f"OU=People,{SUFFIX}", f"OU=Groups,{SUFFIX}"

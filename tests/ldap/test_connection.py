@@ -8,13 +8,13 @@ from tests.core.harness import Directory, refusal
 from tests.ldap import wire
 from tests.ldap.company import PASSWORD, SUFFIX
 from tests.ldap.wire import Line, attribute_names, codes, responses
-from ud_proto.directory.effects import Change
 from ud_proto.directory.placement import place
 from ud_proto.ldap import ber
-from ud_proto.ldap.requests import ChangeKind
 from ud_proto.ldap.session import Tls
+from ud_proto.mapping.modifications import ModificationKind
 from ud_proto.merge import EXISTENCE, PLACEMENT, placement_value
 from ud_proto.steps import PAUSE
+from ud_proto.store.effects import Change
 
 KIT = f"cn=kit,{SUFFIX}"
 BIND = wire.bind(KIT, PASSWORD)
@@ -270,7 +270,10 @@ def test_the_last_change_to_a_password_decides():
         ber.sequence(
             ber.count(kind, 0x0A), ber.sequence(ber.text("userPassword"), ber.element(0x31, values))
         )
-        for kind, values in ((ChangeKind.REPLACE, ber.text("new")), (ChangeKind.DELETE, b""))
+        for kind, values in (
+            (ModificationKind.REPLACE, ber.text("new")),
+            (ModificationKind.DELETE, b""),
+        )
     ]
     line = bound(directory)
     assert codes(line.ask(wire.message(2, 0x66, ber.text(KIT), ber.sequence(*changes)))) == [0]

@@ -14,17 +14,17 @@ from tests.ldap import wire
 from tests.ldap.company import ADMIN, KIT, PASSWORD, populate, tool
 from tests.ldap.wire import codes
 from tests.server.certificates import self_signed
-from ud_proto.accounts.hashes import hash_password
-from ud_proto.accounts.passwords import write_password
+from ud_proto.auth.passwords import write_password
 from ud_proto.directory.attributes import edit_values
 from ud_proto.directory.creation import create
 from ud_proto.directory.lookup import root
 from ud_proto.directory.values import Value
-from ud_server.clock import now
+from ud_proto.syntax.password_hashes import hash_password
 from ud_server.daemon import Daemon
 from ud_server.domain import new_domain as new_domain_in
 from ud_server.ldap.server import Limits, serving_ldap
 from ud_server.net import Address, tls_context
+from ud_server.runtime.clock import now
 from ud_server.storage.boot import boot
 from ud_server.storage.memory import MemoryFolder
 

@@ -2,13 +2,13 @@
 
 from attrs import evolve
 
-from ud_proto.directory import tree
-from ud_proto.directory.ageing import Ageing
-from ud_proto.directory.journal import Journal
 from ud_proto.directory.node import Node
-from ud_proto.directory.store import Store
 from ud_proto.replication import intake, puller, session, wording
 from ud_proto.replication.discards import Discards
+from ud_proto.store import tree
+from ud_proto.store.ageing import Ageing
+from ud_proto.store.journal import Journal
+from ud_proto.store.store import Store
 from ud_proto.testing.link import End
 
 FAULTS = {}

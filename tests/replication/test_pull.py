@@ -5,14 +5,14 @@ from msgspec.structs import replace
 
 from tests.core.harness import DAY, SCHEMA, refusal
 from tests.replication.harness import Domain, Replica
-from ud_proto.directory.change_index import ChangeIndex
 from ud_proto.directory.creation import create
-from ud_proto.directory.effects import Change
 from ud_proto.directory.lookup import root
 from ud_proto.replication import ProtocolError
 from ud_proto.replication.intake import Intake
 from ud_proto.replication.messages import decode_message, encode_message
 from ud_proto.replication.sender import MAX_CHUNK_BYTES, read_records
+from ud_proto.store.change_index import ChangeIndex
+from ud_proto.store.effects import Change
 from ud_proto.testing.checks import check_converged
 
 OU = "organizationalUnit"

@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 
 from tests.core.harness import Directory, Refused
 from tests.search.test_search import names
-from ud_proto.directory import lazy_index
 from ud_proto.search.addresses import Addresses
-from ud_proto.search.indexes import Indexes
 from ud_proto.steps import finish
+from ud_proto.store import lazy_index
+from ud_proto.store.indexes import Indexes
 
 TEXTS = ["a", "A", "b", " a"]
 objects = st.integers(0, 4)
@@ -50,7 +50,7 @@ def test_indexes_and_cached_dns_agree_with_reading_everything(script):
         perform(d, guids, *step)
         for filter_ in ("(description=a)", "(name=a)", "(ou=b)"):
             assert names(d, filter_) == names(d, f"(!(!{filter_}))")
-        cached, fresh = d.store.companion(Addresses), Addresses(d.store)
+        cached, fresh = d.store.derived(Addresses), Addresses(d.store)
         for entry in filter(None, map(d.store.alive, guids)):
             known_dns.add(cached.dn(entry))
             assert cached.dn(entry) == fresh.dn(entry)
@@ -62,7 +62,7 @@ def test_writes_between_the_slices_of_a_build_are_not_lost(monkeypatch):
     monkeypatch.setattr(lazy_index, "_ENTRIES_PER_SLICE", 7)
     d = Directory()
     users = [d.create(f"/u{number}", email="old") for number in range(30)]
-    index = d.store.companion(Indexes).equality(d.store.schema.attribute_named("email"))
+    index = d.store.derived(Indexes).equality(d.store.schema.attribute_named("email"))
     build = index.build()
     for guid in users[::3]:
         next(build)

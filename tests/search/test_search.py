@@ -3,7 +3,7 @@ from urllib.parse import urlencode
 import pytest
 
 from tests.core.harness import SCHEMA, Directory, refusal
-from ud_proto.search.scene import Scene
+from ud_proto.search.read_view import ReadView
 
 SUFFIX = "dc=ud,dc=internal"
 SOON = "2027-01-15T09:00:00Z"  # an hour after the harness's clock starts
@@ -197,8 +197,8 @@ def test_equality_reads_only_the_matches(monkeypatch):
     d = company()
     for number in range(200):
         d.create(f"/Staff/u{number}", Std_loginShell=f"/bin/{number}")
-    read, subject = [], Scene.subject
-    monkeypatch.setattr(Scene, "subject", lambda s, e: read.append(e.name) or subject(s, e))
+    read, subject = [], ReadView.subject
+    monkeypatch.setattr(ReadView, "subject", lambda s, e: read.append(e.name) or subject(s, e))
     assert names(d, "(&(objectClass=person)(|(loginShell=/bin/7)(cn=u9)))") == "u7 u9"
     assert sorted(read) == ["u7", "u9"]
 

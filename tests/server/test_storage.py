@@ -9,9 +9,9 @@ from ud_proto.api.routes import feed
 from ud_proto.errors import ShuttingDown
 from ud_proto.steps import AwaitChange
 from ud_server import housekeeping
-from ud_server.clock import now
 from ud_server.domain import new_domain
 from ud_server.errors import StartupError
+from ud_server.runtime.clock import now
 from ud_server.storage import compactor
 from ud_server.storage.boot import boot
 from ud_server.storage.memory import MemoryFolder

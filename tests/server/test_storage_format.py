@@ -5,11 +5,11 @@ from typing import get_args
 
 import pytest
 
-from ud_proto.directory.audit import AuditRecord
-from ud_proto.directory.effects import Bookmark, Effect, Frame
-from ud_proto.directory.entry import Entry
-from ud_proto.directory.state import NodeState
 from ud_proto.merge import Atom
+from ud_proto.store.audit import AuditRecord
+from ud_proto.store.effects import Bookmark, Effect, Frame
+from ud_proto.store.entry import Entry
+from ud_proto.store.state import NodeState
 from ud_proto.wal.snapshot import _Head
 
 PAGE = Path(__file__).parents[2] / "docs" / "storage-format.md"

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ud_proto.ldap.ldif import LdifError, Modification, Rename, read_ldif, write_entry
+from ud_proto.mapping.ldif import LdifError, Modification, Rename, read_ldif, write_entry
 
 CLEAN = (
     "dn: cn=Zoë,dc=x\nsn:: w5Zyc3RlZA==\nmail: a@x\nmail: b@x\n\ndn: cn=b,dc=x\nsn: b\n".encode()

@@ -11,7 +11,7 @@ import pytest
 from benchmarks.data import DOMAIN, SUFFIX
 from benchmarks.slapd import Slapd
 from tests.daemons import Udd, free_port, new_domain
-from ud_proto.ldap.ldif import read_ldif
+from ud_proto.mapping.ldif import read_ldif
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("/usr/sbin/slapd") and shutil.which("ldapsearch")), reason="needs OpenLDAP"

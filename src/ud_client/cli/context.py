@@ -14,7 +14,7 @@ from ud_client.cli.data_dir import Server, serving
 from ud_client.cli.output import json_text, printable, table_lines
 from ud_client.cli.saved_logins import SavedLogin, saved_logins
 from ud_client.client import Client
-from ud_client.session import DEFAULT_TIMEOUT_S
+from ud_client.client_base import DEFAULT_TIMEOUT_S
 from ud_proto.errors import DirectoryError, NoSuchObject, SyntaxViolation, Unauthorized
 
 AnyClient = TypeVar("AnyClient", bound=Client)

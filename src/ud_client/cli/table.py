@@ -52,7 +52,10 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "import": (f"{_HERE}.importing:import_file", "load an LDIF or CSV file"),
     "export": (f"{_HERE}.exporting:export", "write the directory as LDIF, CSV or JSON Lines"),
     "backup": (f"{_HERE}.backup:backup", "save the running node to one verified file"),
-    "records": ("ud_client.records.cli:records", "push, pull and search collections of records"),
+    "records": (
+        "ud_client.cli.records.parser:records",
+        "push, pull and search collections of records",
+    ),
     "conformance": (f"{_HERE}.conformance:conformance", "test any server of the JSON API"),
     "simulate": (f"{_HERE}.simulate:simulate", "run a simulated fleet through random faults"),
     "vectors": (f"{_HERE}.conformance:vectors", "write test vectors for other implementations"),

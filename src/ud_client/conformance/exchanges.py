@@ -114,7 +114,7 @@ class Examiner:
             codes = dict.fromkeys(code for rule in broken for code in RULES[rule].codes)
             raise Violation(broken[0], f"the answer is {exchange}, not {' or '.join(codes)}")
         try:
-            msgspec.convert(exchange.document, replies.Refusal)
+            msgspec.convert(exchange.document, replies.ErrorReply)
         except msgspec.ValidationError as error:
             raise Violation("error.shape", f"the refusal has another shape: {error}") from None
         self.expect("error.shape", f"the status of {code}", exchange.status, STATUS_OF.get(code))

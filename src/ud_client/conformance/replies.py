@@ -17,7 +17,7 @@ class Identified(_Reply):
     id: str
 
 
-class Refusal(_Reply):
+class ErrorReply(_Reply):
     error: str
     message: str
 

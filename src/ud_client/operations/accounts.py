@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from ud_client.calls import exchange, fetch, json_call
-from ud_client.session import Session, operation
+from ud_client.client_base import ClientBase, operation
 from ud_client.steps import Call, Steps
 from ud_client.targets import Target, object_target
 from ud_client.values import to_text
@@ -22,7 +22,7 @@ from ud_proto.api.payloads.accounts import (
 )
 
 
-class AccountOperations(Session):
+class AccountOperations(ClientBase):
     @operation
     def login(self, login: str, password: str) -> Steps[LoginReply]:
         """Sign in, and use the new token from now on. Raises ``Unauthorized``, ``RateLimited``."""

@@ -1,16 +1,16 @@
 """Reading and writing values."""
 
 from ud_client.calls import MINIMAL, fetch
+from ud_client.client_base import ClientBase, operation
 from ud_client.operations.objects import ObjectOperations, precondition
 from ud_client.references import PathResolver, syntaxes
-from ud_client.session import Session, operation
 from ud_client.steps import Steps
 from ud_client.targets import Target, object_target
 from ud_client.values import Native, Values, from_text, to_inputs
 from ud_proto.api.payloads import EditRequest, MinimalReply, PutRequest
 
 
-class AttributeOperations(Session):
+class AttributeOperations(ClientBase):
     @operation
     def attributes(self, target: Target) -> Steps[dict[str, list[Native]]]:
         """The object's values as ``str``, ``int``, ``bool`` and ``datetime``, by attribute."""

@@ -6,8 +6,8 @@ from uuid import UUID
 from attrs import evolve
 
 from ud_client.calls import fetch
+from ud_client.client_base import ClientBase, operation
 from ud_client.references import PathResolver
-from ud_client.session import Session, operation
 from ud_client.steps import Steps
 from ud_client.targets import Target, address
 from ud_client.values import Values, to_attributes, to_inputs
@@ -69,7 +69,7 @@ class Batch:
         self._operations.append(DeleteOperation(address(target)))
 
 
-class BatchOperations(Session):
+class BatchOperations(ClientBase):
     @operation
     def batch(self, operations: Iterable[BatchOperation]) -> Steps[list[str]]:
         """Apply up to 1,000 writes together, and return the GUID that each one touched.

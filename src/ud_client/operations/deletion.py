@@ -3,8 +3,8 @@
 from datetime import datetime
 
 from ud_client.calls import exchange, fetch
+from ud_client.client_base import ClientBase, operation
 from ud_client.operations.objects import precondition
-from ud_client.session import Session, operation
 from ud_client.steps import Call, Steps
 from ud_client.targets import Target, address, object_target
 from ud_proto.api.payloads import GcReply, MorgueEntry, ObjectPayload, SubtreeCount
@@ -12,7 +12,7 @@ from ud_proto.errors import NoSuchObject
 from ud_proto.naming import fold
 
 
-class DeletionOperations(Session):
+class DeletionOperations(ClientBase):
     @operation
     def count_subtree(self, target: Target) -> Steps[SubtreeCount]:
         """How many objects a delete or a shred would take, this one included."""

@@ -1,7 +1,7 @@
 """Other machines: links to them, messages, syncing, and their joining and leaving."""
 
 from ud_client.calls import api_target, fetch
-from ud_client.session import Session, operation
+from ud_client.client_base import ClientBase, operation
 from ud_client.steps import Steps
 from ud_client.targets import Target, resolve
 from ud_proto.api.payloads.fabric import (
@@ -21,7 +21,7 @@ from ud_proto.api.payloads.fabric import (
 _PEER_PATIENCE_S = 15.0
 
 
-class FabricOperations(Session):
+class FabricOperations(ClientBase):
     @operation
     def fabric(self) -> Steps[FabricView]:
         """Each peer's link and lag, the channels, and recent events."""

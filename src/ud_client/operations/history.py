@@ -3,8 +3,8 @@
 from datetime import datetime
 
 from ud_client.calls import api_target, fetch
+from ud_client.client_base import ClientBase, iteration, operation
 from ud_client.errors import TransportError, UnexpectedReply
-from ud_client.session import Session, iteration, operation
 from ud_client.steps import Emit, Items, Sleep, Steps
 from ud_client.targets import Target, resolve
 from ud_client.values import to_text
@@ -15,7 +15,7 @@ _POLL_S = 30
 _FIRST_RETRY_S, _LONGEST_RETRY_S = 0.1, 5.0
 
 
-class HistoryOperations(Session):
+class HistoryOperations(ClientBase):
     @operation
     def changes(
         self, since: str | None = None, *, wait: float = 0, limit: int | None = None
@@ -60,7 +60,7 @@ class HistoryOperations(Session):
                 return
 
 
-def _next_page(session: Session, cursor: str, outage_s: float) -> Steps[ChangePage]:
+def _next_page(session: ClientBase, cursor: str, outage_s: float) -> Steps[ChangePage]:
     pause_s = _FIRST_RETRY_S
     while True:
         try:

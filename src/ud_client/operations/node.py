@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 
 from ud_client.calls import fetch, json_call
-from ud_client.session import Session, operation
+from ud_client.client_base import ClientBase, operation
 from ud_client.steps import Reply, Steps
 from ud_proto.api.payloads import JournalEntry, NodeStatus
 
 
-class NodeOperations(Session):
+class NodeOperations(ClientBase):
     @operation
     def node(self) -> Steps[NodeStatus]:
         """The node's identity, replication state and storage marks."""

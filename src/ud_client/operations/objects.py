@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from ud_client.calls import decoded, exchange, fetch
+from ud_client.client_base import ClientBase, iteration, operation
 from ud_client.references import PathResolver
-from ud_client.session import Session, iteration, operation
 from ud_client.steps import Call, Emit, Items, Steps
 from ud_client.targets import Target, object_target, read_target, resolve
 from ud_client.values import Values, to_attributes
@@ -21,7 +21,7 @@ def precondition(etag: str | None) -> dict[str, str]:
     return {} if etag is None else {"if-match": etag}
 
 
-class ObjectOperations(Session):
+class ObjectOperations(ClientBase):
     @operation
     def get(self, target: Target) -> Steps[ObjectPayload]:
         """The object. A tombstone is found by its GUID only. Raises ``NoSuchObject``."""

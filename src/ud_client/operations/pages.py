@@ -3,7 +3,7 @@
 from typing import TypeVar
 
 from ud_client.calls import api_target, decoded, exchange, fetch
-from ud_client.session import Session, iteration
+from ud_client.client_base import ClientBase, iteration
 from ud_client.steps import Call, Emit, Items
 from ud_client.targets import Target, resolve
 from ud_proto.api.payloads import (
@@ -19,7 +19,7 @@ T = TypeVar("T")
 DEFAULT_PAGE_SIZE = 5000
 
 
-class PagedOperations(Session):
+class PagedOperations(ClientBase):
     @iteration
     def iter_children(
         self, target: Target = "/", *, page_size: int = DEFAULT_PAGE_SIZE

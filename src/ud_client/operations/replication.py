@@ -1,13 +1,13 @@
 """Digests, conflicts, alarms and quarantine."""
 
 from ud_client.calls import api_target, exchange, fetch, json_call
-from ud_client.session import Session, operation
+from ud_client.client_base import ClientBase, operation
 from ud_client.steps import Steps
 from ud_proto.api.payloads import NodeStatus
 from ud_proto.api.payloads.replication import Alarm, Conflict, DigestParts, DigestReply
 
 
-class ReplicationOperations(Session):
+class ReplicationOperations(ClientBase):
     @operation
     def digest(self) -> Steps[str]:
         """A hash of the live objects, equal on nodes that have seen the same writes."""

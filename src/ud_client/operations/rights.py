@@ -4,21 +4,22 @@ from datetime import datetime
 from typing import Literal
 
 from ud_client.calls import fetch
+from ud_client.client_base import ClientBase, operation
 from ud_client.operations.attributes import AttributeOperations
-from ud_client.session import Session, operation
 from ud_client.steps import Steps
 from ud_client.targets import Target, object_target, resolve
 from ud_client.values import with_meta
-from ud_proto.access.levels import GRANT_LEVELS, ROLE_NAMES
 from ud_proto.api.payloads import MinimalReply
 from ud_proto.api.payloads.accounts import Explanation
+from ud_proto.schema.levels import ROLE_NAMES
+from ud_proto.schema.policies import GRANT_LEVELS
 
 Role = Literal["reader", "resetter", "writer", "admin"]
 
 GRANT_ATTRIBUTES = {ROLE_NAMES[level]: attribute for attribute, level in GRANT_LEVELS.items()}
 
 
-class RightsOperations(Session):
+class RightsOperations(ClientBase):
     @operation
     def grant(
         self, role: Role, principal: Target, container: Target, *, expiry: datetime | None = None

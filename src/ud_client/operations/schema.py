@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from ud_client.calls import fetch
+from ud_client.client_base import ClientBase, operation
 from ud_client.definitions import (
     SCHEMA_PATH,
     facet_name,
@@ -12,14 +13,13 @@ from ud_client.definitions import (
     split_wire_name,
 )
 from ud_client.operations.batch import send_batch
-from ud_client.session import Session, operation
 from ud_client.steps import Steps
 from ud_client.targets import resolve
 from ud_proto.api.payloads import AttributeSummary, BatchOperation, DeleteOperation, SchemaSummary
 from ud_proto.errors import NameInUse, NoSuchObject, UnknownAttribute
 
 
-class SchemaOperations(Session):
+class SchemaOperations(ClientBase):
     @operation
     def schema(self) -> Steps[SchemaSummary]:
         """The compiled schema."""

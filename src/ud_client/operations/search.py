@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from ud_client.calls import api_target, fetch
-from ud_client.session import Session, iteration, operation
+from ud_client.client_base import ClientBase, iteration, operation
 from ud_client.steps import Emit, Items, Steps
 from ud_client.targets import Target, address, resolve
 from ud_client.values import Scalar, to_text
@@ -13,7 +13,7 @@ from ud_proto.search import build_filter
 EVERYTHING = "(objectClass=*)"
 
 
-class SearchOperations(Session):
+class SearchOperations(ClientBase):
     @iteration
     def search(
         self,

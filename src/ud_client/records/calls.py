@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import orjson
 
 from ud_client.calls import api_target, decoded, json_call, refusal
-from ud_client.session import Session
+from ud_client.client_base import ClientBase
 from ud_client.steps import Call, Reply, Sleep, Steps
 from ud_proto.records import RecordsError
 
@@ -25,7 +25,7 @@ def split_name(collection: str) -> tuple[str, str]:
     return owner, slug
 
 
-class RecordsSession(Session):
+class RecordsSession(ClientBase):
     """Set ``on_rate_limit`` to wait out the rate limit; it is told each wait, in seconds."""
 
     on_rate_limit: Callable[[int], None] | None = None

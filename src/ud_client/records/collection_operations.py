@@ -7,19 +7,19 @@ from urllib.parse import urljoin
 from attrs import define
 
 from ud_client.calls import api_target
+from ud_client.client_base import iteration, operation
 from ud_client.records.calls import RecordsSession, collection_target, split_name
 from ud_client.records.payloads import (
-    Change,
     Collection,
     File,
     ListedCollection,
     Log,
     ManifestEntry,
     Record,
+    RecordChange,
     Version,
     VersionSummary,
 )
-from ud_client.session import iteration, operation
 from ud_client.steps import Call, Emit, Items, Read, Steps
 from ud_proto.records import verify_log
 
@@ -145,7 +145,7 @@ class CollectionOperations(RecordsSession):
     @iteration
     def diff(
         self, collection: str, version: str = "latest", *, since: str | None = None
-    ) -> Items[Change]:
+    ) -> Items[RecordChange]:
         """The changes since another version, by default the one before."""
         version = yield from self._pinned(collection, version)
         query: dict[str, Any] = {"from": since and (yield from self._pinned(collection, since))}
@@ -153,7 +153,7 @@ class CollectionOperations(RecordsSession):
             target = collection_target(collection, "versions", version, "diff", **query, limit=5000)
             page = yield from self._json("GET", target)
             changes = [
-                Change(kind, each["id"], each["type"], each.get("data"))
+                RecordChange(kind, each["id"], each["type"], each.get("data"))
                 for kind in ("added", "updated", "removed")
                 for each in page[kind]
             ]

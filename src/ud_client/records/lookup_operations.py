@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from ud_client.calls import api_target, decoded, json_call
+from ud_client.client_base import operation
 from ud_client.records.calls import RecordsSession
 from ud_client.records.payloads import (
     FirstAppearance,
@@ -12,7 +13,6 @@ from ud_client.records.payloads import (
     Record,
     SchemaDetails,
 )
-from ud_client.session import operation
 from ud_client.steps import Reply, Steps
 from ud_proto.records.limits import MAX_BATCH_HASHES
 

@@ -92,7 +92,7 @@ class Record:
 
 
 @define
-class Change:
+class RecordChange:
     """``change`` is added, updated or removed. A removal has no ``data``."""
 
     change: str

@@ -6,9 +6,9 @@ from typing import Any
 import orjson
 
 from ud_client.calls import decoded
+from ud_client.client_base import operation
 from ud_client.records.calls import RecordsSession, collection_target, records_error
 from ud_client.records.payloads import Committed, PushSession
-from ud_client.session import operation
 from ud_client.steps import Call, Reply, Sleep, Steps
 from ud_proto.records import RecordsError, canonical, sha256_hex
 from ud_proto.records.scan import resendable

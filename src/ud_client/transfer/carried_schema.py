@@ -11,8 +11,9 @@ from ud_client.transfer.snapshot import Snapshot
 from ud_client.values import Values, with_meta
 from ud_proto.api.payloads import CreateOperation, SchemaSummary
 from ud_proto.errors import SchemaViolation
+from ud_proto.schema.standard import BINARY, PREFIX
 
-_DETAILS = ("description", "displayName", "Std-binary")
+_DETAILS = ("description", "displayName", BINARY)
 
 
 @define
@@ -112,4 +113,4 @@ def _definitions(
 
 
 def _is_own(wire_name: str) -> bool:
-    return "-" in wire_name and not wire_name.startswith("Std-")
+    return "-" in wire_name and not wire_name.startswith(PREFIX)

@@ -16,8 +16,9 @@ from ud_client.transfer.carried_schema import CarriedSchema, definition_ids, rec
 from ud_client.transfer.foreign import SYNONYMS
 from ud_client.transfer.snapshot import Snapshot
 from ud_proto.api.payloads import AttributeSummary, CreateOperation
-from ud_proto.search.ldap_attributes import STANDARD_ATTRIBUTES, is_ldap_name
-from ud_proto.search.ldap_classes import ldap_name
+from ud_proto.mapping.standard_attributes import STANDARD_ATTRIBUTES, is_ldap_name
+from ud_proto.mapping.standard_classes import ldap_name
+from ud_proto.schema.standard import BINARY, PREFIX
 
 NAMESPACE = "Imported"
 _MAX_STEM = 100
@@ -49,7 +50,7 @@ class Catalogue:
         self._index(self.schema.attributes)
         for attribute in self.schema.attributes:
             held = snapshot.objects.get(attribute.id)
-            if held and held.attributes.get("Std-binary") == ["true"]:
+            if held and held.attributes.get(BINARY) == ["true"]:
                 self.binary.add(attribute.name)
 
     def find(self, description: str) -> AttributeSummary | None:
@@ -70,7 +71,7 @@ class Catalogue:
         self._operations += operations
         self._index(self.schema.attributes[known:])
         for attribute in self.schema.attributes[known:]:
-            if carried.details.get(attribute.name, {}).get("Std-binary") == ["true"]:
+            if carried.details.get(attribute.name, {}).get(BINARY) == ["true"]:
                 self.binary.add(attribute.name)
         self.defined += [
             f"{write.parent.rpartition('/')[2]}-{write.name}: {write.class_}"
@@ -94,7 +95,7 @@ class Catalogue:
             singleValued=False,
             matching=matching,
             aliases=description,
-            **{"Std-binary": True if binary else []},
+            **{BINARY: True if binary else []},
         )
         attribute = AttributeSummary(
             str(write.id), name, syntax, False, matching, [description], []
@@ -130,7 +131,7 @@ class Catalogue:
     def _index(self, attributes: Iterable[AttributeSummary]) -> None:
         # Where two share an alias, the directory's own definitions keep it.
         for attribute in sorted(
-            attributes, key=lambda one: not one.name.startswith("Std-") and "-" in one.name
+            attributes, key=lambda one: not one.name.startswith(PREFIX) and "-" in one.name
         ):
             self.attributes[attribute.name] = attribute
             self._by_description[attribute.name.lower()] = attribute

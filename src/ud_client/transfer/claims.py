@@ -1,43 +1,44 @@
 """Logins, handles and POSIX ids: each may have one holder once the import is done."""
 
+from ud_client.transfer.desired_state import DesiredEntry
 from ud_client.transfer.links import Link, link_to
 from ud_client.transfer.report import Findings
 from ud_client.transfer.snapshot import Snapshot
 from ud_client.transfer.tree import Entry
-from ud_client.transfer.wanted import Wanted
-from ud_proto.accounts.unique import UNIQUE, check_form, is_claim
 from ud_proto.errors import SyntaxViolation
 from ud_proto.naming import fold
+from ud_proto.schema.policies import POLICIES, UNIQUE
+from ud_proto.schema.standard import LOGIN, PREFIX
 
 
 def check_claims(
-    wanted: list[Wanted], snapshot: Snapshot, update: bool, findings: Findings
+    desired: list[DesiredEntry], snapshot: Snapshot, update: bool, findings: Findings
 ) -> dict[str, Link]:
     """Returns the holder of each folded login."""
     claiming = [
-        one for one in wanted if one.entry.deleted_at or not one.values.keys().isdisjoint(UNIQUE)
+        one for one in desired if one.entry.deleted_at or not one.values.keys().isdisjoint(UNIQUE)
     ]
     holders = {name: _holders(name, claiming, snapshot, update, findings) for name in UNIQUE}
     return {
         login: link_to(holder) if isinstance(holder, Entry) else holder
-        for login, holder in holders["Std-uid"].items()
+        for login, holder in holders[LOGIN].items()
     }
 
 
 def _holders(
-    name: str, wanted: list[Wanted], snapshot: Snapshot, update: bool, findings: Findings
+    name: str, desired: list[DesiredEntry], snapshot: Snapshot, update: bool, findings: Findings
 ) -> dict[str, Entry | str]:
     holders: dict[str, Entry | str] = {
         fold(value): held.id
         for held in snapshot.objects.values()
         for value in held.attributes.get(name, ())
-        if is_claim(name, held.class_ == "group")
+        if POLICIES[name].claims(held.class_ == "group")
     }
-    concerned = [one for one in wanted if name in one.values or one.entry.deleted_at]
+    concerned = [one for one in desired if name in one.values or one.entry.deleted_at]
     # In the order of the writes, since a file may free a value and then use it.
     for one in sorted(concerned, key=lambda one: one.entry.deleted_at or one.entry.last_line()):
         entry = one.entry
-        if not is_claim(name, entry.class_ == "group"):
+        if not POLICIES[name].claims(entry.class_ == "group"):
             continue
         if entry.held and name in entry.held.attributes:
             if not (update or entry.deleted_at or name in one.replaced):
@@ -46,7 +47,7 @@ def _holders(
         for value in () if entry.deleted_at else one.values[name]:
             holder = holders.setdefault(fold(value), entry)
             if problem := _problem(name, value, None if holder is entry else holder, snapshot):
-                findings.problems.append(entry.finding(problem, name.removeprefix("Std-")))
+                findings.problems.append(entry.finding(problem, name.removeprefix(PREFIX)))
     return holders
 
 
@@ -57,9 +58,10 @@ def _problem(name: str, value: str, rival: Entry | str | None, snapshot: Snapsho
             if isinstance(rival, Entry)
             else snapshot.objects[rival].path
         )
-        return f"{where} has the {name.removeprefix('Std-')} {value!r} already"
+        return f"{where} has the {name.removeprefix(PREFIX)} {value!r} already"
     try:
-        check_form(name, value)
+        if check := POLICIES[name].check:
+            check(value)
     except SyntaxViolation as error:
         return str(error)
     return None

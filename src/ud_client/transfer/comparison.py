@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from attrs import evolve
 
 from ud_client.transfer.catalogue import Catalogue
+from ud_client.transfer.desired_state import DesiredEntry, match_key
 from ud_client.transfer.links import Link, Links, link_to
-from ud_client.transfer.passwords import PASSWORD
 from ud_client.transfer.placement import legal_name
 from ud_client.transfer.report import Findings
 from ud_client.transfer.snapshot import Snapshot, parent_path
 from ud_client.transfer.tree import Entry
-from ud_client.transfer.wanted import Wanted, match_key
 from ud_client.transfer.writes import Create, Delete, Edit, Move, SetPassword, Write, edits
-from ud_proto.schema.standard import GRANTS
+from ud_proto.schema.policies import GRANT_LEVELS
+from ud_proto.schema.standard import PASSWORD
 
 _SYSTEM_PATHS = ("/Configuration", "/LostAndFound", "/Domain Controllers")
 
@@ -31,16 +31,16 @@ class Comparison:
         self.needed: dict[str, set[str]] = {}  # the attributes that each class must hold
         self._catalogue, self._snapshot = catalogue, snapshot
         self._update, self._findings = update, findings
-        self._implied: dict[Entry, Wanted] = {}
+        self._implied: dict[Entry, DesiredEntry] = {}
         self._leaving: dict[str, Entry] = {}  # by GUID: deleted or moved
         self._moved: list[Entry] = []
 
     def join(
-        self, memberships: list[tuple[Entry, str]], wanted: list[Wanted], links: Links
+        self, memberships: list[tuple[Entry, str]], desired: list[DesiredEntry], links: Links
     ) -> None:
         """Put entries in the groups that their rows name. Call it before ``take``."""
         in_file = (
-            {link_to(one.entry): one for one in wanted if one.entry.record} if memberships else {}
+            {link_to(one.entry): one for one in desired if one.entry.record} if memberships else {}
         )
         joining: dict[Link, list[Entry]] = {}
         for entry, name in memberships:
@@ -63,19 +63,19 @@ class Comparison:
                 self.links += edits(stand_in, stand_in.line, "member", add, (), {})
                 self.counts["links"] += len(add)
 
-    def take(self, wanted: Wanted) -> None:
+    def take(self, desired: DesiredEntry) -> None:
         """Parents come before their children."""
-        entry = wanted.entry
+        entry = desired.entry
         if entry.deleted_at:
             self._delete(entry)
         elif entry.held:
-            self._change(wanted)
+            self._change(desired)
         elif entry.record:
-            self._create(wanted, entry.record.line)
+            self._create(desired, entry.record.line)
         elif entry.changes:
             self._findings.problems.append(entry.finding("there is no such entry to change"))
         else:
-            self._implied[entry] = wanted
+            self._implied[entry] = desired
 
     def finish(self) -> None:
         """Check what depends on the changes to other entries."""
@@ -95,21 +95,21 @@ class Comparison:
                         parent.finding(f"it cannot be deleted while it has {held.path}")
                     )
 
-    def _create(self, wanted: Wanted, line: int) -> None:
-        entry = wanted.entry
+    def _create(self, desired: DesiredEntry, line: int) -> None:
+        entry = desired.entry
         assert entry.parent
         self._require(entry.parent, entry, line)
-        values = wanted.values
-        if wanted.changes:
-            values = wanted.values = {name: texts for name, texts in values.items() if texts}
+        values = desired.values
+        if desired.changes:
+            values = desired.values = {name: texts for name, texts in values.items() if texts}
         # A rename in the same file has been played through, and may have waited for its name.
         line = entry.former[-1].line if entry.former else line
-        self.writes.append(Create(entry, line, entry.parent, values, wanted.meta))
+        self.writes.append(Create(entry, line, entry.parent, values, desired.meta))
         self.counts["created"] += 1
         self.counts["passwords"] += PASSWORD in values
-        self._need(wanted)
-        for name, links in wanted.links.items():
-            self._link(wanted, name, links, ())
+        self._need(desired)
+        for name, links in desired.links.items():
+            self._link(desired, name, links, ())
 
     def _require(self, parent: Entry, child: Entry, line: int) -> None:
         if parent.held:
@@ -121,10 +121,10 @@ class Comparison:
             self._findings.problems.append(
                 child.finding(f"line {parent.deleted_at} deletes its parent")
             )
-        elif wanted := self._implied.pop(parent, None):
+        elif desired := self._implied.pop(parent, None):
             reason = f"is not in the file, and becomes the empty OU {parent.path()}"
             self._findings.notes.append(parent.finding(reason))
-            self._create(wanted, line)
+            self._create(desired, line)
 
     def _delete(self, entry: Entry) -> None:
         if entry.held is None:
@@ -142,17 +142,17 @@ class Comparison:
         self._leaving[entry.held.id] = entry
         return True
 
-    def _change(self, wanted: Wanted) -> None:
-        entry, before = wanted.entry, len(self.writes) + len(self.links)
+    def _change(self, desired: DesiredEntry) -> None:
+        entry, before = desired.entry, len(self.writes) + len(self.links)
         if not (entry.record or entry.changes):
             return
         line = entry.last_line()
         if entry.former:
             self._move(entry)
-        if PASSWORD in wanted.values:
+        if PASSWORD in desired.values:
             passwords, replaces = (
-                wanted.values[PASSWORD],
-                self._update or PASSWORD in wanted.replaced,
+                desired.values[PASSWORD],
+                self._update or PASSWORD in desired.replaced,
             )
             self.writes.append(SetPassword(entry, line, passwords, replaces))
             if replaces:
@@ -162,15 +162,15 @@ class Comparison:
                 before += 1
                 reason = "where the user exists and has had one; only --update replaces it"
                 self._findings.omitted["userPassword", reason] += 1
-        names = sorted({*wanted.values, *wanted.replaced} - {PASSWORD, *wanted.links})
+        names = sorted({*desired.values, *desired.replaced} - {PASSWORD, *desired.links})
         # A facet is attached before the values that it permits are written.
         for name in sorted(names, key=lambda name: name != "attachedFacets"):
-            if name in wanted.values or self._catalogue.attributes[name].syntax != "reference":
-                add, remove = self._difference(wanted, name, wanted.values.get(name, []))
-                self.writes += edits(entry, line, name, add, remove, wanted.meta)
-        for name, links in wanted.links.items():
-            self._link(wanted, name, *self._difference(wanted, name, links))
-        self._need(wanted)
+            if name in desired.values or self._catalogue.attributes[name].syntax != "reference":
+                add, remove = self._difference(desired, name, desired.values.get(name, []))
+                self.writes += edits(entry, line, name, add, remove, desired.meta)
+        for name, links in desired.links.items():
+            self._link(desired, name, *self._difference(desired, name, links))
+        self._need(desired)
         self.counts["changed" if len(self.writes) + len(self.links) > before else "unchanged"] += 1
 
     def _move(self, entry: Entry) -> None:
@@ -189,12 +189,12 @@ class Comparison:
             self.writes.append(Move(entry, left.line, parent, name))
 
     def _difference(
-        self, wanted: Wanted, name: str, values: Sequence[Link]
+        self, desired: DesiredEntry, name: str, values: Sequence[Link]
     ) -> tuple[list[Link], list[Link]]:
         """What to add and what to remove."""
-        entry, attribute = wanted.entry, self._catalogue.attributes[name]
+        entry, attribute = desired.entry, self._catalogue.attributes[name]
         held = entry.held.attributes.get(name, []) if entry.held else []
-        if self._update or name in wanted.replaced:
+        if self._update or name in desired.replaced:
             present, kept = set(held), set(values)
             return [one for one in values if one not in present], [
                 one for one in held if one not in kept
@@ -207,25 +207,29 @@ class Comparison:
             return [], []
         return add, []
 
-    def _link(self, wanted: Wanted, name: str, add: Sequence[Link], remove: Sequence[Link]) -> None:
-        entry = wanted.entry
-        self.links += edits(entry, entry.line, name, add, remove, wanted.meta)
+    def _link(
+        self, desired: DesiredEntry, name: str, add: Sequence[Link], remove: Sequence[Link]
+    ) -> None:
+        entry = desired.entry
+        self.links += edits(entry, entry.line, name, add, remove, desired.meta)
         self.counts["links"] += len(add)
-        if add and name in GRANTS:
+        if add and name in GRANT_LEVELS:
             self._findings.notes.append(entry.finding(f"grants {name} to {len(add):,}"))
 
-    def _need(self, wanted: Wanted) -> None:
-        entry = wanted.entry
+    def _need(self, desired: DesiredEntry) -> None:
+        entry = desired.entry
         needed = self.needed.get(entry.class_) or self.needed.setdefault(entry.class_, set())
-        if not (entry.held or wanted.links or "attachedFacets" in wanted.values):
-            needed.update(wanted.values)
+        if not (entry.held or desired.links or "attachedFacets" in desired.values):
+            needed.update(desired.values)
             return
         held = entry.held.attributes if entry.held else {}
-        attached = {*wanted.values.get("attachedFacets", ()), *held.get("attachedFacets", ())}
+        attached = {*desired.values.get("attachedFacets", ()), *held.get("attachedFacets", ())}
         facets = (
             [facet for facet in self._catalogue.schema.facets if facet.id in attached]
             if attached
             else []
         )
-        given = {name for name, values in (*wanted.values.items(), *wanted.links.items()) if values}
+        given = {
+            name for name, values in (*desired.values.items(), *desired.links.items()) if values
+        }
         needed.update(given - {member.name for facet in facets for member in facet.attributes})

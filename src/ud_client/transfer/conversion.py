@@ -8,12 +8,12 @@ from typing import NamedTuple
 from ud_client.transfer import foreign
 from ud_client.transfer.catalogue import Catalogue, usual_spelling
 from ud_client.transfer.links import Login
-from ud_client.transfer.passwords import PASSWORD
 from ud_client.transfer.report import Findings
 from ud_client.transfer.tree import Entry
 from ud_proto.api.payloads import AttributeSummary
 from ud_proto.errors import SyntaxViolation
-from ud_proto.ldap.ldif import LdifValue
+from ud_proto.mapping.ldif import LdifValue
+from ud_proto.schema.standard import PASSWORD
 from ud_proto.syntax import MAX_VALUE_BYTES, SYNTAXES
 
 _RANGE = re.compile(r";range=\d+-(\d+|\*)", re.IGNORECASE)
@@ -31,7 +31,7 @@ class Rule(NamedTuple):
     is_plain_text: bool = False
 
 
-class Change(NamedTuple):
+class AttributeEdit(NamedTuple):
     operation: str
     attribute: str
     values: list[str]
@@ -87,7 +87,7 @@ class Converter:
                 )
         return converted
 
-    def changes(self, entry: Entry) -> list[Change]:
+    def changes(self, entry: Entry) -> list[AttributeEdit]:
         """What the entry's change records ask, in order."""
         changes = []
         for record in entry.changes:
@@ -96,7 +96,7 @@ class Converter:
                     texts = self._converted(entry, description, given, convert)
                     # To delete no values would be to delete them all.
                     if texts or not given or operation == "replace":
-                        changes.append(Change(operation, attribute, texts))
+                        changes.append(AttributeEdit(operation, attribute, texts))
         return changes
 
     def _converted(

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.csv_cells import BASE64_OPTION
 from ud_client.transfer.foreign import META_TYPE
+from ud_proto.schema.standard import PREFIX
 
 # Columns that place a row, where the others give it values.
 PATH, DN, NAME, PARENT, CLASS, ID, GROUPS = "path", "dn", "name", "parent", "class", "id", "groups"
@@ -44,7 +45,7 @@ class Columns:
         self._known: dict[str, str] = {}
         for attribute in catalogue.attributes.values():
             if not attribute.name.startswith("Imported-"):
-                names = [attribute.name, attribute.name.removeprefix("Std-"), *attribute.aliases]
+                names = [attribute.name, attribute.name.removeprefix(PREFIX), *attribute.aliases]
                 self._known |= dict.fromkeys(map(squeezed, names), catalogue.description(attribute))
         for column, headings in _HEADINGS.items():
             self._known |= dict.fromkeys(headings.split(), column)

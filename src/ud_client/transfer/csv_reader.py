@@ -14,7 +14,7 @@ from ud_client.transfer.foreign import GROUPS_TYPE
 from ud_client.transfer.placement import UNIT
 from ud_client.transfer.report import Finding, Findings, InvalidFile
 from ud_client.transfer.tree import UNTYPED
-from ud_proto.ldap.ldif import LdifValue, Record
+from ud_proto.mapping.ldif import LdifValue, Record
 from ud_proto.naming import escape_dn_value, parse_guid, split_path
 
 _DELIMITERS = ",;\t|"

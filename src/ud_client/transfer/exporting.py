@@ -13,18 +13,19 @@ from ud_client.targets import Target, read_target, resolve
 from ud_client.transfer.carried_schema import carry
 from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.csv_cells import BASE64_OPTION, to_cell
+from ud_client.transfer.desired_state import ValueMeta
 from ud_client.transfer.excerpt import take_excerpt
 from ud_client.transfer.foreign import META_TYPE, SCHEMA_TYPE
-from ud_client.transfer.ldap_shape import CN, OBJECT_CLASS, RDN_TYPE, SHAPE, marks
+from ud_client.transfer.ldap_shape import SHAPE, marks
 from ud_client.transfer.placement import class_of
 from ud_client.transfer.snapshot import Snapshot, is_within, parent_path
-from ud_client.transfer.wanted import ValueMeta
 from ud_proto.api.converters import encode, to_json_value
 from ud_proto.api.payloads import ObjectPayload, SearchHit
-from ud_proto.ldap.ldif import LdifValue, write_entry
+from ud_proto.mapping.ldif import LdifValue, write_entry
+from ud_proto.mapping.standard_attributes import NAMING_TYPES
+from ud_proto.mapping.standard_classes import shown_classes
 from ud_proto.naming import escape_dn_value, parse_dn
-from ud_proto.search.ldap_attributes import NAMING_TYPES
-from ud_proto.search.ldap_classes import shown_classes
+from ud_proto.schema.standard import COMMON_NAME, OBJECT_CLASS, RDN_TYPE
 
 _BORN_WITH_DOMAIN = ("/LostAndFound", "/Domain Controllers")
 
@@ -168,8 +169,8 @@ class Export:
         return _listed_classes(found.class_, stored, marked, is_root=found.path == "/")
 
     def _add_naming(self, found: SearchHit, attributes: dict[str, list[LdifValue]]) -> None:
-        if CN in found.attributes:
-            attributes["cn"] = [*found.attributes[CN]]
+        if COMMON_NAME in found.attributes:
+            attributes["cn"] = [*found.attributes[COMMON_NAME]]
         elif self._prefixes.get(found.class_) == "CN" and found.path != "/":
             attributes["cn"] = [found.path.rpartition("/")[2]]
         for rdn in parse_dn(self._dn(found.path))[:1]:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable
 from uuid import UUID
 
-from ud_proto.ldap.ldif import LdifValue
+from ud_proto.mapping.ldif import LdifValue
+from ud_proto.schema.standard import ACCOUNT_EXPIRES, COMMON_NAME, DISABLED, OBJECT_CLASS, SSH_KEY
 from ud_proto.syntax import SYNTAXES, format_timestamp
 from ud_proto.syntax.generalized_time import from_generalized_time
 
@@ -49,10 +50,10 @@ SECRET_NAME = re.compile("(pass(word|wort|wd|phrase|code)|pwd|secret|privatekey)
 SYNONYMS = {
     "uniquemember": "member",
     "memberuid": "member",
-    "cn": "Std-cn",
-    "objectclass": "Std-objectClass",
-    "nssshpublickey": "Std-sshPublicKey",
-    "ipasshpubkey": "Std-sshPublicKey",
+    "cn": COMMON_NAME,
+    "objectclass": OBJECT_CLASS,
+    "nssshpublickey": SSH_KEY,
+    "ipasshpubkey": SSH_KEY,
 }
 
 
@@ -95,9 +96,9 @@ def _file_time(text: str) -> str | None:
 
 # An account that could not sign in there must not be able to here.
 ACCOUNT_STATES: dict[str, tuple[str, Callable[[str], str | None]]] = {
-    "nsaccountlock": ("Std-disabled", _if_true),
-    "useraccountcontrol": ("Std-disabled", _account_control),
-    "pwdaccountlockedtime": ("Std-disabled", lambda _: "true"),
-    "accountexpires": ("Std-accountExpires", _file_time),
-    "pwdendtime": ("Std-accountExpires", lambda text: SYNTAXES["timestamp"](rfc_3339(text))),
+    "nsaccountlock": (DISABLED, _if_true),
+    "useraccountcontrol": (DISABLED, _account_control),
+    "pwdaccountlockedtime": (DISABLED, lambda _: "true"),
+    "accountexpires": (ACCOUNT_EXPIRES, _file_time),
+    "pwdendtime": (ACCOUNT_EXPIRES, lambda text: SYNTAXES["timestamp"](rfc_3339(text))),
 }

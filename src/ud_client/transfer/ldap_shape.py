@@ -5,11 +5,11 @@ from functools import lru_cache
 
 from ud_client.transfer.catalogue import usual_spelling
 from ud_client.transfer.tree import UNTYPED, Entry
-from ud_proto.search.ldap_attributes import NAMING_TYPES
-from ud_proto.search.ldap_classes import MARKS, shown_classes
+from ud_proto.mapping.standard_attributes import NAMING_TYPES
+from ud_proto.mapping.standard_classes import MARKS, shown_classes
+from ud_proto.schema.standard import COMMON_NAME, OBJECT_CLASS, RDN_TYPE
 
-CN, OBJECT_CLASS, RDN_TYPE = "Std-cn", "Std-objectClass", "Std-rdnType"
-SHAPE = (CN, OBJECT_CLASS, RDN_TYPE)
+SHAPE = (COMMON_NAME, OBJECT_CLASS, RDN_TYPE)
 
 
 @lru_cache(maxsize=256)
@@ -45,8 +45,8 @@ def trim_shape(entry: Entry, values: dict[str, list[str]], prefix: str | None) -
         held = {**entry.held.attributes, **values} if entry.held else values
         if stored := _fewest_classes(entry.class_, tuple(classes), marks(entry.class_, held)):
             values[OBJECT_CLASS] = list(stored)
-    if values.get(CN) == [entry.name] and prefix == "CN":
-        del values[CN]
+    if values.get(COMMON_NAME) == [entry.name] and prefix == "CN":
+        del values[COMMON_NAME]
     # In its own case, since applications compare DNs as text.
     kind = entry.rdn.type
     is_named_here = entry.record or entry.former or not entry.held

@@ -5,7 +5,9 @@ import re
 
 from ud_client.transfer.report import Findings
 from ud_client.transfer.tree import Entry
-from ud_proto.accounts.hashes import (
+from ud_proto.errors import SyntaxViolation
+from ud_proto.schema.standard import LOGIN, UID_NUMBER
+from ud_proto.syntax.password_hashes import (
     SALT_BYTES,
     check_hash,
     check_new_password,
@@ -13,9 +15,6 @@ from ud_proto.accounts.hashes import (
     looks_hashed,
     password_bytes,
 )
-from ud_proto.errors import SyntaxViolation
-
-PASSWORD = "Std-password"
 
 _CLEAR_SCHEME = re.compile(r"\{(CLEARTEXT|CLEAR|PLAIN)\}", re.IGNORECASE)
 # As a clear password, each of these would be one that anybody could type.
@@ -64,7 +63,7 @@ def _checked(text: str) -> str:
 
 def is_service_account(entry: Entry, values: dict[str, list[str]]) -> bool:
     """A guess, for the report alone: it has a password, and does not look like a person's."""
-    is_a_person = "Std-uid" in values and ("surname" in values or "Std-uidNumber" in values)
+    is_a_person = LOGIN in values and ("surname" in values or UID_NUMBER in values)
     in_service_unit = (
         entry.parent and entry.parent.parent and _SERVICE_UNITS.search(entry.parent.name)
     )

@@ -10,10 +10,10 @@ from ud_client.transfer.snapshot import Snapshot, is_within
 from ud_client.transfer.tree import UNTYPED, Entry, Tree, lineage
 from ud_proto.api.payloads import SchemaSummary, SearchHit
 from ud_proto.errors import InvalidName
-from ud_proto.ldap.ldif import LdifValue, Record
+from ud_proto.mapping.ldif import LdifValue, Record
+from ud_proto.mapping.standard_classes import ldap_name, native_class
 from ud_proto.naming import MAX_NAME_BYTES, MAX_TREE_DEPTH, Rdn, check_name, fold
 from ud_proto.schema.ids import DEFINITION_CLASSES
-from ud_proto.search.ldap_classes import ldap_name, native_class
 
 UNIT = "organizationalUnit"
 _GEOGRAPHIC_TYPES = ("o", "c", "l", "st")

@@ -12,22 +12,23 @@ from ud_client.transfer.comparison import Comparison
 from ud_client.transfer.conversion import Converter, without_range
 from ud_client.transfer.csv_columns import Columns
 from ud_client.transfer.csv_reader import read_csv
+from ud_client.transfer.desired_state import DesiredEntry, DesiredStateBuilder
 from ud_client.transfer.foreign import GROUPS_TYPE, META_TYPE, SCHEMA_TYPE
 from ud_client.transfer.ldap_shape import complete_naming
 from ud_client.transfer.links import Links
-from ud_client.transfer.passwords import PASSWORD, is_service_account, usable_password
+from ud_client.transfer.passwords import is_service_account, usable_password
 from ud_client.transfer.placement import Placement, find_suffix
 from ud_client.transfer.report import Finding, Findings, InvalidFile, Report, by_line
 from ud_client.transfer.snapshot import Snapshot
 from ud_client.transfer.survey import define_unknown
 from ud_client.transfer.tree import Entry, Tree, rdn_key
-from ud_client.transfer.wanted import Settler, Wanted
 from ud_client.transfer.writes import Define, Stage, in_stages
 from ud_proto.api.converters import decode_request
 from ud_proto.api.payloads import SearchHit
 from ud_proto.errors import DirectoryError
-from ud_proto.ldap.ldif import NOT_UTF_8, LdifError, Record, read_ldif
+from ud_proto.mapping.ldif import NOT_UTF_8, LdifError, Record, read_ldif
 from ud_proto.naming import parse_dn
+from ud_proto.schema.standard import PASSWORD
 
 _ENCODING_HINT = ": name its encoding with --encoding, such as cp1252 or utf-16"
 
@@ -79,10 +80,10 @@ class _Planner:
         placement = self._place(tree, top)
         links = Links(tree, placement, snapshot, by_name=self._options.format == "csv")
         memberships = self._take_memberships(placement.entries)
-        wanted = self._wanted(placement.entries, links)
+        desired = self._wanted(placement.entries, links)
         comparison = Comparison(catalogue, snapshot, self._options.update, findings)
-        comparison.join(memberships, wanted, links)
-        for one in wanted:
+        comparison.join(memberships, desired, links)
+        for one in desired:
             comparison.take(one)
         comparison.finish()
         findings.stop_on_problems()
@@ -170,19 +171,19 @@ class _Planner:
             for group in entry.record.attributes.pop(GROUPS_TYPE, ())
         ]
 
-    def _wanted(self, entries: list[Entry], links: Links) -> list[Wanted]:
+    def _wanted(self, entries: list[Entry], links: Links) -> list[DesiredEntry]:
         catalogue, findings = self._catalogue, self._findings
         converter = Converter(catalogue, self._skipped(), self._options.keep, findings)
         unknown = converter.unknown(self._descriptions - {META_TYPE, GROUPS_TYPE})
         define_unknown(entries, unknown, catalogue, links)
-        settler = Settler(catalogue, converter, links, findings)
-        wanted = [settler.start(entry) for entry in entries]
-        links.logins = check_claims(wanted, self._snapshot, self._options.update, findings)
-        for one in wanted:
-            settler.link(one)
+        builder = DesiredStateBuilder(catalogue, converter, links, findings)
+        desired = [builder.start(entry) for entry in entries]
+        links.logins = check_claims(desired, self._snapshot, self._options.update, findings)
+        for one in desired:
+            builder.link(one)
             if PASSWORD in one.values:
                 self._settle_password(one)
-        return wanted
+        return desired
 
     def _skipped(self) -> set[str]:
         """A name that matches nothing is refused, or a slip would let the attribute in."""
@@ -210,14 +211,14 @@ class _Planner:
         aliased = {one for one in given if attribute and catalogue.find(one) is attribute}
         return spelled(name) or spelled(meant) or aliased
 
-    def _settle_password(self, wanted: Wanted) -> None:
-        entry, given = wanted.entry, wanted.values.pop(PASSWORD)
+    def _settle_password(self, desired: DesiredEntry) -> None:
+        entry, given = desired.entry, desired.values.pop(PASSWORD)
         usable = usable_password(entry, given, self._findings)
-        if usable and entry.record and is_service_account(entry, wanted.values):
+        if usable and entry.record and is_service_account(entry, desired.values):
             self._grants.append(f"ud grant read {shlex.quote(entry.path())} /")
         # A change to a password that cannot come along must still end the old one.
-        if usable or (PASSWORD in wanted.replaced and entry.class_ == "user"):
-            wanted.values[PASSWORD] = usable
+        if usable or (PASSWORD in desired.replaced and entry.class_ == "user"):
+            desired.values[PASSWORD] = usable
 
     def _report(self, comparison: Comparison) -> Report:
         counts, findings = comparison.counts, self._findings

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from ud_client.transfer.catalogue import STANDARD, Catalogue
 from ud_client.transfer.links import Links
 from ud_client.transfer.tree import Entry
-from ud_proto.ldap.ldif import LdifValue
+from ud_proto.mapping.ldif import LdifValue
 from ud_proto.naming import fold
 
 

@@ -8,9 +8,9 @@ from attrs import define
 from ud_client.transfer.report import Finding, Findings
 from ud_proto.api.payloads import SearchHit
 from ud_proto.errors import InvalidName
-from ud_proto.ldap.ldif import Modification, Record
+from ud_proto.mapping.ldif import Modification, Record
+from ud_proto.mapping.standard_attributes import NAMING_TYPES
 from ud_proto.naming import MAX_TREE_DEPTH, Rdn, escape_dn_value, fold, parse_dn
-from ud_proto.search.ldap_attributes import NAMING_TYPES
 
 # The RDN type of an entry that is named by a path.
 UNTYPED = "x"

@@ -10,7 +10,7 @@ from itertools import groupby
 from attrs import define
 
 from ud_client.transfer.links import Link
-from ud_client.transfer.passwords import PASSWORD, ClearPassword, stored_form
+from ud_client.transfer.passwords import ClearPassword, stored_form
 from ud_client.transfer.tree import Entry, lineage
 from ud_proto.api.payloads import (
     BatchOperation,
@@ -21,6 +21,7 @@ from ud_proto.api.payloads import (
     PutOperation,
     ValueInput,
 )
+from ud_proto.schema.standard import PASSWORD
 
 # By attribute and value.
 Meta = Mapping[tuple[str, Link], dict[str, list[str]]]

@@ -24,16 +24,16 @@ class AsyncHttpTransport:
         self._origin = Origin.parse(url)
         self._tls = self._origin.tls_context(trust)
         self._idle: list[_Connection] = []
-        self._turns = anyio.Semaphore(MAX_CONNECTIONS, fast_acquire=True)
+        self._long_reads = anyio.Semaphore(MAX_CONNECTIONS, fast_acquire=True)
 
     async def send(self, call: Call, timeout_s: float) -> "_Connection":
-        await self._turns.acquire()
+        await self._long_reads.acquire()
         connection = None
         try:
             connection = await self._reuse() or await self._connect(timeout_s)
             await connection.begin(call, timeout_s)
         except BaseException:
-            self._turns.release()
+            self._long_reads.release()
             if connection:
                 await anyio.aclose_forcefully(connection.stream)
             raise
@@ -44,7 +44,7 @@ class AsyncHttpTransport:
             await anyio.aclose_forcefully(self._idle.pop().stream)
 
     async def release(self, connection: "_Connection") -> None:
-        self._turns.release()
+        self._long_reads.release()
         if connection.wire.rest():
             self._idle.append(connection)
         else:

@@ -1,1 +1,1 @@
-"""Who may read and change what. Import from the modules: the transaction depends on them."""
+"""Who may read and change what: rights, account status and unique values."""

@@ -2,7 +2,7 @@
 
 from typing import Final, Literal, NamedTuple
 
-from ud_proto.access.levels import Level
+from ud_proto.schema.levels import Level
 
 Scope = Literal["read", "write", "admin"]
 

@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from typing import Final
 
-from ud_proto.directory.entry import Entry, Stage
-from ud_proto.directory.store import Store
 from ud_proto.merge import EXISTENCE, STRUCTURAL, Atom
-from ud_proto.schema.standard import GRANTS, SECRETS
+from ud_proto.schema.policies import attributes_where
+from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.store import Store
 
-_BEARING: Final = (*GRANTS, *SECRETS, "member", "Std-handle", "Std-disabled", "Std-accountExpires")
+_BEARING: Final = attributes_where(
+    lambda policy: policy.bears_on_rights or policy.secret or policy.grants or policy.ends_sign_ins
+)
 
 
 class Epoch:
-    """A store's companion. ``number`` rises with any change that bears on anybody's rights."""
+    """Derived from a store. ``number`` rises with any change that bears on anybody's rights."""
 
     def __init__(self, store: Store) -> None:
         self.number = 0

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from ud_proto.access.caller import SCOPE_LEVELS, Caller
-from ud_proto.access.holdings import FOREVER_US, Grant, holdings
-from ud_proto.access.levels import Level
-from ud_proto.directory.entry import Entry, Stage
-from ud_proto.directory.store import Store
+from ud_proto.access.effective_grants import FOREVER_US, Grant, effective_grants
+from ud_proto.schema.levels import Level
+from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.store import Store
 
 
 class Rights:
@@ -18,7 +18,7 @@ class Rights:
         self.at_us = now_us
         # The GUID of the entry that the caller can read as its own.
         self.principal = None if caller.records_only else caller.principal
-        held = holdings(store, [caller.principal] if caller.principal else (), now_us)
+        held = effective_grants(store, [caller.principal] if caller.principal else (), now_us)
         self.memberships = held.memberships  # the principal and its groups, each until when
         self.reached_from = held.reached_from
         self.grants: dict[str, list[Grant]] = {}  # by container

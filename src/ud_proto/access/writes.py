@@ -4,30 +4,15 @@ No refusal names an object but the one written to, since the caller may not be a
 """
 
 from collections.abc import Collection, Iterable, Iterator
-from typing import Final
 
-from ud_proto.access.holdings import holdings, is_organisation, lasts_until
-from ud_proto.access.levels import GRANT_LEVELS, ROLE_NAMES, Level
+from ud_proto.access.effective_grants import effective_grants, is_organisation, lasts_until
 from ud_proto.access.rights import Rights
-from ud_proto.directory.entry import Entry
 from ud_proto.errors import Forbidden, NoSuchObject
 from ud_proto.merge import Atom
+from ud_proto.schema.levels import ROLE_NAMES, Level
 from ud_proto.schema.model import AttributeDef, ClassDef
-
-_ROOT_ADMINS_ONLY: Final = frozenset(
-    {
-        *("machineKey", "networkAddress"),
-        *("Std-uidNumber", "Std-gidNumber", "Std-handle"),
-        "Std-password",  # as a ready-made hash
-    }
-)
-# Whoever sets one of these can act as the principal, or decides who can.
-_IDENTITY: Final = frozenset(
-    {
-        *("Std-uid", "email", "Std-disabled", "Std-accountExpires", "member"),
-        *("Std-sshPublicKey", "Std-homeDirectory", "Std-loginShell"),
-    }
-)
+from ud_proto.schema.policies import GRANT_LEVELS
+from ud_proto.store.entry import Entry
 
 
 def refuse_delegate(what: str) -> Forbidden:
@@ -60,22 +45,22 @@ def check_create(rights: Rights, parent: Entry, class_: ClassDef, chooses_guid: 
 
 def check_attribute(rights: Rights, entry: Entry, definition: AttributeDef) -> None:
     """Before any value is looked at, so that a refusal tells nothing of those held."""
-    if definition.name not in GRANT_LEVELS:
+    if not definition.policy.grants:
         require(rights, Level.WRITE, entry)
     check_new_attribute(rights, entry, definition)
-    if definition.name in _IDENTITY:
+    if definition.policy.identity:
         check_no_climbing(rights, [entry])
-    elif definition.name == "Std-rdnType":  # it changes DNs, as a rename does
+    elif definition.policy.changes_dn:  # as a rename does
         check_affected(rights, rights.store.tree.subtree(entry))
-    elif definition.name in GRANT_LEVELS and entry.class_id == rights.store.ids["user"]:
+    elif definition.policy.grants and entry.class_id == rights.store.ids["user"]:
         raise refuse_delegate("a grant on a user")
 
 
 def check_new_attribute(rights: Rights, holder: Entry, definition: AttributeDef) -> None:
     """What it takes beyond being a writer. For a new object, ``holder`` is the parent."""
-    if definition.name in GRANT_LEVELS:
+    if definition.policy.grants:
         require(rights, Level.ADMIN, holder)
-    if definition.name in _ROOT_ADMINS_ONLY:
+    if definition.policy.root_admin_only:
         raise refuse_delegate(f"setting {definition.name}")
 
 
@@ -83,7 +68,7 @@ def check_grants_given(
     rights: Rights, container: Entry, definition: AttributeDef, atoms: Iterable[Atom]
 ) -> None:
     """Otherwise an admin for eight hours could make itself one for good."""
-    if level := GRANT_LEVELS.get(definition.name):
+    if level := definition.policy.grants:
         for atom in atoms:
             if atom.value and not rights.holds(level, container, lasts_until(rights.store, atom)):
                 raise Forbidden("a grant cannot outlast your own: give it an earlier expiry")
@@ -150,7 +135,7 @@ def check_affected(rights: Rights, entries: Collection[Entry]) -> None:
 def check_no_climbing(rights: Rights, principals: Iterable[Entry]) -> None:
     """Refuse unless the caller holds all that these do, for at least as long."""
     store = rights.store
-    held = holdings(store, (entry.id for entry in principals), rights.at_us)
+    held = effective_grants(store, (entry.id for entry in principals), rights.at_us)
     for grant in held.grants:
         if not rights.holds(grant.level, grant.container, grant.until_us):
             raise Forbidden("this affects a user or group that holds a grant which you lack")

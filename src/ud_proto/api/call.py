@@ -6,17 +6,17 @@ from urllib.parse import parse_qsl
 from attrs import define, field
 
 from ud_proto.access.rights import Rights
-from ud_proto.accounts.registry import Accounts
 from ud_proto.api.converters import encode
 from ud_proto.api.http import Request, Response
+from ud_proto.auth.accounts import Accounts
 from ud_proto.clock import Now
-from ud_proto.directory.ageing import Ageing
-from ud_proto.directory.entry import Entry
 from ud_proto.directory.lookup import by_id
 from ud_proto.directory.node import Node
-from ud_proto.directory.store import Store
 from ud_proto.directory.transaction import Transaction
 from ud_proto.errors import BadRequest
+from ud_proto.store.ageing import Ageing
+from ud_proto.store.entry import Entry
+from ud_proto.store.store import Store
 
 JSON_TYPE: Final = ("content-type", "application/json")
 

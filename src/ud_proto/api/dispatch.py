@@ -7,10 +7,7 @@ from typing import Any
 from attrs import frozen
 
 from ud_proto.access.caller import ANONYMOUS
-from ud_proto.access.levels import Level
 from ud_proto.access.rights import Rights
-from ud_proto.accounts.registry import Accounts
-from ud_proto.accounts.throttle import Throttled
 from ud_proto.api.call import JSON_TYPE, Call, json_reply
 from ud_proto.api.converters import decode_request, encode
 from ud_proto.api.http import Request, Response
@@ -19,9 +16,12 @@ from ud_proto.api.payloads import ErrorPayload
 from ud_proto.api.routes.monitoring import Monitor
 from ud_proto.api.routes.table import ROUTES
 from ud_proto.api.routing import Access, Route, Router, WrongMethod
+from ud_proto.auth.accounts import Accounts
+from ud_proto.auth.throttle import Throttled
 from ud_proto.clock import Now
 from ud_proto.directory.node import Node
 from ud_proto.errors import DirectoryError, Forbidden, TooLarge, Unauthorized, UnsupportedMediaType
+from ud_proto.schema.levels import Level
 from ud_proto.steps import Step, Steps, run_inline
 
 # A stranger must not make us parse much. The longest login and password fit, however escaped.

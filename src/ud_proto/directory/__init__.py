@@ -1,1 +1,1 @@
-"""The store, local writes, the effective tree and deletion."""
+"""A node, its transactions, and each write operation."""

@@ -3,13 +3,11 @@
 from collections.abc import Iterable, Sequence
 from functools import partial
 
+from ud_proto.access.uniqueness import check_claim
 from ud_proto.access.writes import check_attribute, check_grants_given
-from ud_proto.accounts.claims import check_claim
-from ud_proto.accounts.unique import UNIQUE
-from ud_proto.directory.entry import Entry
-from ud_proto.directory.knobs import KNOBS, check_knobs
 from ud_proto.directory.lookup import writable_class
-from ud_proto.directory.store import Store
+from ud_proto.directory.schema_rules import is_definition
+from ud_proto.directory.surface import attached_facets, stranded
 from ud_proto.directory.transaction import Transaction
 from ud_proto.directory.values import (
     GivenValue,
@@ -20,16 +18,14 @@ from ud_proto.directory.values import (
 from ud_proto.errors import (
     AttributeNotPermitted,
     FacetHasValues,
-    InvalidName,
     SchemaDefinitionImmutable,
     SingleValued,
-    SyntaxViolation,
 )
 from ud_proto.merge import Atom
-from ud_proto.naming import parse_suffix
 from ud_proto.schema.model import AttributeDef, ClassDef, FacetDef
-from ud_proto.schema.rules import is_definition
-from ud_proto.schema.surface import attached_facets, stranded
+from ud_proto.store.entry import Entry
+from ud_proto.store.knobs import KNOBS, check_knobs
+from ud_proto.store.store import Store
 
 
 def put_values(tx: Transaction, entry: Entry, name: str, values: Sequence[GivenValue]) -> None:
@@ -63,7 +59,7 @@ def edit_values(
     """
     definition = _open_attribute(tx, entry, name, bool(add))
     held = partial(entry.atom, definition.id)
-    if definition.secret:
+    if definition.policy.secret:
         if list(remove):
             raise AttributeNotPermitted(f"{definition.name} is a secret, and cannot be compared")
         if held(None) is not None:
@@ -127,15 +123,5 @@ def _write(tx: Transaction, entry: Entry, definition: AttributeDef, atoms: list[
         tx.write(entry, atoms)
         if definition.name in KNOBS and entry.id == store.ids["/Configuration"]:
             check_knobs(store)
-        if definition.name == "Std-ldapSuffix":
-            _check_suffix(entry.value(definition.id))
-        if definition.name in UNIQUE and atoms and (value := atoms[0].value) is not None:
+        if definition.policy.unique and atoms and (value := atoms[0].value) is not None:
             check_claim(store, entry, definition, value)
-
-
-def _check_suffix(suffix: str | None) -> None:
-    try:
-        if suffix is not None:
-            parse_suffix(suffix)
-    except InvalidName as error:
-        raise SyntaxViolation(f"Std-ldapSuffix: {error}") from None

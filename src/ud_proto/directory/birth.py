@@ -6,16 +6,16 @@ from typing import Final
 from ud_proto.clock import Entropy, Now
 from ud_proto.directory.attributes import put_values
 from ud_proto.directory.creation import create
-from ud_proto.directory.effects import Change
 from ud_proto.directory.node import Node, empty_store
-from ud_proto.directory.store import Store
 from ud_proto.directory.transaction import Transaction
 from ud_proto.directory.values import Value
 from ud_proto.merge import EXISTENCE, PLACEMENT, Atom, Meta, placement_value
 from ud_proto.naming import DEFAULT_LDAP_SUFFIX, fold, new_guid
 from ud_proto.schema import builtin
 from ud_proto.schema.base import BASE
-from ud_proto.schema.standard import NAMESPACE, STANDARD
+from ud_proto.schema.standard import LDAP_SUFFIX, NAMESPACE, STANDARD
+from ud_proto.store.effects import Change
+from ud_proto.store.store import Store
 
 _SCHEMA: Final = "/Configuration/Schema"
 _CONTAINERS: Final = {
@@ -61,7 +61,7 @@ def create_domain(
             for definition in STANDARD:
                 _define(tx, definition, NAMESPACE)
             configuration = store.entries[store.ids["/Configuration"]]
-            put_values(tx, configuration, "Std-ldapSuffix", [Value(ldap_suffix)])
+            put_values(tx, configuration, LDAP_SUFFIX, [Value(ldap_suffix)])
         machine = {
             "networkAddress": [Value(address) for address in addresses],
             "machineKey": [Value(machine_key)] if machine_key else [],

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Final, NamedTuple
 
-from ud_proto.directory.ageing import Ageing
-from ud_proto.directory.effects import Forget, Harden, Purge, Retire
-from ud_proto.directory.entry import Entry, Stage
-from ud_proto.directory.knobs import windows
-from ud_proto.directory.store import Store
 from ud_proto.directory.transaction import Transaction
 from ud_proto.merge import Atom, skeletal
 from ud_proto.steps import PAUSE, Steps, slices
+from ud_proto.store.ageing import Ageing
+from ud_proto.store.effects import Forget, Harden, Purge, Retire
+from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.knobs import windows
+from ud_proto.store.store import Store
 
 # About 10 ms of purging.
 _ENTRIES_PER_SLICE: Final = 250

@@ -2,15 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
+from ud_proto.access.uniqueness import check_claim
 from ud_proto.access.writes import check_create, check_grants_given, check_new_attribute
-from ud_proto.accounts.claims import check_claim
-from ud_proto.accounts.unique import UNIQUE
 from ud_proto.directory.attributes import check_on_surface
-from ud_proto.directory.effects import Change
-from ud_proto.directory.entry import Entry
 from ud_proto.directory.lookup import writable_class
 from ud_proto.directory.placement import check_depth, check_name_free
-from ud_proto.directory.store import Store
+from ud_proto.directory.schema_rules import check_placement, trial_compile
 from ud_proto.directory.transaction import Transaction
 from ud_proto.directory.values import Checked, GivenValue, check_values, writable_attribute
 from ud_proto.errors import (
@@ -24,7 +21,9 @@ from ud_proto.merge import EXISTENCE, PLACEMENT, placement_value
 from ud_proto.naming import new_guid, parse_guid
 from ud_proto.schema.ids import DEFINITION_CLASSES
 from ud_proto.schema.model import AttributeDef, ClassDef
-from ud_proto.schema.rules import check_placement, trial_compile
+from ud_proto.store.effects import Change
+from ud_proto.store.entry import Entry
+from ud_proto.store.store import Store
 
 Attributes = Mapping[str, Sequence[GivenValue]]
 
@@ -118,7 +117,7 @@ def _write(
             atoms.append(tx.first_atom(definition, key, value, meta))
         if tx.limits:
             check_grants_given(tx.limits, parent, definition, atoms[-len(values) :])
-        if definition.name in UNIQUE:
+        if definition.policy.unique:
             claimed.append((definition, values[None][0]))
     tx.write_change(Change(guid, class_.id, False, tx.at_us, atoms))
     entry = tx.store.entries[guid]

@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 from contextlib import nullcontext
 
-from ud_proto.access.levels import Level
+from ud_proto.access.uniqueness import check_restored
 from ud_proto.access.writes import check_affected, check_detach, refuse_delegate, require
-from ud_proto.accounts.claims import check_restored
-from ud_proto.directory.ageing import Ageing
-from ud_proto.directory.entry import Entry, Stage
 from ud_proto.directory.lookup import known_class, writable_class
 from ud_proto.directory.placement import check_depth, check_name_free, check_not_protected, place
-from ud_proto.directory.store import Store
+from ud_proto.directory.schema_rules import trial_compile
+from ud_proto.directory.schema_usage import check_unused
 from ud_proto.directory.transaction import Transaction
 from ud_proto.errors import AlreadyDeleted, NotRestorable
 from ud_proto.merge import EXISTENCE, LATCH, Atom, recertified
-from ud_proto.schema.rules import trial_compile
-from ud_proto.schema.usage import check_unused
+from ud_proto.schema.levels import Level
+from ud_proto.store.ageing import Ageing
+from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.store import Store
 
 
 def delete(tx: Transaction, top: Entry) -> None:

@@ -1,11 +1,11 @@
 """Finding the object that a caller means. What its ``rights`` cannot read is not found."""
 
 from ud_proto.access.rights import Rights
-from ud_proto.directory.entry import Entry, Stage
-from ud_proto.directory.store import Store
 from ud_proto.errors import AlreadyDeleted, BadObjectId, GhostObject, NoRoot, NoSuchObject, NotReady
 from ud_proto.naming import escape_dn_value, parse_guid, split_path
 from ud_proto.schema.model import ClassDef
+from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.store import Store
 
 
 def root(store: Store) -> Entry:

@@ -5,12 +5,12 @@ from typing import Final
 
 from ud_proto.access.rights import Rights
 from ud_proto.clock import US_PER_SECOND, Entropy, Now
-from ud_proto.directory.effects import Frame, Invocation
-from ud_proto.directory.state import NodeState
-from ud_proto.directory.store import Store
 from ud_proto.directory.transaction import Transaction
 from ud_proto.errors import RollbackQuarantine, StorageFailed
 from ud_proto.naming import new_guid
+from ud_proto.store.effects import Frame, Invocation
+from ud_proto.store.state import NodeState
+from ud_proto.store.store import Store
 from ud_proto.wal.log import encode_frame
 
 # A smaller step back is ridden out, so that one node's writes keep their order in time. A

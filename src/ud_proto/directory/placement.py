@@ -1,9 +1,8 @@
 """Renames and moves. Each is one atom, whatever the object holds."""
 
 from ud_proto.access.writes import check_affected, check_destination, check_detach
-from ud_proto.directory.entry import Entry
 from ud_proto.directory.lookup import writable_class
-from ud_proto.directory.store import Store
+from ud_proto.directory.schema_rules import check_placement
 from ud_proto.directory.transaction import Transaction
 from ud_proto.errors import (
     InvalidSchemaPlacement,
@@ -16,7 +15,8 @@ from ud_proto.errors import (
 )
 from ud_proto.merge import PLACEMENT, placement_value
 from ud_proto.naming import MAX_TREE_DEPTH
-from ud_proto.schema.rules import check_placement
+from ud_proto.store.entry import Entry
+from ud_proto.store.store import Store
 
 
 def move(

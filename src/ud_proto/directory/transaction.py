@@ -6,13 +6,13 @@ from typing import Final, Self
 
 from ud_proto.access.rights import Rights
 from ud_proto.clock import Entropy
-from ud_proto.directory.effects import Change, Effect, Frame, JournalEntry
-from ud_proto.directory.entry import Entry
-from ud_proto.directory.journal import ERASED
-from ud_proto.directory.store import Store
-from ud_proto.directory.tree import Repair
 from ud_proto.merge import EXISTENCE, LATCH, Atom, Meta
 from ud_proto.schema.model import AttributeDef
+from ud_proto.store.effects import Change, Effect, Frame, JournalEntry
+from ud_proto.store.entry import Entry
+from ud_proto.store.journal import ERASED
+from ud_proto.store.store import Store
+from ud_proto.store.tree import Repair
 
 # A pull can stop between any two USNs, so these bound the least that one chunk must carry.
 MAX_CHANGE_ATOMS: Final = 256
@@ -102,7 +102,7 @@ class Transaction:
         meta: Meta | None,
         above: int = 0,
     ) -> Atom:
-        version = max(above + 1, self.at_us // 1000) if definition.latest_wins else above + 1
+        version = max(above + 1, self.at_us // 1000) if definition.policy.latest_wins else above + 1
         reference = definition.is_reference
         return Atom(definition.id, key, value, meta, reference, version, self.at_us, self.origin)
 

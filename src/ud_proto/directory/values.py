@@ -3,11 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from ud_proto.access.levels import GRANT_LEVELS
 from ud_proto.access.rights import Rights
-from ud_proto.accounts.hashes import check_hash, looks_hashed
-from ud_proto.directory.entry import Entry
-from ud_proto.directory.store import Store
 from ud_proto.errors import (
     AttributeNotPermitted,
     DuplicateValue,
@@ -19,6 +15,10 @@ from ud_proto.errors import (
 from ud_proto.merge import Atom, Meta
 from ud_proto.naming import fold
 from ud_proto.schema.model import AttributeDef
+from ud_proto.schema.standard import LOGIN
+from ud_proto.store.entry import Entry
+from ud_proto.store.store import Store
+from ud_proto.syntax.password_hashes import check_hash, looks_hashed
 
 MetaByName = Mapping[str, Sequence[str]]
 
@@ -41,18 +41,18 @@ Checked = dict[str | None, tuple[str, Meta | None]]
 
 def writable_attribute(store: Store, name: str) -> AttributeDef:
     definition = store.schema.attribute_named(name)
-    if definition.secret and definition.name != "Std-password":
+    if definition.policy.secret and not definition.policy.takes_hash:
         raise AttributeNotPermitted(f"{definition.name} is a secret, set through its own endpoint")
     return definition
 
 
 def canonical(definition: AttributeDef, text: str) -> str:
-    if definition.secret and not looks_hashed(text):
+    if definition.policy.secret and not looks_hashed(text):
         raise AttributeNotPermitted(
             f"{definition.name} takes only a hash: a password is set through its own endpoint"
         )
     try:
-        if definition.secret:
+        if definition.policy.secret:
             check_hash(text)  # as an import brings it
         return definition.canonical(text)
     except SyntaxViolation as error:
@@ -75,6 +75,10 @@ def check_values(
             if key is None:
                 raise SingleValued(f"{definition.name} takes one value")
             raise DuplicateValue(f"{definition.name} was given {value[:100]!r} twice")
+        if check := definition.policy.check:
+            previous = held(key) if held else None
+            if not (previous and previous.value == value):
+                check(value)
         meta = None
         if definition.is_reference or given.meta:
             previous = held(key) if held else None
@@ -93,7 +97,7 @@ def _check_target(store: Store, definition: AttributeDef, guid: str, limits: Rig
     # Everyone can read the schema's summary, and so can name a facet to attach.
     if target is None or not (not limits or limits.can_name(target) or guid in store.schema.facets):
         raise SyntaxViolation(f"{definition.name}: no live object has the GUID {guid}")
-    if definition.name in GRANT_LEVELS and not _is_principal(store, target):
+    if definition.policy.grants and not _is_principal(store, target):
         raise SyntaxViolation(f"{definition.name}: {guid} is neither a user nor a group")
     if definition.id == store.ids["attachedFacets"] and guid not in store.schema.facets:
         raise UnknownFacet(f"{guid} is not a facet definition")
@@ -101,7 +105,7 @@ def _check_target(store: Store, definition: AttributeDef, guid: str, limits: Rig
 
 def _is_principal(store: Store, entry: Entry) -> bool:
     ids = store.ids
-    return entry.class_id in (ids["user"], ids["group"]) or bool(entry.value(ids["Std-uid"]))
+    return entry.class_id in (ids["user"], ids["group"]) or bool(entry.value(ids[LOGIN]))
 
 
 def _check_meta(

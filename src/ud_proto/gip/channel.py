@@ -13,7 +13,7 @@ from enum import Enum, auto
 from ud_proto.gip import handshake
 from ud_proto.gip.credit import MAX_MESSAGE_BYTES, Inbox, Outbox, RecordType
 from ud_proto.gip.frames import FrameReader, FrameType, ProtocolError, encode_frame
-from ud_proto.gip.handshake import Identity, Refusal, Refused
+from ud_proto.gip.handshake import Identity, Refused, RejectReason
 from ud_proto.gip.keys import KeyPair
 from ud_proto.gip.noise import Initiator, Transport
 
@@ -50,7 +50,7 @@ class Channel:
         self.local_key = self.remote_key = self.remote_boot_id = b""
         self.authenticated = False
         self.end_reason = ""
-        self.refusal: Refusal | None = None
+        self.refusal: RejectReason | None = None
         self.violated = False
         self.bytes_sent = self.bytes_received = 0
         self._identity = identity
@@ -72,7 +72,7 @@ class Channel:
                 identity.boot_id, KeyPair.generate(identity.entropy)
             )
         except ProtocolError as error:
-            self.refusal = Refusal.HANDSHAKE
+            self.refusal = RejectReason.HANDSHAKE
             self.abandon(str(error))
         else:
             self._write(FrameType.OPEN, handshake.open_header(service) + first)

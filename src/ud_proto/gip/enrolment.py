@@ -12,15 +12,15 @@ from ud_proto.clock import US_PER_SECOND
 from ud_proto.directory.attributes import put_values
 from ud_proto.directory.creation import create
 from ud_proto.directory.deletion import delete
-from ud_proto.directory.entry import Entry
 from ud_proto.directory.lookup import root
-from ud_proto.directory.store import Store
 from ud_proto.directory.transaction import Transaction
 from ud_proto.directory.values import Value
 from ud_proto.errors import BadRequest, Forbidden, NameInUse
 from ud_proto.gip.keys import KeyPair, format_key
 from ud_proto.gip.machines import read_machine
 from ud_proto.gip.tickets import MAX_ADDRESSES, Ticket
+from ud_proto.store.entry import Entry
+from ud_proto.store.store import Store
 
 MAX_TICKET_LIFE_S = 7 * 24 * 3600
 WARNING = (

@@ -14,7 +14,7 @@ from attrs import frozen
 from ud_proto.clock import US_PER_SECOND, Now
 from ud_proto.gip.channel import Channel, ChannelState, printable
 from ud_proto.gip.commands import Command
-from ud_proto.gip.handshake import Identity, Refusal, Refused
+from ud_proto.gip.handshake import Identity, Refused, RejectReason
 from ud_proto.gip.keys import KeyPair
 from ud_proto.gip.link import Conversation, Link, Multiplexer, Stream
 from ud_proto.gip.machines import Machine
@@ -220,9 +220,9 @@ class Fabric:
         def gate(name: str, key: bytes) -> int:
             service = self._services.get(name)
             if service is None:
-                raise Refused(Refusal.SERVICE)
+                raise Refused(RejectReason.SERVICE)
             if not service.admits_strangers and not self._may_use(link, key):
-                raise Refused(Refusal.KEY)
+                raise Refused(RejectReason.KEY)
             return service.max_message_bytes
 
         return Stream(stream_id, Channel.respond(self.identity, gate), None, self.now_s)

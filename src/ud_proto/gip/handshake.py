@@ -31,7 +31,7 @@ class Identity:
     entropy: Callable[[int], bytes]
 
 
-class Refusal(IntEnum):
+class RejectReason(IntEnum):
     """Why a channel was not accepted. Nothing authenticates this, so it is only a hint."""
 
     VERSION = 1
@@ -42,15 +42,17 @@ class Refusal(IntEnum):
     @property
     def explanation(self) -> str:
         return {
-            Refusal.VERSION: "the peer speaks another version of GIP",
-            Refusal.SERVICE: "the peer does not offer this service",
-            Refusal.HANDSHAKE: "the peer is in another domain, or lacks the key expected of it",
-            Refusal.KEY: "the caller's key is not in the answering machine's directory",
+            RejectReason.VERSION: "the peer speaks another version of GIP",
+            RejectReason.SERVICE: "the peer does not offer this service",
+            RejectReason.HANDSHAKE: (
+                "the peer is in another domain, or lacks the key expected of it"
+            ),
+            RejectReason.KEY: "the caller's key is not in the answering machine's directory",
         }[self]
 
 
 class Refused(Exception):
-    def __init__(self, refusal: Refusal) -> None:
+    def __init__(self, refusal: RejectReason) -> None:
         super().__init__(f"refused: {refusal.explanation}")
         self.refusal = refusal
 
@@ -69,16 +71,16 @@ def parse_open(body: bytes) -> tuple[str, bytes]:
     if len(body) < 2:
         raise ProtocolError("an OPEN frame is cut short")
     if body[0] != VERSION:
-        raise Refused(Refusal.VERSION)
+        raise Refused(RejectReason.VERSION)
     end = 2 + body[1]
     if len(body) < end or not _SERVICE_NAME.fullmatch(body[2:end]):
         raise ProtocolError("an OPEN frame names no service")
     return body[2:end].decode(), body[end:]
 
 
-def parse_refusal(body: bytes) -> Refusal:
+def parse_refusal(body: bytes) -> RejectReason:
     try:
-        return Refusal(int.from_bytes(body))
+        return RejectReason(int.from_bytes(body))
     except ValueError:
         raise ProtocolError("a refusal has an unknown code") from None
 
@@ -100,4 +102,4 @@ def read_first_message(
         except ProtocolError:
             continue
         return responder, key, remote_key, parse_boot_id(payload)
-    raise Refused(Refusal.HANDSHAKE)
+    raise Refused(RejectReason.HANDSHAKE)

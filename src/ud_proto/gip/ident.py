@@ -5,7 +5,7 @@ from math import inf
 
 from ud_proto.gip.channel import Channel
 from ud_proto.gip.fabric import Fabric
-from ud_proto.gip.handshake import Refusal
+from ud_proto.gip.handshake import RejectReason
 from ud_proto.gip.keys import KeyPair
 from ud_proto.gip.link import Conversation, Link
 from ud_proto.gip.supervisor import backoff_s
@@ -74,7 +74,7 @@ class _Attempt:
         fabric, link = self._ident.fabric, self._link
         if channel.authenticated or link.closed:
             return
-        if self._untried and channel.refusal in (Refusal.HANDSHAKE, Refusal.KEY):
+        if self._untried and channel.refusal in (RejectReason.HANDSHAKE, RejectReason.KEY):
             self.try_next()
         elif not link.identified:
             fabric.close(link, channel.end_reason)

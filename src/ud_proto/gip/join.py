@@ -12,7 +12,7 @@ from ud_proto.gip.channel import Channel, printable
 from ud_proto.gip.durability import DurabilityGate
 from ud_proto.gip.enrolment import enrol
 from ud_proto.gip.fabric import Fabric
-from ud_proto.gip.handshake import Refusal
+from ud_proto.gip.handshake import RejectReason
 from ud_proto.gip.link import Conversation, Link
 from ud_proto.gip.machines import Machine
 from ud_proto.gip.tickets import Ticket, parse_addresses
@@ -122,6 +122,6 @@ class _Application:
     def finish(self, channel: Channel) -> None:
         if not self._welcomed:
             reason = self._applicant.refusal or channel.end_reason
-            if channel.refusal is Refusal.HANDSHAKE:
+            if channel.refusal is RejectReason.HANDSHAKE:
                 reason = "the node there did not issue this ticket, or has changed its key since"
             self._applicant.fabric.close(self._link, reason)

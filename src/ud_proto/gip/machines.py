@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from attrs import frozen
 
-from ud_proto.directory.entry import Entry, Stage
-from ud_proto.directory.store import Store
 from ud_proto.gip.keys import parse_key
 from ud_proto.merge import Atom
+from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.store import Store
 
 
 @frozen

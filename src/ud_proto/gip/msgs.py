@@ -4,8 +4,10 @@ is known.
 
 from collections import deque
 from math import inf
+from typing import Literal
 
-from ud_proto.api.payloads.fabric import MessageRecord
+from attrs import define
+
 from ud_proto.errors import BadText, UnknownRecipient
 from ud_proto.gip.channel import Channel
 from ud_proto.gip.fabric import Fabric
@@ -20,6 +22,18 @@ _LOG_LENGTH = 200
 _ACK = b"\x06"
 
 
+@define
+class LoggedMessage:
+    at_ms: int
+    direction: Literal["in", "out"]
+    peer_guid: str
+    peer_name: str
+    text: str
+    outcome: Literal["delivered", "failed", "unconfirmed", "received"]
+    rtt_ms: float | None = None
+    detail: str | None = None
+
+
 class Messages:
     name = "ud/msgs"
     max_message_bytes = MAX_TEXT_BYTES
@@ -27,7 +41,7 @@ class Messages:
 
     def __init__(self, fabric: Fabric) -> None:
         self.fabric = fabric
-        self.log: deque[MessageRecord] = deque(maxlen=_LOG_LENGTH)
+        self.log: deque[LoggedMessage] = deque(maxlen=_LOG_LENGTH)
         self._deliveries: list[Delivery] = []
         fabric.register(self)
 
@@ -66,7 +80,7 @@ class Delivery:
     """A send under way. ``record`` is set when it is over."""
 
     def __init__(self, messages: Messages, to: Machine, text: str, deadline_s: float) -> None:
-        self.record: MessageRecord | None = None
+        self.record: LoggedMessage | None = None
         self.deadline_s = deadline_s
         self._messages = messages
         self._fabric = messages.fabric
@@ -113,9 +127,9 @@ class Delivery:
         record.outcome = "failed" if self._sent_s is None else "unconfirmed"
         record.detail = detail
 
-    def _conclude(self) -> MessageRecord:
+    def _conclude(self) -> LoggedMessage:
         at_ms, to = self._fabric.now.wall_us // 1000, self._to
-        self.record = MessageRecord(at_ms, "out", to.guid, to.name, self._text, "delivered")
+        self.record = LoggedMessage(at_ms, "out", to.guid, to.name, self._text, "delivered")
         self._messages.log.append(self.record)
         if self._channel:
             self._channel.close()
@@ -141,7 +155,7 @@ class _Receipt:
             return
         at_ms, sender = self._messages.fabric.now.wall_us // 1000, self._sender
         self._messages.log.append(
-            MessageRecord(at_ms, "in", sender.guid, sender.name, text, "received")
+            LoggedMessage(at_ms, "in", sender.guid, sender.name, text, "received")
         )
         self._recorded = True
         channel.send(_ACK)

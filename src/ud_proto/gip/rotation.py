@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from ud_proto.directory.attributes import edit_values
-from ud_proto.directory.entry import Entry
 from ud_proto.directory.lookup import by_id
 from ud_proto.directory.node import Node
 from ud_proto.directory.transaction import Transaction
@@ -18,6 +17,7 @@ from ud_proto.errors import DirectoryError, StorageFailed
 from ud_proto.gip.fabric import Fabric
 from ud_proto.gip.keys import KeyPair, format_key
 from ud_proto.gip.machines import Machine
+from ud_proto.store.entry import Entry
 
 StoreKeys = Callable[[Sequence[KeyPair]], None]
 """Makes the private keys durable before it returns, or raises ``StorageFailed``."""

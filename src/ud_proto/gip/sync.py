@@ -1,11 +1,19 @@
 """Pulling from peers on request, and saying what came of it."""
 
 from collections.abc import Iterable
+from typing import Literal, NamedTuple
 
-from ud_proto.api.payloads.fabric import SyncOutcome
 from ud_proto.gip.machines import Machine
 from ud_proto.gip.member import Member
 from ud_proto.replication import Session
+
+
+class PullResult(NamedTuple):
+    guid: str
+    name: str
+    outcome: Literal["synced", "unreachable", "refused", "unfinished"]
+    detail: str | None
+    digests_agree: bool | None
 
 
 class Sync:
@@ -22,7 +30,7 @@ class Sync:
         self._digest = digest
         self._awaiting_links = True
         self._asked: dict[str, tuple[Session, int]] = {}
-        self._done: dict[str, SyncOutcome] = {}
+        self._done: dict[str, PullResult] = {}
         for machine in self._machines:
             if dial and member.fabric.peers[machine.guid].link is None:
                 member.fabric.redial(machine.guid)
@@ -36,14 +44,14 @@ class Sync:
     def give_up_on_unreached(self) -> None:
         self._awaiting_links = False
 
-    def outcomes(self) -> list[SyncOutcome]:
+    def outcomes(self) -> list[PullResult]:
         return [
             self._done.get(machine.guid)
-            or SyncOutcome(machine.guid, machine.name, "unfinished", "the pull goes on", None)
+            or PullResult(machine.guid, machine.name, "unfinished", "the pull goes on", None)
             for machine in self._machines
         ]
 
-    def _poll_one(self, machine: Machine) -> SyncOutcome | None:
+    def _poll_one(self, machine: Machine) -> PullResult | None:
         guid, fabric = machine.guid, self._member.fabric
         session = self._member.drs.session(guid)
         if session is None:
@@ -51,13 +59,13 @@ class Sync:
                 return None
             peer = fabric.peers.get(guid)
             detail = (peer and peer.last_error) or "there is no link to it"
-            return SyncOutcome(guid, machine.name, "unreachable", detail, None)
+            return PullResult(guid, machine.name, "unreachable", detail, None)
         if session.refusal:
-            return SyncOutcome(guid, machine.name, "refused", session.refusal.reason, None)
+            return PullResult(guid, machine.name, "refused", session.refusal.reason, None)
         if guid not in self._asked or self._asked[guid][0] is not session:
             self._asked[guid] = session, session.request_sync(digest=self._digest)
             fabric.request_review()
         if not session.synced(self._asked[guid][1]):
             return None
         agree = session.digests_agree if self._digest else None
-        return SyncOutcome(guid, machine.name, "synced", None, agree)
+        return PullResult(guid, machine.name, "synced", None, agree)

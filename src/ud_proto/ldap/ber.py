@@ -68,11 +68,6 @@ def read_flag(content: bytes) -> bool:
     return content != b"\0"
 
 
-def read_text(content: bytes) -> str:
-    """Bytes that are not UTF-8 survive as lone surrogates, which no name or syntax accepts."""
-    return content.decode("utf-8", "surrogateescape")
-
-
 def element(tag: int, content: bytes) -> bytes:
     length = len(content)
     if length < 0x80:

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any, Final
 
-from ud_proto.accounts.registry import Accounts
+from ud_proto.auth.accounts import Accounts
 from ud_proto.clock import Now
 from ud_proto.errors import DirectoryError
 from ud_proto.ldap import authentication, password_changes, reads, responses, writes
@@ -30,8 +30,8 @@ from ud_proto.ldap.requests import (
     Search,
     Unbind,
 )
-from ud_proto.ldap.results import Refusal, Result, refusal_for
-from ud_proto.ldap.session import CLOSE, START_TLS, Session, Tls
+from ud_proto.ldap.session import CLOSE, START_TLS, LdapSession, Tls
+from ud_proto.mapping.results import LdapError, Result, ldap_error_for
 from ud_proto.steps import PAUSE, Step, Steps
 
 # A client that pipelines gets this many answers before the others have their turn.
@@ -40,7 +40,7 @@ _OPERATIONS_PER_TURN: Final = 16
 _MAX_QUEUED: Final = 32
 
 # Each gives the fields of its final response, or the steps that lead to them.
-_HANDLERS: Final[dict[type, Callable[[Session, Any], bytes | Steps[bytes]]]] = {
+_HANDLERS: Final[dict[type, Callable[[LdapSession, Any], bytes | Steps[bytes]]]] = {
     Bind: authentication.bind,
     Compare: reads.compare,
     Add: writes.add,
@@ -70,7 +70,7 @@ class Connection:
     ) -> None:
         """``before_write`` may give a step for each write to wait on, as a starting node needs."""
         self._before_write = before_write
-        self._session = Session(accounts, client, loopback, tls)
+        self._session = LdapSession(accounts, client, loopback, tls)
         self._reader = MessageReader()
         self._queued: deque[Message] = deque()
         self._running: Steps[None] | None = None
@@ -157,7 +157,7 @@ class Connection:
             if isinstance(operation, Search):
                 self._search_id = message.id
                 fields, controls = yield from reads.search(session, message, operation)
-            elif isinstance(operation, Refusal):
+            elif isinstance(operation, LdapError):
                 raise operation
             elif isinstance(operation, Extended) and operation.oid == START_TLS_OID:
                 yield from self._start_tls(message)
@@ -167,18 +167,18 @@ class Connection:
                     yield step
                 answer = _HANDLERS.get(type(operation), _extended)(session, operation)
                 fields = answer if isinstance(answer, bytes) else (yield from answer)
-        except Refusal as refusal:
+        except LdapError as refusal:
             fields = responses.refused(refusal)
         except DirectoryError as error:
-            fields = responses.refused(refusal_for(error))
+            fields = responses.refused(ldap_error_for(error))
         session.output.append(responses.response(message.id, message.reply_tag, fields, controls))
 
     def _start_tls(self, message: Message) -> Steps[None]:
         session = self._session
         if session.tls is Tls.UNAVAILABLE:
-            raise Refusal(Result.PROTOCOL_ERROR, "StartTLS needs udd's --tls-cert and --tls-key")
+            raise LdapError(Result.PROTOCOL_ERROR, "StartTLS needs udd's --tls-cert and --tls-key")
         if session.tls is Tls.ACTIVE:
-            raise Refusal(Result.OPERATIONS_ERROR, "TLS is already in place")
+            raise LdapError(Result.OPERATIONS_ERROR, "TLS is already in place")
         if self._queued or self._reader.unread_bytes:
             # Or a request slipped in as clear text would pass for one sent under TLS.
             raise ProtocolError("nothing may follow StartTLS until it is answered")
@@ -193,17 +193,17 @@ def _check_controls(message: Message) -> None:
     known = (MANAGE_DSA_IT, PAGED_RESULTS if isinstance(message.operation, Search) else None)
     for control in message.controls:
         if control.critical and control.oid not in known:
-            raise Refusal(
+            raise LdapError(
                 Result.UNAVAILABLE_CRITICAL_EXTENSION,
                 f"the critical control {control.oid[:100]} is not supported on this operation",
             )
 
 
-def _extended(session: Session, request: Extended) -> bytes | Steps[bytes]:
+def _extended(session: LdapSession, request: Extended) -> bytes | Steps[bytes]:
     if request.oid == WHO_AM_I:
         return authentication.who_am_i(session)
     if request.oid == PASSWORD_MODIFY:
         return password_changes.modify_password(session, request.value)
-    raise Refusal(
+    raise LdapError(
         Result.PROTOCOL_ERROR, f"the extended operation {request.oid[:100]} is not supported"
     )

@@ -1,7 +1,8 @@
 """Filters as they travel in a search request (RFC 4511 §4.5.1.7)."""
 
-from ud_proto.ldap.ber import ProtocolError, read_flag, read_text, split
-from ud_proto.ldap.results import Refusal, Result
+from ud_proto.ldap.ber import ProtocolError, read_flag, split
+from ud_proto.mapping.results import LdapError, Result
+from ud_proto.mapping.values import read_text
 from ud_proto.search.filters import (
     MAX_FILTER_DEPTH,
     MAX_FILTER_TERMS,
@@ -29,7 +30,7 @@ _RULE, _TYPE, _VALUE, _IN_DN = 0x81, 0x82, 0x83, 0x84
 
 
 def decode_filter(tag: int, content: bytes) -> Filter:
-    """Raises ``ProtocolError`` if it is malformed, and ``Refusal`` if it is past the limits."""
+    """Raises ``ProtocolError`` if it is malformed, and ``LdapError`` if it is past the limits."""
     return _decode(tag, content, 1, [MAX_FILTER_TERMS - 1])
 
 
@@ -44,7 +45,7 @@ def _decode(tag: int, content: bytes, depth: int, terms_left: list[int]) -> Filt
     elif tag in (_AND, _OR) or (tag == _NOT and len(parts) == 1):
         terms_left[0] -= len(parts)
         if terms_left[0] < 0 or (parts and depth == MAX_FILTER_DEPTH):
-            raise Refusal(
+            raise LdapError(
                 Result.ADMIN_LIMIT_EXCEEDED,
                 f"a filter has at most {MAX_FILTER_TERMS} terms, {MAX_FILTER_DEPTH} deep",
             )

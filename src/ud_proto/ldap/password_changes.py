@@ -4,22 +4,24 @@ from base64 import urlsafe_b64encode
 from collections.abc import Sequence
 from typing import Final, NamedTuple
 
-from ud_proto.access.levels import Level
+from ud_proto.access.uniqueness import claimants
 from ud_proto.access.writes import check_credentials
-from ud_proto.accounts import hashes, passwords
-from ud_proto.accounts.claims import claimants
+from ud_proto.auth import passwords
 from ud_proto.directory.attributes import put_values
-from ud_proto.directory.entry import Entry
 from ud_proto.directory.transaction import Transaction
 from ud_proto.directory.values import Value
 from ud_proto.ldap import ber, responses
-from ud_proto.ldap.ber import read_text
 from ud_proto.ldap.lookup import entry_at
-from ud_proto.ldap.requests import Change, ChangeKind
-from ud_proto.ldap.results import Refusal, Result
-from ud_proto.ldap.session import Session
-from ud_proto.search.scene import Scene
+from ud_proto.ldap.session import LdapSession
+from ud_proto.mapping.modifications import Modification, ModificationKind
+from ud_proto.mapping.results import LdapError, Result
+from ud_proto.mapping.values import read_text
+from ud_proto.schema.levels import Level
+from ud_proto.schema.standard import LOGIN, PASSWORD
+from ud_proto.search.read_view import ReadView
 from ud_proto.steps import Steps
+from ud_proto.store.entry import Entry
+from ud_proto.syntax import password_hashes
 
 _GENERATED_PASSWORD_BYTES: Final = 15
 PASSWORD_NAMES: Final = ("userpassword", "std-password", "2.5.4.35")
@@ -32,7 +34,7 @@ class Password(NamedTuple):
     ready_made: bool = False
 
 
-def modify_password(session: Session, value: bytes | None) -> Steps[bytes]:
+def modify_password(session: LdapSession, value: bytes | None) -> Steps[bytes]:
     """RFC 3062. With no new password given, one is made up and returned."""
     match ber.split(value or b"\x30\x00"):
         case [(0x30, content)]:
@@ -40,8 +42,8 @@ def modify_password(session: Session, value: bytes | None) -> Steps[bytes]:
         case _:
             raise ber.ProtocolError("malformed password modify request")
     identity, old, new = (fields.get(tag) for tag in (0x80, 0x81, 0x82))
-    scene = session.scene(session.rights())
-    entry = _identified(scene, ber.read_text(identity)) if identity else session.own_entry()
+    view = session.view(session.rights())
+    entry = _identified(view, read_text(identity)) if identity else session.own_entry()
     generated = b""
     if new is None:
         new = urlsafe_b64encode(session.node.entropy(_GENERATED_PASSWORD_BYTES))
@@ -57,22 +59,22 @@ def modify_password(session: Session, value: bytes | None) -> Steps[bytes]:
     return responses.SUCCESS + generated
 
 
-def _identified(scene: Scene, identity: str) -> Entry:
+def _identified(view: ReadView, identity: str) -> Entry:
     """A DN, ``dn:`` and a DN, or a login with or without ``u:``."""
     if "=" in identity and not identity.startswith("u:"):
-        return entry_at(scene, identity.removeprefix("dn:"))
-    found = claimants(scene.store, "Std-uid", identity.removeprefix("u:"))
-    if len(found) != 1 or not scene.can_read(found[0]):
-        raise Refusal(Result.NO_SUCH_OBJECT, "no user has this login")
+        return entry_at(view, identity.removeprefix("dn:"))
+    found = claimants(view.store, LOGIN, identity.removeprefix("u:"))
+    if len(found) != 1 or not view.can_read(found[0]):
+        raise LdapError(Result.NO_SUCH_OBJECT, "no user has this login")
     return found[0]
 
 
-def _check_old_password(session: Session, entry: Entry, old: bytes) -> Steps[None]:
+def _check_old_password(session: LdapSession, entry: Entry, old: bytes) -> Steps[None]:
     check_credentials(session.rights(), entry, Level.RESET)
     yield from session.check_password(entry, entry.id, old)
 
 
-def stay_bound(session: Session) -> None:
+def stay_bound(session: LdapSession) -> None:
     """Call right after a write of a password, which ends all other logins of its account."""
     caller = session.caller
     assert caller is not None and caller.principal is not None
@@ -80,22 +82,27 @@ def stay_bound(session: Session) -> None:
     session.caller = caller._replace(lapses=lapses)
 
 
-def changed_password(session: Session, dn: str, changes: Sequence[Change]) -> Steps[Password]:
+def changed_password(
+    session: LdapSession, dn: str, changes: Sequence[Modification]
+) -> Steps[Password]:
     """Deleting a value proves the old password. An add replaces, since there is only one."""
     rights = session.rights()
-    entry = entry_at(session.scene(rights), dn)
+    entry = entry_at(session.view(rights), dn)
     check_credentials(rights, entry, Level.RESET)
     for change in changes:
-        if change.kind > ChangeKind.REPLACE or (
-            change.kind == ChangeKind.ADD and not change.values
+        if change.kind > ModificationKind.REPLACE or (
+            change.kind == ModificationKind.ADD and not change.values
         ):
-            raise Refusal(Result.PROTOCOL_ERROR, "userPassword can be added, deleted or replaced")
+            raise LdapError(Result.PROTOCOL_ERROR, "userPassword can be added, deleted or replaced")
     old = [
-        value for change in changes if change.kind == ChangeKind.DELETE for value in change.values
+        value
+        for change in changes
+        if change.kind == ModificationKind.DELETE
+        for value in change.values
     ]
     if old:
         yield from _check_old_password(session, entry, _only(old))
-    settings = [c.values for c in changes if c.kind != ChangeKind.DELETE or not c.values]
+    settings = [c.values for c in changes if c.kind != ModificationKind.DELETE or not c.values]
     if not settings or not settings[-1]:
         return Password(None)
     return (yield from new_password(session, settings[-1]))
@@ -103,19 +110,19 @@ def changed_password(session: Session, dn: str, changes: Sequence[Change]) -> St
 
 def _only(secrets: Sequence[bytes]) -> bytes:
     if len(secrets) > 1:
-        raise Refusal(Result.CONSTRAINT_VIOLATION, "an account has one password")
+        raise LdapError(Result.CONSTRAINT_VIOLATION, "an account has one password")
     return secrets[0]
 
 
-def new_password(session: Session, secrets: Sequence[bytes]) -> Steps[Password]:
+def new_password(session: LdapSession, secrets: Sequence[bytes]) -> Steps[Password]:
     secret = _only(secrets)
-    if hashes.looks_hashed(text := read_text(secret)):
+    if password_hashes.looks_hashed(text := read_text(secret)):
         return Password(text, ready_made=True)
     return Password((yield from passwords.hash_new_password(session.accounts, secret)))
 
 
 def write_password(tx: Transaction, entry: Entry, password: Password) -> None:
     if password.hashed and password.ready_made:
-        put_values(tx, entry, "Std-password", [Value(password.hashed)])
+        put_values(tx, entry, PASSWORD, [Value(password.hashed)])
     else:
         passwords.write_password(tx, entry, password.hashed)

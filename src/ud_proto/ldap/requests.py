@@ -4,15 +4,16 @@ Names and DNs are text. Attribute values stay bytes, since only the schema knows
 """
 
 from collections.abc import Callable, Sequence
-from enum import IntEnum
 from functools import lru_cache
 from typing import Final, TypeAlias
 
 from attrs import define, field
 
-from ud_proto.ldap.ber import MAX_ELEMENTS, ProtocolError, read_count, read_flag, read_text, split
+from ud_proto.ldap.ber import MAX_ELEMENTS, ProtocolError, read_count, read_flag, split
 from ud_proto.ldap.filter_ber import decode_filter
-from ud_proto.ldap.results import Refusal, Result
+from ud_proto.mapping.modifications import Modification
+from ud_proto.mapping.results import LdapError, Result
+from ud_proto.mapping.values import read_text
 from ud_proto.search.filters import Filter
 
 # Decoding cannot pause, so only what carries values may be large. 10,000 DNs fit in a filter.
@@ -51,23 +52,10 @@ class Search:
     attributes: tuple[str, ...]
 
 
-class ChangeKind(IntEnum):
-    ADD = 0
-    DELETE = 1
-    REPLACE = 2
-
-
-@define
-class Change:
-    kind: int
-    attribute: str
-    values: list[bytes] = field(repr=False)
-
-
 @define
 class Modify:
     dn: str
-    changes: list[Change]
+    changes: list[Modification]
 
 
 @define
@@ -114,14 +102,14 @@ Operation: TypeAlias = (
 
 @define
 class Message:
-    """``operation`` is a ``Refusal`` for a well-formed request that no state could satisfy.
+    """``operation`` is a ``LdapError`` for a well-formed request that no state could satisfy.
 
     ``reply_tag`` is the tag of the response that ends the operation, or 0 if it has none.
     """
 
     id: int
     reply_tag: int
-    operation: Operation | Refusal
+    operation: Operation | LdapError
     controls: Sequence[Control]
 
 
@@ -138,12 +126,12 @@ def decode_message(content: bytes) -> Message:
     if tag not in _OPERATIONS:
         raise ProtocolError(f"no LDAP request has the tag {tag:#04x}")
     decode, reply_tag = _OPERATIONS[tag]
-    operation: Operation | Refusal
+    operation: Operation | LdapError
     try:
         if len(body) > MAX_QUERY_BYTES and decode not in (_add, _modify):
-            raise Refusal(Result.ADMIN_LIMIT_EXCEEDED, "only an add or a modify may pass 1 MiB")
+            raise LdapError(Result.ADMIN_LIMIT_EXCEEDED, "only an add or a modify may pass 1 MiB")
         operation = decode(body)
-    except Refusal as refusal:
+    except LdapError as refusal:
         operation = refusal
     return Message(read_count(number), reply_tag, operation, controls)
 
@@ -160,9 +148,9 @@ def _bind(body: bytes) -> Bind:
     match split(body):
         case [(0x02, version), (0x04, name), (method, password)]:
             if read_count(version) != 3:
-                raise Refusal(Result.PROTOCOL_ERROR, "only LDAP version 3 is spoken here")
+                raise LdapError(Result.PROTOCOL_ERROR, "only LDAP version 3 is spoken here")
             if method != 0x80:
-                raise Refusal(Result.AUTH_METHOD_NOT_SUPPORTED, "only simple bind is supported")
+                raise LdapError(Result.AUTH_METHOD_NOT_SUPPORTED, "only simple bind is supported")
             return Bind(read_text(name), password)
     raise ProtocolError("malformed bind request")
 
@@ -186,7 +174,7 @@ def _search(body: bytes) -> Search:
 @lru_cache(maxsize=256)  # An application asks for the same attributes in every search.
 def _names(content: bytes) -> tuple[str, ...]:
     if len(content) > MAX_ATTRIBUTE_LIST_BYTES:
-        raise Refusal(Result.ADMIN_LIMIT_EXCEEDED, "a list of attributes is at most 32 KiB")
+        raise LdapError(Result.ADMIN_LIMIT_EXCEEDED, "a list of attributes is at most 32 KiB")
     return tuple(map(read_text, _strings(content)))
 
 
@@ -207,16 +195,16 @@ def _attribute(content: bytes) -> tuple[str, list[bytes]]:
     raise ProtocolError("malformed attribute")
 
 
-def _change(content: bytes) -> Change:
+def _change(content: bytes) -> Modification:
     match split(content):
         case [(0x0A, kind), (0x30, attribute)]:
-            return Change(read_count(kind), *_attribute(attribute))
+            return Modification(read_count(kind), *_attribute(attribute))
     raise ProtocolError("malformed change")
 
 
 def _counted(earlier: int, values: Sequence[bytes]) -> int:
     if (total := earlier + len(values)) > MAX_ELEMENTS:
-        raise Refusal(Result.ADMIN_LIMIT_EXCEEDED, f"a write has at most {MAX_ELEMENTS} values")
+        raise LdapError(Result.ADMIN_LIMIT_EXCEEDED, f"a write has at most {MAX_ELEMENTS} values")
     return total
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from ud_proto.ldap import ber
 from ud_proto.ldap.oids import NOTICE_OF_DISCONNECTION
-from ud_proto.ldap.results import Refusal, Result
+from ud_proto.mapping.results import LdapError, Result
 
 BIND, SEARCH_ENTRY, EXTENDED = 0x61, 0x64, 0x78
 
@@ -17,7 +17,7 @@ def outcome(result: Result, message: str = "", matched_dn: str = "") -> bytes:
 SUCCESS = outcome(Result.SUCCESS)
 
 
-def refused(refusal: Refusal) -> bytes:
+def refused(refusal: LdapError) -> bytes:
     return outcome(refusal.result, str(refusal), refusal.matched_dn)
 
 

@@ -4,18 +4,19 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Final, NamedTuple
 
-from ud_proto.directory.entry import Entry
 from ud_proto.ldap import ber, responses
-from ud_proto.ldap.values import Encoder, encoder_of
-from ud_proto.search.catalog import Catalog
+from ud_proto.mapping.catalog import Catalog
+from ud_proto.mapping.identity_fields import ClassField, NamingField
+from ud_proto.mapping.values import Encoder, encoder_of
+from ud_proto.schema.standard import RDN_TYPE
 from ud_proto.search.fields import VALUES_PER_SLICE, EmptyField, Field, LinkField, StoredField
-from ud_proto.search.identity_fields import ClassField, NamingField
-from ud_proto.search.scene import Scene, Subject
+from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.steps import PAUSE, Steps
+from ud_proto.store.entry import Entry
 
 # Other spellings of ``member``, which ``*`` returns only on entries of the class that has them.
 _CLASS_OF_MIRROR: Final = {"uniqueMember": "groupOfUniqueNames", "memberUid": "posixGroup"}
-_ONLY_BY_NAME: Final = ("Std-rdnType", "distinguishedName", "name")
+_ONLY_BY_NAME: Final = (RDN_TYPE, "distinguishedName", "name")
 
 
 class Column(NamedTuple):
@@ -74,24 +75,24 @@ class Selection:
         else:
             self._if_held[guid] = column
 
-    def encode(self, scene: Scene, subject: Subject) -> bytes:
+    def encode(self, view: ReadView, subject: Subject) -> bytes:
         """The content of a ``SearchResultEntry``, for an entry that is not ``is_large``."""
-        dn, parts, columns = self._start(scene, subject)
+        dn, parts, columns = self._start(view, subject)
         for column in columns:
-            if values := _encoded(scene, column, column.field.values(subject, scene)):
+            if values := _encoded(view, column, column.field.values(subject, view)):
                 parts.append(
                     responses.attribute(column.description, () if self._types_only else values)
                 )
         return dn + ber.element(0x30, b"".join(parts))
 
-    def encode_in_slices(self, scene: Scene, subject: Subject) -> Steps[bytes]:
-        dn, parts, columns = self._start(scene, subject)
+    def encode_in_slices(self, view: ReadView, subject: Subject) -> Steps[bytes]:
+        dn, parts, columns = self._start(view, subject)
         for column in columns:
             values = []
-            for number, some in enumerate(column.field.value_slices(subject, scene)):
+            for number, some in enumerate(column.field.value_slices(subject, view)):
                 if some:
                     values.append(
-                        b"" if self._types_only else b"".join(_encoded(scene, column, some))
+                        b"" if self._types_only else b"".join(_encoded(view, column, some))
                     )
                 if number:
                     yield PAUSE
@@ -99,10 +100,10 @@ class Selection:
                 parts.append(responses.attribute(column.description, values))
         return dn + ber.element(0x30, b"".join(parts))
 
-    def _start(self, scene: Scene, subject: Subject) -> tuple[bytes, list[bytes], list[Column]]:
+    def _start(self, view: ReadView, subject: Subject) -> tuple[bytes, list[bytes], list[Column]]:
         """The DN, the attributes that are quick to encode, and the columns that are left."""
-        entry, rdn_type = subject.entry, scene.rdn_type(subject)
-        parts = [self._encode_classes(scene, subject, self._classes)] if self._classes else []
+        entry, rdn_type = subject.entry, view.rdn_type(subject)
+        parts = [self._encode_classes(view, subject, self._classes)] if self._classes else []
         columns, text, if_held = [*self._always], self._text, self._if_held
         for guid, values in subject.values.items():
             if description := text.get(guid):
@@ -118,11 +119,11 @@ class Selection:
         if naming := self._if_naming.get(rdn_type.lower()):
             columns.append(naming)
         if entry.has_loose:
-            columns += self._links(scene, subject)
-        return ber.element(0x04, scene.addresses.dn(entry, rdn_type).encode()), parts, columns
+            columns += self._links(view, subject)
+        return ber.element(0x04, view.addresses.dn(entry, rdn_type).encode()), parts, columns
 
-    def _encode_classes(self, scene: Scene, subject: Subject, column: Column) -> bytes:
-        classes = tuple(column.field.values(subject, scene))
+    def _encode_classes(self, view: ReadView, subject: Subject, column: Column) -> bytes:
+        classes = tuple(column.field.values(subject, view))
         encoded = self._encoded_classes.get(classes)
         if encoded is None:
             values = () if self._types_only else map(ber.text, classes)
@@ -131,12 +132,12 @@ class Selection:
             )
         return encoded
 
-    def _links(self, scene: Scene, subject: Subject) -> Iterator[Column]:
+    def _links(self, view: ReadView, subject: Subject) -> Iterator[Column]:
         for guid in subject.entry.loose_attributes():
             if guid in self._if_held and guid not in subject.values:
                 yield self._if_held[guid]
         if self._mirrors and self._class_field:
-            classes = self._class_field.values(subject, scene)
+            classes = self._class_field.values(subject, view)
             yield from (self._mirrors[name] for name in classes if name in self._mirrors)
 
 
@@ -144,9 +145,9 @@ def is_large(entry: Entry) -> bool:
     return entry.has_loose and sum(map(len, entry.loose_attributes().values())) > VALUES_PER_SLICE
 
 
-def _encoded(scene: Scene, column: Column, values: Iterable[str]) -> list[bytes]:
+def _encoded(view: ReadView, column: Column, values: Iterable[str]) -> list[bytes]:
     encoder = column.encoder
-    return [ber.element(0x04, encoder(v, scene) if encoder else v.encode()) for v in values]
+    return [ber.element(0x04, encoder(v, view) if encoder else v.encode()) for v in values]
 
 
 def _named(catalog: Catalog, names: Iterable[str]) -> Iterator[tuple[str, Field]]:

@@ -6,14 +6,14 @@ from typing import Final
 from ud_proto.directory.lookup import check_joined
 from ud_proto.ldap import ber, oids, responses
 from ud_proto.ldap.requests import Search
-from ud_proto.ldap.results import Refusal, Result
-from ud_proto.ldap.session import Session, Tls
-from ud_proto.ldap.subschema import subschema_attributes
-from ud_proto.search.computed_fields import SUBSCHEMA_DN
+from ud_proto.ldap.session import LdapSession, Tls
+from ud_proto.mapping.computed_fields import SUBSCHEMA_DN
+from ud_proto.mapping.results import LdapError, Result
+from ud_proto.mapping.subschema import subschema_attributes
 from ud_proto.search.evaluator import Planner
 from ud_proto.search.fields import Field
 from ud_proto.search.query import Scope
-from ud_proto.search.scene import Scene, Subject
+from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.steps import Steps
 
 _SERVER_DNS: Final = ("", SUBSCHEMA_DN.lower())
@@ -24,7 +24,7 @@ class _FixedField(Field):
         super().__init__(name)
         self._values = values
 
-    def values(self, subject: Subject, scene: Scene) -> Iterable[str]:
+    def values(self, subject: Subject, view: ReadView) -> Iterable[str]:
         return self._values
 
 
@@ -45,20 +45,20 @@ def is_server_dn(dn: str) -> bool:
     return len(dn) < 20 and dn.replace(" ", "").lower() in _SERVER_DNS
 
 
-def search(session: Session, message_id: int, request: Search) -> Steps[None]:
+def search(session: LdapSession, message_id: int, request: Search) -> Steps[None]:
     """``*`` gives everything, though it is all operational: sssd and browsers count on that."""
     check_joined(session.node.store)
-    scene = Scene(session.node.store, None, session.now.wall_us)
+    view = ReadView(session.node.store, None, session.now.wall_us)
     if request.base.strip():
         if request.scope not in (Scope.BASE, Scope.SUB):
             return
-        dn, attributes = SUBSCHEMA_DN, (yield from subschema_attributes(scene))
+        dn, attributes = SUBSCHEMA_DN, (yield from subschema_attributes(view))
     elif request.scope == Scope.BASE:
-        dn, attributes = "", _root_dse(session, scene)
+        dn, attributes = "", _root_dse(session, view)
     else:
-        raise Refusal(Result.NO_SUCH_OBJECT, f"search under {scene.addresses.suffix_text}")
-    test, _ = Planner(scene, _FixedEntry(attributes)).plan(request.filter, indexed=False)
-    if test(Subject(scene.store.entries[scene.ids["/"]], False, {})):
+        raise LdapError(Result.NO_SUCH_OBJECT, f"search under {view.addresses.suffix_text}")
+    test, _ = Planner(view, _FixedEntry(attributes)).plan(request.filter, indexed=False)
+    if test(Subject(view.store.entries[view.ids["/"]], False, {})):
         asked = {name.lower() for name in request.attributes}
         parts = [
             responses.attribute(ber.text(name), () if request.types_only else map(ber.text, values))
@@ -69,11 +69,11 @@ def search(session: Session, message_id: int, request: Search) -> Steps[None]:
         session.output.append(responses.response(message_id, responses.SEARCH_ENTRY, entry))
 
 
-def _root_dse(session: Session, scene: Scene) -> dict[str, Sequence[str]]:
+def _root_dse(session: LdapSession, view: ReadView) -> dict[str, Sequence[str]]:
     start_tls = () if session.tls is Tls.UNAVAILABLE else (oids.START_TLS_OID,)
     return {
         "objectClass": ("top",),
-        "namingContexts": (scene.addresses.suffix_text,),
+        "namingContexts": (view.addresses.suffix_text,),
         "subschemaSubentry": (SUBSCHEMA_DN,),
         "supportedLDAPVersion": ("3",),
         "supportedControl": (oids.PAGED_RESULTS, oids.MANAGE_DSA_IT),

@@ -5,19 +5,18 @@ from typing import Final
 
 from ud_proto.access.caller import Caller
 from ud_proto.access.rights import Rights
-from ud_proto.accounts.claims import is_withheld
-from ud_proto.accounts.passwords import check_password
-from ud_proto.accounts.registry import Accounts
+from ud_proto.access.uniqueness import is_withheld
+from ud_proto.auth.accounts import Accounts
+from ud_proto.auth.passwords import check_password
 from ud_proto.clock import Now
-from ud_proto.directory.entry import Entry
 from ud_proto.directory.lookup import check_joined
 from ud_proto.directory.transaction import Transaction
 from ud_proto.errors import StorageFailed, Unauthorized
-from ud_proto.ldap.results import Refusal, Result
-from ud_proto.search.scene import Scene, Subject
+from ud_proto.mapping.results import LdapError, Result
+from ud_proto.schema.policies import POSIX_ID_ATTRIBUTES
+from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.steps import Perform, Steps
-
-POSIX_IDS: Final = ("Std-uidNumber", "Std-gidNumber")
+from ud_proto.store.entry import Entry
 
 
 class Tls(Enum):
@@ -32,22 +31,22 @@ START_TLS: Final = Perform("run the server's side of a TLS handshake")
 CLOSE: Final = Perform("close the connection")
 
 
-class LdapScene(Scene):
+class LdapReadView(ReadView):
     """A POSIX id that another claimed first is withheld, or a host would take the two for one."""
 
     __slots__ = ()
 
     def subject(self, entry: Entry) -> Subject | None:
-        subject = Scene.subject(self, entry)
+        subject = ReadView.subject(self, entry)
         if subject is not None:
-            for name in POSIX_IDS:
+            for name in POSIX_ID_ATTRIBUTES:
                 held = subject.values.get(self.ids[name])
                 if held and is_withheld(self.store, entry, name, held[0]):
                     del subject.values[self.ids[name]]
         return subject
 
 
-class Session:
+class LdapSession:
     def __init__(self, accounts: Accounts, client: str, loopback: bool, tls: Tls) -> None:
         self.accounts = accounts
         self.node = accounts.node
@@ -65,13 +64,13 @@ class Session:
         """The bound account's, checked again. Ask anew after each step."""
         check_joined(self.node.store)
         if self.caller is None:
-            raise Refusal(
+            raise LdapError(
                 if_anonymous, "bind first: anonymous callers see only the root DSE and the schema"
             )
         try:
             return self.accounts.rights(self.caller, self.now)
         except Unauthorized:
-            raise Refusal(
+            raise LdapError(
                 Result.INVALID_CREDENTIALS,
                 "the bound account has been disabled, deleted or given a new password: bind again",
             ) from None
@@ -84,8 +83,8 @@ class Session:
     def check_password(self, entry: Entry | None, name: str, password: bytes) -> Steps[Caller]:
         return check_password(self.accounts, entry, name, password, self.client, self.clock)
 
-    def scene(self, rights: Rights) -> Scene:
-        return LdapScene(rights.store, None if rights.reads_all else rights, self.now.wall_us)
+    def view(self, rights: Rights) -> ReadView:
+        return LdapReadView(rights.store, None if rights.reads_all else rights, self.now.wall_us)
 
     def transaction(self, rights: Rights, action: str) -> Transaction:
         return self.node.transaction(self.now, rights, action)

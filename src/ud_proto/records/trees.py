@@ -18,7 +18,7 @@ from ud_proto.records.canonical import sha256_hex
 # [id, hash, size] for a record, [hash, size] for a file.
 Entry = Sequence[Any]
 # A key with its new entry, or with None to remove it.
-Change = tuple[str, Entry | None]
+TreeEdit = tuple[str, Entry | None]
 
 _key = itemgetter(0)
 
@@ -105,7 +105,7 @@ def build(
 
 
 def update(
-    tree: Summary, changes: Sequence[Change], nodes: Nodes, shape: Shape = PROTOCOL_SHAPE
+    tree: Summary, changes: Sequence[TreeEdit], nodes: Nodes, shape: Shape = PROTOCOL_SHAPE
 ) -> Summary:
     """Apply changes, sorted and with distinct keys, touching only the nodes around them."""
     if not changes:
@@ -138,7 +138,7 @@ def spans(
             after = child_last
 
 
-def _rewrite(hash_: str, changes: Sequence[Change], nodes: Nodes, builder: "_Builder") -> None:
+def _rewrite(hash_: str, changes: Sequence[TreeEdit], nodes: Nodes, builder: "_Builder") -> None:
     node = orjson.loads(nodes.load(hash_))
     level, items = node.get("l", 0), node["e"]
     nodes.retire(hash_, level)
@@ -157,7 +157,7 @@ def _rewrite(hash_: str, changes: Sequence[Change], nodes: Nodes, builder: "_Bui
         start = end
 
 
-def _merged(entries: list[Entry], changes: Sequence[Change]) -> list[Entry]:
+def _merged(entries: list[Entry], changes: Sequence[TreeEdit]) -> list[Entry]:
     merged: list[Entry] = []
     start = 0
     within = bisect_right(changes, entries[-1][0], key=_key)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ud_proto.directory.store import Store
+from ud_proto.store.store import Store
 
 
 class Alarm(NamedTuple):

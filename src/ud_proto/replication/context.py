@@ -2,9 +2,9 @@
 
 from ud_proto.clock import Now
 from ud_proto.directory.node import Node
-from ud_proto.directory.tree import Repair
 from ud_proto.replication.peer import Peer
 from ud_proto.replication.puller import Repairs
+from ud_proto.store.tree import Repair
 
 
 class Context:

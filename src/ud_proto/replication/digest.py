@@ -6,10 +6,10 @@ from typing import Final
 
 from msgspec import msgpack
 
-from ud_proto.directory.entry import Entry, Stage
-from ud_proto.directory.store import Store
 from ud_proto.merge import Atom
 from ud_proto.steps import slices
+from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.store import Store
 
 _BYTES: Final = 16
 # About 10 ms of hashing.
@@ -23,7 +23,7 @@ def show(digest: int) -> str:
 
 
 class Digests:
-    """A store's companion: each live object's hash, made again only after the object changes.
+    """Derived from a store: each live object's hash, made again only after the object changes.
 
     Hashes of atoms combine by XOR, so order does not matter and a second toggle takes one out.
     """

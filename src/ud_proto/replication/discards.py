@@ -6,11 +6,11 @@ shown, it is reported.
 
 from typing import Final
 
-from ud_proto.directory.effects import Change
-from ud_proto.directory.entry import Entry, Stage
 from ud_proto.directory.transaction import Transaction
 from ud_proto.merge import EXISTENCE, LATCH, Atom, Slot, Vector, knows_write
 from ud_proto.replication.wording import atom_text, attribute_label, mentioned
+from ud_proto.store.effects import Change
+from ud_proto.store.entry import Entry, Stage
 
 # The tombstone keeps them all, and a restore brings them back.
 MAX_EDITS_QUOTED: Final = 5

@@ -1,7 +1,5 @@
 """Merging a chunk's records into the store."""
 
-from ud_proto.directory.effects import Change, SetAside
-from ud_proto.directory.entry import Entry, Stage
 from ud_proto.directory.transaction import Transaction
 from ud_proto.merge import (
     EXISTENCE,
@@ -16,6 +14,8 @@ from ud_proto.merge import (
     without,
 )
 from ud_proto.replication.discards import Discards
+from ud_proto.store.effects import Change, SetAside
+from ud_proto.store.entry import Entry, Stage
 
 _EXISTENCE: Slot = (EXISTENCE, None)
 _LATCH: Slot = (LATCH, None)

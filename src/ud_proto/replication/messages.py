@@ -8,7 +8,7 @@ from typing import Annotated, Final, Literal
 import zstandard
 from msgspec import DecodeError, Meta, Struct, msgpack
 
-from ud_proto.directory.effects import Bookmark, Change
+from ud_proto.store.effects import Bookmark, Change
 
 PROTOCOL_VERSION: Final = 1
 # A chunk is cut at 256 KiB, but ends with a whole row, and a row may hold one large value.

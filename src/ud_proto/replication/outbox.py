@@ -5,7 +5,6 @@ from typing import Final
 from attrs import define
 
 from ud_proto.clock import US_PER_SECOND, Now
-from ud_proto.directory.effects import Bookmark, Change
 from ud_proto.merge import Vector
 from ud_proto.replication.context import Context
 from ud_proto.replication.digest import Digests
@@ -13,6 +12,7 @@ from ud_proto.replication.messages import Chunk, Forgotten, Hello, Message, Refu
 from ud_proto.replication.peer import Peer
 from ud_proto.replication.positions import position_of
 from ud_proto.replication.sender import MAX_CHUNK_BYTES, read_records
+from ud_proto.store.effects import Bookmark, Change
 
 # Progress alone is not urgent, and one report covers every write in between.
 STATUS_DELAY_US: Final = 250_000
@@ -21,7 +21,7 @@ _QUIET_US: Final = 60 * US_PER_SECOND
 
 
 @define
-class Stance:
+class UrgentStatus:
     """The part of a status that the peer acts on, so that a change goes out at once."""
 
     joining: bool = False
@@ -45,7 +45,7 @@ class Outbox:
         self._owes_completion = True
         self._answered = 0
         self._sequence = 0
-        self._stance: Stance | None = None
+        self._urgent: UrgentStatus | None = None
         self._invocation: str | None = None
         self._vector: Vector = {}
         self._bookmark: Bookmark | None = None
@@ -68,18 +68,18 @@ class Outbox:
         vector = store.state.trusted(peer.vector)
         return read_records(store, position, vector, MAX_CHUNK_BYTES) == ([], head)
 
-    def next_message(self, stance: Stance, puller: Peer | None, now: Now) -> Message | None:
+    def next_message(self, urgent: UrgentStatus, puller: Peer | None, now: Now) -> Message | None:
         """``puller`` is None unless the peer may be served."""
         due = self.deadline_us is not None and now.monotonic_us >= self.deadline_us
         if due:
             self.deadline_us = None
-        speaking = stance != self._stance or due
+        speaking = urgent != self._urgent or due
         chunk = self._next_chunk(puller, speaking, now) if puller else None
-        if chunk is None and stance == self._stance and not (due and self._has_news(None)):
+        if chunk is None and urgent == self._urgent and not (due and self._has_news(None)):
             if self.deadline_us is None and self._has_news(puller):
                 self.deadline_us = now.monotonic_us + STATUS_DELAY_US
             return None
-        return self._message(stance, chunk, now)
+        return self._message(urgent, chunk, now)
 
     def _has_news(self, puller: Peer | None) -> bool:
         state = self._context.node.store.state
@@ -98,7 +98,7 @@ class Outbox:
             self.cursor = self._sent_usn = position_of(puller, state)
         records: list[Change] = []
         asked = puller.asks > self._answered
-        if asked and puller.asks_digest and not store.companion(Digests).advance():
+        if asked and puller.asks_digest and not store.derived(Digests).advance():
             self.deadline_us, asked = now.monotonic_us, False
         if self.cursor < state.usn:
             vector = {} if puller.joining else state.trusted(puller.vector)
@@ -116,10 +116,10 @@ class Outbox:
             chunk.forgotten = Forgotten(state.purged, state.floors)
         if complete and asked:
             chunk.answers = self._answered = puller.asks
-            chunk.digest = store.companion(Digests).digest() if puller.asks_digest else None
+            chunk.digest = store.derived(Digests).digest() if puller.asks_digest else None
         return chunk
 
-    def _message(self, stance: Stance, chunk: Chunk | None, now: Now) -> Message:
+    def _message(self, urgent: UrgentStatus, chunk: Chunk | None, now: Now) -> Message:
         node = self._context.node
         state = node.store.state
         growth, bookmark = self._vector_growth(), state.bookmarks.get(self._machine_id)
@@ -134,17 +134,17 @@ class Outbox:
             bookmark=None if bookmark == self._bookmark else bookmark,
             invocation=None if state.invocation_id == self._invocation else state.invocation_id,
             hello=None if self._sequence else Hello(state.domain_id, state.node_id),
-            joining=stance.joining,
-            waiting=stance.waiting,
-            rewinds=stance.rewinds,
-            refusal=stance.refusal,
-            asks=stance.asks,
-            asks_digest=stance.asks_digest,
+            joining=urgent.joining,
+            waiting=urgent.waiting,
+            rewinds=urgent.rewinds,
+            refusal=urgent.refusal,
+            asks=urgent.asks,
+            asks_digest=urgent.asks_digest,
             quiet_us={i: age_us for i, age_us in ages.items() if age_us > _QUIET_US},
-            forked=state.forked[self._stance.forks if self._stance else 0 :],
-            cloned=stance.cloned,
+            forked=state.forked[self._urgent.forks if self._urgent else 0 :],
+            cloned=urgent.cloned,
         )
         self._sequence += 1
-        self._stance, self._invocation, self._bookmark = stance, state.invocation_id, bookmark
+        self._urgent, self._invocation, self._bookmark = urgent, state.invocation_id, bookmark
         self._vector |= growth
         return message

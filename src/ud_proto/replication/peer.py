@@ -3,9 +3,9 @@
 from attrs import Factory, define
 
 from ud_proto.clock import Now
-from ud_proto.directory.effects import Bookmark
 from ud_proto.merge import Vector
 from ud_proto.replication.messages import MAX_COUNT, Message, ProtocolError, Refusal
+from ud_proto.store.effects import Bookmark
 
 
 @define

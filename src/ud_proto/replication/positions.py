@@ -1,9 +1,9 @@
 """Where a peer stands in this node's stream, and whether it is too far behind to sync."""
 
-from ud_proto.directory.state import NodeState
 from ud_proto.merge import dominates
 from ud_proto.replication.messages import Forgotten, Refusal, RefusalCode
 from ud_proto.replication.peer import Peer
+from ud_proto.store.state import NodeState
 
 
 def position_of(peer: Peer, state: NodeState) -> int:

@@ -3,16 +3,16 @@
 from typing import Final
 
 from ud_proto.clock import US_PER_SECOND
-from ud_proto.directory.effects import Bookmark, Inherited, Pulled
-from ud_proto.directory.entry import Entry
-from ud_proto.directory.state import NodeState
 from ud_proto.directory.transaction import Transaction
-from ud_proto.directory.tree import Repair
 from ud_proto.merge import Vector
 from ud_proto.replication.intake import Intake
 from ud_proto.replication.messages import Chunk, Forgotten
 from ud_proto.replication.peer import Peer
 from ud_proto.replication.rollback import lift_quarantine
+from ud_proto.store.effects import Bookmark, Inherited, Pulled
+from ud_proto.store.entry import Entry
+from ud_proto.store.state import NodeState
+from ud_proto.store.tree import Repair
 
 # Kerberos draws the line here too.
 MAX_CLOCK_SKEW_US: Final = 300 * US_PER_SECOND

@@ -3,10 +3,10 @@
 from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
-from ud_proto.directory.entry import Entry, Stage
-from ud_proto.directory.store import Store
 from ud_proto.merge import EXISTENCE, Atom, covers, dominates, knows_write, without
 from ud_proto.replication.wording import attribute_label, is_secret
+from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.store import Store
 from ud_proto.syntax import format_timestamp
 
 

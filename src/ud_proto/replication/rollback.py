@@ -6,12 +6,12 @@ the same coordinates again. That invocation is forked: no vector can vouch for i
 """
 
 from ud_proto.clock import Now
-from ud_proto.directory.effects import Forked, Quarantine
 from ud_proto.directory.node import Node
-from ud_proto.directory.state import NodeState
 from ud_proto.directory.transaction import Transaction
 from ud_proto.merge import raise_to, recertified
 from ud_proto.replication.peer import Peer
+from ud_proto.store.effects import Forked, Quarantine
+from ud_proto.store.state import NodeState
 
 
 def proves_fork(peer: Peer, state: NodeState, told: dict[str, int]) -> bool:

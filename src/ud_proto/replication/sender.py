@@ -2,10 +2,10 @@
 
 from typing import Final
 
-from ud_proto.directory.effects import Change
-from ud_proto.directory.entry import Entry
-from ud_proto.directory.store import Store
 from ud_proto.merge import EXISTENCE, LATCH, Atom, Vector, covers
+from ud_proto.store.effects import Change
+from ud_proto.store.entry import Entry
+from ud_proto.store.store import Store
 
 # About 2,000 small atoms: 10 ms to apply.
 MAX_CHUNK_BYTES: Final = 256 * 1024

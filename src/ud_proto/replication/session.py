@@ -3,7 +3,6 @@
 from typing import Final, NamedTuple
 
 from ud_proto.clock import Now
-from ud_proto.directory.state import NodeState
 from ud_proto.replication import rollback
 from ud_proto.replication.context import Context
 from ud_proto.replication.digest import Digests
@@ -16,7 +15,7 @@ from ud_proto.replication.messages import (
     decode_message,
     encode_message,
 )
-from ud_proto.replication.outbox import Outbox, Stance
+from ud_proto.replication.outbox import Outbox, UrgentStatus
 from ud_proto.replication.peer import Peer
 from ud_proto.replication.positions import (
     has_missed_deletions,
@@ -26,6 +25,7 @@ from ud_proto.replication.positions import (
 )
 from ud_proto.replication.puller import apply_chunk, clock_fault
 from ud_proto.replication.shape import check_chunk
+from ud_proto.store.state import NodeState
 
 _MIRRORED: Final[dict[RefusalCode, RefusalCode]] = {
     "must-rejoin": "peer-must-rejoin",
@@ -120,8 +120,8 @@ class Session:
         due = deadline_us is not None and now.monotonic_us >= deadline_us
         if node.storage_failure or (self._idle_at == node.log_position and not due):
             return None
-        stance = self._stance()
-        message = self._outbox.next_message(stance, self._puller(stance), now)
+        urgent = self._urgent()
+        message = self._outbox.next_message(urgent, self._puller(urgent), now)
         if self._asked < self._asks:
             self._outbox.deadline_us = now.monotonic_us
         self._idle_at = node.log_position if message is None else None
@@ -202,7 +202,7 @@ class Session:
             return too_old(peer.machine_id, state.machine_id, "must-rejoin")
         return None
 
-    def _stance(self) -> Stance:
+    def _urgent(self) -> UrgentStatus:
         context, state, peer = self._context, self._state, self._peer
         refusal = self._own_refusal()
         can_serve = peer is not None and not (peer.joining or peer.refusal or refusal)
@@ -210,9 +210,9 @@ class Session:
             context.source = self
         wants_digest = self._digest_ask > self._answered
         # The digests are compared at one instant, so this node's has to be ready beforehand.
-        if not wants_digest or self._node.store.companion(Digests).advance():
+        if not wants_digest or self._node.store.derived(Digests).advance():
             self._asked = self._asks
-        return Stance(
+        return UrgentStatus(
             joining=not state.joined,
             waiting=not state.joined and context.source is not self,
             rewinds=self._rewinds,
@@ -223,9 +223,9 @@ class Session:
             forks=len(state.forked),
         )
 
-    def _puller(self, stance: Stance) -> Peer | None:
+    def _puller(self, urgent: UrgentStatus) -> Peer | None:
         peer = self._peer
-        if peer is None or stance.joining or stance.refusal or peer.refusal or peer.waiting:
+        if peer is None or urgent.joining or urgent.refusal or peer.refusal or peer.waiting:
             return None
         return peer
 
@@ -263,7 +263,7 @@ class Session:
     def _compare_digests(self, peer: Peer, theirs: str) -> None:
         """This node has all that the peer had. If the reverse held too, the two must agree."""
         if self._outbox.has_nothing_for(peer):
-            self.digests_agree = self._node.store.companion(Digests).digest() == theirs
+            self.digests_agree = self._node.store.derived(Digests).digest() == theirs
 
     def _release_source(self) -> None:
         if self._context.source is self:

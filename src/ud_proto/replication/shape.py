@@ -6,10 +6,10 @@ leaving behind something that would break reads or the next boot.
 
 from typing import Final
 
-from ud_proto.directory.effects import Change
-from ud_proto.directory.store import Store
 from ud_proto.merge import EXISTENCE, PLACEMENT, STRUCTURAL, Atom
 from ud_proto.replication.messages import MAX_COUNT, Chunk, ProtocolError
+from ud_proto.store.effects import Change
+from ud_proto.store.store import Store
 
 _END_OF_9999_US: Final = 253_402_300_800_000_000
 _GUID_CHARS: Final = 36

@@ -2,9 +2,9 @@
 
 from typing import Final
 
-from ud_proto.directory.store import Store
 from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, Atom, split_placement
-from ud_proto.schema.standard import SECRETS
+from ud_proto.schema.policies import SECRETS
+from ud_proto.store.store import Store
 from ud_proto.syntax import format_timestamp
 
 # Ten thousand entries that each held two values of a megabyte would not fit in a snapshot.

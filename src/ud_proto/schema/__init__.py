@@ -1,1 +1,1 @@
-"""Base and standard definitions, the compiler, and the rules for changing the schema."""
+"""The schema's model, and the built-in definitions with what is special about each."""

@@ -2,8 +2,9 @@
 
 from typing import Final
 
-from ud_proto.schema.builtin import Attribute, Class, Definition, Facet
+from ud_proto.schema.builtin import Attribute, Class, Definition, Facet, Policy
 
+_ROOT_ADMIN_ONLY = Policy(root_admin_only=True)
 _DEFINITION = ("described", "schemaDefinition")
 
 BASE: Final[tuple[Definition, ...]] = (
@@ -11,9 +12,15 @@ BASE: Final[tuple[Definition, ...]] = (
     Attribute("displayName", caseless=True),
     Attribute("givenName", caseless=True),
     Attribute("surname", caseless=True, aliases=("sn",)),
-    Attribute("email", multi=True, caseless=True, aliases=("mail",)),
+    Attribute("email", multi=True, caseless=True, aliases=("mail",), policy=Policy(identity=True)),
     Attribute("sid", aliases=("objectSid",)),
-    Attribute("member", "reference", multi=True, legal_meta=("expiry",)),
+    Attribute(
+        "member",
+        "reference",
+        multi=True,
+        legal_meta=("expiry",),
+        policy=Policy(identity=True, bears_on_rights=True),
+    ),
     Attribute("expiry", "timestamp"),
     Attribute("syntax", caseless=True),
     Attribute("singleValued", "boolean"),
@@ -31,8 +38,8 @@ BASE: Final[tuple[Definition, ...]] = (
     Attribute("instantiable", "boolean"),
     Attribute("maxTimeApart", "integer"),
     Attribute("timeUntilShred", "integer"),
-    Attribute("networkAddress", "endpoint", multi=True, caseless=True),
-    Attribute("machineKey", "publicKey", multi=True),
+    Attribute("networkAddress", "endpoint", multi=True, caseless=True, policy=_ROOT_ADMIN_ONLY),
+    Attribute("machineKey", "publicKey", multi=True, policy=_ROOT_ADMIN_ONLY),
     Facet("described", ("description", "displayName")),
     Facet("person", ("givenName", "surname", "email")),
     Facet("securityPrincipal", required=("sid",)),

@@ -1,16 +1,67 @@
 """The shapes in which the base and standard definitions are written down."""
 
+from collections.abc import Callable
+from enum import Enum
+from typing import Final
+
 from attrs import frozen
+
+from ud_proto.schema.levels import Level
+
+
+class Unique(Enum):
+    """Among which live objects no two may hold the same value."""
+
+    EVERYWHERE = "everywhere"
+    AMONG_GROUPS = "among-groups"
+
+
+@frozen(kw_only=True)
+class Policy:
+    """What is special about a built-in attribute. It is part of the code, and is never stored."""
+
+    # Values
+    check: Callable[[str], object] | None = None  # raises SyntaxViolation for a new value
+    unique: Unique | None = None
+    secret: bool = False  # write-only, and set through an endpoint of its own
+    takes_hash: bool = False  # a secret that can also be written as a ready-made hash
+    latest_wins: bool = False  # versions follow the clock, so the later of two changes wins
+
+    # Rights
+    root_admin_only: bool = False
+    identity: bool = False  # whoever sets it can act as the principal, or decides who can
+    grants: Level | None = None  # the right that it gives to the principals that it names
+    bears_on_rights: bool = False  # implied by ``secret``, ``grants`` and ``ends_sign_ins``
+    # Whether this value, at this time in microseconds, signs the account out everywhere.
+    ends_sign_ins: Callable[[str, int], bool] | None = None
+
+    # LDAP
+    matching: str | None = None  # an equality rule other than the one of its syntax
+    adds_class: tuple[str, str] | None = None  # on objects of our class, it adds this LDAP class
+    posix_id: bool = False  # if a merge leaves two holders, only the earlier one shows it
+    shows_with_name: bool = False  # to a caller that knows the object by its name alone
+    changes_dn: bool = False
+
+    def claims(self, on_group: bool) -> bool:
+        """Whether an object of this kind must be a value's only holder."""
+        return self.unique is Unique.EVERYWHERE or (on_group and self.unique is not None)
+
+
+ORDINARY: Final = Policy()
 
 
 @frozen
 class Attribute:
+    """``aliases`` are its LDAP names. ``facets`` lists the standard facets that provide it."""
+
     name: str
     syntax: str = "string"
     multi: bool = False
     caseless: bool = False
     aliases: tuple[str, ...] = ()
     legal_meta: tuple[str, ...] = ()
+    facets: tuple[str, ...] = ()
+    policy: Policy = ORDINARY
 
 
 @frozen

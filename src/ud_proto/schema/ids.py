@@ -14,7 +14,7 @@ SCHEMA_CLASSES: Final = (*DEFINITION_CLASSES, "schemaNamespace")
 
 
 class DomainIds(dict[str, str]):
-    """``ids["user"]``, ``ids["Std-uid"]``, ``ids["/LostAndFound"]``; the root is ``ids["/"]``.
+    """``ids["user"]``, ``ids[LOGIN]``, ``ids["/LostAndFound"]``; the root is ``ids["/"]``.
 
     Each is derived from the root's GUID and the wire name or path. So they differ between
     domains, yet a joining node knows them before the objects arrive, in whatever order.

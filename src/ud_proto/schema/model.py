@@ -6,6 +6,7 @@ from attrs import Factory, define, frozen
 
 from ud_proto.errors import UnknownAttribute, UnknownClass
 from ud_proto.naming import fold
+from ud_proto.schema.builtin import Policy
 
 
 @frozen(eq=False)
@@ -20,8 +21,7 @@ class AttributeDef:
     canonical: Callable[[str], str]  # the stored form of a value; raises SyntaxViolation
     is_reference: bool
     binary: bool  # values are base64
-    secret: bool  # write-only
-    latest_wins: bool  # versions follow the clock, so the later of two changes wins
+    policy: Policy
 
     def match_key(self, value: str) -> str:
         """Equal for stored values that the matching rule calls equal."""

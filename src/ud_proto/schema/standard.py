@@ -1,64 +1,175 @@
-"""The ``Std`` namespace: logins, POSIX ids, grants and what the LDAP view needs."""
+"""The ``Std`` namespace: logins, POSIX ids, grants and what the LDAP view needs.
+
+A new built-in attribute is one row of ``_ATTRIBUTES``. Code that applies a rule reads the row's
+``Policy``. Only code that is about one attribute, as sign-in is about the login, uses its constant.
+"""
 
 from typing import Final
 
-from ud_proto.schema.builtin import Attribute, Definition, Extension, Facet
+from ud_proto.errors import InvalidName, SyntaxViolation
+from ud_proto.naming.suffixes import parse_suffix
+from ud_proto.schema.builtin import Attribute, Definition, Extension, Facet, Policy, Unique
+from ud_proto.schema.levels import Level
+from ud_proto.syntax.logins import check_handle, check_login
+from ud_proto.syntax.timestamps import parse_timestamp
 
 NAMESPACE: Final = "Std"
-GRANTS: Final = ("Std-readers", "Std-writers", "Std-passwordResetters", "Std-admins")
-SECRETS: Final = ("Std-password", "Std-apiKey")
-# Version outranks time, so without this two old changes would beat one later reset.
-LATEST_WINS: Final = (*SECRETS, "Std-disabled", *GRANTS)
+PREFIX: Final = f"{NAMESPACE}-"
 
-_ACCOUNT = (
-    Attribute("Std-uid", caseless=True, aliases=("uid",)),
-    Attribute("Std-disabled", "boolean"),
-    Attribute("Std-accountExpires", "timestamp"),
-    Attribute("Std-password", aliases=("userPassword",)),
-    Attribute("Std-apiKey", multi=True),
-    Attribute("Std-sshPublicKey", multi=True, aliases=("sshPublicKey",)),
-)
-_POSIX = (
-    Attribute("Std-uidNumber", "integer", aliases=("uidNumber",)),
-    Attribute("Std-gidNumber", "integer", aliases=("gidNumber",)),
-    Attribute("Std-homeDirectory", aliases=("homeDirectory",)),
-    Attribute("Std-loginShell", aliases=("loginShell",)),
-)
-_EMPLOYEE = (
-    Attribute("Std-telephoneNumber", multi=True, caseless=True, aliases=("telephoneNumber",)),
-    Attribute("Std-title", multi=True, caseless=True, aliases=("title",)),
-    Attribute("Std-manager", "reference", aliases=("manager",)),
-    Attribute("Std-employeeNumber", caseless=True, aliases=("employeeNumber",)),
-)
-_LDAP_VIEW = (
-    Attribute("Std-rdnType", caseless=True),
-    Attribute("Std-cn", multi=True, caseless=True),
-    Attribute("Std-objectClass", multi=True, caseless=True),
-)
+LOGIN: Final = "Std-uid"
+DISABLED: Final = "Std-disabled"
+ACCOUNT_EXPIRES: Final = "Std-accountExpires"
+PASSWORD: Final = "Std-password"
+API_KEY: Final = "Std-apiKey"
+SSH_KEY: Final = "Std-sshPublicKey"
+UID_NUMBER: Final = "Std-uidNumber"
+GID_NUMBER: Final = "Std-gidNumber"
+HANDLE: Final = "Std-handle"
+RDN_TYPE: Final = "Std-rdnType"
+COMMON_NAME: Final = "Std-cn"
+OBJECT_CLASS: Final = "Std-objectClass"
+LDAP_SUFFIX: Final = "Std-ldapSuffix"
+BINARY: Final = "Std-binary"
+
+_ACCOUNT, _POSIX, _EMPLOYEE = ("Std-account",), ("Std-posix",), ("Std-employee",)
+_LDAP_VIEW, _GRANTS, _TEAM = ("Std-ldapView",), ("Std-grants",), ("Std-team",)
+_LDAP_CONFIG, _ENCODING = ("Std-ldapConfig",), ("Std-encoding",)
+_IDENTITY = Policy(identity=True)
 
 
-def _facet(name: str, attributes: tuple[Attribute, ...]) -> tuple[Definition, ...]:
-    return (*attributes, Facet(name, tuple(attribute.name for attribute in attributes)))
+def _check_suffix(suffix: str) -> None:
+    try:
+        parse_suffix(suffix)
+    except InvalidName as error:
+        raise SyntaxViolation(f"{LDAP_SUFFIX}: {error}") from None
 
 
-STANDARD: Final[tuple[Definition, ...]] = (
-    *_facet("Std-account", _ACCOUNT),
-    *_facet("Std-posix", _POSIX),
-    *_facet("Std-employee", _EMPLOYEE),
-    *_facet("Std-ldapView", _LDAP_VIEW),
-    *_facet(
-        "Std-grants",
-        tuple(Attribute(name, "reference", multi=True, legal_meta=("expiry",)) for name in GRANTS),
+def _grant(name: str, level: Level) -> Attribute:
+    policy = Policy(grants=level, latest_wins=True)
+    return Attribute(
+        name, "reference", multi=True, legal_meta=("expiry",), facets=_GRANTS, policy=policy
+    )
+
+
+_ATTRIBUTES: Final = (
+    Attribute(
+        LOGIN,
+        caseless=True,
+        aliases=("uid",),
+        facets=_ACCOUNT,
+        policy=Policy(check=check_login, unique=Unique.EVERYWHERE, identity=True),
     ),
-    *_facet("Std-ldapConfig", (Attribute("Std-ldapSuffix", caseless=True),)),
-    *_facet("Std-encoding", (Attribute("Std-binary", "boolean"),)),
-    Attribute("Std-handle", caseless=True),
-    Facet("Std-team", ("Std-gidNumber", "Std-handle")),
-    Extension("Std-onUser", "user", ("Std-account", "Std-posix", "Std-employee", "Std-ldapView")),
-    Extension("Std-onGroup", "group", ("Std-team", "Std-grants", "Std-ldapView")),
-    Extension("Std-onUnit", "organizationalUnit", ("Std-grants", "Std-ldapView")),
-    Extension("Std-onRoot", "domainRoot", ("Std-grants", "Std-ldapView")),
-    Extension("Std-onComputer", "computer", ("Std-ldapView",)),
-    Extension("Std-onConfiguration", "configuration", ("Std-ldapConfig",)),
-    Extension("Std-onAttribute", "attributeDefinition", ("Std-encoding",)),
+    Attribute(
+        DISABLED,
+        "boolean",
+        facets=_ACCOUNT,
+        policy=Policy(
+            identity=True, latest_wins=True, ends_sign_ins=lambda value, _: value == "true"
+        ),
+    ),
+    Attribute(
+        ACCOUNT_EXPIRES,
+        "timestamp",
+        facets=_ACCOUNT,
+        policy=Policy(
+            identity=True, ends_sign_ins=lambda value, now_us: parse_timestamp(value) <= now_us
+        ),
+    ),
+    Attribute(
+        PASSWORD,
+        aliases=("userPassword",),
+        facets=_ACCOUNT,
+        policy=Policy(secret=True, takes_hash=True, root_admin_only=True, latest_wins=True),
+    ),
+    Attribute(API_KEY, multi=True, facets=_ACCOUNT, policy=Policy(secret=True, latest_wins=True)),
+    Attribute(
+        SSH_KEY,
+        multi=True,
+        aliases=("sshPublicKey",),
+        facets=_ACCOUNT,
+        policy=Policy(identity=True, adds_class=("user", "ldapPublicKey")),
+    ),
+    Attribute(
+        UID_NUMBER,
+        "integer",
+        aliases=("uidNumber",),
+        facets=_POSIX,
+        policy=Policy(
+            unique=Unique.EVERYWHERE,
+            root_admin_only=True,
+            posix_id=True,
+            adds_class=("user", "posixAccount"),
+        ),
+    ),
+    # On anything but a group it is a primary group, which many share.
+    Attribute(
+        GID_NUMBER,
+        "integer",
+        aliases=("gidNumber",),
+        facets=_POSIX + _TEAM,
+        policy=Policy(
+            unique=Unique.AMONG_GROUPS,
+            root_admin_only=True,
+            posix_id=True,
+            adds_class=("group", "posixGroup"),
+        ),
+    ),
+    Attribute("Std-homeDirectory", aliases=("homeDirectory",), facets=_POSIX, policy=_IDENTITY),
+    Attribute("Std-loginShell", aliases=("loginShell",), facets=_POSIX, policy=_IDENTITY),
+    Attribute(
+        "Std-telephoneNumber",
+        multi=True,
+        caseless=True,
+        aliases=("telephoneNumber",),
+        facets=_EMPLOYEE,
+        policy=Policy(matching="telephoneNumberMatch"),
+    ),
+    Attribute("Std-title", multi=True, caseless=True, aliases=("title",), facets=_EMPLOYEE),
+    Attribute("Std-manager", "reference", aliases=("manager",), facets=_EMPLOYEE),
+    Attribute("Std-employeeNumber", caseless=True, aliases=("employeeNumber",), facets=_EMPLOYEE),
+    Attribute(
+        RDN_TYPE,
+        caseless=True,
+        facets=_LDAP_VIEW,
+        policy=Policy(shows_with_name=True, changes_dn=True),
+    ),
+    Attribute(COMMON_NAME, multi=True, caseless=True, facets=_LDAP_VIEW),
+    Attribute(
+        OBJECT_CLASS,
+        multi=True,
+        caseless=True,
+        facets=_LDAP_VIEW,
+        policy=Policy(shows_with_name=True),
+    ),
+    _grant("Std-readers", Level.READ),
+    _grant("Std-passwordResetters", Level.RESET),
+    _grant("Std-writers", Level.WRITE),
+    _grant("Std-admins", Level.ADMIN),
+    Attribute(LDAP_SUFFIX, caseless=True, facets=_LDAP_CONFIG, policy=Policy(check=_check_suffix)),
+    Attribute(BINARY, "boolean", facets=_ENCODING),
+    Attribute(
+        HANDLE,
+        caseless=True,
+        facets=_TEAM,
+        policy=Policy(
+            check=check_handle, unique=Unique.EVERYWHERE, root_admin_only=True, bears_on_rights=True
+        ),
+    ),
 )
+
+_EXTENSIONS: Final = (
+    Extension("Std-onUser", "user", _ACCOUNT + _POSIX + _EMPLOYEE + _LDAP_VIEW),
+    Extension("Std-onGroup", "group", _TEAM + _GRANTS + _LDAP_VIEW),
+    Extension("Std-onUnit", "organizationalUnit", _GRANTS + _LDAP_VIEW),
+    Extension("Std-onRoot", "domainRoot", _GRANTS + _LDAP_VIEW),
+    Extension("Std-onComputer", "computer", _LDAP_VIEW),
+    Extension("Std-onConfiguration", "configuration", _LDAP_CONFIG),
+    Extension("Std-onAttribute", "attributeDefinition", _ENCODING),
+)
+
+_FACETS: Final = tuple(
+    Facet(name, tuple(row.name for row in _ATTRIBUTES if name in row.facets))
+    for name in dict.fromkeys(name for row in _ATTRIBUTES for name in row.facets)
+)
+
+STANDARD: Final[tuple[Definition, ...]] = (*_ATTRIBUTES, *_FACETS, *_EXTENSIONS)

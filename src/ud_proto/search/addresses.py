@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Final
 
-from ud_proto.directory.entry import Entry
-from ud_proto.directory.store import Store
 from ud_proto.errors import InvalidName
 from ud_proto.merge import STRUCTURAL, Atom
 from ud_proto.naming import (
@@ -18,6 +16,9 @@ from ud_proto.naming import (
     parse_dn,
     parse_suffix,
 )
+from ud_proto.schema.standard import LDAP_SUFFIX, RDN_TYPE
+from ud_proto.store.entry import Entry
+from ud_proto.store.store import Store
 
 _MAX_CACHED_PARENTS: Final = 10_000
 _MAX_CACHED_CHARS: Final = 1000
@@ -29,7 +30,7 @@ class Addresses:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._rdn_type = store.ids["Std-rdnType"]
+        self._rdn_type = store.ids[RDN_TYPE]
         self._configuration = store.ids["/Configuration"]
         self._suffix: list[Rdn] | None = None
         self._dn_of_parent: dict[str, str] = {}
@@ -40,7 +41,7 @@ class Addresses:
     def suffix(self) -> list[Rdn]:
         if self._suffix is None:
             configuration = self._store.alive(self._configuration)
-            stored = configuration and configuration.value(self._store.ids["Std-ldapSuffix"])
+            stored = configuration and configuration.value(self._store.ids[LDAP_SUFFIX])
             with suppress(InvalidName):
                 self._suffix = parse_suffix(stored or "")
             self._suffix = self._suffix or parse_suffix(DEFAULT_LDAP_SUFFIX)

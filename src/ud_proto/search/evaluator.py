@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any, Final, Protocol, TypeAlias
 
 from ud_proto.errors import InvalidName, SyntaxViolation
+from ud_proto.schema.matching import CASELESS, EXACT, MATCHING_RULES
 from ud_proto.search.fields import Candidates, Field, Test
 from ud_proto.search.filters import (
     And,
@@ -18,10 +19,8 @@ from ud_proto.search.filters import (
     Present,
     Substrings,
 )
-from ud_proto.search.ldap_attributes import MATCHING_RULES
 from ud_proto.search.membership_fields import holding_member, within_group
-from ud_proto.search.rules import CASELESS, EXACT
-from ud_proto.search.scene import Scene, Subject
+from ud_proto.search.read_view import ReadView, Subject
 
 Plan: TypeAlias = tuple[Test, Candidates]
 
@@ -45,10 +44,10 @@ class Names(Protocol):
 class Planner:
     """``terms`` counts the tests that judging one object may take, for slicing a scan."""
 
-    __slots__ = ("_catalog", "_scene", "terms")
+    __slots__ = ("_catalog", "_view", "terms")
 
-    def __init__(self, scene: Scene, catalog: Names) -> None:
-        self._scene = scene
+    def __init__(self, view: ReadView, catalog: Names) -> None:
+        self._view = view
         self._catalog = catalog
         self.terms = 0
 
@@ -89,28 +88,28 @@ class Planner:
         return _any(plans + [self._equal(name, texts, indexed) for name, texts in equal.items()])
 
     def _equal(self, name: str, texts: Sequence[str], indexed: bool) -> Plan:
-        scene, plans = self._scene, []
+        view, plans = self._view, []
         for field in self._catalog.family(name):
             keys = set()
             found: list[Collection[str]] | None = [] if indexed else None
             for text in texts:
                 try:
-                    key = field.key(text, scene)
+                    key = field.key(text, view)
                 except (SyntaxViolation, InvalidName):
                     plans.append(_UNDEFINED)
                     continue
                 keys.add(key)
                 if found is not None:
-                    if (candidates := field.candidates(key, scene)) is None:
+                    if (candidates := field.candidates(key, view)) is None:
                         found = None
                     else:
                         found += candidates
-            plans.append((field.holds_any(keys, scene), found))
+            plans.append((field.holds_any(keys, view), found))
         return _any(plans)
 
     def _where(self, field: Field, accepts: Callable[[str], bool]) -> Plan:
-        scene, values = self._scene, field.values
-        return lambda subject: any(map(accepts, values(subject, scene))), None
+        view, values = self._view, field.values
+        return lambda subject: any(map(accepts, values(subject, view))), None
 
     def _present(self, field: Field) -> Plan:
         return self._where(field, lambda value: True)
@@ -164,13 +163,13 @@ class Planner:
     def _by_rule(
         self, field: Field, rule: str | None, assertion: Extensible, indexed: bool
     ) -> Plan:
-        scene, text = self._scene, assertion.value
+        view, text = self._view, assertion.value
         if rule is None or rule == field.rule.name:
             return self._equal(assertion.attribute, (text,), indexed)
         if rule == "inChainMatch" and field.name in ("memberOf", "member", "uniqueMember"):
             through = within_group if field.name == "memberOf" else holding_member
-            referent = scene.referent(text)
-            return through(scene, referent) if referent else _FALSE
+            referent = view.referent(text)
+            return through(view, referent) if referent else _FALSE
         if rule in ("caseExactMatch", "caseIgnoreMatch") and field.rule.piece:
             key = (EXACT if rule == "caseExactMatch" else CASELESS).key
             wanted = key(text)
@@ -183,13 +182,13 @@ class Planner:
         return _UNDEFINED
 
     def _in_dn(self, field: Field, exact: bool, text: str) -> Plan:
-        scene, named = self._scene, self._catalog.field
-        addresses, key = scene.addresses, (EXACT if exact else field.rule).key
+        view, named = self._view, self._catalog.field
+        addresses, key = view.addresses, (EXACT if exact else field.rule).key
         wanted = key(text)
         self.terms += 10  # for the walk to the root
 
         def test(subject: Subject) -> bool:
-            lineage = scene.store.tree.lineage(subject.entry)
+            lineage = view.store.tree.lineage(subject.entry)
             parts = [(addresses.rdn_type(step), addresses.name(step)) for step in lineage]
             parts += [(rdn.type, rdn.value) for rdn in addresses.suffix]
             return any(key(value) == wanted and named(type_) is field for type_, value in parts)

@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, 
 from itertools import chain
 from typing import Final, TypeAlias
 
+from ud_proto.schema.matching import CASELESS, REFERENCE, MatchingRule, rule_of
 from ud_proto.schema.model import AttributeDef
 from ud_proto.search.groups import in_force
-from ud_proto.search.rules import CASELESS, REFERENCE, Rule, rule_of
-from ud_proto.search.scene import Scene, Subject
+from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.steps import slices
 
 VALUES_PER_SLICE: Final = 1000
@@ -32,7 +32,7 @@ class Field(ABC):
         self,
         name: str,
         syntax: str = "string",
-        rule: Rule = CASELESS,
+        rule: MatchingRule = CASELESS,
         *,
         single_valued: bool = False,
         operational: bool = False,
@@ -44,25 +44,25 @@ class Field(ABC):
         self.operational = operational
 
     @abstractmethod
-    def values(self, subject: Subject, scene: Scene) -> Iterable[str]:
+    def values(self, subject: Subject, view: ReadView) -> Iterable[str]:
         """For use at once."""
 
-    def value_slices(self, subject: Subject, scene: Scene) -> Iterator[list[str]]:
+    def value_slices(self, subject: Subject, view: ReadView) -> Iterator[list[str]]:
         """The same a bounded amount of work at a time, safe to consume across writes."""
-        yield list(self.values(subject, scene))
+        yield list(self.values(subject, view))
 
-    def key(self, text: str, scene: Scene) -> str:
+    def key(self, text: str, view: ReadView) -> str:
         """What equality compares. Raises ``SyntaxViolation`` or ``InvalidName``."""
         if self.syntax == "reference":
-            referent = scene.referent(text)
+            referent = view.referent(text)
             return referent.id if referent else ""
         return self.rule.key(self.rule.stored_form(text))
 
-    def holds_any(self, keys: Set[str], scene: Scene) -> Test:
+    def holds_any(self, keys: Set[str], view: ReadView) -> Test:
         key, values = self.rule.key, self.values
-        return lambda subject: not keys.isdisjoint(map(key, values(subject, scene)))
+        return lambda subject: not keys.isdisjoint(map(key, values(subject, view)))
 
-    def candidates(self, key: str, scene: Scene) -> Candidates:
+    def candidates(self, key: str, view: ReadView) -> Candidates:
         """May raise ``NotBuilt``."""
         return None
 
@@ -79,11 +79,11 @@ class StoredField(Field):
         )
         self.definition = definition
 
-    def values(self, subject: Subject, scene: Scene) -> Iterable[str]:
+    def values(self, subject: Subject, view: ReadView) -> Iterable[str]:
         return subject.values.get(self.definition.id, ())
 
-    def candidates(self, key: str, scene: Scene) -> Candidates:
-        return (scene.indexes.equality(self.definition).get(key),)
+    def candidates(self, key: str, view: ReadView) -> Candidates:
+        return (view.indexes.equality(self.definition).get(key),)
 
 
 class LinkField(Field):
@@ -97,34 +97,32 @@ class LinkField(Field):
         )
         self.definition = definition
 
-    def values(self, subject: Subject, scene: Scene) -> Iterator[str]:
-        return chain.from_iterable(self.value_slices(subject, scene))
+    def values(self, subject: Subject, view: ReadView) -> Iterator[str]:
+        return chain.from_iterable(self.value_slices(subject, view))
 
-    def value_slices(self, subject: Subject, scene: Scene) -> Iterator[list[str]]:
+    def value_slices(self, subject: Subject, view: ReadView) -> Iterator[list[str]]:
         atoms = subject.entry.references(self.definition.id).values() if subject.readable else ()
         for some in slices(list(atoms), VALUES_PER_SLICE):
             yield [
                 atom.value
                 for atom in some
-                if atom.value
-                and scene.shown(atom.value)
-                and in_force(scene.store, atom, scene.now_us)
+                if atom.value and view.shown(atom.value) and in_force(view.store, atom, view.now_us)
             ]
 
-    def holds_any(self, keys: Set[str], scene: Scene) -> Test:
+    def holds_any(self, keys: Set[str], view: ReadView) -> Test:
         attribute = self.definition.id
 
         def test(subject: Subject) -> bool:
             slots = subject.entry.references(attribute)
             return subject.readable and any(
-                slots[slot].value in keys and in_force(scene.store, slots[slot], scene.now_us)
+                slots[slot].value in keys and in_force(view.store, slots[slot], view.now_us)
                 for slot in (slots if self.single_valued else slots.keys() & keys)
             )
 
         return test
 
-    def candidates(self, key: str, scene: Scene) -> Candidates:
-        holders = scene.store.back_references.holders(key)
+    def candidates(self, key: str, view: ReadView) -> Candidates:
+        holders = view.store.back_references.holders(key)
         return ([holder.id for holder, attribute in holders if attribute == self.definition.id],)
 
 
@@ -132,21 +130,25 @@ class ComputedField(Field):
     """Single-valued, read-only and operational. None is no value."""
 
     def __init__(
-        self, name: str, syntax: str, rule: Rule, compute: Callable[[Subject, Scene], str | None]
+        self,
+        name: str,
+        syntax: str,
+        rule: MatchingRule,
+        compute: Callable[[Subject, ReadView], str | None],
     ) -> None:
         super().__init__(name, syntax, rule, single_valued=True, operational=True)
         self._compute = compute
 
-    def values(self, subject: Subject, scene: Scene) -> Iterable[str]:
-        value = self._compute(subject, scene)
+    def values(self, subject: Subject, view: ReadView) -> Iterable[str]:
+        value = self._compute(subject, view)
         return () if value is None else (value,)
 
 
 class EmptyField(Field):
     """A standard LDAP attribute that this directory has no definition for."""
 
-    def values(self, subject: Subject, scene: Scene) -> Iterable[str]:
+    def values(self, subject: Subject, view: ReadView) -> Iterable[str]:
         return ()
 
-    def candidates(self, key: str, scene: Scene) -> Candidates:
+    def candidates(self, key: str, view: ReadView) -> Candidates:
         return ()

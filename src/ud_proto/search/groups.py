@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from ud_proto.access.holdings import lasts_until
-from ud_proto.directory.entry import Entry, Stage
-from ud_proto.directory.store import Store
+from ud_proto.access.effective_grants import lasts_until
 from ud_proto.merge import Atom
+from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.store import Store
 
 
 def in_force(store: Store, atom: Atom, now_us: int) -> bool:

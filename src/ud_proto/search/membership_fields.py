@@ -5,17 +5,17 @@ from itertools import chain
 
 from attrs import evolve
 
-from ud_proto.directory.entry import Entry
+from ud_proto.schema.matching import CASELESS, REFERENCE
 from ud_proto.schema.model import AttributeDef
 from ud_proto.search.fields import Candidates, Field, LinkField, Test
 from ud_proto.search.groups import direct_groups, effective_groups, nested_groups
-from ud_proto.search.rules import CASELESS, REFERENCE
-from ud_proto.search.scene import Scene, Subject
+from ud_proto.search.read_view import ReadView, Subject
+from ud_proto.store.entry import Entry
 
 
-def _may_know(scene: Scene, group: Entry, member: Entry) -> bool:
+def _may_know(view: ReadView, group: Entry, member: Entry) -> bool:
     """A caller knows its own groups, and otherwise the members only of groups that it reads."""
-    viewer = scene.viewer
+    viewer = view.viewer
     return viewer is None or viewer.principal == member.id or viewer.can_read(group)
 
 
@@ -25,37 +25,37 @@ class MemberOfField(Field):
     def __init__(self) -> None:
         super().__init__("memberOf", "reference", REFERENCE, operational=True)
 
-    def values(self, subject: Subject, scene: Scene) -> Iterable[str]:
+    def values(self, subject: Subject, view: ReadView) -> Iterable[str]:
         entry = subject.entry
-        groups = direct_groups(scene.store, entry.id, scene.now_us) if subject.readable else ()
-        return sorted(group.id for group in groups if _may_know(scene, group, entry))
+        groups = direct_groups(view.store, entry.id, view.now_us) if subject.readable else ()
+        return sorted(group.id for group in groups if _may_know(view, group, entry))
 
-    def candidates(self, key: str, scene: Scene) -> Candidates:
-        group = scene.store.alive(key)
-        return (_member_ids(scene, group),) if group else ()
+    def candidates(self, key: str, view: ReadView) -> Candidates:
+        group = view.store.alive(key)
+        return (_member_ids(view, group),) if group else ()
 
 
-def _member_ids(scene: Scene, group: Entry) -> Set[str]:
+def _member_ids(view: ReadView, group: Entry) -> Set[str]:
     # Members are multi-valued, so no key is None.
-    return group.references(scene.ids["member"]).keys()  # type: ignore[return-value]
+    return group.references(view.ids["member"]).keys()  # type: ignore[return-value]
 
 
-def within_group(scene: Scene, top: Entry) -> tuple[Test, Candidates]:
+def within_group(view: ReadView, top: Entry) -> tuple[Test, Candidates]:
     """The effective members of a group."""
-    groups = nested_groups(scene.store, top, scene.now_us)
+    groups = nested_groups(view.store, top, view.now_us)
 
     def test(subject: Subject) -> bool:
-        direct = direct_groups(scene.store, subject.entry.id, scene.now_us)
-        return any(group.id in groups for group in direct) and _may_know(scene, top, subject.entry)
+        direct = direct_groups(view.store, subject.entry.id, view.now_us)
+        return any(group.id in groups for group in direct) and _may_know(view, top, subject.entry)
 
-    return test, [_member_ids(scene, group) for group in groups.values()]
+    return test, [_member_ids(view, group) for group in groups.values()]
 
 
-def holding_member(scene: Scene, member: Entry) -> tuple[Test, Candidates]:
+def holding_member(view: ReadView, member: Entry) -> tuple[Test, Candidates]:
     """The effective groups of an object."""
-    groups = effective_groups(scene.store, member.id, scene.now_us)
+    groups = effective_groups(view.store, member.id, view.now_us)
     return (
-        lambda subject: subject.entry.id in groups and _may_know(scene, subject.entry, member),
+        lambda subject: subject.entry.id in groups and _may_know(view, subject.entry, member),
         (groups,),
     )
 
@@ -70,22 +70,22 @@ class MemberUidField(Field):
         self.member = member
         self._uid = uid
 
-    def values(self, subject: Subject, scene: Scene) -> Iterator[str]:
-        return chain.from_iterable(self.value_slices(subject, scene))
+    def values(self, subject: Subject, view: ReadView) -> Iterator[str]:
+        return chain.from_iterable(self.value_slices(subject, view))
 
-    def value_slices(self, subject: Subject, scene: Scene) -> Iterator[list[str]]:
-        for guids in self.member.value_slices(subject, scene):
-            readable = filter(scene.can_read, map(scene.store.entries.__getitem__, guids))
+    def value_slices(self, subject: Subject, view: ReadView) -> Iterator[list[str]]:
+        for guids in self.member.value_slices(subject, view):
+            readable = filter(view.can_read, map(view.store.entries.__getitem__, guids))
             yield [login for entry in readable for login in entry.values(self._uid.id)]
 
-    def users(self, key: str, scene: Scene) -> list[str]:
+    def users(self, key: str, view: ReadView) -> list[str]:
         """The GUIDs of those with this login. May raise ``NotBuilt``."""
-        holders = map(scene.store.alive, scene.indexes.equality(self._uid).get(key))
-        return [entry.id for entry in holders if entry and scene.can_read(entry)]
+        holders = map(view.store.alive, view.indexes.equality(self._uid).get(key))
+        return [entry.id for entry in holders if entry and view.can_read(entry)]
 
-    def holds_any(self, keys: Set[str], scene: Scene) -> Test:
-        return self.member.holds_any({g for key in keys for g in self.users(key, scene)}, scene)
+    def holds_any(self, keys: Set[str], view: ReadView) -> Test:
+        return self.member.holds_any({g for key in keys for g in self.users(key, view)}, view)
 
-    def candidates(self, key: str, scene: Scene) -> Candidates:
-        found = (self.member.candidates(guid, scene) or () for guid in self.users(key, scene))
+    def candidates(self, key: str, view: ReadView) -> Candidates:
+        found = (self.member.candidates(guid, view) or () for guid in self.users(key, view))
         return [groups for some in found for groups in some]

@@ -7,15 +7,14 @@ from typing import Final
 
 from attrs import define
 
-from ud_proto.directory.entry import Entry
-from ud_proto.directory.tree import Tree
-from ud_proto.search.catalog import catalog_of
-from ud_proto.search.evaluator import Planner, size_of
+from ud_proto.search.evaluator import Names, Planner, size_of
 from ud_proto.search.fields import Candidates
 from ud_proto.search.filters import Filter
-from ud_proto.search.indexes import NotBuilt
-from ud_proto.search.scene import Scene, Subject
+from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.steps import PAUSE, Step
+from ud_proto.store.entry import Entry
+from ud_proto.store.indexes import NotBuilt
+from ud_proto.store.tree import Tree
 
 # In tests of one term. Unpacking and returning an object is worth about ten, and a slice
 # comes to some 5 ms.
@@ -52,21 +51,21 @@ class Query:
     without: str | None = None
 
 
-def matches(scene: Scene, query: Query) -> Iterator[Subject | Step]:
+def matches(view: ReadView, names: Names, query: Query) -> Iterator[Subject | Step]:
     """What the caller may see of the matches, with a pause between slices of the work."""
     while True:
-        planner = Planner(scene, catalog_of(scene.store.schema))
+        planner = Planner(view, names)
         try:
             test, candidates = planner.plan(query.filter, query.scope != Scope.BASE)
-            entries = _to_examine(scene, query, candidates)
+            entries = _to_examine(view, query, candidates)
             break
         except NotBuilt as missing:
             yield from missing.index.build()
     work, spent = planner.terms + _OBJECT_WORK, 0
     inside: dict[str | None, bool] = {}
     for entry in entries:
-        if entry is not None and _in_scope(scene, query, entry, inside):
-            subject = scene.subject(entry)
+        if entry is not None and _in_scope(view, query, entry, inside):
+            subject = view.subject(entry)
             if subject is not None and test(subject):
                 yield subject
         if (spent := spent + work) >= _SLICE_WORK:
@@ -75,11 +74,11 @@ def matches(scene: Scene, query: Query) -> Iterator[Subject | Step]:
             inside.clear()
 
 
-def _to_examine(scene: Scene, query: Query, candidates: Candidates) -> Iterable[Entry | None]:
+def _to_examine(view: ReadView, query: Query, candidates: Candidates) -> Iterable[Entry | None]:
     """A snapshot that holds every match: the candidates or the scope, whichever is smaller."""
     if query.scope == Scope.BASE:
         return (query.base,) if query.base.id > query.after else ()
-    entries = scene.store.entries
+    entries = view.store.entries
     count = len(entries) + 1 if candidates is None else size_of(candidates)
     most = count
     if query.page_size is not None:
@@ -87,12 +86,12 @@ def _to_examine(scene: Scene, query: Query, candidates: Candidates) -> Iterable[
         # between its matches. This is where the two are equal.
         most = min(most, int((_SORTS_PER_TEST * query.page_size * len(entries)) ** 0.5) + _FEW)
     guids: Iterable[str]
-    if count > _FEW and (scope := _scope(scene.store.tree, query, most)) is not None:
+    if count > _FEW and (scope := _scope(view.store.tree, query, most)) is not None:
         if query.page_size is None:
             return scope
         guids = [entry.id for entry in scope]
     elif candidates is None or count > most:
-        return map(entries.get, scene.indexes.order().after(query.after))
+        return map(entries.get, view.indexes.order().after(query.after))
     else:
         guids = dict.fromkeys(chain.from_iterable(candidates))
     if query.page_size is not None:
@@ -112,17 +111,17 @@ def _scope(tree: Tree, query: Query, most: int) -> list[Entry] | None:
     return found
 
 
-def _in_scope(scene: Scene, query: Query, entry: Entry, inside: dict[str | None, bool]) -> bool:
+def _in_scope(view: ReadView, query: Query, entry: Entry, inside: dict[str | None, bool]) -> bool:
     """``inside`` remembers the answer for each parent."""
     if entry is query.base:
         return query.scope in (Scope.BASE, Scope.SUB)
-    tree, base_id = scene.store.tree, query.base.id
+    tree, base_id = view.store.tree, query.base.id
     parent_id = above = tree.parent_id(entry)
     if entry.id == query.without or query.scope == Scope.ONE:
         return parent_id == base_id and entry.id != query.without
     if parent_id not in inside:
         while (
-            above != base_id and above != query.without and (step := scene.store.alive(above or ""))
+            above != base_id and above != query.without and (step := view.store.alive(above or ""))
         ):
             above = tree.parent_id(step)
         inside[parent_id] = above == base_id

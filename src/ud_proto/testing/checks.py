@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Final
 
-from ud_proto.directory.entry import Entry, Stage
-from ud_proto.directory.store import Store
 from ud_proto.merge import EXISTENCE, LATCH, Atom
 from ud_proto.replication.digest import Digests
 from ud_proto.replication.wording import attribute_label, mentioned, stamp_text
+from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.store import Store
 from ud_proto.syntax import format_timestamp
 from ud_proto.testing.expected_tree import expected_seats, shown_seats
-from ud_proto.testing.history import History, Write, WriteId, holdings, write_id
+from ud_proto.testing.history import History, Write, WriteId, write_id, writes_held
 from ud_proto.testing.machine import Machine
 
 _LIFECYCLE: Final = ("existence", "shred")
@@ -31,7 +31,7 @@ def check_converged(machines: Sequence[Machine], *, tombstones: bool) -> None:
         "replicated state": lambda store: _state(store, tombstones),
         "effective tree": shown_seats,
         "schema": _schema,
-        "digest": lambda store: {"digest": store.companion(Digests).digest()},
+        "digest": lambda store: {"digest": store.derived(Digests).digest()},
     }
     first = machines[0]
     for what, view in views.items():
@@ -48,7 +48,7 @@ def check_recoverable(machine: Machine) -> None:
     """What a boot would load is what the node has in memory."""
     machine.fsync()
     loaded, store = machine.disk.recover()[0], machine.store
-    _compare("recovery", f"{machine}'s memory and disk", holdings(store), holdings(loaded))
+    _compare("recovery", f"{machine}'s memory and disk", writes_held(store), writes_held(loaded))
     states = ({"state": (s.state, list(s.journal), list(s.alarms))} for s in (store, loaded))
     _compare("recovery", f"{machine}'s memory and disk", *states)
 
@@ -57,7 +57,7 @@ def check_accounted(history: History, machines: Sequence[Machine]) -> None:
     """No write that reached a disk has vanished without a reason."""
     explained = history.destroyed | {erasure.write for erasure in history.erasures}
     for machine in machines:
-        explained |= holdings(machine.store).keys()
+        explained |= writes_held(machine.store).keys()
     rivals = defaultdict(list)
     for written, write in history.writes.items():
         rivals[written[:2]].append(write.atom)

@@ -2,7 +2,7 @@
 
 from attrs import frozen
 
-from ud_proto.directory.store import Store
+from ud_proto.store.store import Store
 from ud_proto.wal import load_snapshot, log_header, replay_log, snapshot_pieces
 
 

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from itertools import count
 
-from ud_proto.directory.entry import Entry, Stage
-from ud_proto.directory.store import Store
 from ud_proto.merge import PLACEMENT
 from ud_proto.naming import fold
+from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.store import Store
 
 Seats = dict[str, tuple[str | None, str]]
 """Each live object's effective parent and name."""

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from attrs import Factory, define
 
-from ud_proto.directory.effects import JournalEntry
-from ud_proto.directory.entry import Entry
-from ud_proto.directory.knobs import Windows, windows
-from ud_proto.directory.store import Store
 from ud_proto.merge import EXISTENCE, LATCH, Atom, Slot, Stamp, dominates
+from ud_proto.store.effects import JournalEntry
+from ud_proto.store.entry import Entry
+from ud_proto.store.knobs import Windows, windows
+from ud_proto.store.store import Store
 from ud_proto.testing.fleet import Fleet
 from ud_proto.testing.machine import Machine
 from ud_proto.wal import log_header, read_frames
@@ -28,7 +28,7 @@ def write_id(entry: Entry, atom: Atom) -> WriteId:
     return WriteId(entry.id, atom.slot, atom.stamp)
 
 
-def holdings(store: Store) -> dict[WriteId, Atom]:
+def writes_held(store: Store) -> dict[WriteId, Atom]:
     return {write_id(e, atom): atom for e in store.entries.values() for atom in e.atoms()}
 
 
@@ -106,9 +106,9 @@ class History:
     def note_revert(self, machine: Machine, before: Store, image_at_us: int) -> None:
         """Call with the machine stopped on its older disk."""
         self.reverted.add(machine)
-        lost = set(holdings(before))
+        lost = set(writes_held(before))
         for other in self._fleet.machines:
-            lost -= holdings(other.disk.recover()[0]).keys()
+            lost -= writes_held(other.disk.recover()[0]).keys()
         self.destroyed |= lost
         # What it purged since the image no longer binds the others.
         self.erasures = [

@@ -10,8 +10,8 @@ from ud_proto.api.dispatch import Api
 from ud_proto.api.http import Request, Response
 from ud_proto.clock import Entropy, Now
 from ud_proto.directory.node import Node
-from ud_proto.directory.store import Store
 from ud_proto.replication import Replicator
+from ud_proto.store.store import Store
 from ud_proto.testing.disk import Disk
 
 _EPOCH_US: Final = 1_800_000_000_000_000

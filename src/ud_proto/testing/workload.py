@@ -5,9 +5,9 @@ from itertools import count
 from random import Random
 from typing import Any, Final, NamedTuple
 
-from ud_proto.directory.entry import Entry, Stage
-from ud_proto.directory.store import Store
 from ud_proto.naming import derived_guid
+from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.store import Store
 
 _NAMES: Final = ("Kit", "KIT", "Lab", "Straße", "STRASSE", "Ops")
 _CLASSES: Final = ("user", "user", "group", "group", "organizationalUnit", "organizationalUnit")

@@ -5,8 +5,8 @@ from typing import Final, NamedTuple
 
 from msgspec import msgpack
 
-from ud_proto.directory.effects import Frame
-from ud_proto.directory.store import Store
+from ud_proto.store.effects import Frame
+from ud_proto.store.store import Store
 from ud_proto.wal.framing import MISFITS, Damaged, Torn, block, decode, file_header, read_blocks
 
 _MAGIC: Final = b"UD-WAL\0\0"

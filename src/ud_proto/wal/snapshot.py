@@ -6,11 +6,11 @@ from typing import Final
 
 from msgspec import Struct, msgpack
 
-from ud_proto.directory.audit import Audit
-from ud_proto.directory.effects import JournalEntry
-from ud_proto.directory.entry import Entry
-from ud_proto.directory.state import NodeState
-from ud_proto.directory.store import Store
+from ud_proto.store.audit import Audit
+from ud_proto.store.effects import JournalEntry
+from ud_proto.store.entry import Entry
+from ud_proto.store.state import NodeState
+from ud_proto.store.store import Store
 from ud_proto.wal.framing import MISFITS, Damaged, block, decode, file_header, read_blocks
 
 _MAGIC: Final = b"UD-SNAP\0"

@@ -10,8 +10,8 @@ from zipfile import BadZipFile, ZipFile
 from ud_proto import wal
 from ud_proto.api.converters import BadResponse, decode_response
 from ud_proto.api.payloads.storage import BACKUP_MANIFEST, BACKUP_VERSION, BackupManifest
-from ud_proto.directory.store import Store
 from ud_proto.gip.keys import KeyPair
+from ud_proto.store.store import Store
 from ud_server.errors import StartupError
 from ud_server.records.settings import FOLDER_NAME as RECORDS_FOLDER
 from ud_server.storage.credentials import MACHINE_KEY_FILE, parse_machine_keys

@@ -7,7 +7,7 @@ from ud_proto.directory.node import Node
 from ud_proto.replication.rollback import declare_restored
 from ud_proto.wal import snapshot_pieces
 from ud_server.backup.reading import Backup
-from ud_server.clock import now
+from ud_server.runtime.clock import now
 from ud_server.storage.boot import initialise
 from ud_server.storage.folder import DiskFolder, sync_path
 

@@ -12,10 +12,10 @@ from ud_proto.api.routing import Access, Route
 from ud_proto.errors import StorageFailed
 from ud_proto.syntax import format_timestamp
 from ud_server.backup.writing import backup_pieces, delete_abandoned_staging
-from ud_server.clock import now
 from ud_server.daemon import Daemon
 from ud_server.errors import StartupError
 from ud_server.http import Body, Router, StreamedResponse
+from ud_server.runtime.clock import now
 
 _PATH = "/api/backup"
 _HEADERS = (("content-type", "application/zip"), ("cache-control", "no-store"))

@@ -14,7 +14,6 @@ from ud_proto.directory.values import Value
 from ud_proto.gip.keys import KeyPair, format_key
 from ud_proto.gip.machines import read_machine
 from ud_server.cli.options import DEFAULT_DATA_DIR
-from ud_server.clock import now
 from ud_server.daemon import Daemon
 from ud_server.domain import new_domain
 from ud_server.errors import StartupError
@@ -22,6 +21,7 @@ from ud_server.fabric.binding import bind_for_dialling
 from ud_server.fabric.first_pull import pull_everything
 from ud_server.fabric.joining import start_empty
 from ud_server.fabric.serving import fabric_service
+from ud_server.runtime.clock import now
 from ud_server.storage.boot import Booted, boot
 from ud_server.storage.data_dir import new_folder
 from ud_server.storage.folder import Folder

@@ -17,16 +17,15 @@ from attrs import fields_dict
 
 from ud_proto.access.caller import ADMIN
 from ud_proto.api.routes.accounts import link_path
-from ud_server.allocator import return_large_blocks
 from ud_server.cli.options import add_data_dir, host_and_port
-from ud_server.clock import now
 from ud_server.daemon import Daemon
 from ud_server.domain import new_domain
 from ud_server.errors import StartupError
-from ud_server.housekeeping import steer_cycle_collector
-from ud_server.records.settings import add_records_options
+from ud_server.runtime.allocator import return_large_blocks
+from ud_server.runtime.clock import now
+from ud_server.runtime.cycle_collector import steer_cycle_collector
 from ud_server.serve import serving
-from ud_server.settings import DEFAULT_LISTEN, Settings
+from ud_server.settings import ANONYMOUS_BUDGET, CALLER_BUDGET, DEFAULT_LISTEN, Settings
 from ud_server.storage.boot import Booted, boot
 from ud_server.storage.credentials import read_admin_token, write_admin_token
 from ud_server.storage.data_dir import existing_folder
@@ -90,7 +89,32 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--no-auth", action="store_true", help="treat every caller as the admin; loopback only"
     )
-    add_records_options(parser)
+    _add_records_options(parser)
+
+
+def _add_records_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("records")
+    group.add_argument(
+        "--records-db",
+        metavar="URL",
+        help="postgresql://user@host/database, which nodes can share (default: SQLite, in D)",
+    )
+    group.add_argument(
+        "--records-files",
+        metavar="URL",
+        help="s3://bucket/prefix, reached by the AWS_ variables, or a folder (default: in D)",
+    )
+    for option, budget, payer in (
+        ("--records-rate", CALLER_BUDGET, "user or organisation"),
+        ("--records-anonymous-rate", ANONYMOUS_BUDGET, "anonymous address"),
+    ):
+        group.add_argument(
+            option,
+            type=int,
+            default=budget,
+            metavar="N",
+            help=f"requests a minute for each {payer}; 0 is no limit (default: {budget})",
+        )
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -19,12 +19,12 @@ from ud_proto.clock import Now
 from ud_proto.gip.commands import Close, Command, Dial
 from ud_proto.gip.fabric import Fabric, seconds
 from ud_proto.syntax import parse_endpoint
-from ud_server import clock
 from ud_server.fabric import tls
 from ud_server.fabric.connection import Connection
 from ud_server.fabric.doorway import Doorway
 from ud_server.fabric.quic_internals import dismantle
 from ud_server.fabric.udp import Address, UdpSocket, endpoint_of
+from ud_server.runtime import clock
 
 _log = logging.getLogger(__name__)
 # aioquic warns of each bad packet, which would let anyone fill the log.

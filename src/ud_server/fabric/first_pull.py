@@ -10,11 +10,11 @@ from ud_proto.errors import StorageFailed
 from ud_proto.gip.machines import Machine
 from ud_proto.gip.member import Member
 from ud_proto.replication import Session
-from ud_server.clock import now
 from ud_server.errors import StartupError
 from ud_server.fabric.binding import bind_for_dialling
 from ud_server.fabric.host import FabricHost
 from ud_server.fabric.join_note import JoinNote
+from ud_server.runtime.clock import now
 from ud_server.storage.boot import Booted
 from ud_server.storage.folder import Folder
 from ud_server.storage.log import Log

@@ -6,18 +6,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ud_proto.directory.node import empty_store
-from ud_proto.directory.store import Store
 from ud_proto.gip.keys import KeyPair
 from ud_proto.gip.machines import Machine, MachineWatch
 from ud_proto.naming import fold
 from ud_proto.replication import unsent_writes
+from ud_proto.store.store import Store
 from ud_proto.syntax import format_timestamp, parse_endpoint
 from ud_proto.wal import log_header, snapshot_pieces
-from ud_server.clock import now
 from ud_server.errors import StartupError
 from ud_server.fabric.binding import all_loopback
 from ud_server.fabric.first_pull import JoinRefused, Progress, pull_everything
 from ud_server.fabric.join_note import JOIN_FILE, JoinNote, delete_join_note, write_join_note
+from ud_server.runtime.clock import now
 from ud_server.storage.boot import boot, initialise
 from ud_server.storage.credentials import write_machine_keys
 from ud_server.storage.data_dir import existing_folder, new_folder

@@ -17,12 +17,12 @@ from ud_proto.gip.keys import KeyPair
 from ud_proto.gip.machines import read_machine
 from ud_proto.gip.member import Member
 from ud_proto.syntax import Endpoint
-from ud_server.clock import now
 from ud_server.daemon import Daemon
 from ud_server.fabric import binding
 from ud_server.fabric.host import FabricHost
 from ud_server.fabric.join_note import delete_join_note, read_join_note
 from ud_server.net import Address
+from ud_server.runtime.clock import now
 from ud_server.storage.credentials import write_machine_keys
 from ud_server.storage.folder import DiskFolder
 

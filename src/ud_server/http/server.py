@@ -10,12 +10,12 @@ from anyio.abc import SocketAttribute, SocketListener, SocketStream, TaskGroup
 from anyio.streams.stapled import MultiListener
 from anyio.streams.tls import TLSStream
 
-from ud_server.buffers import BufferBudget
 from ud_server.http.connection import Connection
 from ud_server.http.guard import Guard
 from ud_server.http.limits import Limits
 from ud_server.http.router import Handler
 from ud_server.http.wire import ClientGone, Wire
+from ud_server.runtime.buffers import BufferBudget
 
 log = logging.getLogger(__name__)
 

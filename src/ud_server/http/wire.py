@@ -8,8 +8,8 @@ from anyio.abc import ByteStream
 from anyio.lowlevel import checkpoint
 from anyio.streams.tls import TLSStream
 
-from ud_server.buffers import BufferBudget
 from ud_server.http.limits import KIB, Limits
+from ud_server.runtime.buffers import BufferBudget
 
 # A reply goes out in slices, so that a slow reader shows progress and a stalled one does not.
 _SEND_SLICE_BYTES = 256 * KIB

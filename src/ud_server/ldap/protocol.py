@@ -15,13 +15,13 @@ import anyio
 
 from ud_proto.ldap import responses
 from ud_proto.ldap.connection import Connection
-from ud_proto.ldap.results import Result
 from ud_proto.ldap.session import AWAIT_DURABLE, CLOSE, START_TLS, Tls
+from ud_proto.mapping.results import Result
 from ud_proto.steps import PAUSE, Step
-from ud_server.buffers import SMALL_BYTES, BufferBudget
-from ud_server.clock import now
 from ud_server.net import is_loopback
-from ud_server.turns import Start
+from ud_server.runtime.buffers import SMALL_BYTES, BufferBudget
+from ud_server.runtime.clock import now
+from ud_server.runtime.long_reads import Start
 
 if TYPE_CHECKING:
     from ud_server.ldap.server import LdapServer

@@ -13,14 +13,14 @@ from typing import Final
 import anyio
 from attrs import frozen
 
-from ud_proto.ldap.results import Result
+from ud_proto.mapping.results import Result
 from ud_proto.steps import Perform, Step
-from ud_server.buffers import BufferBudget
 from ud_server.daemon import Daemon
 from ud_server.errors import StartupError
 from ud_server.ldap.protocol import LdapProtocol
 from ud_server.net import Address
-from ud_server.turns import Turns
+from ud_server.runtime.buffers import BufferBudget
+from ud_server.runtime.long_reads import LongReadQueue
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +55,7 @@ class LdapServer:
         self.loop = asyncio.get_running_loop()
         self.buffers = BufferBudget(limits.buffered_bytes, LdapProtocol.abort)
         self.anonymous_buffers = BufferBudget(limits.anonymous_buffered_bytes, LdapProtocol.abort)
-        self.turns = Turns()
+        self.turns = LongReadQueue()
         self._clients: set[LdapProtocol] = set()
         self._opening: dict[asyncio.Task[None], None] = {}  # oldest first
         self._waiting: deque[tuple[int, LdapProtocol]] = deque()  # by log position

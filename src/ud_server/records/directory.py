@@ -2,10 +2,11 @@
 
 from anyio import from_thread
 
-from ud_proto.accounts.registry import Accounts
-from ud_proto.records import Caller, Organisation, principals
+from ud_proto.api.records import principals
+from ud_proto.auth.accounts import Accounts
+from ud_proto.records import Caller, Organisation
 from ud_proto.records.visibility import is_slug
-from ud_server.clock import now
+from ud_server.runtime.clock import now
 
 
 class DirectoryCallers:

@@ -11,8 +11,8 @@ from urllib.parse import parse_qsl
 from anyio import CapacityLimiter, to_thread
 from attrs import evolve
 
-from ud_proto.accounts.throttle import network_of
 from ud_proto.api.http import Request, Response
+from ud_proto.auth.throttle import network_of
 from ud_proto.errors import TooLarge
 from ud_proto.records import Access, Caller, RecordsError
 from ud_proto.records.limits import WINDOW_SECONDS, Budgets

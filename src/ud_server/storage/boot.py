@@ -11,7 +11,7 @@ from ud_proto.directory.node import Node
 from ud_proto.gip.keys import KeyPair
 from ud_proto.syntax import format_timestamp
 from ud_proto.wal import log_header
-from ud_server.clock import now
+from ud_server.runtime.clock import now
 from ud_server.storage.credentials import read_machine_keys, write_admin_token, write_machine_keys
 from ud_server.storage.folder import Folder, write_atomically
 from ud_server.storage.generations import (

@@ -10,8 +10,8 @@ from anyio import to_thread
 from ud_proto.api.payloads.storage import RebuildOutcome
 from ud_proto.errors import StorageFailed
 from ud_proto.syntax import format_timestamp
-from ud_server.clock import now
 from ud_server.errors import StartupError
+from ud_server.runtime.clock import now
 from ud_server.storage.folder import Folder, write_atomically
 from ud_server.storage.generations import Extent, delete_replaced, log_name, snapshot_name
 from ud_server.storage.log import Log, Sealed

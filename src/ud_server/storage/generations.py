@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ud_proto import wal
-from ud_proto.directory.store import Store
+from ud_proto.store.store import Store
 from ud_server.errors import StartupError
 from ud_server.storage.folder import TEMPORARY_SUFFIX, Folder
 

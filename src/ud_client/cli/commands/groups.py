@@ -10,8 +10,9 @@ from ud_client.cli.principals import add_principal, find_principal
 from ud_client.cli.times import add_expiry, until_text
 from ud_client.values import with_meta
 from ud_proto.naming import fold
+from ud_proto.schema.standard import GID_NUMBER, HANDLE
 
-_LISTED = ("Std-gidNumber", "Std-handle")
+_LISTED = (GID_NUMBER, HANDLE)
 
 
 def group(parser: ArgumentParser) -> None:
@@ -52,7 +53,7 @@ def _list(context: Context, arguments: Namespace) -> None:
 
 
 def _create(context: Context, arguments: Namespace) -> None:
-    client, handle = context.client, {"Std-handle": arguments.handle} if arguments.handle else {}
+    client, handle = context.client, {HANDLE: arguments.handle} if arguments.handle else {}
     created = client.create(*split_path(arguments.path), "group", handle)
     if arguments.posix:
         client.allocate_posix_ids(created)

@@ -6,10 +6,10 @@ from itertools import islice
 
 from ud_client.cli.arguments import attribute_name, object_name, positive, text
 from ud_client.cli.context import Context
+from ud_proto.mapping.standard_attributes import STANDARD_ATTRIBUTES
 from ud_proto.naming import fold
 from ud_proto.search import Filter, parse_filter
 from ud_proto.search.filters import And, Not, Or
-from ud_proto.search.ldap_attributes import STANDARD_ATTRIBUTES
 
 
 def search(parser: ArgumentParser) -> None:

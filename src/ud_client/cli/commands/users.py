@@ -13,8 +13,9 @@ from ud_client.cli.times import add_expiry, until_text
 from ud_proto.api.payloads import SearchHit
 from ud_proto.errors import DirectoryError
 from ud_proto.naming import fold
+from ud_proto.schema.standard import ACCOUNT_EXPIRES, DISABLED, LOGIN, UID_NUMBER
 
-_LISTED = ("Std-uid", "email", "Std-uidNumber", "Std-disabled", "Std-accountExpires")
+_LISTED = (LOGIN, "email", UID_NUMBER, DISABLED, ACCOUNT_EXPIRES)
 
 
 def user(parser: ArgumentParser) -> None:
@@ -77,9 +78,9 @@ def _list(context: Context, arguments: Namespace) -> None:
 
 
 def _state(hit: SearchHit) -> str:
-    if hit.attributes.get("Std-disabled") == ["true"]:
+    if hit.attributes.get(DISABLED) == ["true"]:
         return "disabled"
-    for expires in map(datetime.fromisoformat, hit.attributes.get("Std-accountExpires", ())):
+    for expires in map(datetime.fromisoformat, hit.attributes.get(ACCOUNT_EXPIRES, ())):
         return "expired" if expires <= datetime.now(UTC) else "active" + until_text(expires)
     return "active"
 
@@ -89,9 +90,9 @@ def _add(context: Context, arguments: Namespace) -> None:
     login, password = arguments.login or name, None
     if arguments.ask_password or arguments.password_stdin:
         password = read_password(arguments.password_stdin, new=True)
-    given = [("Std-uid", login), *(("email", mail) for mail in arguments.mail), *arguments.set]
+    given = [(LOGIN, login), *(("email", mail) for mail in arguments.mail), *arguments.set]
     if arguments.expiry:
-        given.append(("Std-accountExpires", arguments.expiry.isoformat()))
+        given.append((ACCOUNT_EXPIRES, arguments.expiry.isoformat()))
     created = client.create(parent, name, "user", grouped(given))
     try:
         if password:
@@ -120,17 +121,17 @@ def _passwd(context: Context, arguments: Namespace) -> None:
 
 def _disable(context: Context, arguments: Namespace) -> None:
     found = find_principal(context, arguments.user, "user")
-    context.show(context.client.set(found, "Std-disabled", True), f"Disabled {found}")
+    context.show(context.client.set(found, DISABLED, True), f"Disabled {found}")
 
 
 def _enable(context: Context, arguments: Namespace) -> None:
     found = find_principal(context, arguments.user, "user")
-    context.show(context.client.set(found, "Std-disabled", False), f"Enabled {found}")
+    context.show(context.client.set(found, DISABLED, False), f"Enabled {found}")
 
 
 def _expire(context: Context, arguments: Namespace) -> None:
     found = find_principal(context, arguments.user, "user")
-    reply = context.client.set(found, "Std-accountExpires", arguments.expiry or [])
+    reply = context.client.set(found, ACCOUNT_EXPIRES, arguments.expiry or [])
     context.show(reply, f"{found} is valid{until_text(arguments.expiry) or ' without end'}")
 
 

@@ -17,15 +17,15 @@ from ud_proto.api.payloads import (
 )
 from ud_proto.api.rendering.long_lists import render_list
 from ud_proto.api.rendering.paging import EVERYTHING, Page
-from ud_proto.directory.back_references import Holder
-from ud_proto.directory.entry import Entry, Stage
 from ud_proto.directory.lookup import distinguished_name
-from ud_proto.directory.store import Store
-from ud_proto.directory.tree import Repair
+from ud_proto.directory.surface import facets_of
 from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, Atom
-from ud_proto.schema.standard import SECRETS
-from ud_proto.schema.surface import facets_of
+from ud_proto.schema.policies import SECRETS
 from ud_proto.steps import Steps
+from ud_proto.store.back_references import Holder
+from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.store import Store
+from ud_proto.store.tree import Repair
 from ud_proto.syntax import format_timestamp
 
 # The atoms of one write share their time.

@@ -2,10 +2,7 @@
 
 from typing import Final
 
-from ud_proto.access.holdings import FOREVER_US
-from ud_proto.accounts import keys, passwords
-from ud_proto.accounts.posix import allocate_ids
-from ud_proto.accounts.tokens import LINK_LIFETIME_US, Login
+from ud_proto.access.effective_grants import FOREVER_US
 from ud_proto.api.call import JSON_TYPE, Call, json_reply
 from ud_proto.api.converters import encode
 from ud_proto.api.http import Response
@@ -21,7 +18,11 @@ from ud_proto.api.payloads.accounts import (
     PosixIds,
 )
 from ud_proto.api.routing import Access, Route
+from ud_proto.auth import keys, passwords
+from ud_proto.auth.tokens import LINK_LIFETIME_US, Login
+from ud_proto.directory.posix_ids import allocate_ids
 from ud_proto.errors import BadRequest
+from ud_proto.schema.standard import GID_NUMBER, UID_NUMBER
 from ud_proto.steps import Steps
 from ud_proto.syntax import format_timestamp, parse_timestamp
 
@@ -134,7 +135,7 @@ def allocate_posix_ids(call: Call) -> Response:
     with call.transaction("posix-ids") as tx:
         entry = call.target()
         allocate_ids(tx, entry)
-    uid, gid = (entry.value(call.store.ids[name]) for name in ("Std-uidNumber", "Std-gidNumber"))
+    uid, gid = (entry.value(call.store.ids[name]) for name in (UID_NUMBER, GID_NUMBER))
     return json_reply(PosixIds(None if uid is None else int(uid), int(gid or 0)))
 
 

@@ -16,12 +16,12 @@ from ud_proto.api.rendering.long_lists import ITEMS_PER_SLICE, render_list
 from ud_proto.api.rendering.objects import attribute_name
 from ud_proto.api.rendering.paging import PAGING
 from ud_proto.api.routing import Access, Route
-from ud_proto.directory.audit import CREATED, Mark, decode_record
-from ud_proto.directory.store import Store
 from ud_proto.errors import BadObjectId
 from ud_proto.merge import EXISTENCE, PLACEMENT
 from ud_proto.naming import parse_guid
 from ud_proto.steps import PAUSE, Steps
+from ud_proto.store.audit import CREATED, Mark, decode_record
+from ud_proto.store.store import Store
 from ud_proto.syntax import format_timestamp, parse_timestamp
 
 DEFAULT_PAGE_SIZE: Final = 100

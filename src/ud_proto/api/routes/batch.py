@@ -20,13 +20,13 @@ from ud_proto.api.routing import Access, Route
 from ud_proto.directory.attributes import edit_values, put_values
 from ud_proto.directory.creation import create
 from ud_proto.directory.deletion import delete
-from ud_proto.directory.entry import Entry
 from ud_proto.directory.lookup import by_id_or_path
 from ud_proto.directory.placement import move
+from ud_proto.directory.schema_usage import prepare_to_delete
 from ud_proto.directory.transaction import Transaction
 from ud_proto.errors import DirectoryError, TooLarge
-from ud_proto.schema.usage import prepare_to_delete
 from ud_proto.steps import Steps
+from ud_proto.store.entry import Entry
 
 
 def run_batch(call: Call) -> Steps[Response]:

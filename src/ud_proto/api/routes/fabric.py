@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Final, Protocol
 
+from attrs import asdict
+
 from ud_proto.api.call import Call, json_reply
 from ud_proto.api.http import Response
 from ud_proto.api.payloads.fabric import (
@@ -98,7 +100,8 @@ class FabricRoutes:
         """The messages sent and received since the node started, oldest first."""
         if self._attachment is None:
             return json_reply(MessageLog(enabled=False))
-        return json_reply(MessageLog(True, list(self._attachment.member.messages.log)))
+        log = self._attachment.member.messages.log
+        return json_reply(MessageLog(True, [MessageRecord(**asdict(logged)) for logged in log]))
 
     def send_message(self, call: Call) -> Steps[Response]:
         """Send one text to another machine, and answer with its outcome."""
@@ -106,7 +109,8 @@ class FabricRoutes:
         member = attached.member
         delivery = member.messages.send(call.body.to, call.body.text, member.fabric.now_s)
         yield Perform(partial(attached.until, lambda: delivery.record, None))
-        return json_reply(delivery.record)
+        assert delivery.record is not None
+        return json_reply(MessageRecord(**asdict(delivery.record)))
 
     def sync(self, call: Call) -> Steps[Response]:
         """Pull from every reachable peer now, and answer when done or after ``wait`` seconds.
@@ -159,7 +163,7 @@ class FabricRoutes:
         yield Perform(partial(attached.until, sync.poll, reach_s))
         sync.give_up_on_unreached()
         yield Perform(partial(attached.until, sync.poll, wait_s - reach_s))
-        return sync.outcomes()
+        return [SyncOutcome(*result) for result in sync.outcomes()]
 
     def _attached(self, call: Call) -> Attachment:
         if self._attachment is None:

@@ -9,14 +9,14 @@ from ud_proto.api.payloads.history import ChangeEvent, ChangeKind, ChangePage
 from ud_proto.api.rendering.objects import attribute_name, class_name
 from ud_proto.api.routing import Access, Route
 from ud_proto.clock import US_PER_SECOND
-from ud_proto.directory.entry import Entry, Stage
-from ud_proto.directory.feed import Position, position_of
 from ud_proto.directory.lookup import root
-from ud_proto.directory.store import Store
 from ud_proto.errors import BadRequest
 from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, STRUCTURAL, is_creation
-from ud_proto.schema.standard import SECRETS
+from ud_proto.schema.policies import SECRETS
 from ud_proto.steps import PAUSE, AwaitChange, Steps
+from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.feed import Position, position_of
+from ud_proto.store.store import Store
 from ud_proto.syntax import format_timestamp
 
 # About 15 ms of rendering.

@@ -11,12 +11,12 @@ from ud_proto.api.rendering.paging import PAGING, asked_page, page_reply
 from ud_proto.api.routing import Access, Route
 from ud_proto.clock import US_PER_SECOND
 from ud_proto.directory.collection import collect_garbage
-from ud_proto.directory.entry import Entry, Stage
-from ud_proto.directory.store import Store
 from ud_proto.gip.keys import format_key
 from ud_proto.gip.machines import read_machine
 from ud_proto.merge import EXISTENCE
 from ud_proto.steps import Steps
+from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.store import Store
 from ud_proto.syntax import format_timestamp
 
 

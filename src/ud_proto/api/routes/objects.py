@@ -32,11 +32,11 @@ from ud_proto.api.routing import Access, Route
 from ud_proto.directory import deletion, lookup
 from ud_proto.directory.attributes import edit_values, put_values
 from ud_proto.directory.creation import create
-from ud_proto.directory.entry import Entry, Stage
 from ud_proto.directory.placement import move
+from ud_proto.directory.schema_usage import prepare_to_delete
 from ud_proto.errors import AttributeNotPermitted, PreconditionFailed
-from ud_proto.schema.usage import prepare_to_delete
 from ud_proto.steps import PAUSE, Steps
+from ud_proto.store.entry import Entry, Stage
 
 _OBJECT: Final = "/api/objects/{id}"
 # About 10 ms.
@@ -109,7 +109,7 @@ def get_children(call: Call) -> Steps[Response]:
 def get_attribute(call: Call) -> Steps[Response]:
     """One attribute's values and absences."""
     entry, definition = call.target(), call.store.schema.attribute_named(call.arguments[1])
-    if definition.secret:
+    if definition.policy.secret:
         raise AttributeNotPermitted(f"{definition.name} is a secret, which nobody can read")
     slots, page = entry.slots(definition.id), asked_page(call)
     return json_reply((yield from attribute_payload(call.rights, definition.id, slots, page)))

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Final
 
-from ud_proto.accounts.claims import Contest, contests
+from ud_proto.access.uniqueness import Contest, contests
 from ud_proto.api.call import Call, json_reply
 from ud_proto.api.http import Response
 from ud_proto.api.payloads import NodeStatus
@@ -13,16 +13,16 @@ from ud_proto.api.payloads.replication import Alarm, Conflict, DigestParts, Dige
 from ud_proto.api.rendering.long_lists import render_list
 from ud_proto.api.routes.node import node_status
 from ud_proto.api.routing import Access, Route
-from ud_proto.directory.effects import ClearAlarms
-from ud_proto.directory.entry import Entry
 from ud_proto.directory.lookup import root
-from ud_proto.directory.store import Store
-from ud_proto.directory.tree import Repair
 from ud_proto.errors import BadRequest
 from ud_proto.replication.alarms import alarms
 from ud_proto.replication.digest import Digests, show
 from ud_proto.replication.rollback import lift_quarantine
 from ud_proto.steps import PAUSE, Steps, slices
+from ud_proto.store.effects import ClearAlarms
+from ud_proto.store.entry import Entry
+from ud_proto.store.store import Store
+from ud_proto.store.tree import Repair
 from ud_proto.syntax import format_timestamp
 
 _PREFIX_DIGITS: Final = 2
@@ -106,7 +106,7 @@ def _caller(call: Call) -> str:
 
 def _current_digests(call: Call) -> Steps[Digests]:
     root(call.store)
-    while not (digests := call.store.companion(Digests)).advance():
+    while not (digests := call.store.derived(Digests)).advance():
         yield PAUSE
     return digests
 

@@ -2,19 +2,20 @@
 
 from typing import Final, cast
 
+from ud_proto.access.account_status import active_until
 from ud_proto.access.caller import Caller
-from ud_proto.access.holdings import Grant
-from ud_proto.access.levels import ROLE_NAMES, Level
+from ud_proto.access.effective_grants import Grant
 from ud_proto.access.rights import Rights
-from ud_proto.accounts.standing import stands_until
 from ud_proto.api.call import Call, json_reply
 from ud_proto.api.http import Response
 from ud_proto.api.payloads.accounts import Explanation, GrantPayload, Identity, ObjectRef, Right
 from ud_proto.api.routes.accounts import expiry_text
 from ud_proto.api.routing import Access, Route
-from ud_proto.directory.entry import Entry, Stage
 from ud_proto.directory.lookup import by_id
-from ud_proto.directory.store import Store
+from ud_proto.schema.levels import ROLE_NAMES, Level
+from ud_proto.schema.standard import LOGIN
+from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.store import Store
 
 
 def who_am_i(call: Call) -> Response:
@@ -30,7 +31,7 @@ def who_am_i(call: Call) -> Response:
             via=caller.via,
             id=caller.principal,
             path=store.tree.path(entry) if entry and rights.can_read(entry) else None,
-            login=entry.value(store.ids["Std-uid"]) if entry else None,
+            login=entry.value(store.ids[LOGIN]) if entry else None,
             scope=caller.scope,
             root_admin=rights.is_root_admin,
             grants=sorted((_grant(rights, grant) for grant in grants), key=lambda g: g.on.path),
@@ -55,7 +56,7 @@ def explain(call: Call) -> Response:
             principal=_reference(store, principal),
             object=_reference(store, entry),
             right=_role(max((least, *(grant.level for grant in grants)))),
-            active=stands_until(store, principal) > call.now.wall_us,
+            active=active_until(store, principal) > call.now.wall_us,
             complete=complete,
             grants=[_grant(theirs, grant) for grant in grants],
         )

@@ -16,8 +16,8 @@ from ud_proto.api.payloads import (
 )
 from ud_proto.api.rendering.objects import attribute_name
 from ud_proto.api.routing import Access, Route
-from ud_proto.directory.store import Store
 from ud_proto.schema.model import AttributeDef, FacetDef
+from ud_proto.store.store import Store
 
 
 class _Named(Protocol):

@@ -13,17 +13,17 @@ from ud_proto.api.payloads import SearchHit, SearchPage
 from ud_proto.api.rendering.objects import class_name
 from ud_proto.api.rendering.paging import PAGING
 from ud_proto.api.routing import Access, Route
-from ud_proto.directory.entry import Entry
 from ud_proto.directory.lookup import by_id_or_path, root
 from ud_proto.errors import BadRequest, NoSuchObject
+from ud_proto.mapping.catalog import Catalog, catalog_of
 from ud_proto.naming import parse_guid
 from ud_proto.search import parse_filter
-from ud_proto.search.catalog import Catalog, catalog_of
 from ud_proto.search.fields import Field
 from ud_proto.search.filters import And, Equal, Extensible, Filter, Not
 from ud_proto.search.query import Query, Scope, matches
-from ud_proto.search.scene import Scene, Subject
+from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.steps import PAUSE, Steps
+from ud_proto.store.entry import Entry
 
 DEFAULT_PAGE_SIZE: Final = 1000
 MAX_PAGE_SIZE: Final = 10_000
@@ -41,7 +41,7 @@ _SCOPES: Final = {
 
 def search(call: Call) -> Steps[Response]:
     """The objects that match an RFC 4515 filter."""
-    return _page(call, _scene(call), ())
+    return _page(call, _view(call), ())
 
 
 def groups(call: Call) -> Steps[Response]:
@@ -54,34 +54,34 @@ def members(call: Call) -> Steps[Response]:
     return _through_nesting(call, "memberOf")
 
 
-def _scene(call: Call) -> Scene:
-    return Scene(call.store, None if call.rights.reads_all else call.rights, call.now.wall_us)
+def _view(call: Call) -> ReadView:
+    return ReadView(call.store, None if call.rights.reads_all else call.rights, call.now.wall_us)
 
 
 def _through_nesting(call: Call, attribute: str) -> Steps[Response]:
-    scene = _scene(call)
-    guid = _shown(scene, call.target(), call.arguments[0]).id
+    view = _view(call)
+    guid = _shown(view, call.target(), call.arguments[0]).id
     others = Not(Equal("entryUUID", guid))  # in a loop, a group holds itself
-    return _page(call, scene, (Extensible(attribute, "inChainMatch", guid), others))
+    return _page(call, view, (Extensible(attribute, "inChainMatch", guid), others))
 
 
-def _shown(scene: Scene, entry: Entry, asked: str) -> Entry:
-    if not scene.shows(entry):
+def _shown(view: ReadView, entry: Entry, asked: str) -> Entry:
+    if not view.shows(entry):
         raise NoSuchObject(f"no live object is at {asked[:1000]!r}")
     return entry
 
 
-def _page(call: Call, scene: Scene, nesting: Sequence[Filter]) -> Steps[Response]:
+def _page(call: Call, view: ReadView, nesting: Sequence[Filter]) -> Steps[Response]:
     parameters = {name: text for name, text in call.query().items() if text}
-    query = _query(call, scene, parameters, nesting)
-    catalog = catalog_of(scene.store.schema)
+    query = _query(call, view, parameters, nesting)
+    catalog = catalog_of(view.store.schema)
     names = [name.strip() for name in call.query().get("attributes", "*").split(",")]
     chosen = {field: None for name in names for field in catalog.family(name)}
     # Asking for somebody's groups should not cost as much as those groups are large.
-    unasked = {scene.ids["member"]} if nesting else set()
+    unasked = {view.ids["member"]} if nesting else set()
     hits: list[bytes] = []
     size, last, cursor = 0, None, None
-    for found in matches(scene, query):
+    for found in matches(view, catalog, query):
         if not isinstance(found, Subject):
             yield found
         elif len(hits) == query.page_size or size > MAX_PAGE_BYTES:
@@ -89,19 +89,19 @@ def _page(call: Call, scene: Scene, nesting: Sequence[Filter]) -> Steps[Response
             break
         else:
             fields = _held(catalog, found, unasked) | chosen if "*" in names else chosen
-            hits.append(encode((yield from _hit(scene, found, fields))))
+            hits.append(encode((yield from _hit(view, found, fields))))
             size, last = size + len(hits[-1]), found.entry.id
     page = {"objects": [orjson.Fragment(hit) for hit in hits], "next": cursor}
     return Response(200, (JSON_TYPE,), orjson.dumps(page))
 
 
 def _query(
-    call: Call, scene: Scene, parameters: dict[str, str], nesting: Sequence[Filter]
+    call: Call, view: ReadView, parameters: dict[str, str], nesting: Sequence[Filter]
 ) -> Query:
     terms = [*nesting, parse_filter(parameters["filter"])] if "filter" in parameters else nesting
-    base = root(scene.store)
+    base = root(view.store)
     if (asked := parameters.get("base", "/")) not in ("/", base.id):
-        base = _shown(scene, by_id_or_path(scene.store, asked, call.rights), asked)
+        base = _shown(view, by_id_or_path(view.store, asked, call.rights), asked)
     scope = _SCOPES.get(parameters.get("scope", "sub"))
     if scope is None:
         raise BadRequest("scope should be base, one, sub or children")
@@ -118,12 +118,12 @@ def _held(catalog: Catalog, subject: Subject, unasked: set[str]) -> dict[Field, 
     return dict.fromkeys(sorted(fields, key=lambda field: field.name))
 
 
-def _hit(scene: Scene, subject: Subject, fields: Iterable[Field]) -> Steps[SearchHit]:
-    entry, store = subject.entry, scene.store
+def _hit(view: ReadView, subject: Subject, fields: Iterable[Field]) -> Steps[SearchHit]:
+    entry, store = subject.entry, view.store
     hit = SearchHit(entry.id, store.tree.path(entry), class_name(store, entry), {})
     for field in fields:
         values: list[str] = []
-        for number, some in enumerate(field.value_slices(subject, scene)):
+        for number, some in enumerate(field.value_slices(subject, view)):
             values += some
             if number:
                 yield PAUSE

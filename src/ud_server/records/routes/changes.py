@@ -10,7 +10,7 @@ from ud_server.records.routes import paging
 from ud_server.records.routes.call import Call
 from ud_server.records.routes.replies import Reply, json_reply
 from ud_server.records.store import changes
-from ud_server.records.store.changes import Change
+from ud_server.records.store.changes import RecordDifference
 from ud_server.records.store.views import Entry, View, text_of
 
 MAX_MANIFEST_FILES = 25_000
@@ -76,7 +76,7 @@ def _listed(entry: Entry) -> dict[str, Any]:
     return listed | {"private": True} if entry.private else listed
 
 
-def _delta(page: list[Change]) -> dict[str, list[dict[str, Any]]]:
+def _delta(page: list[RecordDifference]) -> dict[str, list[dict[str, Any]]]:
     return {
         "added": [_listed(c.new) for c in page if c.new and not c.old],
         "updated": [_updated(c.old, c.new) for c in page if c.new and c.old],

@@ -9,10 +9,10 @@ import msgspec
 
 from ud_proto.records import RecordsError
 from ud_server.records.routes.call import Call
-from ud_server.records.store.changes import Change
+from ud_server.records.store.changes import RecordDifference
 from ud_server.records.store.views import Entry, View
 
-Item = TypeVar("Item", Entry, Change)
+Item = TypeVar("Item", Entry, RecordDifference)
 
 START = ("", "")
 

@@ -16,7 +16,7 @@ from ud_server.records.routes.call import Call
 from ud_server.records.routes.replies import Reply
 from ud_server.records.store import commit, sessions, staging, versions
 from ud_server.records.store.collections import Collection
-from ud_server.records.store.sessions import Session
+from ud_server.records.store.sessions import PushSession
 from ud_server.records.uploading import check_batch
 
 log = logging.getLogger(__name__)
@@ -102,7 +102,7 @@ def abandon(call: Call) -> Reply:
     return json_response({"ok": True})
 
 
-def _session(call: Call) -> tuple[Collection, Session]:
+def _session(call: Call) -> tuple[Collection, PushSession]:
     collection, id_ = call.collection(Access.WRITE), call.path["session"]
     session = sessions.find(call.sql, collection, parse_guid(id_) or "", call.store.clock())
     if session.caller != call.caller.id:

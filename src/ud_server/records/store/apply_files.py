@@ -41,7 +41,7 @@ def apply_files(transaction: Transaction, session: int, base: Version) -> Applie
     while page := transaction.rows(_PAGE, collection=base.collection, session=session, after=after):
         found = transaction.rows_among(in_sets, entries.c.id, [file.hash for file in page])
         held = {(row.id, row.private): row for row in found}
-        changes: dict[bool, list[trees.Change]] = {False: [], True: []}
+        changes: dict[bool, list[trees.TreeEdit]] = {False: [], True: []}
         closed: list[dict[str, Any]] = []
         opened: list[dict[str, Any]] = []
         for file in page:

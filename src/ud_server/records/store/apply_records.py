@@ -69,11 +69,11 @@ class RecordApplier:
 
     def _apply_page(
         self, slug: str, page: list[Row], private_type: bool
-    ) -> dict[bool, list[trees.Change]]:
+    ) -> dict[bool, list[trees.TreeEdit]]:
         """Returns how each set's tree changes."""
         held = self._held(slug, page)
         opened: dict[bool, list[Row]] = {False: [], True: []}
-        changes: dict[bool, list[trees.Change]] = {False: [], True: []}
+        changes: dict[bool, list[trees.TreeEdit]] = {False: [], True: []}
         references: Counter[tuple[str, bool]] = Counter()
         closed, reflagged = [], []
         added = 0

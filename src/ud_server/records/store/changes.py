@@ -15,14 +15,16 @@ from ud_server.records.store.views import Entry, View, held_at
 MAX_HISTORY_VERSIONS = 500
 
 
-class Change(NamedTuple):
+class RecordDifference(NamedTuple):
     type: str
     id: str
     old: Entry | None
     new: Entry | None
 
 
-def changes(old: View, new: View, after: tuple[str, str], *, texts: bool) -> Iterator[Change]:
+def changes(
+    old: View, new: View, after: tuple[str, str], *, texts: bool
+) -> Iterator[RecordDifference]:
     """In order of type and id. A move between readable sets is a change with equal hashes."""
     for type_ in sorted(old.schemas.keys() | new.schemas.keys()):
         if type_ < after[0]:
@@ -98,7 +100,7 @@ def _changed_ranges(old: View, new: View, type_: str) -> list[tuple[str, str | N
 
 def _changes_within(
     old: View, new: View, type_: str, after: str, last: str | None, texts: bool
-) -> Iterator[Change]:
+) -> Iterator[RecordDifference]:
     gone = old.scan(type_, after, last, texts=False, where=~held_at(new.version.seq))
     come = new.scan(type_, after, last, texts=texts, where=~held_at(old.version.seq))
     merged = heapq.merge(((e.id, "old", e) for e in gone), ((e.id, "new", e) for e in come))
@@ -106,4 +108,4 @@ def _changes_within(
         sides = {side: entry for _, side, entry in group}
         was, now = sides.get("old"), sides.get("new")
         if not (was and now and (was.hash, was.private) == (now.hash, now.private)):
-            yield Change(type_, id_, was, now)
+            yield RecordDifference(type_, id_, was, now)

@@ -16,7 +16,7 @@ from ud_server.records.store.apply_files import apply_files
 from ud_server.records.store.apply_records import RecordApplier
 from ud_server.records.store.collections import Collection
 from ud_server.records.store.database import Sql, Transaction
-from ud_server.records.store.sessions import Session
+from ud_server.records.store.sessions import PushSession
 from ud_server.records.store.store import Store
 from ud_server.records.store.versions import Version
 from ud_server.records.store.views import Entry, View, text_of
@@ -34,7 +34,7 @@ def conflict(sql: Sql, collection: Collection) -> RecordsError:
     return RecordsError(409, "Version conflict", {"currentVersion": current.semver})
 
 
-def commit(store: Store, collection: Collection, session: Session) -> dict[str, Any]:
+def commit(store: Store, collection: Collection, session: PushSession) -> dict[str, Any]:
     """The session must be ``committing``. Running this twice at once makes one version."""
     try:
         plan = session.plan()
@@ -59,14 +59,14 @@ def commit(store: Store, collection: Collection, session: Session) -> dict[str, 
     return repeated(session)
 
 
-def repeated(session: Session) -> dict[str, Any]:
+def repeated(session: PushSession) -> dict[str, Any]:
     """The answer of a session that has already committed."""
     if session.status != "committed" or session.outcome is None:
         raise sessions.not_open()
     return session.outcome
 
 
-def _give_up(transaction: Transaction, session: Session, error: Exception, now_us: int) -> None:
+def _give_up(transaction: Transaction, session: PushSession, error: Exception, now_us: int) -> None:
     if isinstance(error, RecordsError) and not isinstance(error, _MissingFiles):
         sessions.finish(transaction, session.key, "failed", error.payload())
     else:
@@ -75,7 +75,7 @@ def _give_up(transaction: Transaction, session: Session, error: Exception, now_u
         sessions.move(transaction, session, "committing", "open", now_us, refusal.payload())
 
 
-def _revalidate(store: Store, session: Session, base: Version, plan: Plan) -> None:
+def _revalidate(store: Store, session: PushSession, base: Version, plan: Plan) -> None:
     faults = Faults()
     for slug, old_hash in sorted(base.schemas.items()):
         if slug in plan.types and plan.types[slug].hash != old_hash:
@@ -86,7 +86,9 @@ def _revalidate(store: Store, session: Session, base: Version, plan: Plan) -> No
     faults.raise_if_any("Schema validation failed")
 
 
-def _retained_texts(sql: Sql, session: Session, base: Version, slug: str) -> Iterator[list[bytes]]:
+def _retained_texts(
+    sql: Sql, session: PushSession, base: Version, slug: str
+) -> Iterator[list[bytes]]:
     texts, size = [], 0
     for entry in _retained(sql, session, View(sql, base, (False, True)), slug):
         texts.append(text_of(sql, entry))
@@ -98,7 +100,7 @@ def _retained_texts(sql: Sql, session: Session, base: Version, slug: str) -> Ite
         yield texts
 
 
-def _retained(sql: Sql, session: Session, base: View, slug: str) -> Iterator[Entry]:
+def _retained(sql: Sql, session: PushSession, base: View, slug: str) -> Iterator[Entry]:
     after = ""
     for page in staging.pages(sql, session.key, slug):
         replaced, last = {row[0] for row in page}, page[-1][0]
@@ -111,7 +113,7 @@ def _publish(
     store: Store,
     transaction: Transaction,
     collection: Collection,
-    session: Session,
+    session: PushSession,
     base: Version,
     plan: Plan,
 ) -> dict[str, Any]:

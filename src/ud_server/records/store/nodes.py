@@ -47,7 +47,7 @@ class TreeEditor:
         # Interior nodes wait here, so that those of the steps between versions are never stored.
         self._unsaved: dict[str, tuple[int, bytes]] = {}
 
-    def update(self, changes: Sequence[trees.Change]) -> None:
+    def update(self, changes: Sequence[trees.TreeEdit]) -> None:
         self._summary = trees.update(self._summary, changes, self)
 
     def finish(self) -> trees.Summary:

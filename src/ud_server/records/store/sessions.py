@@ -28,7 +28,7 @@ _BY_ID = select(sessions).where(
 
 
 @frozen
-class Session:
+class PushSession:
     """``outcome`` is the commit's answer, or its refusal. ``plan`` lasts only until then."""
 
     key: int
@@ -50,14 +50,18 @@ def not_open() -> RecordsError:
     return RecordsError(409, "Session is not open")
 
 
-def find(sql: Sql, collection: Collection, id_: str, now_us: int, *, lock: bool = False) -> Session:
+def find(
+    sql: Sql, collection: Collection, id_: str, now_us: int, *, lock: bool = False
+) -> PushSession:
     row = sql.row(_BY_ID.with_for_update() if lock else _BY_ID, id=id_, collection=collection.key)
     if row is None:
         raise RecordsError(404, "Session not found")
     lapsed = row.status in _UNFINISHED and row.expires_at <= timestamp(now_us)
     status = "expired" if lapsed else row.status
     outcome = row.outcome and orjson.loads(row.outcome)
-    return Session(row.key, row.id, row.caller, row.base, status, row.expires_at, outcome, row.plan)
+    return PushSession(
+        row.key, row.id, row.caller, row.base, status, row.expires_at, outcome, row.plan
+    )
 
 
 def begin(
@@ -67,7 +71,7 @@ def begin(
     plan: Plan,
     declarations: Mapping[str, bool],
     now_us: int,
-) -> Session:
+) -> PushSession:
     """Opens on the head that ``collection`` was read with."""
     _sweep(database, now_us)
     id_ = str(uuid.uuid4())
@@ -99,7 +103,7 @@ def begin(
 
 
 def needed_files(
-    sql: Sql, collection: Collection, session: Session, limit: int | None
+    sql: Sql, collection: Collection, session: PushSession, limit: int | None
 ) -> list[str]:
     """The files that the push declares or adds references to, and that were never uploaded."""
     uploaded = select(files.c.hash).where(
@@ -115,7 +119,11 @@ def needed_files(
 
 
 def stage(
-    database: Database, collection: Collection, session: Session, parts: list[Packed], now_us: int
+    database: Database,
+    collection: Collection,
+    session: PushSession,
+    parts: list[Packed],
+    now_us: int,
 ) -> None:
     with database.write() as transaction:
         if not move(transaction, session, "open", "open", now_us):
@@ -126,7 +134,7 @@ def stage(
 
 def move(
     transaction: Transaction,
-    session: Session,
+    session: PushSession,
     old: str,
     new: str,
     now_us: int,

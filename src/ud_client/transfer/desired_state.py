@@ -1,0 +1,200 @@
+"""The values that each entry should end with, given its record, its changes and what it holds."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from attrs import define
+
+from ud_client.transfer.catalogue import Catalogue
+from ud_client.transfer.conversion import AttributeEdit, Converter
+from ud_client.transfer.foreign import META_TYPE
+from ud_client.transfer.ldap_shape import marks, trim_shape
+from ud_client.transfer.links import Link, Links
+from ud_client.transfer.report import Findings
+from ud_client.transfer.tree import Entry
+from ud_proto.api.converters import decode_request
+from ud_proto.api.payloads import AttributeSummary
+from ud_proto.errors import BadRequest, SyntaxViolation
+from ud_proto.mapping.standard_classes import shown_classes
+from ud_proto.naming import fold
+from ud_proto.schema.standard import COMMON_NAME, OBJECT_CLASS, PASSWORD, RDN_TYPE
+from ud_proto.syntax import SYNTAXES
+
+V = TypeVar("V", bound=Link)
+
+
+@define
+class ValueMeta:
+    """One value's metadata, which LDIF and CSV have no place for."""
+
+    attribute: str
+    value: str
+    meta: dict[str, list[str]]
+
+
+@define(eq=False)
+class DesiredEntry:
+    """``replaced`` names the attributes that must end with exactly these values."""
+
+    entry: Entry
+    values: dict[str, list[str]]
+    links: dict[str, list[Link]]
+    meta: dict[tuple[str, Link], dict[str, list[str]]]
+    changes: Sequence[AttributeEdit]
+    replaced: frozenset[str]
+
+
+def match_key(attribute: AttributeSummary, value: V) -> V | str:
+    return fold(value) if attribute.matching == "caseless" and isinstance(value, str) else value
+
+
+class DesiredStateBuilder:
+    """``start`` every entry before ``link``, since a link may name another entry by its login."""
+
+    def __init__(
+        self, catalogue: Catalogue, converter: Converter, links: Links, findings: Findings
+    ) -> None:
+        self._catalogue, self._converter = catalogue, converter
+        self._links, self._findings = links, findings
+        self._references = {
+            name for name, found in catalogue.attributes.items() if found.syntax == "reference"
+        } - {"attachedFacets"}
+        self._prefixes = {found.name: found.dn_prefix for found in catalogue.schema.classes}
+
+    def start(self, entry: Entry) -> DesiredEntry:
+        has_meta = entry.record and META_TYPE in entry.record.attributes
+        meta = self._take_meta(entry) if has_meta else {}
+        desired = DesiredEntry(entry, self._converter.values(entry), {}, meta, (), _NOTHING)
+        if entry.changes:
+            self._apply_changes(desired)
+        trim_shape(entry, desired.values, self._prefixes[entry.class_])
+        for name in [name for name, texts in desired.values.items() if len(texts) > 1]:
+            if name != PASSWORD and name not in self._references:
+                desired.values[name] = self._fit(desired, name, desired.values[name])
+        return desired
+
+    def link(self, desired: DesiredEntry) -> None:
+        if not desired.changes and self._references.isdisjoint(desired.values):
+            return
+        for name in sorted(self._references.intersection(desired.values)):
+            desired.links[name] = list(self._resolved(desired, name, desired.values.pop(name)))
+        for operation, name, texts in desired.changes:
+            if name in self._references:
+                current = desired.links.get(name, self._held(desired.entry, name))
+                given = list(self._resolved(desired, name, texts, operation == "delete"))
+                if given or not texts or operation == "replace":
+                    desired.links[name] = self._changed(name, current, operation, given)
+        for name, found in desired.links.items():
+            desired.links[name] = found = list(dict.fromkeys(found))
+            if len(found) > 1 and self._catalogue.attributes[name].single_valued:
+                if name in desired.replaced:
+                    self._refuse_several(desired.entry, name)
+                reason = f"all but the first {name} of {len(found)}: it takes one value"
+                self._findings.left_out.append(desired.entry.finding(reason))
+                del found[1:]
+
+    def _resolved(
+        self, desired: DesiredEntry, name: str, texts: list[str], removing: bool = False
+    ) -> Iterator[Link]:
+        for text in texts:
+            link = self._links.find(text)
+            if link is None or (not removing and self._links.is_deleted(link)):
+                reason = f"{name} {text}: no one entry or object is named so"
+                self._findings.left_out.append(desired.entry.finding(reason))
+                continue
+            if (name, text) in desired.meta:
+                desired.meta[name, link] = desired.meta[name, text]
+            yield link
+
+    def _apply_changes(self, desired: DesiredEntry) -> None:
+        entry, values = desired.entry, desired.values
+        desired.changes = self._converter.changes(entry)
+        if entry.record is None:
+            desired.replaced = frozenset(change.attribute for change in desired.changes)
+            desired.replaced |= {RDN_TYPE} if entry.former else set()
+        for operation, name, texts in desired.changes:
+            if name == PASSWORD:
+                # Nothing can read the old one to compare it with.
+                values[name] = [] if operation == "delete" else texts
+            elif name not in self._references:
+                current = values.get(name, self._held(entry, name))
+                values[name] = self._changed(name, current, operation, texts)
+
+    def _held(self, entry: Entry, name: str) -> list[str]:
+        """What a change record starts from, as LDAP would show it."""
+        if entry.record or entry.held is None:
+            return []
+        held = entry.held.attributes
+        if name == OBJECT_CLASS:
+            return list(
+                shown_classes(entry.class_, tuple(held.get(name, ())), marks(entry.class_, held))
+            )
+        if name == COMMON_NAME and COMMON_NAME not in held and self._prefixes[entry.class_] == "CN":
+            return [entry.held.path.rpartition("/")[2]]
+        return held.get(name, [])
+
+    def _changed(self, name: str, current: Iterable[V], operation: str, given: list[V]) -> list[V]:
+        if operation == "replace" or (operation == "delete" and not given):
+            return given
+        attribute = self._catalogue.attributes[name]
+        keys = {match_key(attribute, value) for value in given}
+        kept = [value for value in current if match_key(attribute, value) not in keys]
+        return kept + given if operation == "add" else kept
+
+    def _fit(self, desired: DesiredEntry, name: str, texts: list[str]) -> list[str]:
+        """Distinct values, and no more of them than the attribute takes."""
+        attribute, entry = self._catalogue.attributes[name], desired.entry
+        distinct: dict[str, str] = {}
+        for text in texts:
+            if (first := distinct.setdefault(match_key(attribute, text), text)) != text:
+                reason = f"{name} {text!r}: it counts as equal to {first!r}"
+                self._findings.left_out.append(entry.finding(reason))
+        if len(distinct) == 1 or not attribute.single_valued:
+            return list(distinct.values())
+        if name in desired.replaced:
+            self._refuse_several(entry, name)
+            return texts[:1]
+        # The value that names the entry, if one does, is the one that applications know.
+        kept = distinct.pop(match_key(attribute, entry.rdn.value), None) or distinct.pop(
+            next(iter(distinct))
+        )
+        description = f"extra-{self._catalogue.description(attribute)}"
+        extra = self._catalogue.find(description) or self._catalogue.define(
+            description, attribute.syntax, exact=attribute.matching == "exact"
+        )
+        desired.values[extra.name] = list(distinct.values())
+        reason = f"{name} takes one value, {kept!r}; the others are in {extra.name}"
+        self._findings.notes.append(entry.finding(reason))
+        return [kept]
+
+    def _refuse_several(self, entry: Entry, name: str) -> None:
+        reason = f"{name} takes one value, and these changes leave it several"
+        self._findings.problems.append(entry.finding(reason))
+
+    def _take_meta(self, entry: Entry) -> dict[tuple[str, Link], dict[str, list[str]]]:
+        assert entry.record
+        found: dict[tuple[str, Link], dict[str, list[str]]] = {}
+        given = entry.record.attributes.pop(META_TYPE)
+        values = {name: set(texts) for name, texts in entry.record.attributes.items()}
+        for text in given:
+            try:
+                one = decode_request(text.encode() if isinstance(text, str) else text, ValueMeta)
+                attribute = self._catalogue.find(one.attribute)
+                # To pass over it would make a temporary membership permanent.
+                if attribute is None or one.value not in values.get(one.attribute, ()):
+                    raise BadRequest(f"the entry has no {one.attribute} {one.value}")
+                self._check_meta(attribute, one.meta)
+                found[attribute.name, one.value] = one.meta
+            except (BadRequest, SyntaxViolation) as error:
+                self._findings.problems.append(entry.finding(f"{META_TYPE}: {error}", META_TYPE))
+        return found
+
+    def _check_meta(self, attribute: AttributeSummary, meta: dict[str, list[str]]) -> None:
+        for key, texts in meta.items():
+            if key not in attribute.legal_meta:
+                raise BadRequest(f"{attribute.name} takes no {key}")
+            for text in texts:
+                SYNTAXES[self._catalogue.attributes[key].syntax](text)
+
+
+_NOTHING: frozenset[str] = frozenset()

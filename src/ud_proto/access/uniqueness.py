@@ -1,0 +1,93 @@
+"""Values that one live object alone may hold: logins, handles and POSIX ids.
+
+A local write cannot make two holders, but a merge can. Such a value is contested: no one signs
+in with a contested login, and LDAP shows a contested POSIX id on its earliest claimant only.
+"""
+
+from collections.abc import Iterable
+from typing import Final, NamedTuple
+
+from ud_proto.errors import DuplicateValue
+from ud_proto.schema.model import AttributeDef
+from ud_proto.schema.policies import POLICIES, UNIQUE
+from ud_proto.steps import PAUSE, Steps, slices
+from ud_proto.store.entry import Entry
+from ud_proto.store.indexes import Indexes
+from ud_proto.store.store import Store
+
+_SCANNED_PER_SLICE: Final = 10_000
+
+
+class Contest(NamedTuple):
+    attribute: str
+    value: str
+    claimants: list[Entry]  # the earliest first
+
+
+def claimants(store: Store, name: str, value: str) -> list[Entry]:
+    """The live holders of a value of an attribute in ``UNIQUE``, the earliest claim first."""
+    definition = store.schema.attributes.get(store.ids[name])
+    if definition is None:
+        return []
+    found = [
+        e for e in store.derived(Indexes).holders(definition, value) if _claims(store, e, name)
+    ]
+    if len(found) > 1:
+        found.sort(key=lambda entry: (entry.slots(definition.id)[None].stamp[1:], entry.id))
+    return found
+
+
+def index_claims(store: Store, name: str) -> Steps[None]:
+    """Build in slices the index that the first call of ``claimants`` would build at once."""
+    if definition := store.schema.attributes.get(store.ids[name]):
+        yield from store.derived(Indexes).equality(definition).build()
+
+
+def index_claims_in_use(store: Store) -> Steps[None]:
+    """For a driver to run after boot. Else the first write of a login would hold up all others."""
+    entries = list(store.entries.values())
+    for name in UNIQUE:
+        guid = store.ids[name]
+        needle = guid.encode()
+        for some in slices(entries, _SCANNED_PER_SLICE):
+            yield PAUSE
+            if any(entry.may_mention(needle) and entry.values(guid) for entry in some):
+                yield from index_claims(store, name)
+                break
+
+
+def is_withheld(store: Store, entry: Entry, name: str, value: str) -> bool:
+    """Whether another object claimed the entry's POSIX id first."""
+    return _claims(store, entry, name) and claimants(store, name, value)[:1] != [entry]
+
+
+def contests(store: Store) -> Steps[list[Contest]]:
+    found = []
+    for name in UNIQUE:
+        if definition := store.schema.attributes.get(store.ids[name]):
+            index = store.derived(Indexes).equality(definition)
+            yield from index.build()
+            for value in sorted(index.shared_keys()):
+                if len(rivals := claimants(store, name, value)) > 1:
+                    found.append(Contest(name, value, rivals))
+    return found
+
+
+def check_claim(store: Store, entry: Entry, definition: AttributeDef, value: str) -> None:
+    """For a value that has just been written. The refusal does not say who holds it."""
+    name = definition.name
+    if _claims(store, entry, name) and len(claimants(store, name, value)) > 1:
+        raise DuplicateValue(f"another object already has the {name} {value[:100]!r}")
+
+
+def check_restored(store: Store, entries: Iterable[Entry]) -> None:
+    """A tombstone's values were free to be taken."""
+    unique = {store.ids[name]: name for name in UNIQUE}
+    for entry in entries:
+        for guid in unique:
+            if entry.may_mention(guid.encode()) and (value := entry.value(guid)):
+                check_claim(store, entry, store.schema.attributes[guid], value)
+
+
+def _claims(store: Store, entry: Entry, name: str) -> bool:
+    return POLICIES[name].claims(entry.class_id == store.ids["group"])

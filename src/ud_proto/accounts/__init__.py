@@ -1,1 +1,0 @@
-"""Logins, passwords, tokens and keys. Import from the modules: the write operations use some."""

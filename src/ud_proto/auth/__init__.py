@@ -1,0 +1,1 @@
+"""Proving who a caller is: passwords, tokens and keys."""

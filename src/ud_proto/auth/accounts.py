@@ -1,0 +1,108 @@
+"""From a token to a caller, and from a caller to its rights."""
+
+from hmac import compare_digest
+from typing import Final
+
+from ud_proto.access.account_status import active_until
+from ud_proto.access.caller import ADMIN, Caller
+from ud_proto.access.effective_grants import is_organisation
+from ud_proto.access.epoch import Epoch
+from ud_proto.access.rights import Rights
+from ud_proto.auth.keys import KEY_PREFIX, key_caller, stored_key
+from ud_proto.auth.lapses import Lapses
+from ud_proto.auth.throttle import Throttle
+from ud_proto.auth.tokens import LINK_LIFETIME_US, LOGIN_LIFETIME_US, Login, TokenTable, later
+from ud_proto.clock import Now
+from ud_proto.directory.lookup import check_joined
+from ud_proto.directory.node import Node
+from ud_proto.errors import Unauthorized
+
+# One answer for every cause, so that a stolen token tells nothing of its account.
+_NOT_VALID: Final = "the token is not valid, or no longer is"
+_MAX_CACHED_RIGHTS: Final = 10_000
+
+
+class Accounts:
+    """The callers of one node. With ``admin_token`` None, every request is the admin's."""
+
+    def __init__(self, node: Node, admin_token: str | None) -> None:
+        self.node = node
+        self.is_open = admin_token is None
+        self.throttle = Throttle()
+        self.lapses = Lapses()
+        self.logins = TokenTable("ud_", LOGIN_LIFETIME_US)
+        self.failed_logins = 0
+        self._links = TokenTable("", LINK_LIFETIME_US)
+        self._admin_token = (admin_token or "").encode()
+        self._admin_rights = Rights(node.store, ADMIN, 0)
+        self._rights: dict[Caller, Rights] = {}
+        self._rights_epoch = -1
+
+    def authenticate(self, token: str, now: Now) -> Rights:
+        """For the admin token, a login token or an API key. Raises ``Unauthorized``.
+
+        Until its first sync is over, a node cannot judge a key, and says that it is not ready.
+        """
+        if self.is_open or (
+            token and compare_digest(token.encode(errors="replace"), self._admin_token)
+        ):
+            return self.rights(ADMIN, now)
+        if token.startswith(KEY_PREFIX):
+            check_joined(self.node.store)
+            caller = key_caller(self.node.store, token)
+        else:
+            login = self.logins.find(token, now)
+            caller = login.caller if login else None
+        if caller is None:
+            raise Unauthorized(_NOT_VALID)
+        return self.rights(caller, now)
+
+    def rights(self, caller: Caller, now: Now) -> Rights:
+        """Check the account again. Raises ``Unauthorized``. Cheap until rights change."""
+        store = self.node.store
+        if caller is ADMIN:
+            if self._admin_rights.store is not store:
+                self._admin_rights = Rights(store, ADMIN, 0)
+            return self._admin_rights
+        epoch = store.derived(Epoch).number
+        if epoch != self._rights_epoch or len(self._rights) > _MAX_CACHED_RIGHTS:
+            self._rights, self._rights_epoch = {}, epoch
+        rights = self._rights.get(caller)
+        if not (rights and rights.store is store and rights.at_us <= now.wall_us < rights.until_us):
+            rights = Rights(store, caller, now.wall_us)
+            if caller.principal is not None:
+                until_us = self._active_until(caller, caller.principal)
+                if until_us <= now.wall_us:
+                    raise Unauthorized(_NOT_VALID)
+                rights.until_us = min(rights.until_us, until_us)
+            self._rights[caller] = rights
+        return rights
+
+    def start_login(self, caller: Caller, now: Now) -> tuple[str, Login]:
+        login = Login(caller, later(now, LOGIN_LIFETIME_US))
+        return self.logins.issue(login, now, self.node.entropy), login
+
+    def make_link(self, caller: Caller, now: Now, token: str = "") -> str:
+        """A secret that is good for one login, which ends no later than the caller's ``token``."""
+        login = self.logins.find(token, now) or Login(caller, later(now, LOGIN_LIFETIME_US))
+        return self._links.issue(login, now, self.node.entropy)
+
+    def follow_link(self, secret: str, now: Now) -> tuple[str, Login]:
+        login = self._links.find(secret, now)
+        if login is None:
+            raise Unauthorized("the link has been used or has expired: `ud console` makes another")
+        self._links.end(secret)
+        self.rights(login.caller, now)
+        return self.logins.issue(login, now, self.node.entropy), login
+
+    def _active_until(self, caller: Caller, principal: str) -> int:
+        store = self.node.store
+        if (entry := store.alive(principal)) is None:
+            return 0
+        until_us = active_until(store, entry)
+        if caller.key_id is None:
+            return until_us if caller.lapses == self.lapses.count(store, principal) else 0
+        key = stored_key(store, entry, caller.key_id)
+        if key is None or (caller.held_by_organisation and not is_organisation(store, entry)):
+            return 0
+        return min(until_us, key.until_us)

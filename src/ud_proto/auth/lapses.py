@@ -1,0 +1,60 @@
+"""Whether an account has been signed out everywhere since someone signed in to it."""
+
+from collections.abc import Sequence
+
+from ud_proto.merge import EXISTENCE, Atom
+from ud_proto.schema.policies import POLICIES
+from ud_proto.schema.standard import PASSWORD
+from ud_proto.store.entry import Entry
+from ud_proto.store.store import Store
+
+_SIGN_OUT_TESTS = {name: p.ends_sign_ins for name, p in POLICIES.items() if p.ends_sign_ins}
+
+
+def same_password(one: Atom | None, other: Atom | None) -> bool:
+    """A stronger hash of a password keeps its version, and takes the next microsecond."""
+    if one is None or other is None:
+        return False
+    return one.version == other.version and abs(one.at_us - other.at_us) <= 1
+
+
+class Lapses:
+    """Counts the changes that end an account's logins, so that reversing one revives no token."""
+
+    def __init__(self) -> None:
+        self._usns: dict[str, list[int]] = {}  # of each account's lapses
+        self._store: Store | None = None
+
+    def count(self, store: Store, guid: str) -> int:
+        """Counting starts with the first call for an account, so others' writes cost nothing."""
+        if store is not self._store:
+            self._store = store
+            store.observers.append(self._observe)
+        return len(self._usns.setdefault(guid, []))
+
+    def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
+        if (usns := self._usns.get(entry.id)) is None:
+            return
+        assert self._store is not None
+        usn = self._store.state.usn
+        if usns and usns[-1] > usn:
+            usns.pop()  # its transaction failed, and is being taken back
+        elif self._is_lapse(self._store, entry, removed, added):
+            usns.append(usn)
+
+    @staticmethod
+    def _is_lapse(
+        store: Store, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]
+    ) -> bool:
+        passwords = []
+        for atom in (*removed, *added):
+            if atom.attribute == store.ids[PASSWORD]:
+                passwords.append(atom)
+            elif atom.attribute == EXISTENCE:
+                if atom.value != "alive":
+                    return True
+            elif atom.value is not None:
+                for name, ends in _SIGN_OUT_TESTS.items():
+                    if atom.attribute == store.ids[name] and ends(atom.value, entry.arrived_us):
+                        return True
+        return bool(passwords) and not (len(passwords) == 2 and same_password(*passwords))

@@ -1,0 +1,132 @@
+"""The fields that say what an object is: its classes, its name and its GUID."""
+
+from collections.abc import Iterable, Sequence, Set
+
+from ud_proto.mapping.standard_classes import (
+    MARKS,
+    STANDARD_CLASSES,
+    chain_of,
+    ldap_name,
+    shown_classes,
+)
+from ud_proto.schema.matching import CASELESS, GUID, REFERENCE
+from ud_proto.schema.model import AttributeDef
+from ud_proto.schema.standard import OBJECT_CLASS
+from ud_proto.search.fields import Candidates, Field, Test
+from ud_proto.search.read_view import ReadView, Subject
+
+_CLASS_NAMES = {standard.oid: standard.name for standard in STANDARD_CLASSES.values()}
+
+
+class ClassField(Field):
+    """``objectClass``: our class, the usual LDAP ones, and those that an import brought."""
+
+    def __init__(self, stored: AttributeDef | None) -> None:
+        super().__init__("objectClass")
+        self.definition = stored
+        self._known_providers: dict[str, tuple[list[str], list[str]]] = {}
+
+    def values(self, subject: Subject, view: ReadView) -> tuple[str, ...]:
+        definition = view.store.schema.classes.get(subject.entry.class_id)
+        native, held, ids = definition.name if definition else "top", subject.values, view.ids
+        marks: tuple[str, ...] = ()
+        for attribute, mark in MARKS.get(native, ()):
+            if ids[attribute] in held:
+                marks += (mark,)
+        return shown_classes(native, tuple(held.get(ids[OBJECT_CLASS], ())), marks)
+
+    def key(self, text: str, view: ReadView) -> str:
+        return CASELESS.key(_CLASS_NAMES.get(text) or ldap_name(text))
+
+    def holds_any(self, keys: Set[str], view: ReadView) -> Test:
+        verdicts: dict[tuple[str, ...], bool] = {}
+
+        def test(subject: Subject) -> bool:
+            classes = self.values(subject, view)
+            if classes not in verdicts:
+                verdicts[classes] = not keys.isdisjoint(map(CASELESS.key, classes))
+            return verdicts[classes]
+
+        return test
+
+    def candidates(self, key: str, view: ReadView) -> Candidates:
+        if key == "top":
+            return None
+        natives, stored_keys = self._providers(key, view)
+        found = [view.store.instances.get(guid, {}).keys() for guid in natives]
+        if self.definition is None:
+            return found
+        index = view.indexes.equality(self.definition)
+        return [*found, *map(index.get, stored_keys)]
+
+    def _providers(self, key: str, view: ReadView) -> tuple[list[str], list[str]]:
+        """The classes of ours that can show this one, and the stored classes that imply it."""
+        if (known := self._known_providers.get(key)) is not None:
+            return known
+        natives = []
+        for definition in view.store.schema.classes.values():
+            marks = tuple(mark for _, mark in MARKS.get(definition.name, ()))
+            if key in map(str.lower, shown_classes(definition.name, (), marks)):
+                natives.append(definition.id)
+        heirs = [name for name in STANDARD_CLASSES if key in map(str.lower, chain_of(name))]
+        if natives or heirs:  # a caller's made-up names are not kept
+            self._known_providers[key] = natives, heirs or [key]
+        return natives, heirs or [key]
+
+
+class NameField(Field):
+    """``name``: the bare name, whatever the RDN's type."""
+
+    def values(self, subject: Subject, view: ReadView) -> Iterable[str]:
+        return (view.addresses.name(subject.entry),)
+
+    def candidates(self, key: str, view: ReadView) -> Candidates:
+        named = view.indexes.names().get(key)
+        # These two kinds of name are derived, so no index holds them.
+        root = (view.ids["/"],) if key == CASELESS.key(view.addresses.suffix[0].value) else ()
+        return (named, root, view.store.tree.conflicted if " cnf:" in key else ())
+
+
+class NamingField(NameField):
+    """``cn``, ``ou`` and the like: the stored values, and the name of an entry that it names.
+
+    A user or a group that has no ``cn`` shows its name as one, since applications need it.
+    """
+
+    def __init__(self, name: str, stored: AttributeDef | None) -> None:
+        super().__init__(name)
+        self.definition = stored
+
+    def values(self, subject: Subject, view: ReadView) -> Sequence[str]:
+        entry = subject.entry
+        stored = subject.values.get(self.definition.id, ()) if self.definition else ()
+        if view.rdn_type(subject).lower() != self.name and (
+            stored
+            or self.name != "cn"
+            or entry.class_id not in (view.ids["user"], view.ids["group"])
+        ):
+            return stored
+        name = view.addresses.name(entry)
+        if stored and CASELESS.key(name) in map(CASELESS.key, stored):
+            return stored
+        return (name, *stored)
+
+    def candidates(self, key: str, view: ReadView) -> Candidates:
+        named = super().candidates(key, view) or ()
+        if self.definition is None:
+            return named
+        return (*named, view.indexes.equality(self.definition).get(key))
+
+
+class SelfField(Field):
+    """``entryUUID``, and as a reference ``entryDN``."""
+
+    def __init__(self, name: str, syntax: str) -> None:
+        rule = REFERENCE if syntax == "reference" else GUID
+        super().__init__(name, syntax, rule, single_valued=True, operational=True)
+
+    def values(self, subject: Subject, view: ReadView) -> Iterable[str]:
+        return (subject.entry.id,)
+
+    def candidates(self, key: str, view: ReadView) -> Candidates:
+        return ((key,),)

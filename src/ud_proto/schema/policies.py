@@ -1,0 +1,20 @@
+"""Which built-in attributes have each policy, for code that has no definition in hand."""
+
+from collections.abc import Callable
+from typing import Final
+
+from ud_proto.schema.base import BASE
+from ud_proto.schema.builtin import Attribute, Policy
+from ud_proto.schema.standard import STANDARD
+
+POLICIES: Final = {row.name: row.policy for row in (*BASE, *STANDARD) if isinstance(row, Attribute)}
+
+
+def attributes_where(test: Callable[[Policy], object]) -> tuple[str, ...]:
+    return tuple(name for name, policy in POLICIES.items() if test(policy))
+
+
+SECRETS: Final = attributes_where(lambda policy: policy.secret)
+UNIQUE: Final = attributes_where(lambda policy: policy.unique)
+POSIX_ID_ATTRIBUTES: Final = attributes_where(lambda policy: policy.posix_id)
+GRANT_LEVELS: Final = {name: policy.grants for name, policy in POLICIES.items() if policy.grants}

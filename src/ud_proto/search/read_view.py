@@ -1,0 +1,108 @@
+"""The directory as one caller sees it at one moment."""
+
+from typing import Protocol
+
+from ud_proto.directory.lookup import by_path
+from ud_proto.errors import NoSuchObject
+from ud_proto.naming import parse_guid
+from ud_proto.schema.policies import attributes_where
+from ud_proto.schema.standard import RDN_TYPE
+from ud_proto.search.addresses import Addresses
+from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.indexes import Indexes
+from ud_proto.store.store import Store
+
+_SHOWN_WITH_NAME = attributes_where(lambda policy: policy.shows_with_name)
+
+
+class Viewer(Protocol):
+    """The access check, as far as reading goes."""
+
+    @property
+    def principal(self) -> str | None:
+        """The GUID of the caller's own entry, if it has one."""
+
+    def can_read(self, entry: Entry) -> bool: ...
+
+    def can_name(self, entry: Entry) -> bool:
+        """Whether the entry exists for the caller, perhaps as no more than a name."""
+
+
+class Subject:
+    """An entry under a filter or on its way out, unpacked once.
+
+    ``values`` holds all but references, by attribute GUID, and no empty list. An entry that
+    the caller knows only by name has no values but those that shape its name and class.
+    """
+
+    __slots__ = ("entry", "readable", "values")
+
+    def __init__(self, entry: Entry, readable: bool, values: dict[str, list[str]]) -> None:
+        self.entry = entry
+        self.readable = readable
+        self.values = values
+
+
+class ReadView:
+    """With ``viewer`` None, everything can be read."""
+
+    __slots__ = ("addresses", "ids", "indexes", "now_us", "store", "viewer")
+
+    def __init__(self, store: Store, viewer: Viewer | None, now_us: int) -> None:
+        self.store = store
+        self.viewer = viewer
+        self.now_us = now_us
+        self.ids = store.ids
+        self.indexes = store.derived(Indexes)
+        self.addresses = store.derived(Addresses)
+
+    def can_read(self, entry: Entry) -> bool:
+        return self.viewer is None or self.viewer.can_read(entry)
+
+    def shows(self, entry: Entry) -> bool:
+        return entry.stage is Stage.ALIVE and (self.viewer is None or self.viewer.can_name(entry))
+
+    def shown(self, guid: str) -> Entry | None:
+        entry = self.store.entries.get(guid)
+        return entry if entry is not None and self.shows(entry) else None
+
+    def subject(self, entry: Entry) -> Subject | None:
+        """None if the entry does not exist for this caller."""
+        if entry.stage is not Stage.ALIVE:
+            return None
+        if self.viewer is not None and not self.viewer.can_read(entry):
+            if not self.viewer.can_name(entry):
+                return None
+            shaping = map(self.ids.__getitem__, _SHOWN_WITH_NAME)
+            return Subject(entry, False, {g: held for g in shaping if (held := entry.values(g))})
+        values: dict[str, list[str]] = {}
+        for fact in entry.packed_facts():
+            if (value := fact.value) is not None:
+                if fact.attribute in values:
+                    values[fact.attribute].append(value)
+                else:
+                    values[fact.attribute] = [value]
+        if entry.has_loose:
+            for attribute, slots in entry.loose_attributes().items():
+                if not next(iter(slots.values())).is_reference and (
+                    present := [atom.value for atom in slots.values() if atom.value is not None]
+                ):
+                    values.setdefault(attribute, []).extend(present)
+        return Subject(entry, True, values)
+
+    def rdn_type(self, subject: Subject) -> str:
+        stored = subject.values.get(self.ids[RDN_TYPE], ())
+        return self.addresses.rdn_type(subject.entry, stored)
+
+    def referent(self, text: str) -> Entry | None:
+        """What a path, a GUID or a DN names. Raises ``InvalidName`` if it is none of them."""
+        if text.startswith("/"):
+            try:
+                entry: Entry | None = by_path(self.store, text)
+            except NoSuchObject:
+                return None
+        elif "=" not in text and (guid := parse_guid(text)):
+            return self.shown(guid)
+        else:
+            entry = self.addresses.find(text)
+        return entry if entry is not None and self.shows(entry) else None

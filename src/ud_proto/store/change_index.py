@@ -1,0 +1,63 @@
+"""What this node holds, in the order of its own USNs, down to single values."""
+
+from collections.abc import Collection, Iterator
+from typing import Final
+
+from ud_proto.merge import Atom
+from ud_proto.store.entry import Entry
+
+# Rows are kept in blocks of 256 USNs: a row goes in constant time, and a scan starts anywhere.
+_BLOCK_BITS: Final = 8
+
+
+class ChangeIndex:
+    """One row for each USN that still has an atom. A USN belongs to a single entry."""
+
+    def __init__(self) -> None:
+        self._blocks: dict[int, dict[int, Entry]] = {}
+        self._loose: dict[int, list[Atom]] = {}
+
+    @property
+    def loose_rows(self) -> int:
+        return len(self._loose)
+
+    def rows(self, after_usn: int, up_to_usn: int) -> Iterator[tuple[int, Entry]]:
+        """Do not write to the store while iterating; start again from the last USN instead."""
+        for number in range(after_usn >> _BLOCK_BITS, (up_to_usn >> _BLOCK_BITS) + 1):
+            if block := self._blocks.get(number):
+                for usn in sorted(block):
+                    if after_usn < usn <= up_to_usn:
+                        yield usn, block[usn]
+
+    def atoms(self, usn: int, entry: Entry) -> list[Atom]:
+        """The atoms of one row."""
+        loose = self._loose.get(usn, [])
+        if usn not in entry.packed_usns:
+            return list(loose)
+        return [atom for atom in entry.packed_atoms() if atom.local_usn == usn] + loose
+
+    def update(self, entry: Entry, removed: Collection[Atom], loose: Collection[Atom]) -> None:
+        """``loose`` are the added atoms that the entry did not pack."""
+        for atom in removed:
+            usn = atom.local_usn
+            if (row := self._loose.get(usn)) and atom in row:
+                row.remove(atom)
+                if not row:
+                    del self._loose[usn]
+            if usn not in self._loose and usn not in entry.packed_usns:
+                self._drop_row(usn)
+        for usn in entry.packed_usns:
+            self._blocks.setdefault(usn >> _BLOCK_BITS, {})[usn] = entry
+        for atom in loose:
+            usn = atom.local_usn
+            if usn in self._loose:
+                self._loose[usn].append(atom)
+            else:
+                self._loose[usn] = [atom]
+                self._blocks.setdefault(usn >> _BLOCK_BITS, {})[usn] = entry
+
+    def _drop_row(self, usn: int) -> None:
+        if block := self._blocks.get(usn >> _BLOCK_BITS):
+            block.pop(usn, None)
+            if not block:
+                del self._blocks[usn >> _BLOCK_BITS]

@@ -1,0 +1,169 @@
+"""Indexes that are built when a search first needs them, and then follow every change.
+
+They live in memory only, so a restart pays for none of them.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
+
+from ud_proto.merge import EXISTENCE, PLACEMENT, Atom, split_placement
+from ud_proto.schema.matching import CASELESS, rule_of
+from ud_proto.schema.model import AttributeDef
+from ud_proto.steps import finish
+from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.lazy_index import LazyIndex
+from ud_proto.store.multimap import MultiMap
+from ud_proto.store.store import Store
+
+
+class NotBuilt(Exception):
+    """Run ``index.build()``, then ask again."""
+
+    def __init__(self, index: LazyIndex) -> None:
+        self.index = index
+
+
+class EqualityIndex(LazyIndex):
+    """The GUIDs of the entries, in any stage, that hold a value with each key."""
+
+    def __init__(self, store: Store, definition: AttributeDef) -> None:
+        super().__init__(store)
+        self._definition = definition
+        self._needle = definition.id.encode()
+        self._key = rule_of(definition).key
+        self._holders: MultiMap[str, str] = MultiMap()
+        # "a b" and "a  b" are two values with one key. Each is kept apart here, by its set key,
+        # so that removing one leaves the other to be found.
+        self._irregular: MultiMap[str, tuple[str, str]] = MultiMap()
+
+    def get(self, key: str) -> Collection[str]:
+        if self._waiting:
+            raise NotBuilt(self)
+        if irregular := self._irregular.get(key):
+            return {*self._holders.get(key), *(guid for guid, _ in irregular)}
+        return self._holders.get(key)
+
+    def keys(self) -> Collection[str]:
+        """Build it first."""
+        return self._holders.as_sets().keys()
+
+    def shared_keys(self) -> Collection[str]:
+        """The keys of a single-valued attribute that several entries hold. Build it first."""
+        return self._holders.shared_keys()
+
+    def follow(self, entry: Entry, set_key: str | None, value: str, added: bool) -> None:
+        key = self._key(value)
+        if set_key is None or set_key == key:
+            (self._holders.add if added else self._holders.discard)(key, entry.id)
+        else:
+            (self._irregular.add if added else self._irregular.discard)(key, (entry.id, set_key))
+
+    def _take(self, entry: Entry) -> None:
+        if entry.may_mention(self._needle):
+            for value in entry.values(self._definition.id):
+                self.follow(entry, self._definition.set_key(value), value, True)
+
+
+class NameIndex(LazyIndex):
+    """The GUIDs of the entries, in any stage, with each stored name."""
+
+    def __init__(self, store: Store) -> None:
+        super().__init__(store)
+        self._named: MultiMap[str, str] = MultiMap()
+
+    def get(self, key: str) -> Collection[str]:
+        if self._waiting:
+            raise NotBuilt(self)
+        return self._named.get(key)
+
+    def follow(self, entry: Entry, removed: Sequence[Atom]) -> None:
+        for atom in removed:
+            if atom.attribute == PLACEMENT:
+                self._named.discard(CASELESS.key(split_placement(atom)[1]), entry.id)
+        self._take(entry)
+
+    def _take(self, entry: Entry) -> None:
+        if entry.name:
+            self._named.add(CASELESS.key(entry.name), entry.id)
+
+
+class GuidOrder(LazyIndex):
+    """Live entries by GUID: the one order that no rename, move or restart changes."""
+
+    def __init__(self, store: Store) -> None:
+        super().__init__(store)
+        self._buckets: dict[str, list[str]] = {f"{prefix:02x}": [] for prefix in range(256)}
+
+    def after(self, cursor: str) -> Iterator[str]:
+        """Safe to keep across writes."""
+        if self._waiting:
+            raise NotBuilt(self)
+        return chain.from_iterable(
+            bucket[bisect_right(bucket, cursor) :]
+            for prefix, bucket in self._buckets.items()
+            if prefix >= cursor[:2]
+        )
+
+    def follow(self, entry: Entry) -> None:
+        bucket = self._buckets[entry.id[:2]]
+        position = bisect_left(bucket, entry.id)
+        listed = position < len(bucket) and bucket[position] == entry.id
+        if entry.stage is Stage.ALIVE:
+            if not listed:
+                bucket.insert(position, entry.id)
+        elif listed:
+            del bucket[position]
+
+    _take = follow
+
+
+class Indexes:
+    """The lazy indexes of one store."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._equality: dict[str, EqualityIndex] = {}
+        self._names: NameIndex | None = None
+        self._order: GuidOrder | None = None
+        store.observers.append(self._observe)
+
+    def equality(self, definition: AttributeDef) -> EqualityIndex:
+        index = self._equality.get(definition.id)
+        if index is None:
+            index = self._equality[definition.id] = EqualityIndex(self._store, definition)
+        return index
+
+    def holders(self, definition: AttributeDef, value: str) -> list[Entry]:
+        """The live entries with a value that matches this stored form.
+
+        The first call builds the index in one go, unless ``equality(...).build()`` ran before.
+        """
+        index = self.equality(definition)
+        finish(index.build())
+        entries = map(self._store.alive, index.get(rule_of(definition).key(value)))
+        return [entry for entry in entries if entry is not None]
+
+    def names(self) -> NameIndex:
+        self._names = self._names or NameIndex(self._store)
+        return self._names
+
+    def order(self) -> GuidOrder:
+        self._order = self._order or GuidOrder(self._store)
+        return self._order
+
+    def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
+        equality, reshaped = self._equality, False
+        for atoms in (removed, added):
+            for atom in atoms:
+                attribute = atom.attribute
+                if attribute in equality:
+                    if atom.value is not None:
+                        equality[attribute].follow(entry, atom.key, atom.value, atoms is added)
+                elif attribute in (EXISTENCE, PLACEMENT):
+                    reshaped = True
+        if reshaped:
+            if self._names:
+                self._names.follow(entry, removed)
+            if self._order:
+                self._order.follow(entry)

@@ -1,0 +1,254 @@
+"""The directory in memory, and the one apply that local writes, pulls and replay all end in."""
+
+from collections.abc import Callable, Collection, Sequence
+from sys import intern
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from ud_proto.merge import EXISTENCE, LATCH, Atom, raise_to, skeletal, without
+from ud_proto.schema.ids import SCHEMA_CLASSES, DomainIds
+from ud_proto.schema.model import Schema
+from ud_proto.store.attribute_users import AttributeUsers
+from ud_proto.store.audit import Audit
+from ud_proto.store.back_references import BackReferences
+from ud_proto.store.change_index import ChangeIndex
+from ud_proto.store.effects import (
+    Change,
+    ClearAlarms,
+    Effect,
+    Forget,
+    Frame,
+    Harden,
+    JournalEntry,
+    Purge,
+)
+from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.journal import Journal
+from ud_proto.store.schema_compiler import compile_schema
+from ud_proto.store.state import NodeState
+from ud_proto.store.tree import Tree
+
+T = TypeVar("T")
+
+Observer = Callable[[Entry, Sequence[Atom], Sequence[Atom]], None]
+"""Told of each entry whose atoms changed, with those removed and those added.
+
+It also hears of erasures and of the undoing of a failed transaction. It must not write.
+"""
+
+
+class Store:
+    """Read it freely. Write to it only through a ``Transaction``, or the log will not know."""
+
+    def __init__(self, state: NodeState) -> None:
+        self.state = state
+        self.ids = DomainIds(state.domain_id)
+        self.entries: dict[str, Entry] = {}
+        self.instances: dict[str, dict[str, Entry]] = {}  # by class, in every stage
+        self.dead: dict[str, Entry] = {}  # tombstones and incomplete entries
+        self.incomplete: set[str] = set()
+        self.with_absences: dict[str, Entry] = {}  # all that may hold one
+        self.latched: set[str] = set()
+        self.tree = Tree(self.entries, self.ids["/LostAndFound"])
+        self.back_references = BackReferences()
+        self.changes = ChangeIndex()
+        self.journal = Journal()
+        self.alarms = Journal()  # apart, so that a flood of conflicts cannot push one out
+        self.audit = Audit()
+        self.observers: list[Observer] = []
+        # Erasures applied since the snapshot that this store was loaded from. What each one
+        # erased is in the files until a snapshot taken after it replaces them.
+        self.erasures = 0
+        self._derived: dict[Callable[[Store], Any], Any] = {}
+        self._schema: Schema | None = None
+        self._schema_classes = frozenset(self.ids[name] for name in SCHEMA_CLASSES)
+
+    @property
+    def schema(self) -> Schema:
+        """The compiled schema: a new object whenever a definition has changed."""
+        if self._schema is None:
+            self._schema = compile_schema(self)
+        return self._schema
+
+    def derived(self, kind: Callable[["Store"], T]) -> T:
+        """The one index or cache of this kind, made on first use. It goes when the store does."""
+        found: T | None = self._derived.get(kind)
+        if found is None:
+            found = self._derived[kind] = kind(self)
+        return found
+
+    def alive(self, guid: str) -> Entry | None:
+        entry = self.entries.get(guid)
+        return entry if entry is not None and entry.stage is Stage.ALIVE else None
+
+    def is_schema_object(self, entry: Entry) -> bool:
+        """Whether it is a definition or a namespace."""
+        return entry.class_id in self._schema_classes
+
+    def replay(self, frame: Frame) -> None:
+        self.state.running_us = frame.running_us
+        for effect in frame.effects:
+            self.apply(effect, frame.at_us)
+        self.audit.note(frame)
+
+    def apply(self, effect: Effect, at_us: int) -> None:
+        match effect:
+            case Change():
+                self.apply_change(effect, at_us)
+            case Harden():
+                self._skeletonise(self.entries[effect.id])
+            case Purge():
+                self._purge(self.entries[effect.id])
+            case Forget():
+                self._forget(self.entries[effect.id], effect)
+            case JournalEntry():
+                self.journal.append(replace(effect))  # a copy, since an erasure changes it
+                if effect.alarm:
+                    self.alarms.append(replace(effect))
+            case ClearAlarms():
+                self.alarms = Journal()
+            case _:
+                self.state.apply(effect)
+                if self._schema is not None and self._schema.awaits_arrivals:
+                    self._schema = None
+
+    def apply_change(self, change: Change, at_us: int) -> list[Atom]:
+        """Returns the atoms that the change displaced."""
+        entry = self.entries.get(change.id)
+        if entry is None:
+            entry = Entry(change.id, intern(change.class_id), change.system, change.created_us)
+            self._register(entry)
+        entry.usn_changed = self.state.usn = change.atoms[0].local_usn
+        entry.created_us, entry.arrived_us = change.created_us, at_us
+        displaced = self._replace(entry, change.atoms, ())
+        if entry.stage is not Stage.ALIVE and any(a.attribute == LATCH for a in change.atoms):
+            self._latch(entry, change.atoms)
+        return displaced
+
+    def undo_change(
+        self, change: Change, displaced: list[Atom], usn_changed: int, arrived_us: int
+    ) -> None:
+        """Take back the last change, which set no latch, given the entry's earlier marks."""
+        entry = self.entries[change.id]
+        self.state.usn -= 1
+        entry.usn_changed, entry.arrived_us = usn_changed, arrived_us
+        self._replace(entry, displaced, change.atoms)
+        if not usn_changed:
+            self._unregister(entry)
+
+    def load(self, entry: Entry) -> None:
+        """Take an entry as a snapshot holds it."""
+        entry.share_strings()
+        self._register(entry)
+        self.tree.update(entry, Stage.INCOMPLETE, None, "")
+        loose = [a for slots in entry.loose_attributes().values() for a in slots.values()]
+        self.changes.update(entry, (), loose)
+        if loose:
+            self.back_references.update(entry, (), loose)
+        if entry.may_hold_absences:
+            self.with_absences[entry.id] = entry
+        if entry.stage is not Stage.ALIVE:
+            self._file_by_stage(entry)
+            if entry.atom(LATCH):
+                self.latched.add(entry.id)
+
+    def _register(self, entry: Entry) -> None:
+        self.entries[entry.id] = entry
+        self.instances.setdefault(entry.class_id, {})[entry.id] = entry
+
+    def _unregister(self, entry: Entry) -> None:
+        del self.entries[entry.id], self.instances[entry.class_id][entry.id], self.dead[entry.id]
+        self.incomplete.discard(entry.id)
+        self.latched.discard(entry.id)
+
+    def _file_by_stage(self, entry: Entry) -> None:
+        if entry.stage is Stage.ALIVE:
+            self.dead.pop(entry.id, None)
+        else:
+            self.dead[entry.id] = entry
+        if entry.stage is Stage.INCOMPLETE:
+            self.incomplete.add(entry.id)
+        else:
+            self.incomplete.discard(entry.id)
+
+    def _replace(self, entry: Entry, added: Sequence[Atom], dropped: Sequence[Atom]) -> list[Atom]:
+        """The only place where an entry's atoms change, and so where every index follows."""
+        stage, parent, name = entry.stage, entry.parent, entry.name
+        had_loose = entry.has_loose
+        removed, reshaped = entry.replace(added, dropped)
+        loose: Collection[Atom] = ()
+        if had_loose or entry.has_loose:
+            loose = [atom for atom in added if entry.holds_loose(atom)]
+            self.back_references.update(entry, removed, loose)
+        self.changes.update(entry, removed, loose)
+        if reshaped:
+            self.tree.update(entry, stage, parent, name)
+        if stage is not Stage.ALIVE or entry.stage is not Stage.ALIVE:
+            self._file_by_stage(entry)
+        if entry.may_hold_absences:
+            self.with_absences[entry.id] = entry
+        elif removed:
+            self.with_absences.pop(entry.id, None)
+        if entry.class_id in self._schema_classes:
+            self._schema = None
+        for observer in self.observers:
+            observer(entry, removed, added)
+        return removed
+
+    def _reduce(
+        self, entry: Entry, atoms: Collection[Atom], remainder: Callable[[Atom], Atom | None]
+    ) -> None:
+        """Put in each atom's place what an erasure leaves of it."""
+        changed = [(atom, left) for atom in atoms if (left := remainder(atom)) is not atom]
+        if changed:
+            kept = [left for _, left in changed if left is not None]
+            self._replace(entry, kept, [atom for atom, _ in changed])
+
+    def _skeletonise(self, entry: Entry) -> None:
+        self._reduce(entry, entry.atoms(), skeletal)
+        self.journal.erase(entry.id)
+        self.alarms.erase(entry.id)
+        self.erasures += 1
+
+    def _latch(self, entry: Entry, arrived: Sequence[Atom]) -> None:
+        held_from_us = max(atom.held_from_us for atom in arrived)
+
+        def remainder(atom: Atom) -> Atom | None:
+            left = without(atom, (entry.id,))
+            if left is not None and left.value is None and atom.value is not None:
+                left.held_from_us = held_from_us  # it has become an absence, which ages from now
+            return left
+
+        self.latched.add(entry.id)
+        if entry.id in self.state.set_aside:
+            self.state.set_aside.remove(entry.id)
+        self._skeletonise(entry)
+        mentions: dict[Entry, dict[tuple[str, str | None], Atom]] = {}
+        for holder, atom in self.back_references.atoms_naming(entry.id):
+            mentions.setdefault(holder, {})[atom.slot] = atom
+        if entry.class_id == self.ids["attributeDefinition"]:
+            for holder in self.derived(AttributeUsers).of(entry.id):
+                mentions[holder] = {atom.slot: atom for atom in holder.atoms()}
+        for holder, atoms in mentions.items():
+            self._reduce(holder, atoms.values(), remainder)
+
+    def _purge(self, entry: Entry) -> None:
+        atoms = entry.atoms()
+        for atom in atoms:
+            if atom.attribute in (EXISTENCE, LATCH):
+                self.state.note_dropped(atom)
+        # Its GUID can be chosen again, while other nodes still hold the tombstone.
+        raise_to(self.state.floors, {a.attribute: a.version for a in atoms if a.is_structural})
+        if any(skeletal(atom) != atom for atom in atoms):
+            self._skeletonise(entry)
+        self._replace(entry, (), entry.atoms())
+        self._unregister(entry)
+
+    def _forget(self, entry: Entry, forget: Forget) -> None:
+        state = self.state
+        absences = [atom for slot in forget.slots if (atom := entry.atom(*slot))]
+        for atom in absences:
+            raise_to(state.floors, {atom.attribute: atom.version})
+            state.note_dropped(atom)
+        self._replace(entry, (), absences)

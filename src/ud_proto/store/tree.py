@@ -1,0 +1,227 @@
+"""The effective tree: stored placements, and the repairs that make a tree of any merge of them.
+
+A repair is a view, never a write. It depends only on the atoms held, not on their order of
+arrival, so nodes with equal atoms show equal trees.
+"""
+
+import re
+from bisect import insort
+from collections.abc import Collection, Iterator, Mapping
+from enum import StrEnum
+from itertools import count
+from typing import Final
+
+from ud_proto.merge import PLACEMENT
+from ud_proto.naming import fold
+from ud_proto.store.entry import Entry, Stage
+
+_CONFLICT_SUFFIX: Final = re.compile(r" cnf:([0-9a-f-]{36})(?: \(\d+\))?\Z")
+
+Claim = tuple[int, str, str]
+"""A placement's time, its origin and the object's GUID. The least is the earliest."""
+
+
+class Repair(StrEnum):
+    CONFLICTED = "name-conflict"
+    ORPHANED = "orphaned"
+    CYCLE_BROKEN = "cycle-broken"
+
+
+def _claim(entry: Entry) -> Claim:
+    placement = entry.structural(PLACEMENT)
+    return placement.at_us, placement.origin, entry.id
+
+
+class Tree:
+    def __init__(self, entries: Mapping[str, Entry], lost_and_found: str) -> None:
+        self._entries = entries
+        self.lost_and_found = lost_and_found
+        self.displaced: dict[str, Repair] = {}  # live entries that show under /LostAndFound
+        self.conflicted: set[str] = set()
+        self.noticed: list[tuple[Repair, Entry]] | None = None  # filled while someone listens
+        self._stored: dict[str, dict[str, Entry]] = {}  # by stored parent, in every stage
+        self._named: dict[str, dict[str, Entry]] = {}  # by effective parent and folded name
+        self._rivals: dict[str, dict[str, list[Claim]]] = {}  # the same, where several claim it
+        self._loops: dict[str, list[Entry]] = {}  # each member's loop, the broken one first
+
+    def parent_id(self, entry: Entry) -> str | None:
+        return self.lost_and_found if entry.id in self.displaced else entry.parent
+
+    def name(self, entry: Entry) -> str:
+        if entry.id not in self.conflicted:
+            return entry.name
+        taken = self._named[self.parent_id(entry) or ""]
+        first = f"{entry.name} CNF:{entry.id}"
+        ladder = (first if rung == 1 else f"{first} ({rung})" for rung in count(1))
+        return next(name for name in ladder if fold(name) not in taken)
+
+    def child(self, parent_id: str, name: str) -> Entry | None:
+        """The live entry that shows under this name, compared caselessly."""
+        folded = fold(name)
+        named = self._named.get(parent_id)
+        if named is None:
+            return None
+        found = named.get(folded)
+        if found is None and self.conflicted and (match := _CONFLICT_SUFFIX.search(folded)):
+            loser = self._entries.get(match[1])
+            if loser and loser.id in self.conflicted and self.parent_id(loser) == parent_id:
+                return loser if fold(self.name(loser)) == folded else None
+        return found
+
+    def has_children(self, entry: Entry) -> bool:
+        return entry.id in self._named
+
+    def children_by_name(self, parent_id: str) -> Mapping[str, Entry]:
+        """Live children by folded effective name, unordered. May be a live view."""
+        named = self._named.get(parent_id, {})
+        if parent_id not in self._rivals:
+            return named
+        rivals = self._rivals[parent_id].values()
+        losers = [self._entries[claim[2]] for claims in rivals for claim in claims[1:]]
+        return named | {fold(self.name(loser)): loser for loser in losers}
+
+    def stored_children(self, parent_id: str) -> Collection[Entry]:
+        """Entries in any stage whose placement names this parent. A live view."""
+        return self._stored.get(parent_id, {}).values()
+
+    def subtree(self, top: Entry) -> list[Entry]:
+        """A live entry and all that shows beneath it, parents first."""
+        found = [top]
+        for entry in found:
+            if entry.id in self._named:
+                found += self.children_by_name(entry.id).values()
+        return found
+
+    def height(self, top: Entry) -> int:
+        """How many levels show beneath a live entry. It visits no leaves."""
+        levels, named = 0, self._named.keys()
+        parents = {top.id} & named
+        while parents:
+            levels += 1
+            below = (self._stored.get(guid, {}).keys() & named for guid in parents)
+            parents = {guid for guids in below for guid in guids if guid not in self.displaced}
+        return levels
+
+    def depth(self, entry: Entry) -> int:
+        """How many levels a live entry shows beneath the root."""
+        levels = 0
+        while (parent := self._entries.get(self.parent_id(entry) or "")) is not None:
+            levels, entry = levels + 1, parent
+        return levels
+
+    def lineage(self, entry: Entry) -> Iterator[Entry]:
+        """The entry, then its ancestors, ending with the root if all have arrived.
+
+        For a tombstone these are the stored parents, which a merge may have left in a loop.
+        """
+        seen = set()
+        current: Entry | None = entry
+        while current is not None:
+            if current.stage is not Stage.ALIVE:
+                if current.id in seen:
+                    return
+                seen.add(current.id)
+            yield current
+            current = self._entries.get(self.parent_id(current) or "")
+
+    def path(self, entry: Entry) -> str:
+        """A tombstone's is its last path, with a GUID in place of each erased name."""
+        names = [self.name(step) or step.id for step in self.lineage(entry) if step.parent]
+        return "/" + "/".join(reversed(names))
+
+    def update(self, entry: Entry, stage: Stage, parent: str | None, name: str) -> None:
+        """Follow a change to a structural atom, given what the entry said before it."""
+        was_alive, alive = stage is Stage.ALIVE, entry.stage is Stage.ALIVE
+        if was_alive and parent:
+            self._unseat(entry, parent, name)
+            if entry.id in self._loops:
+                self._mend_loop(entry)
+        if parent != entry.parent:
+            self._refile(entry, parent)
+        if alive and entry.parent:
+            self._seat(entry)
+        if entry.id in self._stored:
+            if alive != was_alive:
+                for child in self._stored[entry.id].values():
+                    if child.stage is Stage.ALIVE and child is not entry:
+                        self._reseat(child)
+            if alive:
+                self._break_loop(entry)
+
+    def _refile(self, entry: Entry, old_parent: str | None) -> None:
+        if old_parent:
+            del self._stored[old_parent][entry.id]
+            if not self._stored[old_parent]:
+                del self._stored[old_parent]
+        if entry.parent:
+            self._stored.setdefault(entry.parent, {})[entry.id] = entry
+
+    def _seat(self, entry: Entry) -> None:
+        parent_id = entry.parent or ""
+        parent = self._entries.get(parent_id)
+        # A system object's parent cannot die, so one that is missing is on its way.
+        if (parent is None or parent.stage is not Stage.ALIVE) and not entry.system:
+            parent_id = self._displace(entry, Repair.ORPHANED)
+        elif entry.id in self._loops and self._loops[entry.id][0] is entry:
+            parent_id = self._displace(entry, Repair.CYCLE_BROKEN)
+        folded = fold(entry.name)
+        if folded == entry.name:
+            folded = entry.name  # one string instead of two
+        named = self._named.setdefault(parent_id, {})
+        holder = named.setdefault(folded, entry)
+        if holder is not entry:
+            claims = self._rivals.setdefault(parent_id, {}).setdefault(folded, [_claim(holder)])
+            insort(claims, _claim(entry))
+            winner, loser = (entry, holder) if claims[0][2] == entry.id else (holder, entry)
+            named[folded] = winner
+            self.conflicted.add(loser.id)
+            self._notice(Repair.CONFLICTED, loser)
+
+    def _unseat(self, entry: Entry, parent_id: str, name: str) -> None:
+        if self.displaced.pop(entry.id, None):
+            parent_id = self.lost_and_found
+        folded, named = fold(name), self._named[parent_id]
+        rivals = self._rivals.get(parent_id)
+        if not rivals or folded not in rivals:
+            del named[folded]
+            if not named:
+                del self._named[parent_id]
+            return
+        claims = rivals[folded] = [claim for claim in rivals[folded] if claim[2] != entry.id]
+        named[folded] = self._entries[claims[0][2]]
+        self.conflicted -= {entry.id, claims[0][2]}
+        if len(claims) == 1:
+            del rivals[folded]
+            if not rivals:
+                del self._rivals[parent_id]
+
+    def _reseat(self, entry: Entry) -> None:
+        self._unseat(entry, entry.parent or "", entry.name)
+        self._seat(entry)
+
+    def _displace(self, entry: Entry, repair: Repair) -> str:
+        self.displaced[entry.id] = repair
+        self._notice(repair, entry)
+        return self.lost_and_found
+
+    def _notice(self, repair: Repair, entry: Entry) -> None:
+        if self.noticed is not None:
+            self.noticed.append((repair, entry))
+
+    def _break_loop(self, entry: Entry) -> None:
+        """If the entry's placement closes a loop, displace the loop's newest placement."""
+        loop = [entry]
+        while (parent := self._entries.get(loop[-1].parent or "")) is not entry:
+            if parent is None or parent.stage is not Stage.ALIVE or parent.id in self._loops:
+                return
+            loop.append(parent)
+        loop.sort(key=_claim, reverse=True)
+        self._loops.update((member.id, loop) for member in loop)
+        self._reseat(loop[0])
+
+    def _mend_loop(self, changed: Entry) -> None:
+        loop = self._loops[changed.id]
+        for member in loop:
+            del self._loops[member.id]
+        if loop[0] is not changed:
+            self._reseat(loop[0])

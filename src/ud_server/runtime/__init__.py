@@ -1,0 +1,1 @@
+"""What every driver shares: the clock, the bounds on callers, and memory tuning."""

@@ -1,0 +1,37 @@
+"""Tunes Python's cycle collector for a process that holds a large directory."""
+
+import gc
+
+import anyio
+
+from ud_proto.directory.node import Node
+
+_CYCLE_CHECK_INTERVAL_S = 0.25
+_FREEZE_AFTER_GROWTH = 10_000
+# A batch holds about half as many objects at once, and none is part of a cycle.
+_COLLECT_AT_ONCE_AFTER_OBJECTS = 50_000
+_COLLECT_SOON_AFTER_OBJECTS = 700
+_PASSES_PER_FULL_PASS = 100
+
+
+async def steer_cycle_collector(node: Node) -> None:
+    """Keep Python's cycle collector off the directory, and off a request's short-lived objects.
+
+    A full pass over the first would stall requests, and tracing the second slows bulk writes.
+    """
+    gc.set_threshold(_COLLECT_AT_ONCE_AFTER_OBJECTS)
+    frozen_size = _size(node)
+    while True:
+        await anyio.sleep(_CYCLE_CHECK_INTERVAL_S)
+        young, _, passes = gc.get_count()
+        if _size(node) >= frozen_size + _FREEZE_AFTER_GROWTH:
+            frozen_size = _size(node)
+            gc.collect()
+            gc.freeze()
+        elif young >= _COLLECT_SOON_AFTER_OBJECTS:
+            gc.collect(2 if passes >= _PASSES_PER_FULL_PASS else 1)
+
+
+def _size(node: Node) -> int:
+    """Grows with the containers that the directory is made of."""
+    return len(node.store.entries) + node.store.changes.loose_rows

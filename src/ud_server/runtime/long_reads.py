@@ -1,0 +1,51 @@
+"""Bounds how many long reads of one account are under way, since each gathers its answer."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Final
+
+import anyio
+
+from ud_proto.errors import RateLimited
+
+# They share one core, so more at once would finish no sooner. These let short ones pass long ones.
+MAX_RUNNING: Final = 8
+# Each has done its first slice. An AsyncClient has at most 100 requests in flight.
+MAX_WAITING: Final = 128
+
+Start = Callable[[], object]
+
+
+class LongReadQueue:
+    """A queue for each account, whose first ``MAX_RUNNING`` may run."""
+
+    def __init__(self) -> None:
+        self._queues: dict[str | None, list[Start]] = {}
+
+    def join(self, principal: str | None, start: Start) -> None:
+        """Calls ``start`` now, or when its turn comes. Either way, ``leave`` afterwards."""
+        queue = self._queues.setdefault(principal, [])
+        queue.append(start)
+        if len(queue) <= MAX_RUNNING:
+            start()
+
+    def leave(self, principal: str | None, start: Start) -> None:
+        queue = self._queues[principal]
+        del queue[place := queue.index(start)]
+        if place < MAX_RUNNING <= len(queue):
+            queue[MAX_RUNNING - 1]()
+        elif not queue:
+            del self._queues[principal]
+
+    @asynccontextmanager
+    async def taken(self, principal: str | None) -> AsyncIterator[None]:
+        """Raises ``RateLimited`` if too many wait already."""
+        if len(self._queues.get(principal, ())) >= MAX_RUNNING + MAX_WAITING:
+            raise RateLimited("too many of your long reads are under way; wait for some to end")
+        started = anyio.Event()
+        self.join(principal, started.set)
+        try:
+            await started.wait()
+            yield
+        finally:
+            self.leave(principal, started.set)
