@@ -45,7 +45,7 @@ _HOMES = {
     "directory.attributes": "edit_values put_values",
     "directory.creation": "create",
     "directory.deletion": "delete restore shred",
-    "directory.entry": "Entry",
+    "store.entry": "Entry",
     "directory.node": "Node",
     "directory.placement": "move",
     "directory.values": "Value",
