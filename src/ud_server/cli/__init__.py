@@ -22,6 +22,16 @@ COMMANDS = {
 _SERVE = "ud_server.cli.serve"
 
 
+class _PrintVersion(argparse.Action):
+    """Unlike argparse's own, it looks the version up only when asked, to keep starts quick."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print("udd", version("universal-directory"))
+        parser.exit()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(
@@ -34,6 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         module = import_module(_SERVE)
         lines = [f"  udd {name:<13}{summary}" for name, (_, summary) in COMMANDS.items()]
         parser.epilog = "\n".join(["other commands:", *lines])
+        parser.add_argument("--version", action=_PrintVersion, nargs=0, help="print the version")
     parser.description = module.__doc__
     module.configure(parser)
     arguments = parser.parse_args(words)
