@@ -43,7 +43,7 @@ def _converse(pieces: list[bytes]) -> bytes:
     return answer
 
 
-def _without_hashing(step: Offload) -> object:
+def _without_hashing(step: Offload[object]) -> object:
     """A real hash would leave time for a few inputs a second. Every password is right."""
     is_new = isinstance(step.work, partial) and step.work.func is password_hashes.hash_password
     return "{SHA}" + "B" * 27 + "=" if is_new else (True, None)

@@ -1,7 +1,7 @@
 """Work that cannot be done in one go: a generator yields steps, and its driver carries them out."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
-from typing import Any, Final, TypeAlias, TypeVar
+from collections.abc import Awaitable, Callable, Generator, Iterator, Sequence
+from typing import Any, Final, Generic, TypeAlias, TypeVar
 
 from attrs import frozen
 
@@ -14,10 +14,10 @@ class Pause:
 
 
 @frozen
-class Offload:
-    """Call ``work``, which is slow and touches no store, off the event loop. Send its result."""
+class Offload(Generic[T]):
+    """Call ``work``, which keeps a core busy and touches no store, in a thread. Send its result."""
 
-    work: Callable[[], Any]
+    work: Callable[[], T]
 
 
 @frozen
@@ -29,16 +29,32 @@ class AwaitChange:
 
 
 @frozen
-class Perform:
-    """Work of the driver's own, from a route that the driver added. Send its result."""
-
-    work: Any
+class AwaitDurable:
+    """Wait until all that the node has logged so far is durable. Send False if the disk refused."""
 
 
-Step = Pause | Offload | AwaitChange | Perform
+@frozen
+class Perform(Generic[T]):
+    """Await ``work()``, an async function that the driver gave to a route. Send its result.
+
+    Work that blocks, such as a query, is an async function that hands it to the driver's threads.
+    It is cancelled if the client goes.
+    """
+
+    work: Callable[[], Awaitable[T]]
+
+
+Step: TypeAlias = Pause | Offload[Any] | AwaitChange | AwaitDurable | Perform[Any]
 Steps: TypeAlias = Generator[Step, Any, T]
 
 PAUSE: Final = Pause()
+AWAIT_DURABLE: Final = AwaitDurable()
+
+
+def result_of(step: Offload[T] | Perform[T]) -> Steps[T]:
+    """``yield from result_of(step)`` is ``yield step``, with a type that can be checked."""
+    result: T = yield step
+    return result
 
 
 def slices(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
@@ -49,6 +65,8 @@ def run_inline(step: Step) -> Any:
     """Carry out a step where nothing else is running, so there is nothing to wait for."""
     if isinstance(step, Perform):
         raise TypeError("this step needs the driver that added its route")
+    if isinstance(step, AwaitDurable):
+        return True
     return step.work() if isinstance(step, Offload) else None
 
 

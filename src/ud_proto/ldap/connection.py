@@ -1,8 +1,8 @@
 """One LDAP connection as a machine: bytes and the time in, bytes and a step out."""
 
 from collections import deque
-from collections.abc import Callable
-from typing import Any, Final
+from collections.abc import Callable, Generator
+from typing import Any, Final, TypeAlias
 
 from ud_proto.auth.accounts import Accounts
 from ud_proto.clock import Now
@@ -30,12 +30,14 @@ from ud_proto.ldap.requests import (
     Search,
     Unbind,
 )
-from ud_proto.ldap.session import CLOSE, START_TLS, LdapSession, Tls
+from ud_proto.ldap.session import CLOSE, START_TLS, LdapSession, SocketStep, Tls
 from ud_proto.mapping.results import LdapError, Result, ldap_error_for
 from ud_proto.steps import PAUSE, Step, Steps
 
-# A client that pipelines gets this many answers before the others have their turn.
-_OPERATIONS_PER_TURN: Final = 16
+_Operation: TypeAlias = Generator[Step | SocketStep, Any, None]
+
+# A client that pipelines gets this many answers before it lets the others run.
+_OPERATIONS_PER_SLICE: Final = 16
 # How far past a running search to look for the request that abandons it.
 _MAX_QUEUED: Final = 32
 
@@ -55,8 +57,7 @@ class Connection:
 
     After ``handle_bytes``, unless a step is outstanding, call ``advance``. Send the bytes that it
     gives. If it gives a step too, carry that out and call ``advance`` with the result: a pause
-    lasts until the client has room for more, and ``ud_proto.ldap.session`` has the three steps
-    that are the driver's own work.
+    lasts until the client has room for more.
     """
 
     def __init__(
@@ -73,7 +74,7 @@ class Connection:
         self._session = LdapSession(accounts, client, loopback, tls)
         self._reader = MessageReader()
         self._queued: deque[Message] = deque()
-        self._running: Steps[None] | None = None
+        self._running: _Operation | None = None
         self._closed = False
         self._search_id: int | None = None  # of the running operation, if it can be abandoned
 
@@ -96,7 +97,7 @@ class Connection:
         """Let go of the running operation, and what it has gathered, when the client has gone."""
         self._closed, self._running = True, None
 
-    def advance(self, now: Now, result: Any = None) -> tuple[bytes, Step | None]:
+    def advance(self, now: Now, result: Any = None) -> tuple[bytes, Step | SocketStep | None]:
         session = self._session
         session.now = now
         try:
@@ -109,7 +110,7 @@ class Connection:
         session.output.clear()
         return data, step
 
-    def _run(self, result: Any) -> Step | None:
+    def _run(self, result: Any) -> Step | SocketStep | None:
         if self._running is not None:
             if self._search_id is not None:
                 self._look_for_abandon()
@@ -118,7 +119,7 @@ class Connection:
                     return self._running.send(result)
                 except StopIteration:
                     self._running = None
-        for _ in range(_OPERATIONS_PER_TURN):
+        for _ in range(_OPERATIONS_PER_SLICE):
             if self._running is None:
                 message = self._queued.popleft() if self._queued else self._poll_message()
                 if message is None:
@@ -142,7 +143,7 @@ class Connection:
                 self._running = self._search_id = None
                 return
 
-    def _answer(self, message: Message) -> Steps[None]:
+    def _answer(self, message: Message) -> _Operation:
         session, operation, controls = self._session, message.operation, b""
         if not message.reply_tag:
             # Unbind, or an abandon of something that has already been answered.
@@ -173,7 +174,7 @@ class Connection:
             fields = responses.refused(ldap_error_for(error))
         session.output.append(responses.response(message.id, message.reply_tag, fields, controls))
 
-    def _start_tls(self, message: Message) -> Steps[None]:
+    def _start_tls(self, message: Message) -> _Operation:
         session = self._session
         if session.tls is Tls.UNAVAILABLE:
             raise LdapError(Result.PROTOCOL_ERROR, "StartTLS needs udd's --tls-cert and --tls-key")

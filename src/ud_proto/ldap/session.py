@@ -15,7 +15,7 @@ from ud_proto.errors import StorageFailed, Unauthorized
 from ud_proto.mapping.results import LdapError, Result
 from ud_proto.schema.policies import POSIX_ID_ATTRIBUTES
 from ud_proto.search.read_view import ReadView, Subject
-from ud_proto.steps import Perform, Steps
+from ud_proto.steps import AWAIT_DURABLE, Steps
 from ud_proto.store.entry import Entry
 
 
@@ -25,10 +25,15 @@ class Tls(Enum):
     ACTIVE = "active"
 
 
-# What a connection asks of its driver, once the output so far has been sent.
-AWAIT_DURABLE: Final = Perform("send whether the node's present log position became durable")
-START_TLS: Final = Perform("run the server's side of a TLS handshake")
-CLOSE: Final = Perform("close the connection")
+class SocketStep(Enum):
+    """What a connection asks its driver to do with the socket, once the output so far is sent."""
+
+    START_TLS = "run the server's side of a TLS handshake"
+    CLOSE = "close the connection"
+
+
+START_TLS: Final = SocketStep.START_TLS
+CLOSE: Final = SocketStep.CLOSE
 
 
 class LdapReadView(ReadView):

@@ -15,9 +15,9 @@ import anyio
 
 from ud_proto.ldap import responses
 from ud_proto.ldap.connection import Connection
-from ud_proto.ldap.session import AWAIT_DURABLE, CLOSE, START_TLS, Tls
+from ud_proto.ldap.session import CLOSE, START_TLS, SocketStep, Tls
 from ud_proto.mapping.results import Result
-from ud_proto.steps import PAUSE, Step
+from ud_proto.steps import AWAIT_DURABLE, PAUSE, Step
 from ud_server.net import is_loopback
 from ud_server.runtime.buffers import SMALL_BYTES, BufferBudget
 from ud_server.runtime.clock import now
@@ -182,7 +182,7 @@ class LdapProtocol(asyncio.Protocol):
         self.deadline_s = monotonic() + self._server.limits.stall_s
         self._transport.close()
 
-    def _carry_out(self, step: Step) -> None:
+    def _carry_out(self, step: Step | SocketStep) -> None:
         if step is AWAIT_DURABLE:
             self._server.await_durable(self)
         elif step is CLOSE:
