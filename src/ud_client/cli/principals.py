@@ -1,12 +1,12 @@
 """Naming a user or a group by its login or its bare name, as well as by path or GUID."""
 
 from argparse import ArgumentParser, ArgumentTypeError
+from itertools import chain
 
 from ud_client.cli.arguments import object_name, text
 from ud_client.cli.context import CommandError, Context
 from ud_proto.errors import NoSuchObject
 from ud_proto.naming import fold, parse_guid
-from ud_proto.schema.standard import LOGIN
 
 _MOST_LISTED = 10
 
@@ -35,9 +35,9 @@ def find_principal(context: Context, word: str | None, class_: str | None = None
     if word.startswith("/") or parse_guid(word):
         return word
     classes = (class_,) if class_ else ("user", "group")
-    hits = context.client.search("(|(uid={0})(name={0}))", word, attributes=[LOGIN])
+    hits = context.client.search("(|(uid={0})(name={0}))", word, attributes=["uid"])
     named = [hit for hit in hits if hit.class_ in classes]
-    logins = [hit for hit in named if fold(word) in map(fold, hit.attributes.get(LOGIN, ()))]
+    logins = [hit for hit in named if fold(word) in map(fold, chain(*hit.attributes.values()))]
     found = logins + [hit for hit in named if hit.class_ == "group"] if logins else named
     if len(found) > 1:
         paths = ", ".join(sorted(hit.path for hit in found)[:_MOST_LISTED])

@@ -7,7 +7,6 @@ from typing import Final, NamedTuple
 from ud_proto.merge import Atom
 from ud_proto.schema.levels import Level
 from ud_proto.schema.policies import GRANT_LEVELS
-from ud_proto.schema.standard import HANDLE
 from ud_proto.store.entry import Entry, Stage
 from ud_proto.store.store import Store
 from ud_proto.syntax import parse_timestamp
@@ -62,7 +61,3 @@ def effective_grants(store: Store, principals: Iterable[str], now_us: int) -> Ef
                 memberships[holder.id], reached_from[holder.id] = until_us, guid
                 queue.append(holder.id)
     return EffectiveGrants(memberships, reached_from, list(grants.values()))
-
-
-def is_organisation(store: Store, entry: Entry) -> bool:
-    return entry.class_id == store.ids["group"] and entry.value(store.ids[HANDLE]) is not None

@@ -5,7 +5,8 @@ No refusal names an object but the one written to, since the caller may not be a
 
 from collections.abc import Collection, Iterable, Iterator
 
-from ud_proto.access.effective_grants import effective_grants, is_organisation, lasts_until
+from ud_proto.access.effective_grants import effective_grants, lasts_until
+from ud_proto.access.principals import is_organisation
 from ud_proto.access.rights import Rights
 from ud_proto.errors import Forbidden, NoSuchObject
 from ud_proto.merge import Atom

@@ -5,8 +5,8 @@ from typing import Final
 
 from ud_proto.access.account_status import active_until
 from ud_proto.access.caller import ADMIN, Caller
-from ud_proto.access.effective_grants import is_organisation
 from ud_proto.access.epoch import Epoch
+from ud_proto.access.principals import is_organisation
 from ud_proto.access.rights import Rights
 from ud_proto.auth.keys import KEY_PREFIX, key_caller, stored_key
 from ud_proto.auth.lapses import Lapses

@@ -11,7 +11,8 @@ from typing import Final
 from msgspec import Struct, json
 
 from ud_proto.access.caller import SCOPE_LEVELS, Caller, Scope
-from ud_proto.access.effective_grants import FOREVER_US, is_organisation
+from ud_proto.access.effective_grants import FOREVER_US
+from ud_proto.access.principals import is_organisation
 from ud_proto.access.rights import Rights
 from ud_proto.access.writes import check_credentials, require
 from ud_proto.auth.tokens import digest

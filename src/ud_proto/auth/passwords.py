@@ -5,7 +5,7 @@ from functools import partial
 
 from ud_proto.access.account_status import active_until
 from ud_proto.access.caller import Caller
-from ud_proto.access.uniqueness import claimants, index_claims
+from ud_proto.access.principals import index_logins, login_holders
 from ud_proto.access.writes import check_credentials
 from ud_proto.auth.accounts import Accounts
 from ud_proto.auth.lapses import same_password
@@ -18,7 +18,7 @@ from ud_proto.directory.transaction import Transaction
 from ud_proto.errors import DirectoryError, Unauthorized
 from ud_proto.merge import Atom
 from ud_proto.schema.levels import Level
-from ud_proto.schema.standard import LOGIN, PASSWORD
+from ud_proto.schema.standard import PASSWORD
 from ud_proto.steps import Offload, Steps
 from ud_proto.store.entry import Entry
 from ud_proto.syntax import password_hashes
@@ -32,8 +32,8 @@ def log_in(
 ) -> Steps[Caller]:
     """``check_password`` for the account with this login. A contested login names nobody."""
     check_joined(accounts.node.store)
-    yield from index_claims(accounts.node.store, LOGIN)
-    found = claimants(accounts.node.store, LOGIN, login)
+    yield from index_logins(accounts.node.store)
+    found = login_holders(accounts.node.store, login)
     entry = found[0] if len(found) == 1 else None
     return (yield from check_password(accounts, entry, login, password, address, clock))
 

@@ -10,6 +10,7 @@ from ud_proto.schema.standard import GID_NUMBER, UID_NUMBER
 from ud_proto.steps import finish
 from ud_proto.store.entry import Entry
 from ud_proto.store.indexes import Indexes
+from ud_proto.store.store import Store
 
 POSIX_IDS: Final = range(1_000_000, 2**31)
 
@@ -25,6 +26,11 @@ def allocate_ids(tx: Transaction, entry: Entry) -> None:
     if gid_number is None and uid_number and not claimants(tx.store, GID_NUMBER, uid_number):
         gid_number = uid_number
     put_values(tx, entry, GID_NUMBER, [Value(gid_number or _unused_id(tx))])
+
+
+def posix_ids_of(store: Store, entry: Entry) -> tuple[str | None, str | None]:
+    """Its user id and its group id."""
+    return entry.value(store.ids[UID_NUMBER]), entry.value(store.ids[GID_NUMBER])
 
 
 def _unused_id(tx: Transaction) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
+from ud_proto.access.principals import login_of
 from ud_proto.access.rights import Rights
 from ud_proto.errors import (
     AttributeNotPermitted,
@@ -15,7 +16,6 @@ from ud_proto.errors import (
 from ud_proto.merge import Atom, Meta
 from ud_proto.naming import fold
 from ud_proto.schema.model import AttributeDef
-from ud_proto.schema.standard import LOGIN
 from ud_proto.store.entry import Entry
 from ud_proto.store.store import Store
 from ud_proto.syntax.password_hashes import check_hash, looks_hashed
@@ -105,7 +105,7 @@ def _check_target(store: Store, definition: AttributeDef, guid: str, limits: Rig
 
 def _is_principal(store: Store, entry: Entry) -> bool:
     ids = store.ids
-    return entry.class_id in (ids["user"], ids["group"]) or bool(entry.value(ids[LOGIN]))
+    return entry.class_id in (ids["user"], ids["group"]) or bool(login_of(store, entry))
 
 
 def _check_meta(

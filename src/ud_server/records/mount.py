@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING
 import anyio
 from anyio import to_thread
 
-from ud_proto.access.uniqueness import index_claims
+from ud_proto.access.principals import index_handles
 from ud_proto.api.http import Request, Response
-from ud_proto.schema.standard import HANDLE
 from ud_server.daemon import Daemon
 from ud_server.http import Body, Router, StreamedResponse
 from ud_server.records.settings import FOLDER_NAME, RecordsSettings
@@ -53,7 +52,7 @@ class _Mount:
     async def open(self) -> "Gateway":
         async with self._opening:
             if self._gateway is None:
-                await self._daemon.run_steps(index_claims(self._daemon.node.store, HANDLE))
+                await self._daemon.run_steps(index_handles(self._daemon.node.store))
                 self._gateway = await to_thread.run_sync(self._load)
         return self._gateway
 

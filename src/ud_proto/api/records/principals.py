@@ -2,16 +2,14 @@
 
 from collections.abc import Iterator
 
-from ud_proto.access.effective_grants import is_organisation
+from ud_proto.access.principals import handle_holders, handle_of, is_organisation
 from ud_proto.access.rights import Rights
-from ud_proto.access.uniqueness import claimants
 from ud_proto.auth.accounts import Accounts
 from ud_proto.auth.keys import KEY_PREFIX
 from ud_proto.clock import Now
 from ud_proto.errors import Unauthorized
 from ud_proto.records.visibility import ADMIN_TOKEN, ANONYMOUS, Access, Caller, Organisation
 from ud_proto.schema.levels import Level
-from ud_proto.schema.standard import HANDLE
 from ud_proto.store.entry import Entry
 from ud_proto.store.store import Store
 
@@ -43,7 +41,7 @@ def organisations_of(store: Store, caller: Caller) -> list[Organisation]:
 
 
 def organisation_by_handle(store: Store, handle: str) -> Organisation | None:
-    holders = claimants(store, HANDLE, handle)
+    holders = handle_holders(store, handle)
     return organisation_by_id(store, holders[0].id) if holders else None
 
 
@@ -51,9 +49,9 @@ def organisation_by_id(store: Store, id_: str) -> Organisation | None:
     group = store.alive(id_)
     if group is None or not is_organisation(store, group):
         return None
-    handle = group.value(store.ids[HANDLE]) or ""
+    handle = handle_of(store, group) or ""
     # After a merge two groups can have one handle. The later claimant goes by its GUID.
-    if claimants(store, HANDLE, handle)[:1] != [group]:
+    if handle_holders(store, handle)[:1] != [group]:
         handle = id_
     return Organisation(id_, handle, store.tree.name(group))
 

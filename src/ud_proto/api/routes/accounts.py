@@ -20,9 +20,8 @@ from ud_proto.api.payloads.accounts import (
 from ud_proto.api.routing import Access, Route
 from ud_proto.auth import keys, passwords
 from ud_proto.auth.tokens import LINK_LIFETIME_US, Login
-from ud_proto.directory.posix_ids import allocate_ids
+from ud_proto.directory.posix_ids import allocate_ids, posix_ids_of
 from ud_proto.errors import BadRequest
-from ud_proto.schema.standard import GID_NUMBER, UID_NUMBER
 from ud_proto.steps import Steps
 from ud_proto.syntax import format_timestamp, parse_timestamp
 
@@ -135,7 +134,7 @@ def allocate_posix_ids(call: Call) -> Response:
     with call.transaction("posix-ids") as tx:
         entry = call.target()
         allocate_ids(tx, entry)
-    uid, gid = (entry.value(call.store.ids[name]) for name in (UID_NUMBER, GID_NUMBER))
+    uid, gid = posix_ids_of(call.store, entry)
     return json_reply(PosixIds(None if uid is None else int(uid), int(gid or 0)))
 
 

@@ -5,6 +5,7 @@ from typing import Final, cast
 from ud_proto.access.account_status import active_until
 from ud_proto.access.caller import Caller
 from ud_proto.access.effective_grants import Grant
+from ud_proto.access.principals import login_of
 from ud_proto.access.rights import Rights
 from ud_proto.api.call import Call, json_reply
 from ud_proto.api.http import Response
@@ -13,7 +14,6 @@ from ud_proto.api.routes.accounts import expiry_text
 from ud_proto.api.routing import Access, Route
 from ud_proto.directory.lookup import by_id
 from ud_proto.schema.levels import ROLE_NAMES, Level
-from ud_proto.schema.standard import LOGIN
 from ud_proto.store.entry import Entry, Stage
 from ud_proto.store.store import Store
 
@@ -31,7 +31,7 @@ def who_am_i(call: Call) -> Response:
             via=caller.via,
             id=caller.principal,
             path=store.tree.path(entry) if entry and rights.can_read(entry) else None,
-            login=entry.value(store.ids[LOGIN]) if entry else None,
+            login=login_of(store, entry) if entry else None,
             scope=caller.scope,
             root_admin=rights.is_root_admin,
             grants=sorted((_grant(rights, grant) for grant in grants), key=lambda g: g.on.path),
