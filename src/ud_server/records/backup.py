@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ud_server.errors import StartupError
 from ud_server.records.settings import DATABASE_NAME, FILES_NAME, FOLDER_NAME
+from ud_server.records.store.migrations import check_format
 
 # Only the deletion of a collection during the copy forces another attempt.
 _ATTEMPTS = 3
@@ -40,7 +41,7 @@ def check_embedded_store(data_dir: Path) -> int:
             (verdict,) = database.execute("PRAGMA integrity_check(1)").fetchone()
             if verdict != "ok":
                 raise sqlite3.DatabaseError(verdict)
-            names = _file_names(database) if (source / FILES_NAME).exists() else []
+            names = _file_names(database, source)
     except sqlite3.Error as error:
         raise StartupError(f"{source / DATABASE_NAME} is damaged: {error}") from error
     for name in names:
@@ -50,7 +51,14 @@ def check_embedded_store(data_dir: Path) -> int:
     return 1 + len(names)
 
 
-def _file_names(database: sqlite3.Connection) -> list[Path]:
+def _file_names(database: sqlite3.Connection, folder: Path) -> list[Path]:
+    """The files in the folder that the database needs, in any format that this release reads."""
+    if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
+        return []  # its creation is under way, or was cut short
+    for (version,) in database.execute("SELECT value FROM settings WHERE name = 'format'"):
+        check_format(version)
+    if not (folder / FILES_NAME).exists():
+        return []  # they are in S3
     query = "SELECT id, hash FROM files JOIN collections ON collections.key = collection"
     return [Path(FILES_NAME, *row) for row in database.execute(query)]
 
@@ -61,11 +69,9 @@ def _copy(source: Path, copy: Path) -> list[Path]:
     made[0].touch(mode=0o600)
     with closing(sqlite3.connect(source / DATABASE_NAME)) as live:
         live.execute("VACUUM INTO ?", (str(made[0]),))
-    if not (source / FILES_NAME).exists():
-        return made  # the files are in S3
     with closing(sqlite3.connect(made[0])) as copied:
         # A file's bytes are stored before its row, and never change.
-        for name in _file_names(copied):
+        for name in _file_names(copied, source):
             (copy / name).parent.mkdir(parents=True, exist_ok=True)
             try:
                 os.link(source / name, copy / name)

@@ -26,7 +26,9 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects import postgresql, sqlite
 
-from ud_server.records.store.tables import UserText, metadata
+from ud_server.extras import POSTGRES
+from ud_server.records.store.migrations.upgrade import bring_up_to_date
+from ud_server.records.store.tables import UserText
 
 AnyRow = Row[*tuple[Any, ...]]
 
@@ -46,6 +48,8 @@ _POSTGRESQL_SETUP = (
     *(f"SET enable_{plan} = off" for plan in ("seqscan", "bitmapscan", "hashjoin", "mergejoin")),
     "SET jit = off",
     "SET synchronous_commit = on",
+    # Whoever has waited for a lock must see what its holder wrote.
+    "SET default_transaction_isolation = 'read committed'",
 )
 _VALUES_PER_QUERY = 2000
 _ROWS_PER_STATEMENT = 500
@@ -163,12 +167,16 @@ def _copy(
 
 class Database(Sql):
     def __init__(self, location: Path | str) -> None:
-        """``location`` is an SQLite file or a ``postgresql://`` URL."""
+        """``location`` is an SQLite file or a ``postgresql://`` URL.
+
+        It is created or migrated as needed. Raises ``StartupError`` if a newer release wrote it.
+        """
         self.embedded = isinstance(location, Path)
         if isinstance(location, Path):
             location.touch(mode=0o600)  # it holds the signing key
             url = URL.create("sqlite", database=str(location))
         else:
+            POSTGRES.require("--records-db")
             url = make_url(location).set(drivername="postgresql+psycopg")
         self._engine = create_engine(
             url,
@@ -181,10 +189,15 @@ class Database(Sql):
         event.listen(self._engine, "connect", self._set_up)
         # SQLite has one writer, and a queue serves the others better than its polling does.
         self._writer = threading.Lock() if self.embedded else nullcontext()
-        with self.write() as transaction, transaction._connection() as connection:
-            if not self.embedded:
-                connection.execute(select(func.pg_advisory_xact_lock(_SETUP_LOCK)))
-            metadata.create_all(connection)
+        try:
+            # Both databases undo DDL with its transaction, so a crash leaves the old format whole.
+            with self.write() as transaction, transaction._connection() as connection:
+                if not self.embedded:
+                    connection.execute(select(func.pg_advisory_xact_lock(_SETUP_LOCK)))
+                bring_up_to_date(connection)
+        except BaseException:
+            self.close()
+            raise
 
     def _connection(self) -> AbstractContextManager[Connection]:
         return self._engine.connect()

@@ -1,4 +1,4 @@
-"""The keys that every node on one store shares, and the store's format version."""
+"""The keys that every node on one store shares."""
 
 import os
 
@@ -6,9 +6,8 @@ from attrs import frozen
 from sqlalchemy import select
 
 from ud_proto.records import Signer
-from ud_server.errors import StartupError
 from ud_server.records.store.database import Database
-from ud_server.records.store.tables import FORMAT_VERSION, settings
+from ud_server.records.store.tables import settings
 
 
 @frozen
@@ -20,7 +19,6 @@ class Secrets:
 def load_secrets(database: Database) -> Secrets:
     """The first node to open a store chooses them."""
     fresh = {
-        "format": str(FORMAT_VERSION),
         "log_seed": os.urandom(32).hex(),
         "url_key": os.urandom(32).hex(),
     }
@@ -30,9 +28,4 @@ def load_secrets(database: Database) -> Secrets:
             [{"name": name, "value": value} for name, value in fresh.items()],
         )
         stored = {row.name: row.value for row in transaction.rows(select(settings))}
-        if stored["format"] != fresh["format"]:
-            raise StartupError(
-                f"the records store has format {stored['format']}, "
-                f"and this program reads format {FORMAT_VERSION}"
-            )
     return Secrets(Signer(bytes.fromhex(stored["log_seed"])), bytes.fromhex(stored["url_key"]))

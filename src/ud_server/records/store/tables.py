@@ -1,4 +1,7 @@
-"""The tables. Times are the API's own text, which sorts as the times do."""
+"""The tables. Times are the API's own text, which sorts as the times do.
+
+A change here needs a revision in ``migrations/versions``.
+"""
 
 from typing import Any
 
@@ -20,8 +23,6 @@ from sqlalchemy import (
     func,
     literal_column,
 )
-
-FORMAT_VERSION = 1
 
 # ``removed`` of an entry that the head still holds.
 LIVE = 2**31 - 1
@@ -61,6 +62,9 @@ def hash_prefix(hash_: ColumnElement[str]) -> ColumnElement[str]:
 
 
 settings = Table("settings", metadata, _primary("name", Text), _required("value", Text))
+
+# The last migration applied, in the shape that Alembic keeps it.
+revision = Table("records_revision", metadata, _primary("version_num", Text))
 
 collections = Table(
     "collections",
