@@ -16,11 +16,11 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
-    """CI installs every program that a test needs, so there a skip is a failure."""
+    """``.ci/run`` installs all that the tests need, so under it a skip is a failure."""
     report = yield
-    if report.skipped and os.environ.get("CI"):
+    if report.skipped and os.environ.get("UD_FAIL_ON_SKIP"):
         report.outcome = "failed"
-        report.longrepr = f"skipped in CI: {report.longrepr}"
+        report.longrepr = f"skipped, and UD_FAIL_ON_SKIP is set: {report.longrepr}"
     return report
 
 

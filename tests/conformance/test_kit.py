@@ -1,5 +1,7 @@
 import json
+import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
@@ -105,7 +107,9 @@ def test_a_seed_repeats_its_requests(monkeypatch):
 
 
 def run_script(script, server):
-    variables = {"UD_TOKEN": server.token, "PATH": "/usr/bin:/bin"}
+    if not all(map(shutil.which, ("bash", "curl", "jq"))):
+        pytest.skip("needs bash, curl and jq")
+    variables = {"UD_TOKEN": server.token, "PATH": os.environ["PATH"]}
     done = subprocess.run(["bash", "-e"], input=script.encode(), env=variables, capture_output=True)
     assert done.returncode == 0, done.stderr
     return done.stdout.decode()
