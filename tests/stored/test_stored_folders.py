@@ -2,50 +2,81 @@
 
 import json
 import shutil
+from io import BytesIO
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 
-from tests.daemons import eventually, udd
+from tests.daemons import udd
+from tests.stored.contents import like
 from tests.stored.write_folder import FILE, PASSWORD, answers, client_of, serve
 from ud_client import Client
 from ud_client.records import pull_folder
+from ud_server.backup.reading import verified_backup
+from ud_server.errors import StartupError
 
 
-def like(found, recorded):
-    """``found``, less the members that the API has gained since."""
-    if isinstance(found, dict) and isinstance(recorded, dict):
-        return {key: like(found[key], recorded[key]) for key in recorded if key in found}
-    if isinstance(found, list) and isinstance(recorded, list) and len(found) == len(recorded):
-        return list(map(like, found, recorded))
-    return found
+@pytest.fixture
+def expected(tmp_path):
+    """What the release answered. Its folder is then in ``tmp_path / "data"``."""
+    shutil.unpack_archive(Path(__file__).with_name("version-1.zip"), tmp_path)
+    return json.loads((tmp_path / "expected.json").read_text())
 
 
-@pytest.mark.parametrize("archive", ["version-1.zip"])
-def test_it_opens_whole(archive, tmp_path):
-    shutil.unpack_archive(Path(__file__).with_name(archive), tmp_path)
-    data_dir, expected = tmp_path / "data", json.loads((tmp_path / "expected.json").read_text())
-    udd("verify", "--data-dir", data_dir)
+def test_a_folder_opens_whole(expected, tmp_path):
+    data_dir = tmp_path / "data"
+    before = files_in(data_dir)
+    assert "the next boot upgrades" in udd("verify", "--data-dir", data_dir).stdout
+    assert files_in(data_dir) == before
     with serve(data_dir) as daemon:
+        assert is_erased(data_dir) and "to format version 2" in daemon.output
         with client_of(daemon) as client:
-            assert like(answers(client), expected["answers"]) == expected["answers"]
+            check_answers(client, expected["answers"])
             check_contents(client, tmp_path / "papers")
-        eventually(lambda: not list(data_dir.glob("wal-*"))[1:] and is_erased(data_dir))
         daemon.stop()
         with client_of(daemon.start()) as client:
-            assert like(answers(client), expected["answers"]) == expected["answers"]
+            check_answers(client, expected["answers"])
             client.restore("/Log/Member 2")
         for unit, key in expected["keys"].items():
             with Client(daemon.url, key) as client:
                 assert client.get(f"/{unit}/Team").name == "Team"
                 assert client.login(unit.lower(), PASSWORD)
+        assert daemon.output.count("to format version 2") == 1
+
+
+def test_a_backup_restores_whole(expected, tmp_path):
+    with ZipFile(Path(__file__).with_name("version-1-states.zip")) as archive:
+        backup = archive.extract("backup.zip", tmp_path)
+    udd("restore", backup, "--data-dir", tmp_path / "restored")
+    with serve(tmp_path / "restored") as daemon, client_of(daemon) as client:
+        check_answers(client, expected["answers"])
+        check_contents(client, tmp_path / "papers")
+        client.backup(new := BytesIO())
+    # This is what makes the earlier release refuse it.
+    assert json.loads(ZipFile(new).read("manifest.json"))["version"] == 2
+
+
+def test_a_later_backup_is_refused_by_name(tmp_path):
+    with ZipFile(tmp_path / "later.zip", "w") as archive:
+        archive.writestr("manifest.json", '{"version": 7}')
+    with (
+        pytest.raises(StartupError, match=r"later\.zip: it has format version 7.*upgrade"),
+        verified_backup(tmp_path / "later.zip"),
+    ):
+        pass
+
+
+def files_in(folder):
+    return {p: p.read_bytes() for p in folder.rglob("*") if p.is_file() and p.name != "lock"}
+
+
+def check_answers(client, recorded):
+    assert like(answers(client), recorded) == recorded
 
 
 def is_erased(data_dir):
-    try:
-        return not any(b"erased@" in path.read_bytes() for path in data_dir.glob("*-[0-9]*"))
-    except FileNotFoundError:
-        return False
+    return not any(b"erased@" in path.read_bytes() for path in data_dir.glob("*-[0-9]*"))
 
 
 def check_contents(client, papers):

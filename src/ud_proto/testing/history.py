@@ -15,7 +15,7 @@ from ud_proto.store.store import Store
 from ud_proto.testing.fleet import Fleet
 from ud_proto.testing.machine import Machine
 from ud_proto.wal import log_header, read_frames
-from ud_proto.wal.framing import Torn
+from ud_proto.wal.damage import Torn
 
 
 class WriteId(NamedTuple):

@@ -2,14 +2,12 @@
 
 import struct
 from collections.abc import Iterator
-from typing import Final, TypeVar
+from typing import Final
 from zlib import crc32
 
-from msgspec import DecodeError, msgpack
+from ud_proto.wal.damage import Damaged, NewerFormat, Torn
 
-T = TypeVar("T")
-
-FORMAT_VERSION: Final = 1
+FORMAT_VERSION: Final = 2
 
 _FILE_HEADER: Final = struct.Struct(">8sIQ")  # magic, format version, generation
 _WORD: Final = struct.Struct(">I")
@@ -18,21 +16,6 @@ _BLOCK_HEADER: Final = struct.Struct(">III")  # length, the length's CRC, the pa
 _END_MARK: Final = b"\xc1END"
 
 FILE_HEADER_BYTES: Final = _FILE_HEADER.size + _WORD.size
-
-# What a store raises for content that has the right types, but that no node would write.
-MISFITS: Final = (LookupError, ValueError, DecodeError)
-
-
-class Damaged(Exception):
-    """A file is not what was written. The caller knows its name; ``offset`` says where."""
-
-    def __init__(self, offset: int, problem: str) -> None:
-        super().__init__(f"at offset {offset}: {problem}")
-        self.offset = offset
-
-
-class Torn(Damaged):
-    """The file ends in a write that was never completed. All before ``offset`` is sound."""
 
 
 def file_header(magic: bytes, generation: int) -> bytes:
@@ -67,13 +50,6 @@ def read_blocks(data: bytes, magic: bytes, generation: int) -> Iterator[tuple[in
         offset = end
 
 
-def decode(decoder: msgpack.Decoder[T], offset: int, payload: memoryview) -> T:
-    try:
-        return decoder.decode(payload)
-    except (DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise Damaged(offset, f"a block is not in this format: {error}") from None
-
-
 def _check_file_header(data: bytes, magic: bytes, generation: int) -> None:
     if len(data) < FILE_HEADER_BYTES:
         raise Torn(0, "the file ends inside its header")
@@ -82,8 +58,10 @@ def _check_file_header(data: bytes, magic: bytes, generation: int) -> None:
         raise _fault(data, 0, "the header fails its checksum")
     if found_magic != magic:
         raise Damaged(0, "the header belongs to another kind of file")
+    if version > FORMAT_VERSION:
+        raise NewerFormat(version, FORMAT_VERSION)
     if version != FORMAT_VERSION:
-        raise Damaged(0, f"the format version is {version}; this release reads {FORMAT_VERSION}")
+        raise Damaged(0, f"no release has written format version {version}")
     if found_generation != generation:
         raise Damaged(0, f"the header is that of generation {found_generation}")
 

@@ -7,7 +7,9 @@ from msgspec import msgpack
 
 from ud_proto.store.effects import Frame
 from ud_proto.store.store import Store
-from ud_proto.wal.framing import MISFITS, Damaged, Torn, block, decode, file_header, read_blocks
+from ud_proto.wal import version_1
+from ud_proto.wal.damage import MISFITS, Damaged, Torn, decode
+from ud_proto.wal.framing import block, file_header, read_blocks
 
 _MAGIC: Final = b"UD-WAL\0\0"
 _encode = msgpack.Encoder().encode
@@ -29,6 +31,9 @@ def encode_frame(frame: Frame) -> bytes:
 
 def read_frames(data: bytes, generation: int) -> Iterator[tuple[int, Frame]]:
     """Each frame with its offset. Raises Damaged, or its subclass Torn."""
+    if version_1.is_version_1(data):
+        yield from version_1.read_frames(data, generation)
+        return
     for offset, payload in read_blocks(data, _MAGIC, generation):
         yield offset, decode(_decoder, offset, payload)
 

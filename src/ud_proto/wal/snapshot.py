@@ -11,7 +11,9 @@ from ud_proto.store.effects import JournalEntry
 from ud_proto.store.entry import Entry
 from ud_proto.store.state import NodeState
 from ud_proto.store.store import Store
-from ud_proto.wal.framing import MISFITS, Damaged, block, decode, file_header, read_blocks
+from ud_proto.wal import version_1
+from ud_proto.wal.damage import MISFITS, Damaged, decode
+from ud_proto.wal.framing import block, file_header, read_blocks
 
 _MAGIC: Final = b"UD-SNAP\0"
 _ENTRIES_PER_BLOCK: Final = 500
@@ -43,6 +45,8 @@ def snapshot_pieces(store: Store, generation: int) -> Iterator[bytes]:
 
 def load_snapshot(data: bytes, generation: int) -> Store:
     """Raises Damaged."""
+    if version_1.is_version_1(data):
+        return version_1.load_snapshot(data, generation)
     blocks = read_blocks(data, _MAGIC, generation)
     if (first := next(blocks, None)) is None:
         raise Damaged(len(data), "the snapshot ends after its header")

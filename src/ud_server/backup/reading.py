@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 from zipfile import BadZipFile, ZipFile
 
+from attrs import frozen
+
 from ud_proto import wal
 from ud_proto.api.converters import BadResponse, decode_response
 from ud_proto.api.payloads.storage import BACKUP_MANIFEST, BACKUP_VERSION, BackupManifest
@@ -19,6 +21,11 @@ from ud_server.storage.generations import snapshot_name
 
 # What ``zipfile`` raises, depending on which byte is wrong.
 _ZIP_FAULTS = (BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError, OSError)
+
+
+@frozen
+class _Versioned:
+    version: int
 
 
 class Backup(NamedTuple):
@@ -35,6 +42,8 @@ def verified_backup(path: Path) -> Iterator[Backup]:
     with path.open("rb") as file:
         try:
             backup = _read(ZipFile(file), path)
+        except wal.NewerFormat as newer:
+            raise StartupError(f"cannot read {path}: {newer.problem}") from newer
         except (*_ZIP_FAULTS, BadResponse, wal.Damaged) as error:
             raise StartupError(f"{path} is damaged, cut short or not a backup: {error}") from error
         yield backup
@@ -43,11 +52,11 @@ def verified_backup(path: Path) -> Iterator[Backup]:
 def _read(archive: ZipFile, path: Path) -> Backup:
     if damaged := archive.testzip():
         raise BadZipFile(f"{damaged!r} fails its checksum")
-    manifest = decode_response(archive.read(BACKUP_MANIFEST), BackupManifest)
-    if manifest.version != BACKUP_VERSION:
-        raise StartupError(
-            f"{path} has format version {manifest.version}; this release reads {BACKUP_VERSION}"
-        )
+    described = archive.read(BACKUP_MANIFEST)
+    # The version alone comes first, since a later manifest may have other members.
+    if (version := decode_response(described, _Versioned).version) > BACKUP_VERSION:
+        raise wal.NewerFormat(version, BACKUP_VERSION)
+    manifest = decode_response(described, BackupManifest)
     record_files = [name for name in archive.namelist() if name.startswith(f"{RECORDS_FOLDER}/")]
     if len(record_files) != manifest.record_files:
         raise BadZipFile(f"it holds {len(record_files)} of {manifest.record_files} record files")

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from ud_proto.wal import FORMAT_VERSION
 from ud_server.backup.reading import verified_backup
 from ud_server.cli.options import add_data_dir
 from ud_server.records.backup import check_embedded_store
@@ -37,6 +38,10 @@ def _verify_folder(path: Path) -> None:
         record_files = check_embedded_store(path)
     objects = len(loaded.store.entries)
     print(f"{path} is sound: {objects:,} objects and {record_files:,} record files.")
+    if loaded.outdated:
+        print(
+            f"It is in an earlier format, which the next boot upgrades to version {FORMAT_VERSION}."
+        )
     if loaded.torn_bytes:
         print(
             f"{log_name(extent.last)} ends in {loaded.torn_bytes:,} bytes of an unfinished write, "

@@ -10,9 +10,8 @@ from ud_proto.gip.keys import KeyPair
 from ud_proto.gip.machines import Machine, MachineWatch
 from ud_proto.naming import fold
 from ud_proto.replication import unsent_writes
-from ud_proto.store.store import Store
 from ud_proto.syntax import format_timestamp, parse_endpoint
-from ud_proto.wal import log_header, snapshot_pieces
+from ud_proto.wal import snapshot_pieces
 from ud_server.errors import StartupError
 from ud_server.fabric.binding import all_loopback
 from ud_server.fabric.first_pull import JoinRefused, Progress, pull_everything
@@ -21,8 +20,8 @@ from ud_server.runtime.clock import now
 from ud_server.storage.boot import boot, initialise
 from ud_server.storage.credentials import write_machine_keys
 from ud_server.storage.data_dir import existing_folder, new_folder
-from ud_server.storage.folder import DiskFolder, Folder, write_atomically
-from ud_server.storage.generations import delete_replaced, log_name, newest_extent, snapshot_name
+from ud_server.storage.folder import DiskFolder, Folder
+from ud_server.storage.generations import replace_generations
 from ud_server.storage.memory import MemoryFolder
 from ud_server.storage.unsent import erase_from_unsent, save_unsent
 
@@ -59,7 +58,7 @@ def join(path: Path, note: JoinNote, progress: Progress) -> int:
         except StartupError as error:
             raise StartupError(f"{error}. Run the same command again to resume.") from None
         # Replaying the whole pull would make the first start several times slower.
-        _install(folder, store)
+        replace_generations(folder, store)
         delete_join_note(folder)
         return len(store.entries)
 
@@ -97,7 +96,7 @@ def rejoin(
     # Peers must not take this for the old node rolled back, so it has a new node id. The key
     # file names both until the snapshot has changed over.
     write_machine_keys(folder, fresh.state.node_id, keys, former_node_id=state.node_id)
-    _install(folder, fresh)
+    replace_generations(folder, fresh)
     write_machine_keys(folder, fresh.state.node_id, keys)
     return Rejoined(len(fresh.entries), len(unsent), unsent_file)
 
@@ -124,11 +123,3 @@ def _sources(machines: Sequence[Machine], name: str | None) -> Sequence[Machine]
     if not (named := [m for m in machines if name.lower() == m.guid or fold(m.name) == fold(name)]):
         raise StartupError(f"no other machine has the name or GUID {name!r}")
     return named
-
-
-def _install(folder: Folder, store: Store) -> None:
-    """The folder boots as it was until the snapshot has its name, and as ``store`` after."""
-    generation = newest_extent(folder).last + 1
-    write_atomically(folder, log_name(generation), [log_header(generation)])
-    write_atomically(folder, snapshot_name(generation), snapshot_pieces(store, generation))
-    delete_replaced(folder, generation)

@@ -23,6 +23,7 @@ from ud_server.storage.generations import (
     newest_extent,
     snapshot_name,
 )
+from ud_server.storage.migration import migrate
 
 
 class Booted(NamedTuple):
@@ -47,10 +48,10 @@ def initialise(
 
 
 def boot(folder: Folder) -> Booted:
-    """Raises ``StartupError``, and then has changed nothing."""
+    """Migrates a folder of an earlier format. Raises ``StartupError``, having lost nothing."""
     started_s = monotonic()
     extent = newest_extent(folder)
-    store, frames, sound_bytes, torn_bytes = load(folder, extent)
+    store, frames, sound_bytes, torn_bytes, outdated = load(folder, extent)
     keys = read_machine_keys(folder, store.state.node_id)
     # A killed process can leave changes that are visible but not yet durable.
     with closing(folder.open(log_name(extent.last))) as newest_log:
@@ -60,6 +61,10 @@ def boot(folder: Folder) -> Booted:
     folder.sync()
     delete_unfinished(folder)
     delete_replaced(folder, extent.snapshot)
+    if outdated:
+        migrate(folder, store)
+        extent = newest_extent(folder)
+        sound_bytes = folder.sizes()[log_name(extent.last)]
     report = BootReport(
         at=format_timestamp(now().wall_us),
         snapshot=extent.snapshot,

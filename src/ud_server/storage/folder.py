@@ -3,8 +3,8 @@
 import fcntl
 import os
 import sys
-from collections.abc import Iterable
-from contextlib import closing, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -38,6 +38,13 @@ class Folder(Protocol):
 
 def write_atomically(folder: Folder, name: str, pieces: Iterable[bytes]) -> None:
     """After a crash at any point, ``name`` holds what it held before or all of ``pieces``."""
+    with staged(folder, name, pieces):
+        pass
+
+
+@contextmanager
+def staged(folder: Folder, name: str, pieces: Iterable[bytes]) -> Iterator[None]:
+    """Write a file durably before the block, and give it its name only after the block."""
     temporary = name + TEMPORARY_SUFFIX
     try:
         with closing(folder.open(temporary)) as file:
@@ -45,6 +52,7 @@ def write_atomically(folder: Folder, name: str, pieces: Iterable[bytes]) -> None
             for piece in pieces:
                 file.append(piece)
             file.sync()
+        yield
         folder.rename(temporary, name)
     except BaseException:
         # On a full disk, the space is wanted back.

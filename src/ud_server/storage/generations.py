@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ud_proto import wal
 from ud_proto.store.store import Store
 from ud_server.errors import StartupError
-from ud_server.storage.folder import TEMPORARY_SUFFIX, Folder
+from ud_server.storage.folder import TEMPORARY_SUFFIX, Folder, staged, write_atomically
 
 _FILE_NAME = re.compile(r"(snap|wal)-([1-9][0-9]*)")
 
@@ -34,6 +34,7 @@ class Loaded(NamedTuple):
     frames: int
     sound_bytes: int
     torn_bytes: int
+    outdated: bool  # some file is in an earlier format version
 
 
 def snapshot_name(generation: int) -> str:
@@ -61,8 +62,9 @@ def load(folder: Folder, extent: Extent) -> Loaded:
     """Changes no file. Raises ``StartupError`` naming what is missing or damaged."""
     name = snapshot_name(extent.snapshot)
     try:
-        store = wal.load_snapshot(folder.read(name), extent.snapshot)
-        frames = 0
+        data = folder.read(name)
+        store = wal.load_snapshot(data, extent.snapshot)
+        frames, outdated = 0, wal.is_version_1(data)
         for generation in range(extent.snapshot, extent.last + 1):
             name = log_name(generation)
             data, may_be_torn = folder.read(name), False
@@ -75,11 +77,26 @@ def load(folder: Folder, extent: Extent) -> Loaded:
                 # A log gets its name only once its header is durable, so this is no torn write.
                 raise wal.Damaged(0, "the header is lost")
             frames += replayed.frames
+            outdated |= wal.is_version_1(data)
+    except wal.NewerFormat as newer:
+        raise StartupError(f"cannot read {name} in {folder}: {newer.problem}") from newer
     except wal.Damaged as damage:
         raise StartupError(f"{name} in {folder} is damaged {damage}") from damage
     except OSError as error:
         raise StartupError(f"cannot read {name} in {folder}: {error.strerror}") from error
-    return Loaded(store, frames, replayed.sound_bytes, len(data) - replayed.sound_bytes)
+    return Loaded(store, frames, replayed.sound_bytes, len(data) - replayed.sound_bytes, outdated)
+
+
+def replace_generations(folder: Folder, store: Store) -> None:
+    """The folder boots as it was until the new snapshot has its name, and as ``store`` after.
+
+    The newest log must have no torn tail, since it stops being the newest.
+    """
+    generation = newest_extent(folder).last + 1
+    # The log comes second, so that a disk too full for the snapshot is left as it was.
+    with staged(folder, snapshot_name(generation), wal.snapshot_pieces(store, generation)):
+        write_atomically(folder, log_name(generation), [wal.log_header(generation)])
+    delete_replaced(folder, generation)
 
 
 def delete_replaced(folder: Folder, snapshot: int) -> None:

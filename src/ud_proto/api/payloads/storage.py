@@ -60,7 +60,7 @@ class StorageView(StorageMarks):
     rebuild: RebuildStatus
 
 
-BACKUP_VERSION: Final = 1
+BACKUP_VERSION: Final = 2
 BACKUP_MANIFEST: Final = "manifest.json"
 
 
