@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from ud_proto.clock import Entropy, Now
 from ud_proto.directory.birth import create_domain, first_store
+from ud_proto.directory.built_ins import install_at_boot
 from ud_proto.directory.lookup import by_id_or_path
 from ud_proto.directory.node import Node, empty_store
 from ud_proto.naming import new_guid
@@ -41,10 +42,12 @@ def checkpoint(node: Node, generation: int) -> Checkpoint:
 
 
 def boot(stored: Checkpoint, now: Now, entropy: Entropy) -> Node:
-    """Raises ``Damaged``. The log may end in a torn write, so take a new checkpoint next."""
+    """Raises ``Damaged``. Take a new checkpoint next: the log may be torn, or in an old format."""
     store = load_snapshot(stored.snapshot, stored.generation)
     replay_log(store, stored.log, stored.generation, newest=True)
-    return Node(store, now, entropy)
+    node = Node(store, now, entropy)
+    install_at_boot(node, now)
+    return node
 
 
 def find(node: Node, guid_or_path: str) -> Entry:

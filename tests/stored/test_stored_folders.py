@@ -1,6 +1,8 @@
 """A data folder that an earlier commit wrote still opens, with nothing changed or missing."""
 
 import json
+import os
+import re
 import shutil
 from io import BytesIO
 from pathlib import Path
@@ -13,8 +15,12 @@ from tests.stored.contents import like
 from tests.stored.write_folder import FILE, PASSWORD, answers, client_of, serve
 from ud_client import Client
 from ud_client.records import pull_folder
+from ud_proto import Api, Node, Request
 from ud_server.backup.reading import verified_backup
 from ud_server.errors import StartupError
+from ud_server.runtime.clock import now
+from ud_server.storage.folder import DiskFolder
+from ud_server.storage.generations import load, newest_extent
 
 
 @pytest.fixture
@@ -45,6 +51,16 @@ def test_a_folder_opens_whole(expected, tmp_path):
         assert daemon.output.count("to format version 2") == 1
 
 
+def test_a_folder_answers_exactly_as_it_did_until_built_ins_are_added(expected, tmp_path):
+    folder = DiskFolder(tmp_path / "data")
+    node = Node(load(folder, newest_extent(folder)).store, now(), os.urandom)
+    api = Api(node, admin_token=None)
+    for target, answer in expected["answers"].items():
+        if target.startswith(("objects/", "schema", "digest")):
+            found = json.loads(api.answer(Request("GET", f"/api/{target}", {}), now()).body)
+            assert like(found, answer) == answer, target
+
+
 def test_a_backup_restores_whole(expected, tmp_path):
     with ZipFile(Path(__file__).with_name("version-1-states.zip")) as archive:
         backup = archive.extract("backup.zip", tmp_path)
@@ -72,7 +88,28 @@ def files_in(folder):
 
 
 def check_answers(client, recorded):
-    assert like(answers(client), recorded) == recorded
+    """The built-ins of later releases change the digest and the schema, and nothing else."""
+    found = answers(client)
+    for kind, definitions in recorded["schema"].items():
+        assert guids_in(definitions) <= guids_in(found["schema"][kind])
+    for target, answer in recorded.items():
+        if target not in ("digest", "schema") and not is_built_in(answer):
+            assert like(without_new_built_ins(found[target], recorded), answer) == answer, target
+
+
+def guids_in(document):
+    return set(re.findall(r"[0-9a-f]{8}-[0-9a-f-]{27}", json.dumps(document)))
+
+
+def is_built_in(answer):
+    return isinstance(answer, dict) and answer.get("system") and "/Schema/" in answer["path"]
+
+
+def without_new_built_ins(answer, recorded):
+    if not isinstance(answer, dict) or "facets" not in answer:
+        return answer
+    known = {facet["name"] for facet in recorded["schema"]["facets"]}
+    return answer | {"facets": [f for f in answer["facets"] if f in known or f[:4] != "Std-"]}
 
 
 def is_erased(data_dir):

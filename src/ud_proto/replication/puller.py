@@ -3,6 +3,7 @@
 from typing import Final
 
 from ud_proto.clock import US_PER_SECOND
+from ud_proto.directory.built_ins import install_built_ins
 from ud_proto.directory.transaction import Transaction
 from ud_proto.merge import Vector
 from ud_proto.replication.intake import Intake
@@ -35,6 +36,7 @@ def apply_chunk(tx: Transaction, peer: Peer, chunk: Chunk, repairs: Repairs) -> 
             intake.take(record)
         certified = intake.certified
         repairs.update(dict.fromkeys(tx.take_repairs()))
+    was_joined, merged_usn = state.joined, state.usn
     complete = chunk.up_to_usn == peer.head
     growth = _claim(state, peer, tx.frame.running_us) if complete else None
     bookmark = Bookmark(peer.node_id, peer.invocation, chunk.up_to_usn, peer.head)
@@ -46,7 +48,9 @@ def apply_chunk(tx: Transaction, peer: Peer, chunk: Chunk, repairs: Repairs) -> 
         # Until the peer has heard of a fork, it leaves out the very writes that were lost.
         if peer.forked.issuperset(state.forked):
             lift_quarantine(tx, f"a pull from machine {peer.machine_id} has completed")
-    return not certified
+        if not was_joined:
+            install_built_ins(tx)
+    return not certified and state.usn == merged_usn
 
 
 def clock_fault(peer: Peer, chunk: Chunk | None, wall_us: int) -> str | None:

@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
+from ud_proto.directory.schema_rules import is_definition
 from ud_proto.merge import EXISTENCE, Atom, covers, dominates, knows_write, without
 from ud_proto.replication.wording import attribute_label, is_secret
 from ud_proto.store.entry import Entry, Stage
@@ -18,7 +19,8 @@ def unsent_writes(old: Store, fresh: Store) -> list[dict[str, Any]]:
     vector = fresh.state.trusted(fresh.state.vector())
     found = []
     for usn, entry in old.changes.rows(0, old.state.usn):
-        if entry.id in fresh.latched:
+        # Every node installs the built-in definitions for itself.
+        if entry.id in fresh.latched or (entry.system and is_definition(old, entry)):
             continue
         for atom in old.changes.atoms(usn, entry):
             if covers(vector, atom) or knows_write(vector, atom) or _holds(fresh, entry, atom):

@@ -6,6 +6,7 @@ the same coordinates again. That invocation is forked: no vector can vouch for i
 """
 
 from ud_proto.clock import Now
+from ud_proto.directory.built_ins import install_built_ins
 from ud_proto.directory.node import Node
 from ud_proto.directory.transaction import Transaction
 from ud_proto.merge import raise_to, recertified
@@ -74,6 +75,7 @@ def lift_quarantine(tx: Transaction, why: str) -> None:
     if tx.store.state.quarantine is not None:
         tx.apply(Quarantine(None))
         tx.journal("rollback", f"local writes are accepted again: {why}")
+        install_built_ins(tx)
 
 
 def declare_restored(node: Node, now: Now) -> None:

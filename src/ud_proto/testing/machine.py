@@ -9,6 +9,7 @@ from attrs import define
 from ud_proto.api.dispatch import Api
 from ud_proto.api.http import Request, Response
 from ud_proto.clock import Entropy, Now
+from ud_proto.directory.built_ins import install_at_boot
 from ud_proto.directory.node import Node
 from ud_proto.replication import Replicator
 from ud_proto.store.store import Store
@@ -54,6 +55,7 @@ class Machine:
     def boot(self) -> None:
         store, self.disk = self.disk.recover()
         self.node = Node(store, self.now, self._entropy)
+        install_at_boot(self.node, self.now)
         self.api = Api(self.node, admin_token=None)
         self.replicator = Replicator(self.node, self.now, max_chunk_bytes=self.max_chunk_bytes)
         self.running, self.durable_position = True, 0

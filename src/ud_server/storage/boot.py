@@ -7,6 +7,7 @@ from time import monotonic
 from typing import NamedTuple
 
 from ud_proto.api.payloads.storage import BootReport
+from ud_proto.directory.built_ins import install_at_boot
 from ud_proto.directory.node import Node
 from ud_proto.gip.keys import KeyPair
 from ud_proto.syntax import format_timestamp
@@ -74,4 +75,5 @@ def boot(folder: Folder) -> Booted:
         duration_ms=round((monotonic() - started_s) * 1000),
     )
     node = Node(store, now(), os.urandom)
+    install_at_boot(node, now())
     return Booted(node, keys, extent._replace(last_bytes=sound_bytes), report)
