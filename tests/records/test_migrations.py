@@ -157,6 +157,11 @@ def opened(location):
         yield connection
 
 
+def our_type_name(kind, item, context):
+    """How a draft spells the column types that ``tables.py`` defines."""
+    return {id(tables.UserText): "UserText", id(tables.Key): "Key"}.get(id(item), False)
+
+
 @pytest.mark.filterwarnings("ignore:.*expression-based index")  # only the draft skips it
 def test_the_revisions_lead_to_the_tables_of_a_new_database(old, empty):
     with opened(old) as connection:
@@ -168,8 +173,9 @@ def test_the_revisions_lead_to_the_tables_of_a_new_database(old, empty):
     assert shape(old) == shape(new), (
         f"tables.py and the revisions differ. A draft of versions/{following}_what_it_does.py:\n\n"
         "import sqlalchemy as sa\nfrom alembic import op\n\n"
+        f"from {tables.__name__} import Key, UserText\n\n"
         f'revision = "{following}"\ndown_revision = "{last}"\n\n\ndef upgrade() -> None:\n'
-        f"    {render_python_code(missing.upgrade_ops)}\n"
+        f"    {render_python_code(missing.upgrade_ops, render_item=our_type_name)}\n"
     )
     assert format_of(old) == format_of(new) == "2"
 
