@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 import ud_proto as ud
-from ud_proto.steps import AwaitChange, Offload
+from ud_proto.steps import AwaitChange, AwaitDurable, Offload
 
 MAX_BODY_BYTES = 32 * 1024 * 1024
 
@@ -26,12 +26,12 @@ def now() -> ud.Now:
 
 def create_app() -> Callable[[Message, Receive, Send], Awaitable[None]]:
     node = ud.new_domain(now(), os.urandom)
-    api = ud.Api(node, admin_token=os.environ["UD_TOKEN"])
+    api = ud.Api(node, admin_token=os.environ["UD_TOKEN"], await_durable=True)
 
     async def answer(request: ud.Request) -> ud.Response:
         outcome = api.handle(request, now())
         while isinstance(outcome, ud.Pending):
-            result = None
+            result: Any = None
             match outcome.step:
                 case Offload(work):  # such as hashing a password
                     result = await asyncio.to_thread(work)
@@ -39,10 +39,13 @@ def create_app() -> Callable[[Message, Receive, Send], Awaitable[None]]:
                     deadline_us = now().monotonic_us + timeout_us
                     while node.log_position <= position and now().monotonic_us < deadline_us:
                         await asyncio.sleep(0.05)
+                    result = node.log_position <= position
+                case AwaitDurable():  # before anyone is told of a write
+                    node.take_log()  # To keep the directory, store these bytes durably.
+                    result = True
                 case _:  # a pause in a long read, to let other requests run
                     await asyncio.sleep(0)
             outcome = outcome.resume(result, now())
-        node.take_log()  # To keep the directory, store these bytes durably before answering.
         return outcome
 
     async def app(scope: Message, receive: Receive, send: Send) -> None:

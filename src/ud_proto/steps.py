@@ -1,7 +1,7 @@
 """Work that cannot be done in one go: a generator yields steps, and its driver carries them out."""
 
 from collections.abc import Awaitable, Callable, Generator, Iterator, Sequence
-from typing import Any, Final, Generic, TypeAlias, TypeVar
+from typing import Any, Final, Generic, NamedTuple, TypeAlias, TypeVar
 
 from attrs import frozen
 
@@ -34,6 +34,11 @@ class AwaitDurable:
 
 
 @frozen
+class AwaitWritable:
+    """Wait until the driver has cleared ``Node.writes_held``."""
+
+
+@frozen
 class Perform(Generic[T]):
     """Await ``work()``, an async function that the driver gave to a route. Send its result.
 
@@ -44,11 +49,31 @@ class Perform(Generic[T]):
     work: Callable[[], Awaitable[T]]
 
 
-Step: TypeAlias = Pause | Offload[Any] | AwaitChange | AwaitDurable | Perform[Any]
+Step: TypeAlias = Pause | Offload[Any] | AwaitChange | AwaitDurable | AwaitWritable | Perform[Any]
 Steps: TypeAlias = Generator[Step, Any, T]
 
 PAUSE: Final = Pause()
 AWAIT_DURABLE: Final = AwaitDurable()
+AWAIT_WRITABLE: Final = AwaitWritable()
+
+
+class Owner(NamedTuple):
+    """Whose work a step is, for a driver that shares out its time."""
+
+    account: str | None  # None for a client that has not signed in
+    address: str
+
+
+@frozen
+class Failure:
+    """The result of a step that raised. The error is raised again where the step was yielded."""
+
+    error: Exception
+
+
+def next_step(steps: Generator[T, Any, Any], result: Any) -> T:
+    """Go on from the last step's result. Raises ``StopIteration`` at the end."""
+    return steps.throw(result.error) if type(result) is Failure else steps.send(result)
 
 
 def result_of(step: Offload[T] | Perform[T]) -> Steps[T]:
@@ -63,8 +88,8 @@ def slices(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
 
 def run_inline(step: Step) -> Any:
     """Carry out a step where nothing else is running, so there is nothing to wait for."""
-    if isinstance(step, Perform):
-        raise TypeError("this step needs the driver that added its route")
+    if isinstance(step, Perform | AwaitWritable):
+        raise TypeError("this step needs the driver that gave rise to it")
     if isinstance(step, AwaitDurable):
         return True
     return step.work() if isinstance(step, Offload) else None

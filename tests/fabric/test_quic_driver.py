@@ -73,6 +73,21 @@ async def test_both_dial_and_one_link_carries_more_channels_than_quic_has_slots(
         assert stats.rtt_ms > 0 and stats.mtu >= 1200 and stats.bytes_received > 140 * 100
 
 
+async def test_a_fault_while_flushing_costs_only_the_links(monkeypatch, caplog):
+    async with pair() as (a, b):
+        b.learn(a)
+        a.learn(b, str(b.udp.bound))
+        assert await a.send("before") == "delivered"
+        with monkeypatch.context() as patch:
+            patch.setattr(a.fabric, "poll_commands", lambda now: 1 / 0)
+            a.driver.flush()  # as the log calls it
+            a.driver.wake()  # and as its own task does
+            await until(lambda: caplog.text.count("ZeroDivisionError") >= 2)
+            assert not a.fabric.links
+        await until(lambda: a.fabric.peers[b.guid].state == "connected")
+        assert await a.send("after") == "delivered"
+
+
 async def test_texts_cross_a_relay_that_loses_and_reorders():
     async with pair() as (a, b):
         with UdpRelay(b.udp.bound.port, drop=0.1, delay_s=0.005) as relay:

@@ -189,12 +189,12 @@ async def test_unfinished_handshakes_are_bounded(tmp_path):
 @pytest.mark.anyio
 async def test_writes_wait_while_a_starting_node_probes_its_peers():
     async with served() as (daemon, connect), await connect() as writer, await connect() as reader:
-        daemon.probed = anyio.Event()
+        daemon.runner.hold_writes()
         for stream in (writer, reader):
             assert await ask(stream, wire.bind(ADMIN, PASSWORD)) == [0]
         await writer.send(wire.replace(ADMIN, "sn", "late"))
         await anyio.sleep(0.05)
         await reader.send(wire.search(ADMIN))
         assert b"late" not in await reader.receive()
-        daemon.probed.set()
+        daemon.runner.release_writes()
         assert codes(await writer.receive()) == [0]

@@ -2,7 +2,7 @@
 
 from ud_proto.ldap import ber
 from ud_proto.ldap.connection import Connection
-from ud_proto.ldap.session import AWAIT_DURABLE, CLOSE, START_TLS, Tls
+from ud_proto.ldap.session import CLOSE, START_TLS, Tls
 from ud_proto.steps import run_inline
 
 EVERYTHING = ber.text("objectClass", 0x87)
@@ -74,4 +74,4 @@ class Line:
             if step is None or step is CLOSE:
                 self.closed = step is CLOSE
                 return answer
-            result = True if step in (AWAIT_DURABLE, START_TLS) else run_inline(step)
+            result = True if step is START_TLS else run_inline(step)

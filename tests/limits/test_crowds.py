@@ -104,7 +104,7 @@ def test_large_answers_that_nobody_reads(daemon, crowd, protocol):
     eventually(lambda: stirred(clients) == len(clients))
 
 
-def test_long_reads_take_turns_and_spare_other_accounts(daemon, crowd):
+def test_long_reads_queue_and_spare_other_accounts(daemon, crowd):
     batch = Batch()
     for number in range(1000):
         batch.create("/", str(number), "user", {"surname": "x"})

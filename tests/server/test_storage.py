@@ -5,9 +5,8 @@ import anyio
 import pytest
 
 from tests.server.memory_node import files_holding, fresh_folder, replace_file, running, user_names
-from ud_proto.api.routes import feed
 from ud_proto.errors import ShuttingDown
-from ud_proto.steps import AwaitChange
+from ud_proto.steps import AwaitChange, Owner
 from ud_server import housekeeping
 from ud_server.domain import new_domain
 from ud_server.errors import StartupError
@@ -123,15 +122,20 @@ async def test_the_journal_survives_restarts_and_rebuilds():
 
 async def test_waiting_for_a_change_ends_with_a_write_a_timeout_or_a_stop():
     async with running(fresh_folder()) as node:
-        await node.perform(AwaitChange(node.log.durable_position, 1000))
+
+        async def wait(timeout_us):
+            step = AwaitChange(node.log.durable_position, timeout_us)
+            return await node.runner.await_change(step, Owner("kit", ""))
+
+        assert await wait(1000)
         with anyio.fail_after(60):
             async with anyio.create_task_group() as tasks:
-                tasks.start_soon(node.perform, AwaitChange(node.log.durable_position, 10**9))
+                tasks.start_soon(wait, 10**9)
                 await anyio.wait_all_tasks_blocked()
                 await node.create("Kit")
         node.stop()
         with pytest.raises(ShuttingDown):
-            await node.perform(AwaitChange(node.log.durable_position, 10**9))
+            await wait(10**9)
 
 
 def test_a_machine_key_must_be_this_nodes():
@@ -150,8 +154,7 @@ def test_a_machine_key_must_be_this_nodes():
         boot(folder)
 
 
-async def test_the_feed_tells_of_no_write_while_a_slow_disk_has_yet_to_take_it(monkeypatch):
-    monkeypatch.setattr(feed, "_FAILURE_CHECK_US", 1000)
+async def test_the_feed_tells_of_no_write_while_a_slow_disk_has_yet_to_take_it():
     folder, released, told = fresh_folder(), threading.Event(), []
     async with running(folder) as node, anyio.create_task_group() as tasks:
         cursor = (await node.call("GET", "changes?since=now"))[1]["next"]

@@ -25,6 +25,11 @@ class Caller(NamedTuple):
     lapses: int = 0  # how often the account had lapsed when the password was checked
 
     @property
+    def account(self) -> str | None:
+        """What this caller's work is charged to. None for a stranger."""
+        return self.principal or (None if self.via == "anonymous" else self.via)
+
+    @property
     def records_only(self) -> bool:
         return self.held_by_organisation or self.collections is not None
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Final
 
-from attrs import frozen
+from attrs import define, evolve
 
 from ud_proto.access.caller import ANONYMOUS
 from ud_proto.access.rights import Rights
@@ -18,34 +18,58 @@ from ud_proto.api.routes.table import ROUTES
 from ud_proto.api.routing import Access, Route, Router, WrongMethod
 from ud_proto.auth.accounts import Accounts
 from ud_proto.auth.throttle import Throttled
-from ud_proto.clock import Now
-from ud_proto.directory.node import Node
-from ud_proto.errors import DirectoryError, Forbidden, TooLarge, Unauthorized, UnsupportedMediaType
+from ud_proto.clock import US_PER_SECOND, Now
+from ud_proto.directory.node import Node, WritesHeld
+from ud_proto.errors import (
+    DirectoryError,
+    Forbidden,
+    StorageFailed,
+    TooLarge,
+    Unauthorized,
+    UnsupportedMediaType,
+)
 from ud_proto.schema.levels import Level
-from ud_proto.steps import Step, Steps, run_inline
+from ud_proto.steps import (
+    AWAIT_DURABLE,
+    AWAIT_WRITABLE,
+    AwaitChange,
+    Owner,
+    Step,
+    Steps,
+    next_step,
+    run_inline,
+)
 
 # A stranger must not make us parse much. The longest login and password fit, however escaped.
 MAX_ANONYMOUS_BODY_BYTES = 16 << 10
+_FAILURE_CHECK_US: Final = US_PER_SECOND
 
 
-@frozen
+@define
 class Pending:
-    """Carry out ``step``, then call ``resume`` with its result and the time."""
+    """Carry out ``step``, then call ``resume`` with its result and the time.
+
+    If the client goes first, call ``abandon`` instead.
+    """
 
     step: Step
     resume: Callable[[Any, Now], "Response | Pending"]
-    principal: str | None = None  # whose request it is, for a driver that shares out its time
+    owner: Owner
+    has_written: bool = False
+    abandon: Callable[[], None] = lambda: None
 
 
 class Api:
     """The JSON API of one node. With ``admin_token`` None, every caller is the admin.
 
-    A response to anything but GET or HEAD acknowledges a write: send it only once the node's
+    With ``await_durable``, a response that tells of a write follows an ``AwaitDurable`` step.
+    Without it there is no such step, and the driver sends a response only once the node's
     ``log_position``, read when the response is returned, is durable.
     """
 
-    def __init__(self, node: Node, *, admin_token: str | None) -> None:
+    def __init__(self, node: Node, *, admin_token: str | None, await_durable: bool = False) -> None:
         self.node = node
+        self._await_durable = await_durable
         self.router = Router()
         self.accounts = Accounts(node, admin_token)
         self.monitor = Monitor()
@@ -79,12 +103,18 @@ class Api:
             call = Call(
                 self.node, self.accounts, request, arguments, query, body, token, now, rights
             )
+            opened = self.node.transactions_opened
             outcome = route.handler(call)
+        except WritesHeld:
+            return self._start_again(call)
         except DirectoryError as error:
             return self._counted(route, error_response(error))
-        if isinstance(outcome, Response):
-            return self._counted(route, outcome)
-        return self._advance(call, route, outcome, None, None)
+        has_written = self.node.transactions_opened != opened
+        if not isinstance(outcome, Response):
+            return self._advance(call, route, outcome, has_written, None, None)
+        if has_written:
+            return self._acknowledge(call, route, outcome)
+        return self._counted(route, outcome)
 
     def answer(self, request: Request, now: Now) -> Response:
         """``handle`` for a driver with nothing else to do: steps run inline, and none waits."""
@@ -112,19 +142,63 @@ class Api:
         raise Forbidden("this needs an admin of the root")
 
     def _advance(
-        self, call: Call, route: Route, steps: Steps[Response], result: Any, now: Now | None
+        self,
+        call: Call,
+        route: Route,
+        steps: Steps[Response],
+        has_written: bool,
+        result: Any,
+        now: Now | None,
     ) -> Response | Pending:
         """The account is checked again after every step, so a long poll ends with it."""
+        node = self.node
+        opened = node.transactions_opened
         try:
             if now is not None:
                 call.now, call.rights = now, self._admit(route.access, call.token, now)
-            resume = partial(self._advance, call, route, steps)
-            return Pending(steps.send(result), resume, call.rights.principal)
+            step = next_step(steps, result)
         except StopIteration as done:
+            if has_written or node.transactions_opened != opened:
+                return self._acknowledge(call, route, done.value)
             return self._counted(route, done.value)
+        except WritesHeld:
+            return self._start_again(call)
         except DirectoryError as error:
             steps.close()
             return self._counted(route, error_response(error))
+        has_written = has_written or node.transactions_opened != opened
+        resume = partial(self._advance, call, route, steps, has_written)
+        pending = Pending(step, resume, _owner(call), has_written, steps.close)
+        if step is AWAIT_DURABLE and not self._await_durable:
+            return self._as_await_change(pending, node.log_position, True, call.now)
+        return pending
+
+    def _acknowledge(self, call: Call, route: Route, response: Response) -> Response | Pending:
+        """Even a write that changed nothing waits, since it may repeat one that is not durable.
+
+        The account is not checked again, since the write may be what ended its login.
+        """
+        if not self._await_durable:
+            return self._counted(route, response)
+
+        def resume(durable: bool, now: Now) -> Response:
+            if durable is True:
+                return self._counted(route, response)
+            return self._counted(route, error_response(StorageFailed(self.node.storage_failure)))
+
+        return Pending(AWAIT_DURABLE, resume, _owner(call), True)
+
+    def _as_await_change(
+        self, pending: Pending, position: int, timed_out: bool, now: Now
+    ) -> Response | Pending:
+        """A route's ``AwaitDurable``, for a driver that did not ask for that step."""
+        if not timed_out or self.node.storage_failure is not None:
+            return pending.resume(not timed_out, now)
+        resume = partial(self._as_await_change, pending, position)
+        return evolve(pending, step=AwaitChange(position - 1, _FAILURE_CHECK_US), resume=resume)
+
+    def _start_again(self, call: Call) -> Pending:
+        return Pending(AWAIT_WRITABLE, lambda _, now: self.handle(call.request, now), _owner(call))
 
     def _counted(self, route: Route | None, response: Response) -> Response:
         method, path = (route.method, route.path) if route else ("", "")
@@ -134,6 +208,10 @@ class Api:
     def _describe(self, call: Call) -> Response:
         """This document."""
         return json_reply(openapi_document(self.router.routes.values()))
+
+
+def _owner(call: Call) -> Owner:
+    return Owner(call.rights.caller.account, call.request.client)
 
 
 def bearer_token(request: Request) -> str | None:

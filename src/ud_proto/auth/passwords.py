@@ -75,7 +75,7 @@ def check_password(
         accounts.failed_logins += 1
         raise Unauthorized("the login or the password is wrong")
     throttle.succeeded(attempt)
-    if stronger and held.value == stored:
+    if stronger and held.value == stored and not node.writes_held:
         _upgrade(accounts, entry, held, stronger, now)
     return Caller("password", entry.id, lapses=accounts.lapses.count(node.store, entry.id))
 

@@ -18,6 +18,13 @@ from ud_proto.wal.log import encode_frame
 _CLOCK_STEP_US: Final = US_PER_SECOND
 
 
+class WritesHeld(Exception):
+    """A client's write came while ``Node.writes_held``. Its request waits, and then starts again.
+
+    So a request must use up nothing, such as a one-time code, before it opens its transaction.
+    """
+
+
 def empty_store(domain_id: str, machine_id: str, entropy: Entropy) -> Store:
     """The store of a new node. Write its snapshot first: the log is replayed on top of one."""
     return Store(NodeState(new_guid(entropy(16)), domain_id, machine_id))
@@ -34,6 +41,8 @@ class Node:
         self.store = store
         self.entropy = entropy
         self.log_position = 0  # frames logged since boot
+        self.transactions_opened = 0  # those that changed nothing too
+        self.writes_held = False  # by the driver, until peers say that this node is not rolled back
         self.storage_failure: str | None = None
         self.on_log: Callable[[], None] = lambda: None  # tells the driver of each new frame
         self._unwritten: list[bytes] = []
@@ -60,8 +69,10 @@ class Node:
         """For local writes, which the operations hold to the caller's ``rights``.
 
         Without any, the node itself is writing. ``action`` names the write in the audit log.
-        Raises StorageFailed or RollbackQuarantine.
+        Raises StorageFailed, RollbackQuarantine or, with ``rights``, WritesHeld.
         """
+        if self.writes_held and rights:
+            raise WritesHeld
         if self.store.state.quarantine is not None:
             raise RollbackQuarantine(self.store.state.quarantine)
         tx = self.bookkeeping(now, rights.caller.principal if rights else None, action)
@@ -73,6 +84,7 @@ class Node:
         """For what originates nothing: pulled atoms, progress, the journal."""
         if self.storage_failure is not None:
             raise StorageFailed(self.storage_failure)
+        self.transactions_opened += 1
         return Transaction(self.store, self._frame(now, actor, action), self.entropy, self._log)
 
     def mint_invocation(self, now: Now, restored: bool = False) -> None:

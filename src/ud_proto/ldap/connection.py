@@ -6,6 +6,7 @@ from typing import Any, Final, TypeAlias
 
 from ud_proto.auth.accounts import Accounts
 from ud_proto.clock import Now
+from ud_proto.directory.node import WritesHeld
 from ud_proto.errors import DirectoryError
 from ud_proto.ldap import authentication, password_changes, reads, responses, writes
 from ud_proto.ldap.ber import ProtocolError
@@ -32,7 +33,7 @@ from ud_proto.ldap.requests import (
 )
 from ud_proto.ldap.session import CLOSE, START_TLS, LdapSession, SocketStep, Tls
 from ud_proto.mapping.results import LdapError, Result, ldap_error_for
-from ud_proto.steps import PAUSE, Step, Steps
+from ud_proto.steps import AWAIT_WRITABLE, PAUSE, Owner, Step, Steps, next_step
 
 _Operation: TypeAlias = Generator[Step | SocketStep, Any, None]
 
@@ -60,17 +61,7 @@ class Connection:
     lasts until the client has room for more.
     """
 
-    def __init__(
-        self,
-        accounts: Accounts,
-        client: str,
-        *,
-        loopback: bool,
-        tls: Tls,
-        before_write: Callable[[], Step | None] = lambda: None,
-    ) -> None:
-        """``before_write`` may give a step for each write to wait on, as a starting node needs."""
-        self._before_write = before_write
+    def __init__(self, accounts: Accounts, client: str, *, loopback: bool, tls: Tls) -> None:
         self._session = LdapSession(accounts, client, loopback, tls)
         self._reader = MessageReader()
         self._queued: deque[Message] = deque()
@@ -82,9 +73,9 @@ class Connection:
     def is_bound(self) -> bool:
         return self._session.caller is not None
 
-    @property
-    def principal(self) -> str | None:
-        return self._session.caller.principal if self._session.caller else None
+    def owner(self) -> Owner:
+        caller = self._session.caller
+        return Owner(caller.account if caller else None, self._session.client)
 
     @property
     def unread_bytes(self) -> int:
@@ -116,7 +107,7 @@ class Connection:
                 self._look_for_abandon()
             else:
                 try:
-                    return self._running.send(result)
+                    return next_step(self._running, result)
                 except StopIteration:
                     self._running = None
         for _ in range(_OPERATIONS_PER_SLICE):
@@ -164,10 +155,12 @@ class Connection:
                 yield from self._start_tls(message)
                 return
             else:
-                if not isinstance(operation, Bind | Compare) and (step := self._before_write()):
-                    yield step
                 answer = _HANDLERS.get(type(operation), _extended)(session, operation)
                 fields = answer if isinstance(answer, bytes) else (yield from answer)
+        except WritesHeld:
+            yield AWAIT_WRITABLE
+            yield from self._answer(message)
+            return
         except LdapError as refusal:
             fields = responses.refused(refusal)
         except DirectoryError as error:

@@ -29,6 +29,8 @@ from ud_server.runtime import clock
 _log = logging.getLogger(__name__)
 # aioquic warns of each bad packet, which would let anyone fill the log.
 logging.getLogger("quic").setLevel(logging.ERROR)
+# After a fault, so that one that comes back at once cannot take the whole loop and fill the log.
+_REST_S = 1.0
 
 
 class QuicDriver:
@@ -52,6 +54,7 @@ class QuicDriver:
         self._dials: list[Dial] = []
         self._sleep = anyio.CancelScope()
         self._wake_s = -inf
+        self._rested_s = -inf
 
     async def run(self) -> None:
         """Until cancelled; then it says goodbye to every peer."""
@@ -60,7 +63,7 @@ class QuicDriver:
                 tasks.start_soon(self._read)
                 while True:
                     self._wake_s = -inf
-                    self._handle_timers()
+                    self.flush(timers=True)
                     while self._dials:
                         tasks.start_soon(self._dial, self._dials.pop(0))
                     self._wake_s = self._next_deadline_s()
@@ -76,12 +79,30 @@ class QuicDriver:
         return connection.stats() if connection else None
 
     def wake(self) -> None:
-        """Flush on the next turn of the loop."""
+        """Flush on the next pass of the loop."""
         if self._wake_s > -inf:
             self._wake_s = -inf
             self._sleep.cancel()
 
-    def flush(self) -> None:
+    def flush(self, timers: bool = False) -> None:
+        """A fault in here costs the links, which are dialled again, and never the caller's task."""
+        try:
+            if timers:
+                self._handle_timers()
+            self._exchange()
+            self.on_flushed()
+        except Exception:
+            _log.exception("the links to other nodes failed, and will start again")
+            self._rested_s = seconds(clock.now()) + _REST_S
+            for connection in list(self._by_link.values()):
+                self._lose(connection, "an internal error", clock.now())
+            self._fabric.request_review()
+        deadline_s = self._next_deadline_s()
+        if self._wake_s not in (deadline_s, -inf):
+            self._wake_s = deadline_s
+            self._sleep.deadline = _loop_time(deadline_s)
+
+    def _exchange(self) -> None:
         while True:
             now = clock.now()
             for connection in list(self._touched):
@@ -90,11 +111,6 @@ class QuicDriver:
             self._obey(self._fabric.poll_commands(now))
             if not self._transmit():
                 break
-        self.on_flushed()
-        deadline_s = self._next_deadline_s()
-        if self._wake_s not in (deadline_s, -inf):
-            self._wake_s = deadline_s
-            self._sleep.deadline = _loop_time(deadline_s)
 
     async def _read(self) -> None:
         while True:
@@ -104,7 +120,7 @@ class QuicDriver:
             for datagram, address in self._udp.drain():
                 self._receive(datagram, address, now)
                 if len(self._by_link) > connections:
-                    break  # a TLS handshake is work enough for one turn of the loop
+                    break  # a TLS handshake is work enough for one pass of the loop
             self.flush()
 
     def _receive(self, datagram: bytes, address: Address, now: Now) -> None:
@@ -136,7 +152,7 @@ class QuicDriver:
         else:
             if dial.link in self._fabric.links:
                 connection = self._add(dial.link, QuicConnection(configuration=self._dialling))
-                # Each of a name's addresses gets its turn as the dial is repeated.
+                # Each of a name's addresses is tried as the dial is repeated.
                 connection.quic.connect(random.choice(addresses), seconds(clock.now()))
                 if error_sending := connection.transmit(seconds(clock.now())):
                     self._lose(connection, str(error_sending.strerror), clock.now())
@@ -148,13 +164,12 @@ class QuicDriver:
             if connection.timer_s <= now_s:
                 connection.quic.handle_timer(now_s)
                 self._touched.add(connection)
-        self.flush()
 
     def _next_deadline_s(self) -> float:
         if self._dials:
             return -inf
         timers_s = (connection.timer_s for connection in self._by_link.values())
-        return min(self._fabric.deadline_s, self._work_due_s, *timers_s)
+        return max(self._rested_s, min(self._fabric.deadline_s, self._work_due_s, *timers_s))
 
     def _report_events(self, connection: Connection, now: Now) -> None:
         fabric, link = self._fabric, connection.link

@@ -51,7 +51,7 @@ async def fabric_service(daemon: Daemon, gip_bind: Address | None) -> AsyncItera
         daemon.api.monitor.sources.append(partial(peer_samples, member, host.stats))
         async with anyio.create_task_group() as tasks:
             if member.fabric.peers:
-                daemon.probed = anyio.Event()
+                daemon.runner.hold_writes()
                 tasks.start_soon(_probe, daemon, host)
             tasks.start_soon(host.run)
             yield
@@ -74,9 +74,7 @@ async def _probe(daemon: Daemon, host: FabricHost) -> None:
     """Writes wait for peers to say whether this node has been rolled back."""
     limit_us = host.member.drs.replicator.probe_deadline_us - now().monotonic_us
     await host.until(lambda: not host.member.is_probing(now()), limit_us / US_PER_SECOND)
-    assert daemon.probed is not None
-    daemon.probed.set()
-    daemon.probed = None
+    daemon.runner.release_writes()
 
 
 def _advertise(node: Node, address: Endpoint) -> None:

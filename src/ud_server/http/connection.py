@@ -44,6 +44,7 @@ class Connection:
                 wire.idle, wire.since_s = False, monotonic()
                 await self._answer(*head)
         except MalformedRequest as error:
+            wire.working = False
             refusal = error_response((TooLarge if error.status == 431 else BadRequest)(str(error)))
             refusal.status = error.status
             await wire.send(_encode(refusal, _CLOSE))
@@ -55,6 +56,7 @@ class Connection:
     async def _answer(self, method: str, target: str, block: HeaderBlock) -> None:
         head_only = method == "HEAD"
         wire, body = self._wire, Body(self._wire, self._parser, block, head_only)
+        wire.working = True
         try:
             client = self._guard.admit(self._peer, block.headers)
             request = Request("GET" if head_only else method, target, block.headers, b"", client)
@@ -67,6 +69,7 @@ class Connection:
             # The target stays out of the log, since it can hold a name that is later shredded.
             log.exception("a %s request failed", method)
             response = error_response(DirectoryError("the server failed; its log has the cause"))
+        wire.working = False
         if not block.keep_alive or not (self._parser.body_done or await self._skip(body)):
             wire.closing = True
         framing = _CLOSE if wire.closing else ""

@@ -1,4 +1,4 @@
-"""Accepts connections, and drops the clients that would starve the others."""
+"""Accepts connections, and drops the clients that have gone or would starve the others."""
 
 import logging
 import ssl
@@ -12,6 +12,7 @@ from anyio.streams.tls import TLSStream
 
 from ud_server.http.connection import Connection
 from ud_server.http.guard import Guard
+from ud_server.http.hangups import hung_up
 from ud_server.http.limits import Limits
 from ud_server.http.router import Handler
 from ud_server.http.wire import ClientGone, Wire
@@ -71,6 +72,7 @@ class HttpServer:
         try:
             with wire.scope:
                 peer = _peer(stream)
+                wire.socket = stream.extra(SocketAttribute.raw_socket)
                 if self._tls is not None:
                     wire.stream = await _start_tls(stream, self._tls)
                 await Connection(wire, peer, self._guard, self._handler).serve()
@@ -88,6 +90,8 @@ class HttpServer:
             await anyio.sleep(_WATCH_INTERVAL_S)
             now_s = monotonic()
             for wire in [wire for wire in self._wires if wire.deadline_s < now_s]:
+                self._drop(wire)
+            for wire in hung_up([w for w in self._wires if w.working and w.deadline_s == inf]):
                 self._drop(wire)
 
     async def _drain(self) -> None:

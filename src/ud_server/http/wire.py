@@ -1,6 +1,8 @@
 """One client's byte stream, with a record of how long it has kept the server waiting."""
 
+import os
 from math import inf
+from socket import SO_ERROR, SOL_SOCKET, socket
 from time import monotonic
 
 import anyio
@@ -27,14 +29,17 @@ class Wire:
 
     def __init__(self, stream: ByteStream, limits: Limits, buffers: "BufferBudget[Wire]") -> None:
         self.stream = stream
+        self.socket: socket  # set before the first request
         self.limits = limits
         self.buffers = buffers
         self.scope = anyio.CancelScope()
         self.idle = True
+        self.working = False  # on a request whose reply has not begun
         self.closing = False
+        self._sent_early = False
         # When the connection opened or last began or finished a request.
         self.since_s = monotonic()
-        # Finite only while it is the client's turn.
+        # Finite only while the server waits for the client.
         self.deadline_s = self.since_s + limits.stall_s
 
     async def receive(self, deadline_s: float) -> bytes:
@@ -57,7 +62,25 @@ class Wire:
             except RuntimeError as error:  # uvloop's answer after a reset
                 raise ClientGone from error
 
+    def may_still_read(self) -> bool:
+        """Whether a client whose input has ended may yet be waiting for its reply.
+
+        Only sending tells, since a closed socket answers with a reset. Every reply starts with the
+        same byte, so that is sent early, and a later call sees the reset.
+        """
+        if isinstance(self.stream, TLSStream):
+            return False  # TLS has no way to close one direction
+        try:
+            if not self._sent_early:
+                os.write(self.socket.fileno(), b"H")
+                self._sent_early = True
+            return not self.socket.getsockopt(SOL_SOCKET, SO_ERROR)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+
     async def send(self, data: bytes) -> None:
+        if self._sent_early:
+            data, self._sent_early = data[1:], False
         self.buffers.hold(self, len(data))
         try:
             for start in range(0, len(data), _SEND_SLICE_BYTES):

@@ -1,4 +1,4 @@
-"""Moves one connection's bytes, and carries out its steps.
+"""Moves one connection's bytes, and hands its steps to the runner.
 
 This is an asyncio protocol rather than an anyio stream: a search takes less time than the task
 switches of one receive and one send would.
@@ -6,22 +6,19 @@ switches of one receive and one send would.
 
 import asyncio
 import logging
-from collections.abc import Coroutine
 from math import inf
 from time import monotonic
 from typing import TYPE_CHECKING, Any, Final, cast
-
-import anyio
 
 from ud_proto.ldap import responses
 from ud_proto.ldap.connection import Connection
 from ud_proto.ldap.session import CLOSE, START_TLS, SocketStep, Tls
 from ud_proto.mapping.results import Result
-from ud_proto.steps import AWAIT_DURABLE, PAUSE, Step
+from ud_proto.steps import PAUSE, Step
 from ud_server.net import is_loopback
 from ud_server.runtime.buffers import SMALL_BYTES, BufferBudget
 from ud_server.runtime.clock import now
-from ud_server.runtime.long_reads import Start
+from ud_server.runtime.runner import Job
 
 if TYPE_CHECKING:
     from ud_server.ldap.server import LdapServer
@@ -44,9 +41,8 @@ class LdapProtocol(asyncio.Protocol):
         self._reading = self._writable = self._open = True
         self._stalled = False  # a pause waits for the client to read
         self._budget: BufferBudget[LdapProtocol] | None = None  # while it counts in one
-        self._turn: tuple[str | None, Start] | None = None  # while it gathers an answer
-        self._task: asyncio.Task[None] | None = None
-        self._offloading: anyio.CancelScope | None = None
+        self._job: Job
+        self._outstanding: asyncio.Future[Any] | None = None
         self.active_s = monotonic()
         self.deadline_s = inf  # finite while the client is in the middle of something
 
@@ -63,23 +59,18 @@ class LdapProtocol(asyncio.Protocol):
         server, client = self._server, (transport.get_extra_info("peername") or ("",))[0]
         tls = Tls.ACTIVE if self._tls_first else Tls.OFFERED if server.tls else Tls.UNAVAILABLE
         self._connection = Connection(
-            server.accounts,
-            client,
-            loopback=is_loopback(client),
-            tls=tls,
-            before_write=server.boot_probe,
+            server.accounts, client, loopback=is_loopback(client), tls=tls
         )
+        self._job = Job(server.runner, self._connection.owner)
         server.admit(self)
 
     def connection_lost(self, error: Exception | None) -> None:
         self._open = False
         self._connection.close()
-        self._end_turn()
-        # After an abort, the transport frees what it holds on the loop's next turn.
+        self._job.close()
+        # After an abort, the transport frees what it holds on the loop's next pass.
         self._server.loop.call_soon(self._release_buffers)
         self._server.forget(self)
-        if self._offloading is not None:
-            self._offloading.cancel()
 
     def data_received(self, data: bytes) -> None:
         self._connection.handle_bytes(data)
@@ -120,14 +111,11 @@ class LdapProtocol(asyncio.Protocol):
             self._transport.write(data)
         self._busy = step is not None or not self._writable
         self._count_buffers(len(data))
-        if step is PAUSE and not data and self._open and self._writable:
-            self._advance_in_turn()
-            return
-        if self._turn:
-            self._end_turn()
         if self._busy:
-            self._carry_out(step or PAUSE)
+            self._carry_out(step or PAUSE, bool(data))
             return
+        if self._job.long_read:
+            self._job.leave_long_reads()
         if self._connection.unread_bytes:
             self.deadline_s = self.active_s + self._server.limits.stall_s
         if not self._reading:
@@ -154,18 +142,6 @@ class LdapProtocol(asyncio.Protocol):
     def _advance_soon(self) -> None:
         self._server.loop.call_soon(self.advance)
 
-    def _advance_in_turn(self) -> None:
-        if self._turn is None:
-            self._turn = self._connection.principal, self._advance_soon
-            self._server.turns.join(*self._turn)
-        else:
-            self._advance_soon()
-
-    def _end_turn(self) -> None:
-        if self._turn:
-            self._server.turns.leave(*self._turn)
-            self._turn = None
-
     def hang_up(self, result: Result, reason: str) -> None:
         if self._open and self._writable and not (self._busy or self._transport.is_closing()):
             self._transport.write(responses.disconnection(result, reason))
@@ -182,32 +158,30 @@ class LdapProtocol(asyncio.Protocol):
         self.deadline_s = monotonic() + self._server.limits.stall_s
         self._transport.close()
 
-    def _carry_out(self, step: Step | SocketStep) -> None:
-        if step is AWAIT_DURABLE:
-            self._server.await_durable(self)
+    def _carry_out(self, step: Step | SocketStep, has_sent: bool) -> None:
+        if step is PAUSE and (has_sent or not self._writable):
+            # The answer is gathered, and now goes at the client's pace.
+            self._job.leave_long_reads()
+            if self._writable:
+                self._advance_soon()
+            else:
+                self._stalled = True
+                self.deadline_s = self.active_s + self._server.limits.unread_s
         elif step is CLOSE:
+            self._job.close()
             self._close()
         elif step is START_TLS:
+            self._job.leave_long_reads()
             self._start_tls()
-        elif step is not PAUSE:
-            self._spawn(self._offload(step))
-        elif self._writable:
-            self._advance_soon()
         else:
-            self._stalled = True
-            self.deadline_s = self.active_s + self._server.limits.unread_s
-
-    async def _offload(self, step: Step) -> Any:
-        # A hash that waits its turn goes with its client. One that has begun keeps its slot.
-        with anyio.CancelScope() as self._offloading:
-            return await self._server.daemon.perform(step) if self._open else None
+            self._advance_after(self._job.start(step))
 
     def _start_tls(self) -> None:
         # At once, so that no byte of the handshake is taken for LDAP.
         self._transport.pause_reading()
         self._busy = True
         self.deadline_s = monotonic() + self._server.limits.stall_s
-        self._spawn(self._shake_hands())
+        self._advance_after(self._server.loop.create_task(self._shake_hands()))
 
     async def _shake_hands(self) -> None:
         assert self._server.tls is not None
@@ -221,12 +195,12 @@ class LdapProtocol(asyncio.Protocol):
         else:
             self._transport = transport
 
-    def _spawn(self, work: Coroutine[Any, Any, Any]) -> None:
-        self._task = self._server.loop.create_task(work)
-        self._task.add_done_callback(self._handle_done)
+    def _advance_after(self, outstanding: asyncio.Future[Any]) -> None:
+        self._outstanding = outstanding  # The loop holds a task only weakly.
+        outstanding.add_done_callback(self._handle_done)
 
-    def _handle_done(self, task: asyncio.Task[Any]) -> None:
-        self._task = None
+    def _handle_done(self, task: asyncio.Future[Any]) -> None:
+        self._outstanding = None
         if task.cancelled():
             return
         if error := task.exception():

@@ -1,10 +1,9 @@
-"""Listens, bounds what clients can hold, and releases answers as their writes become durable."""
+"""Listens, and bounds what clients can hold."""
 
 import asyncio
 import logging
 import socket
 import ssl
-from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from time import monotonic
@@ -14,13 +13,11 @@ import anyio
 from attrs import frozen
 
 from ud_proto.mapping.results import Result
-from ud_proto.steps import Perform, Step
 from ud_server.daemon import Daemon
 from ud_server.errors import StartupError
 from ud_server.ldap.protocol import LdapProtocol
 from ud_server.net import Address
 from ud_server.runtime.buffers import BufferBudget
-from ud_server.runtime.long_reads import LongReadQueue
 
 log = logging.getLogger(__name__)
 
@@ -48,18 +45,15 @@ class Limits:
 
 class LdapServer:
     def __init__(self, daemon: Daemon, tls: ssl.SSLContext | None, limits: Limits) -> None:
-        self.daemon = daemon
+        self.runner = daemon.runner
         self.accounts = daemon.api.accounts
         self.tls = tls
         self.limits = limits
         self.loop = asyncio.get_running_loop()
         self.buffers = BufferBudget(limits.buffered_bytes, LdapProtocol.abort)
         self.anonymous_buffers = BufferBudget(limits.anonymous_buffered_bytes, LdapProtocol.abort)
-        self.turns = LongReadQueue()
         self._clients: set[LdapProtocol] = set()
         self._opening: dict[asyncio.Task[None], None] = {}  # oldest first
-        self._waiting: deque[tuple[int, LdapProtocol]] = deque()  # by log position
-        daemon.log.on_durable.append(self._handle_durable)
 
     async def accept(self, listener: socket.socket, tls: ssl.SSLContext | None) -> None:
         """Not ``create_server``, which would hide LDAPS handshakes from every limit."""
@@ -97,28 +91,6 @@ class LdapServer:
 
     def forget(self, client: LdapProtocol) -> None:
         self._clients.discard(client)
-
-    def boot_probe(self) -> Step | None:
-        return Perform(self.daemon.probed.wait) if self.daemon.probed else None
-
-    def await_durable(self, client: LdapProtocol) -> None:
-        position = self.daemon.node.log_position
-        self._waiting.append((position, client))
-        if position <= self.daemon.log.durable_position:  # the write changed nothing
-            self._handle_durable()
-
-    def _handle_durable(self) -> None:
-        if self._waiting:
-            self.loop.call_soon(self._release)
-
-    def _release(self) -> None:
-        durable, waiting = self.daemon.log.durable_position, self._waiting
-        failed = self.daemon.node.storage_failure is not None
-        for _ in range(len(waiting)):
-            if waiting[0][0] > durable and not failed:
-                break
-            position, client = waiting.popleft()
-            client.advance(position <= durable)
 
     async def watch(self) -> None:
         while True:

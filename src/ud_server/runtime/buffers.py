@@ -12,8 +12,8 @@ SMALL_BYTES: Final = 64 << 10
 class BufferBudget(Generic[Client]):
     """Past its limit, it drops the clients that have held their bytes longest.
 
-    A dropped client's memory comes back only on a later turn of the event loop, so start no new
-    work while ``shedding``: one turn could otherwise make a large reply for every connection.
+    A dropped client's memory comes back only on a later pass of the event loop, so start no new
+    work while ``shedding``: one pass could otherwise make a large reply for every connection.
     """
 
     def __init__(self, limit_bytes: int, drop: Callable[[Client], None]) -> None:

@@ -17,14 +17,14 @@ class LongPolls:
         self._waiting: Counter[str | None] = Counter()
 
     @contextmanager
-    def waiting(self, principal: str | None) -> Iterator[None]:
+    def waiting(self, account: str | None) -> Iterator[None]:
         """Raises ``RateLimited``."""
-        if self._waiting[principal] >= MAX_POLLS_PER_ACCOUNT or self._waiting.total() >= MAX_POLLS:
+        if self._waiting[account] >= MAX_POLLS_PER_ACCOUNT or self._waiting.total() >= MAX_POLLS:
             raise RateLimited("too many requests are waiting for changes; ask without `wait`")
-        self._waiting[principal] += 1
+        self._waiting[account] += 1
         try:
             yield
         finally:
-            self._waiting[principal] -= 1
-            if not self._waiting[principal]:
-                del self._waiting[principal]
+            self._waiting[account] -= 1
+            if not self._waiting[account]:
+                del self._waiting[account]

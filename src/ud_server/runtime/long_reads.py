@@ -1,10 +1,7 @@
 """Bounds how many long reads of one account are under way, since each gathers its answer."""
 
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Callable
 from typing import Final
-
-import anyio
 
 from ud_proto.errors import RateLimited
 
@@ -22,30 +19,22 @@ class LongReadQueue:
     def __init__(self) -> None:
         self._queues: dict[str | None, list[Start]] = {}
 
-    def join(self, principal: str | None, start: Start) -> None:
-        """Calls ``start`` now, or when its turn comes. Either way, ``leave`` afterwards."""
-        queue = self._queues.setdefault(principal, [])
+    def join(self, account: str | None, start: Start) -> None:
+        """Calls ``start`` now, or when it is among the first. Either way, ``leave`` afterwards."""
+        queue = self._queues.setdefault(account, [])
         queue.append(start)
         if len(queue) <= MAX_RUNNING:
             start()
 
-    def leave(self, principal: str | None, start: Start) -> None:
-        queue = self._queues[principal]
+    def leave(self, account: str | None, start: Start) -> None:
+        queue = self._queues[account]
         del queue[place := queue.index(start)]
         if place < MAX_RUNNING <= len(queue):
             queue[MAX_RUNNING - 1]()
         elif not queue:
-            del self._queues[principal]
+            del self._queues[account]
 
-    @asynccontextmanager
-    async def taken(self, principal: str | None) -> AsyncIterator[None]:
+    def check_room(self, account: str | None) -> None:
         """Raises ``RateLimited`` if too many wait already."""
-        if len(self._queues.get(principal, ())) >= MAX_RUNNING + MAX_WAITING:
+        if len(self._queues.get(account, ())) >= MAX_RUNNING + MAX_WAITING:
             raise RateLimited("too many of your long reads are under way; wait for some to end")
-        started = anyio.Event()
-        self.join(principal, started.set)
-        try:
-            await started.wait()
-            yield
-        finally:
-            self.leave(principal, started.set)

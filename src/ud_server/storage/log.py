@@ -1,6 +1,8 @@
 """Makes a node's frames durable. Writes that arrive during one fsync share the next."""
 
+import asyncio
 import logging
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -31,7 +33,7 @@ class Log:
     """A position counts the node's frames since boot, as ``Node.log_position`` does.
 
     ``on_durable`` callbacks run after each fsync and once if storage fails, never inside a
-    transaction. The next commit waits for them.
+    transaction. The next commit waits for them. One that raises is logged, and stops nothing.
     """
 
     def __init__(self, node: Node, folder: Folder, extent: Extent) -> None:
@@ -50,8 +52,7 @@ class Log:
         self._frames_queued = anyio.Event()
         self._taken_position = 0
         self._durable_erasures = node.store.erasures
-        self._this_commit = anyio.Event()
-        self._next_commit = anyio.Event()
+        self._waiting: deque[tuple[int, asyncio.Future[bool]]] = deque()  # by position
         node.on_log = self._handle_logged
 
     @property
@@ -59,15 +60,17 @@ class Log:
         """What is durable."""
         return Extent(self.snapshot, self.generation, self.durable_bytes)
 
-    async def durable(self, position: int | None = None) -> None:
-        """Wait for a position, or for all that is logged so far. Raises ``StorageFailed``."""
-        if position is None:
-            position = self.node.log_position
-        while self.durable_position < position:
+    def synced(self) -> asyncio.Future[bool]:
+        """True once all that is logged so far is durable, or False if the disk refused it."""
+        future: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+        self._waiting.append((self.node.log_position, future))
+        self._release_waiting()
+        return future
+
+    async def durable(self) -> None:
+        """Wait for all that is logged so far. Raises ``StorageFailed``."""
+        if not await self.synced():
             self._check_alive()
-            await (
-                self._this_commit if position <= self._taken_position else self._next_commit
-            ).wait()
 
     async def run(self) -> None:
         try:
@@ -115,7 +118,6 @@ class Log:
             return
         data, usn, erasures = node.take_log(), node.store.state.usn, node.store.erasures
         self._taken_position = node.log_position
-        self._this_commit, self._next_commit = self._next_commit, anyio.Event()
         self.appended_bytes += len(data)
         try:
             await self._thread.run(partial(self._append_and_sync, data))
@@ -140,13 +142,22 @@ class Log:
         logger.error("%s. Until then it serves reads only.", reason)
         # Reloading blocks the loop on purpose, so that no read sees a write that has failed.
         self.node.fail_storage(reason, load(self._folder, self.extent).store)
-        self._next_commit.set()
         self._announce()
 
     def _announce(self) -> None:
-        self._this_commit.set()
+        self._release_waiting()
         for callback in self.on_durable:
-            callback()
+            try:
+                callback()
+            except Exception:
+                logger.exception("a task that follows the log failed")
+
+    def _release_waiting(self) -> None:
+        waiting, failed = self._waiting, self.node.storage_failure is not None
+        while waiting and (waiting[0][0] <= self.durable_position or failed):
+            position, future = waiting.popleft()
+            if not future.cancelled():
+                future.set_result(position <= self.durable_position)
 
     def _check_alive(self) -> None:
         if self.node.storage_failure is not None:

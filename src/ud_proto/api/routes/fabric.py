@@ -24,14 +24,14 @@ from ud_proto.api.payloads.fabric import (
 )
 from ud_proto.api.rendering.fabric import fabric_view, own_machine, peer_status
 from ud_proto.api.routing import Access, Route
-from ud_proto.errors import BadObjectId, NoFabric, NoSuchObject
+from ud_proto.errors import BadObjectId, NoFabric, NoSuchObject, StorageFailed
 from ud_proto.gip import enrolment
 from ud_proto.gip.machines import Machine
 from ud_proto.gip.member import Member
 from ud_proto.gip.sync import Sync
 from ud_proto.gip.tickets import format_ticket
 from ud_proto.naming import parse_guid
-from ud_proto.steps import Perform, Steps
+from ud_proto.steps import AWAIT_DURABLE, Perform, Steps
 from ud_proto.syntax import format_timestamp
 
 _REACH_S: Final = 2.0  # for a dial to succeed, before a sync goes on without that peer
@@ -124,6 +124,9 @@ class FabricRoutes:
             return json_reply(SyncReply([]))
         machines = [peer.machine for peer in self._attachment.member.fabric.peers.values()]
         outcomes = yield from self._pull(call, machines, wait_s, digest, dial)
+        # A node that serves reads only has pulled nothing, which its outcomes say.
+        if call.node.storage_failure is None and not (yield AWAIT_DURABLE):
+            raise StorageFailed(call.node.storage_failure)
         return json_reply(SyncReply(outcomes))
 
     def invite(self, call: Call) -> Response:

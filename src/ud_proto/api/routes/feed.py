@@ -13,7 +13,7 @@ from ud_proto.directory.lookup import root
 from ud_proto.errors import BadRequest
 from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, STRUCTURAL, is_creation
 from ud_proto.schema.policies import SECRETS
-from ud_proto.steps import PAUSE, AwaitChange, Steps
+from ud_proto.steps import AWAIT_DURABLE, PAUSE, AwaitChange, Steps
 from ud_proto.store.entry import Entry, Stage
 from ud_proto.store.feed import Position, position_of
 from ud_proto.store.store import Store
@@ -23,7 +23,6 @@ from ud_proto.syntax import format_timestamp
 MAX_CHANGES_PER_PAGE: Final = 1000
 # Proxies give up on a silent request after a minute. A longer wait is cut to this.
 MAX_WAIT_S: Final = 55
-_FAILURE_CHECK_US: Final = US_PER_SECOND
 
 
 def get_changes(call: Call) -> Steps[Response]:
@@ -42,9 +41,7 @@ def get_changes(call: Call) -> Steps[Response]:
         if not page.more and call.node.log_position == position:
             break  # the wait ran out
     # A crash must not take back what a reader has been told, however slow the disk is.
-    durable = AwaitChange(call.node.log_position - 1, _FAILURE_CHECK_US)
-    while call.node.storage_failure is None and (yield durable):
-        pass
+    yield AWAIT_DURABLE
     position_of(call.store.state, cursor)  # raises if the disk refused it
     return json_reply(page)
 
