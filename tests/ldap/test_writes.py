@@ -122,7 +122,7 @@ def test_classes_and_extra_names(company):
         == 0
     )
     assert modify(admin, dn, objectClass=(MODIFY_DELETE, ["simplesecurityobject"])) == 0
-    expected = {"objectClass": ["account", "shadowAccount", "top", "user"], "cn": ["backup"]}
+    expected = {"objectClass": ["account", "shadowAccount", "top", "user"], "cn": ["Backup"]}
     assert read(admin, dn, "*") == expected
 
 

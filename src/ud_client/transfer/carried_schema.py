@@ -11,9 +11,9 @@ from ud_client.transfer.snapshot import Snapshot
 from ud_client.values import Values, with_meta
 from ud_proto.api.payloads import CreateOperation, SchemaSummary
 from ud_proto.errors import SchemaViolation
-from ud_proto.schema.standard import BINARY, PREFIX
+from ud_proto.schema.shared_names import is_built_in
 
-_DETAILS = ("description", "displayName", BINARY)
+_DETAILS = ("description", "displayName")
 
 
 @define
@@ -32,16 +32,16 @@ def carry(snapshot: Snapshot) -> CarriedSchema | None:
     """Everything that was defined after the domain was born, if anything was."""
     schema = snapshot.schema
     own = SchemaSummary(
-        [found for found in schema.attributes if _is_own(found.name)],
-        [found for found in schema.facets if _is_own(found.name)],
-        [found for found in schema.classes if _is_own(found.name)],
-        [found for found in schema.extensions if _is_own(found.name)],
+        [found for found in schema.attributes if not is_built_in(found.name)],
+        [found for found in schema.facets if not is_built_in(found.name)],
+        [found for found in schema.classes if not is_built_in(found.name)],
+        [found for found in schema.extensions if not is_built_in(found.name)],
         [],
     )
     details = {}
     for name, guid in definition_ids(own).items():
         held = snapshot.objects[guid].attributes if guid in snapshot.objects else {}
-        if values := {key: held[key] for key in _DETAILS if key in held}:
+        if values := {key: texts for key, texts in held.items() if _is_detail(key)}:
             details[name] = values
     return CarriedSchema(VERSION, own, details) if definition_ids(own) else None
 
@@ -112,5 +112,6 @@ def _definitions(
         }  # fmt: skip
 
 
-def _is_own(wire_name: str) -> bool:
-    return "-" in wire_name and not wire_name.startswith(PREFIX)
+def _is_detail(wire_name: str) -> bool:
+    """A summary has the base attributes that define, and none from ``Std``."""
+    return wire_name in _DETAILS or ("-" in wire_name and is_built_in(wire_name))

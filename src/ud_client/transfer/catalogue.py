@@ -1,7 +1,7 @@
 """The schema as it will be: what the directory has, and what the import must define."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from copy import deepcopy
 
 from ud_client.definitions import (
@@ -16,63 +16,63 @@ from ud_client.transfer.carried_schema import CarriedSchema, definition_ids, rec
 from ud_client.transfer.foreign import SYNONYMS
 from ud_client.transfer.snapshot import Snapshot
 from ud_proto.api.payloads import AttributeSummary, CreateOperation
-from ud_proto.mapping.standard_attributes import STANDARD_ATTRIBUTES, is_ldap_name
+from ud_proto.mapping.names import AttributeNames, write_target
+from ud_proto.mapping.standard_attributes import usual_spelling
 from ud_proto.mapping.standard_classes import ldap_name
-from ud_proto.schema.standard import BINARY, PREFIX
+from ud_proto.schema.builtin import ORDINARY
+from ud_proto.schema.model import AttributeDef
+from ud_proto.schema.policies import POLICIES
+from ud_proto.schema.shared_names import is_built_in
+from ud_proto.schema.standard import BINARY
+from ud_proto.syntax import SYNTAXES
 
 NAMESPACE = "Imported"
 _MAX_STEM = 100
-
-# Each standard type by every name that it has, its OID included.
-STANDARD = {
-    name.lower(): standard
-    for standard in STANDARD_ATTRIBUTES
-    for name in (*standard.names.split(), standard.oid)
-}
-
-
-def usual_spelling(description: str) -> str:
-    """``commonName;lang-de`` as ``cn;lang-de``."""
-    kind, semicolon, options = description.partition(";")
-    standard = STANDARD.get(kind.lower())
-    return (standard.names.split()[0] if standard else kind) + semicolon + options
 
 
 class Catalogue:
     def __init__(self, snapshot: Snapshot) -> None:
         self.schema = deepcopy(snapshot.schema)
         self.attributes: dict[str, AttributeSummary] = {}  # by wire name
-        self.binary: set[str] = set()
+        self.definitions: dict[str, AttributeDef] = {}  # the same, as the mapping takes them
+        self.names = AttributeNames(())
         self.defined: list[str] = []  # in words, for the report
         self._snapshot = snapshot
-        self._by_description: dict[str, AttributeSummary] = {}
         self._operations: list[CreateOperation] = []
-        self._index(self.schema.attributes)
-        for attribute in self.schema.attributes:
+        for attribute in sorted(self.schema.attributes, key=lambda one: not is_built_in(one.name)):
             held = snapshot.objects.get(attribute.id)
-            if held and held.attributes.get(BINARY) == ["true"]:
-                self.binary.add(attribute.name)
+            self._index(attribute, held.attributes if held else {})
 
-    def find(self, description: str) -> AttributeSummary | None:
-        key = usual_spelling(description).lower()
-        return self._by_description.get(SYNONYMS.get(key, key).lower())
+    def meanings(self, description: str) -> tuple[AttributeDef, ...]:
+        return self.names.meanings(SYNONYMS.get(description.lower(), description))
+
+    def find(self, description: str, class_: str | None = None) -> AttributeSummary | None:
+        """The attribute that takes the values. For a shared name, that depends on the class."""
+        if not (meanings := self.meanings(description)):
+            return None
+        permitted: set[str] = set()
+        if class_ and len(meanings) > 1:
+            names = class_attributes(self.schema, find_class(self.schema, class_))
+            permitted = {one.id for one in meanings if one.name in names}
+        return self.attributes[write_target(meanings, permitted).name]
+
+    def wire_name(self, description: str) -> str:
+        """Of an attribute that every domain with ``Std`` has."""
+        return self.meanings(description)[0].name
 
     def description(self, attribute: AttributeSummary) -> str:
         """The name under which a file gives the attribute, so that ``find`` returns it."""
-        names = ("cn", "objectClass", *attribute.aliases)
+        names = self.names.names_of(self.definitions[attribute.name])
         return next(
-            (name for name in filter(is_ldap_name, names) if self.find(name) is attribute),
-            ldap_name(attribute.name),
+            (name for name in names if self.find(name) is attribute), ldap_name(attribute.name)
         )
 
     def take(self, carried: CarriedSchema) -> None:
         known = len(self.schema.attributes)
         operations = receive(carried, self.schema)
         self._operations += operations
-        self._index(self.schema.attributes[known:])
         for attribute in self.schema.attributes[known:]:
-            if carried.details.get(attribute.name, {}).get(BINARY) == ["true"]:
-                self.binary.add(attribute.name)
+            self._index(attribute, carried.details.get(attribute.name, {}))
         self.defined += [
             f"{write.parent.rpartition('/')[2]}-{write.name}: {write.class_}"
             for write in operations
@@ -102,9 +102,7 @@ class Catalogue:
         )
         self._operations.append(write)
         self.schema.attributes.append(attribute)
-        self._index([attribute])
-        if binary:
-            self.binary.add(name)
+        self._index(attribute, {BINARY: ["true"]} if binary else {})
         self.defined.append(f"{name}: {description}, {'binary' if binary else syntax}")
         return attribute
 
@@ -128,15 +126,23 @@ class Catalogue:
                 yield new_namespace(parent.removeprefix(f"{SCHEMA_PATH}/"))
         yield from self._operations
 
-    def _index(self, attributes: Iterable[AttributeSummary]) -> None:
-        # Where two share an alias, the directory's own definitions keep it.
-        for attribute in sorted(
-            attributes, key=lambda one: not one.name.startswith(PREFIX) and "-" in one.name
-        ):
-            self.attributes[attribute.name] = attribute
-            self._by_description[attribute.name.lower()] = attribute
-            for name in (ldap_name(attribute.name), *attribute.aliases):
-                self._by_description.setdefault(name.lower(), attribute)
+    def _index(self, attribute: AttributeSummary, details: Mapping[str, list[str]]) -> None:
+        """``details`` has the definition's values that a summary leaves out."""
+        self.attributes[attribute.name] = attribute
+        self.definitions[attribute.name] = definition = AttributeDef(
+            id=attribute.id,
+            name=attribute.name,
+            syntax=attribute.syntax,
+            single_valued=attribute.single_valued,
+            caseless=attribute.matching == "caseless",
+            aliases=tuple(attribute.aliases),
+            legal_meta=frozenset(),  # which no rule of the mapping reads
+            canonical=SYNTAXES.get(attribute.syntax, str),
+            is_reference=attribute.syntax == "reference",
+            binary=details.get(BINARY) == ["true"],
+            policy=POLICIES.get(attribute.name, ORDINARY),
+        )
+        self.names.add(definition)
 
 
 def _imported_name(description: str) -> str:

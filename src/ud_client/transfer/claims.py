@@ -1,5 +1,6 @@
 """Logins, handles and POSIX ids: each may have one holder once the import is done."""
 
+from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.desired_state import DesiredEntry
 from ud_client.transfer.links import Link, link_to
 from ud_client.transfer.report import Findings
@@ -8,11 +9,15 @@ from ud_client.transfer.tree import Entry
 from ud_proto.errors import SyntaxViolation
 from ud_proto.naming import fold
 from ud_proto.schema.policies import POLICIES, UNIQUE
-from ud_proto.schema.standard import LOGIN, PREFIX
+from ud_proto.schema.shared_names import short_name
 
 
 def check_claims(
-    desired: list[DesiredEntry], snapshot: Snapshot, update: bool, findings: Findings
+    desired: list[DesiredEntry],
+    catalogue: Catalogue,
+    snapshot: Snapshot,
+    update: bool,
+    findings: Findings,
 ) -> dict[str, Link]:
     """Returns the holder of each folded login."""
     claiming = [
@@ -21,7 +26,7 @@ def check_claims(
     holders = {name: _holders(name, claiming, snapshot, update, findings) for name in UNIQUE}
     return {
         login: link_to(holder) if isinstance(holder, Entry) else holder
-        for login, holder in holders[LOGIN].items()
+        for login, holder in holders[catalogue.wire_name("uid")].items()
     }
 
 
@@ -47,7 +52,7 @@ def _holders(
         for value in () if entry.deleted_at else one.values[name]:
             holder = holders.setdefault(fold(value), entry)
             if problem := _problem(name, value, None if holder is entry else holder, snapshot):
-                findings.problems.append(entry.finding(problem, name.removeprefix(PREFIX)))
+                findings.problems.append(entry.finding(problem, short_name(name)))
     return holders
 
 
@@ -58,7 +63,7 @@ def _problem(name: str, value: str, rival: Entry | str | None, snapshot: Snapsho
             if isinstance(rival, Entry)
             else snapshot.objects[rival].path
         )
-        return f"{where} has the {name.removeprefix(PREFIX)} {value!r} already"
+        return f"{where} has the {short_name(name)} {value!r} already"
     try:
         if check := POLICIES[name].check:
             check(value)

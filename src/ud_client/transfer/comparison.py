@@ -14,7 +14,6 @@ from ud_client.transfer.snapshot import Snapshot, parent_path
 from ud_client.transfer.tree import Entry
 from ud_client.transfer.writes import Create, Delete, Edit, Move, SetPassword, Write, edits
 from ud_proto.schema.policies import GRANT_LEVELS
-from ud_proto.schema.standard import PASSWORD
 
 _SYSTEM_PATHS = ("/Configuration", "/LostAndFound", "/Domain Controllers")
 
@@ -104,9 +103,11 @@ class Comparison:
             values = desired.values = {name: texts for name, texts in values.items() if texts}
         # A rename in the same file has been played through, and may have waited for its name.
         line = entry.former[-1].line if entry.former else line
-        self.writes.append(Create(entry, line, entry.parent, values, desired.meta))
+        self.writes.append(
+            Create(entry, line, entry.parent, values, desired.meta, desired.passwords or ())
+        )
         self.counts["created"] += 1
-        self.counts["passwords"] += PASSWORD in values
+        self.counts["passwords"] += bool(desired.passwords)
         self._need(desired)
         for name, links in desired.links.items():
             self._link(desired, name, links, ())
@@ -149,11 +150,8 @@ class Comparison:
         line = entry.last_line()
         if entry.former:
             self._move(entry)
-        if PASSWORD in desired.values:
-            passwords, replaces = (
-                desired.values[PASSWORD],
-                self._update or PASSWORD in desired.replaced,
-            )
+        if (passwords := desired.passwords) is not None:
+            replaces = self._update or desired.replaces_password
             self.writes.append(SetPassword(entry, line, passwords, replaces))
             if replaces:
                 self.counts["passwords"] += len(passwords)
@@ -162,7 +160,7 @@ class Comparison:
                 before += 1
                 reason = "where the user exists and has had one; only --update replaces it"
                 self._findings.omitted["userPassword", reason] += 1
-        names = sorted({*desired.values, *desired.replaced} - {PASSWORD, *desired.links})
+        names = sorted({*desired.values, *desired.replaced} - {*desired.links})
         # A facet is attached before the values that it permits are written.
         for name in sorted(names, key=lambda name: name != "attachedFacets"):
             if name in desired.values or self._catalogue.attributes[name].syntax != "reference":

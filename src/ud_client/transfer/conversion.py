@@ -1,20 +1,24 @@
 """A file's values as this directory's, each attribute by rules that are worked out once."""
 
 import re
-from base64 import b64encode
+from collections import defaultdict
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from ud_client.transfer import foreign
-from ud_client.transfer.catalogue import Catalogue, usual_spelling
+from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.links import Login
 from ud_client.transfer.report import Findings
 from ud_client.transfer.tree import Entry
 from ud_proto.api.payloads import AttributeSummary
 from ud_proto.errors import SyntaxViolation
+from ud_proto.mapping.account_states import ACCOUNT_STATES
 from ud_proto.mapping.ldif import LdifValue
-from ud_proto.schema.standard import PASSWORD
-from ud_proto.syntax import MAX_VALUE_BYTES, SYNTAXES
+from ud_proto.mapping.membership import BY_LOGIN
+from ud_proto.mapping.standard_attributes import usual_spelling
+from ud_proto.mapping.values import from_ldap, read_text
+from ud_proto.schema.matching import ldap_syntax
+from ud_proto.syntax import MAX_VALUE_BYTES
 
 _RANGE = re.compile(r";range=\d+-(\d+|\*)", re.IGNORECASE)
 _SURELY_SMALL = MAX_VALUE_BYTES // 4
@@ -52,7 +56,11 @@ class Converter:
         self._catalogue, self._findings = catalogue, findings
         self._skipped = {name.lower() for name in skipped}
         self._kept = {name.lower() for name in kept}
-        self._rules: dict[str, tuple[Rule, ...]] = {}
+        # By class and description.
+        self._rules: defaultdict[str, dict[str, tuple[Rule, ...]]] = defaultdict(dict)
+        self._noted: set[str] = set()
+        # For each attribute that the file gives by a shared name, the other one of that name.
+        self.sharing: dict[str, str] = {}
 
     def unknown(self, descriptions: Collection[str]) -> dict[str, str]:
         """Those that have no attribute yet, each with the description to define for it."""
@@ -62,13 +70,13 @@ class Converter:
             for description, name in plain.items()
             if not self._why_left_out(name)
             and self._attribute(name) is None
-            and name.lower() not in foreign.ACCOUNT_STATES
+            and name.lower() not in ACCOUNT_STATES
         }
 
     def values(self, entry: Entry) -> dict[str, list[str]]:
         """What the entry's record gives, by wire name."""
         converted: dict[str, list[str]] = {}
-        known_rules = self._rules
+        known_rules = self._rules[entry.class_]
         for description, given in entry.record.attributes.items() if entry.record else ():
             rules = known_rules.get(description) or self._rules_for(entry, description, given)
             for attribute, convert, is_plain_text in rules:
@@ -116,19 +124,27 @@ class Converter:
         if name != description:
             self._check_range(entry, name, description)
             return self._rules_for(entry, name, given)
-        if description in self._rules:
-            return self._rules[description]
+        known_rules = self._rules[entry.class_]
+        if description in known_rules:
+            return known_rules[description]
         if reason := self._why_left_out(description):
             self._findings.omitted[description, reason] += len(given)
             return ()
         rules = []
-        if state := foreign.ACCOUNT_STATES.get(description.lower()):
-            rules.append(Rule(state[0], lambda value: state[1](_text(value))))
-            self._findings.note(f"{description} is kept only as what it means for {state[0]}")
-        elif attribute := self._attribute(description):
+        if state := ACCOUNT_STATES.get(description.lower()):
+            rules.append(Rule(state.attribute, lambda value: state.read(_text(value))))
+            if description not in self._noted:
+                self._noted.add(description)
+                self._findings.note(
+                    f"{description} is kept only as what it means for {state.attribute}"
+                )
+        elif attribute := self._attribute(description, entry.class_):
             rules.append(self._rule(description.lower(), attribute))
-        self._rules[description] = tuple(rules)
-        return self._rules[description]
+            meanings = [one.name for one in self._catalogue.meanings(description)]
+            if len(meanings) > 1:
+                self.sharing |= zip(meanings, reversed(meanings), strict=True)
+        known_rules[description] = tuple(rules)
+        return known_rules[description]
 
     def _check_range(self, entry: Entry, name: str, description: str) -> None:
         """Active Directory sends a long list in ranges, and ends the last of them with ``*``."""
@@ -154,29 +170,30 @@ class Converter:
             return "it looks like a secret, and readers would see it; --keep takes it all the same"
         return None
 
-    def _attribute(self, description: str) -> AttributeSummary | None:
+    def _attribute(self, description: str, class_: str | None = None) -> AttributeSummary | None:
         # With an option it is a password still, and must not become a readable attribute.
-        plain = self._catalogue.find(description.partition(";")[0])
-        return plain if plain and plain.name == PASSWORD else self._catalogue.find(description)
+        plain = description.partition(";")[0]
+        is_password = any(one.policy.takes_hash for one in self._catalogue.meanings(plain))
+        return self._catalogue.find(plain if is_password else description, class_)
 
     def _rule(self, description: str, attribute: AttributeSummary) -> Rule:
         name = attribute.name
-        if name in self._catalogue.binary:
+        definition = self._catalogue.definitions[name]
+        syntax = ldap_syntax(definition)
+        if syntax == "binary":
             return Rule(name, _base64)
-        if name == PASSWORD:
+        if definition.policy.takes_hash:
             return Rule(name, lambda value: value if isinstance(value, str) else "{BINARY}")
         if name == "attachedFacets":
             return Rule(name, self._facet_id)
         if name == "sid":
             return Rule(name, lambda value: _text(foreign.sid_text(value)))
-        if attribute.syntax == "reference":
-            kind = Login if description == "memberuid" else str
-            # A group with no members needs an empty one to satisfy groupOfNames.
-            return Rule(name, lambda value: kind(_text(value)) if value else None)
-        stored_form = SYNTAXES[attribute.syntax]
-        respell = _RESPELLINGS.get(attribute.syntax, str)
+        if syntax == "reference":
+            kind = Login if description == BY_LOGIN.lower() else str
+            return Rule(name, lambda value: kind(_text(value)))
+        respell = _RESPELLINGS.get(syntax, str)
         return Rule(
-            name, lambda value: stored_form(respell(_text(value))), attribute.syntax == "string"
+            name, lambda value: from_ldap(syntax, respell(_text(value))), syntax == "string"
         )
 
     def _facet_id(self, value: LdifValue) -> str:
@@ -186,8 +203,8 @@ class Converter:
         raise ValueError(f"there is no facet {value!r}")
 
 
+# What spreadsheets hold, and LDAP would refuse.
 _RESPELLINGS: dict[str, Callable[[str], str]] = {
-    "timestamp": foreign.rfc_3339,
     # A column with gaps comes out of a data frame as floats. 1.000 may be a thousand.
     "integer": lambda text: text.removesuffix(".0"),
     "boolean": lambda text: _BOOLEANS.get(text.lower(), text),
@@ -201,7 +218,7 @@ def _text(value: LdifValue) -> str:
 
 
 def _base64(value: LdifValue) -> str:
-    text = b64encode(value.encode() if isinstance(value, str) else value).decode()
+    text = from_ldap("binary", value if isinstance(value, str) else read_text(value))
     if len(text) > MAX_VALUE_BYTES:
         raise ValueError("the value is over 1 MiB as base64; --skip leaves an attribute out")
     return text

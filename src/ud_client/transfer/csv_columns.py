@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.csv_cells import BASE64_OPTION
 from ud_client.transfer.foreign import META_TYPE
-from ud_proto.schema.standard import PREFIX
+from ud_proto.schema.shared_names import short_name
 
 # Columns that place a row, where the others give it values.
 PATH, DN, NAME, PARENT, CLASS, ID, GROUPS = "path", "dn", "name", "parent", "class", "id", "groups"
@@ -45,8 +45,17 @@ class Columns:
         self._known: dict[str, str] = {}
         for attribute in catalogue.attributes.values():
             if not attribute.name.startswith("Imported-"):
-                names = [attribute.name, attribute.name.removeprefix(PREFIX), *attribute.aliases]
+                names = [attribute.name, short_name(attribute.name), *attribute.aliases]
                 self._known |= dict.fromkeys(map(squeezed, names), catalogue.description(attribute))
+        # A name that several attributes have means what it means in LDAP.
+        for attribute in catalogue.attributes.values():
+            for alias in attribute.aliases:
+                meanings = catalogue.meanings(alias)
+                if len(meanings) > 1:
+                    self._known[squeezed(alias)] = alias
+                elif meanings and meanings[0].name != attribute.name:
+                    meant = catalogue.attributes[meanings[0].name]
+                    self._known[squeezed(alias)] = catalogue.description(meant)
         for column, headings in _HEADINGS.items():
             self._known |= dict.fromkeys(headings.split(), column)
 

@@ -1,6 +1,7 @@
 """The values that each entry should end with, given its record, its changes and what it holds."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import filterfalse
 from typing import TypeVar
 
 from attrs import define
@@ -8,16 +9,18 @@ from attrs import define
 from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.conversion import AttributeEdit, Converter
 from ud_client.transfer.foreign import META_TYPE
-from ud_client.transfer.ldap_shape import marks, trim_shape
+from ud_client.transfer.ldap_shape import LdapShape
 from ud_client.transfer.links import Link, Links
 from ud_client.transfer.report import Findings
+from ud_client.transfer.shared_values import SharedValues
 from ud_client.transfer.tree import Entry
 from ud_proto.api.converters import decode_request
 from ud_proto.api.payloads import AttributeSummary
 from ud_proto.errors import BadRequest, SyntaxViolation
-from ud_proto.mapping.standard_classes import shown_classes
+from ud_proto.mapping.ldif import LdifValue
+from ud_proto.mapping.membership import is_placeholder
+from ud_proto.mapping.names import not_among
 from ud_proto.naming import fold
-from ud_proto.schema.standard import COMMON_NAME, OBJECT_CLASS, PASSWORD, RDN_TYPE
 from ud_proto.syntax import SYNTAXES
 
 V = TypeVar("V", bound=Link)
@@ -42,6 +45,8 @@ class DesiredEntry:
     meta: dict[tuple[str, Link], dict[str, list[str]]]
     changes: Sequence[AttributeEdit]
     replaced: frozenset[str]
+    passwords: list[str] | None = None  # None where the file says nothing of them
+    replaces_password: bool = False
 
 
 def match_key(attribute: AttributeSummary, value: V) -> V | str:
@@ -59,18 +64,26 @@ class DesiredStateBuilder:
         self._references = {
             name for name, found in catalogue.attributes.items() if found.syntax == "reference"
         } - {"attachedFacets"}
-        self._prefixes = {found.name: found.dn_prefix for found in catalogue.schema.classes}
+        self._shared = SharedValues(catalogue, links, converter.sharing)
+        self._shape = LdapShape(catalogue)
+        self._password = catalogue.wire_name("userPassword")
 
     def start(self, entry: Entry) -> DesiredEntry:
-        has_meta = entry.record and META_TYPE in entry.record.attributes
-        meta = self._take_meta(entry) if has_meta else {}
-        desired = DesiredEntry(entry, self._converter.values(entry), {}, meta, (), _NOTHING)
+        lines = entry.record.attributes.pop(META_TYPE, ()) if entry.record else ()
+        values = self._converter.values(entry)
+        meta = self._read_meta(entry, lines, values) if lines else {}
+        desired = DesiredEntry(entry, values, {}, meta, (), _NOTHING)
+        desired.passwords = desired.values.pop(self._password, None)
         if entry.changes:
             self._apply_changes(desired)
-        trim_shape(entry, desired.values, self._prefixes[entry.class_])
+        self._shape.trim(entry, desired.values)
+        if entry.former and not entry.record:
+            desired.replaced = desired.replaced.union(desired.values)
         for name in [name for name, texts in desired.values.items() if len(texts) > 1]:
-            if name != PASSWORD and name not in self._references:
+            if name not in self._references:
                 desired.values[name] = self._fit(desired, name, desired.values[name])
+        if entry.held and self._shared.others:
+            self._divide_shared(desired, desired.values)
         return desired
 
     def link(self, desired: DesiredEntry) -> None:
@@ -92,11 +105,28 @@ class DesiredStateBuilder:
                 reason = f"all but the first {name} of {len(found)}: it takes one value"
                 self._findings.left_out.append(desired.entry.finding(reason))
                 del found[1:]
+        if desired.entry.held and self._shared.others:
+            self._divide_shared(desired, desired.links)
+
+    def _divide_shared(self, desired: DesiredEntry, wanted: dict[str, list[V]]) -> None:
+        assert desired.entry.held
+        held = desired.entry.held.attributes
+        for name, other in self._shared.others.items():
+            is_given = other in desired.values or other in desired.links
+            is_ready = wanted is desired.links or name not in self._references
+            if is_ready and name in wanted and other in held and not is_given:
+                wanted[name], staying = self._shared.divide(name, wanted[name], held)
+                if other in self._references:
+                    desired.links[other] = [*staying]
+                else:
+                    desired.values[other] = staying
+                if name in desired.replaced:
+                    desired.replaced |= {other}
 
     def _resolved(
         self, desired: DesiredEntry, name: str, texts: list[str], removing: bool = False
     ) -> Iterator[Link]:
-        for text in texts:
+        for text in filterfalse(is_placeholder, texts):
             link = self._links.find(text)
             if link is None or (not removing and self._links.is_deleted(link)):
                 reason = f"{name} {text}: no one entry or object is named so"
@@ -108,14 +138,15 @@ class DesiredStateBuilder:
 
     def _apply_changes(self, desired: DesiredEntry) -> None:
         entry, values = desired.entry, desired.values
-        desired.changes = self._converter.changes(entry)
+        changes = self._converter.changes(entry)
+        desired.changes = [change for change in changes if change.attribute != self._password]
         if entry.record is None:
             desired.replaced = frozenset(change.attribute for change in desired.changes)
-            desired.replaced |= {RDN_TYPE} if entry.former else set()
-        for operation, name, texts in desired.changes:
-            if name == PASSWORD:
+            desired.replaces_password = len(desired.changes) < len(changes)
+        for operation, name, texts in changes:
+            if name == self._password:
                 # Nothing can read the old one to compare it with.
-                values[name] = [] if operation == "delete" else texts
+                desired.passwords = [] if operation == "delete" else texts
             elif name not in self._references:
                 current = values.get(name, self._held(entry, name))
                 values[name] = self._changed(name, current, operation, texts)
@@ -124,21 +155,15 @@ class DesiredStateBuilder:
         """What a change record starts from, as LDAP would show it."""
         if entry.record or entry.held is None:
             return []
-        held = entry.held.attributes
-        if name == OBJECT_CLASS:
-            return list(
-                shown_classes(entry.class_, tuple(held.get(name, ())), marks(entry.class_, held))
-            )
-        if name == COMMON_NAME and COMMON_NAME not in held and self._prefixes[entry.class_] == "CN":
-            return [entry.held.path.rpartition("/")[2]]
-        return held.get(name, [])
+        held = self._shape.shown(entry, name)
+        elsewhere = self._shared.elsewhere(name, entry.held.attributes).values()
+        return [*held, *not_among(elsewhere, held, self._catalogue.definitions[name].match_key)]
 
     def _changed(self, name: str, current: Iterable[V], operation: str, given: list[V]) -> list[V]:
         if operation == "replace" or (operation == "delete" and not given):
             return given
-        attribute = self._catalogue.attributes[name]
-        keys = {match_key(attribute, value) for value in given}
-        kept = [value for value in current if match_key(attribute, value) not in keys]
+        keys = {self._shared.key(name, value) for value in given}
+        kept = [value for value in current if self._shared.key(name, value) not in keys]
         return kept + given if operation == "add" else kept
 
     def _fit(self, desired: DesiredEntry, name: str, texts: list[str]) -> list[str]:
@@ -171,17 +196,18 @@ class DesiredStateBuilder:
         reason = f"{name} takes one value, and these changes leave it several"
         self._findings.problems.append(entry.finding(reason))
 
-    def _take_meta(self, entry: Entry) -> dict[tuple[str, Link], dict[str, list[str]]]:
-        assert entry.record
+    def _read_meta(
+        self, entry: Entry, given: Iterable[LdifValue], values: dict[str, list[str]]
+    ) -> dict[tuple[str, Link], dict[str, list[str]]]:
         found: dict[tuple[str, Link], dict[str, list[str]]] = {}
-        given = entry.record.attributes.pop(META_TYPE)
-        values = {name: set(texts) for name, texts in entry.record.attributes.items()}
+        # By the stored form, since LDAP spells a time, a boolean and bytes in its own way.
+        values_of = {name: set(texts) for name, texts in values.items()}
         for text in given:
             try:
                 one = decode_request(text.encode() if isinstance(text, str) else text, ValueMeta)
-                attribute = self._catalogue.find(one.attribute)
+                attribute = self._catalogue.find(one.attribute, entry.class_)
                 # To pass over it would make a temporary membership permanent.
-                if attribute is None or one.value not in values.get(one.attribute, ()):
+                if attribute is None or one.value not in values_of.get(attribute.name, ()):
                     raise BadRequest(f"the entry has no {one.attribute} {one.value}")
                 self._check_meta(attribute, one.meta)
                 found[attribute.name, one.value] = one.meta

@@ -1,9 +1,8 @@
 """The directory as LDIF, CSV or JSON Lines."""
 
 import csv
-from base64 import b64decode
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import TextIO
 
@@ -16,16 +15,28 @@ from ud_client.transfer.csv_cells import BASE64_OPTION, to_cell
 from ud_client.transfer.desired_state import ValueMeta
 from ud_client.transfer.excerpt import take_excerpt
 from ud_client.transfer.foreign import META_TYPE, SCHEMA_TYPE
-from ud_client.transfer.ldap_shape import SHAPE, marks
+from ud_client.transfer.ldap_shape import LdapShape
 from ud_client.transfer.placement import class_of
 from ud_client.transfer.snapshot import Snapshot, is_within, parent_path
 from ud_proto.api.converters import encode, to_json_value
 from ud_proto.api.payloads import ObjectPayload, SearchHit
 from ud_proto.mapping.ldif import LdifValue, write_entry
+from ud_proto.mapping.membership import BY_LOGIN, MIRRORS
+from ud_proto.mapping.names import not_among
+from ud_proto.mapping.shape import (
+    SHAPE_ATTRIBUTES,
+    SHAPE_BY_LDAP_NAME,
+    shown_naming,
+    shown_shape,
+)
 from ud_proto.mapping.standard_attributes import NAMING_TYPES
-from ud_proto.mapping.standard_classes import shown_classes
-from ud_proto.naming import escape_dn_value, parse_dn
-from ud_proto.schema.standard import COMMON_NAME, OBJECT_CLASS, RDN_TYPE
+from ud_proto.mapping.standard_classes import ldap_name
+from ud_proto.mapping.values import TO_LDAP, to_bytes
+from ud_proto.naming import Rdn, parse_dn
+from ud_proto.naming.ldap_dns import spell_dn
+from ud_proto.schema.matching import ldap_syntax, rule_of
+
+_Spell = Callable[[SearchHit], str | None]
 
 _BORN_WITH_DOMAIN = ("/LostAndFound", "/Domain Controllers")
 
@@ -51,13 +62,20 @@ class Export:
         self.carries_schema = True
         self._snapshot, self._catalogue = snapshot, Catalogue(snapshot)
         self._meta: dict[str, list[ValueMeta]] = {}
-        self._prefixes = {found.name: found.dn_prefix or "CN" for found in snapshot.schema.classes}
+        self._shape = LdapShape(self._catalogue)
         self._facets = {facet.id: facet.name for facet in snapshot.schema.facets}
         self._descriptions = {
             name: self._catalogue.description(found)
             for name, found in self._catalogue.attributes.items()
         }
-        self._binary = {self._descriptions[name] for name in self._catalogue.binary}
+        definitions, names = self._catalogue.definitions, self._catalogue.names
+        self._syntaxes = {name: ldap_syntax(one) for name, one in definitions.items()}
+        self._ldap_names = {
+            name: next(iter(names.names_of(one)), ldap_name(name))
+            for name, one in definitions.items()
+        }
+        self._showing_names = set(filter(names.shows_names, NAMING_TYPES))
+        self._login = next((one.name for one in names.meanings("uid")), "")
         self._dn = cache(self._spell_dn)
 
     def include(self, found: SearchHit) -> bool:
@@ -92,14 +110,10 @@ class Export:
     def write_ldif(self, file: TextIO) -> None:
         carried = carry(self._snapshot) if self.carries_schema else None
         for found in self.objects:
-            attributes: dict[str, list[LdifValue]] = {"objectClass": [*self._classes(found)]}
-            for description, texts in self._values(
-                found, lambda other: self._dn(other.path), SHAPE
-            ):
-                attributes[description] = (
-                    [*map(b64decode, texts)] if description in self._binary else [*texts]
-                )
-            self._add_naming(found, attributes)
+            attributes: dict[str, list[LdifValue]] = {
+                description: [text if text.isascii() else to_bytes(text) for text in texts]
+                for description, texts in self._ldap_entry(found).items()
+            }
             attributes["entryUUID"] = [found.id]
             if carried:
                 attributes[SCHEMA_TYPE], carried = [encode(carried).decode()], None
@@ -110,13 +124,15 @@ class Export:
         rows, widths = [], Counter[str]()
         for found in self.objects:
             row = {}
-            for description, texts in self._values(found, lambda other: other.path, ()):
-                attribute = self._catalogue.find(description)
-                if description in self._binary:
+            for name, texts in self._values(found, lambda other: other.path):
+                description, syntax = self._descriptions.get(name, name), self._syntaxes.get(name)
+                if syntax == "binary":
                     description += BASE64_OPTION
-                is_list = attribute is None or attribute.syntax == "reference"
-                row[description] = ["\n".join(texts)] if is_list else texts
-                widths[description] = max(widths[description], len(row[description]))
+                row[description] = ["\n".join(texts)] if syntax in (None, "reference") else texts
+            if meta := self._meta_lines(found, lambda other: other.path, self._descriptions):
+                row[META_TYPE] = ["\n".join(meta)]
+            for description, texts in row.items():
+                widths[description] = max(widths[description], len(texts))
             rows.append(row)
         columns = sorted(widths.items(), key=lambda column: column[0].lower())
         # The mark tells Excel that this is UTF-8.
@@ -131,30 +147,69 @@ class Export:
                 cells += [*map(to_cell, texts), *[""] * (width - len(texts))]
             writer.writerow(cells)
 
-    def _values(
-        self, found: SearchHit, spell: Callable[[SearchHit], str], skipped: tuple[str, ...]
-    ) -> Iterator[tuple[str, list[str]]]:
-        """By description, with each reference as ``spell`` gives its target."""
-        for name, texts in found.attributes.items():
-            if name not in skipped:
-                spelled = [
-                    text
-                    for value in texts
-                    if (text := self._spelled(name, value, spell)) is not None
+    def _ldap_entry(self, found: SearchHit) -> dict[str, Sequence[str]]:
+        """What ``*`` returns, and the values' metadata."""
+        rdn = self._rdn(found)
+        shape = shown_shape(found.class_, found.attributes, rdn)
+        entry = {name: shape[held] for name, held in reversed(SHAPE_BY_LDAP_NAME.items())}
+        classes = tuple(entry["objectClass"])
+        entry["objectClass"] = _listed_classes(found.class_, classes, is_root=found.path == "/")
+        for name, texts in self._values(found, self._dn_of):
+            if name not in SHAPE_ATTRIBUTES:
+                if convert := TO_LDAP.get(self._syntaxes.get(name, "")):
+                    texts = list(map(convert, texts))
+                description = self._ldap_names.get(name, name)
+                if description in entry:
+                    entry[description] = self._joined(description, name, texts, entry[description])
+                else:
+                    entry[description] = texts
+        if (kind := rdn.type.lower()) in self._showing_names:
+            spelled = next((one for one in entry if one.lower() == kind), kind)
+            entry[spelled] = shown_naming(kind, entry.get(spelled, ()), rdn.type, rdn.value, False)
+        meta = self._meta_lines(found, self._dn_of, self._ldap_names)
+        for mirror, class_ in MIRRORS.items() if "member" in entry else ():
+            if class_ in classes:
+                spell = self._login_of if mirror == BY_LOGIN else self._dn_of
+                members = found.attributes["member"]
+                entry[mirror] = [
+                    *filter(None, (self._spelled("member", m, spell) for m in members))
                 ]
-                if lost := len(texts) - len(spelled):
-                    self.left_out["references to objects that are deleted or unreadable"] += lost
-                if spelled:
-                    yield self._descriptions.get(name, name), spelled
-        meta = [
-            encode(ValueMeta(self._descriptions[one.attribute], text, one.meta)).decode()
-            for one in self._meta.get(found.id, ())
-            if (text := self._spelled(one.attribute, one.value, spell)) is not None
-        ]
-        if meta:
-            yield META_TYPE, meta
+                # Or a membership that only the mirror finds again would lose its expiry.
+                meta += self._meta_lines(found, spell, {"member": mirror})
+        entry[META_TYPE] = meta
+        return {description: texts for description, texts in entry.items() if texts}
 
-    def _spelled(self, name: str, value: str, spell: Callable[[SearchHit], str]) -> str | None:
+    def _joined(
+        self, description: str, name: str, texts: Sequence[str], others: Sequence[str]
+    ) -> list[str]:
+        """The values of the two attributes of a shared name, as the first meaning compares them."""
+        first = self._catalogue.meanings(description)[0]
+        leading, rest = (texts, others) if first.name == name else (others, texts)
+        return [*leading, *not_among(rest, leading, rule_of(first).key)]
+
+    def _values(self, found: SearchHit, spell: _Spell) -> Iterator[tuple[str, list[str]]]:
+        """By wire name, with each reference as ``spell`` gives its target."""
+        for name, texts in found.attributes.items():
+            spelled = [
+                text for value in texts if (text := self._spelled(name, value, spell)) is not None
+            ]
+            if lost := len(texts) - len(spelled):
+                self.left_out["references to objects that are deleted or unreadable"] += lost
+            if spelled:
+                yield name, spelled
+
+    def _meta_lines(
+        self, found: SearchHit, spell: _Spell, descriptions: Mapping[str, str]
+    ) -> list[str]:
+        """Each names its value by the stored form, or a reference as ``spell`` does."""
+        return [
+            encode(ValueMeta(descriptions[one.attribute], text, one.meta)).decode()
+            for one in self._meta.get(found.id, ())
+            if one.attribute in descriptions
+            and (text := self._spelled(one.attribute, one.value, spell)) is not None
+        ]
+
+    def _spelled(self, name: str, value: str, spell: _Spell) -> str | None:
         attribute = self._catalogue.attributes.get(name)
         if attribute is None or attribute.syntax != "reference":
             return value
@@ -163,40 +218,29 @@ class Export:
         target = self._snapshot.objects.get(value)
         return spell(target) if target else None
 
-    def _classes(self, found: SearchHit) -> Sequence[str]:
-        stored = tuple(found.attributes.get(OBJECT_CLASS, ()))
-        marked = marks(found.class_, found.attributes)
-        return _listed_classes(found.class_, stored, marked, is_root=found.path == "/")
+    def _dn_of(self, found: SearchHit) -> str:
+        return self._dn(found.path)
 
-    def _add_naming(self, found: SearchHit, attributes: dict[str, list[LdifValue]]) -> None:
-        if COMMON_NAME in found.attributes:
-            attributes["cn"] = [*found.attributes[COMMON_NAME]]
-        elif self._prefixes.get(found.class_) == "CN" and found.path != "/":
-            attributes["cn"] = [found.path.rpartition("/")[2]]
-        for rdn in parse_dn(self._dn(found.path))[:1]:
-            if rdn.type.lower() in NAMING_TYPES:
-                attributes.setdefault(rdn.type.lower(), [rdn.value])
+    def _login_of(self, found: SearchHit) -> str | None:
+        return next(iter(found.attributes.get(self._login, ())), None)
+
+    def _rdn(self, found: SearchHit) -> Rdn:
+        if found.path == "/":
+            return next(iter(parse_dn(self._snapshot.suffix)), Rdn("", ""))
+        return self._shape.rdn(found)
 
     def _spell_dn(self, path: str) -> str:
         if path == "/":
             return self._snapshot.suffix
         found = self._snapshot.at(path)
         # A reader of one subtree may not see its ancestors, which are most often OUs.
-        kind = (
-            found.attributes.get(RDN_TYPE, [self._prefixes.get(found.class_, "CN")])[0]
-            if found
-            else "OU"
-        )
-        rdn = f"{kind}={escape_dn_value(path.rpartition('/')[2])}"
-        return ",".join(filter(None, [rdn, self._dn(parent_path(path))]))
+        rdn = self._rdn(found) if found else Rdn("OU", path.rpartition("/")[2])
+        return spell_dn([rdn], self._dn(parent_path(path)))
 
 
 @lru_cache(maxsize=1024)
-def _listed_classes(
-    class_: str, stored: tuple[str, ...], marked: tuple[str, ...], is_root: bool
-) -> Sequence[str]:
-    shown = shown_classes(class_, stored, marked)
+def _listed_classes(class_: str, shown: tuple[str, ...], is_root: bool) -> Sequence[str]:
     # Other servers do not know our own class names, so one is given only where it is needed.
     standard = [name for name in shown if name != class_]
-    is_implied = is_root or class_of(standard, {}, False) == class_
+    is_implied = is_root or class_of(standard, (), False) == class_
     return standard if is_implied and class_ != "organizationalUnit" else shown

@@ -1,71 +1,87 @@
-"""How an entry looks over LDAP, stored only where the view would not show it so anyway."""
+"""The mapping's rules for classes and naming values, over the entries of a file."""
 
-from collections.abc import Container
 from functools import lru_cache
 
-from ud_client.transfer.catalogue import usual_spelling
-from ud_client.transfer.tree import UNTYPED, Entry
-from ud_proto.mapping.standard_attributes import NAMING_TYPES
-from ud_proto.mapping.standard_classes import MARKS, shown_classes
-from ud_proto.schema.standard import COMMON_NAME, OBJECT_CLASS, RDN_TYPE
-
-SHAPE = (COMMON_NAME, OBJECT_CLASS, RDN_TYPE)
+from ud_client.transfer.catalogue import Catalogue
+from ud_client.transfer.tree import Entry
+from ud_proto.api.payloads import SearchHit
+from ud_proto.mapping import shape
+from ud_proto.mapping.standard_attributes import NAMING_TYPES, usual_spelling
+from ud_proto.naming import Rdn
+from ud_proto.naming.ldap_dns import UNTYPED
 
 
 @lru_cache(maxsize=256)
-def rdn_type(spelling: str) -> str:
+def _kind(spelling: str) -> str:
     return usual_spelling(spelling).lower()
 
 
-def complete_naming(entries: list[Entry], descriptions: set[str]) -> None:
-    """Drop what only repeats an entry's name, and add the naming values that a file leaves out."""
-    spellings = {rdn_type(description): description for description in descriptions}
+def complete_naming(entries: list[Entry], descriptions: set[str], catalogue: Catalogue) -> None:
+    """Add the naming values that a file leaves out. Drop those that only repeat an entry's name,
+    before an attribute is defined for them."""
+    spellings = {_kind(description): description for description in descriptions}
     short_name = spellings.get("samaccountname")
+    showing_names = set(filter(catalogue.names.shows_names, NAMING_TYPES))
     for entry in entries:
         if entry.record is None:
             continue
-        attributes, kind = entry.record.attributes, rdn_type(entry.rdn.type)
+        attributes, kind = entry.record.attributes, _kind(entry.rdn.type)
         if kind not in ("cn", UNTYPED, ""):
             description = spellings.setdefault(kind, kind)
             descriptions.add(description)
             values = attributes.setdefault(description, [entry.rdn.value])
-            if kind in NAMING_TYPES and values == [entry.name if entry.parent else entry.rdn.value]:
-                del attributes[description]
+            if kind in showing_names and all(isinstance(value, str) for value in values):
+                name = entry.name if entry.parent else entry.rdn.value
+                texts = shape.naming_to_store(
+                    kind, list(map(str, values)), entry.rdn.type, name, False
+                )
+                attributes[description] = [*texts]
+                if not texts:
+                    del attributes[description]
         if short_name in attributes and entry.class_ == "user":
             attributes.setdefault(spellings.setdefault("uid", "uid"), attributes[short_name])
 
 
-def marks(class_: str, attributes: Container[str]) -> tuple[str, ...]:
-    return tuple([mark for attribute, mark in MARKS.get(class_, ()) if attribute in attributes])
+class LdapShape:
+    def __init__(self, catalogue: Catalogue) -> None:
+        self._prefixes = {found.name: found.dn_prefix for found in catalogue.schema.classes}
+        # By wire name, the attributes other than ``cn`` that show an entry's name.
+        self._kinds = {
+            definition.name: kind
+            for kind in filter(catalogue.names.shows_names, NAMING_TYPES[1:])
+            for definition in catalogue.meanings(kind)
+        }
 
+    def rdn(self, found: SearchHit) -> Rdn:
+        rdn_type = shape.rdn_type_of(found.attributes, self._prefixes.get(found.class_))
+        return Rdn(rdn_type, found.path.rpartition("/")[2])
 
-def trim_shape(entry: Entry, values: dict[str, list[str]], prefix: str | None) -> None:
-    """``prefix`` is the RDN type that the entry's class gives it."""
-    if classes := values.pop(OBJECT_CLASS, None):
-        held = {**entry.held.attributes, **values} if entry.held else values
-        if stored := _fewest_classes(entry.class_, tuple(classes), marks(entry.class_, held)):
-            values[OBJECT_CLASS] = list(stored)
-    if values.get(COMMON_NAME) == [entry.name] and prefix == "CN":
-        del values[COMMON_NAME]
-    # In its own case, since applications compare DNs as text.
-    kind = entry.rdn.type
-    is_named_here = entry.record or entry.former or not entry.held
-    if kind not in (prefix, UNTYPED) and entry.parent and is_named_here:
-        values[RDN_TYPE] = [kind]
+    def shown(self, entry: Entry, name: str) -> list[str]:
+        """What LDAP shows of one attribute of an entry that exists."""
+        assert entry.held
+        held, rdn = entry.held.attributes, self.rdn(entry.held)
+        if kind := self._kinds.get(name):
+            return [*shape.shown_naming(kind, held.get(name, ()), rdn.type, rdn.value, False)]
+        return [*shape.shown_shape(entry.class_, held, rdn).get(name, held.get(name, ()))]
 
-
-@lru_cache(maxsize=1024)
-def _fewest_classes(
-    class_: str, given: tuple[str, ...], marked: tuple[str, ...]
-) -> tuple[str, ...]:
-    def shown(stored: list[str]) -> set[str]:
-        return {name.lower() for name in shown_classes(class_, tuple(stored), marked)}
-
-    kept = sorted(shown_classes(class_, given, marked))
-    wanted = shown(list(given))
-    if wanted == shown([]):
-        return ()
-    for name in list(kept):
-        if shown(fewer := [other for other in kept if other != name]) == wanted:
-            kept = fewer
-    return tuple(kept)
+    def trim(self, entry: Entry, values: dict[str, list[str]]) -> None:
+        """From the values that the entry should show, to those that it must store."""
+        prefix, rdn_type = self._prefixes[entry.class_], entry.rdn.type
+        if entry.held and entry.parent and (rdn_type == UNTYPED or not entry.record):
+            held_type = self.rdn(entry.held).type
+            rdn_type = shape.type_after_rename(held_type, rdn_type) if entry.former else held_type
+        elif rdn_type == UNTYPED:
+            rdn_type = shape.rdn_type_of(values, prefix)
+        held = entry.held.attributes if entry.held else {}
+        name = entry.name if entry.parent else entry.rdn.value
+        shape.trim_shape(entry.class_, values, held, rdn_type, name)
+        for attribute in self._kinds.keys() & values if entry.changes else ():
+            kind = self._kinds[attribute]
+            values[attribute] = shape.naming_to_store(
+                kind, values[attribute], rdn_type, name, False
+            )
+        is_named_here = entry.record or entry.former or not entry.held
+        if entry.parent and is_named_here and entry.rdn.type != UNTYPED:
+            for attribute, texts in shape.rdn_type_to_store(rdn_type, prefix).items():
+                if texts or (entry.former and not entry.record):
+                    values[attribute] = texts

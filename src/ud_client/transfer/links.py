@@ -1,20 +1,18 @@
 """What a reference in a file points at: another of its entries, or an object that exists."""
 
-import re
 from collections.abc import Mapping
 from functools import cached_property
 
 from ud_client.transfer.placement import Placement, legal_name
 from ud_client.transfer.snapshot import Snapshot, join_path
-from ud_client.transfer.tree import UNTYPED, Entry, Tree, rdn_key
+from ud_client.transfer.tree import Entry, Tree, rdn_key
 from ud_proto.errors import InvalidName
+from ud_proto.mapping.membership import without_unique_identifier
 from ud_proto.naming import fold, parse_dn, parse_guid
+from ud_proto.naming.ldap_dns import UNTYPED
 
 # An entry whose GUID the server has yet to choose, or a GUID.
 Link = Entry | str
-
-# What may follow the DN in a uniqueMember.
-_UNIQUE_IDENTIFIER = re.compile(r"#'[01]*'B\Z")
 
 
 class Login(str):
@@ -41,7 +39,7 @@ class Links:
             return self.logins.get(fold(text))
         if text.startswith("/"):
             return self._by_path(text)
-        if "=" in text and (found := self._by_dn(_UNIQUE_IDENTIFIER.sub("", text))):
+        if "=" in text and (found := self._by_dn(without_unique_identifier(text))):
             return found
         if guid := parse_guid(text):
             return (

@@ -3,10 +3,10 @@
 import os
 import re
 
+from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.report import Findings
 from ud_client.transfer.tree import Entry
 from ud_proto.errors import SyntaxViolation
-from ud_proto.schema.standard import LOGIN, UID_NUMBER
 from ud_proto.syntax.password_hashes import (
     SALT_BYTES,
     check_hash,
@@ -61,10 +61,13 @@ def _checked(text: str) -> str:
     return ClearPassword(text)
 
 
-def is_service_account(entry: Entry, values: dict[str, list[str]]) -> bool:
+def is_service_account(entry: Entry, values: dict[str, list[str]], catalogue: Catalogue) -> bool:
     """A guess, for the report alone: it has a password, and does not look like a person's."""
-    is_a_person = LOGIN in values and ("surname" in values or UID_NUMBER in values)
+    is_a_person = not {"givenName", "email"}.isdisjoint(values) or (
+        catalogue.wire_name("uid") in values
+        and ("surname" in values or catalogue.wire_name("uidNumber") in values)
+    )
     in_service_unit = (
         entry.parent and entry.parent.parent and _SERVICE_UNITS.search(entry.parent.name)
     )
-    return bool(in_service_unit) or not (is_a_person or "givenName" in values or "email" in values)
+    return bool(in_service_unit) or not is_a_person

@@ -7,12 +7,13 @@ from functools import cache
 from ud_client.transfer.foreign import GUID_TYPES, guid_text
 from ud_client.transfer.report import Finding, Findings, InvalidFile
 from ud_client.transfer.snapshot import Snapshot, is_within
-from ud_client.transfer.tree import UNTYPED, Entry, Tree, lineage
+from ud_client.transfer.tree import Entry, Tree, lineage
 from ud_proto.api.payloads import SchemaSummary, SearchHit
 from ud_proto.errors import InvalidName
 from ud_proto.mapping.ldif import LdifValue, Record
-from ud_proto.mapping.standard_classes import ldap_name, native_class
+from ud_proto.mapping.standard_classes import class_for
 from ud_proto.naming import MAX_NAME_BYTES, MAX_TREE_DEPTH, Rdn, check_name, fold
+from ud_proto.naming.ldap_dns import UNTYPED
 from ud_proto.schema.ids import DEFINITION_CLASSES
 
 UNIT = "organizationalUnit"
@@ -80,11 +81,7 @@ class Placement:
         self._class_type = spelled.get("objectclass", "")
         self._password_type = spelled.get("userpassword", "")
         self._guid_types = [spelled[kind] for kind in GUID_TYPES if kind in spelled]
-        self._custom_classes = {
-            ldap_name(found.name).lower(): found.name
-            for found in schema.classes
-            if "-" in found.name
-        }
+        self._classes = [found.name for found in schema.classes]
         self._class_of = cache(self._class_of_uncached)
 
     def place(self, tree: Tree, suffix: Entry, top: SearchHit) -> None:
@@ -233,15 +230,13 @@ class Placement:
 
     def _class_of_uncached(self, classes: tuple[LdifValue, ...], has_password: bool) -> str:
         names = [name for name in classes if isinstance(name, str)]
-        return class_of(names, self._custom_classes, has_password)
+        return class_of(names, self._classes, has_password)
 
 
-def class_of(names: list[str], custom_classes: dict[str, str], has_password: bool) -> str:
-    for name in names:
-        if custom := custom_classes.get(ldap_name(name).lower()):
-            return custom
-    if native := native_class(names):
-        return native
+def class_of(names: list[str], wire_names: Collection[str], has_password: bool) -> str:
+    """Where an LDAP add would be refused, this makes a guess."""
+    if known := class_for(names, wire_names):
+        return known
     # Sites derive classes of their own, and a dump need not list the superiors.
     text = " ".join(names).lower()
     if has_password or "person" in text or "account" in text or not names:

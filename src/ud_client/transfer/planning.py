@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from attrs import Factory, define
 
 from ud_client.transfer.carried_schema import CarriedSchema
-from ud_client.transfer.catalogue import Catalogue, usual_spelling
+from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.claims import check_claims
 from ud_client.transfer.comparison import Comparison
 from ud_client.transfer.conversion import Converter, without_range
@@ -27,8 +27,8 @@ from ud_proto.api.converters import decode_request
 from ud_proto.api.payloads import SearchHit
 from ud_proto.errors import DirectoryError
 from ud_proto.mapping.ldif import NOT_UTF_8, LdifError, Record, read_ldif
+from ud_proto.mapping.standard_attributes import usual_spelling
 from ud_proto.naming import parse_dn
-from ud_proto.schema.standard import PASSWORD
 
 _ENCODING_HINT = ": name its encoding with --encoding, such as cp1252 or utf-16"
 
@@ -99,7 +99,7 @@ class _Planner:
 
     def _destination(self) -> SearchHit:
         snapshot, into = self._snapshot, self._options.into
-        if PASSWORD not in self._catalogue.attributes:
+        if not any(one.policy.takes_hash for one in self._catalogue.definitions.values()):
             reason = "an import needs the Std namespace, and this domain was made with --bare"
             raise InvalidFile(Finding(0, "", reason))
         if top := snapshot.objects.get(into) or snapshot.at(into):
@@ -160,7 +160,7 @@ class _Planner:
             snapshot, self._catalogue.schema, self._descriptions, tombstones, self._findings
         )
         placement.place(tree, suffix, top)
-        complete_naming(placement.entries, self._descriptions)
+        complete_naming(placement.entries, self._descriptions, self._catalogue)
         return placement
 
     def _take_memberships(self, entries: list[Entry]) -> list[tuple[Entry, str]]:
@@ -178,10 +178,12 @@ class _Planner:
         define_unknown(entries, unknown, catalogue, links)
         builder = DesiredStateBuilder(catalogue, converter, links, findings)
         desired = [builder.start(entry) for entry in entries]
-        links.logins = check_claims(desired, self._snapshot, self._options.update, findings)
+        links.logins = check_claims(
+            desired, catalogue, self._snapshot, self._options.update, findings
+        )
         for one in desired:
             builder.link(one)
-            if PASSWORD in one.values:
+            if one.passwords is not None:
                 self._settle_password(one)
         return desired
 
@@ -212,13 +214,13 @@ class _Planner:
         return spelled(name) or spelled(meant) or aliased
 
     def _settle_password(self, desired: DesiredEntry) -> None:
-        entry, given = desired.entry, desired.values.pop(PASSWORD)
-        usable = usable_password(entry, given, self._findings)
-        if usable and entry.record and is_service_account(entry, desired.values):
+        entry = desired.entry
+        usable = usable_password(entry, desired.passwords or [], self._findings)
+        if usable and entry.record and is_service_account(entry, desired.values, self._catalogue):
             self._grants.append(f"ud grant read {shlex.quote(entry.path())} /")
         # A change to a password that cannot come along must still end the old one.
-        if usable or (PASSWORD in desired.replaced and entry.class_ == "user"):
-            desired.values[PASSWORD] = usable
+        ends_old = desired.replaces_password and entry.class_ == "user"
+        desired.passwords = usable if usable or ends_old else None
 
     def _report(self, comparison: Comparison) -> Report:
         counts, findings = comparison.counts, self._findings

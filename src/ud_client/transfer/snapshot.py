@@ -7,8 +7,8 @@ from ud_client.client_base import collected
 from ud_client.operations.search import EVERYTHING, every_page
 from ud_client.steps import Steps
 from ud_proto.api.payloads import MorgueEntry, SchemaSummary, SearchHit
+from ud_proto.mapping.shape import suffix_text
 from ud_proto.naming import fold
-from ud_proto.schema.standard import LDAP_SUFFIX
 
 _PAGE_SIZE = 5000
 
@@ -31,7 +31,7 @@ class Snapshot:
     def suffix(self) -> str:
         """What LDAP appends to every DN. Empty where the caller may not read it."""
         configuration = self.at("/Configuration")
-        return "".join(configuration.attributes.get(LDAP_SUFFIX, ())) if configuration else ""
+        return suffix_text(configuration.attributes) if configuration else ""
 
     @cached_property
     def _by_path(self) -> dict[str, SearchHit]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
-from ud_client.transfer.catalogue import STANDARD, Catalogue
+from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.links import Links
 from ud_client.transfer.tree import Entry
 from ud_proto.mapping.ldif import LdifValue
+from ud_proto.mapping.standard_attributes import standard_attribute
 from ud_proto.naming import fold
 
 
@@ -42,7 +43,8 @@ def _define(
     texts = [
         value for values in sets for value in values if isinstance(value, str) and "\0" not in value
     ]
-    is_standard_binary = kind in STANDARD and STANDARD[kind].syntax == "binary"
+    standard = standard_attribute(kind)
+    is_standard_binary = standard is not None and standard.syntax == "binary"
     if is_standard_binary or "binary" in options or len(texts) < sum(map(len, sets)):
         catalogue.define(description, "string", exact=True, binary=True)
     elif all(map(links.is_explicit, texts)):

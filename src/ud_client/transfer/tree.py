@@ -9,11 +9,10 @@ from ud_client.transfer.report import Finding, Findings
 from ud_proto.api.payloads import SearchHit
 from ud_proto.errors import InvalidName
 from ud_proto.mapping.ldif import Modification, Record
-from ud_proto.mapping.standard_attributes import NAMING_TYPES
-from ud_proto.naming import MAX_TREE_DEPTH, Rdn, escape_dn_value, fold, parse_dn
+from ud_proto.mapping.shape import rename_edits
+from ud_proto.naming import MAX_TREE_DEPTH, Rdn, fold, parse_dn
+from ud_proto.naming.ldap_dns import UNTYPED, spell_dn
 
-# The RDN type of an entry that is named by a path.
-UNTYPED = "x"
 # Past the deepest tree that a directory holds, with any suffix.
 MAX_DN_COMPONENTS = MAX_TREE_DEPTH + 32
 
@@ -121,7 +120,7 @@ class Tree:
                 entry.children = {}
             key = rdn_key(rdn)
             if (child := entry.children.get(key)) is None:
-                own_dn = dn if rdn is rdns[0] else _spell(rdn, entry.dn)
+                own_dn = dn if rdn is rdns[0] else spell_dn([rdn], entry.dn)
                 child = entry.children[key] = Entry(entry, rdn, line, own_dn)
             entry = child
         if len(rdns) > 1 and entry.parent and "\\" not in dn and '"' not in dn and ";" not in dn:
@@ -174,10 +173,10 @@ class Tree:
         entry.former += (Position(record.line, entry.parent, old),)
         entry.rdn = rdns[0]
         self._occupy(parent, entry)
-        naming = [Modification("delete", old.type, [old.value])] if delete_old_rdn else []
-        # The other naming types follow the name by themselves.
-        if entry.rdn.type.lower() not in set(NAMING_TYPES) - {"cn"}:
-            naming.append(Modification("add", entry.rdn.type, [entry.rdn.value]))
+        naming = [
+            Modification(operation, kind, [*values])
+            for operation, kind, values in rename_edits(old, entry.rdn, delete_old_rdn)
+        ]
         entry.changes += (Record(record.line, record.dn, {}, "modify", naming),)
 
     def _occupy(self, parent: Entry, entry: Entry) -> Entry:
@@ -205,8 +204,3 @@ def _label(dn: str) -> str:
     if dn.startswith(f"{UNTYPED}="):
         return "/" + "/".join(rdn.value for rdn in reversed(parse_dn(dn)))
     return dn
-
-
-def _spell(rdn: Rdn, parent_dn: str) -> str:
-    own = f"{rdn.type}={escape_dn_value(rdn.value)}"
-    return f"{own},{parent_dn}" if parent_dn else own

@@ -21,13 +21,15 @@ from ud_proto.api.payloads import (
     PutOperation,
     ValueInput,
 )
-from ud_proto.schema.standard import PASSWORD
+from ud_proto.schema.policies import attributes_where
 
 # By attribute and value.
 Meta = Mapping[tuple[str, Link], dict[str, list[str]]]
 
 # Keeps one write to a huge group from holding up the server's other callers.
 MAX_VALUES_PER_EDIT = 2000
+
+(_HASHED,) = attributes_where(lambda policy: policy.takes_hash)
 
 
 @define
@@ -56,6 +58,7 @@ class Create(Write):
     parent: Entry
     values: dict[str, list[str]]
     meta: Meta
+    passwords: Sequence[str]  # one or none
 
     def operation(self) -> BatchOperation:
         entry = self.entry
@@ -63,12 +66,12 @@ class Create(Write):
             values = {name: _inputs(name, texts, self.meta) for name, texts in self.values.items()}
         else:
             values = {name: list(map(ValueInput, texts)) for name, texts in self.values.items()}
-        for password in values.get(PASSWORD, ()):
-            password.value = stored_form(password.value)
+        if self.passwords:
+            values[_HASHED] = [ValueInput(stored_form(password)) for password in self.passwords]
         return CreateOperation(_guid(self.parent), entry.name, entry.class_, values, entry.guid)
 
     def weight(self) -> int:
-        return _weight_with(self.values.get(PASSWORD, ()))
+        return _weight_with(self.passwords)
 
 
 @define
@@ -96,7 +99,7 @@ class SetPassword(Write):
     def operation(self) -> BatchOperation:
         values = [ValueInput(stored_form(password)) for password in self.passwords]
         kind = PutOperation if self.replaces else EditOperation
-        return kind(_guid(self.entry), PASSWORD, values)
+        return kind(_guid(self.entry), _HASHED, values)
 
     def weight(self) -> int:
         return _weight_with(self.passwords)

@@ -1,20 +1,19 @@
 """Bind and who-am-I."""
 
-from ud_proto.access.uniqueness import claimants, index_claims
+from ud_proto.access.principals import index_logins
+from ud_proto.access.uniqueness import index_claims
 from ud_proto.auth import passwords
 from ud_proto.directory.lookup import check_joined
 from ud_proto.errors import RateLimited
 from ud_proto.ldap import responses
-from ud_proto.ldap.lookup import read_dn
 from ud_proto.ldap.requests import Bind
 from ud_proto.ldap.session import LdapSession, Tls
+from ud_proto.mapping.logins import shares_login
+from ud_proto.mapping.lookup import read_dn
 from ud_proto.mapping.results import LdapError, Result
 from ud_proto.schema.policies import POSIX_ID_ATTRIBUTES
-from ud_proto.schema.standard import LOGIN
 from ud_proto.search.addresses import Addresses
 from ud_proto.steps import Steps
-from ud_proto.store.entry import Entry
-from ud_proto.store.store import Store
 
 
 def bind(session: LdapSession, request: Bind) -> Steps[bytes]:
@@ -31,11 +30,11 @@ def bind(session: LdapSession, request: Bind) -> Steps[bytes]:
     try:
         if "=" in name:
             rdns = read_dn(name)
-            yield from index_claims(store, LOGIN)
+            yield from index_logins(store)
             nearest, beyond = store.derived(Addresses).nearest(rdns)
             # Every spelling of a DN counts against one allowance of failures.
             spelled = "/".join(rdn.value for rdn in rdns)
-            entry = None if beyond or not nearest or _shares_login(store, nearest) else nearest
+            entry = None if beyond or not nearest or shares_login(store, nearest) else nearest
             caller = yield from session.check_password(entry, spelled, password)
         else:
             caller = yield from passwords.log_in(
@@ -48,12 +47,6 @@ def bind(session: LdapSession, request: Bind) -> Steps[bytes]:
         yield from index_claims(store, attribute)
     session.caller = caller
     return responses.SUCCESS
-
-
-def _shares_login(store: Store, entry: Entry) -> bool:
-    """Applications bind by DN but know users by login, and could admit one as the other."""
-    login = entry.value(store.ids[LOGIN])
-    return login is not None and len(claimants(store, LOGIN, login)) > 1
 
 
 def who_am_i(session: LdapSession) -> bytes:

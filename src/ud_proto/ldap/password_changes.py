@@ -4,27 +4,28 @@ from base64 import urlsafe_b64encode
 from collections.abc import Sequence
 from typing import Final, NamedTuple
 
-from ud_proto.access.uniqueness import claimants
 from ud_proto.access.writes import check_credentials
 from ud_proto.auth import passwords
 from ud_proto.directory.attributes import put_values
 from ud_proto.directory.transaction import Transaction
 from ud_proto.directory.values import Value
 from ud_proto.ldap import ber, responses
-from ud_proto.ldap.lookup import entry_at
 from ud_proto.ldap.session import LdapSession
+from ud_proto.mapping.logins import only_user
+from ud_proto.mapping.lookup import entry_at
 from ud_proto.mapping.modifications import Modification, ModificationKind
 from ud_proto.mapping.results import LdapError, Result
 from ud_proto.mapping.values import read_text
 from ud_proto.schema.levels import Level
-from ud_proto.schema.standard import LOGIN, PASSWORD
+from ud_proto.schema.policies import attributes_where
 from ud_proto.search.read_view import ReadView
 from ud_proto.steps import Steps
 from ud_proto.store.entry import Entry
 from ud_proto.syntax import password_hashes
 
 _GENERATED_PASSWORD_BYTES: Final = 15
-PASSWORD_NAMES: Final = ("userpassword", "std-password", "2.5.4.35")
+(_HASHED,) = attributes_where(lambda policy: policy.takes_hash)
+PASSWORD_NAMES: Final = ("userpassword", _HASHED.lower(), "2.5.4.35")
 
 
 class Password(NamedTuple):
@@ -63,10 +64,9 @@ def _identified(view: ReadView, identity: str) -> Entry:
     """A DN, ``dn:`` and a DN, or a login with or without ``u:``."""
     if "=" in identity and not identity.startswith("u:"):
         return entry_at(view, identity.removeprefix("dn:"))
-    found = claimants(view.store, LOGIN, identity.removeprefix("u:"))
-    if len(found) != 1 or not view.can_read(found[0]):
+    if (found := only_user(view, identity.removeprefix("u:"))) is None:
         raise LdapError(Result.NO_SUCH_OBJECT, "no user has this login")
-    return found[0]
+    return found
 
 
 def _check_old_password(session: LdapSession, entry: Entry, old: bytes) -> Steps[None]:
@@ -123,6 +123,6 @@ def new_password(session: LdapSession, secrets: Sequence[bytes]) -> Steps[Passwo
 
 def write_password(tx: Transaction, entry: Entry, password: Password) -> None:
     if password.hashed and password.ready_made:
-        put_values(tx, entry, PASSWORD, [Value(password.hashed)])
+        put_values(tx, entry, _HASHED, [Value(password.hashed)])
     else:
         passwords.write_password(tx, entry, password.hashed)

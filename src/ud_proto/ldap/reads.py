@@ -6,12 +6,12 @@ from attrs import define
 
 from ud_proto.clock import US_PER_SECOND
 from ud_proto.ldap import ber, responses, server_entries
-from ud_proto.ldap.lookup import entry_at
 from ud_proto.ldap.oids import PAGED_RESULTS
 from ud_proto.ldap.requests import Compare, Message, Search
 from ud_proto.ldap.selection import is_large, selection_of
 from ud_proto.ldap.session import LdapSession
 from ud_proto.mapping.catalog import catalog_of
+from ud_proto.mapping.lookup import entry_at
 from ud_proto.mapping.results import LdapError, Result
 from ud_proto.mapping.values import read_text
 from ud_proto.naming import parse_guid

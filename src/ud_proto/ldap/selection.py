@@ -1,22 +1,19 @@
 """A search's list of attributes (RFC 4511 §4.5.1.8), compiled for encoding many entries."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from typing import Final, NamedTuple
+from typing import NamedTuple
 
 from ud_proto.ldap import ber, responses
 from ud_proto.mapping.catalog import Catalog
+from ud_proto.mapping.field_values import Encoder, SharedField, encoder_of
 from ud_proto.mapping.identity_fields import ClassField, NamingField
-from ud_proto.mapping.values import Encoder, encoder_of
-from ud_proto.schema.standard import RDN_TYPE
-from ud_proto.search.fields import VALUES_PER_SLICE, EmptyField, Field, LinkField, StoredField
+from ud_proto.mapping.membership import MIRRORS
+from ud_proto.mapping.wildcards import requested
+from ud_proto.search.fields import VALUES_PER_SLICE, Field, LinkField, StoredField
 from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.steps import PAUSE, Steps
 from ud_proto.store.entry import Entry
-
-# Other spellings of ``member``, which ``*`` returns only on entries of the class that has them.
-_CLASS_OF_MIRROR: Final = {"uniqueMember": "groupOfUniqueNames", "memberUid": "posixGroup"}
-_ONLY_BY_NAME: Final = (RDN_TYPE, "distinguishedName", "name")
 
 
 class Column(NamedTuple):
@@ -43,25 +40,22 @@ class Selection:
         self._classes: Column | None = None
         self._encoded_classes: dict[tuple[str, ...], bytes] = {}
         self._class_field = catalog.field("objectClass")
-        asked = dict(_named(catalog, names))
-        implied = _implied(catalog, user=not names or "*" in names, operational="+" in names)
-        for description, field in (
-            {d: f for d, f in implied if f not in asked.values()} | asked
-        ).items():
-            self._file(
-                Column(field, ber.text(description), encoder_of(field)), description in asked
-            )
+        self._has_shared = False
+        for description, field, by_name in requested(catalog, names):
+            self._file(Column(field, ber.text(description), encoder_of(field)), by_name)
 
     def _file(self, column: Column, by_name: bool) -> None:
         field = column.field
         guid = field.definition.id if field.definition else ""
         if isinstance(field, ClassField) and self._classes is None:
             self._classes = column
-        elif field.name in _CLASS_OF_MIRROR:
+        elif isinstance(field, SharedField):
+            self._file_shared(column, field.parts)
+        elif field.name in MIRRORS:
             if by_name:
                 self._always.append(column)
             else:
-                self._mirrors[_CLASS_OF_MIRROR[field.name]] = column
+                self._mirrors[MIRRORS[field.name]] = column
         elif isinstance(field, NamingField) and field.name != "cn" and not guid and not by_name:
             self._if_naming[field.name] = column
         elif (
@@ -74,6 +68,15 @@ class Selection:
             self._text[guid] = column.description
         else:
             self._if_held[guid] = column
+
+    def _file_shared(self, column: Column, parts: Sequence[Field]) -> None:
+        stored = [one.definition.id for one in parts if isinstance(one, StoredField | LinkField)]
+        free = [guid for guid in stored if guid not in self._text and guid not in self._if_held]
+        if len(free) == len(parts):
+            self._if_held |= dict.fromkeys(free, column)
+            self._has_shared = True
+        else:
+            self._always.append(column)
 
     def encode(self, view: ReadView, subject: Subject) -> bytes:
         """The content of a ``SearchResultEntry``, for an entry that is not ``is_large``."""
@@ -120,6 +123,8 @@ class Selection:
             columns.append(naming)
         if entry.has_loose:
             columns += self._links(view, subject)
+        if self._has_shared:
+            columns = list(dict.fromkeys(columns))
         return ber.element(0x04, view.addresses.dn(entry, rdn_type).encode()), parts, columns
 
     def _encode_classes(self, view: ReadView, subject: Subject, column: Column) -> bytes:
@@ -148,28 +153,3 @@ def is_large(entry: Entry) -> bool:
 def _encoded(view: ReadView, column: Column, values: Iterable[str]) -> list[bytes]:
     encoder = column.encoder
     return [ber.element(0x04, encoder(v, view) if encoder else v.encode()) for v in values]
-
-
-def _named(catalog: Catalog, names: Iterable[str]) -> Iterator[tuple[str, Field]]:
-    """Each comes back under the name that it was asked by, which is what a client looks for."""
-    for name in names:
-        for field in catalog.family(name):
-            if known := catalog.ldap_names.get(field):
-                yield next((n for n in known if n.lower() == name.lower()), known[0]), field
-
-
-def _implied(catalog: Catalog, user: bool, operational: bool) -> Iterator[tuple[str, Field]]:
-    shown_otherwise = {
-        field.definition
-        for field in catalog.ldap_names
-        if isinstance(field, ClassField | NamingField)
-    }
-    for field, names in catalog.ldap_names.items():
-        if (
-            names
-            and (operational if field.operational else user)
-            and field.name not in _ONLY_BY_NAME
-            and not isinstance(field, EmptyField)
-            and not (isinstance(field, StoredField) and field.definition in shown_otherwise)
-        ):
-            yield names[0], field

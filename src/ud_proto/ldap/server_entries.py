@@ -40,6 +40,8 @@ class _FixedEntry:
     def family(self, name: str) -> Sequence[Field]:
         return (field,) if (field := self.field(name)) else ()
 
+    meanings = family
+
 
 def is_server_dn(dn: str) -> bool:
     return len(dn) < 20 and dn.replace(" ", "").lower() in _SERVER_DNS

@@ -5,11 +5,11 @@ from weakref import WeakKeyDictionary
 
 from ud_proto.mapping.computed_fields import COMPUTED_FIELDS
 from ud_proto.mapping.identity_fields import ClassField, NameField, NamingField, SelfField
+from ud_proto.mapping.names import AttributeNames, normalised
 from ud_proto.mapping.standard_attributes import NAMING_TYPES, STANDARD_ATTRIBUTES, is_ldap_name
 from ud_proto.mapping.standard_classes import ldap_name
 from ud_proto.schema.matching import BINARY, CASELESS, RULE_OF_SYNTAX
 from ud_proto.schema.model import AttributeDef, Schema
-from ud_proto.schema.standard import COMMON_NAME, LOGIN, OBJECT_CLASS
 from ud_proto.search.fields import EmptyField, Field, LinkField, StoredField
 from ud_proto.search.membership_fields import MemberOfField, MemberUidField
 
@@ -24,7 +24,7 @@ def catalog_of(schema: Schema) -> "Catalog":
 
 
 class Catalog:
-    """A name goes to the first that claims it: a derived field, a wire name, then an alias.
+    """The derived fields, and a field for each stored attribute as ``AttributeNames`` names it.
 
     A secret has names but no field, so that a filter on it is Undefined for everyone.
     """
@@ -35,6 +35,7 @@ class Catalog:
         self.oids: dict[Field, str] = {}  # of the standard ones
         self.secrets: dict[str, AttributeDef] = {}  # by lower-case name
         self._named: dict[str, Field] = {}
+        self._shared: dict[str, tuple[Field, ...]] = {}
         self._subtypes: dict[Field, list[tuple[frozenset[str], Field]]] = {}
         for definition in schema.attributes.values():
             if definition.policy.secret:
@@ -43,43 +44,63 @@ class Catalog:
             else:
                 kind = LinkField if definition.is_reference else StoredField
                 self.stored[definition.id] = kind(definition)
-        for field in _derived(schema):
+        names = AttributeNames(schema.attributes.values())
+        for field in _derived(names):
             self._claim(field.name, field)
         for field in self.stored.values():
             self._named.setdefault(field.name.lower(), field)
-        self._claim_aliases()
-        self._claim_standard_names()
+        self._claim_aliases(names)
+        self._claim_standard_names(names)
         self._find_subtypes()
 
     def field(self, name: str) -> Field | None:
-        return self._named.get(name.lower()) or self._named.get(_normalised(name))
+        return self._named.get(name.lower()) or self._named.get(normalised(name))
+
+    def meanings(self, name: str) -> Sequence[Field]:
+        """The field, and after it the other one if the name is shared."""
+        if self._shared and (shared := self._shared.get(normalised(name))):
+            return shared
+        return (field,) if (field := self.field(name)) else ()
 
     def family(self, name: str) -> Sequence[Field]:
-        """The field, then its subtypes: ``cn`` takes in ``cn;lang-de`` (RFC 4512 §2.5)."""
-        field = self._named.get(name.lower())
+        """The meanings, then their subtypes: ``cn`` takes in ``cn;lang-de`` (RFC 4512 §2.5)."""
+        field = self._named.get(lowered := name.lower())
         if field is not None and field not in self._subtypes:
-            return (field,)
-        base, *options = _normalised(name).split(";")
+            return self._shared.get(lowered) or (field,)
+        base, *options = normalised(name).split(";")
         if (field := self._named.get(base)) is None:
             return ()
         subtypes = [sub for held, sub in self._subtypes.get(field, ()) if held.issuperset(options)]
-        return subtypes if options else [field, *subtypes]
+        return subtypes if options else [*self.meanings(base), *subtypes]
 
     def _claim(self, name: str, field: Field) -> None:
-        folded = _normalised(name)
+        folded = normalised(name)
         if folded not in self.secrets and self._named.setdefault(folded, field) is field:
-            names = self.ldap_names.setdefault(field, [])
-            if is_ldap_name(name) and folded not in map(_normalised, names):
-                names.append(name)
+            self._list(name, field)
 
-    def _claim_aliases(self) -> None:
-        # The schema lists system definitions first and then the oldest, so those keep an alias.
+    def _list(self, name: str, field: Field) -> None:
+        names = self.ldap_names.setdefault(field, [])
+        if is_ldap_name(name) and normalised(name) not in map(normalised, names):
+            names.append(name)
+
+    def _claim_stored(self, name: str, meanings: Sequence[AttributeDef]) -> None:
+        fields = [self.stored[one.id] for one in meanings if one.id in self.stored]
+        if fields:
+            self._claim(name, fields[0])
+        if len(fields) > 1:
+            # ``ou`` and the like are claimed already, by a field over the first meaning.
+            self._shared[normalised(name)] = (self._named[normalised(name)], *fields[1:])
+            for field in fields[1:]:
+                self._list(name, field)
+
+    def _claim_aliases(self, names: AttributeNames) -> None:
         for field in self.stored.values():
             assert field.definition is not None
             for name in (*field.definition.aliases, ldap_name(field.name)):
-                self._claim(name, field)
+                if field.definition in (meanings := names.meanings(name)):
+                    self._claim_stored(name, meanings)
 
-    def _claim_standard_names(self) -> None:
+    def _claim_standard_names(self, stored: AttributeNames) -> None:
         for standard in STANDARD_ATTRIBUTES:
             names = standard.names.split()
             if names[0].lower() not in self.secrets:
@@ -92,7 +113,10 @@ class Catalog:
                     names[0], standard.syntax, rule
                 )
                 for name in (*names, standard.oid):
-                    self._claim(name, field)
+                    if len(meanings := stored.meanings(name)) > 1:
+                        self._claim_stored(name, meanings)
+                    else:
+                        self._claim(name, field)
                 self.oids.setdefault(field, standard.oid)
 
     def _find_subtypes(self) -> None:
@@ -105,19 +129,17 @@ class Catalog:
                         spelled if spelled.lower() == base else base,
                         EmptyField(base, field.syntax, field.rule),
                     )
-                self._subtypes.setdefault(self._named[base], []).append((frozenset(options), field))
+                self._subtypes.setdefault(self._named[base], []).extend(
+                    (frozenset(options), one) for one in self.meanings(name)
+                )
 
 
-def _normalised(description: str) -> str:
-    """Options have no order, and ``binary`` only asks for a transfer encoding (RFC 4522)."""
-    base, *options = description.lower().split(";")
-    return ";".join([base, *sorted(set(options) - {"binary"})])
+def _derived(names: AttributeNames) -> list[Field]:
+    def stored(name: str) -> AttributeDef | None:
+        return next(iter(names.meanings(name)), None)
 
-
-def _derived(schema: Schema) -> list[Field]:
-    named, aliased = schema.attributes_by_name, schema.attributes_by_alias
     fields = [
-        ClassField(named.get(OBJECT_CLASS.lower())),
+        ClassField(stored("objectClass")),
         NameField("name", single_valued=True, operational=True),
         SelfField("entryUUID", "guid"),
         SelfField("entryDN", "reference"),
@@ -125,18 +147,9 @@ def _derived(schema: Schema) -> list[Field]:
         MemberOfField(),
         *COMPUTED_FIELDS,
     ]
-    for name in NAMING_TYPES:
-        stored = named.get(COMMON_NAME.lower()) if name == "cn" else aliased.get(name)
-        plain = (
-            stored is not None
-            and stored.syntax == "string"
-            and stored.caseless
-            and not stored.binary
-        )
-        if stored is None or plain:
-            fields.append(NamingField(name, stored))
-    if member := named.get("member"):
+    fields += [NamingField(name, stored(name)) for name in NAMING_TYPES if names.shows_names(name)]
+    if member := stored("member"):
         fields.append(LinkField(member, "uniqueMember"))
-        if uid := named.get(LOGIN.lower()):
+        if (uid := stored("uid")) and uid.policy.unique:  # in a bare domain it is no login
             fields.append(MemberUidField(LinkField(member), uid))
     return fields

@@ -1,18 +1,16 @@
 """Operational fields: an object's times and place, and its account's state in LDAP's idioms."""
 
-from collections.abc import Callable
 from typing import Final
 
 from ud_proto.access.account_status import active_until
 from ud_proto.clock import US_PER_SECOND
-from ud_proto.schema.matching import BOOLEAN, CASELESS, INTEGER, TIMESTAMP
+from ud_proto.mapping.account_states import SHOWN_STATES, AccountState
+from ud_proto.schema.matching import BOOLEAN, CASELESS, RULE_OF_SYNTAX, TIMESTAMP
 from ud_proto.search.fields import ComputedField
 from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.syntax import format_timestamp
 
 SUBSCHEMA_DN: Final = "cn=Subschema"
-
-_NORMAL_ACCOUNT, _DISABLED_ACCOUNT = "512", "514"
 
 
 def _whole_seconds(us: int) -> str:
@@ -20,13 +18,14 @@ def _whole_seconds(us: int) -> str:
     return format_timestamp(us - us % US_PER_SECOND)
 
 
-def _account_state(locked: str, open_: str | None) -> Callable[[Subject, ReadView], str | None]:
+def _account_state(state: AccountState) -> ComputedField:
     def compute(subject: Subject, view: ReadView) -> str | None:
         if not subject.readable or subject.entry.class_id != view.ids["user"]:
             return None
-        return locked if active_until(view.store, subject.entry) <= view.now_us else open_
+        is_locked = active_until(view.store, subject.entry) <= view.now_us
+        return state.locked if is_locked else state.open
 
-    return compute
+    return ComputedField(state.name, state.syntax, RULE_OF_SYNTAX[state.syntax], compute)
 
 
 def _has_subordinates(subject: Subject, view: ReadView) -> str:
@@ -50,13 +49,5 @@ COMPUTED_FIELDS: Final = (
     ),
     ComputedField("hasSubordinates", "boolean", BOOLEAN, _has_subordinates),
     ComputedField("subschemaSubentry", "string", CASELESS, lambda *_: SUBSCHEMA_DN),
-    # The three ways in which applications' filters leave out disabled accounts. That matters
-    # where they never bind as the user, as with SSH keys.
-    ComputedField("nsAccountLock", "boolean", BOOLEAN, _account_state("true", None)),
-    ComputedField(
-        "pwdAccountLockedTime", "timestamp", TIMESTAMP, _account_state("0001-01-01T00:00:00Z", None)
-    ),
-    ComputedField(
-        "userAccountControl", "integer", INTEGER, _account_state(_DISABLED_ACCOUNT, _NORMAL_ACCOUNT)
-    ),
+    *map(_account_state, SHOWN_STATES.values()),
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence, Set
 
+from ud_proto.mapping.shape import ALWAYS_WITH_CN, naming_to_store, shown_naming
 from ud_proto.mapping.standard_classes import (
     MARKS,
     STANDARD_CLASSES,
@@ -9,9 +10,9 @@ from ud_proto.mapping.standard_classes import (
     ldap_name,
     shown_classes,
 )
+from ud_proto.naming import Rdn
 from ud_proto.schema.matching import CASELESS, GUID, REFERENCE
 from ud_proto.schema.model import AttributeDef
-from ud_proto.schema.standard import OBJECT_CLASS
 from ud_proto.search.fields import Candidates, Field, Test
 from ud_proto.search.read_view import ReadView, Subject
 
@@ -24,6 +25,7 @@ class ClassField(Field):
     def __init__(self, stored: AttributeDef | None) -> None:
         super().__init__("objectClass")
         self.definition = stored
+        self._stored_id = stored.id if stored else ""
         self._known_providers: dict[str, tuple[list[str], list[str]]] = {}
 
     def values(self, subject: Subject, view: ReadView) -> tuple[str, ...]:
@@ -33,7 +35,7 @@ class ClassField(Field):
         for attribute, mark in MARKS.get(native, ()):
             if ids[attribute] in held:
                 marks += (mark,)
-        return shown_classes(native, tuple(held.get(ids[OBJECT_CLASS], ())), marks)
+        return shown_classes(native, tuple(held.get(self._stored_id, ())), marks)
 
     def key(self, text: str, view: ReadView) -> str:
         return CASELESS.key(_CLASS_NAMES.get(text) or ldap_name(text))
@@ -100,16 +102,14 @@ class NamingField(NameField):
     def values(self, subject: Subject, view: ReadView) -> Sequence[str]:
         entry = subject.entry
         stored = subject.values.get(self.definition.id, ()) if self.definition else ()
-        if view.rdn_type(subject).lower() != self.name and (
-            stored
-            or self.name != "cn"
-            or entry.class_id not in (view.ids["user"], view.ids["group"])
-        ):
-            return stored
-        name = view.addresses.name(entry)
-        if stored and CASELESS.key(name) in map(CASELESS.key, stored):
-            return stored
-        return (name, *stored)
+        addresses, class_ = view.addresses, view.store.schema.classes.get(entry.class_id)
+        needs_cn = class_ is not None and class_.name in ALWAYS_WITH_CN
+        return shown_naming(
+            self.name, stored, view.rdn_type(subject), addresses.name(entry), needs_cn
+        )
+
+    def to_store(self, class_: str, rdn: Rdn, shown: Sequence[str]) -> list[str]:
+        return naming_to_store(self.name, shown, rdn.type, rdn.value, class_ in ALWAYS_WITH_CN)
 
     def candidates(self, key: str, view: ReadView) -> Candidates:
         named = super().candidates(key, view) or ()

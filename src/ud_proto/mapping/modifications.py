@@ -1,29 +1,31 @@
 """From a change to an LDAP attribute, to the writes that make the entry show it."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from contextlib import suppress
 from enum import IntEnum
 from typing import Final
 
 import attrs
 
-from ud_proto.access.uniqueness import claimants
+from ud_proto.access.principals import login_of
 from ud_proto.directory.attributes import edit_values, put_values
+from ud_proto.directory.surface import attached_facets
 from ud_proto.directory.transaction import Transaction
 from ud_proto.directory.values import Value
-from ud_proto.mapping.catalog import Catalog
+from ud_proto.errors import SingleValued
+from ud_proto.mapping.catalog import Catalog, catalog_of
+from ud_proto.mapping.field_values import stored_form, stored_forms, without_placeholders
 from ud_proto.mapping.identity_fields import ClassField, NamingField
+from ud_proto.mapping.names import write_target
 from ud_proto.mapping.results import LdapError, Result
-from ud_proto.mapping.standard_classes import classes_to_store, native_class, shown_classes
-from ud_proto.mapping.values import read_text, stored_form
-from ud_proto.naming import is_keystring
-from ud_proto.schema.standard import LOGIN, OBJECT_CLASS
-from ud_proto.search.fields import Field, StoredField
+from ud_proto.mapping.standard_classes import MARKS, classes_to_store, native_class, shown_classes
+from ud_proto.mapping.values import read_text
+from ud_proto.naming import Rdn, is_keystring
+from ud_proto.search.fields import Field
 from ud_proto.search.membership_fields import MemberUidField
 from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.store.entry import Entry
 
-# groupOfNames must have a member elsewhere, so tools put one of these in an empty group.
-_PLACEHOLDERS: Final = (b"", b"cn=empty-membership-placeholder")
 _MAX_CLASS_NAME_BYTES: Final = 4096
 
 
@@ -40,16 +42,31 @@ class Modification:
     values: list[bytes] = attrs.field(repr=False)
 
 
-def writable_field(catalog: Catalog, name: str) -> Field:
-    field = catalog.field(name)
-    if field is None:
+def writable_fields(catalog: Catalog, name: str) -> Sequence[Field]:
+    """One, or two for a shared name."""
+    if not (fields := catalog.meanings(name)):
         raise undefined(name)
+    field = fields[0]
     if field.operational:
         advice = ": change the group's member instead" * (field.name == "memberOf")
         raise LdapError(
             Result.CONSTRAINT_VIOLATION, f"{field.name} is derived and read-only{advice}"
         )
-    return field
+    return fields
+
+
+def target_field(fields: Sequence[Field], permitted: Container[str]) -> Field:
+    """The one that takes new values."""
+    if len(fields) == 1:
+        return fields[0]
+    target = write_target([field.definition for field in fields if field.definition], permitted)
+    return next(field for field in fields if field.definition is target)
+
+
+def write_field(view: ReadView, entry: Entry, fields: Sequence[Field]) -> Field:
+    attached = attached_facets(view.store, entry)
+    surface = view.store.schema.classes[entry.class_id].surface
+    return target_field(fields, surface.union(*(facet.attributes for facet in attached)))
 
 
 def undefined(name: str) -> LdapError:
@@ -57,22 +74,6 @@ def undefined(name: str) -> LdapError:
         Result.UNDEFINED_ATTRIBUTE_TYPE,
         f"this directory has no attribute {name[:100]!r}: define one with that alias (`ud schema`)",
     )
-
-
-def stored_forms(view: ReadView, field: Field, values: Sequence[bytes]) -> list[str]:
-    """Of values that are to be added."""
-    if type(field) is StoredField and field.syntax == "string":
-        return [read_text(value) for value in values]  # which the write itself checks
-    if field.syntax == "reference":
-        values = [value for value in values if value not in _PLACEHOLDERS]
-    forms = []
-    for value in values:
-        if (form := _stored_form(view, field, value)) is None:
-            raise LdapError(
-                Result.CONSTRAINT_VIOLATION, f"{field.name}: no entry is {read_text(value[:500])!r}"
-            )
-        forms.append(form)
-    return forms
 
 
 def class_names(values: Sequence[bytes]) -> list[str]:
@@ -86,29 +87,92 @@ def class_names(values: Sequence[bytes]) -> list[str]:
     return names
 
 
-def _stored_form(view: ReadView, field: Field, value: bytes) -> str | None:
-    if not isinstance(field, MemberUidField):
-        return stored_form(field, value, view)
-    users = claimants(view.store, LOGIN, read_text(value))
-    return users[0].id if len(users) == 1 and view.can_read(users[0]) else None
+def apply_changes(
+    tx: Transaction, view: ReadView, entry: Entry, changes: Sequence[Modification]
+) -> None:
+    catalog = catalog_of(view.store.schema)
+    meant = [(writable_fields(catalog, change.attribute), change) for change in changes]
+    naming = catalog.meanings(view.addresses.rdn_type(entry))
+    if on_name := [change for fields, change in meant if fields == naming]:
+        _check_keeps_name(view, entry, naming, on_name)
+    for fields, change in meant:
+        if change.kind > ModificationKind.REPLACE:
+            raise LdapError(
+                Result.UNWILLING_TO_PERFORM, "a change is an add, a delete or a replace"
+            )
+        if change.kind == ModificationKind.ADD and not change.values:
+            raise LdapError(Result.PROTOCOL_ERROR, f"an add to {fields[0].name} needs a value")
+        if len(fields) == 1:
+            _change(tx, view, entry, fields[0], change)
+        else:
+            _change_shared(tx, view, entry, fields, change)
 
 
-def naming_to_store(
-    field: NamingField, rdn_type: str, name: str, values: Sequence[str]
-) -> list[str]:
-    """The entry's own name shows without being stored."""
-    if rdn_type.lower() == field.name:
-        return [value for value in values if field.rule.key(value) != field.rule.key(name)]
-    return list(values)
+def _check_keeps_name(
+    view: ReadView, entry: Entry, naming: Sequence[Field], changes: Sequence[Modification]
+) -> None:
+    key = naming[0].rule.key
+    name = key(view.addresses.name(entry))
+    had = has = any(name in map(key, shown_values(view, entry, field)) for field in naming)
+    for change in changes:
+        listed = name in (key(read_text(value)) for value in change.values)
+        if change.kind == ModificationKind.DELETE:
+            has = has and bool(change.values) and not listed
+        else:
+            has = listed or (has and change.kind == ModificationKind.ADD)
+    if had and not has:
+        raise LdapError(
+            Result.NOT_ALLOWED_ON_RDN, "this value names the entry: rename it with modify DN"
+        )
 
 
-def apply_change(
+def _change_shared(
+    tx: Transaction, view: ReadView, entry: Entry, fields: Sequence[Field], change: Modification
+) -> None:
+    """New values go to one field. A value that is taken away goes from each that holds it."""
+    target = write_field(view, entry, fields)
+    holding = [field for field in fields if shown_values(view, entry, field)]
+    found = {field: _among_held(view, entry, field, change.values) for field in holding}
+    if change.kind == ModificationKind.DELETE:
+        if not holding or set(change.values).difference(*found.values()):
+            _change(tx, view, entry, target, Modification(ModificationKind.REPLACE, "", []))
+            raise _absent(target)  # after a write, whose refusal for lack of rights comes first
+        for field in holding:
+            if found[field] or not change.values:
+                _change(tx, view, entry, field, attrs.evolve(change, values=found[field]))
+        return
+    others = [field for field in holding if field is not target]
+    if change.kind == ModificationKind.ADD:
+        _change(tx, view, entry, target, change)
+        if any(found[field] for field in others):
+            raise _exists(target)
+        if others and all(field.single_valued for field in fields):
+            raise SingleValued(f"{change.attribute} takes one value, and already has another")
+        return
+    # A client that writes back what it read moves nothing, so each value stays where programs
+    # that use the wire names expect it.
+    staying = {value for field in others for value in found[field]}.difference(
+        found.get(target, ())
+    )
+    for field in others:
+        _change(tx, view, entry, field, attrs.evolve(change, values=found[field]))
+    rest = [value for value in change.values if value not in staying]
+    _change(tx, view, entry, target, attrs.evolve(change, values=rest))
+
+
+def _among_held(view: ReadView, entry: Entry, field: Field, values: Sequence[bytes]) -> list[bytes]:
+    key = field.rule.key
+    keys, found = set(map(key, shown_values(view, entry, field))), []
+    for value in values:
+        with suppress(LdapError):  # it may fit the other field's syntax
+            if (form := stored_form(view, field, value)) is not None and key(form) in keys:
+                found.append(value)
+    return found
+
+
+def _change(
     tx: Transaction, view: ReadView, entry: Entry, field: Field, change: Modification
 ) -> None:
-    if change.kind > ModificationKind.REPLACE:
-        raise LdapError(Result.UNWILLING_TO_PERFORM, "a change is an add, a delete or a replace")
-    if change.kind == ModificationKind.ADD and not change.values:
-        raise LdapError(Result.PROTOCOL_ERROR, f"an add to {field.name} needs a value")
     if isinstance(field, ClassField):
         _change_classes(tx, view, entry, field, change)
     elif field.definition is not None and field.definition.is_reference:
@@ -131,8 +195,8 @@ def show_values(
 ) -> None:
     """Make these the values of a field that holds no references."""
     if isinstance(field, NamingField):
-        addresses = view.addresses
-        values = naming_to_store(field, addresses.rdn_type(entry), addresses.name(entry), values)
+        rdn = Rdn(view.addresses.rdn_type(entry), view.addresses.name(entry))
+        values = field.to_store(view.store.schema.classes[entry.class_id].name, rdn, values)
     if field.definition is not None:
         put_values(tx, entry, field.definition.name, [Value(value) for value in values])
     elif values:
@@ -158,13 +222,15 @@ def _change_classes(
     native = view.store.schema.classes[entry.class_id].name
     classes = class_names(change.values)
     if change.kind != ModificationKind.REPLACE:
-        held = shown_classes(native, tuple(entry.values(view.ids[OBJECT_CLASS])), ())
+        stored = entry.values(field.definition.id) if field.definition else ()
+        held = shown_classes(native, tuple(stored), ())
         dropped = {name.lower() for name in classes or held}
         kept = [name for name in held if name.lower() not in dropped]
         classes = [*held, *classes] if change.kind == ModificationKind.ADD else kept
     if not classes or (native not in classes and native_class(classes) not in (native, None)):
         raise LdapError(Result.OBJECT_CLASS_MODS_PROHIBITED, f"this entry is a {native} for good")
-    show_values(tx, view, entry, field, classes_to_store(native, classes))
+    marked = tuple(mark for name, mark in MARKS.get(native, ()) if entry.values(view.ids[name]))
+    show_values(tx, view, entry, field, classes_to_store(native, classes, marked))
 
 
 def _change_links(
@@ -176,11 +242,8 @@ def _change_links(
     name, subject = field.definition.name, Subject(entry, True, {})
     link, by_login = (field.member, True) if isinstance(field, MemberUidField) else (field, False)
     if change.kind == ModificationKind.DELETE and change.values:
-        guids = [
-            _stored_form(view, field, value) or ""
-            for value in change.values
-            if value not in _PLACEHOLDERS
-        ]
+        given = without_placeholders(change.values)
+        guids = [stored_form(view, field, value) or "" for value in given]
     else:
         guids = stored_forms(view, field, change.values)
     shown = {guid for guid in guids if link.holds_any({guid}, view)(subject)}
@@ -193,7 +256,7 @@ def _change_links(
     else:
         remove = [guid for guid in link.values(subject, view) if guid not in shown]
         if by_login:
-            remove = [g for g in remove if view.store.entries[g].values(view.ids[LOGIN])]
+            remove = [guid for guid in remove if login_of(view.store, view.store.entries[guid])]
         refusal = _absent(field) if change.kind == ModificationKind.DELETE and not remove else None
     if add and field.single_valued and not any(link.values(subject, view)):
         put_values(tx, entry, name, [Value(guid) for guid in add])  # over a dangling one

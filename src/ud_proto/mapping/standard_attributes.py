@@ -116,3 +116,26 @@ _DESCRIPTION: Final = re.compile("[A-Za-z][A-Za-z0-9-]*(?:;[A-Za-z0-9-]+)*")
 def is_ldap_name(text: str) -> bool:
     """Whether it is an RFC 4512 attribute description: a keystring and any options."""
     return _DESCRIPTION.fullmatch(text) is not None
+
+
+_BY_NAME: Final = {
+    name.lower(): standard
+    for standard in STANDARD_ATTRIBUTES
+    for name in (*standard.names.split(), standard.oid)
+}
+
+
+def standard_attribute(name: str) -> StandardAttribute | None:
+    """By any name that it has, or by its OID."""
+    return _BY_NAME.get(name.lower())
+
+
+def spellings(description: str) -> list[str]:
+    """``commonName;lang-de`` as ``cn;lang-de`` and as itself: the usual one comes first."""
+    kind, semicolon, options = description.partition(";")
+    standard = standard_attribute(kind)
+    return [name + semicolon + options for name in (standard.names.split() if standard else [kind])]
+
+
+def usual_spelling(description: str) -> str:
+    return spellings(description)[0]

@@ -1,6 +1,6 @@
 """The object classes that LDAP applications expect, and how ours appear among them."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import lru_cache
 from typing import Final, NamedTuple
 
@@ -173,15 +173,37 @@ def native_class(classes: Iterable[str]) -> str | None:
     return next((native for native in _NATIVE_ORDER if native in natives), None)
 
 
-def classes_to_store(native: str, classes: Iterable[str]) -> list[str]:
-    """The ``Std-objectClass`` that shows these classes: nothing, where the usual ones do."""
-    return list(_classes_to_store(native, tuple(classes)))
+def class_for(classes: Iterable[str], wire_names: Iterable[str]) -> str | None:
+    """Like ``native_class``, but one of the domain's own comes first, as the most particular."""
+    names = [ldap_name(name).lower() for name in classes]
+    if hyphenated := {name for name in names if "-" in name}:
+        for wire_name in wire_names:
+            if ldap_name(wire_name).lower() in hyphenated:
+                return wire_name
+    return native_class(names)
+
+
+def marks(native: str, attributes: Container[str]) -> tuple[str, ...]:
+    """The classes that an object gains by holding these attributes."""
+    return tuple([mark for attribute, mark in MARKS.get(native, ()) if attribute in attributes])
+
+
+def classes_to_store(native: str, classes: Iterable[str], marked: tuple[str, ...]) -> list[str]:
+    """The fewest classes from which ``shown_classes`` gives all of these."""
+    return list(_classes_to_store(native, tuple(classes), marked))
 
 
 @lru_cache(maxsize=256)
-def _classes_to_store(native: str, classes: tuple[str, ...]) -> tuple[str, ...]:
-    given = {name.lower(): name for name in classes}
-    for implied in ("top", ldap_name(native).lower()):
-        given.pop(implied, None)
-    shown = shown_classes(native, tuple(given.values()), ())
-    return () if set(shown) == set(shown_classes(native, (), ())) else tuple(given.values())
+def _classes_to_store(
+    native: str, classes: tuple[str, ...], marked: tuple[str, ...]
+) -> tuple[str, ...]:
+    def shown(stored: Iterable[str]) -> set[str]:
+        return set(map(str.lower, shown_classes(native, tuple(stored), marked)))
+
+    chains = [chain_of(name) for name in classes]
+    superiors = (name for chain in chains for name in chain[:-1])
+    implied = set(map(str.lower, ("top", native, ldap_name(native), *marked, *superiors)))
+    needed = {chain[-1].lower(): chain[-1] for chain in chains if chain[-1].lower() not in implied}
+    usual = shown(())
+    unusual = [name for key, name in needed.items() if key not in usual]
+    return tuple(sorted(unusual if shown(unusual) == shown(needed) else needed.values()))

@@ -7,7 +7,6 @@ from ud_proto.mapping.catalog import Catalog, catalog_of
 from ud_proto.mapping.standard_classes import STANDARD_CLASSES, ldap_name, shown_classes
 from ud_proto.naming import derived_guid, is_keystring
 from ud_proto.schema.matching import MATCHING_RULES
-from ud_proto.schema.standard import OBJECT_CLASS
 from ud_proto.search.fields import EmptyField, Field
 from ud_proto.search.read_view import ReadView
 from ud_proto.steps import Steps
@@ -48,8 +47,9 @@ _SERVER_ATTRIBUTES: Final = (
 
 def subschema_attributes(view: ReadView) -> Steps[dict[str, Sequence[str]]]:
     imported: Iterable[str] = ()
-    if stored := view.store.schema.attributes.get(view.ids[OBJECT_CLASS]):
-        index = view.indexes.equality(stored)
+    classes = catalog_of(view.store.schema).field("objectClass")
+    if classes and classes.definition:
+        index = view.indexes.equality(classes.definition)
         yield from index.build()
         imported = sorted(filter(is_keystring, index.keys()))
     catalog = catalog_of(view.store.schema)
@@ -73,20 +73,22 @@ def _own_oid(view: ReadView, label: str) -> str:
 
 def _attribute_types(view: ReadView, catalog: Catalog) -> Iterator[str]:
     for field, descriptions in catalog.ldap_names.items():
-        if names := [name for name in descriptions if ";" not in name]:
+        # A shared name is defined once, as its first meaning.
+        if names := [n for n in descriptions if ";" not in n and catalog.field(n) is field]:
+            single = all(one.single_valued for name in names for one in catalog.meanings(name))
             oid = catalog.oids.get(field) or _own_oid(view, f"attribute {names[0]}")
-            yield _attribute_type(oid, names, field)
+            yield _attribute_type(oid, names, field, single)
     yield f"( 2.5.4.35 NAME 'userPassword' EQUALITY octetStringMatch SYNTAX {_SYNTAX_ARC}.40 )"
     for name, oid, syntax in _SERVER_ATTRIBUTES:
         yield f"( {oid} NAME '{name}' SYNTAX {_SYNTAX_ARC}.{syntax} USAGE dSAOperation )"
 
 
-def _attribute_type(oid: str, names: Sequence[str], field: Field) -> str:
+def _attribute_type(oid: str, names: Sequence[str], field: Field, single_valued: bool) -> str:
     quoted = " ".join(f"'{name}'" for name in names)
     words = [
         f"NAME {quoted}" if len(names) == 1 else f"NAME ( {quoted} )",
         f"EQUALITY {field.rule.name} SYNTAX {_SYNTAX_ARC}.{MATCHING_RULES[field.rule.name][1]}",
-        "SINGLE-VALUE" * field.single_valued,
+        "SINGLE-VALUE" * single_valued,
         "NO-USER-MODIFICATION USAGE directoryOperation" * field.operational,
     ]
     if isinstance(field, EmptyField):

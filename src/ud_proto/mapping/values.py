@@ -1,16 +1,15 @@
-"""Attribute values between their stored forms and their LDAP ones."""
+"""Attribute values between their stored forms and their LDAP ones. References are not here,
+since each side looks its own up."""
 
+import re
 from base64 import b64decode, b64encode
 from collections.abc import Callable
 from typing import Final
 
-from ud_proto.errors import InvalidName, SyntaxViolation
-from ud_proto.mapping.results import LdapError, Result
-from ud_proto.search.fields import Field
-from ud_proto.search.read_view import ReadView
-from ud_proto.syntax.generalized_time import to_generalized_time
+from ud_proto.syntax import SYNTAXES
+from ud_proto.syntax.generalized_time import from_generalized_time, to_generalized_time
 
-Encoder = Callable[[str, ReadView], bytes]
+_BARE_OFFSET: Final = re.compile(r"([+-]\d\d)(\d\d)\Z")
 
 
 def read_text(content: bytes) -> str:
@@ -18,34 +17,32 @@ def read_text(content: bytes) -> str:
     return content.decode("utf-8", "surrogateescape")
 
 
-def _binary(value: str, view: ReadView) -> bytes:
+def to_bytes(text: str) -> bytes:
+    """The reverse of ``read_text``."""
+    return text.encode("utf-8", "surrogateescape")
+
+
+def _binary(value: str) -> str:
     try:
-        return b64decode(value, validate=True)
+        return read_text(b64decode(value, validate=True))
     except ValueError:  # the JSON API takes any text
-        return value.encode()
+        return value
 
 
-_ENCODERS: Final[dict[str, Encoder]] = {
-    "reference": lambda guid, view: view.addresses.dn(view.store.entries[guid]).encode(),
-    "timestamp": lambda value, _: to_generalized_time(value).encode(),
-    "boolean": lambda value, _: value.upper().encode(),
+# By syntax, from a stored form to what ``read_text`` makes of the LDAP one. Others are the same.
+TO_LDAP: Final[dict[str, Callable[[str], str]]] = {
+    "timestamp": to_generalized_time,
+    "boolean": str.upper,
     "binary": _binary,
 }
 
 
-def encoder_of(field: Field) -> Encoder | None:
-    """None where the value is its own UTF-8."""
-    return _ENCODERS.get(field.syntax)
-
-
-def stored_form(field: Field, value: bytes, view: ReadView) -> str | None:
-    """None for a reference to nothing that the caller can see."""
-    try:
-        if field.syntax == "binary":
-            return b64encode(value).decode()
-        if field.syntax != "reference":
-            return field.rule.stored_form(read_text(value))
-        referent = view.referent(read_text(value))
-        return referent.id if referent else None
-    except (SyntaxViolation, InvalidName) as error:
-        raise LdapError(Result.INVALID_ATTRIBUTE_SYNTAX, f"{field.name}: {error}") from None
+def from_ldap(syntax: str, text: str) -> str:
+    """The stored form. Raises ``SyntaxViolation``."""
+    if syntax == "binary":
+        return b64encode(to_bytes(text)).decode()
+    if syntax == "timestamp":
+        if text[:10].isdecimal():
+            return from_generalized_time(text)
+        text = _BARE_OFFSET.sub(r"\1:\2", text)
+    return SYNTAXES[syntax](text)

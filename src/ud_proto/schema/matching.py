@@ -102,3 +102,8 @@ def rule_of(definition: AttributeDef) -> MatchingRule:
     if definition.policy.matching:
         return _SPECIAL_RULES[definition.policy.matching]
     return CASELESS if definition.caseless else EXACT
+
+
+def ldap_syntax(definition: AttributeDef) -> str:
+    """One of ours, or ``binary``."""
+    return "binary" if definition.binary and not definition.is_reference else definition.syntax

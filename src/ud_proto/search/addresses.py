@@ -2,20 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Final
 
-from ud_proto.errors import InvalidName
 from ud_proto.merge import STRUCTURAL, Atom
 from ud_proto.naming import (
-    DEFAULT_LDAP_SUFFIX,
     Rdn,
     escape_dn_value,
     fold,
-    is_keystring,
     parse_dn,
-    parse_suffix,
 )
+from ud_proto.naming.ldap_dns import shown_rdn_type, shown_suffix, spell_dn
 from ud_proto.schema.standard import LDAP_SUFFIX, RDN_TYPE
 from ud_proto.store.entry import Entry
 from ud_proto.store.store import Store
@@ -30,7 +26,7 @@ class Addresses:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._rdn_type = store.ids[RDN_TYPE]
+        self.rdn_type_id = store.ids[RDN_TYPE]
         self._configuration = store.ids["/Configuration"]
         self._suffix: list[Rdn] | None = None
         self._dn_of_parent: dict[str, str] = {}
@@ -41,26 +37,22 @@ class Addresses:
     def suffix(self) -> list[Rdn]:
         if self._suffix is None:
             configuration = self._store.alive(self._configuration)
-            stored = configuration and configuration.value(self._store.ids[LDAP_SUFFIX])
-            with suppress(InvalidName):
-                self._suffix = parse_suffix(stored or "")
-            self._suffix = self._suffix or parse_suffix(DEFAULT_LDAP_SUFFIX)
+            stored = configuration.value(self._store.ids[LDAP_SUFFIX]) if configuration else None
+            self._suffix = shown_suffix(stored)
         return self._suffix
 
     @property
     def suffix_text(self) -> str:
-        return ",".join(f"{rdn.type}={escape_dn_value(rdn.value)}" for rdn in self.suffix)
+        return spell_dn(self.suffix)
 
     def rdn_type(self, entry: Entry, stored: Sequence[str] | None = None) -> str:
         """``stored`` is the entry's ``Std-rdnType``, for a caller that has already read it."""
         if stored is None:
-            stored = entry.values(self._rdn_type)
+            stored = entry.values(self.rdn_type_id)
         if entry.parent is None:
             return self.suffix[0].type
-        if stored and is_keystring(stored[0]):
-            return stored[0]
         definition = self._store.schema.classes.get(entry.class_id)
-        return (definition and definition.dn_prefix) or "x"
+        return shown_rdn_type(stored, definition.dn_prefix if definition else None)
 
     def name(self, entry: Entry) -> str:
         return self.suffix[0].value if entry.parent is None else self._store.tree.name(entry)
@@ -114,7 +106,7 @@ class Addresses:
         if (parent := self._store.entries.get(parent_id)) is not None:
             for step in reversed(list(self._store.tree.lineage(parent))):
                 if step.parent is not None:
-                    dn = f"{self.rdn_type(step)}={escape_dn_value(self.name(step))},{dn}"
+                    dn = spell_dn([Rdn(self.rdn_type(step), self.name(step))], dn)
         self._dn_of_parent[parent_id] = dn
         return dn
 

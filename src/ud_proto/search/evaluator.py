@@ -38,6 +38,8 @@ class Names(Protocol):
 
     def field(self, name: str) -> Field | None: ...
 
+    def meanings(self, name: str) -> Sequence[Field]: ...
+
     def family(self, name: str) -> Sequence[Field]: ...
 
 
@@ -148,9 +150,12 @@ class Planner:
         return self._where(field, accepts)
 
     def _extensible(self, assertion: Extensible, indexed: bool) -> Plan:
-        field = self._catalog.field(assertion.attribute)
+        fields = self._catalog.meanings(assertion.attribute)
+        return _any([self._extensible_on(field, assertion, indexed) for field in fields])
+
+    def _extensible_on(self, field: Field, assertion: Extensible, indexed: bool) -> Plan:
         rule = _RULE_NAMES.get(assertion.rule.lower())
-        if field is None or (assertion.rule and rule is None):
+        if assertion.rule and rule is None:
             return _UNDEFINED
         try:
             plan = self._by_rule(field, rule, assertion, indexed)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, 
 from itertools import chain
 from typing import Final, TypeAlias
 
-from ud_proto.schema.matching import CASELESS, REFERENCE, MatchingRule, rule_of
+from ud_proto.schema.matching import CASELESS, REFERENCE, MatchingRule, ldap_syntax, rule_of
 from ud_proto.schema.model import AttributeDef
 from ud_proto.search.groups import in_force
 from ud_proto.search.read_view import ReadView, Subject
@@ -71,11 +71,11 @@ class StoredField(Field):
     definition: AttributeDef
 
     def __init__(self, definition: AttributeDef) -> None:
-        syntax = (
-            "binary" if definition.binary and not definition.is_reference else definition.syntax
-        )
         super().__init__(
-            definition.name, syntax, rule_of(definition), single_valued=definition.single_valued
+            definition.name,
+            ldap_syntax(definition),
+            rule_of(definition),
+            single_valued=definition.single_valued,
         )
         self.definition = definition
 

@@ -6,7 +6,6 @@ from ud_proto.directory.lookup import by_path
 from ud_proto.errors import NoSuchObject
 from ud_proto.naming import parse_guid
 from ud_proto.schema.policies import attributes_where
-from ud_proto.schema.standard import RDN_TYPE
 from ud_proto.search.addresses import Addresses
 from ud_proto.store.entry import Entry, Stage
 from ud_proto.store.indexes import Indexes
@@ -91,7 +90,7 @@ class ReadView:
         return Subject(entry, True, values)
 
     def rdn_type(self, subject: Subject) -> str:
-        stored = subject.values.get(self.ids[RDN_TYPE], ())
+        stored = subject.values.get(self.addresses.rdn_type_id, ())
         return self.addresses.rdn_type(subject.entry, stored)
 
     def referent(self, text: str) -> Entry | None:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, TypeVar
 
+from attrs import evolve
+
 from ud_proto.merge import knows_write
 from ud_proto.naming import fold, is_keystring, wire_name
 from ud_proto.schema.builtin import ORDINARY
@@ -16,6 +18,7 @@ from ud_proto.schema.model import (
     Schema,
 )
 from ud_proto.schema.policies import POLICIES, SECRETS
+from ud_proto.schema.shared_names import guarded_like, is_built_in, may_share
 from ud_proto.schema.standard import BINARY
 from ud_proto.store.entry import Entry, Stage
 from ud_proto.syntax import SYNTAXES
@@ -49,6 +52,7 @@ class _Compiler:
         schema = self._schema
         self._settle_names()
         self._compile("attributeDefinition", self._attribute, schema.attributes)
+        self._guard_shared_names()
         self._compile("facetDefinition", self._facet, schema.facets)
         self._compile("classDefinition", self._class, schema.classes)
         self._compile("classExtension", self._extension, schema.extensions)
@@ -61,6 +65,20 @@ class _Compiler:
                 schema.attributes_by_alias.setdefault(fold(alias), attribute)
         return schema
 
+    def _guard_shared_names(self) -> None:
+        attributes = self._schema.attributes
+        guards = {
+            fold(alias): one.policy
+            for one in attributes.values()
+            for alias in one.aliases
+            if is_built_in(one.name) and may_share(alias, one.policy)
+        }
+        for guid, own in attributes.items() if guards else ():
+            for alias in () if is_built_in(own.name) else own.aliases:
+                if guard := guards.get(fold(alias.partition(";")[0])):
+                    policy = guarded_like(attributes[guid].policy, guard)
+                    attributes[guid] = evolve(own, policy=policy)
+
     def _live(self, kind: str) -> Iterator[Entry]:
         instances = self._store.instances.get(self._ids[kind], {})
         return (entry for entry in instances.values() if entry.stage is Stage.ALIVE)
@@ -68,7 +86,7 @@ class _Compiler:
     def _settle_names(self) -> None:
         """Give each wire name to one definition, the same one on every node.
 
-        The order also decides who keeps a shared alias: system definitions, then the oldest.
+        The order also decides who keeps a contested alias: system definitions, then the oldest.
         """
         conflicted = self._store.tree.conflicted
         definitions = sorted(

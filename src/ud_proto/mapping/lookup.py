@@ -14,6 +14,12 @@ def read_dn(dn: str) -> list[Rdn]:
         raise LdapError(Result.INVALID_DN_SYNTAX, str(error)) from None
 
 
+def simple_rdn(rdn: Rdn) -> Rdn:
+    if rdn.others:
+        raise LdapError(Result.NAMING_VIOLATION, "an entry has one name, so an RDN cannot hold '+'")
+    return rdn
+
+
 def entry_at(view: ReadView, dn: str) -> Entry:
     """An entry that exists for the caller."""
     try:

@@ -1,0 +1,114 @@
+"""An entry's shape: its classes, its RDN type and its naming values.
+
+Each is stored only where LDAP would not show it anyway. The functions here go both ways, over an
+object's values by wire name.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Final, NamedTuple
+
+from ud_proto.mapping.standard_attributes import NAMING_TYPES
+from ud_proto.mapping.standard_classes import classes_to_store, marks, shown_classes
+from ud_proto.naming import Rdn, is_keystring
+from ud_proto.naming.ldap_dns import UNTYPED, shown_rdn_type, shown_suffix, spell_dn
+from ud_proto.schema.matching import CASELESS
+from ud_proto.schema.standard import COMMON_NAME, LDAP_SUFFIX, OBJECT_CLASS, RDN_TYPE
+
+Values = Mapping[str, Sequence[str]]
+
+SHAPE_BY_LDAP_NAME: Final = {"cn": COMMON_NAME, "objectClass": OBJECT_CLASS}
+SHAPE_ATTRIBUTES: Final = (COMMON_NAME, OBJECT_CLASS, RDN_TYPE)
+
+# Applications need a ``cn`` on these, so one that has none shows its name.
+ALWAYS_WITH_CN: Final = ("user", "group")
+
+
+class RenameEdit(NamedTuple):
+    """An ``add`` of what is there, or a ``delete`` of what is not, does nothing."""
+
+    operation: str
+    attribute: str
+    values: list[str]
+
+
+def suffix_text(configuration: Values) -> str:
+    """From the values of ``/Configuration``."""
+    return spell_dn(shown_suffix("".join(configuration.get(LDAP_SUFFIX, ()))))
+
+
+def rdn_type_of(values: Values, class_prefix: str | None) -> str:
+    return shown_rdn_type(values.get(RDN_TYPE, ()), class_prefix)
+
+
+def rdn_type_to_store(rdn_type: str, class_prefix: str | None) -> dict[str, list[str]]:
+    """In its own case, since applications compare DNs as text. No value shows the prefix."""
+    typed = is_keystring(rdn_type) and rdn_type != class_prefix and rdn_type.lower() != UNTYPED
+    return {RDN_TYPE: [rdn_type] if typed else []}
+
+
+def classes_of(class_: str, values: Values) -> tuple[str, ...]:
+    return shown_classes(class_, tuple(values.get(OBJECT_CLASS, ())), marks(class_, values))
+
+
+def with_name(stored: Sequence[str], name: str) -> Sequence[str]:
+    if stored and CASELESS.key(name) in map(CASELESS.key, stored):
+        return stored
+    return (name, *stored)
+
+
+def shown_naming(
+    kind: str, stored: Sequence[str], rdn_type: str, name: str, needs_cn: bool
+) -> Sequence[str]:
+    """The values of ``kind``, one of ``NAMING_TYPES``."""
+    if rdn_type.lower() == kind or (needs_cn and kind == "cn" and not stored):
+        return with_name(stored, name)
+    return stored
+
+
+def naming_to_store(
+    kind: str, shown: Sequence[str], rdn_type: str, name: str, needs_cn: bool
+) -> list[str]:
+    """The reverse of ``shown_naming``."""
+    if rdn_type.lower() == kind or (needs_cn and kind == "cn" and len(shown) == 1):
+        return [value for value in shown if value != name]
+    return list(shown)
+
+
+def shown_shape(class_: str, values: Values, rdn: Rdn) -> dict[str, Sequence[str]]:
+    """An object's ``objectClass`` and ``cn``, by wire name."""
+    stored = values.get(COMMON_NAME, ())
+    return {
+        OBJECT_CLASS: classes_of(class_, values),
+        COMMON_NAME: shown_naming("cn", stored, rdn.type, rdn.value, class_ in ALWAYS_WITH_CN),
+    }
+
+
+def trim_shape(
+    class_: str, values: dict[str, list[str]], held: Values, rdn_type: str, name: str
+) -> None:
+    """The reverse of ``shown_shape``, in place. ``held`` is what the object has already."""
+    if classes := values.pop(OBJECT_CLASS, None):
+        marked = marks(class_, {**held, **values} if held else values)
+        if stored := classes_to_store(class_, classes, marked):
+            values[OBJECT_CLASS] = stored
+    if names := values.get(COMMON_NAME):
+        values[COMMON_NAME] = naming_to_store("cn", names, rdn_type, name, class_ in ALWAYS_WITH_CN)
+        if not values[COMMON_NAME]:
+            del values[COMMON_NAME]
+
+
+def type_after_rename(old_type: str, given: str) -> str:
+    return old_type if given.lower() in (UNTYPED, old_type.lower()) else given
+
+
+def rename_edits(old: Rdn, new: Rdn, delete_old_rdn: bool) -> list[RenameEdit]:
+    """What a rename does to the values that the entry showed before it (RFC 4511 §4.9)."""
+    # A ``cn`` that only stood in for the name must stay as it was.
+    edits = [RenameEdit("add", "cn", [])]
+    if delete_old_rdn:
+        edits.append(RenameEdit("delete", old.type, [old.value]))
+    elif old.type.lower() in NAMING_TYPES and CASELESS.key(old.value) != CASELESS.key(new.value):
+        edits.append(RenameEdit("add", old.type, [old.value]))
+    if new.type.lower() not in (*NAMING_TYPES[1:], UNTYPED):  # which follow the name by themselves
+        edits.append(RenameEdit("add", new.type, [new.value]))
+    return edits

@@ -1,0 +1,106 @@
+"""LDAP, import and export follow the same rules."""
+
+from datetime import UTC, datetime
+
+from tests.ldap.company import DEVS, KIT, SUFFIX, entries, read
+from tests.transfer.files import contents
+from ud_client import with_meta
+from ud_proto.mapping.catalog import catalog_of
+from ud_proto.mapping.names import AttributeNames
+from ud_proto.schema.model import Schema
+from ud_proto.search.fields import EmptyField
+
+
+def ldif(*records):
+    """Each record is a DN without the suffix and its lines, with ``|`` between them."""
+    parts = (record.split("|", 1) for record in records)
+    return "".join(f"dn: {dn},{SUFFIX}|{lines}||" for dn, lines in parts).replace("|", "\n")
+
+
+ENTRIES = ldif(
+    "ou=Lab|objectClass: top|objectClass: organizationalUnit|ou: Lab|description: Tests",
+    "o=Acme|objectClass: organization|o: Acme",
+    "OU=Plain|objectClass: organizationalUnit|ou: Plain|ou: Simple",
+    "cn=Al Poe,ou=Lab|objectClass: inetOrgPerson|objectClass: PERSON|cn: Al Poe|cn: Al|sn: Poe"
+    "|gn: Al|rfc822Mailbox: al@example.org|Std-disabled: TRUE|jpegPhoto:: /9j/AA=="
+    "|Std-accountExpires: 20990102030405+0100|cn;LANG-de: Alf",
+    "uid=bo,ou=Lab|objectClass: inetOrgPerson|objectClass: posixAccount|cn: bo|uidNumber: 2001"
+    f"|objectClass: shadowAccount|manager: cn=al poe,ou=lab,{SUFFIX}",
+    "uid=cy,ou=Lab|objectClass: account|uid: cy|cn: Cy Young",
+    "cn=wiki,ou=Lab|objectClass: organizationalRole|objectClass: simpleSecurityObject|cn: Wiki",
+    "uid=printer,ou=Lab|objectClass: account|objectClass: siteLocal|cn: printer",
+    "cn=box,ou=Lab|objectClass: device|cn: box",
+    "cn=none,ou=Lab|objectClass: groupOfNames|member: cn=empty-membership-placeholder",
+    "cn=blank,ou=Lab|objectClass: groupOfNames|member:",
+    f"cn=unique,ou=Lab|objectClass: groupOfUniqueNames|uniqueMember: uid=cy,ou=Lab,{SUFFIX}",
+    f"cn=bits,ou=Lab|objectClass: groupOfUniqueNames|uniqueMember: uid=cy,ou=Lab,{SUFFIX}#'01'B",
+    "cn=posix,ou=Lab|objectClass: posixGroup|gidNumber: 2001|memberUid: bo|memberUid: kit",
+)
+
+
+def rename(dn, new_rdn, delete_old):
+    return f"{dn}|changetype: modrdn|newrdn: {new_rdn}|deleteoldrdn: {delete_old}"
+
+
+CHANGES = [
+    rename("cn=Al Poe,ou=Lab", "cn=Al Roe", 0),
+    rename("cn=Al Roe,ou=Lab", "uid=al", 1),
+    rename("uid=bo,ou=Lab", "uid=bob", 1),
+    rename("cn=box,ou=Lab", "CN=crate", 1),
+    rename("OU=Plain", "ou=Bare", 0),
+    rename("o=Acme", "OU=Acme Ltd", 1),
+    "cn=wiki,ou=Lab|changetype: modify|add: cn|cn: docs|-|add: objectClass|objectClass: uidObject",
+    "cn=posix,ou=Lab|changetype: modify|delete: memberUid|memberUid: kit",
+    "cn=unique,ou=Lab|changetype: modify|replace: member|member: cn=empty-membership-placeholder",
+]
+
+
+def prepare(faces):
+    faces.client.define_attribute("Acme-nick", "user", aliases=["cn;lang-de"])
+    faces.client.define_attribute("Acme-ou", "organizationalUnit", multi_valued=True, aliases="ou")
+    photo = f"dn: {KIT}\nchangetype: modify\nadd: jpegPhoto\njpegPhoto:: /w==\n"
+    faces.by_import(photo)
+
+
+def objects(faces):
+    return {path: found[1:] for path, found in contents(faces.client).items()}
+
+
+def test_ldap_and_import_make_the_same_objects_and_export_shows_what_ldap_does(serve):
+    with serve() as added, serve() as imported:
+        prepare(added)
+        prepare(imported)
+        for text in (ENTRIES, *map(ldif, CHANGES)):
+            assert added.by_ldap(text) == 0, added.admin.result
+            assert imported.by_import(text)["leftOut"] == []
+            assert objects(imported) == objects(added), text
+            added.assert_export_is_what_ldap_shows()
+        assert read(added.admin, f"uid=bob,ou=Lab,{SUFFIX}", "cn") == {"cn": ["bo"]}
+        assert added.by_import(added.exported(), "--update")["changed"] == 0
+
+
+def test_a_membership_keeps_its_expiry_where_only_its_login_is_found_again(serve):
+    with serve() as source, serve() as copy:
+        until = datetime(2099, 1, 1, tzinfo=UTC)
+        source.client.add("/Groups/devs", "member", with_meta("/People/Lee, Ada", expiry=until))
+        source.ud("export", source.file, "--base", "/Groups/devs")
+        copy.client.move("/People/Lee, Ada", name="Ada")
+        copy.by_import(source.file.read_text(), "--new-ids")
+        members = dict(contents(copy.client)["/Groups/devs"][2]["member"])
+        assert members["/People/Ada"] == {"expiry": ["2099-01-01T00:00:00Z"]}
+        assert list(entries(copy.admin, "(memberUid=ada)", base=DEVS)) == [DEVS]
+
+
+def test_an_alias_that_the_view_has_taken_is_not_used_in_an_export(serve):
+    with serve() as faces:
+        catalog = catalog_of(Schema())
+        taken = [
+            names[0]
+            for field, names in catalog.ldap_names.items()
+            if field.operational and not isinstance(field, EmptyField)
+        ]
+        assert "name" in taken and AttributeNames(()).meanings("name") == ()
+        faces.client.define_attribute("Acme-label", "user", aliases=taken)
+        faces.client.set("/People/Kit Marsh", "Acme-label", "blue")
+        assert "Acme-label: blue\n" in faces.exported()
+        faces.assert_export_is_what_ldap_shows()
