@@ -16,7 +16,7 @@ from ud_proto.mapping.account_states import ACCOUNT_STATES
 from ud_proto.mapping.ldif import LdifValue
 from ud_proto.mapping.membership import BY_LOGIN
 from ud_proto.mapping.standard_attributes import usual_spelling
-from ud_proto.mapping.values import from_ldap, read_text
+from ud_proto.mapping.values import FROM_LDAP, read_text
 from ud_proto.schema.matching import ldap_syntax
 from ud_proto.syntax import MAX_VALUE_BYTES
 
@@ -191,10 +191,8 @@ class Converter:
         if syntax == "reference":
             kind = Login if description == BY_LOGIN.lower() else str
             return Rule(name, lambda value: kind(_text(value)))
-        respell = _RESPELLINGS.get(syntax, str)
-        return Rule(
-            name, lambda value: from_ldap(syntax, respell(_text(value))), syntax == "string"
-        )
+        respell, stored_form = _RESPELLINGS.get(syntax, str), FROM_LDAP[syntax]
+        return Rule(name, lambda value: stored_form(respell(_text(value))), syntax == "string")
 
     def _facet_id(self, value: LdifValue) -> str:
         for facet in self._catalogue.schema.facets:
@@ -218,7 +216,7 @@ def _text(value: LdifValue) -> str:
 
 
 def _base64(value: LdifValue) -> str:
-    text = from_ldap("binary", value if isinstance(value, str) else read_text(value))
+    text = FROM_LDAP["binary"](value if isinstance(value, str) else read_text(value))
     if len(text) > MAX_VALUE_BYTES:
         raise ValueError("the value is over 1 MiB as base64; --skip leaves an attribute out")
     return text

@@ -1,7 +1,6 @@
 """The values that each entry should end with, given its record, its changes and what it holds."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import filterfalse
 from typing import TypeVar
 
 from attrs import define
@@ -126,8 +125,10 @@ class DesiredStateBuilder:
     def _resolved(
         self, desired: DesiredEntry, name: str, texts: list[str], removing: bool = False
     ) -> Iterator[Link]:
-        for text in filterfalse(is_placeholder, texts):
-            link = self._links.find(text)
+        for text in texts:
+            link = self._links.find(text) if text else None
+            if link is None and is_placeholder(text):
+                continue
             if link is None or (not removing and self._links.is_deleted(link)):
                 reason = f"{name} {text}: no one entry or object is named so"
                 self._findings.left_out.append(desired.entry.finding(reason))

@@ -20,7 +20,7 @@ from ud_client.transfer.placement import class_of
 from ud_client.transfer.snapshot import Snapshot, is_within, parent_path
 from ud_proto.api.converters import encode, to_json_value
 from ud_proto.api.payloads import ObjectPayload, SearchHit
-from ud_proto.mapping.ldif import LdifValue, write_entry
+from ud_proto.mapping.ldif import write_entry
 from ud_proto.mapping.membership import BY_LOGIN, MIRRORS
 from ud_proto.mapping.names import not_among
 from ud_proto.mapping.shape import (
@@ -31,7 +31,7 @@ from ud_proto.mapping.shape import (
 )
 from ud_proto.mapping.standard_attributes import NAMING_TYPES
 from ud_proto.mapping.standard_classes import ldap_name
-from ud_proto.mapping.values import TO_LDAP, to_bytes
+from ud_proto.mapping.values import TO_LDAP
 from ud_proto.naming import Rdn, parse_dn
 from ud_proto.naming.ldap_dns import spell_dn
 from ud_proto.schema.matching import ldap_syntax, rule_of
@@ -110,10 +110,7 @@ class Export:
     def write_ldif(self, file: TextIO) -> None:
         carried = carry(self._snapshot) if self.carries_schema else None
         for found in self.objects:
-            attributes: dict[str, list[LdifValue]] = {
-                description: [text if text.isascii() else to_bytes(text) for text in texts]
-                for description, texts in self._ldap_entry(found).items()
-            }
+            attributes = self._ldap_entry(found)
             attributes["entryUUID"] = [found.id]
             if carried:
                 attributes[SCHEMA_TYPE], carried = [encode(carried).decode()], None

@@ -11,7 +11,7 @@ from typing import TypeVar
 from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.links import Link, Links
 from ud_proto.errors import SyntaxViolation
-from ud_proto.mapping.values import TO_LDAP, from_ldap
+from ud_proto.mapping.values import FROM_LDAP, TO_LDAP
 from ud_proto.schema.matching import ldap_syntax
 
 V = TypeVar("V", bound=Link)
@@ -58,5 +58,5 @@ class SharedValues:
         syntax, other_syntax = (ldap_syntax(self._definitions[one]) for one in (name, other))
         if syntax != other_syntax and "reference" not in (syntax, other_syntax):
             with suppress(SyntaxViolation):
-                return from_ldap(syntax, TO_LDAP.get(other_syntax, str)(text))
+                return FROM_LDAP[syntax](TO_LDAP.get(other_syntax, str)(text))
         return text

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Final, NamedTuple
 
-from ud_proto.mapping.values import from_ldap
+from ud_proto.mapping.values import FROM_LDAP
 from ud_proto.schema.standard import ACCOUNT_EXPIRES, DISABLED
 from ud_proto.syntax import format_timestamp
 
@@ -54,9 +54,7 @@ _STATES: Final = (
         str(_NORMAL_ACCOUNT),
     ),
     AccountState("accountExpires", ACCOUNT_EXPIRES, _file_time, "integer"),
-    AccountState(
-        "pwdEndTime", ACCOUNT_EXPIRES, lambda text: from_ldap("timestamp", text), "timestamp"
-    ),
+    AccountState("pwdEndTime", ACCOUNT_EXPIRES, FROM_LDAP["timestamp"], "timestamp"),
 )
 ACCOUNT_STATES: Final = {state.name.lower(): state for state in _STATES}
 # The ways in which applications' filters leave out disabled accounts. That matters where they

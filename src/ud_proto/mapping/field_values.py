@@ -7,7 +7,7 @@ from ud_proto.errors import InvalidName, SyntaxViolation
 from ud_proto.mapping.logins import only_user
 from ud_proto.mapping.membership import is_placeholder, without_unique_identifier
 from ud_proto.mapping.results import LdapError, Result
-from ud_proto.mapping.values import TO_LDAP, from_ldap, read_text, to_bytes
+from ud_proto.mapping.values import FROM_LDAP, TO_LDAP, read_text, to_bytes
 from ud_proto.search.fields import Field, StoredField
 from ud_proto.search.membership_fields import MemberUidField
 from ud_proto.search.read_view import ReadView, Subject
@@ -59,7 +59,7 @@ def stored_form(view: ReadView, field: Field, value: bytes) -> str | None:
         elif field.syntax == "reference":
             referent = view.referent(text) or view.referent(without_unique_identifier(text))
         else:
-            return from_ldap(field.syntax, text)
+            return FROM_LDAP[field.syntax](text)
     except (SyntaxViolation, InvalidName) as error:
         raise LdapError(Result.INVALID_ATTRIBUTE_SYNTAX, f"{field.name}: {error}") from None
     return referent.id if referent else None

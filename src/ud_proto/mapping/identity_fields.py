@@ -102,11 +102,12 @@ class NamingField(NameField):
     def values(self, subject: Subject, view: ReadView) -> Sequence[str]:
         entry = subject.entry
         stored = subject.values.get(self.definition.id, ()) if self.definition else ()
-        addresses, class_ = view.addresses, view.store.schema.classes.get(entry.class_id)
+        rdn_type = view.rdn_type(subject)
+        if stored and rdn_type.lower() != self.name:  # spares most reads the look-ups below
+            return stored
+        class_ = view.store.schema.classes.get(entry.class_id)
         needs_cn = class_ is not None and class_.name in ALWAYS_WITH_CN
-        return shown_naming(
-            self.name, stored, view.rdn_type(subject), addresses.name(entry), needs_cn
-        )
+        return shown_naming(self.name, stored, rdn_type, view.addresses.name(entry), needs_cn)
 
     def to_store(self, class_: str, rdn: Rdn, shown: Sequence[str]) -> list[str]:
         return naming_to_store(self.name, shown, rdn.type, rdn.value, class_ in ALWAYS_WITH_CN)

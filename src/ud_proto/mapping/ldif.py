@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from attrs import define, field
 
+from ud_proto.mapping.values import to_bytes
+
 # Bytes only where a value is not UTF-8 text.
 LdifValue = str | bytes
 
@@ -264,7 +266,7 @@ def _line(name: str, value: LdifValue) -> str:
     if isinstance(value, str) and _SAFE_STRING.fullmatch(value):
         line = f"{name}: {value}" if value else f"{name}:"
     else:
-        octets = value.encode() if isinstance(value, str) else value
+        octets = to_bytes(value) if isinstance(value, str) else value
         line = f"{name}:: {b64encode(octets).decode()}"
     if len(line) <= _LINE_WIDTH:
         return line

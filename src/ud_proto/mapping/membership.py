@@ -18,4 +18,4 @@ def is_placeholder(dn: str) -> bool:
 
 def without_unique_identifier(dn: str) -> str:
     """A bit string may follow the DN in a ``uniqueMember`` (RFC 4517 §3.3.21)."""
-    return _UNIQUE_IDENTIFIER.sub("", dn)
+    return _UNIQUE_IDENTIFIER.sub("", dn) if dn.endswith("B") else dn

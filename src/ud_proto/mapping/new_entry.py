@@ -30,18 +30,23 @@ def new_entry(
 ) -> tuple[ClassDef, dict[str, list[Value]]]:
     schema = view.store.schema
     catalog = catalog_of(schema)
-    meant = [(writable_fields(catalog, name), values) for name, values in attributes]
-    classes = class_names(
-        [value for fields, values in meant if isinstance(fields[0], ClassField) for value in values]
-    )
+    meant: list[tuple[Sequence[Field], Sequence[bytes]]] = []
+    listed: list[bytes] = []
+    for name, values in attributes:
+        fields = writable_fields(catalog, name)
+        if type(fields[0]) is ClassField:
+            listed += values
+        else:
+            meant.append((fields, values))
+    classes = class_names(listed)
     class_ = _class_of(schema, classes)
     given: dict[Field, list[str]] = {}
     for fields, values in meant:
-        if not isinstance(field := target_field(fields, class_.surface), ClassField):
-            texts = stored_forms(view, field, values)
-            if isinstance(fields[0], NamingField):
-                texts = fields[0].to_store(class_.name, rdn, texts)
-            given.setdefault(field, []).extend(texts)
+        field = target_field(fields, class_.surface)
+        texts = stored_forms(view, field, values)
+        if type(fields[0]) is NamingField:
+            texts = fields[0].to_store(class_.name, rdn, texts)
+        given.setdefault(field, []).extend(texts)
     # The RDN's value belongs to the entry, listed or not (RFC 4511 §4.7).
     fields = catalog.meanings(rdn.type)
     if fields and isinstance(fields[0], StoredField):

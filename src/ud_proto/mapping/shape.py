@@ -5,6 +5,7 @@ object's values by wire name.
 """
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Final, NamedTuple
 
 from ud_proto.mapping.standard_attributes import NAMING_TYPES
@@ -42,8 +43,12 @@ def rdn_type_of(values: Values, class_prefix: str | None) -> str:
 
 def rdn_type_to_store(rdn_type: str, class_prefix: str | None) -> dict[str, list[str]]:
     """In its own case, since applications compare DNs as text. No value shows the prefix."""
-    typed = is_keystring(rdn_type) and rdn_type != class_prefix and rdn_type.lower() != UNTYPED
-    return {RDN_TYPE: [rdn_type] if typed else []}
+    return {RDN_TYPE: [rdn_type] if rdn_type != class_prefix and _is_type(rdn_type) else []}
+
+
+@lru_cache(maxsize=64)
+def _is_type(text: str) -> bool:
+    return is_keystring(text) and text.lower() != UNTYPED
 
 
 def classes_of(class_: str, values: Values) -> tuple[str, ...]:
@@ -91,7 +96,7 @@ def trim_shape(
         marked = marks(class_, {**held, **values} if held else values)
         if stored := classes_to_store(class_, classes, marked):
             values[OBJECT_CLASS] = stored
-    if names := values.get(COMMON_NAME):
+    if name in (names := values.get(COMMON_NAME, ())):
         values[COMMON_NAME] = naming_to_store("cn", names, rdn_type, name, class_ in ALWAYS_WITH_CN)
         if not values[COMMON_NAME]:
             del values[COMMON_NAME]

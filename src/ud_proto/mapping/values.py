@@ -37,12 +37,15 @@ TO_LDAP: Final[dict[str, Callable[[str], str]]] = {
 }
 
 
-def from_ldap(syntax: str, text: str) -> str:
-    """The stored form. Raises ``SyntaxViolation``."""
-    if syntax == "binary":
-        return b64encode(to_bytes(text)).decode()
-    if syntax == "timestamp":
-        if text[:10].isdecimal():
-            return from_generalized_time(text)
-        text = _BARE_OFFSET.sub(r"\1:\2", text)
-    return SYNTAXES[syntax](text)
+def _timestamp(text: str) -> str:
+    if text[:10].isdecimal():
+        return from_generalized_time(text)
+    return SYNTAXES["timestamp"](_BARE_OFFSET.sub(r"\1:\2", text))
+
+
+# By syntax, the reverse. Each raises ``SyntaxViolation``.
+FROM_LDAP: Final[dict[str, Callable[[str], str]]] = {
+    **SYNTAXES,
+    "timestamp": _timestamp,
+    "binary": lambda text: b64encode(to_bytes(text)).decode(),
+}
