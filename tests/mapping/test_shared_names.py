@@ -14,6 +14,7 @@ KIT_PATH, ADA_PATH = "/People/Kit Marsh", "/People/Lee, Ada"
 _TEXT = {"multi": True, "caseless": True}
 ROWS = (
     Attribute("Std-mobile", aliases=("mobile",), **_TEXT),
+    Attribute("Std-roomNumber", aliases=("roomNumber",), **_TEXT),
     Attribute("Std-ou", aliases=("ou",), **_TEXT),
     Attribute("Std-shadowMax", "integer", aliases=("shadowMax",)),
     Attribute("Std-seeAlso", "reference", multi=True, aliases=("seeAlso",)),
@@ -37,6 +38,7 @@ def upgraded(serve, monkeypatch):
     monkeypatch.setattr(throwaway, "MemoryFolder", lambda: folder)
     with serve() as old:
         old.client.define_attribute("Acme-mobile", "user", multi_valued=True, aliases="mobile")
+        old.client.define_attribute("Acme-room", "user", aliases=["office", "roomNumber"])
         old.client.set(KIT_PATH, "Acme-mobile", ["1", "both"])
         lines = ("shadowMax: 90", "seeAlso: cn=gone", "host: a", "badge: 7")
         old.by_import(
@@ -154,6 +156,16 @@ def test_a_shared_name_is_guarded_as_its_built_in_is(upgraded):
     # Nothing could keep the domain's own values unique, so that name is not shared.
     assert not entries(upgraded.admin, "(badge=7)")
     assert read(upgraded.admin, KIT, "*")["Imported-badge"] == ["7"]
+
+
+def test_an_attribute_keeps_its_usual_name_when_another_of_its_names_is_shared(upgraded):
+    upgraded.client.define_attribute("Acme-town", "user", aliases=["city", "l"])
+    upgraded.client.set(ADA_PATH, "Acme-room", "4")
+    upgraded.client.set(ADA_PATH, "Std-roomNumber", "5")
+    upgraded.client.set(ADA_PATH, "Acme-town", "Oslo")
+    assert read(upgraded.admin, ADA, "*")["office"] == ["4"]
+    assert read(upgraded.admin, ADA, "roomNumber") == {"roomNumber": ["4", "5"]}
+    upgraded.assert_export_is_what_ldap_shows()
 
 
 def test_an_alias_never_takes_over_the_login(serve):

@@ -7,7 +7,6 @@ from ud_proto.mapping.computed_fields import COMPUTED_FIELDS
 from ud_proto.mapping.identity_fields import ClassField, NameField, NamingField, SelfField
 from ud_proto.mapping.names import AttributeNames, normalised
 from ud_proto.mapping.standard_attributes import NAMING_TYPES, STANDARD_ATTRIBUTES, is_ldap_name
-from ud_proto.mapping.standard_classes import ldap_name
 from ud_proto.schema.matching import BINARY, CASELESS, RULE_OF_SYNTAX
 from ud_proto.schema.model import AttributeDef, Schema
 from ud_proto.search.fields import EmptyField, Field, LinkField, StoredField
@@ -94,11 +93,19 @@ class Catalog:
                 self._list(name, field)
 
     def _claim_aliases(self, names: AttributeNames) -> None:
-        for field in self.stored.values():
+        own_names = {
+            field: names.names_of(field.definition)
+            for field in self.stored.values()
+            if field.definition
+        }
+        for field, listed in own_names.items():
             assert field.definition is not None
-            for name in (*field.definition.aliases, ldap_name(field.name)):
+            for name in (*listed, *field.definition.aliases):  # JSON takes any alias
                 if field.definition in (meanings := names.meanings(name)):
                     self._claim_stored(name, meanings)
+        # The other attribute of a shared name may have listed that name first.
+        for field, listed in own_names.items():
+            self.ldap_names.get(field, []).sort(key=listed[:1].__contains__, reverse=True)
 
     def _claim_standard_names(self, stored: AttributeNames) -> None:
         for standard in STANDARD_ATTRIBUTES:

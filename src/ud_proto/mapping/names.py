@@ -6,7 +6,7 @@ from typing import Final
 from ud_proto.mapping.account_states import SHOWN_STATES
 from ud_proto.mapping.membership import MIRRORS
 from ud_proto.mapping.shape import SHAPE_BY_LDAP_NAME
-from ud_proto.mapping.standard_attributes import is_ldap_name, spellings
+from ud_proto.mapping.standard_attributes import NAMING_TYPES, is_ldap_name, spellings
 from ud_proto.mapping.standard_classes import ldap_name
 from ud_proto.schema.model import AttributeDef
 from ud_proto.schema.shared_names import is_built_in, may_share, takes_writes
@@ -75,8 +75,12 @@ class AttributeNames:
     def names_of(self, definition: AttributeDef) -> list[str]:
         """Those that mean it and are legal in LDAP, the usual one first."""
         shaping = [name for name, held in SHAPE_BY_LDAP_NAME.items() if held == definition.name]
-        names = (*shaping, *definition.aliases, ldap_name(definition.name))
+        aliases = sorted(definition.aliases, key=lambda alias: not self._names_entries(alias))
+        names = (*shaping, *aliases, ldap_name(definition.name))
         return [name for name in names if is_ldap_name(name) and definition in self.meanings(name)]
+
+    def _names_entries(self, alias: str) -> bool:
+        return alias.lower() in NAMING_TYPES and self.shows_names(alias)
 
     def shows_names(self, naming_type: str) -> bool:
         """Whether ``ou`` or the like can show an entry's name among its values."""
