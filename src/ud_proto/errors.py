@@ -1,6 +1,6 @@
 """One exception class for each error code, raised alike by the core and the client."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 
 class DirectoryError(Exception):
@@ -8,6 +8,27 @@ class DirectoryError(Exception):
 
     code: ClassVar[str] = "internal-error"
     status: ClassVar[int] = 500
+
+
+class RecordsError(Exception):
+    """A refusal by the records API, whose contract has a status and a message but no code.
+
+    ``details`` are the members that go beside ``error`` and ``statusCode``.
+    """
+
+    retry_after_s: ClassVar[int] = 60  # of a 429: the window in which requests are counted
+
+    def __init__(self, status: int, message: str, details: dict[str, Any] | None = None) -> None:
+        super().__init__(status, message, details)
+        self.status = status
+        self.message = message
+        self.details = details or {}
+
+    def __str__(self) -> str:
+        return self.message
+
+    def payload(self) -> dict[str, Any]:
+        return {"error": self.message, "statusCode": self.status, **self.details}
 
 
 class BadRequest(DirectoryError):

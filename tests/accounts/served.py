@@ -20,8 +20,9 @@ async def _serving():
     folder = MemoryFolder()
     new_domain(folder)
     daemon = Daemon(folder, boot(folder), ADMIN_TOKEN)
-    async with serving(daemon, Settings(listen=Address("127.0.0.1", 0))) as url:
-        yield url, list(daemon.api.router.routes.values())
+    settings = Settings(listen=Address("127.0.0.1", 0), records_anonymous_rate=0)
+    async with serving(daemon, settings) as url:
+        yield url, daemon.api.router.every_route()
 
 
 @contextmanager

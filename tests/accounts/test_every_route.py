@@ -7,6 +7,7 @@ from itertools import count
 import pytest
 
 from tests.accounts.company import ADMIN_TOKEN, OU
+from tests.accounts.records_requests import RecordsRequests
 from tests.accounts.served import served
 from ud_client import Client
 from ud_proto.api.http import Response
@@ -21,7 +22,7 @@ MONITORS = ROOT_ADMINS | {"root admin's read key", "root admin's write key"}
 WRITERS = ROOT_ADMINS | {"writer", "admin", "root admin's write key"}
 RESETTERS = WRITERS | {"resetter"}
 READERS = RESETTERS | {"reader", "root admin's read key"}
-USERS = READERS | {"no grant", "admin elsewhere"}
+USERS = READERS | {"no grant", "admin elsewhere", "organisation's member"}
 EVERYONE = USERS | RECORDS_ONLY | STRANGERS
 
 OBJECT = "/api/objects/{id}"
@@ -60,6 +61,31 @@ ALLOWED = {
     "POST /api/batch": WRITERS,
 }
 
+# The collection is private, and its organisation is not the one that holds a key.
+PUBLISHERS = {"admin token", "admin", "organisation's member"}
+STEWARDS = ROOT_ADMINS | {"root admin's write key"}
+BAD_TOKENS = STRANGERS - {"anonymous"}
+COLLECTION = "/api/collections/{owner}/{slug}"
+# Who gets through the records routes. Any other is for those who publish to the collection.
+RECORDS_ALLOWED = {
+    **dict.fromkeys(
+        (
+            "POST /api/records/batch",
+            "GET /api/schemas",
+            "GET /api/collections",
+            "GET /api/accounts/{owner}/collections",
+            "GET /api/blobs/{id}/{hash}",
+        ),
+        EVERYONE - BAD_TOKENS,
+    ),
+    "GET /api/accounts/me": USERS,
+    "GET /api/admin/denylist": STEWARDS,
+    "POST /api/admin/denylist": STEWARDS,
+    "DELETE /api/admin/denylist/{hash}": STEWARDS,
+    "DELETE /api/schemas/{hash}/labels/{label*}": STEWARDS,
+    f"DELETE {COLLECTION}": PUBLISHERS - {"organisation's member"},
+}
+
 
 class Walk:
     def __init__(self, admin, routes):
@@ -84,6 +110,9 @@ class Walk:
         revoked = admin.create_key(boss, "admin")
         admin.revoke_key(boss, revoked.id)
         self.tokens["revoked key"] = revoked.key
+        member = self.user("organisation's member")
+        admin.create("/Sales", "press", "group", {"Std-handle": "press", "member": member})
+        self.records = RecordsRequests(admin.url, ADMIN_TOKEN, "press")
 
     def user(self, kind):
         user = self.admin.create("/People", kind, "user", {"Std-uid": kind})
@@ -120,6 +149,9 @@ class Walk:
     def check(self, route):
         label = f"{route.method} {route.path}"
         assert route.access is not None, f"{label} has no access rule"
+        if route.access is Access.RECORDS:
+            self.check_records(route, label)
+            return
         assert (label in ALLOWED) == (route.access is not Access.ROOT_ADMIN), f"list {label} here"
         for kind, token in self.tokens.items():
             target, body = self.request(route)
@@ -136,6 +168,29 @@ class Walk:
             else:
                 assert status not in (401, 403, 500), said
 
+    def check_records(self, route, label):
+        records, allowed = self.records, RECORDS_ALLOWED.get(label, PUBLISHERS)
+        refused = [kind for kind in self.tokens if kind not in allowed]
+        target, body = records.request(route.method, route.path)
+        before = records.state()
+        for kind in refused:
+            answer = records.api.ask(
+                route.method, target.removeprefix("/api/"), body, self.tokens[kind]
+            )
+            expected = (401,) if kind in BAD_TOKENS else (401, 403, 404)
+            assert answer.refusal[0] in expected, f"{label} gave {kind} {answer.status}"
+        assert records.state() == before, label
+        for kind in sorted(allowed):
+            target, body = records.request(route.method, route.path, self.tokens[kind])
+            answer = records.api.ask(
+                route.method, target.removeprefix("/api/"), body, self.tokens[kind]
+            )
+            statuses = route.status, *route.other_statuses
+            assert answer.status in statuses, f"{label} gave {kind} {answer.status}"
+            if kind not in PUBLISHERS:
+                assert b"kept" not in answer.body and b"Note" not in answer.body, (label, kind)
+        records.abandon_sessions()
+
 
 @pytest.fixture(scope="module")
 def walk():
@@ -145,7 +200,7 @@ def walk():
 
 def test_every_route_admits_those_whom_it_should_and_nobody_else(walk):
     assert set(walk.tokens) == EVERYONE
-    assert set(ALLOWED) <= {f"{route.method} {route.path}" for route in walk.routes}
+    assert {*ALLOWED, *RECORDS_ALLOWED} <= {f"{route.method} {route.path}" for route in walk.routes}
     for route in sorted(walk.routes, key=lambda route: route.path == "/api/logout"):
         walk.check(route)
 

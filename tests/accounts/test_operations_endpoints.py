@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import requests
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
@@ -10,8 +11,11 @@ from prometheus_client.parser import text_string_to_metric_families
 from schemathesis.specs.openapi import checks
 
 from tests.accounts.company import ADMIN_TOKEN, OU, outcome
+from tests.accounts.records_requests import RecordsRequests
 from tests.accounts.served import served
 from ud_proto.api.http import Request
+from ud_proto.api.records import PREFIXES
+from ud_proto.api.routing import path_variables
 from ud_proto.directory.node import empty_store
 
 CHECKS = (
@@ -21,6 +25,28 @@ CHECKS = (
 )
 
 
+def ask_records_rightly(admin, operations):
+    """Generated requests never find a collection, so each route is also sent one that does."""
+    admin.create("/", "press", "group", {"Std-handle": "press"})
+    records, succeeded = RecordsRequests(admin.url, ADMIN_TOKEN, "press"), set()
+    for operation in operations:
+        if operation.path.startswith(PREFIXES):
+            method = operation.method.upper()
+            target, body = records.request(method, operation.path, ADMIN_TOKEN)
+            response = requests.request(
+                method,
+                admin.url + target,
+                data=json.dumps(body) if isinstance(body, dict) else body,
+                headers={"Authorization": f"Bearer {ADMIN_TOKEN}"},
+                allow_redirects=False,
+            )
+            assert response.ok, operation.label
+            variables = dict.fromkeys(path_variables(operation.path), "x")
+            operation.Case(path_parameters=variables).validate_response(response, checks=CHECKS)
+            succeeded.add(operation.label)
+    return succeeded
+
+
 def test_the_daemon_answers_as_its_document_says():
     with served() as (admin, routes):
         document = json.loads(admin.request("GET", "/api/openapi.json").body)
@@ -28,7 +54,7 @@ def test_the_daemon_answers_as_its_document_says():
         schema.validate()
         operations = [found.ok() for found in schema.get_all_operations()]
         assert len(operations) == len(routes)
-        succeeded = set()
+        succeeded = ask_records_rightly(admin, operations)
         for number, operation in enumerate(operations):
             assert operation.definition.raw["summary"], operation.label
             unit = admin.create("/", f"unit{number}", OU)
@@ -58,7 +84,10 @@ def test_the_daemon_answers_as_its_document_says():
             probe()
         reads = {operation.label for operation in operations if operation.label.startswith("GET")}
         assert len(reads - succeeded) <= 3, reads - succeeded
-        assert len(succeeded - reads) >= 8
+        assert (
+            len([label for label in succeeded - reads if not label.split()[1].startswith(PREFIXES)])
+            >= 8
+        )
 
 
 def probe(c, target):

@@ -18,7 +18,7 @@ def shared_store():
 def running_service(request, tmp_path_factory):
     urls = request.getfixturevalue("shared_store")() if request.param == "shared" else (None, None)
     folder = tmp_path_factory.mktemp("node") / "records"
-    with service(RecordsSettings(folder, *urls, anonymous_budget=0, caller_budget=0)) as api:
+    with service(RecordsSettings(folder, *urls)) as api:
         yield api
 
 

@@ -8,11 +8,16 @@ from urllib.parse import urlsplit
 from attrs import define, evolve
 
 from tests.server.serving import serving
-from ud_proto.records import Access, Caller, Organisation, parse_record, sha256_hex
+from ud_proto.api.records.serving import RecordsApi, RecordsOptions
+from ud_proto.records import Organisation, RecordsAccess, RecordsCaller, parse_record, sha256_hex
 from ud_proto.records.visibility import ADMIN_TOKEN, ANONYMOUS
+from ud_server.daemon import Daemon
+from ud_server.domain import new_domain
 from ud_server.records.gateway import Gateway
 from ud_server.records.store import tables
-from ud_server.records.store.store import Store
+from ud_server.records.store.sql_store import SqlRecordsStore
+from ud_server.storage.boot import boot
+from ud_server.storage.memory import MemoryFolder
 
 ACME = Organisation("00000000-0000-4000-8000-00000000000a", "acme", "Acme")
 RIVAL = Organisation("00000000-0000-4000-8000-00000000000b", "rival", "Rival")
@@ -25,20 +30,20 @@ class Cast:
     """A caller's token is its name."""
 
     def __init__(self):
-        owner = Caller("owner", Access.ADMIN, IN_ACME, IN_ACME)
+        owner = RecordsCaller("owner", RecordsAccess.ADMIN, IN_ACME, IN_ACME)
         self.callers = {
             None: ANONYMOUS,
             "admin": ADMIN_TOKEN,
             "owner": owner,
-            "reader": evolve(owner, scope=Access.READ),
-            "writer": evolve(owner, scope=Access.WRITE),
-            "member": Caller("member", Access.ADMIN, IN_ACME),
-            "rival": Caller("rival", Access.ADMIN, IN_RIVAL, IN_RIVAL),
-            "steward": Caller("steward", Access.ADMIN, steward=True),
+            "reader": evolve(owner, scope=RecordsAccess.READ),
+            "writer": evolve(owner, scope=RecordsAccess.WRITE),
+            "member": RecordsCaller("member", RecordsAccess.ADMIN, IN_ACME),
+            "rival": RecordsCaller("rival", RecordsAccess.ADMIN, IN_RIVAL, IN_RIVAL),
+            "steward": RecordsCaller("steward", RecordsAccess.ADMIN, steward=True),
             "acme-key": evolve(owner, id=ACME.id, held_by_organisation=True),
         }
 
-    def identify(self, token, in_url):
+    def identify(self, accounts, token, in_url, now):
         return self.callers.get(token)
 
     def by_handle(self, handle):
@@ -164,7 +169,7 @@ class Service(Api):
     def __init__(self, settings):
         self.now_us = START_US
         self.cast = Cast()
-        self.store = Store(settings, lambda: self.now_us)
+        self.store = SqlRecordsStore(settings, lambda: self.now_us)
         self.writer = "admin"
 
     def commit(self, session):
@@ -180,8 +185,14 @@ class Service(Api):
 
 
 @contextmanager
-def service(settings):
-    api = Service(settings)
-    with closing(api.store), serving(Gateway(settings, api.store, api.cast, api.cast)) as address:
+def service(settings, anonymous_budget=0, caller_budget=0):
+    api, folder = Service(settings), MemoryFolder()
+    new_domain(folder)
+    daemon = Daemon(folder, boot(folder), None)
+    gateway = Gateway(daemon.answer)
+    gateway.store = api.store
+    options = RecordsOptions(anonymous_budget, caller_budget)
+    RecordsApi(gateway, api.cast, options, api.cast.identify).add_to(daemon.api.router)
+    with closing(api.store), serving(gateway) as address:
         api.url = f"http://{address}"
         yield api

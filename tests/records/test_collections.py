@@ -4,6 +4,7 @@ from attrs import evolve
 
 from tests.records.harness import ANY, fetch, record, record_hash, service
 from ud_server.records.settings import RecordsSettings
+from ud_server.settings import ANONYMOUS_BUDGET
 
 
 def test_creating(api):
@@ -111,7 +112,7 @@ def test_tokens(api):
 
 
 def test_the_budget_is_spent_by_cost_and_renewed_each_minute(tmp_path):
-    with service(RecordsSettings(tmp_path / "records", caller_budget=3)) as api:
+    with service(RecordsSettings(tmp_path / "records"), ANONYMOUS_BUDGET, caller_budget=3) as api:
         for _ in range(11):
             assert api.get("records/x/provenance").status == 404
         assert [api.get("schemas").status for _ in range(6)] == [200] * 5 + [429]

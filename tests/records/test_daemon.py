@@ -4,12 +4,14 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
 
 import pytest
 
 import ud_server
 from tests.daemons import Udd, free_port, new_domain, udd
 from tests.records.harness import ANY, Api, fetch, record, reference
+from tests.server.serving import RawClient
 from ud_client import Client
 from ud_client.records import RecordsClient, pull_folder
 from ud_server.records.backup import check_embedded_store, copy_embedded_store
@@ -136,8 +138,45 @@ def test_a_wrong_store_stops_the_start_and_keeps_its_password(tmp_path):
     assert "hunter2" not in failed.stderr
 
 
-def test_a_daemon_starts_without_the_records_libraries():
-    script = "import sys, ud_server\nwith ud_server.ephemeral(): print(*sys.modules)"
+def test_a_daemon_starts_and_describes_its_routes_without_the_records_libraries():
+    script = """
+import sys, ud_client, ud_server
+with ud_server.ephemeral() as server, ud_client.Client(server.url, server.token) as client:
+    assert "ud_proto.records" not in sys.modules
+    assert b"/api/records/batch" in client.request("GET", "/api/openapi.json").body
+    print(*sys.modules)
+"""
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "ud_server.records.mount" in loaded
     assert not {"sqlalchemy", "jsonschema_rs", "obstore", "psycopg"} & set(loaded)
+
+
+def test_a_key_revoked_while_its_body_is_on_the_way_changes_nothing(directory):
+    client, api = directory
+    acme = organisation(client)
+    made, body = client.create_key(acme, "write"), b'{"slug": "late"}'
+    url = urlsplit(api.url)
+    with RawClient((url.hostname, url.port)) as raw:
+        head = (
+            f"POST /api/accounts/acme/collections HTTP/1.1\r\nhost: {url.netloc}\r\n"
+            f"authorization: Bearer {made.key}\r\ncontent-length: {len(body)}\r\n"
+            "expect: 100-continue\r\n\r\n"
+        )
+        assert raw.ask(head.encode())[0] == 100
+        client.revoke_key(acme, made.id)
+        assert raw.ask(body)[0] == 401
+    assert api.read("accounts/acme/collections", api.writer) == []
+
+
+def test_names_that_are_also_words_of_a_route_reach_their_own(directory):
+    client, api = directory
+    organisation(client)
+    c = api.create()
+    api.push(c, [record("history"), record("a/history")], schemas=NOTES)
+    for id_ in "history", "a/history":
+        assert api.read(f"{c}/records/Note/{id_}/history")["id"] == id_
+        assert api.read(f"{c}/versions/latest/records/Note/{id_}")["id"] == id_
+    assert api.get("records/batch/provenance").refusal == (404, "Record not found")
+    for method, path in ("PUT", "schemas"), ("GET", "schemas/"), ("GET", "collections//notes"):
+        assert api.ask(method, path).refusal == (404, "Not found")
+    assert api.get("schemas/%ff").refusal == (404, "Schema not found")

@@ -61,7 +61,7 @@ def test_first_finds_files_and_provenance_does_not(api):
 def test_long_histories_are_cut_short(api, monkeypatch):
     monkeypatch.setattr("ud_server.records.store.lookups.MAX_VERSIONS_PER_COLLECTION", 2)
     monkeypatch.setattr("ud_server.records.store.lookups.MAX_RUNS", 2)
-    monkeypatch.setattr("ud_server.records.store.changes.MAX_HISTORY_VERSIONS", 2)
+    monkeypatch.setattr("ud_proto.records.differences.MAX_HISTORY_VERSIONS", 2)
     for slug in "one", "two", "three":
         c = api.create(f"acme/{slug}")
         for n in range(3):

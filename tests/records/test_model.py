@@ -11,7 +11,7 @@ from ud_server.records.settings import RecordsSettings
 
 
 def test_a_long_history_over_many_leaves(api, monkeypatch):
-    monkeypatch.setattr("ud_server.records.store.views._PAGE_ROWS", 700)
+    monkeypatch.setattr("ud_server.records.store.reads._PAGE_ROWS", 700)
     chance, c = random.Random(7), api.create()
     contents = [b"%d" % n for n in range(4)]
     for content in contents:

@@ -55,7 +55,7 @@ def root_by_the_book(entries, shape):
 
 
 shapes = st.builds(
-    trees.Shape, st.integers(1, 3), st.integers(1, 2), st.integers(2, 6), st.integers(2, 4)
+    trees.TreeShape, st.integers(1, 3), st.integers(1, 2), st.integers(2, 6), st.integers(2, 4)
 )
 ranges = st.tuples(st.integers(0, 120), st.integers(1, 90), st.integers(0, 2))
 

@@ -23,6 +23,7 @@ from ud_proto.directory.node import Node, WritesHeld
 from ud_proto.errors import (
     DirectoryError,
     Forbidden,
+    RecordsError,
     StorageFailed,
     TooLarge,
     Unauthorized,
@@ -99,7 +100,9 @@ class Api:
             rights = self._admit(route.access, token, now)
             if route.access is Access.PUBLIC and len(request.body) > MAX_ANONYMOUS_BODY_BYTES:
                 raise TooLarge(f"this route takes at most {MAX_ANONYMOUS_BODY_BYTES} bytes")
-            body = _read_body(request, route.request) if route.request else None
+            body = None
+            if route.request and route.access is not Access.RECORDS:
+                body = _read_body(request, route.request)
             call = Call(
                 self.node, self.accounts, request, arguments, query, body, token, now, rights
             )
@@ -125,7 +128,7 @@ class Api:
 
     def _admit(self, access: Access | None, token: str | None, now: Now) -> Rights:
         accounts = self.accounts
-        if access is Access.PUBLIC:
+        if access is Access.PUBLIC or access is Access.RECORDS:
             return accounts.rights(ANONYMOUS, now)
         if token is None and not accounts.is_open:
             raise Unauthorized("send a token as 'Authorization: Bearer <token>'")
@@ -207,7 +210,7 @@ class Api:
 
     def _describe(self, call: Call) -> Response:
         """This document."""
-        return json_reply(openapi_document(self.router.routes.values()))
+        return json_reply(openapi_document(self.router.every_route()))
 
 
 def _owner(call: Call) -> Owner:
@@ -219,8 +222,12 @@ def bearer_token(request: Request) -> str | None:
     return token.strip() if scheme.lower() == "bearer" else None
 
 
-def error_response(error: DirectoryError) -> Response:
+def error_response(error: DirectoryError | RecordsError) -> Response:
     headers = [JSON_TYPE]
+    if isinstance(error, RecordsError):
+        if error.status == 429:
+            headers.append(("retry-after", str(error.retry_after_s)))
+        return Response(error.status, headers, encode(error.payload()))
     if isinstance(error, Unauthorized):
         headers.append(("www-authenticate", "Bearer"))
     elif isinstance(error, Throttled):

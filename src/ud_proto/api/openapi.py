@@ -6,14 +6,14 @@ from types import NoneType, UnionType
 from typing import Any, Final, Literal, Union, get_args, get_origin
 
 import attrs
+import msgspec
 
 from ud_proto.api.converters import camel_case
 from ud_proto.api.payloads import ErrorPayload
-from ud_proto.api.routing import Access, Route
+from ud_proto.api.routing import Access, Route, path_variables
 
 Json = dict[str, Any]
 
-_VARIABLE: Final = re.compile(r"\{(\w+)\*?\}")
 _SCALARS: Final = {str: "string", int: "integer", float: "number", bool: "boolean"}
 _MEDIA_TYPES: Final = {str: "text/plain", bytes: "*/*"}
 _CALLERS: Final = {
@@ -22,7 +22,17 @@ _CALLERS: Final = {
     Access.RIGHTS: "The caller's rights decide what this shows and allows.",
     Access.MONITOR: "This needs an admin of the root, by a key of any scope.",
     Access.ROOT_ADMIN: "This needs an admin of the root.",
+    Access.RECORDS: "The caller's organisations decide what this shows and allows.",
 }
+_COMPONENTS: Final = "#/components/schemas/{name}"
+
+
+@attrs.frozen
+class RecordsErrorPayload:
+    """A refusal by the records API. Some have further members, which tell of the cause."""
+
+    error: str
+    status_code: int
 
 
 def openapi_document(routes: Iterable[Route]) -> Json:
@@ -51,8 +61,12 @@ def _operation(route: Route, components: Json) -> Json:
 
     success: Json = {"204": {"description": "Done."}}
     if route.response is not None:
-        success = {str(route.status): {"description": "Done.", "content": content(route.response)}}
-    refusal = {"description": "A refusal, with its code.", "content": content(ErrorPayload)}
+        done = {"description": "Done.", "content": content(route.response)}
+        moved = {"description": "It is at the URL in `Location`."}
+        statuses = route.status, *route.other_statuses
+        success = {str(status): moved if status == 302 else done for status in statuses}
+    error = RecordsErrorPayload if route.access is Access.RECORDS else ErrorPayload
+    refusal = {"description": "A refusal, with its code.", "content": content(error)}
     operation = {
         "operationId": "_".join(re.findall(r"\w+", route.method.lower() + route.path)),
         "summary": (route.handler.__doc__ or "").partition("\n")[0],
@@ -60,7 +74,7 @@ def _operation(route: Route, components: Json) -> Json:
         "parameters": [
             *(
                 {"name": name, "in": "path", "required": True, "schema": {"type": "string"}}
-                for name in _VARIABLE.findall(route.path)
+                for name in path_variables(route.path)
             ),
             *(
                 {"name": name, "in": "query", "schema": _schema(kind, components, False)}
@@ -73,6 +87,8 @@ def _operation(route: Route, components: Json) -> Json:
         operation["requestBody"] = {"required": True, "content": content(route.request, True)}
     if route.access is Access.PUBLIC:
         operation["security"] = []
+    elif route.access is Access.RECORDS:
+        operation["security"] = [{}, {"bearer": []}]
     return operation
 
 
@@ -94,11 +110,15 @@ def _schema(annotation: Any, components: Json, closed: bool) -> Json:
         return {"type": "array", "items": inner[0]}
     if origin is dict:
         return {"type": "object", "additionalProperties": inner[1]}
+    if issubclass(annotation, msgspec.Struct):
+        (reference,), named = msgspec.json.schema_components([annotation], ref_template=_COMPONENTS)
+        components.update(named)
+        return reference
     name = annotation.__name__
     if name not in components:
         components[name] = {}  # a class may hold itself
         components[name] = _class_schema(annotation, components, closed)
-    return {"$ref": f"#/components/schemas/{name}"}
+    return {"$ref": _COMPONENTS.format(name=name)}
 
 
 def _class_schema(cls: type, components: Json, closed: bool) -> Json:

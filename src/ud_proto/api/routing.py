@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 from urllib.parse import unquote
 
 from attrs import Factory, define, field, frozen
@@ -25,14 +25,15 @@ class Access(Enum):
     RIGHTS = auto()  # any caller of the directory; ``call.rights`` decides the rest
     MONITOR = auto()  # an admin of the root, by a key of any scope
     ROOT_ADMIN = auto()
+    RECORDS = auto()  # anyone; the handler judges caller and body, by the records API's contract
 
 
 @frozen
 class Route:
-    """In ``path``, ``{name}`` takes one segment and a last ``{name*}`` takes all that are left.
+    """In ``path``, ``{name}`` takes one segment and ``{name*}`` takes one or more.
 
     ``request`` and ``response`` are the payload types; the handler finds the first, already
-    checked, in ``call.body``. ``query`` and ``status`` are for the OpenAPI document, whose
+    checked, in ``call.body``. ``query`` and the statuses are for the OpenAPI document, whose
     summary is the handler's docstring. A route with no ``access`` is for admins of the root.
     """
 
@@ -44,6 +45,12 @@ class Route:
     access: Access | None = field(default=None, kw_only=True)
     query: Mapping[str, Any] = field(factory=dict, kw_only=True)  # each parameter's type
     status: int = field(default=200, kw_only=True)  # of a success with a body
+    other_statuses: tuple[int, ...] = field(default=(), kw_only=True)  # of other successes
+
+
+def path_variables(path: str) -> list[str]:
+    """The names of a route's variables, in order."""
+    return [segment.strip("{*}") for segment in path.split("/") if segment.startswith("{")]
 
 
 class WrongMethod(MethodNotAllowed):
@@ -60,10 +67,33 @@ class _Branch:
     takes_rest: bool = False
 
 
+_NOWHERE: Final = _Branch()
+
+
 class Router:
     def __init__(self) -> None:
         self.routes: dict[tuple[str, str], Route] = {}
         self._top = _Branch()
+        self._fallbacks: dict[str, Route] = {}
+        self._deferred: list[Callable[[], object]] = []
+
+    def defer(self, add_routes: Callable[[], object]) -> None:
+        """Note routes that are slow to import. Their driver calls ``add_routes`` before use."""
+        self._deferred.append(add_routes)
+
+    def every_route(self) -> list[Route]:
+        """The deferred ones too."""
+        while self._deferred:
+            self._deferred.pop()()
+        return list(self.routes.values())
+
+    def add_fallback(self, route: Route) -> None:
+        """It takes every request at or under its path that no other route takes.
+
+        There, a variable may have the value of a literal beside it, and a literal may follow a
+        ``{name*}``.
+        """
+        self._fallbacks[route.path] = route
 
     def add(self, route: Route) -> None:
         """It replaces any route with the same method and path."""
@@ -85,20 +115,46 @@ class Router:
             if segment in branch.literal:
                 branch = branch.literal[segment]
             elif branch.variable is None:
-                raise NotFound(f"there is no route {path[:200]!r}")
+                branch = _NOWHERE
+                break
             elif (branch := branch.variable).takes_rest:
                 arguments.append("/".join(segments[index:]))
                 break
             else:
                 arguments.append(segment)
-        route = branch.routes.get("GET" if method == "HEAD" else method)
+        taken_as = "GET" if method == "HEAD" else method
+        route = branch.routes.get(taken_as)
         if route is None:
-            if not branch.routes:
+            if fallback := self._fallback(path):
+                route, arguments = _search(self._top, taken_as, segments) or (fallback, [])
+            elif branch.routes:
+                raise WrongMethod(method, branch.routes)
+            else:
                 raise NotFound(f"there is no route {path[:200]!r}")
-            raise WrongMethod(method, branch.routes)
         if "%" in path:
+            errors = "replace" if route.access is Access.RECORDS else "strict"
             try:
-                arguments = [unquote(argument, errors="strict") for argument in arguments]
+                arguments = [unquote(argument, errors=errors) for argument in arguments]
             except UnicodeDecodeError:
                 raise BadRequest("the path is not percent-encoded UTF-8") from None
         return route, arguments
+
+    def _fallback(self, path: str) -> Route | None:
+        under = (r for start, r in self._fallbacks.items() if f"{path}/".startswith(f"{start}/"))
+        return next(under, None)
+
+
+def _search(branch: _Branch, method: str, segments: list[str]) -> tuple[Route, list[str]] | None:
+    """Unlike the walk in ``find``, this goes back to a variable where a literal led nowhere."""
+    if not segments:
+        return (branch.routes[method], []) if method in branch.routes else None
+    literal, variable = branch.literal.get(segments[0]), branch.variable
+    if literal and (found := _search(literal, method, segments[1:])):
+        return found
+    if variable is None:
+        return None
+    # After a ``{name*}`` comes at most one literal.
+    for count in (len(segments), max(len(segments) - 1, 1)) if variable.takes_rest else (1,):
+        if found := _search(variable, method, segments[count:]):
+            return found[0], ["/".join(segments[:count]), *found[1]]
+    return None

@@ -8,17 +8,17 @@ from ud_proto.records.log import Signer, verify_log
 from ud_proto.records.packs import Pack
 from ud_proto.records.schemas import Schema
 from ud_proto.records.versions import AccessSet, next_semver, root_document, version_hash
-from ud_proto.records.visibility import Access, Caller, Organisation
+from ud_proto.records.visibility import Organisation, RecordsAccess, RecordsCaller
 
 __all__ = [
     "LIMITS",
-    "Access",
     "AccessSet",
-    "Caller",
     "InputError",
     "Organisation",
     "Pack",
     "Record",
+    "RecordsAccess",
+    "RecordsCaller",
     "RecordsError",
     "Schema",
     "SchemaError",

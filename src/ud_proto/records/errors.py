@@ -1,22 +1,8 @@
-"""Refusals in the records API's own shape, which is not the directory's."""
+"""What the records protocol raises."""
 
-from typing import Any
+from ud_proto.errors import RecordsError
 
-
-class RecordsError(Exception):
-    """A refusal. ``details`` are the members that go beside ``error`` and ``statusCode``."""
-
-    def __init__(self, status: int, message: str, details: dict[str, Any] | None = None) -> None:
-        super().__init__(status, message, details)
-        self.status = status
-        self.message = message
-        self.details = details or {}
-
-    def __str__(self) -> str:
-        return self.message
-
-    def payload(self) -> dict[str, Any]:
-        return {"error": self.message, "statusCode": self.status, **self.details}
+__all__ = ["InputError", "RecordsError", "SchemaError", "VerificationError"]
 
 
 class InputError(ValueError):

@@ -5,12 +5,12 @@ from attrs import define, field, frozen
 from ud_proto.records.errors import RecordsError
 
 _MIB = 1024 * 1024
-WINDOW_SECONDS = 60
+WINDOW_SECONDS = RecordsError.retry_after_s
 MAX_BATCH_HASHES = 100
 
 
 @frozen
-class Limits:
+class PushLimits:
     open_bytes: int = 8 * _MIB
     # Twice the largest record, since clients send a batch only once it has passed 8 MiB.
     batch_bytes: int = 16 * _MIB
@@ -20,7 +20,7 @@ class Limits:
     file_bytes: int = 32 * _MIB
 
 
-LIMITS = Limits()
+LIMITS = PushLimits()
 
 
 @define

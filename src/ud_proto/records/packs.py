@@ -72,12 +72,12 @@ class Pack:
                     data_text(text, id_, slug)
                     yield id_, private, text
 
-    def _verified_leaves(self, tree: trees.Summary) -> Iterator[tuple[str, list[trees.Entry]]]:
+    def _verified_leaves(self, tree: trees.Summary) -> Iterator[tuple[str, list[trees.TreeEntry]]]:
         if trees.build(self._ascending_entries(tree)) != tree:
             raise VerificationError(f"the tree {tree.root} is not the tree of its entries")
         return self._leaves(tree.root)
 
-    def _ascending_entries(self, tree: trees.Summary) -> Iterator[trees.Entry]:
+    def _ascending_entries(self, tree: trees.Summary) -> Iterator[trees.TreeEntry]:
         previous = ""
         for _, entries in self._leaves(tree.root):
             for entry in entries:
@@ -86,7 +86,7 @@ class Pack:
                 previous = entry[0]
                 yield entry
 
-    def _leaves(self, hash_: str | None) -> Iterator[tuple[str, list[trees.Entry]]]:
+    def _leaves(self, hash_: str | None) -> Iterator[tuple[str, list[trees.TreeEntry]]]:
         if hash_ is None:
             return
         node = _verified(NODE, hash_, _inflate(self._object(NODE, hash_), _MAX_NODE_BYTES))

@@ -16,17 +16,17 @@ MAX_MESSAGE_CHARS = 64 * 1024  # it is repeated in every page of the log and of 
 MAX_TYPES = 1000
 
 
-class _Files(msgspec.Struct):
+class FileDeclarations(msgspec.Struct):
     add: list[Any] | None = None
     remove: list[Any] | None = None
 
 
-class Opening(msgspec.Struct):
+class PushOpening(msgspec.Struct):
     base: str | None = None
     schemas: dict[str, Any] | None = None
     metadata: dict[str, Any] | msgspec.UnsetType | None = msgspec.UNSET
     metadata_patch: dict[str, Any] | None = None
-    files: _Files | None = None
+    files: FileDeclarations | None = None
     message: str | None = None
     app_id: str | None = None
     strip_unknown_fields: bool | None = None
@@ -38,7 +38,7 @@ class PlannedType(msgspec.Struct, array_like=True):
     private: bool
 
 
-class Plan(msgspec.Struct, array_like=True):
+class PushPlan(msgspec.Struct, array_like=True):
     types: dict[str, PlannedType]
     base_types: list[str]
     metadata: bytes
@@ -46,10 +46,14 @@ class Plan(msgspec.Struct, array_like=True):
     app_id: str | None
     strip_unknown_fields: bool
 
+    def deletable_types(self) -> set[str]:
+        """A push may delete records of a type that it drops."""
+        return {*self.types, *self.base_types}
+
 
 def plan_push(
     body: bytes, base_schemas: Mapping[str, bytes], base_metadata: bytes
-) -> tuple[str | None, Plan, dict[str, bool]]:
+) -> tuple[str | None, PushPlan, dict[str, bool]]:
     """The expected base, the plan, and whether each named file is to be declared or not."""
     opening = _parse(body)
     documents = opening.schemas
@@ -59,7 +63,7 @@ def plan_push(
         raise RecordsError(413, f"A collection may have at most {MAX_TYPES} types")
     if max(len(opening.message or ""), len(opening.app_id or "")) > MAX_MESSAGE_CHARS:
         raise RecordsError(413, f"A message may have at most {MAX_MESSAGE_CHARS} characters")
-    plan = Plan(
+    plan = PushPlan(
         {slug: _accept(slug, document) for slug, document in documents.items()},
         sorted(base_schemas),
         _metadata(opening, base_metadata),
@@ -67,7 +71,7 @@ def plan_push(
         opening.app_id,
         bool(opening.strip_unknown_fields),
     )
-    files = opening.files or _Files()
+    files = opening.files or FileDeclarations()
     declarations = {
         hash_: declared
         for declared, hashes in ((False, files.remove), (True, files.add))
@@ -77,9 +81,9 @@ def plan_push(
     return opening.base, plan, declarations
 
 
-def _parse(body: bytes) -> Opening:
+def _parse(body: bytes) -> PushOpening:
     try:
-        return msgspec.convert(parse_strictly(body.strip() or b"{}"), Opening)
+        return msgspec.convert(parse_strictly(body.strip() or b"{}"), PushOpening)
     except InputError as error:
         raise RecordsError(400 if error.code == "syntax" else 422, str(error)) from None
     except msgspec.ValidationError as error:
@@ -95,7 +99,7 @@ def _accept(slug: str, document: Any) -> PlannedType:
     return PlannedType(schema.hash, schema.text, schema.private)
 
 
-def _metadata(opening: Opening, base: bytes) -> bytes:
+def _metadata(opening: PushOpening, base: bytes) -> bytes:
     if opening.metadata is not msgspec.UNSET:
         metadata = opening.metadata
     elif opening.metadata_patch:

@@ -1,16 +1,20 @@
 """Which schemas are accepted, and which data they accept."""
 
 import math
+from functools import cache
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import jsonschema_rs
 import regress
 
 from ud_proto.records.canonical import canonical, sha256_hex, utf16_length
 from ud_proto.records.dialect import META_SCHEMA, as_draft7, subschemas
 from ud_proto.records.errors import SchemaError
 from ud_proto.records.formats import FORMATS
+
+# Imported on first use: a daemon checks schemas in child processes, and so never needs it itself.
+if TYPE_CHECKING:
+    import jsonschema_rs
 
 MAX_SCHEMA_BYTES = 256 * 1024
 MAX_PATTERN_UNITS = 256
@@ -20,16 +24,24 @@ MAX_ERROR_CHARS = 300  # messages quote the value, which may be megabytes long
 _MULTIPLE_TOLERANCE = 1.1920929e-7
 # Most patterns run in linear time; lookaround and backreferences get a bounded search.
 # The size leaves room for a counted Unicode class, such as \p{L}{1,1000}.
-_PATTERNS = jsonschema_rs.FancyRegexOptions(backtrack_limit=1_000_000, size_limit=64 * 1024 * 1024)
-_META = jsonschema_rs.Draft7Validator(
-    {"$ref": f"{META_SCHEMA}#"}, validate_formats=False, offline=True
-)
+_PATTERN_LIMITS = {"backtrack_limit": 1_000_000, "size_limit": 64 * 1024 * 1024}
+
+
+@cache
+def _meta_validator() -> "jsonschema_rs.Draft7Validator":
+    import jsonschema_rs
+
+    return jsonschema_rs.Draft7Validator(
+        {"$ref": f"{META_SCHEMA}#"}, validate_formats=False, offline=True
+    )
 
 
 class Schema:
     """An accepted schema. Raises SchemaError for any other document."""
 
     def __init__(self, document: Any) -> None:
+        import jsonschema_rs
+
         if not isinstance(document, dict):
             raise SchemaError("a schema must be a JSON object")
         try:
@@ -42,7 +54,7 @@ class Schema:
                 formats=FORMATS,
                 validate_formats=True,
                 keywords={"multipleOf": _MultipleOf},
-                pattern_options=_PATTERNS,
+                pattern_options=jsonschema_rs.FancyRegexOptions(**_PATTERN_LIMITS),
                 offline=True,
             )
         except jsonschema_rs.ValidationError as error:
@@ -81,7 +93,7 @@ class _MultipleOf:
             raise ValueError(f"{instance} is not a multiple of {self._step}")
 
 
-def _describe(error: jsonschema_rs.ValidationError) -> str:
+def _describe(error: "jsonschema_rs.ValidationError") -> str:
     message = error.message
     if len(message) > MAX_ERROR_CHARS:
         message = f"{message[: MAX_ERROR_CHARS // 2]}…{message[-MAX_ERROR_CHARS // 2 :]}"
@@ -95,7 +107,7 @@ def _check_root(document: dict[str, Any], size: int) -> None:
         raise SchemaError('"private" must be true or false')
     if document.get("$schema", META_SCHEMA) not in (META_SCHEMA, f"{META_SCHEMA}#"):
         raise SchemaError(f'"$schema" must be {META_SCHEMA}# or absent')
-    _META.validate(document)
+    _meta_validator().validate(document)
 
 
 def _check_subschema(subschema: dict[str, Any]) -> None:

@@ -16,15 +16,15 @@ from attrs import frozen
 from ud_proto.records.canonical import sha256_hex
 
 # [id, hash, size] for a record, [hash, size] for a file.
-Entry = Sequence[Any]
+TreeEntry = Sequence[Any]
 # A key with its new entry, or with None to remove it.
-TreeEdit = tuple[str, Entry | None]
+TreeEdit = tuple[str, TreeEntry | None]
 
 _key = itemgetter(0)
 
 
 @frozen
-class Shape:
+class TreeShape:
     """Where nodes close. The protocol fixes these; tests shrink them to grow tall trees."""
 
     leaf_bits: int = 10
@@ -33,7 +33,7 @@ class Shape:
     max_children: int = 1024
 
 
-PROTOCOL_SHAPE = Shape()
+PROTOCOL_SHAPE = TreeShape()
 
 
 @frozen
@@ -88,13 +88,13 @@ def trailing_zeros(key: str) -> int:
     return (prefix & -prefix).bit_length() - 1
 
 
-def leaf_text(entries: Sequence[Entry]) -> bytes:
+def leaf_text(entries: Sequence[TreeEntry]) -> bytes:
     # Strings and safe integers under keys already in order: orjson's output is canonical.
     return orjson.dumps({"e": entries, "t": "leaf"})
 
 
 def build(
-    entries: Iterable[Entry], nodes: Nodes | None = None, shape: Shape = PROTOCOL_SHAPE
+    entries: Iterable[TreeEntry], nodes: Nodes | None = None, shape: TreeShape = PROTOCOL_SHAPE
 ) -> Summary:
     """The tree of sorted entries, holding one leaf in memory at a time."""
     builder = _Builder(nodes or InteriorNodes(), shape)
@@ -105,7 +105,7 @@ def build(
 
 
 def update(
-    tree: Summary, changes: Sequence[TreeEdit], nodes: Nodes, shape: Shape = PROTOCOL_SHAPE
+    tree: Summary, changes: Sequence[TreeEdit], nodes: Nodes, shape: TreeShape = PROTOCOL_SHAPE
 ) -> Summary:
     """Apply changes, sorted and with distinct keys, touching only the nodes around them."""
     if not changes:
@@ -157,8 +157,8 @@ def _rewrite(hash_: str, changes: Sequence[TreeEdit], nodes: Nodes, builder: "_B
         start = end
 
 
-def _merged(entries: list[Entry], changes: Sequence[TreeEdit]) -> list[Entry]:
-    merged: list[Entry] = []
+def _merged(entries: list[TreeEntry], changes: Sequence[TreeEdit]) -> list[TreeEntry]:
+    merged: list[TreeEntry] = []
     start = 0
     within = bisect_right(changes, entries[-1][0], key=_key)
     for key, entry in changes[:within]:
@@ -173,16 +173,16 @@ def _merged(entries: list[Entry], changes: Sequence[TreeEdit]) -> list[Entry]:
 class _Builder:
     """Groups entries into leaves, and each level's nodes into the next, from left to right."""
 
-    def __init__(self, nodes: Nodes, shape: Shape) -> None:
+    def __init__(self, nodes: Nodes, shape: TreeShape) -> None:
         self._nodes = nodes
         self._shape = shape
-        self._open: list[list[Entry]] = [[]]
+        self._open: list[list[TreeEntry]] = [[]]
 
     def is_between_nodes(self, level: int) -> bool:
         """Whether a finished node of this level would be grouped now just as it was before."""
         return not any(self._open[: level + 1])
 
-    def add_entries(self, entries: list[Entry], possible_boundaries: Iterable[str]) -> None:
+    def add_entries(self, entries: list[TreeEntry], possible_boundaries: Iterable[str]) -> None:
         start = 0
         low_bits = (1 << min(self._shape.leaf_bits, 8)) - 1
         for key in possible_boundaries:
@@ -197,7 +197,7 @@ class _Builder:
                     start = end
         self._fill_leaves(entries[start:])
 
-    def add_child(self, level: int, child: Entry) -> None:
+    def add_child(self, level: int, child: TreeEntry) -> None:
         self._open += [[] for _ in range(level + 1 - len(self._open))]
         self._open[level].append(child)
         bits = self._shape.leaf_bits + self._shape.step_bits * level
@@ -213,7 +213,7 @@ class _Builder:
             level += 1
         return EMPTY
 
-    def _root(self, top: Entry, level: int) -> Summary:
+    def _root(self, top: TreeEntry, level: int) -> Summary:
         """The first level with one node is the root, so nodes above it with one child go."""
         _, hash_, count, size = top
         while level and len(children := orjson.loads(self._nodes.load(hash_))["e"]) == 1:
@@ -221,7 +221,7 @@ class _Builder:
             hash_, level = children[0][1], level - 1
         return Summary(hash_, count, size)
 
-    def _fill_leaves(self, entries: list[Entry]) -> None:
+    def _fill_leaves(self, entries: list[TreeEntry]) -> None:
         while entries:
             room = self._shape.max_entries - len(self._open[0])
             self._open[0] += entries[:room]

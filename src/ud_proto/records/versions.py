@@ -11,6 +11,8 @@ from ud_proto.records.trees import EMPTY, Summary
 
 HASH_PREFIX = "ulv2:"
 FIRST_SEMVER = "v1.0.0"
+# The type under which a set's files are entries. No record type can begin with a dot.
+FILES = ".files"
 
 _SEMVER = re.compile(r"v?([0-9]{1,18})\.([0-9]{1,18})\.([0-9]{1,18})")
 
@@ -41,6 +43,42 @@ class AccessSet:
 
     def tree(self, slug: str) -> Summary:
         return self.trees.get(slug, EMPTY)
+
+
+@frozen
+class StoredVersion:
+    """A published version. ``sets`` has the public set under False and the private under True."""
+
+    collection: int
+    seq: int
+    sets: dict[bool, AccessSet]
+    log_entry: dict[str, Any]
+    metadata_hash: str | None = None
+    all_files: int = 0
+    all_file_bytes: int = 0
+
+    @classmethod
+    def before_the_first(cls, collection: int) -> Self:
+        return cls(collection, 0, {False: AccessSet(), True: AccessSet()}, {})
+
+    @property
+    def semver(self) -> str | None:
+        return self.log_entry.get("semver")
+
+    @property
+    def hash(self) -> str | None:
+        return self.log_entry.get("versionHash")
+
+    @property
+    def schemas(self) -> dict[str, str]:
+        return {**self.sets[False].schemas, **self.sets[True].schemas}
+
+    def record_count(self, private: bool) -> int:
+        return sum(tree.count for tree in self.sets[private].trees.values())
+
+    def tree(self, private: bool, type_: str) -> Summary:
+        access_set = self.sets[private]
+        return access_set.files if type_ == FILES else access_set.tree(type_)
 
 
 def private_document(private: AccessSet, salt: str) -> dict[str, Any] | None:

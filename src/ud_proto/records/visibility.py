@@ -10,6 +10,13 @@ from ud_proto.records.errors import RecordsError
 _SLUG = re.compile(r"[a-z0-9][a-z0-9-]{0,62}[a-z0-9]")
 
 
+ReadableSets = tuple[bool, ...]
+"""Which of a version's two sets a reader sees: False is the public one, and True the private."""
+
+PUBLIC_SET: ReadableSets = (False,)
+BOTH_SETS: ReadableSets = (False, True)
+
+
 def is_slug(text: str) -> bool:
     return _SLUG.fullmatch(text) is not None
 
@@ -19,7 +26,7 @@ def check_slug(slug: object) -> None:
         raise RecordsError(422, "A slug is 2–64 lowercase letters, digits or inner hyphens")
 
 
-class Access(IntEnum):
+class RecordsAccess(IntEnum):
     """Each level includes those below it."""
 
     NONE = 0
@@ -37,11 +44,14 @@ class Organisation:
 
 
 @frozen
-class Caller:
-    """``id`` is a user's or an organisation's GUID; ``scope`` caps whatever the holder may do."""
+class RecordsCaller:
+    """A caller's place in organisations, copied out of the directory for a thread to read.
+
+    ``id`` is a user's or an organisation's GUID; ``scope`` caps whatever the holder may do.
+    """
 
     id: str | None = None
-    scope: Access = Access.PUBLIC
+    scope: RecordsAccess = RecordsAccess.PUBLIC
     member_of: frozenset[str] = frozenset()
     admin_of: frozenset[str] = frozenset()
     in_every_organisation: bool = False
@@ -66,26 +76,30 @@ class Caller:
     def administers(self, owner: str) -> bool:
         return self.in_every_organisation or owner in self.admin_of
 
-    def access_to_organisation(self, owner: str) -> Access:
-        return Access.NONE if self.confined_to is not None else self._role(owner)
+    def access_to_organisation(self, owner: str) -> RecordsAccess:
+        return RecordsAccess.NONE if self.confined_to is not None else self._role(owner)
 
-    def access_to_collection(self, collection_id: str, owner: str, public: bool) -> Access:
+    def access_to_collection(self, collection_id: str, owner: str, public: bool) -> RecordsAccess:
         granted = self.access_to_organisation(owner)
         if self.confined_to is not None and collection_id in self.confined_to:
-            granted = min(self._role(owner), Access.WRITE)
-        return max(granted, Access.PUBLIC if public else Access.NONE)
+            granted = min(self._role(owner), RecordsAccess.WRITE)
+        return max(granted, RecordsAccess.PUBLIC if public else RecordsAccess.NONE)
 
     def require_steward(self) -> None:
-        if not self.personal or self.scope < Access.WRITE:
+        if not self.personal or self.scope < RecordsAccess.WRITE:
             raise RecordsError(401, "Unauthorized")
         if not self.steward:
             raise RecordsError(403, "Forbidden")
 
-    def _role(self, owner: str) -> Access:
+    def _role(self, owner: str) -> RecordsAccess:
         if self.administers(owner):
             return self.scope
-        return min(self.scope, Access.WRITE) if owner in self.member_of else Access.NONE
+        return (
+            min(self.scope, RecordsAccess.WRITE) if owner in self.member_of else RecordsAccess.NONE
+        )
 
 
-ANONYMOUS = Caller()
-ADMIN_TOKEN = Caller("admin", Access.ADMIN, in_every_organisation=True, steward=True, name="admin")
+ANONYMOUS = RecordsCaller()
+ADMIN_TOKEN = RecordsCaller(
+    "admin", RecordsAccess.ADMIN, in_every_organisation=True, steward=True, name="admin"
+)

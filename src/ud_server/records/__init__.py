@@ -1,1 +1,1 @@
-"""The records and schemas API. Importing this package loads none of its heavy libraries."""
+"""The SQL, files, processes and threads behind the records API. Importing this loads none."""

@@ -1,20 +1,11 @@
-"""Asks the directory, which belongs to the event loop, about callers and organisations."""
+"""Asks the directory, which belongs to the event loop, about organisations."""
 
 from anyio import from_thread
 
 from ud_proto.api.records import principals
 from ud_proto.auth.accounts import Accounts
-from ud_proto.records import Caller, Organisation
+from ud_proto.records import Organisation, RecordsCaller
 from ud_proto.records.visibility import is_slug
-from ud_server.runtime.clock import now
-
-
-class DirectoryCallers:
-    def __init__(self, accounts: Accounts) -> None:
-        self._accounts = accounts
-
-    def identify(self, token: str | None, in_url: bool) -> Caller | None:
-        return principals.identify(self._accounts, token, in_url, now())
 
 
 class DirectoryOrganisations:
@@ -33,5 +24,5 @@ class DirectoryOrganisations:
     def by_id(self, id_: str) -> Organisation | None:
         return from_thread.run_sync(lambda: principals.organisation_by_id(self._node.store, id_))
 
-    def of(self, caller: Caller) -> list[Organisation]:
+    def of(self, caller: RecordsCaller) -> list[Organisation]:
         return from_thread.run_sync(lambda: principals.organisations_of(self._node.store, caller))

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -11,6 +12,7 @@ from anyio import to_thread
 
 from ud_proto.access.principals import index_handles
 from ud_proto.api.http import Request, Response
+from ud_proto.api.records import PREFIXES
 from ud_server.daemon import Daemon
 from ud_server.http import Body, Router, StreamedResponse
 from ud_server.records.settings import FOLDER_NAME, RecordsSettings
@@ -19,8 +21,9 @@ from ud_server.storage.folder import DiskFolder
 
 if TYPE_CHECKING:
     from ud_server.records.gateway import Gateway
+    from ud_server.records.store.sql_store import SqlRecordsStore
 
-PATHS = r"/api/(records|schemas|collections|accounts|blobs|admin/denylist)([/?]|$)"
+_TARGETS = rf"({'|'.join(PREFIXES)})([/?]|$)"
 
 
 @asynccontextmanager
@@ -31,7 +34,8 @@ async def serving_records(
     try:
         if settings.records_db or settings.records_files:
             await mount.open()  # a wrong URL should stop the start
-        router.mount(PATHS, mount.handle)
+        daemon.api.router.defer(mount.gateway)
+        router.mount(_TARGETS, mount.handle)
         yield
     finally:
         with anyio.CancelScope(shield=True):
@@ -44,37 +48,48 @@ class _Mount:
         self._daemon = daemon
         self._settings = settings
         self._gateway: Gateway | None = None
+        self._is_open = False
         self._opening = anyio.Lock()
 
     async def handle(self, request: Request, body: Body) -> Response | StreamedResponse:
-        return await (self._gateway or await self.open())(request, body)
+        if not self._is_open:
+            await self.open()
+        return await self.gateway()(request, body)
 
-    async def open(self) -> "Gateway":
+    async def open(self) -> None:
         async with self._opening:
-            if self._gateway is None:
+            if not self._is_open:
                 await self._daemon.run_steps(index_handles(self._daemon.node.store))
-                self._gateway = await to_thread.run_sync(self._load)
+                store = await to_thread.run_sync(self._open_store)
+                self.gateway().store = store
+                self._is_open = True
+
+    def gateway(self) -> "Gateway":
+        """The first call adds the routes to the daemon's table. It opens no store."""
+        if self._gateway is None:
+            from ud_proto.api.records.serving import RecordsApi, RecordsOptions
+            from ud_server.records.directory import DirectoryOrganisations
+            from ud_server.records.gateway import Gateway
+
+            given, api = self._settings, self._daemon.api
+            scheme = "https" if given.tls_cert else "http"
+            options = RecordsOptions(given.records_anonymous_rate, given.records_rate, scheme)
+            self._gateway = Gateway(self._daemon.answer)
+            RecordsApi(self._gateway, DirectoryOrganisations(api.accounts), options).add_to(
+                api.router
+            )
         return self._gateway
 
-    def _load(self) -> "Gateway":
-        from ud_server.records.directory import DirectoryCallers, DirectoryOrganisations
-        from ud_server.records.gateway import Gateway
-        from ud_server.records.store.store import Store
+    def _open_store(self) -> "SqlRecordsStore":
+        from ud_server.records.store.sql_store import SqlRecordsStore
 
-        given, accounts = self._settings, self._daemon.api.accounts
-        settings = RecordsSettings(
-            self._data_dir() / FOLDER_NAME,
-            given.records_db,
-            given.records_files,
-            given.records_anonymous_rate,
-            given.records_rate,
+        import_module("ud_proto.api.records.serving")  # here, so that the event loop need not
+        given = self._settings
+        store = SqlRecordsStore(
+            RecordsSettings(self._data_dir() / FOLDER_NAME, given.records_db, given.records_files)
         )
-        store = Store(settings)
         self.resources.callback(store.close)
-        scheme = "https" if given.tls_cert else "http"
-        return Gateway(
-            settings, store, DirectoryCallers(accounts), DirectoryOrganisations(accounts), scheme
-        )
+        return store
 
     def _data_dir(self) -> Path:
         if isinstance(self._daemon.folder, DiskFolder):

@@ -5,16 +5,16 @@ from contextlib import suppress
 from itertools import pairwise
 
 from ud_proto.records import LIMITS, RecordsError
-from ud_proto.records.plans import Plan
+from ud_proto.records.packing import Packed
+from ud_proto.records.plans import PushPlan
 from ud_server.records import worker
 from ud_server.records.checker import MAX_WORKERS, Checker
-from ud_server.records.packing import Packed
 
 # Below this, handing a part to another process costs as much as checking it.
 _PART_BYTES = 512 * 1024
 
 
-def check_batch(checker: Checker, body: bytes, plan: Plan, uploads: range) -> list[Packed]:
+def check_batch(checker: Checker, body: bytes, plan: PushPlan, uploads: range) -> list[Packed]:
     """Each part takes the next of ``uploads``, so a later line still wins."""
     schemas = {slug: planned.text for slug, planned in plan.types.items()}
 

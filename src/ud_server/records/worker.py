@@ -11,9 +11,8 @@ from typing import Any
 
 import orjson
 
-from ud_proto.records import RecordsError, Schema, batches
-from ud_server.records import packing
-from ud_server.records.packing import Packed
+from ud_proto.records import RecordsError, Schema, batches, packing
+from ud_proto.records.packing import Packed
 
 # Compiled schemas are kept for the pushes in progress.
 _CACHED_PUSHES = 8

@@ -8,15 +8,21 @@ from ud_proto.auth.accounts import Accounts
 from ud_proto.auth.keys import KEY_PREFIX
 from ud_proto.clock import Now
 from ud_proto.errors import Unauthorized
-from ud_proto.records.visibility import ADMIN_TOKEN, ANONYMOUS, Access, Caller, Organisation
+from ud_proto.records.visibility import (
+    ADMIN_TOKEN,
+    ANONYMOUS,
+    Organisation,
+    RecordsAccess,
+    RecordsCaller,
+)
 from ud_proto.schema.levels import Level
 from ud_proto.store.entry import Entry
 from ud_proto.store.store import Store
 
-_SCOPES = {"read": Access.READ, "write": Access.WRITE, "admin": Access.ADMIN}
+_SCOPES = {"read": RecordsAccess.READ, "write": RecordsAccess.WRITE, "admin": RecordsAccess.ADMIN}
 
 
-def identify(accounts: Accounts, token: str | None, in_url: bool, now: Now) -> Caller | None:
+def identify(accounts: Accounts, token: str | None, in_url: bool, now: Now) -> RecordsCaller | None:
     """None for a token that is no good."""
     if not accounts.is_open:
         if token is None:
@@ -32,7 +38,7 @@ def identify(accounts: Accounts, token: str | None, in_url: bool, now: Now) -> C
     return _caller(rights, rights.store.entries[rights.caller.principal])
 
 
-def organisations_of(store: Store, caller: Caller) -> list[Organisation]:
+def organisations_of(store: Store, caller: RecordsCaller) -> list[Organisation]:
     """In order of handle."""
     ids = caller.organisations
     every = (group.id for group in _groups(store)) if ids is None else ids
@@ -56,7 +62,7 @@ def organisation_by_id(store: Store, id_: str) -> Organisation | None:
     return Organisation(id_, handle, store.tree.name(group))
 
 
-def _caller(rights: Rights, holder: Entry) -> Caller:
+def _caller(rights: Rights, holder: Entry) -> RecordsCaller:
     store, proved = rights.store, rights.caller
     if proved.held_by_organisation:
         member_of = admin_of = frozenset([holder.id])
@@ -64,7 +70,7 @@ def _caller(rights: Rights, holder: Entry) -> Caller:
         groups = (store.entries[id_] for id_ in rights.memberships)
         member_of = frozenset(group.id for group in groups if is_organisation(store, group))
         admin_of = frozenset(group.id for group in _administered(rights))
-    return Caller(
+    return RecordsCaller(
         holder.id,
         _SCOPES[proved.scope],
         member_of,

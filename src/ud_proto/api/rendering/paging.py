@@ -61,7 +61,7 @@ class Page(NamedTuple):
         page = [item for _, item in runs[0][:limit]]
         if beyond is None:
             return page, None
-        return page, "k" + urlsafe_b64encode(runs[0][-2][0].encode()).decode().rstrip("=")
+        return page, "k" + cursor_text(runs[0][-2][0].encode())
 
 
 def _merged(runs: list[_Run[T]]) -> Steps[list[T]]:
@@ -84,6 +84,16 @@ def _merged(runs: list[_Run[T]]) -> Steps[list[T]]:
 EVERYTHING: Final = Page()
 
 
+def cursor_text(key: bytes) -> str:
+    """The key that a page ends with, in a form that a URL can carry."""
+    return urlsafe_b64encode(key).decode().rstrip("=")
+
+
+def cursor_bytes(text: str) -> bytes:
+    """The reverse of ``cursor_text``. Raises ``ValueError``."""
+    return urlsafe_b64decode(text + "==")
+
+
 def asked_page(call: Call) -> Page:
     if not call.query_text:
         return EVERYTHING
@@ -92,7 +102,7 @@ def asked_page(call: Call) -> Page:
         return Page(limit)
     try:
         if cursor[0] == "k":
-            return Page(limit, urlsafe_b64decode(cursor[1:] + "==").decode())
+            return Page(limit, cursor_bytes(cursor[1:]).decode())
     except ValueError:
         pass
     raise BadRequest("cursor should be what the page before gave")

@@ -2,17 +2,17 @@
 
 import os
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from attrs import frozen
 from sqlalchemy import ColumnElement, and_, bindparam, case, delete, func, or_, select, true, update
 from sqlalchemy.exc import IntegrityError
 
-from ud_proto.records import Caller, RecordsError
+from ud_proto.records import RecordsCaller, RecordsError
+from ud_proto.records.collections import CollectionSearch, StoredCollection, collection_not_found
 from ud_server.records.store import tables
-from ud_server.records.store.database import AnyRow, Database, Sql, Transaction, contains, fold
+from ud_server.records.store.database import Database, Sql, SqlTransaction, contains, fold
 from ud_server.records.store.tables import collections, sessions, versions
 
 _BY_ID = select(collections).where(collections.c.id == bindparam("id"))
@@ -25,52 +25,32 @@ _CONTENTS = (
 )
 
 
-@frozen
-class Collection:
-    key: int
-    id: str
-    owner: str
-    slug: str
-    name: str
-    description: str | None
-    folded: str
-    public: bool
-    salt: str
-    created_at: str
-    updated_at: str
-    head: int
-
-
-def not_found() -> RecordsError:
-    return RecordsError(404, "Collection not found")
-
-
-def is_member(caller: Caller) -> ColumnElement[bool]:
+def is_member(caller: RecordsCaller) -> ColumnElement[bool]:
     organisations = caller.organisations
     return true() if organisations is None else collections.c.owner.in_(sorted(organisations))
 
 
-def readable(caller: Caller, private: ColumnElement[bool]) -> ColumnElement[bool]:
+def readable(caller: RecordsCaller, private: ColumnElement[bool]) -> ColumnElement[bool]:
     """The visibility rule, for a row joined to its collection."""
     return or_(and_(collections.c.public, ~private), is_member(caller))
 
 
-def by_id(sql: Sql, id_: str) -> Collection | None:
+def by_id(sql: Sql, id_: str) -> StoredCollection | None:
     row = sql.row(_BY_ID, id=id_)
-    return Collection(*row) if row else None
+    return StoredCollection(*row) if row else None
 
 
-def by_slug(sql: Sql, owner: str, slug: str) -> Collection | None:
+def by_slug(sql: Sql, owner: str, slug: str) -> StoredCollection | None:
     row = sql.row(_BY_SLUG, owner=owner, slug=slug)
-    return Collection(*row) if row else None
+    return StoredCollection(*row) if row else None
 
 
-def lock(transaction: Transaction, collection: Collection) -> Collection:
+def lock(transaction: SqlTransaction, collection: StoredCollection) -> StoredCollection:
     """Its present state, which no other transaction can change until this one ends."""
     row = transaction.row(_BY_ID.with_for_update(), id=collection.id)
     if row is None:
-        raise not_found()
-    return Collection(*row)
+        raise collection_not_found()
+    return StoredCollection(*row)
 
 
 def create(
@@ -85,7 +65,9 @@ def create(
     return id_
 
 
-def change(database: Database, collection: Collection, changes: dict[str, Any], now: str) -> None:
+def change(
+    database: Database, collection: StoredCollection, changes: dict[str, Any], now: str
+) -> None:
     with database.write() as transaction, _slug_must_be_free():
         current = lock(transaction, collection)
         texts = {"slug": current.slug, "name": current.name, "description": current.description}
@@ -93,7 +75,7 @@ def change(database: Database, collection: Collection, changes: dict[str, Any], 
         transaction.run(update(collections).where(collections.c.key == current.key).values(values))
 
 
-def remove(database: Database, collection: Collection) -> None:
+def remove(database: Database, collection: StoredCollection) -> None:
     with database.write() as transaction:
         lock(transaction, collection)
         its_sessions = select(sessions.c.key).where(sessions.c.collection == collection.key)
@@ -105,48 +87,47 @@ def remove(database: Database, collection: Collection) -> None:
         transaction.run(delete(collections).where(collections.c.key == collection.key))
 
 
-def of_owner(sql: Sql, caller: Caller, owner: str) -> list[Collection]:
+def of_owner(sql: Sql, caller: RecordsCaller, owner: str) -> list[StoredCollection]:
     query = select(collections).where(
         collections.c.owner == owner, or_(collections.c.public, is_member(caller))
     )
-    return [Collection(*row) for row in sql.rows(query.order_by(*_NEWEST_FIRST))]
+    return [StoredCollection(*row) for row in sql.rows(query.order_by(*_NEWEST_FIRST))]
 
 
 _NEWEST_FIRST = (collections.c.updated_at.desc(), collections.c.key.desc())
 
 
-@frozen
-class Search:
-    caller: Caller
-    mine: bool
-    text: str | None
+def search(
+    sql: Sql,
+    matching: CollectionSearch,
+    owner: str | None,
+    sort: str | None,
+    limit: int,
+    offset: int,
+) -> list[StoredCollection]:
+    count = case(
+        (is_member(matching.caller), versions.c.all_records), else_=versions.c.public_records
+    )
+    orders: dict[str, list[ColumnElement[Any]]] = {
+        "name": [collections.c.folded],
+        "records": [func.coalesce(count, 0).desc()],
+    }
+    at_head = and_(versions.c.collection == collections.c.key, versions.c.seq == collections.c.head)
+    query = select(collections).outerjoin(versions, at_head).where(_matches(matching))
+    if owner is not None:
+        query = query.where(collections.c.owner == owner)
+    query = query.order_by(*orders.get(sort or "", ()), *_NEWEST_FIRST)
+    return [StoredCollection(*row) for row in sql.rows(query.limit(limit).offset(offset))]
 
-    def page(
-        self, sql: Sql, owner: str | None, sort: str | None, limit: int, offset: int
-    ) -> list[Collection]:
-        count = case(
-            (is_member(self.caller), versions.c.all_records), else_=versions.c.public_records
-        )
-        orders: dict[str, list[ColumnElement[Any]]] = {
-            "name": [collections.c.folded],
-            "records": [func.coalesce(count, 0).desc()],
-        }
-        at_head = and_(
-            versions.c.collection == collections.c.key, versions.c.seq == collections.c.head
-        )
-        query = select(collections).outerjoin(versions, at_head).where(self._matches())
-        if owner is not None:
-            query = query.where(collections.c.owner == owner)
-        query = query.order_by(*orders.get(sort or "", ()), *_NEWEST_FIRST)
-        return [Collection(*row) for row in sql.rows(query.limit(limit).offset(offset))]
 
-    def count_by_owner(self, sql: Sql) -> Sequence[AnyRow]:
-        query = select(collections.c.owner, func.count()).where(self._matches())
-        return sql.rows(query.group_by(collections.c.owner))
+def count_by_owner(sql: Sql, matching: CollectionSearch) -> list[tuple[str, int]]:
+    query = select(collections.c.owner, func.count()).where(_matches(matching))
+    return [(owner, count) for owner, count in sql.rows(query.group_by(collections.c.owner))]
 
-    def _matches(self) -> ColumnElement[bool]:
-        scope = is_member(self.caller) if self.mine else collections.c.public
-        return and_(scope, contains(collections.c.folded, self.text or ""))
+
+def _matches(matching: CollectionSearch) -> ColumnElement[bool]:
+    scope = is_member(matching.caller) if matching.mine else collections.c.public
+    return and_(scope, contains(collections.c.folded, matching.text or ""))
 
 
 def _searchable(values: dict[str, Any]) -> dict[str, Any]:

@@ -85,7 +85,7 @@ class Sql:
         return row and row[0]
 
 
-class Transaction(Sql):
+class SqlTransaction(Sql):
     def __init__(self, connection: Connection) -> None:
         self._open = connection
 
@@ -203,12 +203,12 @@ class Database(Sql):
         return self._engine.connect()
 
     @contextmanager
-    def write(self) -> Iterator[Transaction]:
+    def write(self) -> Iterator[SqlTransaction]:
         """Durable when the block ends, and undone if it raises."""
         with self._writer, self._engine.connect() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE" if self.embedded else "BEGIN")
             # On an exception, returning the connection to the pool rolls it back.
-            yield Transaction(connection)
+            yield SqlTransaction(connection)
             connection.exec_driver_sql("COMMIT")
 
     def close(self) -> None:

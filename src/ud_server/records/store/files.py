@@ -2,14 +2,16 @@
 
 from sqlalchemy import exists, select
 
+from ud_proto.records.collections import StoredCollection
+from ud_proto.records.versions import FILES
+from ud_proto.records.visibility import ReadableSets
 from ud_server.records.store import collections
-from ud_server.records.store.collections import Collection
-from ud_server.records.store.database import AnyRow, Database, Sql
-from ud_server.records.store.tables import FILES, entries, files
+from ud_server.records.store.database import Database, Sql
+from ud_server.records.store.tables import entries, files
 
 
 def note_upload(
-    database: Database, collection: Collection, hash_: str, size: int, media_type: str
+    database: Database, collection: StoredCollection, hash_: str, size: int, media_type: str
 ) -> None:
     with database.write() as transaction:
         collections.lock(transaction, collection)
@@ -24,8 +26,8 @@ def note_upload(
 
 
 def published(
-    sql: Sql, collection: Collection, hash_: str, sets: tuple[bool, ...]
-) -> AnyRow | None:
+    sql: Sql, collection: StoredCollection, hash_: str, sets: ReadableSets
+) -> tuple[int, str] | None:
     """The size and media type of a file that any version has held in one of ``sets``."""
     ever_held = exists().where(
         entries.c.collection == collection.key,
@@ -34,6 +36,7 @@ def published(
         entries.c.private.in_(sets),
     )
     query = select(files.c.size, files.c.media_type)
-    return sql.row(
+    row = sql.row(
         query.where(files.c.collection == collection.key, files.c.hash == hash_, ever_held)
     )
+    return (row.size, row.media_type) if row else None

@@ -5,12 +5,14 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Select, and_, func, or_, select
 
-from ud_proto.records import Caller
+from ud_proto.records import RecordsCaller
+from ud_proto.records.rows import Addition, StoredRecord
+from ud_proto.records.versions import FILES
 from ud_server.records.store import denylist
 from ud_server.records.store.collections import readable
-from ud_server.records.store.database import AnyRow, Sql
-from ud_server.records.store.tables import FILES, collections, entries, hash_prefix, versions
-from ud_server.records.store.views import Entry, entry_columns
+from ud_server.records.store.database import Sql
+from ud_server.records.store.reads import entry_columns
+from ud_server.records.store.tables import collections, entries, hash_prefix, versions
 
 MAX_RUNS = 300
 MAX_VERSIONS_PER_COLLECTION = 100
@@ -26,21 +28,25 @@ def _has_hash(hashes: Sequence[str]) -> ColumnElement[bool]:
     return and_(hash_prefix(entries.c.hash).in_(prefixes), (entries.c.hash + "").in_(hashes))
 
 
-def records(sql: Sql, caller: Caller, hashes: Sequence[str]) -> dict[str, Entry]:
+def records(sql: Sql, caller: RecordsCaller, hashes: Sequence[str]) -> dict[str, StoredRecord]:
     one_each = _readable(caller, hashes, func.min(entries.c.key)).where(_IS_RECORD)
     keys = one_each.group_by(entries.c.hash).correlate(None)
     rows = sql.rows(select(*entry_columns()).where(entries.c.key.in_(keys)))
-    return {row.hash: Entry._make(row) for row in rows}
+    return {row.hash: StoredRecord._make(row) for row in rows}
 
 
-def first_addition(sql: Sql, caller: Caller, hash_: str) -> AnyRow | None:
-    return sql.row(_additions(caller, hash_).limit(1))
+def first_addition(sql: Sql, caller: RecordsCaller, hash_: str) -> Addition | None:
+    row = sql.row(_additions(caller, hash_).limit(1))
+    return Addition._make(row) if row else None
 
 
-def containing_versions(sql: Sql, caller: Caller, hash_: str) -> list[tuple[AnyRow, str, str]]:
+def containing_versions(
+    sql: Sql, caller: RecordsCaller, hash_: str
+) -> list[tuple[Addition, str, str]]:
     """The collection, time and semver of each readable version with a record, oldest first."""
-    runs: dict[int, list[AnyRow]] = {}
-    for run in sql.rows(_additions(caller, hash_).where(_IS_RECORD).limit(MAX_RUNS)):
+    runs: dict[int, list[Addition]] = {}
+    for row in sql.rows(_additions(caller, hash_).where(_IS_RECORD).limit(MAX_RUNS)):
+        run = Addition._make(row)
         runs.setdefault(run.collection, []).append(run)
     found = []
     for collection, its_runs in runs.items():
@@ -55,14 +61,14 @@ def containing_versions(sql: Sql, caller: Caller, hash_: str) -> list[tuple[AnyR
     return [(runs[collection][0], at, semver) for at, _, collection, semver in sorted(found)]
 
 
-def collection_with_file(sql: Sql, caller: Caller, hash_: str) -> str | None:
+def collection_with_file(sql: Sql, caller: RecordsCaller, hash_: str) -> str | None:
     query = _readable(caller, [hash_], collections.c.id).where(~_IS_RECORD)
     collection_id: str | None = sql.value(query.order_by(collections.c.key).limit(1))
     return collection_id
 
 
 def _readable(
-    caller: Caller, hashes: Sequence[str], *columns: ColumnElement[Any]
+    caller: RecordsCaller, hashes: Sequence[str], *columns: ColumnElement[Any]
 ) -> Select[*tuple[Any, ...]]:
     return (
         select(*columns)
@@ -71,7 +77,7 @@ def _readable(
     )
 
 
-def _additions(caller: Caller, hash_: str) -> Select[*tuple[Any, ...]]:
+def _additions(caller: RecordsCaller, hash_: str) -> Select[*tuple[Any, ...]]:
     adding = and_(versions.c.collection == _HOLDER, versions.c.seq == entries.c.added)
     query = _readable(
         caller,

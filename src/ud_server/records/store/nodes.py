@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from sqlalchemy import bindparam, delete, select
 
 from ud_proto.records import trees
-from ud_server.records.store.database import Sql, Transaction
-from ud_server.records.store.tables import FILES, nodes
-from ud_server.records.store.versions import Version
+from ud_proto.records.versions import StoredVersion
+from ud_server.records.store.database import Sql, SqlTransaction
+from ud_server.records.store.tables import nodes
 
 _THE_NODE = [nodes.c[name] == bindparam(name) for name in ("collection", "tree", "hash")]
 _LOAD = select(nodes.c.text).where(*_THE_NODE)
@@ -15,34 +15,21 @@ _LOAD_INTERIOR = _LOAD.where(nodes.c.level > 0)
 _DELETE = delete(nodes).where(*_THE_NODE)
 
 
-def summary(version: Version, private: bool, type_: str) -> trees.Summary:
-    access_set = version.sets[private]
-    return access_set.files if type_ == FILES else access_set.tree(type_)
-
-
-def spans(sql: Sql, version: Version, private: bool, type_: str) -> Iterator[trees.Span]:
+def spans(sql: Sql, version: StoredVersion, private: bool, type_: str) -> Iterator[trees.Span]:
     tree = _address(version, private, type_)
-    root = summary(version, private, type_).root
+    root = version.tree(private, type_).root
     return trees.spans(root, lambda hash_: sql.value(_LOAD_INTERIOR, **tree, hash=hash_))
-
-
-def spans_lacking(
-    sql: Sql, version: Version, other: Version, private: bool, type_: str
-) -> list[trees.Span]:
-    """The nodes of a tree of ``version`` that the same tree of ``other`` does not have."""
-    if summary(version, private, type_) == summary(other, private, type_):
-        return []
-    shared = {span.hash for span in spans(sql, other, private, type_)}
-    return [span for span in spans(sql, version, private, type_) if span.hash not in shared]
 
 
 class TreeEditor:
     """Takes a tree of the head through any number of updates. Call ``finish`` after the last."""
 
-    def __init__(self, transaction: Transaction, base: Version, private: bool, type_: str) -> None:
+    def __init__(
+        self, transaction: SqlTransaction, base: StoredVersion, private: bool, type_: str
+    ) -> None:
         self._transaction = transaction
         self._tree = _address(base, private, type_)
-        self._summary = summary(base, private, type_)
+        self._summary = base.tree(private, type_)
         self._insert = transaction.insert(nodes).on_conflict_do_nothing()
         # Interior nodes wait here, so that those of the steps between versions are never stored.
         self._unsaved: dict[str, tuple[int, bytes]] = {}
@@ -78,7 +65,7 @@ class TreeEditor:
         self._transaction.run_many(self._insert, [row])
 
 
-def _address(version: Version, private: bool, type_: str) -> dict[str, int | str]:
+def _address(version: StoredVersion, private: bool, type_: str) -> dict[str, int | str]:
     return {
         "collection": version.collection,
         "tree": f"{'private' if private else 'public'}/{type_}",

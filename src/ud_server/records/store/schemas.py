@@ -1,23 +1,24 @@
 """Where schemas are used and how they are labelled, as far as a caller may know."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, and_, delete, exists, func, or_, select, true, update
 
-from ud_proto.records import Caller
+from ud_proto.records import RecordsCaller
+from ud_proto.records.labels import EVERYONE, label_audiences
 from ud_proto.records.plans import PlannedType
+from ud_proto.records.rows import FoundSchema, SchemaUse
 from ud_proto.records.visibility import ANONYMOUS
 from ud_server.records.store.collections import readable
-from ud_server.records.store.database import AnyRow, Database, Sql, Transaction, contains, fold
+from ud_server.records.store.database import Database, Sql, SqlTransaction, contains, fold
 from ud_server.records.store.tables import collections, labels, schema_uses, versions
 
 MAX_USAGE = 50
-_EVERYONE = ""
 
 
 def note_uses(
-    transaction: Transaction, collection: int, types: Mapping[str, PlannedType], now: str
+    transaction: SqlTransaction, collection: int, types: Mapping[str, PlannedType], now: str
 ) -> None:
     """Record that a new head has exactly these types."""
     of_collection = schema_uses.c.collection == collection
@@ -34,13 +35,14 @@ def note_uses(
     )
 
 
-def find(sql: Sql, caller: Caller, hash_: str) -> AnyRow | None:
-    return sql.row(_visible(caller).where(schema_uses.c.schema == hash_))
+def find(sql: Sql, caller: RecordsCaller, hash_: str) -> FoundSchema | None:
+    row = sql.row(_visible(caller).where(schema_uses.c.schema == hash_))
+    return FoundSchema._make(row) if row else None
 
 
 def search(
-    sql: Sql, caller: Caller, filters: Mapping[str, str], limit: int, offset: int
-) -> Sequence[AnyRow]:
+    sql: Sql, caller: RecordsCaller, filters: Mapping[str, str], limit: int, offset: int
+) -> list[FoundSchema]:
     """``filters`` may hold ``q``, ``label`` and ``slug``."""
 
     def labelled(text: str) -> ColumnElement[bool]:
@@ -61,15 +63,16 @@ def search(
     if text := filters.get("slug"):
         query = query.having(some_use(schema_uses.c.slug == text))
     query = query.order_by(func.min(schema_uses.c.first_at).desc(), schema_uses.c.schema)
-    return sql.rows(query.limit(limit).offset(offset))
+    return list(map(FoundSchema._make, sql.rows(query.limit(limit).offset(offset))))
 
 
-def usage(sql: Sql, caller: Caller, hash_: str) -> Sequence[AnyRow]:
+def usage(sql: Sql, caller: RecordsCaller, hash_: str) -> list[SchemaUse]:
     at_head = and_(versions.c.collection == collections.c.key, versions.c.seq == collections.c.head)
     columns = schema_uses.c.slug, versions.c.semver, collections.c.owner, collections.c.slug
     query = _uses(caller, *columns).join(versions, at_head)
     query = query.where(schema_uses.c.schema == hash_, schema_uses.c.current)
-    return sql.rows(query.order_by(collections.c.key, schema_uses.c.slug).limit(MAX_USAGE))
+    rows = sql.rows(query.order_by(collections.c.key, schema_uses.c.slug).limit(MAX_USAGE))
+    return list(map(SchemaUse._make, rows))
 
 
 def labels_of(sql: Sql, organisations: frozenset[str] | None, hash_: str) -> dict[str, str]:
@@ -80,7 +83,7 @@ def labels_of(sql: Sql, organisations: frozenset[str] | None, hash_: str) -> dic
     return {row[0]: row[1] for row in rows}
 
 
-def add_label(database: Database, caller: Caller, hash_: str, label: str, now: str) -> bool:
+def add_label(database: Database, caller: RecordsCaller, hash_: str, label: str, now: str) -> bool:
     """Returns whether the label is new to the caller."""
     with database.write() as transaction:
         new = label not in labels_of(transaction, caller.organisations, hash_)
@@ -97,23 +100,21 @@ def remove_label(database: Database, hash_: str, label: str) -> None:
         transaction.run(delete(labels).where(labels.c.schema == hash_, labels.c.label == label))
 
 
-def _audiences(sql: Sql, caller: Caller, hash_: str) -> list[str]:
-    if find(sql, ANONYMOUS, hash_):
-        return [_EVERYONE]
-    if caller.organisations is not None:
-        return sorted(caller.organisations)
-    # The admin token is in every organisation, but only those that use the schema need to know.
-    owners = _uses(caller, collections.c.owner).where(schema_uses.c.schema == hash_)
-    return [owner for (owner,) in sql.rows(owners.distinct())]
+def _audiences(sql: Sql, caller: RecordsCaller, hash_: str) -> list[str]:
+    def users() -> list[str]:
+        owners = _uses(caller, collections.c.owner).where(schema_uses.c.schema == hash_)
+        return [owner for (owner,) in sql.rows(owners.distinct())]
+
+    return label_audiences(caller, find(sql, ANONYMOUS, hash_) is not None, users)
 
 
 def _shown_to(organisations: frozenset[str] | None) -> ColumnElement[bool]:
     if organisations is None:
         return true()
-    return labels.c.audience.in_([_EVERYONE, *sorted(organisations)])
+    return labels.c.audience.in_([EVERYONE, *sorted(organisations)])
 
 
-def _uses(caller: Caller, *columns: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
+def _uses(caller: RecordsCaller, *columns: ColumnElement[Any]) -> Select[*tuple[Any, ...]]:
     return (
         select(*columns)
         .join_from(schema_uses, collections, collections.c.key == schema_uses.c.collection)
@@ -121,7 +122,7 @@ def _uses(caller: Caller, *columns: ColumnElement[Any]) -> Select[*tuple[Any, ..
     )
 
 
-def _visible(caller: Caller) -> Select[*tuple[Any, ...]]:
+def _visible(caller: RecordsCaller) -> Select[*tuple[Any, ...]]:
     """Every figure is taken over the readable uses alone."""
     return _uses(
         caller,

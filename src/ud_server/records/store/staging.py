@@ -1,21 +1,18 @@
 """The batches of a session: storing them, and reading them back as one sorted stream."""
 
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from operator import itemgetter
 
 from sqlalchemy import bindparam, delete, select, tuple_
 
-from ud_server.records.packing import BLOCK_BITS, Packed, Row, decode_rows
-from ud_server.records.store.database import Database, Sql, Transaction
+from ud_proto.records.packing import BLOCK_BITS, Packed, StagedRow, latest_rows
+from ud_server.records.store.database import Database, Sql, SqlTransaction
 from ud_server.records.store.tables import blocks, staged, uploads
 
 PAGE_ROWS = 10_000
 _CHUNKS_AT_ONCE = 128
 _MAX_PARTS = 4
 
-_id = itemgetter(0)
 _AFTER = tuple_(bindparam("id", type_=staged.c.first_id.type), bindparam("key"))
 _CHUNKS = (
     select(staged.c.first_id, staged.c.key, staged.c.rows)
@@ -35,42 +32,27 @@ def next_uploads(database: Database) -> range:
     return range(number * _MAX_PARTS, (number + 1) * _MAX_PARTS)
 
 
-def add(transaction: Transaction, collection: int, session: int, packed: Packed) -> None:
+def add(transaction: SqlTransaction, collection: int, session: int, packed: Packed) -> None:
     transaction.load(blocks, ("key", "text"), packed.blocks, collection=collection, session=session)
     add_chunks(transaction, session, packed.chunks)
 
 
 def add_chunks(
-    transaction: Transaction, session: int, chunks: Iterable[tuple[str, str, bytes]]
+    transaction: SqlTransaction, session: int, chunks: Iterable[tuple[str, str, bytes]]
 ) -> None:
     transaction.load(staged, ("type", "first_id", "rows"), list(chunks), session=session)
 
 
-def pages(sql: Sql, session: int, type_: str) -> Iterator[list[Row]]:
+def pages(sql: Sql, session: int, type_: str) -> Iterator[list[StagedRow]]:
     """The last row that was sent for each id, in order of id."""
-    waiting: list[Row] = []
-    id_, key, due = "", 0, PAGE_ROWS
+    return latest_rows(_chunk_groups(sql, session, type_), PAGE_ROWS)
+
+
+def _chunk_groups(sql: Sql, session: int, type_: str) -> Iterator[tuple[list[bytes], str]]:
+    id_, key = "", 0
     while chunks := sql.rows(_CHUNKS, session=session, type=type_, id=id_, key=key):
-        for chunk in chunks:
-            waiting += decode_rows(chunk.rows)
         id_, key, _ = chunks[-1]
-        if len(waiting) >= due:
-            waiting.sort(key=_id)
-            # No chunk still to come starts before this id.
-            settled = bisect_left(waiting, id_, key=_id)
-            if settled:
-                yield _latest(waiting[:settled])
-            del waiting[:settled]
-            due = len(waiting) + PAGE_ROWS
-    if waiting:
-        waiting.sort(key=_id)
-        yield _latest(waiting)
-
-
-def _latest(rows: list[Row]) -> list[Row]:
-    if len(set(map(_id, rows))) == len(rows):
-        return rows
-    return list({row[0]: row for row in sorted(rows, key=itemgetter(0, 1))}.values())
+        yield [chunk.rows for chunk in chunks], id_
 
 
 class UsedBlocks:
@@ -84,7 +66,7 @@ class UsedBlocks:
             upload, number = divmod(key, 1 << BLOCK_BITS)
             self._bits[upload] |= 1 << number
 
-    def drop_others(self, transaction: Transaction, collection: int, session: int) -> None:
+    def drop_others(self, transaction: SqlTransaction, collection: int, session: int) -> None:
         """Free the session's blocks that held only repeats of what the collection has."""
         query = select(blocks.c.key).where(
             blocks.c.collection == collection,

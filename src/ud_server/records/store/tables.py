@@ -26,8 +26,6 @@ from sqlalchemy import (
 
 # ``removed`` of an entry that the head still holds.
 LIVE = 2**31 - 1
-# The type under which a set's files are entries. No record type can begin with a dot.
-FILES = ".files"
 
 
 class _Utf8(TypeDecorator[str]):

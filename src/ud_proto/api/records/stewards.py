@@ -4,44 +4,47 @@ from typing import Literal
 
 import msgspec
 
+from ud_proto.api.http import Response
+from ud_proto.api.records.call import RecordsCall
+from ud_proto.api.records.replies import json_response
 from ud_proto.records import RecordsError
 from ud_proto.records.canonical import bare_hash, is_hash
-from ud_server.http import json_response
-from ud_server.records.routes.call import Call
-from ud_server.records.routes.replies import Reply
-from ud_server.records.store import denylist, schemas
 
 
-class _Block(msgspec.Struct):
+class BlockRequest(msgspec.Struct):
     hash: str
     kind: Literal["record", "file"]
     reason: str | None = None
 
 
-def remove_label(call: Call) -> Reply:
+def remove_label(call: RecordsCall) -> Response:
+    """Remove a label from a schema. For stewards."""
     call.caller.require_steward()
     if is_hash(call.path["hash"]):
-        schemas.remove_label(call.sql, call.path["hash"], call.path["label"])
+        call.store.remove_label(call.path["hash"], call.path["label"])
     return json_response({"ok": True})
 
 
-def block(call: Call) -> Reply:
+def block(call: RecordsCall) -> Response:
+    """Block a record or a file in every collection. For stewards."""
     call.caller.require_steward()
-    asked = call.json(_Block)
-    denylist.block(call.sql, _required_hash(asked.hash), asked.kind, asked.reason, call.now())
+    asked = call.json(BlockRequest)
+    call.store.block(_required_hash(asked.hash), asked.kind, asked.reason, call.now())
     return json_response({"ok": True}, 201)
 
 
-def unblock(call: Call) -> Reply:
+def unblock(call: RecordsCall) -> Response:
+    """Lift a block. For stewards."""
     call.caller.require_steward()
-    denylist.unblock(call.sql, _required_hash(call.path["hash"]))
+    call.store.unblock(_required_hash(call.path["hash"]))
     return json_response({"ok": True})
 
 
-def blocked(call: Call) -> Reply:
+def blocked(call: RecordsCall) -> Response:
+    """The blocked records and files. For stewards."""
     call.caller.require_steward()
     names = ("hash", "kind", "reason", "createdAt")
-    rows = denylist.everything(call.sql)
+    rows = call.store.blocked_hashes()
     return json_response([dict(zip(names, row, strict=True)) for row in rows])
 
 

@@ -5,52 +5,53 @@ from typing import Annotated, Any
 import msgspec
 from attrs import evolve
 
-from ud_proto.records import Access, RecordsError
+from ud_proto.api.http import Response
+from ud_proto.api.records.call import RecordsCall
+from ud_proto.api.records.replies import json_response
+from ud_proto.api.records.summaries import describe, totals
+from ud_proto.records import RecordsAccess, RecordsError
+from ud_proto.records.collections import CollectionSearch, StoredCollection
 from ud_proto.records.log import timestamp
-from ud_proto.records.visibility import check_slug
-from ud_server.http import json_response
-from ud_server.records.routes.call import Call
-from ud_server.records.routes.replies import Reply
-from ud_server.records.routes.summaries import describe, totals
-from ud_server.records.store import collections
-from ud_server.records.store.collections import Collection
+from ud_proto.records.visibility import PUBLIC_SET, check_slug
 
 _Name = Annotated[str, msgspec.Meta(min_length=1, max_length=1000)]
 _Description = Annotated[str, msgspec.Meta(max_length=10_000)]
 
 
-class _Creation(msgspec.Struct):
+class NewCollection(msgspec.Struct):
     slug: Any = None
     name: _Name | None = None
     description: _Description | None = None
     public: bool = False
 
 
-class _Changes(msgspec.Struct):
+class CollectionChanges(msgspec.Struct):
     slug: Any = msgspec.UNSET
     name: _Name | msgspec.UnsetType = msgspec.UNSET
     description: _Description | msgspec.UnsetType | None = msgspec.UNSET
     public: bool | msgspec.UnsetType = msgspec.UNSET
 
 
-def create(call: Call) -> Reply:
+def create(call: RecordsCall) -> Response:
+    """Create a collection in an organisation."""
     owner_id = call.owner_id(call.path["owner"])
     owner = call.organisations.by_id(owner_id) if owner_id else None
     if owner is None:
         raise RecordsError(404, "Account not found")
-    if call.caller.access_to_organisation(owner.id) < Access.WRITE:
+    if call.caller.access_to_organisation(owner.id) < RecordsAccess.WRITE:
         raise RecordsError(403, "Not authorized")
-    asked = call.json(_Creation)
+    asked = call.json(NewCollection)
     check_slug(asked.slug)
     name = asked.name or asked.slug
-    call.collection_id = collections.create(
-        call.sql, owner.id, asked.slug, name, asked.description, asked.public, call.now()
+    call.collection_id = call.store.create_collection(
+        owner.id, asked.slug, name, asked.description, asked.public, call.now()
     )
     created = {"id": call.collection_id, "owner": owner.handle, "slug": asked.slug, "name": name}
     return json_response(created, 201)
 
 
-def get(call: Call) -> Reply:
+def get(call: RecordsCall) -> Response:
+    """A collection, and its head."""
     collection = call.collection()
     head = call.view_at(collection, collection.head).version
     return json_response(
@@ -64,44 +65,41 @@ def get(call: Call) -> Reply:
     )
 
 
-def change(call: Call) -> Reply:
-    collection = call.collection(Access.WRITE)
-    asked = msgspec.structs.asdict(call.json(_Changes))
-    changes = {name: value for name, value in asked.items() if value is not msgspec.UNSET}
-    if changes.get("public", collection.public) != collection.public:
-        call.collection(Access.ADMIN)
-    else:
-        changes.pop("public", None)  # or a race could undo an admin's change
-    slug = changes.get("slug", collection.slug)
-    check_slug(slug)
-    collections.change(call.sql, collection, changes, call.now())
-    return json_response({"ok": True, "slug": slug})
+def change(call: RecordsCall) -> Response:
+    """Rename, describe, publish or hide a collection."""
+    collection = call.collection(RecordsAccess.WRITE)
+    asked = msgspec.structs.asdict(call.json(CollectionChanges))
+    given = {name: value for name, value in asked.items() if value is not msgspec.UNSET}
+    changes = collection.checked_changes(call.caller, given)
+    call.store.change_collection(collection, changes, call.now())
+    return json_response({"ok": True, "slug": changes.get("slug", collection.slug)})
 
 
-def delete(call: Call) -> Reply:
-    collection = call.collection(Access.ADMIN)
-    collections.remove(call.sql, collection)
-    call.store.blobs.delete_collection(collection.id)
+def delete(call: RecordsCall) -> Response:
+    """Delete a collection, with every version and file."""
+    call.store.delete_collection(call.collection(RecordsAccess.ADMIN))
     return json_response({"ok": True})
 
 
-def of_account(call: Call) -> Reply:
+def of_account(call: RecordsCall) -> Response:
+    """An organisation's readable collections."""
     owner = call.owner_id(call.path["owner"])
-    found = collections.of_owner(call.sql, call.caller, owner) if owner else []
+    found = call.store.collections_of(call.caller, owner) if owner else []
     return json_response([_listed(collection) for collection in found])
 
 
-def search(call: Call) -> Reply:
+def search(call: RecordsCall) -> Response:
+    """The public collections, or with ``mine`` the caller's."""
     mine = call.query.get("mine") == "true"
     if mine and (call.caller.id is None or call.caller.confined_to is not None):
         raise RecordsError(401, "Authentication required")
-    matching = collections.Search(call.caller, mine, call.query.get("q"))
+    matching = CollectionSearch(call.caller, mine, call.query.get("q"))
     handle = call.query.get("owner")
     owner = (call.owner_id(handle) or "") if handle else None
-    found = matching.page(
-        call.sql, owner, call.query.get("sort"), call.limit(50, 100), call.offset()
+    found = call.store.search_collections(
+        matching, owner, call.query.get("sort"), call.limit(50, 100), call.offset()
     )
-    owners = [(call.owner(id_), count) for id_, count in matching.count_by_owner(call.sql)]
+    owners = [(call.owner(id_), count) for id_, count in call.store.count_by_owner(matching)]
     owners.sort(key=lambda pair: (-pair[1], pair[0].handle))
     facets = [{"slug": owner.handle, "name": owner.name, "count": count} for owner, count in owners]
     return json_response(
@@ -109,7 +107,8 @@ def search(call: Call) -> Reply:
     )
 
 
-def me(call: Call) -> Reply:
+def me(call: RecordsCall) -> Response:
+    """The caller, and their organisations."""
     caller = call.caller
     if not caller.personal:
         raise RecordsError(403, "This key does not stand for a person")
@@ -130,7 +129,7 @@ def me(call: Call) -> Reply:
     )
 
 
-def _listed(collection: Collection) -> dict[str, Any]:
+def _listed(collection: StoredCollection) -> dict[str, Any]:
     return {
         "id": collection.id,
         "slug": collection.slug,
@@ -141,11 +140,11 @@ def _listed(collection: Collection) -> dict[str, Any]:
     }
 
 
-def _found(call: Call, collection: Collection) -> dict[str, Any]:
+def _found(call: RecordsCall, collection: StoredCollection) -> dict[str, Any]:
     owner = call.owner(collection.owner)
     head = call.view_at(collection, collection.head)
     if call.caller.confined_to is not None:
-        head = evolve(head, sets=(False,))  # this is not one of its collection's routes
+        head = evolve(head, sets=PUBLIC_SET)  # this is not one of its collection's routes
     return {
         **_listed(collection),
         "ownerSlug": owner.handle,

@@ -1,4 +1,4 @@
-"""One request as a route sees it: who is asking, and about what."""
+"""One records request as its handler's thread sees it: who is asking, and about what."""
 
 import re
 from collections.abc import Mapping
@@ -9,16 +9,14 @@ import msgspec
 from attrs import Factory, define
 
 from ud_proto.naming import parse_guid
-from ud_proto.records import Access, Caller, Organisation, RecordsError
+from ud_proto.records import Organisation, RecordsAccess, RecordsCaller, RecordsError
+from ud_proto.records.collections import StoredCollection, visible_to
 from ud_proto.records.log import timestamp
+from ud_proto.records.storage import RecordsStore
+from ud_proto.records.views import VersionView
 from ud_proto.records.visibility import is_slug
-from ud_server.records.store import collections, versions
-from ud_server.records.store.collections import Collection
-from ud_server.records.store.database import Database
-from ud_server.records.store.store import Store
-from ud_server.records.store.views import View
 
-Shape = TypeVar("Shape")
+Payload = TypeVar("Payload")
 
 _INTEGER = re.compile(r"-?[0-9]{1,18}")
 
@@ -28,16 +26,21 @@ class Organisations(Protocol):
 
     def by_handle(self, handle: str) -> Organisation | None: ...
     def by_id(self, id_: str) -> Organisation | None: ...
-    def of(self, caller: Caller) -> list[Organisation]: ...
+    def of(self, caller: RecordsCaller) -> list[Organisation]: ...
 
 
 @define
-class Call:
-    """``origin`` goes before the path of a URL on this server, and may be empty."""
+class RecordsCall:
+    """The part of a ``Call`` that is safe off the event loop, with the store beside it.
 
-    store: Store
+    Upstream's contract reads a query leniently: a number that is out of range is clamped, and
+    one that is malformed is ignored. ``origin`` goes before the path of a URL on this server,
+    and may be empty.
+    """
+
+    store: RecordsStore
     organisations: Organisations
-    caller: Caller
+    caller: RecordsCaller
     path: Mapping[str, str]
     query: Mapping[str, str]
     body: IO[bytes] = Factory(BytesIO)
@@ -47,16 +50,12 @@ class Call:
     collection_id: str | None = None  # set once the caller is known to be able to read it
     _owners: dict[str, Organisation] = Factory(dict)
 
-    @property
-    def sql(self) -> Database:
-        return self.store.database
-
     def now(self) -> str:
-        return timestamp(self.store.clock())
+        return timestamp(self.store.now_us())
 
-    def json(self, shape: type[Shape]) -> Shape:
+    def json(self, payload: type[Payload]) -> Payload:
         try:
-            return msgspec.json.decode(self.body.read(), type=shape)
+            return msgspec.json.decode(self.body.read(), type=payload)
         except (ValueError, RecursionError) as error:
             raise RecordsError(400, f"Invalid body: {error}") from None
 
@@ -85,33 +84,29 @@ class Call:
         self._owners[organisation.id] = organisation
         return organisation.id
 
-    def access(self, collection: Collection) -> Access:
-        return self.caller.access_to_collection(collection.id, collection.owner, collection.public)
-
-    def sets(self, collection: Collection) -> tuple[bool, ...]:
-        return (False, True) if self.access(collection) >= Access.READ else (False,)
-
-    def collection(self, needed: Access = Access.PUBLIC) -> Collection:
+    def collection(self, needed: RecordsAccess = RecordsAccess.PUBLIC) -> StoredCollection:
         """The collection in the path. An unreadable one is an absent one."""
         owner, slug = self.path["owner"], self.path["slug"]
         found = None
         if owner == "_" and parse_guid(slug) == slug:
-            found = collections.by_id(self.sql, slug)
+            found = self.store.collection_by_id(slug)
         elif is_slug(slug) and (owner_id := self.owner_id(owner)):
-            found = collections.by_slug(self.sql, owner_id, slug)
-        if found is None or self.access(found) == Access.NONE:
-            raise collections.not_found()
-        self.collection_id = found.id
-        if self.access(found) < needed:
-            raise RecordsError(403, "Not authorized")
-        return found
+            found = self.store.collection_by_slug(owner_id, slug)
+        collection = visible_to(self.caller, found)
+        self.collection_id = collection.id
+        collection.require(self.caller, needed)
+        return collection
 
-    def view(self, collection: Collection, name: str | None = None) -> View:
+    def view(self, collection: StoredCollection, name: str | None = None) -> VersionView:
         """The version with this name, or else the one in the path."""
-        version = versions.named(self.sql, collection, name or self.path["version"])
+        version = self.store.version_named(collection, name or self.path["version"])
         if version is None:
             raise RecordsError(404, "Version not found")
-        return View(self.sql, version, self.sets(collection))
+        return VersionView(self.store, version, collection.readable_sets(self.caller))
 
-    def view_at(self, collection: Collection, seq: int) -> View:
-        return View(self.sql, versions.at(self.sql, collection.key, seq), self.sets(collection))
+    def view_at(self, collection: StoredCollection, seq: int) -> VersionView:
+        return VersionView(
+            self.store,
+            self.store.version_at(collection.key, seq),
+            collection.readable_sets(self.caller),
+        )

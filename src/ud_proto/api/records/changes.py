@@ -4,40 +4,42 @@ from typing import Any
 
 import orjson
 
+from ud_proto.api.http import Response
+from ud_proto.api.records import paging
+from ud_proto.api.records.call import RecordsCall
+from ud_proto.api.records.replies import json_response, streamed_json
 from ud_proto.records import RecordsError
-from ud_server.http import json_response
-from ud_server.records.routes import paging
-from ud_server.records.routes.call import Call
-from ud_server.records.routes.replies import Reply, json_reply
-from ud_server.records.store import changes
-from ud_server.records.store.changes import RecordDifference
-from ud_server.records.store.views import Entry, View, text_of
+from ud_proto.records.differences import RecordDifference, differences, record_history
+from ud_proto.records.rows import StoredRecord
+from ud_proto.records.views import VersionView
 
 MAX_MANIFEST_FILES = 25_000
 
 
-def history(call: Call) -> Reply:
+def history(call: RecordsCall) -> Response:
+    """How one record changed in a collection's newest versions."""
     collection = call.collection()
     type_, id_ = call.path["type"], call.path["id"]
-    found = changes.history(call.view_at(collection, collection.head), type_, id_)
+    found = record_history(call.view_at(collection, collection.head), type_, id_)
     if found is None:
         raise RecordsError(404, "Record not found")
     return json_response({"type": type_, "id": id_, "changes": found[0], "truncated": found[1]})
 
 
-def diff(call: Call) -> Reply:
+def diff(call: RecordsCall) -> Response:
+    """The records that differ from those of another version."""
     collection = call.collection()
     new, start, after = call.view(collection), call.query.get("from"), paging.cursor(call)
     old = call.view(collection, start) if start else call.view_at(collection, new.version.seq - 1)
-    found = changes.changes(old, new, after, texts=True)
+    found = differences(old, new, after, texts=True)
     without_moves = (c for c in found if not (c.old and c.new and c.old.hash == c.new.hash))
     page, pagination = paging.page(without_moves, call.limit(500, 5000))
     first_page = after == paging.START
 
-    def whole(entry: Entry) -> orjson.Fragment:
-        return orjson.Fragment(text_of(call.sql, entry))
+    def whole(entry: StoredRecord) -> orjson.Fragment:
+        return orjson.Fragment(call.store.text_of(entry))
 
-    return json_reply(
+    return streamed_json(
         {
             "from": old.version.semver,
             "to": new.version.semver,
@@ -47,21 +49,22 @@ def diff(call: Call) -> Reply:
             "pagination": pagination,
             "meta": {
                 "schemaChanged": old.schemas != new.schemas,
-                "metadataChanged": old.version.metadata(call.sql) != new.version.metadata(call.sql),
-                "filesAdded": changes.files_only_in(new, old) if first_page else 0,
-                "filesRemoved": changes.files_only_in(old, new) if first_page else 0,
+                "metadataChanged": old.metadata() != new.metadata(),
+                "filesAdded": new.count_files_not_in(old.version) if first_page else 0,
+                "filesRemoved": old.count_files_not_in(new.version) if first_page else 0,
             },
         }
     )
 
 
-def manifest(call: Call) -> Reply:
+def manifest(call: RecordsCall) -> Response:
+    """The hashes of a version's records, or of its changes ``since`` another."""
     collection = call.collection()
     view, after, limit = call.view(collection), paging.cursor(call), call.limit(10_000, 25_000)
     answer = {"semver": view.version.semver, "hash": view.version.hash, "schemas": view.schemas}
     if since := call.query.get("since"):
         old = call.view(collection, since)
-        page, pagination = paging.page(changes.changes(old, view, after, texts=False), limit)
+        page, pagination = paging.page(differences(old, view, after, texts=False), limit)
         listing: dict[str, Any] = {"since": old.version.semver, "delta": _delta(page)}
     else:
         found = paging.entries(view, list(view.schemas), after, texts=False, expected=limit + 1)
@@ -71,7 +74,7 @@ def manifest(call: Call) -> Reply:
     return json_response(answer | listing | files | {"pagination": pagination})
 
 
-def _listed(entry: Entry) -> dict[str, Any]:
+def _listed(entry: StoredRecord) -> dict[str, Any]:
     listed = {"id": entry.id, "type": entry.type, "hash": entry.hash}
     return listed | {"private": True} if entry.private else listed
 
@@ -84,12 +87,12 @@ def _delta(page: list[RecordDifference]) -> dict[str, list[dict[str, Any]]]:
     }
 
 
-def _updated(old: Entry, new: Entry) -> dict[str, Any]:
+def _updated(old: StoredRecord, new: StoredRecord) -> dict[str, Any]:
     moved = {"previousPrivate": old.private} if old.private != new.private else {}
     return _listed(new) | {"previousHash": old.hash} | moved
 
 
-def _files(view: View) -> dict[str, Any]:
-    hashes = [file.id for file in view.files(MAX_MANIFEST_FILES)]
+def _files(view: VersionView) -> dict[str, Any]:
+    hashes = [file.hash for file in view.files(MAX_MANIFEST_FILES)]
     truncated = {"filesTruncated": True} if view.file_totals.count > len(hashes) else {}
     return {"files": hashes, **truncated}

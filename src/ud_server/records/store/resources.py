@@ -1,4 +1,4 @@
-"""Everything that the records API keeps open."""
+"""Everything that a records store keeps open."""
 
 import time
 from collections.abc import Callable
@@ -22,12 +22,13 @@ def _wall_clock_us() -> int:
     return time.time_ns() // 1000
 
 
-class Store:
+class StoreResources:
     def __init__(
         self, settings: RecordsSettings, clock: Callable[[], int] = _wall_clock_us
     ) -> None:
         settings.folder.mkdir(mode=0o700, exist_ok=True)
         DiskFolder(settings.folder.parent).sync()
+        self.folder = settings.folder
         self.clock = clock
         self.blobs = open_blobs(settings.files_url or str(settings.folder / FILES_NAME))
         try:

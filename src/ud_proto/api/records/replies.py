@@ -5,14 +5,14 @@ from itertools import chain
 from typing import Any
 
 import orjson
-from attrs import define
+from attrs import define, field
 
+from ud_proto.api.call import JSON_TYPE
 from ud_proto.api.http import Response
 from ud_proto.records.lines import data_text
-from ud_server.records.store.database import Sql
-from ud_server.records.store.views import Entry, text_of
+from ud_proto.records.rows import StoredRecord
+from ud_proto.records.storage import RecordsStore
 
-JSON = ("content-type", "application/json")
 NDJSON = ("content-type", "application/x-ndjson")
 
 # Each chunk costs a hop between threads.
@@ -20,38 +20,39 @@ _CHUNK_BYTES = 256 * 1024
 
 
 @define
-class Stream:
-    """A 200 whose body is made as it is sent. Taking a chunk blocks."""
+class LazyResponse(Response):
+    """A response whose body is made as it is sent. Taking a chunk blocks."""
 
-    headers: Sequence[tuple[str, str]]
-    chunks: Iterator[bytes]
-    length: int | None = None
-
-
-Reply = Response | Stream
+    chunks: Iterator[bytes] = field(kw_only=True)
+    length: int | None = field(default=None, kw_only=True)
 
 
-def streamed(headers: Sequence[tuple[str, str]], pieces: Iterable[bytes]) -> Reply:
+def json_response(value: object, status: int = 200) -> Response:
+    return Response(status, (JSON_TYPE,), orjson.dumps(value))
+
+
+def streamed(headers: Sequence[tuple[str, str]], pieces: Iterable[bytes]) -> Response:
     """The first chunk is made now, so a short body goes whole and an early error is a status."""
     chunks = _chunks(pieces)
     first = next(chunks)
     if len(first) < _CHUNK_BYTES:
         return Response(200, headers, first)
-    return Stream(headers, chain([first], chunks))
+    return LazyResponse(200, headers, chunks=chain([first], chunks))
 
 
-def json_reply(value: Any) -> Reply:
+def streamed_json(value: Any) -> Response:
     """An iterator in ``value``, directly or under dicts, is sent as an array item by item."""
-    return streamed([JSON], _json_pieces(value))
+    return streamed([JSON_TYPE], _json_pieces(value))
 
 
-def record_json(sql: Sql, entry: Entry, *, privacy: bool = True) -> bytes:
+def record_json(store: RecordsStore, entry: StoredRecord, *, privacy: bool = True) -> bytes:
+    text = entry.inline or store.text_of(entry)
     private = b',"private":true' if privacy and entry.private else b""
-    return b'%b,"hash":"%b"%b}' % (text_of(sql, entry)[:-1], entry.hash.encode(), private)
+    return b'%b,"hash":"%b"%b}' % (text[:-1], entry.hash.encode(), private)
 
 
-def record_data(sql: Sql, entry: Entry) -> orjson.Fragment:
-    return orjson.Fragment(data_text(text_of(sql, entry), entry.id, entry.type))
+def record_data(store: RecordsStore, entry: StoredRecord) -> orjson.Fragment:
+    return orjson.Fragment(data_text(store.text_of(entry), entry.id, entry.type))
 
 
 def _chunks(pieces: Iterable[bytes]) -> Iterator[bytes]:

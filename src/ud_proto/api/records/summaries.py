@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from ud_server.records.routes.call import Call
-from ud_server.records.store.collections import Collection
-from ud_server.records.store.views import View
+from ud_proto.api.records.call import RecordsCall
+from ud_proto.records.collections import StoredCollection
+from ud_proto.records.views import VersionView
 
 
-def describe(call: Call, collection: Collection) -> dict[str, Any]:
+def describe(call: RecordsCall, collection: StoredCollection) -> dict[str, Any]:
     owner = call.owner(collection.owner)
     return {
         "id": collection.id,
@@ -20,7 +20,7 @@ def describe(call: Call, collection: Collection) -> dict[str, Any]:
     }
 
 
-def totals(view: View) -> dict[str, int]:
+def totals(view: VersionView) -> dict[str, int]:
     types = [view.totals(slug) for slug in view.schemas]
     return {
         "recordCount": sum(each.count for each in types),
@@ -29,7 +29,7 @@ def totals(view: View) -> dict[str, int]:
     }
 
 
-def summarise(view: View) -> dict[str, Any]:
+def summarise(view: VersionView) -> dict[str, Any]:
     entry = view.version.log_entry
     return {
         "semver": entry["semver"],

@@ -1,18 +1,25 @@
 """Batch, provenance and first: records by hash, across collections."""
 
+import msgspec
 import orjson
 
+from ud_proto.api.http import Response
+from ud_proto.api.records.call import RecordsCall
+from ud_proto.api.records.replies import NDJSON, json_response, record_data, record_json, streamed
 from ud_proto.records import RecordsError
 from ud_proto.records.canonical import bare_hash
 from ud_proto.records.limits import MAX_BATCH_HASHES
-from ud_server.http import json_response
-from ud_server.records.routes.call import Call
-from ud_server.records.routes.replies import NDJSON, Reply, record_data, record_json, streamed
-from ud_server.records.store import lookups
-from ud_server.records.store.tables import FILES
+from ud_proto.records.versions import FILES
 
 
-def batch(call: Call) -> Reply:
+class HashesRequest(msgspec.Struct):
+    """Members of ``hashes`` that are not strings are passed over."""
+
+    hashes: list[str]
+
+
+def batch(call: RecordsCall) -> Response:
+    """Up to 100 records by hash, as NDJSON in the order asked."""
     try:
         listed = orjson.loads(call.body.read())["hashes"]
     except (ValueError, TypeError, KeyError):
@@ -21,15 +28,16 @@ def batch(call: Call) -> Reply:
     if not 1 <= len(texts) <= MAX_BATCH_HASHES:
         raise RecordsError(400, f'"hashes" must be 1–{MAX_BATCH_HASHES} record hashes')
     hashes = [bare_hash(text) for text in texts]
-    found = lookups.records(call.sql, call.caller, hashes)
+    found = call.store.records_by_hash(call.caller, hashes)
     entries = (found[hash_] for hash_ in hashes if hash_ in found)
-    return streamed([NDJSON], (record_json(call.sql, e, privacy=False) + b"\n" for e in entries))
+    return streamed([NDJSON], (record_json(call.store, e, privacy=False) + b"\n" for e in entries))
 
 
-def provenance(call: Call) -> Reply:
+def provenance(call: RecordsCall) -> Response:
+    """A record, and the readable versions that hold it."""
     hash_ = bare_hash(call.path["hash"])
-    entry = lookups.records(call.sql, call.caller, [hash_]).get(hash_)
-    containing = lookups.containing_versions(call.sql, call.caller, hash_) if entry else []
+    entry = call.store.records_by_hash(call.caller, [hash_]).get(hash_)
+    containing = call.store.containing_versions(call.caller, hash_) if entry else []
     if not (entry and containing):
         raise RecordsError(404, "Record not found")
     references = [
@@ -48,7 +56,7 @@ def provenance(call: Call) -> Reply:
             "recordHash": hash_,
             "recordId": entry.id,
             "type": entry.type,
-            "data": record_data(call.sql, entry),
+            "data": record_data(call.store, entry),
             "size": entry.size,
             "firstSeen": references[0]["versionCreatedAt"],
             "createdAt": references[0]["versionCreatedAt"],
@@ -57,9 +65,10 @@ def provenance(call: Call) -> Reply:
     )
 
 
-def first(call: Call) -> Reply:
+def first(call: RecordsCall) -> Response:
+    """Where a record or a file first appeared."""
     hash_ = bare_hash(call.path["hash"])
-    found = lookups.first_addition(call.sql, call.caller, hash_)
+    found = call.store.first_addition(call.caller, hash_)
     if found is None:
         raise RecordsError(404, "Not found")
     answer = {
