@@ -5,7 +5,7 @@ from itertools import permutations
 import pytest
 
 import ud_proto as ud
-from tests.core.harness import Directory
+from tests.core.harness import Directory, refusal
 from tests.core.later_release import later_release
 from tests.replication.harness import YEAR, Domain
 from ud_proto.replication.digest import Digests
@@ -155,3 +155,65 @@ def test_a_rejoin_does_not_list_them_as_unsent_writes():
         b.machine.restart()
         assert domain.rejoin(b.machine, a.machine) == []
         assert has_them(b)
+
+
+def test_a_node_carries_built_ins_that_it_does_not_know_and_shows_none_of_their_values():
+    """Only the later release can tell which of them are secret, or who may write them."""
+    domain = Domain()
+    new, old, far = domain.replicas(3)
+    with later_release():
+        new.machine.restart()
+        kit = new.create("/Kit", Std_locker="hush", Std_title="Poet")
+        new.create("/Tandem", "Std-bicycle")
+    domain.meet(new, old)
+    assert old.get("/Tandem")["class"] == "Std-bicycle" and not old.store.schema.quarantined
+    for target in f"objects/{kit}", "search?filter=(title=poet)&attributes=*", "changes":
+        answer = old.send("GET", target)
+        assert answer.status == 200 and kit.encode() in answer.body
+        assert b"hush" not in answer.body and b"Std-locker" not in answer.body
+    assert b"Kit" not in old.send("GET", "search?filter=(Std-locker=hush)").body
+    assert "upgrade this node" in refusal(old.put, kit, "Std-locker", "mine").message
+    assert "shoesize" not in old.store.schema.attributes_by_alias
+    old.put(kit, "Std-title", "Spy")
+    domain.meet(old, far)
+    with later_release():
+        for replica in old, far:
+            replica.machine.restart()
+            assert replica.values(kit, "Std-locker") == ["hush"]
+        domain.converge()
+        check_quiet(new, old, far)
+
+
+def test_a_built_in_that_cannot_compile_here_leaves_the_others_working():
+    with later_release(Attribute("Std-colour", "a later syntax", facets=("Std-account",))):
+        d = Directory()
+    reboot(d)
+    assert [q.name for q in d.store.schema.quarantined.values()] == ["Std-colour"]
+    d.create("/Kit", Std_uid="kit")
+
+
+def test_a_member_that_arrives_before_its_definition_leaves_the_others_working():
+    domain = Domain(max_chunk_bytes=1)
+    a, b = domain.replicas(2)
+    with later_release():  # its new rows come last, after the facet and extension that name them
+        a.machine.restart()
+    link = domain.link(a, b)
+    for step in range(12):
+        link.step(b.machine)
+        link.step(a.machine)
+        b.create(f"/user {step}", Std_uid=f"user{step}", Std_title="Poet")
+    assert has_them(b)
+
+
+def test_an_object_that_took_a_later_built_ins_guid_is_kept():
+    domain = Domain()
+    a, b = domain.replicas(2)
+    a.create_with_guid(guid := a.store.ids["Std-shoeSize"], "Squatter")
+    domain.meet()
+    with later_release():
+        for replica in a, b:
+            replica.machine.restart()
+        a.create("/Kit", Std_title="Poet", Std_locker="7")
+        domain.converge()
+        assert b.get(guid)["path"] == "/Squatter" and not has_them(b)
+        check_quiet(a, b)

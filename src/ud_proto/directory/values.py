@@ -15,6 +15,7 @@ from ud_proto.errors import (
 )
 from ud_proto.merge import Atom, Meta
 from ud_proto.naming import fold
+from ud_proto.schema.builtin import UNKNOWN_BUILT_IN
 from ud_proto.schema.model import AttributeDef
 from ud_proto.store.entry import Entry
 from ud_proto.store.store import Store
@@ -41,6 +42,8 @@ Checked = dict[str | None, tuple[str, Meta | None]]
 
 def writable_attribute(store: Store, name: str) -> AttributeDef:
     definition = store.schema.attribute_named(name)
+    if definition.policy is UNKNOWN_BUILT_IN:
+        raise AttributeNotPermitted(f"{definition.name} is of a later release: upgrade this node")
     if definition.policy.secret and not definition.policy.takes_hash:
         raise AttributeNotPermitted(f"{definition.name} is a secret, set through its own endpoint")
     return definition

@@ -3,7 +3,6 @@
 from typing import Final
 
 from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, Atom, split_placement
-from ud_proto.schema.policies import SECRETS
 from ud_proto.store.store import Store
 from ud_proto.syntax import format_timestamp
 
@@ -14,7 +13,7 @@ _STRUCTURAL_NAMES: Final = {EXISTENCE: "existence", PLACEMENT: "placement", LATC
 
 
 def is_secret(store: Store, atom: Atom) -> bool:
-    return any(atom.attribute == store.ids[name] for name in SECRETS)
+    return atom.attribute in store.schema.secrets
 
 
 def attribute_label(store: Store, guid: str) -> str:

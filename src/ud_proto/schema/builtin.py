@@ -48,6 +48,8 @@ class Policy:
 
 
 ORDINARY: Final = Policy()
+# For a built-in that a later release installed. Its row is not here to say who may see or set it.
+UNKNOWN_BUILT_IN: Final = Policy(secret=True, root_admin_only=True)
 
 
 @frozen

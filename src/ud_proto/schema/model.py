@@ -77,6 +77,7 @@ class Schema:
     attributes_by_name: dict[str, AttributeDef] = Factory(dict)
     attributes_by_alias: dict[str, AttributeDef] = Factory(dict)
     classes_by_name: dict[str, ClassDef] = Factory(dict)
+    secrets: frozenset[str] = frozenset()  # the GUIDs, whether or not their definitions compile
     awaits_arrivals: bool = False  # so the end of a pull may change it
     _as_spelled: dict[str, AttributeDef] = Factory(dict)  # spares most names their fold
 

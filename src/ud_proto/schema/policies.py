@@ -14,7 +14,6 @@ def attributes_where(test: Callable[[Policy], object]) -> tuple[str, ...]:
     return tuple(name for name, policy in POLICIES.items() if test(policy))
 
 
-SECRETS: Final = attributes_where(lambda policy: policy.secret)
 UNIQUE: Final = attributes_where(lambda policy: policy.unique)
 POSIX_ID_ATTRIBUTES: Final = attributes_where(lambda policy: policy.posix_id)
 GRANT_LEVELS: Final = {name: policy.grants for name, policy in POLICIES.items() if policy.grants}

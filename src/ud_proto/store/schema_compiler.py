@@ -7,7 +7,7 @@ from attrs import evolve
 
 from ud_proto.merge import knows_write
 from ud_proto.naming import fold, is_keystring, wire_name
-from ud_proto.schema.builtin import ORDINARY
+from ud_proto.schema.builtin import ORDINARY, UNKNOWN_BUILT_IN
 from ud_proto.schema.ids import DEFINITION_CLASSES
 from ud_proto.schema.model import (
     AttributeDef,
@@ -17,7 +17,7 @@ from ud_proto.schema.model import (
     Quarantined,
     Schema,
 )
-from ud_proto.schema.policies import POLICIES, SECRETS
+from ud_proto.schema.policies import POLICIES
 from ud_proto.schema.shared_names import guarded_like, is_built_in, may_share
 from ud_proto.schema.standard import BINARY
 from ud_proto.store.entry import Entry, Stage
@@ -45,8 +45,11 @@ class _Compiler:
         self._ids = store.ids
         self._schema = Schema()
         self._names: dict[str, str] = {}  # of the definitions that hold their wire names
-        self._secrets = {store.ids[name] for name in SECRETS}
         self._policies = {store.ids[name]: policy for name, policy in POLICIES.items()}
+        for entry in self._live("attributeDefinition"):
+            if entry.system:
+                self._policies.setdefault(entry.id, UNKNOWN_BUILT_IN)
+        self._schema.secrets = frozenset(guid for guid, p in self._policies.items() if p.secret)
 
     def run(self) -> Schema:
         schema = self._schema
@@ -138,7 +141,11 @@ class _Compiler:
     def _resolve(
         self, entry: Entry, attribute: str, joined: Mapping[str, T], kind: str
     ) -> dict[str, T]:
-        """What a reference attribute names. Tombstones compile out; anything else must join."""
+        """What a reference attribute names. Tombstones compile out; anything else must join.
+
+        A built-in does without a member that cannot, or one row of a later release could take
+        every login and grant out of the schema.
+        """
         found = {}
         atoms = entry.references(self._ids[attribute])
         for guid, atom in sorted((a.value, a) for a in atoms.values() if a.value is not None):
@@ -149,8 +156,9 @@ class _Compiler:
                 # The vector vouches for all that the writer had, so then it has been purged.
                 if not knows_write(self._store.state.vector(), atom):
                     self._schema.awaits_arrivals = True
-                    raise _CannotJoin(f"{attribute} names {guid}, which has not arrived")
-            elif target.stage is Stage.ALIVE:
+                    if not entry.system:
+                        raise _CannotJoin(f"{attribute} names {guid}, which has not arrived")
+            elif target.stage is Stage.ALIVE and not entry.system:
                 fits = target.class_id == self._ids[kind]
                 problem = "quarantined" if fits else f"not of class {kind}"
                 raise _CannotJoin(f"{attribute} names {guid}, which is {problem}")
@@ -168,18 +176,21 @@ class _Compiler:
         if entry.references(self._ids["legalMeta"]):
             known = {other.id: other for other in self._live("attributeDefinition")}
             keys = self._resolve(entry, "legalMeta", known, "attributeDefinition")
+        policy = self._policies.get(entry.id, ORDINARY)
+        # An LDAP name stays with its present holder until this node knows the built-in.
+        aliases = [] if policy is UNKNOWN_BUILT_IN else entry.values(self._ids["aliases"])
         return AttributeDef(
             id=entry.id,
             name=name,
             syntax=syntax,
             single_valued=self._required(entry, "singleValued") == "true",
             caseless=matching == "caseless",
-            aliases=tuple(sorted(entry.values(self._ids["aliases"]))),
-            legal_meta=frozenset(keys.keys() - self._secrets),
+            aliases=tuple(sorted(aliases)),
+            legal_meta=frozenset(keys.keys() - self._schema.secrets),
             canonical=SYNTAXES[syntax],
             is_reference=syntax == "reference",
             binary=entry.value(self._ids[BINARY]) == "true",
-            policy=self._policies.get(entry.id, ORDINARY),
+            policy=policy,
         )
 
     def _facet(self, entry: Entry, name: str) -> FacetDef:

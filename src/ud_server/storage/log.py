@@ -43,7 +43,7 @@ class Log:
         self.generation = extent.last
         self.durable_bytes = self.appended_bytes = extent.last_bytes
         self.durable_position = 0
-        self.durable_usn = node.store.state.usn
+        self.durable_usn = node.store.state.lineage[-1].after_usn  # a boot may have written since
         self.on_durable: list[Callable[[], None]] = []
         self._folder = folder
         self._file = folder.open(log_name(extent.last))

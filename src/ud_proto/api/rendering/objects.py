@@ -20,7 +20,6 @@ from ud_proto.api.rendering.paging import EVERYTHING, Page
 from ud_proto.directory.lookup import distinguished_name
 from ud_proto.directory.surface import facets_of
 from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, Atom
-from ud_proto.schema.policies import SECRETS
 from ud_proto.steps import Steps
 from ud_proto.store.back_references import Holder
 from ud_proto.store.entry import Entry, Stage
@@ -68,7 +67,7 @@ def object_payload(call: Call, entry: Entry, page: Page = EVERYTHING) -> Steps[O
         payload.orphaned = repair is Repair.ORPHANED
         payload.cycle_broken = repair is Repair.CYCLE_BROKEN
         payload.effective_parent = tree.lost_and_found
-    for hidden in (LATCH, *map(store.ids.__getitem__, SECRETS)):
+    for hidden in (LATCH, *store.schema.secrets):
         by_attribute.pop(hidden, None)
     for guid, atoms in by_attribute.items():
         payload.attributes.append((yield from attribute_payload(rights, guid, atoms, page)))

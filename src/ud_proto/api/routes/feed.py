@@ -12,7 +12,6 @@ from ud_proto.clock import US_PER_SECOND
 from ud_proto.directory.lookup import root
 from ud_proto.errors import BadRequest
 from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, STRUCTURAL, is_creation
-from ud_proto.schema.policies import SECRETS
 from ud_proto.steps import AWAIT_DURABLE, PAUSE, AwaitChange, Steps
 from ud_proto.store.entry import Entry, Stage
 from ud_proto.store.feed import Position, position_of
@@ -69,8 +68,8 @@ def _scan(call: Call, start: Position, limit: int) -> ChangePage:
 def _event(store: Store, entry: Entry, position: Position) -> ChangeEvent | None:
     """None for a row that holds only secrets, or a tombstone's old values."""
     atoms = {atom.attribute: atom for atom in store.changes.atoms(position.usn, entry)}
-    for secret in SECRETS:
-        atoms.pop(store.ids[secret], None)
+    for secret in store.schema.secrets:
+        atoms.pop(secret, None)
     alive = entry.stage is Stage.ALIVE
     kind: ChangeKind
     if entry.stage is Stage.INCOMPLETE or not atoms:
