@@ -62,7 +62,7 @@ class ListedFile(NamedTuple):
     references: int  # from the readable records
 
 
-class FoundSchema(NamedTuple):
+class VisibleSchema(NamedTuple):
     """A schema, by its readable uses. ``holder`` is the key of a collection that has its text."""
 
     hash: str
@@ -71,7 +71,7 @@ class FoundSchema(NamedTuple):
     usage_count: int
 
 
-class SchemaUse(NamedTuple):
+class SchemaInHead(NamedTuple):
     """A type that has the schema in the head of a collection."""
 
     type: str

@@ -12,12 +12,12 @@ from ud_proto.records.plans import PushPlan
 from ud_proto.records.rows import (
     Addition,
     BlockedHash,
-    FoundSchema,
     ListedFile,
     RecordRun,
-    SchemaUse,
+    SchemaInHead,
     StoredRecord,
     VersionDate,
+    VisibleSchema,
     WithheldRecord,
 )
 from ud_proto.records.sessions import StoredSession
@@ -125,11 +125,11 @@ class LookupStore(Protocol):
 
 
 class SchemaStore(Protocol):
-    def find_schema(self, caller: RecordsCaller, hash_: str, /) -> FoundSchema | None: ...
+    def find_schema(self, caller: RecordsCaller, hash_: str, /) -> VisibleSchema | None: ...
     def search_schemas(
         self, caller: RecordsCaller, filters: Mapping[str, str], limit: int, offset: int, /
-    ) -> list[FoundSchema]: ...
-    def schema_uses(self, caller: RecordsCaller, hash_: str, /) -> list[SchemaUse]: ...
+    ) -> list[VisibleSchema]: ...
+    def schema_uses(self, caller: RecordsCaller, hash_: str, /) -> list[SchemaInHead]: ...
     def labels_of(self, organisations: frozenset[str] | None, hash_: str, /) -> dict[str, str]:
         """Each label that these organisations see, with the time it was first added."""
 

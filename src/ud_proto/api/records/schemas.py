@@ -11,7 +11,7 @@ from ud_proto.api.records.replies import json_response, streamed_json
 from ud_proto.records import RecordsAccess, RecordsError
 from ud_proto.records.canonical import is_hash
 from ud_proto.records.labels import parse_label
-from ud_proto.records.rows import FoundSchema
+from ud_proto.records.rows import VisibleSchema
 from ud_proto.records.views import VersionView
 
 
@@ -78,14 +78,14 @@ def add_label(call: RecordsCall) -> Response:
     return json_response(answer, 201 if new else 200)
 
 
-def _find(call: RecordsCall, hash_: str) -> FoundSchema:
+def _find(call: RecordsCall, hash_: str) -> VisibleSchema:
     found = call.store.find_schema(call.caller, hash_) if is_hash(hash_) else None
     if found is None:
         raise RecordsError(404, "Schema not found")
     return found
 
 
-def _described(call: RecordsCall, found: FoundSchema) -> dict[str, Any]:
+def _described(call: RecordsCall, found: VisibleSchema) -> dict[str, Any]:
     return {
         "id": found.hash,
         "schemaHash": found.hash,

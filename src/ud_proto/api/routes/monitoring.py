@@ -65,7 +65,7 @@ class Monitor:
         store, accounts = call.store, call.accounts
         for (method, route, status), count in sorted(self.responses.items()):
             labels = {"method": method, "route": route, "status": str(status)}
-            yield Sample("ud_http_responses_total", "Answers of the directory API.", count, labels)
+            yield Sample("ud_http_responses_total", "Answers of the JSON API.", count, labels)
         failed = call.node.storage_failure is not None
         repairs = len(store.tree.conflicted) + len(store.tree.displaced)
         yield Sample("ud_objects", "Live objects.", len(store.entries) - len(store.dead))

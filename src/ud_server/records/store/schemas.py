@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Select, and_, delete, exists, func, or_, s
 from ud_proto.records import RecordsCaller
 from ud_proto.records.labels import EVERYONE, label_audiences
 from ud_proto.records.plans import PlannedType
-from ud_proto.records.rows import FoundSchema, SchemaUse
+from ud_proto.records.rows import SchemaInHead, VisibleSchema
 from ud_proto.records.visibility import ANONYMOUS
 from ud_server.records.store.collections import readable
 from ud_server.records.store.database import Database, Sql, SqlTransaction, contains, fold
@@ -35,14 +35,14 @@ def note_uses(
     )
 
 
-def find(sql: Sql, caller: RecordsCaller, hash_: str) -> FoundSchema | None:
+def find(sql: Sql, caller: RecordsCaller, hash_: str) -> VisibleSchema | None:
     row = sql.row(_visible(caller).where(schema_uses.c.schema == hash_))
-    return FoundSchema._make(row) if row else None
+    return VisibleSchema._make(row) if row else None
 
 
 def search(
     sql: Sql, caller: RecordsCaller, filters: Mapping[str, str], limit: int, offset: int
-) -> list[FoundSchema]:
+) -> list[VisibleSchema]:
     """``filters`` may hold ``q``, ``label`` and ``slug``."""
 
     def labelled(text: str) -> ColumnElement[bool]:
@@ -63,16 +63,16 @@ def search(
     if text := filters.get("slug"):
         query = query.having(some_use(schema_uses.c.slug == text))
     query = query.order_by(func.min(schema_uses.c.first_at).desc(), schema_uses.c.schema)
-    return list(map(FoundSchema._make, sql.rows(query.limit(limit).offset(offset))))
+    return list(map(VisibleSchema._make, sql.rows(query.limit(limit).offset(offset))))
 
 
-def usage(sql: Sql, caller: RecordsCaller, hash_: str) -> list[SchemaUse]:
+def usage(sql: Sql, caller: RecordsCaller, hash_: str) -> list[SchemaInHead]:
     at_head = and_(versions.c.collection == collections.c.key, versions.c.seq == collections.c.head)
     columns = schema_uses.c.slug, versions.c.semver, collections.c.owner, collections.c.slug
     query = _uses(caller, *columns).join(versions, at_head)
     query = query.where(schema_uses.c.schema == hash_, schema_uses.c.current)
     rows = sql.rows(query.order_by(collections.c.key, schema_uses.c.slug).limit(MAX_USAGE))
-    return list(map(SchemaUse._make, rows))
+    return list(map(SchemaInHead._make, rows))
 
 
 def labels_of(sql: Sql, organisations: frozenset[str] | None, hash_: str) -> dict[str, str]:
