@@ -4,6 +4,8 @@ import json
 import os
 import re
 import shutil
+import sqlite3
+from contextlib import closing
 from io import BytesIO
 from pathlib import Path
 from zipfile import ZipFile
@@ -18,6 +20,7 @@ from ud_client.records import pull_folder
 from ud_proto import Api, Node, Request
 from ud_server.backup.reading import verified_backup
 from ud_server.errors import StartupError
+from ud_server.records.backup import check_embedded_store
 from ud_server.runtime.clock import now
 from ud_server.storage.folder import DiskFolder
 from ud_server.storage.generations import load, newest_extent
@@ -61,6 +64,16 @@ def test_a_folder_answers_exactly_as_it_did_until_built_ins_are_added(expected, 
             assert like(found, answer) == answer, target
 
 
+def test_verify_leaves_the_records_log_of_a_killed_node_alone(expected, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "data/records/records.sqlite")) as database:
+        database.executescript("PRAGMA journal_mode = WAL; CREATE TABLE logged_only (x)")
+        killed = shutil.copytree(tmp_path / "data", tmp_path / "killed")
+    before = files_in(killed)
+    assert before[killed / "records/records.sqlite-wal"]
+    assert check_embedded_store(killed) == 2
+    assert files_in(killed) == before
+
+
 def test_a_backup_restores_whole(expected, tmp_path):
     with ZipFile(Path(__file__).with_name("version-1-states.zip")) as archive:
         backup = archive.extract("backup.zip", tmp_path)
@@ -84,7 +97,9 @@ def test_a_later_backup_is_refused_by_name(tmp_path):
 
 
 def files_in(folder):
-    return {p: p.read_bytes() for p in folder.rglob("*") if p.is_file() and p.name != "lock"}
+    """Less the two that hold no data: the lock, and SQLite's shared memory."""
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path: path.read_bytes() for path in files if not path.name.endswith(("lock", "-shm"))}
 
 
 def check_answers(client, recorded):

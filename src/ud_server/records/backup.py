@@ -36,8 +36,12 @@ def check_embedded_store(data_dir: Path) -> int:
     source = data_dir / FOLDER_NAME
     if not (source / DATABASE_NAME).exists():
         return 0
+    # A connection that could write would fold a killed node's log into the database. One that is
+    # only read-only would leave a new log behind where there was none.
+    access = "mode=ro" if (source / f"{DATABASE_NAME}-wal").exists() else "immutable=1"
+    address = f"{(source / DATABASE_NAME).absolute().as_uri()}?{access}"
     try:
-        with closing(sqlite3.connect(source / DATABASE_NAME)) as database:
+        with closing(sqlite3.connect(address, uri=True)) as database:
             (verdict,) = database.execute("PRAGMA integrity_check(1)").fetchone()
             if verdict != "ok":
                 raise sqlite3.DatabaseError(verdict)
