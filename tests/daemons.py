@@ -14,9 +14,9 @@ from ud_client import Client
 UDD = [sys.executable, "-m", "ud_server"]
 
 
-def udd(*arguments, check=True, **options):
+def udd(*arguments, check=True, program=UDD, **options):
     """Run a command that exits by itself."""
-    command = [*UDD, *map(str, arguments)]
+    command = [*program, *map(str, arguments)]
     result = subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
     assert not check or result.returncode == 0, result.stderr
     return result
@@ -48,7 +48,8 @@ class Udd:
     With no ``data_dir`` it is ephemeral. As a context manager it starts, and ends by kill.
     """
 
-    def __init__(self, data_dir=None, *arguments, **popen_options):
+    def __init__(self, data_dir=None, *arguments, program=UDD, **popen_options):
+        self.program = program
         self.data_dir = data_dir
         self.arguments = [*(["--data-dir", data_dir] if data_dir else ["--ephemeral"]), *arguments]
         self.popen_options = popen_options
@@ -77,7 +78,7 @@ class Udd:
         earlier = len(self.output)
         token = os.urandom(16).hex()
         self.process = subprocess.Popen(
-            [*UDD, "--listen", "127.0.0.1:0", *map(str, self.arguments)],
+            [*self.program, "--listen", "127.0.0.1:0", *map(str, self.arguments)],
             stdout=self._output,
             stderr=self._output,
             env={**os.environ, "UD_ADMIN_TOKEN": token},

@@ -1,6 +1,8 @@
 from playwright.sync_api import expect
 
-from tests.fabric.fleet import Fleet, converged
+from tests.daemons import eventually
+from tests.fabric.fleet import Fleet, converged, view
+from tests.fabric.released import OLD_UDD, needs_released, upgrade
 from ud_client import with_meta
 
 OU = "organizationalUnit"
@@ -69,6 +71,24 @@ def test_conflicts_are_seen_and_ended(open_tab, tmp_path):
         expect(alarms).to_be_empty()
 
         watch_the_fabric(ui, b)
+
+
+@needs_released
+def test_the_machine_to_upgrade_is_named(open_tab, tmp_path):
+    with Fleet(tmp_path, program=OLD_UDD) as fleet:
+        a = fleet.found()
+        b = fleet.join(a, "dc2")
+        upgrade(a)
+        eventually(lambda: view(a).peers[0].upgrade_needed)
+        ui = open_tab().follow_link(fleet.enter_context(a.client()))
+        expect(ui.page.get_by_role("banner").get_by_role("status")).to_contain_text("upgrade dc2")
+        ui.go("fabric")
+        card = ui.main.locator(".peers")
+        expect(card).to_contain_text("another version")
+        expect(card).to_contain_text("upgrade dc2")
+        upgrade(b)
+        expect(card).to_contain_text("in step")
+        expect(card).not_to_contain_text("upgrade dc2")
 
 
 def watch_the_fabric(ui, peer):

@@ -4,21 +4,21 @@ import json
 import socket
 from contextlib import ExitStack
 
-from tests.daemons import Udd, eventually, free_port, udd
+from tests.daemons import UDD, Udd, eventually, free_port, udd
 from tests.fabric.udp_relay import UdpRelay
 
 
 class Fleet(ExitStack):
     """With ``relay`` options, every machine advertises a relay that stands in front of it."""
 
-    def __init__(self, folder, relay=None):
+    def __init__(self, folder, relay=None, program=UDD):
         super().__init__()
         self.folder, self._relay_options = folder, relay
-        self.relays = {}
+        self.relays, self.program = {}, program
 
     def found(self, name="dc1"):
         address, arguments = self._place(name)
-        udd("new", "--data-dir", self.folder / name, "--name", name, "--address", address)
+        self._run("new", name, "--name", name, "--address", address)
         return self.serve(name, *arguments)
 
     def join(self, inviter, name, *options):
@@ -26,11 +26,14 @@ class Fleet(ExitStack):
         with inviter.client() as client:
             ticket = client.invite(name).ticket
         options = options or ("--address", address)
-        udd("join", "--data-dir", self.folder / name, "--ticket", ticket, *options)
+        self._run("join", name, "--ticket", ticket, *options)
         return self.serve(name, *arguments)
 
     def serve(self, name, *arguments):
-        return self.enter_context(Udd(self.folder / name, *arguments))
+        return self.enter_context(Udd(self.folder / name, *arguments, program=self.program))
+
+    def _run(self, command, name, *arguments):
+        udd(command, "--data-dir", self.folder / name, *arguments, program=self.program)
 
     def _place(self, name):
         port = free_port(socket.SOCK_DGRAM)

@@ -1,6 +1,7 @@
 """Garbage collection: bringing storage in line with the stages that age has already reached."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
+from math import inf
 from typing import Final, NamedTuple
 
 from ud_proto.directory.transaction import Transaction
@@ -10,6 +11,7 @@ from ud_proto.store.ageing import Ageing
 from ud_proto.store.effects import Forget, Harden, Purge, Retire
 from ud_proto.store.entry import Entry, Stage
 from ud_proto.store.knobs import windows
+from ud_proto.store.other_versions import other_versions
 from ud_proto.store.store import Store
 
 # About 10 ms of purging.
@@ -47,7 +49,9 @@ def _collect(tx: Transaction, work: Slice) -> None:
     """Harden and purge aged tombstones, forget aged absences and retire dead invocations."""
     store = tx.store
     ageing = Ageing(store, tx.at_us, tx.frame.running_us)
-    restore_us, purge_us = ageing.windows
+    restore_us = ageing.windows.restore_us
+    # A peer that waits for an upgrade would have to rejoin if a deletion were purged meanwhile.
+    purge_us = inf if other_versions(store) else ageing.windows.purge_us
     for entry in work.entries:
         if store.entries.get(entry.id) is not entry:
             continue
@@ -87,6 +91,8 @@ def _dead_invocations(store: Store) -> set[str]:
     idle nothing looks dead.
     """
     state, purge_us = store.state, windows(store).purge_us
+    if other_versions(store):
+        return set()  # such a peer has not stood still; it only cannot be heard
     if state.running_us - state.retired_us < purge_us // _RETIREMENTS_PER_WINDOW:
         return set()
     latest_us = max(state.grew_us.values(), default=0)

@@ -1,19 +1,27 @@
-"""``ud/drs``: one standing channel to each peer, over which both machines pull."""
+"""``ud/drs``: one standing channel to each peer, over which both machines pull.
+
+A machine of another version must be told so in a way that it will show, whatever it is. It is
+sent our version, and its link is then closed with a reason that says which machine to upgrade.
+"""
 
 from functools import partial
 from math import inf
 
 from ud_proto.clock import US_PER_SECOND, Now
-from ud_proto.gip.channel import Channel
+from ud_proto.gip.channel import Channel, printable
 from ud_proto.gip.credit import MAX_MESSAGE_BYTES
 from ud_proto.gip.durability import DurabilityGate
 from ud_proto.gip.fabric import Fabric
 from ud_proto.gip.link import Conversation, Link
 from ud_proto.gip.supervisor import backoff_s
-from ud_proto.replication import ProtocolError, Replicator, Session
+from ud_proto.replication import ProtocolError, Refusal, Replicator, Session, SessionState
 
 # Small messages are applied together, and a large one has its turn of the loop to itself.
 _BYTES_PER_TURN = 8 * 1024
+# A peer's first message waits for its disk, and this allows for a slow one.
+_LISTEN_S = 2.0
+# Closing a link drops what is in flight, so our version is given this long to arrive.
+_LINGER_S = 1.0
 
 
 class Drs:
@@ -27,11 +35,17 @@ class Drs:
         self.gate = gate
         self.exchanges: dict[str, Exchange] = {}  # those that are open, by machine
         self._dialled: dict[Link, Exchange] = {}  # the latest on each link that we dialled
+        self.unheard: set[Link] = set()  # whose last channel ended before the peer had spoken
         fabric.register(self)
 
     def session(self, guid: str) -> Session | None:
         exchange = self.exchanges.get(guid)
         return exchange.session if exchange else None
+
+    def refusal(self, guid: str) -> Refusal | None:
+        """Why nothing flows to or from that machine, if it has been refused."""
+        session = self.session(guid)
+        return self.replicator.version_refusal(guid) or (session.refusal if session else None)
 
     def accept(self, link: Link) -> Conversation:
         return Exchange(self, link, 0)
@@ -39,6 +53,8 @@ class Drs:
     def review(self) -> float:
         fabric = self.fabric
         self._dialled = {link: last for link, last in self._dialled.items() if not link.closed}
+        self.unheard = {link for link in self.unheard if not link.closed}
+        self.replicator.keep_only(fabric.peers)
         deadline_s = inf
         for peer in fabric.peers.values():
             if (link := peer.link) is None or not link.outbound:
@@ -83,7 +99,9 @@ class Exchange:
         self._opened_s: float | None = None
         self._holding = False  # a message is waiting for the disk
         self._may_have_more = True
-        self._noted_refusal: str | None = None
+        self._noted_refusal = drs.replicator.version_refusal(self._machine)
+        self._listen_until_s = -inf
+        self._hang_up_s = inf  # set once the peer is known to speak another version
 
     def advance(self, channel: Channel) -> None:
         if self._opened_s is None:
@@ -91,9 +109,16 @@ class Exchange:
             if earlier := drs.exchanges.get(self._machine):
                 earlier.stop("another channel took its place")
             self._channel, self._opened_s = channel, drs.fabric.now_s
-            self.session = drs.replicator.open(self._machine, drs.fabric.now)
+            peer = drs.fabric.peers[self._machine]
+            self.session = drs.replicator.open(
+                self._machine, drs.fabric.now, name=peer.machine.name
+            )
             drs.exchanges[self._machine] = self
-            drs.fabric.peers[self._machine].last_error = None
+            peer.last_error = None
+            if self._link in drs.unheard:
+                # A peer that closes at the sight of our version would never get to tell its own.
+                drs.unheard.remove(self._link)
+                self._listen_until_s = self._opened_s + _LISTEN_S
 
     def finish(self, channel: Channel) -> None:
         fabric = self._drs.fabric
@@ -110,6 +135,10 @@ class Exchange:
         # The first new try is at once, since a key rotation ends a channel that was sound.
         wait_s = backoff_s(self.failures, fabric.timing, fabric.identity) if self.failures else 0
         self.failures, self.reopen_s = self.failures + 1, fabric.now_s + wait_s
+        if self._hang_up_s < inf:
+            self._hang_up()
+        elif self._opened_s is not None and not self.session.greeted:
+            self._drs.unheard.add(self._link)
 
     def receive(self, now: Now) -> None:
         budget = _BYTES_PER_TURN
@@ -121,13 +150,21 @@ class Exchange:
                 self._drs.fabric.note("protocol-error", self._machine, str(error))
                 self.stop(f"protocol error: {error}")
                 return
-        reason = refusal.reason if (refusal := self.session.refusal) else None
-        if reason and reason != self._noted_refusal:
-            self._drs.fabric.note("sync-refused", self._machine, reason)
-        self._noted_refusal = reason
+        if self.session.state is SessionState.AWAITING_HELLO:
+            return
+        fabric, refusal = self._drs.fabric, self.session.refusal
+        if refusal and refusal != self._noted_refusal:
+            fabric.note("sync-refused", self._machine, refusal.reason)
+        self._noted_refusal, self._listen_until_s = refusal, -inf
+        if self.session.state is SessionState.OWING_VERSION:
+            self._hang_up_s = min(self._hang_up_s, fabric.now_s + _LINGER_S)
+        if fabric.now_s >= self._hang_up_s:
+            self._hang_up()
 
     def send(self, now: Now) -> None:
         """One message at a time, so that writes made during an fsync share the next."""
+        if self._drs.fabric.now_s < self._listen_until_s:
+            return
         if not self._holding and self._channel.has_room:
             message = self.session.poll_message(now)
             self._may_have_more = message is not None
@@ -138,17 +175,24 @@ class Exchange:
     def deadline_s(self) -> float:
         if self._channel.has_message:
             return -inf
+        if self._drs.fabric.now_s < self._listen_until_s:
+            return self._listen_until_s
         if self._holding or not self._channel.has_room:
-            return inf
+            return self._hang_up_s
         if self._may_have_more:
             return -inf
         deadline_us = self.session.deadline_us
-        return inf if deadline_us is None else deadline_us / US_PER_SECOND
+        return self._hang_up_s if deadline_us is None else deadline_us / US_PER_SECOND
 
     def stop(self, reason: str) -> None:
         del self._drs.exchanges[self._machine]
         self.session.close()
         self._channel.close(reason)
+
+    def _hang_up(self) -> None:
+        """The link goes, not only the channel, since only that ends the peer's join at once."""
+        assert self.session.refusal is not None
+        self._drs.fabric.close(self._link, printable(self.session.refusal.reason))
 
     def _release(self, message: bytes) -> None:
         self._holding = False

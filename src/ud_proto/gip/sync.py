@@ -57,6 +57,8 @@ class Sync:
         if session is None:
             if self._awaiting_links:
                 return None
+            if refusal := self._member.drs.refusal(guid):
+                return PullResult(guid, machine.name, "refused", refusal.reason, None)
             peer = fabric.peers.get(guid)
             detail = (peer and peer.last_error) or "there is no link to it"
             return PullResult(guid, machine.name, "unreachable", detail, None)

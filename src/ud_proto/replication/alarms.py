@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from ud_proto.replication.versions import version_refusal
+from ud_proto.store.other_versions import other_versions
 from ud_proto.store.store import Store
 
 
@@ -16,6 +18,10 @@ def alarms(store: Store) -> list[Alarm]:
     """Standing conditions, then the events raised since the alarms were last cleared."""
     state = store.state
     found = [Alarm("rollback-quarantine", state.quarantine)] if state.quarantine else []
+    for guid in sorted(other_versions(store)):
+        if refusal := version_refusal(store, guid):
+            older = state.machine_id if refusal.code == "must-upgrade" else guid
+            found.append(Alarm("upgrade-needed", refusal.reason, (older,)))
     for guid in state.set_aside:
         detail = f"{guid} has another class on a peer, and does not replicate. A shred ends this"
         found.append(Alarm("set-aside", detail, (guid,)))

@@ -13,7 +13,7 @@ class Context:
         self.max_chunk_bytes = max_chunk_bytes
         self.greeted: set[str] = set()  # machines
         self.told: dict[str, int] = {}  # by node, the head that this invocation last sent it
-        self.source: object | None = None  # the one session that a joiner pulls from
+        self.has_source = False  # this node is a joiner, and one of its sessions is pulling
         self.repairs = _unreported_repairs(node)
         self._incarnations: dict[str, list[str]] = {}
         self._reported: set[tuple[str, ...]] = set()
@@ -27,13 +27,19 @@ class Context:
         return peer.invocation != seen[-1]
 
     def report_once(
-        self, now: Now, kind: str, subject: tuple[str, ...], detail: str, *, alarm: bool = False
+        self,
+        now: Now,
+        kind: str,
+        subject: tuple[str, ...],
+        detail: str,
+        *objects: str,
+        alarm: bool = False,
     ) -> None:
-        """For findings that every new channel would make again."""
+        """For findings that every new channel would make again. ``objects`` are those named."""
         if (kind, *subject) not in self._reported:
             self._reported.add((kind, *subject))
             with self.node.bookkeeping(now) as tx:
-                (tx.alarm if alarm else tx.journal)(kind, detail)
+                (tx.alarm if alarm else tx.journal)(kind, detail, *objects)
 
 
 def _unreported_repairs(node: Node) -> Repairs:

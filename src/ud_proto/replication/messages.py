@@ -10,7 +10,7 @@ from msgspec import DecodeError, Meta, Struct, msgpack
 
 from ud_proto.store.effects import Bookmark, Change
 
-PROTOCOL_VERSION: Final = 1
+PROTOCOL_VERSION: Final = 2
 # A chunk is cut at 256 KiB, but ends with a whole row, and a row may hold one large value.
 MAX_MESSAGE_BYTES: Final = 16 * 1024 * 1024
 # Leaves room to count on without overflowing the 64 bits that MessagePack has.
@@ -18,10 +18,20 @@ MAX_COUNT: Final = 2**62
 
 _PLAIN, _COMPRESSED = 0, 1
 _COMPRESS_ABOVE_BYTES: Final = 256
+# All that is said to a peer of another version. Every version reads this much alike.
+VERSION_NOTICE: Final = bytes((PROTOCOL_VERSION, _PLAIN))
 
 Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
 Id = Annotated[str, Meta(min_length=36, max_length=36)]
-RefusalCode = Literal["other-domain", "cloned-node", "must-rejoin", "peer-must-rejoin"]
+RefusalCode = Literal[
+    "other-domain",
+    "cloned-node",
+    "must-rejoin",
+    "peer-must-rejoin",
+    # These two are never sent, since each end finds a difference of versions for itself.
+    "must-upgrade",
+    "peer-must-upgrade",
+]
 
 
 class ProtocolError(Exception):
@@ -93,12 +103,19 @@ def encode_message(message: Message) -> bytes:
     return bytes((PROTOCOL_VERSION, _COMPRESSED)) + zstandard.compress(body, 1)
 
 
+def version_of(data: bytes) -> int:
+    """The version of the protocol that a message is in. Raises ProtocolError."""
+    if len(data) < len(VERSION_NOTICE) or not data[0]:
+        raise ProtocolError("this is not a replication message")
+    return data[0]
+
+
 def decode_message(data: bytes) -> Message:
     """Raises ProtocolError."""
-    if len(data) < 2 or data[1] not in (_PLAIN, _COMPRESSED):
+    if (version := version_of(data)) != PROTOCOL_VERSION:
+        raise ProtocolError(f"the peer speaks version {version}; this node {PROTOCOL_VERSION}")
+    if data[1] not in (_PLAIN, _COMPRESSED):
         raise ProtocolError("this is not a replication message")
-    if data[0] != PROTOCOL_VERSION:
-        raise ProtocolError(f"the peer speaks version {data[0]}; this node {PROTOCOL_VERSION}")
     body = data[2:]
     try:
         size = zstandard.frame_content_size(body) if data[1] == _COMPRESSED else len(body)

@@ -27,6 +27,7 @@ class Peer:
     asks: int = 0
     asks_digest: bool = False
     clock_skew_us: int = 0
+    cloned: bool = False  # this node has heard from another that passes for it
 
     def update(self, message: Message, now: Now) -> None:
         mark = message.bookmark

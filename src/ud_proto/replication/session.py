@@ -1,4 +1,7 @@
-"""One channel to one peer: a pull in each direction, both standing open."""
+"""One channel to one peer: a pull in each direction, both standing open.
+
+``session_state`` has the states, and the table of transitions.
+"""
 
 from typing import Final, NamedTuple
 
@@ -7,6 +10,8 @@ from ud_proto.replication import rollback
 from ud_proto.replication.context import Context
 from ud_proto.replication.digest import Digests
 from ud_proto.replication.messages import (
+    PROTOCOL_VERSION,
+    VERSION_NOTICE,
     Chunk,
     Message,
     ProtocolError,
@@ -14,6 +19,7 @@ from ud_proto.replication.messages import (
     RefusalCode,
     decode_message,
     encode_message,
+    version_of,
 )
 from ud_proto.replication.outbox import Outbox, UrgentStatus
 from ud_proto.replication.peer import Peer
@@ -24,13 +30,18 @@ from ud_proto.replication.positions import (
     too_old,
 )
 from ud_proto.replication.puller import apply_chunk, clock_fault
+from ud_proto.replication.session_state import TRANSITIONS, SessionEvent, SessionState
 from ud_proto.replication.shape import check_chunk
+from ud_proto.replication.sync_requests import SyncRequests
+from ud_proto.replication.versions import version_refusal
+from ud_proto.store.other_versions import OtherVersion, other_versions
 from ud_proto.store.state import NodeState
 
 _MIRRORED: Final[dict[RefusalCode, RefusalCode]] = {
     "must-rejoin": "peer-must-rejoin",
     "peer-must-rejoin": "must-rejoin",
 }
+_OF_ANOTHER_VERSION: Final = (SessionState.OWING_VERSION, SessionState.OTHER_VERSION)
 
 
 class Lag(NamedTuple):
@@ -46,26 +57,31 @@ class Session:
     after polling, is durable: it may hold or claim anything up to there.
     """
 
-    def __init__(self, context: Context, machine_id: str, now: Now) -> None:
+    def __init__(self, context: Context, machine_id: str, now: Now, name: str | None) -> None:
         self.machine_id = machine_id
-        self.completed = False  # one pull from the peer has reached its end
+        self.state = SessionState.AWAITING_HELLO
         self.digests_agree: bool | None = None  # None where the two held different writes
+        self._name = name
         self._context = context
         self._node = context.node
         self._outbox = Outbox(context, machine_id)
         self._peer: Peer | None = None
         self._received = 0
         self._rewinds = 0
-        self._asks = self._asked = self._answered = self._digest_ask = 0
-        self._lasting_refusal: Refusal | None = None
+        self._requests = SyncRequests()
+        self._lasting_refusal: Refusal | None = None  # why it is REFUSED, or of another version
         self._heard = now
-        self._cloned = False
         self._idle_at: int | None = None  # the log position at which there was nothing to say
         self._outbox.deadline_us = now.monotonic_us
 
     @property
     def greeted(self) -> bool:
         return self._peer is not None
+
+    @property
+    def completed(self) -> bool:
+        """Whether one pull from the peer has reached its end."""
+        return self.state is SessionState.CAUGHT_UP
 
     @property
     def deadline_us(self) -> int | None:
@@ -87,7 +103,7 @@ class Session:
     @property
     def progress(self) -> tuple[int, int]:
         """How far this node is through the peer's stream, and its length, in USNs."""
-        peer, mark = self._peer, self._state.bookmarks.get(self.machine_id)
+        peer, mark = self._peer, self._node_state.bookmarks.get(self.machine_id)
         if peer is None:
             return 0, 0
         stored = mark.watermark if mark and mark.node_id == peer.node_id else 0
@@ -95,22 +111,21 @@ class Session:
 
     @property
     def lag(self) -> Lag:
-        (done, total), head = self.progress, self._state.usn
-        confirmed = position_of(self._peer, self._state) if self._peer else 0
+        (done, total), head = self.progress, self._node_state.usn
+        confirmed = position_of(self._peer, self._node_state) if self._peer else 0
         needed = self._outbox.last_record_usn if self._outbox.cursor == head else head
         return Lag(total - done, max(0, needed - confirmed))
 
     def request_sync(self, digest: bool = False) -> int:
         """Returns a mark for ``synced``. With ``digest``, ``digests_agree`` is set by then."""
-        self._asks += 1
         self._idle_at = None
         if digest:
-            self._digest_ask, self.digests_agree = self._asks, None
-        return self._asks
+            self.digests_agree = None
+        return self._requests.make(digest)
 
     def synced(self, mark: int) -> bool:
         """Whether this node holds all that the peer held at some moment after the request."""
-        return self._answered >= mark
+        return self._requests.answered >= mark
 
     def close(self) -> None:
         self._release_source()
@@ -120,15 +135,28 @@ class Session:
         due = deadline_us is not None and now.monotonic_us >= deadline_us
         if node.storage_failure or (self._idle_at == node.log_position and not due):
             return None
+        if self.state in _OF_ANOTHER_VERSION:
+            return self._poll_version_notice()
+        if self.state is SessionState.STANDING_BY:
+            self._review_standing_by()
         urgent = self._urgent()
         message = self._outbox.next_message(urgent, self._puller(urgent), now)
-        if self._asked < self._asks:
+        if self._requests.sent < self._requests.made:
             self._outbox.deadline_us = now.monotonic_us
         self._idle_at = node.log_position if message is None else None
         return None if message is None else encode_message(message)
 
     def handle_message(self, data: bytes, now: Now) -> None:
-        """Raises ProtocolError, after which the session must be closed."""
+        """Raises ProtocolError, after which the session must be closed.
+
+        A peer of another version is no error: it sets ``refusal``, and nothing more of it is read.
+        """
+        if self.state in _OF_ANOTHER_VERSION:
+            return
+        first = self.state is SessionState.AWAITING_HELLO
+        if first and (version := version_of(data)) != PROTOCOL_VERSION:
+            self._refuse_version(version, now)
+            return
         message = decode_message(data)
         if message.sequence < self._received or self._node.storage_failure:
             return
@@ -138,12 +166,11 @@ class Session:
         self._idle_at, self._heard = None, now
         if message.chunk is not None:
             check_chunk(self._node.store, message.chunk, message.head)
-        first = self._peer is None
         peer = self._peer = self._peer or self._greet(message)
         if message.rewinds != peer.rewinds:
             self._outbox.rewind()
         peer.update(message, now)
-        if self._lasting_refusal is None:
+        if self.state is not SessionState.REFUSED:
             self._check_identities(peer, message, first, now)
         if message.chunk is not None:
             self._handle_chunk(peer, message.chunk, now)
@@ -155,25 +182,62 @@ class Session:
             self._context.report_once(now, "sync-refused", subject, refusal.reason)
 
     @property
-    def _state(self) -> NodeState:
+    def _node_state(self) -> NodeState:
         return self._node.store.state
 
+    def _advance(self, event: SessionEvent) -> None:
+        """The one place where the state changes. An event that it does not allow is our bug."""
+        before, self.state = self.state, TRANSITIONS[self.state, event]
+        if self.state is SessionState.JOINING:
+            self._context.has_source = True
+        elif before is SessionState.JOINING:
+            self._context.has_source = False
+            if not self._node_state.joined:
+                # Any frame has the driver poll the other sessions, and one of them takes over.
+                self._node.record_running_time(self._heard)
+
+    def _refuse_for_good(self, refusal: Refusal) -> None:
+        self._lasting_refusal = refusal
+        self._advance(SessionEvent.REFUSED_FOR_GOOD)
+
+    def _refuse_version(self, version: int, now: Now) -> None:
+        store, machine = self._node.store, self.machine_id
+        self._advance(SessionEvent.OTHER_VERSION_HEARD)
+        self._idle_at, self._outbox.deadline_us = None, None
+        # It can never prove a rollback to this version, so local writes need not wait for it.
+        self._context.greeted.add(machine)
+        other_versions(store)[machine] = OtherVersion(self._name, version)
+        self._lasting_refusal = refusal = version_refusal(store, machine)
+        if refusal and not self._node.storage_failure:
+            named = machine, store.state.machine_id
+            subject = (machine, refusal.code)
+            self._context.report_once(now, "sync-refused", subject, refusal.reason, *named)
+
+    def _poll_version_notice(self) -> bytes | None:
+        if self.state is SessionState.OTHER_VERSION:
+            return None
+        self._advance(SessionEvent.VERSION_SENT)
+        return VERSION_NOTICE
+
     def _greet(self, message: Message) -> Peer:
-        hello, state = message.hello, self._state
+        hello, state = message.hello, self._node_state
         if hello is None or message.invocation is None:
             raise ProtocolError("the first message must be a hello")
         self._context.greeted.add(self.machine_id)
+        other_versions(self._node.store).pop(self.machine_id, None)
         if hello.domain_id != state.domain_id:
             first, second = sorted((hello.domain_id, state.domain_id))
             reason = f"the two nodes are of different domains, with roots {first} and {second}"
-            self._lasting_refusal = Refusal("other-domain", reason)
+            self._refuse_for_good(Refusal("other-domain", reason))
         elif hello.node_id == state.node_id:
-            self._lasting_refusal = Refusal("cloned-node", _clone_text(state.machine_id))
+            self._refuse_for_good(Refusal("cloned-node", _clone_text(state.machine_id)))
+        else:
+            self._advance(SessionEvent.HELLO if state.joined else SessionEvent.HELLO_TO_JOINER)
         return Peer(self.machine_id, hello.domain_id, hello.node_id, message.invocation)
 
     def _check_identities(self, peer: Peer, message: Message, first: bool, now: Now) -> None:
         """Look for a past that this node has lost, and for two nodes that pass for one."""
-        node, context, state = self._node, self._context, self._state
+        node, context, state = self._node, self._context, self._node_state
         if rollback.proves_fork(peer, state, context.told) or state.invocation_id in peer.forked:
             rollback.recover_from_fork(node, peer, now)
             context.told.clear()
@@ -183,9 +247,9 @@ class Session:
             if invocation not in state.forked:
                 with node.bookkeeping(now) as tx:
                     rollback.salvage(tx, invocation)
-        self._cloned |= context.is_clone(peer)
+        peer.cloned |= context.is_clone(peer)
         for machine, cloned in (
-            (peer.machine_id, self._cloned),
+            (peer.machine_id, peer.cloned),
             (state.machine_id, message.cloned),
         ):
             if cloned:
@@ -195,31 +259,35 @@ class Session:
 
     def _own_refusal(self) -> Refusal | None:
         """As the peer is told it."""
-        peer, state = self._peer, self._state
+        peer, state = self._peer, self._node_state
         if self._lasting_refusal is not None or peer is None or peer.joining:
             return self._lasting_refusal
         if has_missed_deletions(peer, state):
             return too_old(peer.machine_id, state.machine_id, "must-rejoin")
         return None
 
+    def _review_standing_by(self) -> None:
+        """What ends the wait happens on other sessions, so it is looked for at each turn."""
+        peer = self._peer
+        assert peer is not None
+        if self._node_state.joined:
+            self._advance(SessionEvent.JOINED)
+        elif not (self._context.has_source or peer.joining or self.refusal):
+            self._advance(SessionEvent.CHOSEN)
+
     def _urgent(self) -> UrgentStatus:
-        context, state, peer = self._context, self._state, self._peer
-        refusal = self._own_refusal()
-        can_serve = peer is not None and not (peer.joining or peer.refusal or refusal)
-        if not state.joined and context.source is None and can_serve:
-            context.source = self
-        wants_digest = self._digest_ask > self._answered
+        state, peer, requests = self._node_state, self._peer, self._requests
         # The digests are compared at one instant, so this node's has to be ready beforehand.
-        if not wants_digest or self._node.store.derived(Digests).advance():
-            self._asked = self._asks
+        if not requests.awaits_digest or self._node.store.derived(Digests).advance():
+            requests.sent = requests.made
         return UrgentStatus(
             joining=not state.joined,
-            waiting=not state.joined and context.source is not self,
+            waiting=not state.joined and self.state is not SessionState.JOINING,
             rewinds=self._rewinds,
-            refusal=refusal,
-            asks=self._asked,
-            asks_digest=wants_digest and self._asked >= self._digest_ask,
-            cloned=self._cloned,
+            refusal=self._own_refusal(),
+            asks=requests.sent,
+            asks_digest=requests.asks_digest,
+            cloned=peer is not None and peer.cloned,
             forks=len(state.forked),
         )
 
@@ -230,7 +298,7 @@ class Session:
         return peer
 
     def _handle_chunk(self, peer: Peer, chunk: Chunk, now: Now) -> None:
-        state = self._state
+        state = self._node_state
         if chunk.rewinds != self._rewinds:
             return
         if not self._accepts(peer, chunk):
@@ -243,22 +311,25 @@ class Session:
         if is_echo:
             self._outbox.note_echo(first_usn, state.usn)
         if chunk.up_to_usn == peer.head:
-            self.completed = True
-            self._answered = max(self._answered, chunk.answers)
+            self._advance(SessionEvent.PULL_COMPLETED)
+            self._requests.answered = max(self._requests.answered, chunk.answers)
             if chunk.digest is not None:
                 self._compare_digests(peer, chunk.digest)
 
     def _accepts(self, peer: Peer, chunk: Chunk) -> bool:
-        state = self._state
+        state = self._node_state
         if self._own_refusal() or peer.joining:
             return False
         if chunk.forgotten is None:
+            if state.joined and self.state is SessionState.STANDING_BY:
+                self._advance(SessionEvent.JOINED)
             return state.joined
         # It was sent to a joiner, without the check that the joiner makes for itself.
-        if state.joined or self._context.source is not self:
+        if self.state is not SessionState.JOINING:
             return False
-        self._lasting_refusal = refuse_source(peer, chunk.forgotten, state)
-        return self._lasting_refusal is None
+        if refusal := refuse_source(peer, chunk.forgotten, state):
+            self._refuse_for_good(refusal)
+        return refusal is None
 
     def _compare_digests(self, peer: Peer, theirs: str) -> None:
         """This node has all that the peer had. If the reverse held too, the two must agree."""
@@ -266,11 +337,8 @@ class Session:
             self.digests_agree = self._node.store.derived(Digests).digest() == theirs
 
     def _release_source(self) -> None:
-        if self._context.source is self:
-            self._context.source = None
-            if not self._state.joined:
-                # Any frame has the driver poll the other sessions, and one of them takes over.
-                self._node.record_running_time(self._heard)
+        if self.state is SessionState.JOINING:
+            self._advance(SessionEvent.RELEASED)
 
 
 def _clone_text(machine_id: str) -> str:

@@ -102,9 +102,8 @@ def _failure(member: Member) -> Exception | None:
         return JoinRefused(f"the inviter refused: {member.applicant.refusal}")
     reasons = []
     for guid, peer in member.fabric.peers.items():
-        session = member.drs.session(guid)
-        if session and session.refusal:
-            reasons.append(f"{peer.machine.name} refused: {session.refusal.reason}")
+        if refusal := member.drs.refusal(guid):
+            reasons.append(f"{peer.machine.name} refused: {refusal.reason}")
         elif peer.state == "idle" or (peer.link is None and peer.failures >= _MAX_FAILED_DIALS):
             reasons.append(f"cannot reach {peer.machine.name}: {peer.last_error or 'no address'}")
         else:

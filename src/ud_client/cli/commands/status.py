@@ -69,7 +69,7 @@ def _own_rows(fabric: FabricView) -> Iterator[tuple[str, object]]:
 def _peer_row(peer: PeerStatus, outcome: SyncOutcome | None) -> list[object]:
     trouble = "two running nodes hold its key" if peer.cloned else peer.last_error
     if (sync := peer.replication) is None:
-        return [peer.name, peer.state, None, None, None, None, trouble]
+        return [peer.name, peer.state, None, None, None, None, peer.upgrade_needed or trouble]
     skew = f"{sync.clock_skew_ms / 1000:+.3f} s"
     digests = None
     if outcome and outcome.outcome == "synced":

@@ -35,7 +35,10 @@ class PeerReplication:
 
 @define
 class PeerStatus:
-    """``replication`` is null while no ``ud/drs`` channel is open."""
+    """``replication`` is null while no ``ud/drs`` channel is open.
+
+    ``upgrade_needed`` says which machine to upgrade, if the peer last spoke another version.
+    """
 
     guid: str
     name: str
@@ -49,6 +52,7 @@ class PeerStatus:
     cloned: bool
     stats: QuicStats | None
     replication: PeerReplication | None
+    upgrade_needed: str | None = None
 
 
 @define

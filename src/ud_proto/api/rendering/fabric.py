@@ -77,6 +77,7 @@ def own_machine(member: Member) -> OwnMachine:
 def peer_status(member: Member, peer: Peer, stats: Stats) -> PeerStatus:
     machine, link = peer.machine, peer.link
     session = member.drs.session(machine.guid)
+    other_version = member.drs.replicator.version_refusal(machine.guid)
     retry_s = max(0.0, peer.next_dial_s - member.fabric.now_s)
     return PeerStatus(
         guid=machine.guid,
@@ -91,6 +92,7 @@ def peer_status(member: Member, peer: Peer, stats: Stats) -> PeerStatus:
         cloned=peer.cloned,
         stats=stats(link.id) if link else None,
         replication=_replication(session) if session and session.greeted else None,
+        upgrade_needed=other_version.reason if other_version else None,
     )
 
 

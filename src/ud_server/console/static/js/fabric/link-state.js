@@ -10,10 +10,10 @@ const STATES = {
 };
 
 /** @param {Api.PeerStatus} peer */
-export const linkState = ({ state, replication }) =>
-  replication?.refusal
-    ? { text: "refusing to sync", tone: /** @type {const} */ ("bad") }
-    : STATES[state];
+export function linkState({ state, replication, upgradeNeeded }) {
+  const refusing = upgradeNeeded ? "another version" : replication?.refusal && "refusing to sync";
+  return refusing ? { text: refusing, tone: /** @type {const} */ ("bad") } : STATES[state];
+}
 
 /** @param {Api.PeerStatus} peer */
 export function lagText({ replication }) {

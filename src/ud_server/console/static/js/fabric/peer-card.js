@@ -43,6 +43,7 @@ export function peerCard(peer, samples, compared) {
   const { text, tone } = linkState(peer);
   const retry = retryInMs != null && `Next try in ${duration(Math.ceil(retryInMs / 1000))}`;
   const trouble =
+    peer.upgradeNeeded ??
     replication?.refusal ??
     (peer.cloned ? "Two machines are using this one’s key." : !stats && lastError);
   const redial = async () => {
