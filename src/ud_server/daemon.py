@@ -2,14 +2,12 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from typing import TypeVar
 
 import anyio
 
 from ud_proto.api.dispatch import MAX_ANONYMOUS_BODY_BYTES, Api, Pending, bearer_token
 from ud_proto.api.http import Request, Response
 from ud_proto.errors import StorageFailed, Unauthorized
-from ud_proto.steps import Steps
 from ud_server.http import Body
 from ud_server.http.limits import MAX_BODY_BYTES
 from ud_server.runtime.clock import now
@@ -18,8 +16,6 @@ from ud_server.storage.boot import Booted
 from ud_server.storage.compactor import Compactor
 from ud_server.storage.folder import Folder
 from ud_server.storage.log import Log
-
-T = TypeVar("T")
 
 
 class Daemon:
@@ -56,9 +52,6 @@ class Daemon:
     def stop(self) -> None:
         self.stopping.set()
         self.runner.stop()
-
-    async def run_steps(self, steps: Steps[T]) -> T:
-        return await self.runner.run(steps)
 
     async def handle_http(self, request: Request, body: Body) -> Response:
         if body.length != 0:

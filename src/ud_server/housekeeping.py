@@ -24,7 +24,7 @@ async def collect_garbage(daemon: Daemon) -> None:
             steps = collection.collect_garbage(
                 node.store, lambda: node.transaction(now(), action="gc")
             )
-            await daemon.run_steps(steps)
+            await daemon.runner.run(steps)
 
 
 async def record_running_time(node: Node) -> None:

@@ -36,7 +36,7 @@ async def serving(daemon: Daemon, settings: Settings) -> AsyncIterator[str]:
         stack.callback(background.cancel_scope.cancel)
         background.start_soon(housekeeping.collect_garbage, daemon)
         background.start_soon(housekeeping.record_running_time, daemon.node)
-        background.start_soon(daemon.run_steps, index_claims_in_use(daemon.node.store))
+        background.start_soon(daemon.runner.run, index_claims_in_use(daemon.node.store))
         add_storage_routes(daemon)
         await stack.enter_async_context(fabric_service(daemon, settings.gip_bind))
         add_backup_route(daemon, router)

@@ -59,7 +59,7 @@ class _Mount:
     async def open(self) -> None:
         async with self._opening:
             if not self._is_open:
-                await self._daemon.run_steps(index_handles(self._daemon.node.store))
+                await self._daemon.runner.run(index_handles(self._daemon.node.store))
                 store = await to_thread.run_sync(self._open_store)
                 self.gateway().store = store
                 self._is_open = True
