@@ -63,6 +63,10 @@ class Faces(Company):
         }
         shown = entries(self.admin, attributes=["*"], base=SUFFIX)
         shown = {dn: shown[dn] for dn in shown if "Domain Cont" not in dn and "LostAnd" not in dn}
+        for entry in shown.values():
+            # An export gives each membership once, as ``member``.
+            entry.pop("memberUid", None)
+            entry.pop("uniqueMember", None)
         for entry in (*shown.values(), *exported.values()):
             # Other servers do not know our own class names, so an export gives few of them.
             ours = {"user", "group", "computer", "domainRoot"}

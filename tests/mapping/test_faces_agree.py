@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime
 
+import pytest
+
 from tests.ldap.company import DEVS, KIT, SUFFIX, entries, read
 from tests.transfer.files import contents
 from ud_client import with_meta
@@ -79,16 +81,69 @@ def test_ldap_and_import_make_the_same_objects_and_export_shows_what_ldap_does(s
         assert added.by_import(added.exported(), "--update")["changed"] == 0
 
 
-def test_a_membership_keeps_its_expiry_where_only_its_login_is_found_again(serve):
-    with serve() as source, serve() as copy:
+def import_export_without(faces, *lines):
+    text = faces.exported().replace("\n ", "")
+    for line in lines:
+        assert f"\n{line}\n" in text
+        text = text.replace(f"\n{line}\n", "\n")
+    faces.by_import(text, "--update")
+
+
+def test_a_member_whose_line_is_deleted_from_an_export_leaves_the_group(serve):
+    group = f"cn=both,ou=Lab,{SUFFIX}"
+    bo, cy = (f"uid={login},ou=Lab,{SUFFIX}" for login in ("bo", "cy"))
+    with serve() as faces:
+        prepare(faces)
+        both = ldif(
+            "cn=both,ou=Lab|objectClass: groupOfUniqueNames|objectClass: posixGroup"
+            f"|gidNumber: 2002|member: {bo}|member: {cy}"
+        )
+        assert faces.by_ldap(ENTRIES + both) == 0
+        import_export_without(faces, f"member: {bo}")
+        assert read(faces.admin, group, "member") == {"member": [cy]}
+
+
+def test_a_naming_value_or_class_whose_line_is_deleted_from_an_export_goes(serve):
+    with serve() as faces:
+        prepare(faces)
+        assert faces.by_ldap(ENTRIES) == 0
+        import_export_without(faces, "cn: Al", "ou: Simple", "objectClass: shadowAccount")
+        assert not entries(faces.admin, "(objectClass=shadowAccount)", base=SUFFIX)
+        assert read(faces.admin, f"cn=Al Poe,ou=Lab,{SUFFIX}", "cn")["cn"] == ["Al Poe"]
+        assert read(faces.admin, f"OU=Plain,{SUFFIX}", "ou") == {"ou": ["Plain"]}
+        assert faces.by_import(faces.exported(), "--update")["changed"] == 0
+
+
+def test_an_update_that_does_not_list_classes_or_naming_values_keeps_them(serve, tmp_path):
+    with serve() as faces:
+        prepare(faces)
+        assert faces.by_ldap(ENTRIES) == 0
+        sheet = tmp_path / "people.csv"
+        sheet.write_text(
+            "path,class\n/Lab/wiki,User\n/Lab/Al Poe,user\n/Plain,organizationalUnit\n"
+        )
+        assert faces.ud.json("import", sheet, "--update")["changed"] == 0
+        unit = ldif("OU=Plain|objectClass: organizationalUnit")
+        assert faces.by_import(unit, "--update")["changed"] == 0
+
+
+@pytest.mark.parametrize("placeholder", ["", "cn=empty-membership-placeholder"])
+def test_a_group_with_only_a_placeholder_is_emptied_by_update_alone(serve, placeholder):
+    with serve() as faces:
+        emptied = f"dn: {DEVS}\nobjectClass: groupOfNames\nmember: {placeholder}\n"
+        faces.by_import(emptied)
+        assert KIT in read(faces.admin, DEVS, "member")["member"]
+        assert faces.by_import(emptied, "--update")["leftOut"] == []
+        assert "member" not in contents(faces.client)["/Groups/devs"][2]
+
+
+def test_skipping_an_attribute_skips_its_metadata(serve):
+    with serve() as faces:
         until = datetime(2099, 1, 1, tzinfo=UTC)
-        source.client.add("/Groups/devs", "member", with_meta("/People/Lee, Ada", expiry=until))
-        source.ud("export", source.file, "--base", "/Groups/devs")
-        copy.client.move("/People/Lee, Ada", name="Ada")
-        copy.by_import(source.file.read_text(), "--new-ids")
-        members = dict(contents(copy.client)["/Groups/devs"][2]["member"])
-        assert members["/People/Ada"] == {"expiry": ["2099-01-01T00:00:00Z"]}
-        assert list(entries(copy.admin, "(memberUid=ada)", base=DEVS)) == [DEVS]
+        faces.client.add("/Groups/devs", "member", with_meta("/People/Lee, Ada", expiry=until))
+        text = faces.exported()
+        faces.client.remove("/Groups/devs", "member", "/People/Lee, Ada")
+        assert faces.by_import(text, "--update", "--skip", "member")["changed"] == 0
 
 
 def test_an_alias_that_the_view_has_taken_is_not_used_in_an_export(serve):

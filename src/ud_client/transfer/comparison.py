@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from attrs import evolve
 
 from ud_client.transfer.catalogue import Catalogue
-from ud_client.transfer.desired_state import DesiredEntry, match_key
+from ud_client.transfer.desired_state import DesiredEntry
 from ud_client.transfer.links import Link, Links, link_to
 from ud_client.transfer.placement import legal_name
 from ud_client.transfer.report import Findings
@@ -197,8 +197,9 @@ class Comparison:
             return [one for one in values if one not in present], [
                 one for one in held if one not in kept
             ]
-        keys = {match_key(attribute, value) for value in held}
-        add = [value for value in values if match_key(attribute, value) not in keys]
+        key = self._catalogue.definitions[name].match_key
+        keys = set(map(key, held))
+        add = [value for value in values if not isinstance(value, str) or key(value) not in keys]
         if add and held and attribute.single_valued:
             reason = f"{name}: the directory has {held[0]!r}, which only --update replaces"
             self._findings.left_out.append(entry.finding(reason))

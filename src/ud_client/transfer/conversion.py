@@ -157,9 +157,12 @@ class Converter:
             reason = f"the rest of {name}: the file stops at {description}"
             self._findings.left_out.append(entry.finding(reason, description))
 
+    def skips(self, description: str) -> bool:
+        return not self._skipped.isdisjoint((description.lower(), _kind(description)))
+
     def _why_left_out(self, description: str) -> str | None:
-        kind = usual_spelling(description).lower().partition(";")[0]
-        if not self._skipped.isdisjoint((description.lower(), kind)):
+        kind = _kind(description)
+        if self.skips(description):
             return "skipped as asked"
         if kind in foreign.GUID_TYPES:
             return "not used as the object's GUID"
@@ -207,6 +210,10 @@ _RESPELLINGS: dict[str, Callable[[str], str]] = {
     "integer": lambda text: text.removesuffix(".0"),
     "boolean": lambda text: _BOOLEANS.get(text.lower(), text),
 }
+
+
+def _kind(description: str) -> str:
+    return usual_spelling(description).lower().partition(";")[0]
 
 
 def _text(value: LdifValue) -> str:

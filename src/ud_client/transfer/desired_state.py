@@ -19,7 +19,6 @@ from ud_proto.errors import BadRequest, SyntaxViolation
 from ud_proto.mapping.ldif import LdifValue
 from ud_proto.mapping.membership import is_placeholder
 from ud_proto.mapping.names import not_among
-from ud_proto.naming import fold
 from ud_proto.syntax import SYNTAXES
 
 V = TypeVar("V", bound=Link)
@@ -46,10 +45,6 @@ class DesiredEntry:
     replaced: frozenset[str]
     passwords: list[str] | None = None  # None where the file says nothing of them
     replaces_password: bool = False
-
-
-def match_key(attribute: AttributeSummary, value: V) -> V | str:
-    return fold(value) if attribute.matching == "caseless" and isinstance(value, str) else value
 
 
 class DesiredStateBuilder:
@@ -170,9 +165,10 @@ class DesiredStateBuilder:
     def _fit(self, desired: DesiredEntry, name: str, texts: list[str]) -> list[str]:
         """Distinct values, and no more of them than the attribute takes."""
         attribute, entry = self._catalogue.attributes[name], desired.entry
+        match_key = self._catalogue.definitions[name].match_key
         distinct: dict[str, str] = {}
         for text in texts:
-            if (first := distinct.setdefault(match_key(attribute, text), text)) != text:
+            if (first := distinct.setdefault(match_key(text), text)) != text:
                 reason = f"{name} {text!r}: it counts as equal to {first!r}"
                 self._findings.left_out.append(entry.finding(reason))
         if len(distinct) == 1 or not attribute.single_valued:
@@ -181,9 +177,7 @@ class DesiredStateBuilder:
             self._refuse_several(entry, name)
             return texts[:1]
         # The value that names the entry, if one does, is the one that applications know.
-        kept = distinct.pop(match_key(attribute, entry.rdn.value), None) or distinct.pop(
-            next(iter(distinct))
-        )
+        kept = distinct.pop(match_key(entry.rdn.value), None) or distinct.pop(next(iter(distinct)))
         description = f"extra-{self._catalogue.description(attribute)}"
         extra = self._catalogue.find(description) or self._catalogue.define(
             description, attribute.syntax, exact=attribute.matching == "exact"
@@ -206,6 +200,8 @@ class DesiredStateBuilder:
         for text in given:
             try:
                 one = decode_request(text.encode() if isinstance(text, str) else text, ValueMeta)
+                if self._converter.skips(one.attribute):
+                    continue
                 attribute = self._catalogue.find(one.attribute, entry.class_)
                 # To pass over it would make a temporary membership permanent.
                 if attribute is None or one.value not in values_of.get(attribute.name, ()):

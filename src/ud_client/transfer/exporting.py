@@ -21,7 +21,6 @@ from ud_client.transfer.snapshot import Snapshot, is_within, parent_path
 from ud_proto.api.converters import encode, to_json_value
 from ud_proto.api.payloads import ObjectPayload, SearchHit
 from ud_proto.mapping.ldif import write_entry
-from ud_proto.mapping.membership import BY_LOGIN, MIRRORS
 from ud_proto.mapping.names import not_among
 from ud_proto.mapping.shape import (
     SHAPE_ATTRIBUTES,
@@ -36,7 +35,7 @@ from ud_proto.naming import Rdn, parse_dn
 from ud_proto.naming.ldap_dns import spell_dn
 from ud_proto.schema.matching import ldap_syntax, rule_of
 
-_Spell = Callable[[SearchHit], str | None]
+_Spell = Callable[[SearchHit], str]
 
 _BORN_WITH_DOMAIN = ("/LostAndFound", "/Domain Controllers")
 
@@ -75,7 +74,6 @@ class Export:
             for name, one in definitions.items()
         }
         self._showing_names = set(filter(names.shows_names, NAMING_TYPES))
-        self._login = next((one.name for one in names.meanings("uid")), "")
         self._dn = cache(self._spell_dn)
 
     def include(self, found: SearchHit) -> bool:
@@ -145,7 +143,11 @@ class Export:
             writer.writerow(cells)
 
     def _ldap_entry(self, found: SearchHit) -> dict[str, Sequence[str]]:
-        """What ``*`` returns, and the values' metadata."""
+        """What ``*`` returns, and the values' metadata.
+
+        ``memberUid`` and ``uniqueMember`` are left out. Import joins them to ``member``, so they
+        would keep a member whose line was deleted from the file.
+        """
         rdn = self._rdn(found)
         shape = shown_shape(found.class_, found.attributes, rdn)
         entry = {name: shape[held] for name, held in reversed(SHAPE_BY_LDAP_NAME.items())}
@@ -163,17 +165,7 @@ class Export:
         if (kind := rdn.type.lower()) in self._showing_names:
             spelled = next((one for one in entry if one.lower() == kind), kind)
             entry[spelled] = shown_naming(kind, entry.get(spelled, ()), rdn.type, rdn.value, False)
-        meta = self._meta_lines(found, self._dn_of, self._ldap_names)
-        for mirror, class_ in MIRRORS.items() if "member" in entry else ():
-            if class_ in classes:
-                spell = self._login_of if mirror == BY_LOGIN else self._dn_of
-                members = found.attributes["member"]
-                entry[mirror] = [
-                    *filter(None, (self._spelled("member", m, spell) for m in members))
-                ]
-                # Or a membership that only the mirror finds again would lose its expiry.
-                meta += self._meta_lines(found, spell, {"member": mirror})
-        entry[META_TYPE] = meta
+        entry[META_TYPE] = self._meta_lines(found, self._dn_of, self._ldap_names)
         return {description: texts for description, texts in entry.items() if texts}
 
     def _joined(
@@ -202,8 +194,7 @@ class Export:
         return [
             encode(ValueMeta(descriptions[one.attribute], text, one.meta)).decode()
             for one in self._meta.get(found.id, ())
-            if one.attribute in descriptions
-            and (text := self._spelled(one.attribute, one.value, spell)) is not None
+            if (text := self._spelled(one.attribute, one.value, spell)) is not None
         ]
 
     def _spelled(self, name: str, value: str, spell: _Spell) -> str | None:
@@ -217,9 +208,6 @@ class Export:
 
     def _dn_of(self, found: SearchHit) -> str:
         return self._dn(found.path)
-
-    def _login_of(self, found: SearchHit) -> str | None:
-        return next(iter(found.attributes.get(self._login, ())), None)
 
     def _rdn(self, found: SearchHit) -> Rdn:
         if found.path == "/":

@@ -29,8 +29,15 @@ def complete_naming(entries: list[Entry], descriptions: set[str], catalogue: Cat
         if kind not in ("cn", UNTYPED, ""):
             description = spellings.setdefault(kind, kind)
             descriptions.add(description)
+            # Where these replace stored values, ``trim`` drops the name instead.
+            replaces = (
+                entry.held
+                and description in attributes
+                and any(one.name in entry.held.attributes for one in catalogue.meanings(kind))
+            )
             values = attributes.setdefault(description, [entry.rdn.value])
-            if kind in showing_names and all(isinstance(value, str) for value in values):
+            is_text = all(isinstance(value, str) for value in values)
+            if kind in showing_names and is_text and not replaces:
                 name = entry.name if entry.parent else entry.rdn.value
                 texts = shape.naming_to_store(
                     kind, list(map(str, values)), entry.rdn.type, name, False
@@ -75,7 +82,7 @@ class LdapShape:
         held = entry.held.attributes if entry.held else {}
         name = entry.name if entry.parent else entry.rdn.value
         shape.trim_shape(entry.class_, values, held, rdn_type, name)
-        for attribute in self._kinds.keys() & values if entry.changes else ():
+        for attribute in self._kinds.keys() & values if entry.changes or held else ():
             kind = self._kinds[attribute]
             values[attribute] = shape.naming_to_store(
                 kind, values[attribute], rdn_type, name, False

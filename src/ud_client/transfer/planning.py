@@ -80,7 +80,7 @@ class _Planner:
         placement = self._place(tree, top)
         links = Links(tree, placement, snapshot, by_name=self._options.format == "csv")
         memberships = self._take_memberships(placement.entries)
-        desired = self._wanted(placement.entries, links)
+        desired = self._desired(placement.entries, links)
         comparison = Comparison(catalogue, snapshot, self._options.update, findings)
         comparison.join(memberships, desired, links)
         for one in desired:
@@ -171,7 +171,7 @@ class _Planner:
             for group in entry.record.attributes.pop(GROUPS_TYPE, ())
         ]
 
-    def _wanted(self, entries: list[Entry], links: Links) -> list[DesiredEntry]:
+    def _desired(self, entries: list[Entry], links: Links) -> list[DesiredEntry]:
         catalogue, findings = self._catalogue, self._findings
         converter = Converter(catalogue, self._skipped(), self._options.keep, findings)
         unknown = converter.unknown(self._descriptions - {META_TYPE, GROUPS_TYPE})

@@ -91,14 +91,20 @@ def shown_shape(class_: str, values: Values, rdn: Rdn) -> dict[str, Sequence[str
 def trim_shape(
     class_: str, values: dict[str, list[str]], held: Values, rdn_type: str, name: str
 ) -> None:
-    """The reverse of ``shown_shape``, in place. ``held`` is what the object has already."""
+    """The reverse of ``shown_shape``, in place. ``held`` is what the object has already.
+
+    An attribute that needs no stored value is dropped, or left empty if the object has some.
+    """
     if classes := values.pop(OBJECT_CLASS, None):
         marked = marks(class_, {**held, **values} if held else values)
-        if stored := classes_to_store(class_, classes, marked):
+        stored = classes_to_store(class_, classes, marked)
+        # Our class's name alone, as a spreadsheet gives it, says nothing of the others.
+        lists_classes = [one.lower() for one in classes] != [class_.lower()]
+        if stored or (lists_classes and OBJECT_CLASS in held):
             values[OBJECT_CLASS] = stored
     if name in (names := values.get(COMMON_NAME, ())):
         values[COMMON_NAME] = naming_to_store("cn", names, rdn_type, name, class_ in ALWAYS_WITH_CN)
-        if not values[COMMON_NAME]:
+        if not values[COMMON_NAME] and COMMON_NAME not in held:
             del values[COMMON_NAME]
 
 

@@ -1,15 +1,13 @@
 """Attribute values between their stored forms and their LDAP ones. References are not here,
 since each side looks its own up."""
 
-import re
-from base64 import b64decode, b64encode
+from base64 import b64decode
 from collections.abc import Callable
 from typing import Final
 
+from ud_proto.schema.matching import BINARY, TIMESTAMP
 from ud_proto.syntax import SYNTAXES
-from ud_proto.syntax.generalized_time import from_generalized_time, to_generalized_time
-
-_BARE_OFFSET: Final = re.compile(r"([+-]\d\d)(\d\d)\Z")
+from ud_proto.syntax.generalized_time import to_generalized_time
 
 
 def read_text(content: bytes) -> str:
@@ -37,15 +35,9 @@ TO_LDAP: Final[dict[str, Callable[[str], str]]] = {
 }
 
 
-def _timestamp(text: str) -> str:
-    if text[:10].isdecimal():
-        return from_generalized_time(text)
-    return SYNTAXES["timestamp"](_BARE_OFFSET.sub(r"\1:\2", text))
-
-
 # By syntax, the reverse. Each raises ``SyntaxViolation``.
 FROM_LDAP: Final[dict[str, Callable[[str], str]]] = {
     **SYNTAXES,
-    "timestamp": _timestamp,
-    "binary": lambda text: b64encode(to_bytes(text)).decode(),
+    "timestamp": TIMESTAMP.stored_form,
+    "binary": BINARY.stored_form,
 }

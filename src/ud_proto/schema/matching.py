@@ -29,6 +29,7 @@ class MatchingRule:
 
 
 _SPACES = re.compile("  +")
+_BARE_OFFSET = re.compile(r"([+-]\d\d)(\d\d)\Z")
 
 
 def _caseless_piece(text: str) -> str:
@@ -47,7 +48,10 @@ def _telephone_key(text: str) -> str:
 
 
 def _timestamp(text: str) -> str:
-    return SYNTAXES["timestamp"](text) if ":" in text else from_generalized_time(text)
+    """A generalized time, or RFC 3339 with or without the colon in its offset."""
+    if text[:10].isdecimal():
+        return from_generalized_time(text)
+    return SYNTAXES["timestamp"](_BARE_OFFSET.sub(r"\1:\2", text))
 
 
 def _base64(text: str) -> str:
