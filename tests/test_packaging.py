@@ -28,13 +28,18 @@ def test_a_missing_extra_is_one_line_with_its_install_command(extra, tmp_path):
         "postgres": [f"--records-db=postgresql://127.0.0.1:{free_port()}/records"],
         "s3": ["--records-files=s3://bucket"],
     }[extra]
-    start = ["--ephemeral", "--listen=127.0.0.1:0", f"--records-files={tmp_path}", *options]
-    command = [sys.executable, "-c", WITHOUT_EXTRAS, *start]
+    shutil.unpack_archive(ROOT / "tests" / "stored" / "version-1.zip", tmp_path)
+    data_dir = tmp_path / "data"
+    before = sorted(data_dir.rglob("*"))
+    start = [f"--data-dir={data_dir}", "--listen=127.0.0.1:0", "--gip-bind=127.0.0.1:0"]
+    command = [sys.executable, "-c", WITHOUT_EXTRAS, *start, f"--records-files={tmp_path}"]
+    command += options
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     (line,) = done.stderr.splitlines()
     assert done.returncode == 1 and f"needs the {extra} extra" in line
     install = shlex.split(line.partition("Install it with: ")[2])
     assert sys.executable in install and install[-1:] == OFFERED[extra]
+    assert sorted(data_dir.rglob("*")) == before, "the earlier release must still open it"
 
 
 def test_without_pip_the_command_is_for_uv(monkeypatch):

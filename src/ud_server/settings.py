@@ -8,6 +8,7 @@ from pathlib import Path
 from attrs import field, frozen
 
 from ud_server.errors import StartupError
+from ud_server.extras import POSTGRES, S3
 from ud_server.net import Address, is_loopback
 
 DEFAULT_LISTEN = Address("127.0.0.1", 5389)
@@ -65,3 +66,8 @@ def _check_records_options(database_url: str | None, files_url: str | None, *bud
         raise StartupError("--records-files takes an s3:// URL or a folder")
     if min(budgets) < 0:
         raise StartupError("a rate of requests cannot be negative")
+    # Here, so that a start that lacks a driver stops before it upgrades the folder.
+    if database_url:
+        POSTGRES.require("--records-db")
+    if files_url and files_url.startswith("s3://"):
+        S3.require("--records-files s3://")

@@ -14,7 +14,6 @@ from typing import IO, Protocol
 
 from ud_proto.records.downloads import SIGNED_URL_SECONDS, attachment
 from ud_server.errors import StartupError
-from ud_server.extras import S3
 from ud_server.storage.folder import DiskFolder
 
 _PIECE_BYTES = 256 * 1024
@@ -73,7 +72,6 @@ class S3Blobs:
     """``url`` is ``s3://bucket/prefix``; the rest comes from the usual ``AWS_`` variables."""
 
     def __init__(self, url: str) -> None:
-        S3.require("--records-files s3://")
         from obstore.exceptions import BaseError
         from obstore.store import S3Store
 

@@ -26,7 +26,6 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects import postgresql, sqlite
 
-from ud_server.extras import POSTGRES
 from ud_server.records.store.migrations.upgrade import bring_up_to_date
 from ud_server.records.store.tables import UserText
 
@@ -176,7 +175,6 @@ class Database(Sql):
             location.touch(mode=0o600)  # it holds the signing key
             url = URL.create("sqlite", database=str(location))
         else:
-            POSTGRES.require("--records-db")
             url = make_url(location).set(drivername="postgresql+psycopg")
         self._engine = create_engine(
             url,
