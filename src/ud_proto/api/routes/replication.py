@@ -86,8 +86,9 @@ def get_alarms(call: Call) -> Steps[Response]:
 
 def clear_alarms(call: Call) -> Response:
     """Acknowledge the events. They stay in the journal."""
-    if raised := len(call.store.alarms):
-        with call.node.bookkeeping(call.now) as tx:
+    # Opened even for none, so that the answer waits for a clearing that is not durable yet.
+    with call.node.bookkeeping(call.now) as tx:
+        if raised := len(call.store.alarms):
             tx.apply(ClearAlarms())
             tx.journal("alarms-cleared", f"{_caller(call)} cleared {raised}")
     return Response(204, (), b"")
