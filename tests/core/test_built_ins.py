@@ -217,3 +217,37 @@ def test_an_object_that_took_a_later_built_ins_guid_is_kept():
         domain.converge()
         assert b.get(guid)["path"] == "/Squatter" and not has_them(b)
         check_quiet(a, b)
+
+
+def test_a_value_that_arrives_before_its_built_in_is_not_shown():
+    domain = Domain(max_chunk_bytes=1)
+    a, b, old = domain.replicas(3)
+    kit = a.create("/Kit")
+    domain.meet()
+    with later_release():
+        for replica in a, b:
+            replica.machine.restart()
+        for replica in a, b:
+            replica.put(kit, "Std-locker", f"hush {replica.node.machine_id}")
+        # The copy of the definition that wins is taken again, so it comes after the value.
+        locker = a.store.ids["Std-locker"]
+        loser, winner = sorted((a, b), key=lambda r: r.store.state.invocation_id)
+        loser.put(kit, "Std-locker", "hush again")
+        domain.meet(loser, winner)
+    link, was_early = domain.link(loser, old), False
+    for _ in range(40):
+        link.step(old.machine)
+        link.step(loser.machine)
+        was_early |= bool(old.store.entries[kit].values(locker)) and not old.store.alive(locker)
+        assert b"hush" not in old.send("GET", f"objects/{kit}").body
+    assert was_early and has_them(old)
+
+
+def test_an_unknown_built_in_is_not_shown_from_the_object_that_it_refers_to():
+    with later_release(Attribute("Std-informant", "reference", facets=("Std-employee",))):
+        d = Directory()
+        kit = d.create("/Kit")
+        d.create("/Francis", Std_informant=kit)
+        assert d.get(kit)["referencedBy"]
+    reboot(d)
+    assert d.get(kit)["referencedBy"] == []

@@ -2,7 +2,7 @@
 
 from ud_proto.naming.dn import Rdn, escape_dn_value, parse_dn
 from ud_proto.naming.folding import fold
-from ud_proto.naming.guids import derived_guid, new_guid, parse_guid
+from ud_proto.naming.guids import derived_guid, is_derived_guid, new_guid, parse_guid
 from ud_proto.naming.names import (
     MAX_NAME_BYTES,
     MAX_TREE_DEPTH,
@@ -26,6 +26,7 @@ __all__ = [
     "derived_guid",
     "escape_dn_value",
     "fold",
+    "is_derived_guid",
     "is_keystring",
     "new_guid",
     "parse_dn",

@@ -24,6 +24,11 @@ def derived_guid(root_guid: str, label: str) -> str:
     return _spell(sha1(seed, usedforsecurity=False).hexdigest(), "5")
 
 
+def is_derived_guid(guid: str) -> bool:
+    """Whether it has the version that ``derived_guid`` gives."""
+    return guid[14:15] == "5"
+
+
 def _spell(digits: str, version: str) -> str:
     return (
         f"{digits[:8]}-{digits[8:12]}-{version}{digits[13:16]}-"

@@ -3,6 +3,7 @@
 from typing import Final
 
 from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, Atom, split_placement
+from ud_proto.store.secrets import is_secret_attribute
 from ud_proto.store.store import Store
 from ud_proto.syntax import format_timestamp
 
@@ -13,7 +14,7 @@ _STRUCTURAL_NAMES: Final = {EXISTENCE: "existence", PLACEMENT: "placement", LATC
 
 
 def is_secret(store: Store, atom: Atom) -> bool:
-    return atom.attribute in store.schema.secrets
+    return is_secret_attribute(store, atom.attribute)
 
 
 def attribute_label(store: Store, guid: str) -> str:

@@ -23,6 +23,7 @@ from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, Atom
 from ud_proto.steps import Steps
 from ud_proto.store.back_references import Holder
 from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.secrets import is_secret_attribute
 from ud_proto.store.store import Store
 from ud_proto.store.tree import Repair
 from ud_proto.syntax import format_timestamp
@@ -67,9 +68,9 @@ def object_payload(call: Call, entry: Entry, page: Page = EVERYTHING) -> Steps[O
         payload.orphaned = repair is Repair.ORPHANED
         payload.cycle_broken = repair is Repair.CYCLE_BROKEN
         payload.effective_parent = tree.lost_and_found
-    for hidden in (LATCH, *store.schema.secrets):
-        by_attribute.pop(hidden, None)
-    for guid, atoms in by_attribute.items():
+    by_attribute.pop(LATCH, None)
+    shown = [item for item in by_attribute.items() if not is_secret_attribute(store, item[0])]
+    for guid, atoms in shown:
         payload.attributes.append((yield from attribute_payload(rights, guid, atoms, page)))
     payload.attributes.sort(key=lambda attribute: attribute.name.lower())
     if store.back_references.holders(entry.id):
@@ -87,6 +88,8 @@ def back_references(
 
     def shows(holder: Holder) -> bool:
         held_by, attribute = holder
+        if is_secret_attribute(store, attribute):
+            return False
         knows = rights.can_name if attribute == own_membership else rights.can_read
         return held_by.stage is Stage.ALIVE and knows(held_by)
 
