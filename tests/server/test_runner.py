@@ -114,12 +114,11 @@ async def test_a_write_that_changes_nothing_waits_for_the_one_that_it_repeats():
 @pytest.mark.parametrize("request_line", [("DELETE", "alarms"), ("POST", "gc")])
 async def test_a_request_that_finds_its_work_done_waits_for_the_disk(request_line):
     answers = Answers()
-    async with running(fresh_folder()) as node, anyio.create_task_group() as tasks:
-        async with slow_disk(node):
-            node.node.record_running_time(now())  # stands for the request that did the work
-            tasks.start_soon(answers.collect, node.call, *request_line)
-            await anyio.wait_all_tasks_blocked()
-            assert answers == []
+    async with running(fresh_folder()) as node, anyio.create_task_group() as tasks, slow_disk(node):
+        node.node.record_running_time(now())  # stands for the request that did the work
+        tasks.start_soon(answers.collect, node.call, *request_line)
+        await anyio.wait_all_tasks_blocked()
+        assert answers == []
     assert answers in ([200], [204])
 
 
