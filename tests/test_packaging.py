@@ -1,6 +1,7 @@
-"""The extras, and what a skipped test means."""
+"""The version, the extras, and what a skipped test means."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -15,11 +16,17 @@ from ud_server import extras
 from ud_server.errors import StartupError
 
 ROOT = Path(__file__).parents[1]
-OFFERED = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+OFFERED = PROJECT["optional-dependencies"]
 WITHOUT_EXTRAS = (
     "import sys; sys.modules.update(psycopg=None, obstore=None)\n"
     "from ud_server.cli import main; sys.exit(main())"
 )
+
+
+def test_the_version_is_not_that_of_an_earlier_release():
+    _, *earlier = re.findall(r"^## (\S+)", (ROOT / "CHANGELOG.md").read_text(), re.MULTILINE)
+    assert earlier and PROJECT["version"] not in earlier
 
 
 @pytest.mark.parametrize("extra", ["postgres", "s3"])
