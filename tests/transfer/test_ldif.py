@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ud_proto.mapping.ldif import LdifError, Modification, Rename, read_ldif, write_entry
+from ud_proto.mapping.ldif import LdifError, LdifModification, Rename, read_ldif, write_entry
 
 CLEAN = (
     "dn: cn=Zoë,dc=x\nsn:: w5Zyc3RlZA==\nmail: a@x\nmail: b@x\n\ndn: cn=b,dc=x\nsn: b\n".encode()
@@ -48,8 +48,8 @@ def test_change_records():
         b"dn: cn=b\nchangetype: delete\n"
     )
     assert modify.modifications == [
-        Modification("delete", "sn", []),
-        Modification("replace", "mail", ["m"]),
+        LdifModification("delete", "sn", []),
+        LdifModification("replace", "mail", ["m"]),
     ]
     assert rename.rename == Rename("cn=b", True, None)
     assert (delete.change, delete.line) == ("delete", 13)

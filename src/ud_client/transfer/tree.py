@@ -8,7 +8,7 @@ from attrs import define
 from ud_client.transfer.report import Finding, Findings
 from ud_proto.api.payloads import SearchHit
 from ud_proto.errors import InvalidName
-from ud_proto.mapping.ldif import Modification, Record
+from ud_proto.mapping.ldif import LdifModification, Record
 from ud_proto.mapping.shape import rename_edits
 from ud_proto.naming import MAX_TREE_DEPTH, Rdn, fold, parse_dn
 from ud_proto.naming.ldap_dns import UNTYPED, spell_dn
@@ -174,7 +174,7 @@ class Tree:
         entry.rdn = rdns[0]
         self._occupy(parent, entry)
         naming = [
-            Modification(operation, kind, [*values])
+            LdifModification(operation, kind, [*values])
             for operation, kind, values in rename_edits(old, entry.rdn, delete_old_rdn)
         ]
         entry.changes += (Record(record.line, record.dn, {}, "modify", naming),)

@@ -31,7 +31,7 @@ class LdifError(ValueError):
         self.line, self.reason, self.dn = line, reason, dn
 
 
-class Modification(NamedTuple):
+class LdifModification(NamedTuple):
     operation: str  # add, delete or replace
     attribute: str
     values: list[LdifValue]
@@ -51,7 +51,7 @@ class Record:
     dn: str
     attributes: dict[str, list[LdifValue]]
     change: str = "add"  # or modify, delete, modrdn
-    modifications: Sequence[Modification] = ()
+    modifications: Sequence[LdifModification] = ()
     rename: Rename | None = None
     source: bytes = field(default=b"", repr=False, eq=False)  # from the dn line on
 
@@ -167,8 +167,8 @@ class _Reader:
             record.change = "delete"
         return True
 
-    def _modifications(self, lines: list[tuple[int, str]]) -> list[Modification]:
-        modifications: list[Modification] = []
+    def _modifications(self, lines: list[tuple[int, str]]) -> list[LdifModification]:
+        modifications: list[LdifModification] = []
         is_open = False
         for index, line in lines:
             if line.strip() == "-":
@@ -182,7 +182,7 @@ class _Reader:
                 modifications[-1].values.append(value)
             elif name.lower() in ("add", "delete", "replace"):
                 attribute = self._name(index, self._text(index, value))
-                modifications.append(Modification(name.lower(), attribute, []))
+                modifications.append(LdifModification(name.lower(), attribute, []))
                 is_open = True
             else:
                 raise self._error(index, f"expected add:, delete: or replace:, not {name}:")
