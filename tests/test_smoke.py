@@ -73,9 +73,13 @@ def test_imported_and_new_passwords_bind_over_ldap(server, tmp_path, monkeypatch
     monkeypatch.setenv("UD_TOKEN", server.token)
     assert ud(["import", str(tmp_path / "people.ldif")]) == 0
     with client_of(server) as client:
-        client.set_password(client.create("/", "Cy", "user", {"Std-uid": "cy"}), "open sesame")
+        client.set_password(
+            client.create("/", "Cy", "user", {"Std-uid": "cy"}), "sesame heron quilt"
+        )
     for uid in "ada", "bo", "cy":
-        with ldap3.Connection(server.ldap_url, uid, "open sesame", auto_bind=True) as connection:
+        with ldap3.Connection(
+            server.ldap_url, uid, "sesame heron quilt", auto_bind=True
+        ) as connection:
             dn = connection.extend.standard.who_am_i().removeprefix("dn:")
             assert connection.search(dn, f"(uid={uid})", ldap3.BASE)
 

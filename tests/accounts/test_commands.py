@@ -47,7 +47,7 @@ def admin(ud, monkeypatch):
         ud("create ou /Sales")
         ud(
             "user add '/Sales/Kit Marsh' --login kit --mail kit@example.org --password-stdin",
-            "pw\r\n",
+            "pw heron quilt\r\n",
         )
         ud("group create /oncall")
         yield client
@@ -65,12 +65,12 @@ def test_an_admin_delegates_for_eight_hours(ud, admin, monkeypatch, tmp_path):
     with monkeypatch.context() as as_kit:
         as_kit.delenv("UD_TOKEN")
         assert "wrong" in ud("login kit", "guess\n", status=1)
-        ud("login kit", "pw\n")
+        ud("login kit", "pw heron quilt\n")
         assert (tmp_path / "state/ud/logins.json").stat().st_mode & 0o777 == 0o600
         as_kit.delenv("UD_URL")
         assert ud("user groups") == "/oncall\n"
         ud("user disable bo")
-        ud("user passwd", "better\n")
+        ud("user passwd", "better heron quilt\n")
         assert "kit (/Sales/Kit Marsh)" in ud("whoami")
         assert "forbidden" in ud("audit", status=1)
         assert "ud whoami" in ud("tree", status=1)
@@ -124,8 +124,8 @@ def test_names_are_never_guessed(ud, admin):
 
 def test_a_saved_login_goes_only_to_its_server_and_never_turns_into_the_admin(ud, tmp_path):
     with Udd(new_domain(tmp_path / "ud-data")) as node, ud_server.ephemeral() as other:
-        ud("user add /kit --password-stdin", "pw")
-        ud("login kit", "pw")
+        ud("user add /kit --password-stdin", "pw heron quilt")
+        ud("login kit", "pw heron quilt")
         assert "kit" in ud("whoami") and "admin token" in ud("--data-dir ud-data whoami")
         assert "send a token" in ud(f"--url {other.url} whoami", status=1)
         node.client().set("/kit", "Std-disabled", True)

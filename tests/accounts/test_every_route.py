@@ -14,6 +14,7 @@ from ud_proto.api.http import Response
 from ud_proto.api.routing import Access, Route
 
 NOBODY = "00000000-0000-4000-8000-000000000000"
+PASSWORD = "plum tractor vinyl"
 
 STRANGERS = {"anonymous", "wrong token", "disabled", "expired", "revoked key"}
 RECORDS_ONLY = {"confined key", "organisation's key"}
@@ -116,9 +117,9 @@ class Walk:
 
     def user(self, kind):
         user = self.admin.create("/People", kind, "user", {"Std-uid": kind})
-        self.admin.set_password(user, "password")
+        self.admin.set_password(user, PASSWORD)
         with Client(self.admin.url) as client:
-            self.tokens[kind] = client.login(kind, "password").token
+            self.tokens[kind] = client.login(kind, PASSWORD).token
         return user
 
     def request(self, route):
@@ -134,9 +135,9 @@ class Walk:
             admin.delete(target)
         kind = route.request and route.request.__name__
         body = {
-            "LoginRequest": {"login": "no grant", "password": "password"},
+            "LoginRequest": {"login": "no grant", "password": PASSWORD},
             "LinkLoginRequest": {"secret": admin.console_link().partition("=")[2]},
-            "PasswordRequest": {"password": "new"},
+            "PasswordRequest": {"password": "new heron quilt"},
             "KeyRequest": {"scope": "read"},
             "CreateRequest": {"name": "child", "class": "user"},
             "MoveRequest": {"name": name + "b"},

@@ -69,30 +69,30 @@ def test_a_mistake_that_des_cannot_see_is_not_stored(c):
 
 def test_adding_a_hash_again_undoes_no_later_change(c):
     c.edit(KIT, "Std-password", add=[SSHA])
-    c.login("kit", PASSWORD).set_password(KIT, "newer")
+    c.login("kit", PASSWORD).set_password(KIT, "newer heron quilt")
     c.edit(KIT, "Std-password", add=[SSHA])
-    assert c.login("kit", "newer").works()
+    assert c.login("kit", "newer heron quilt").works()
 
 
 def test_an_upgrade_loses_to_a_reset_during_its_hash(c):
     c.put(KIT, "Std-password", SSHA)
     finish, twin = start_login(c, PASSWORD), start_login(c, PASSWORD)
     assert twin().status == 200
-    c.set_password(KIT, "reset")
-    assert finish().status == 401 and c.login("kit", "reset").works()
+    c.set_password(KIT, "reset heron quilt")
+    assert finish().status == 401 and c.login("kit", "reset heron quilt").works()
 
 
 def test_an_upgrade_loses_to_an_earlier_reset_that_had_not_arrived(c):
     c.put(KIT, "Std-password", SSHA)
     other = c.replica()
-    other.set_password(KIT, "reset")
+    other.set_password(KIT, "reset heron quilt")
     c.wait(600)
     stale = c.login("kit", PASSWORD)
     c.sync(other)
     assert not stale.works()
     for node in (c, other):
         assert outcome(node.login, "kit", PASSWORD) == "unauthorized"
-        assert node.login("kit", "reset").works()
+        assert node.login("kit", "reset heron quilt").works()
 
 
 def test_upgrades_on_two_nodes_converge_and_end_no_token(c):

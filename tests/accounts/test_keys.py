@@ -115,5 +115,9 @@ def test_a_member_cannot_sign_in_as_its_organisation_to_make_keys(c):
     org = c.create("/Sales/org", "group", Std_handle="org", member=members)
     writer = c.signed_in("/Sales/writer")
     writer.put(org, "attachedFacets", c.store.ids["Std-account"])
-    assert outcome(writer.key, org) == outcome(writer.set_password, org, "secret") == "forbidden"
-    assert outcome(c.signed_in("/Sales/admin").set_password, org, "secret") == "ok"
+    assert (
+        outcome(writer.key, org)
+        == outcome(writer.set_password, org, "secret heron quilt")
+        == "forbidden"
+    )
+    assert outcome(c.signed_in("/Sales/admin").set_password, org, "secret heron quilt") == "ok"

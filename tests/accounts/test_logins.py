@@ -46,8 +46,8 @@ def test_setting_the_clock_back_does_not_stretch_a_token(c):
 
 
 def test_every_failure_looks_the_same_and_costs_one_hash(c, monkeypatch):
-    c.set_password(KIT, "right")
-    c.set_password("/Sales/boss", "right")
+    c.set_password(KIT, "right heron quilt")
+    c.set_password("/Sales/boss", "right heron quilt")
     c.put("/Sales/boss", "Std-disabled", "true")
     c.put("/HR/hana", "Std-password", "{SSHA}" + "A" * 32)
     answers, costs = set(), []
@@ -57,7 +57,7 @@ def test_every_failure_looks_the_same_and_costs_one_hash(c, monkeypatch):
             password_hashes, name, lambda *a, real=real: costs.append(1) or real(*a)
         )
     for login in ("kit", "nobody", "reader", "boss", "hana"):
-        password = "right" if login == "boss" else "wrong"
+        password = "right heron quilt" if login == "boss" else "wrong"
         reply = c.holding(None).send("POST", "login", {"login": login, "password": password})
         answers.add((reply.status, tuple(reply.headers), reply.body))
     assert len(answers) == 1 and answers.pop()[0] == 401
@@ -104,23 +104,25 @@ def test_other_changes_leave_a_token_alone(c):
 
 def test_a_user_changes_their_own_password_which_ends_their_tokens(c, cheap):
     first, second = c.signed_in(KIT), c.signed_in(KIT)
-    first.set_password(KIT, "new")
+    first.set_password(KIT, "new heron quilt")
     assert not first.works() and not second.works()
-    kit = c.login("kit", "new")
+    kit = c.login("kit", "new heron quilt")
     c.call("DELETE", f"objects/{c.id(KIT)}/password")
-    assert not kit.works() and outcome(c.login, "kit", "new") == "unauthorized"
+    assert not kit.works() and outcome(c.login, "kit", "new heron quilt") == "unauthorized"
 
 
 def test_a_reset_during_the_hash_fails_the_login(c, cheap):
-    c.set_password(KIT, "old")
-    finish = start_login(c, "old")
-    c.set_password(KIT, "new")
+    c.set_password(KIT, "old heron quilt")
+    finish = start_login(c, "old heron quilt")
+    c.set_password(KIT, "new heron quilt")
     assert finish().status == 401
 
 
 def test_rights_lost_during_the_hash_stop_the_reset(c, cheap):
     resetter = c.signed_in("/Sales/resetter")
-    request = resetter.request("PUT", f"objects/{c.id(KIT)}/password", {"password": "x"})
+    request = resetter.request(
+        "PUT", f"objects/{c.id(KIT)}/password", {"password": "new heron quilt"}
+    )
     pending = c.api.handle(request, c.now)
     assert isinstance(pending, Pending)
     c.join("/Groups/bosses", KIT)
@@ -128,36 +130,38 @@ def test_rights_lost_during_the_hash_stop_the_reset(c, cheap):
 
 
 def test_guessing_slows_only_the_guesser(c, cheap):
-    c.set_password(KIT, "right")
+    c.set_password(KIT, "right heron quilt")
     for login in ("kit", "nobody"):
         tries = [outcome(c.login, login, "guess", "127.0.0.9") for _ in range(7)]
         assert tries == ["unauthorized"] * 5 + ["rate-limited"] * 2
     reply = c.holding(None, "127.0.0.9").send(
-        "POST", "login", {"login": " KIT", "password": "right"}
+        "POST", "login", {"login": " KIT", "password": "right heron quilt"}
     )
     assert (reply.status, dict(reply.headers)["retry-after"]) == (429, "1")
-    assert c.login("kit", "right").works()
+    assert c.login("kit", "right heron quilt").works()
     c.wait(1)
     assert outcome(c.login, "kit", "guess", "127.0.0.9") == "unauthorized"
     c.wait(1)
-    assert outcome(c.login, "kit", "right", "127.0.0.9") == "rate-limited"
+    assert outcome(c.login, "kit", "right heron quilt", "127.0.0.9") == "rate-limited"
     c.wait(1)
-    assert c.login("kit", "right", "127.0.0.9").works()
+    assert c.login("kit", "right heron quilt", "127.0.0.9").works()
 
 
 def test_guesses_sent_at_once_get_no_more_answers_but_right_ones_all_pass(c, cheap):
-    c.set_password(KIT, "right")
-    assert {finish().status for finish in [start_login(c, "right") for _ in range(10)]} == {200}
-    started = [start_login(c, password) for password in ["guess"] * 9 + ["right"]]
+    c.set_password(KIT, "right heron quilt")
+    assert {
+        finish().status for finish in [start_login(c, "right heron quilt") for _ in range(10)]
+    } == {200}
+    started = [start_login(c, password) for password in ["guess"] * 9 + ["right heron quilt"]]
     assert [finish().status for finish in started] == [401] * 5 + [429] * 5
 
 
 def test_spraying_logins_is_slowed_without_stopping_those_known_at_the_address(c, cheap):
-    c.set_password(KIT, "right")
-    c.login("kit", "right")
+    c.set_password(KIT, "right heron quilt")
+    c.login("kit", "right heron quilt")
     tries = [outcome(c.login, f"user{n}", "guess") for n in range(throttle.ADDRESS_BURST + 1)]
     assert tries[-2:] == ["unauthorized", "rate-limited"]
-    assert c.login("kit", "right").works()
+    assert c.login("kit", "right heron quilt").works()
 
 
 def test_an_ipv6_network_counts_as_one_address():
@@ -288,8 +292,12 @@ def test_only_a_batch_that_is_accepted_ends_a_login(c, ending):
 
 def test_a_node_that_holds_part_of_the_directory_admits_no_account(c):
     """A user's password and keys may have arrived, and its ``Std-disabled`` not yet."""
-    c.set_password(KIT, "secret")
+    c.set_password(KIT, "secret heron quilt")
     key = c.with_key(KIT)
     c.store.state.joined = False
-    assert outcome(c.login, "kit", "secret") == outcome(key.call, "GET", "search") == "not-ready"
+    assert (
+        outcome(c.login, "kit", "secret heron quilt")
+        == outcome(key.call, "GET", "search")
+        == "not-ready"
+    )
     assert c.works()

@@ -28,7 +28,7 @@ def test_each_right_includes_those_before_it(c, rank):
     caller = c.signed_in("/Sales/" + ("reader", "resetter", "writer", "admin")[rank])
     results = [
         outcome(caller.get, "/Sales/Team"),
-        outcome(caller.set_password, KIT, "new"),
+        outcome(caller.set_password, KIT, "new heron quilt"),
         outcome(caller.create, "/Sales/Team/new"),
         outcome(caller.grant, "readers", KIT, "/Sales/Team"),
     ]
@@ -110,7 +110,7 @@ def test_some_things_need_an_admin_of_the_root(c, attempt):
 
 
 TAKEOVERS = [
-    lambda x, user: x.set_password(user, "mine"),
+    lambda x, user: x.set_password(user, "mine heron quilt"),
     clear_password,
     lambda x, user: x.key(user),
     lambda x, user: x.put(user, "Std-uid", user[7:] + "2"),

@@ -7,10 +7,10 @@ KIT, HANA = "/Sales/kit", "/HR/hana"
 
 
 def test_passwords_and_keys_work_on_every_node_and_tokens_on_one(c):
-    c.set_password(KIT, "secret")
-    key, kit = c.key(KIT), c.login("kit", "secret")
+    c.set_password(KIT, "secret heron quilt")
+    key, kit = c.key(KIT), c.login("kit", "secret heron quilt")
     other = c.replica()
-    assert other.login("kit", "secret").works() and other.holding(key["key"]).works()
+    assert other.login("kit", "secret heron quilt").works() and other.holding(key["key"]).works()
     assert not other.holding(kit.token).works()
     c.call("DELETE", f"objects/{c.id(KIT)}/keys/{key['id']}")
     c.sync(other)
@@ -22,7 +22,7 @@ def test_passwords_and_keys_work_on_every_node_and_tokens_on_one(c):
     [
         lambda c: c.put(KIT, "Std-disabled", "true"),
         lambda c: c.put(KIT, "Std-accountExpires", c.in_hours(-1)),
-        lambda c: c.set_password(KIT, "new"),
+        lambda c: c.set_password(KIT, "new heron quilt"),
         lambda c: c.delete("/Sales"),
         lambda c: c.shred(KIT),
     ],
@@ -47,14 +47,14 @@ def test_a_grant_ends_as_its_removal_arrives(c):
 
 def test_the_later_security_change_beats_several_earlier_ones(c):
     other = c.replica()
-    for password, disabled in (("one", "true"), ("two", "false")):
+    for password, disabled in (("one heron quilt", "true"), ("two heron quilt", "false")):
         other.set_password(KIT, password)
         other.put(HANA, "Std-disabled", disabled)
     c.wait(5)
-    c.set_password(KIT, "reset")
+    c.set_password(KIT, "reset heron quilt")
     c.put(HANA, "Std-disabled", "true")
     c.sync(other)
-    assert other.login("kit", "reset").works()
+    assert other.login("kit", "reset heron quilt").works()
     assert other.values(HANA, "Std-disabled") == ["true"]
     assert (
         "ARGON2" not in (c.send("GET", "journal").body + other.send("GET", "journal").body).decode()
@@ -64,14 +64,14 @@ def test_the_later_security_change_beats_several_earlier_ones(c):
 def test_one_login_given_twice_signs_nobody_in_until_it_is_settled(c):
     other = c.replica()
     for node, path in ((c, "/Sales/sam"), (other, "/HR/sam")):
-        node.set_password(node.create(path, Std_uid="sam"), "welcome")
+        node.set_password(node.create(path, Std_uid="sam"), "welcome heron quilt")
     c.sync(other)
     for node in (c, other):
-        assert outcome(node.login, "sam", "welcome") == "unauthorized"
+        assert outcome(node.login, "sam", "welcome heron quilt") == "unauthorized"
         flagged = node.send("GET", "conflicts").body.decode()
         assert node.id("/Sales/sam") in flagged and node.id("/HR/sam") in flagged
     c.put("/HR/sam", "Std-uid", "sam2")
-    assert c.login("sam", "welcome").call("GET", "whoami")["path"] == "/Sales/sam"
+    assert c.login("sam", "welcome heron quilt").call("GET", "whoami")["path"] == "/Sales/sam"
 
 
 def test_cut_off_nodes_allocate_different_ids_and_a_collision_withholds_the_later(c):

@@ -93,10 +93,10 @@ def test_members_grants_and_accounts(ui, client):
     expect(ui.table_row("Inner")).to_contain_text("member")
     ui.tab("Credentials")
     ui.press("Reset password")
-    ui.dialog.get_by_label("New password").fill("secret")
-    ui.dialog.get_by_label("Repeat it").fill("secret")
+    ui.dialog.get_by_label("New password").fill("secret heron quilt")
+    ui.dialog.get_by_label("Repeat it").fill("secret heron quilt")
     ui.confirm("Set password")
-    login = {"login": "kit", "password": "secret"}
+    login = {"login": "kit", "password": "secret heron quilt"}
     assert client.request("POST", "/api/login", login).status == 200
     ui.press("Disable account")
     ui.confirm("Disable")

@@ -26,12 +26,12 @@ def test_the_printed_link_works_once_and_leaves_the_address(open_tab):
 def test_a_user_without_rights_sees_their_entry_and_changes_their_credentials(client, open_tab):
     kit = client.create("/", "Kit", "user", {"Std-uid": "kit"})
     other = client.create("/", "Other", "user")
-    client.set_password(kit, "first")
+    client.set_password(kit, "first heron quilt")
     ui = open_tab()
     ui.page.goto(origin_of(client))
     ui.sign_in("kit", "wrong")
     expect(ui.page.get_by_role("alert")).to_contain_text("unauthorized")
-    ui.sign_in("kit", "first")
+    ui.sign_in("kit", "first heron quilt")
     ui.expect_title("Kit")
     expect(ui.page.get_by_role("treeitem")).to_have_text(["Kit"])
     sections = ui.page.get_by_role("navigation", name="Sections").get_by_role("link")
@@ -49,11 +49,11 @@ def test_a_user_without_rights_sees_their_entry_and_changes_their_credentials(cl
     assert client.keys(kit) == []
 
     ui.press("Change password")
-    ui.dialog.get_by_label("New password").fill("second")
-    ui.dialog.get_by_label("Repeat it").fill("second")
+    ui.dialog.get_by_label("New password").fill("second heron quilt")
+    ui.dialog.get_by_label("Repeat it").fill("second heron quilt")
     ui.press("Set password", ui.dialog)
     expect(ui.main).to_contain_text("Your password is changed")
-    ui.sign_in("kit", "second")
+    ui.sign_in("kit", "second heron quilt")
     ui.expect_title("Kit")
     ui.go(f"objects/{other.id}")
     expect(ui.main.get_by_role("alert")).to_contain_text("no-such-object")
@@ -64,11 +64,11 @@ def test_a_user_without_rights_sees_their_entry_and_changes_their_credentials(cl
 
 def test_a_delegate_starts_at_its_grant(client, open_tab):
     kit = client.create("/", "Kit", "user", {"Std-uid": "kit"})
-    client.set_password(kit, "secret")
+    client.set_password(kit, "secret heron quilt")
     client.create("/", "Sales", "organizationalUnit", {"Std-writers": kit.id})
     ui = open_tab()
     ui.page.goto(origin_of(client))
-    ui.sign_in("kit", "secret")
+    ui.sign_in("kit", "secret heron quilt")
     expect(ui.page.get_by_role("treeitem")).to_have_text(["Kit", "Sales"])
     ui.menu("Sales", "New object inside")
     ui.dialog.get_by_label("Name").fill("Lee")

@@ -42,8 +42,11 @@ def write_and_sign_in(disk, ask):
     status, kit = ask(request("POST", f"objects/{disk.node.domain_id}/children", KIT))
     guid = json.loads(kit)["id"]
     assert status == 201 and ud.find(disk.after_a_crash(), "/kit").id == guid
-    assert ask(request("PUT", f"objects/{guid}/password", {"password": "long enough"}))[0] == 204
-    login = request("POST", "login", {"login": "kit", "password": "long enough"})
+    assert (
+        ask(request("PUT", f"objects/{guid}/password", {"password": "plum tractor vinyl"}))[0]
+        == 204
+    )
+    login = request("POST", "login", {"login": "kit", "password": "plum tractor vinyl"})
     assert ask(login)[0] == 200
     assert ud.Api(disk.after_a_crash(), admin_token="secret").answer(login, now()).status == 200
     assert guid.encode() in ask(request("GET", "changes"))[1]

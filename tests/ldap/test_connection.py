@@ -87,7 +87,9 @@ def test_a_bound_connection_is_checked_on_each_operation(ending):
         "disable": lambda: directory.put(kit, "Std-disabled", "true"),
         "expire": lambda: directory.wait(86_400),
         "delete": lambda: directory.delete(kit),
-        "reset": lambda: directory.call("PUT", f"objects/{kit}/password", {"password": "new one"}),
+        "reset": lambda: directory.call(
+            "PUT", f"objects/{kit}/password", {"password": "new heron quilt"}
+        ),
     }[ending]()
     assert codes(line.ask(wire.search(KIT) + wire.replace(KIT, "sn", "a"))) == [49, 49]
 

@@ -268,13 +268,16 @@ def test_both_ways_of_changing_a_password_work_and_hash(company):
     dn = company.user("changer")
     connection, other = company.connect(dn), company.connect()
     assert not connection.extend.standard.modify_password(old_password="wrong", new_password="x")
-    assert connection.extend.standard.modify_password(dn, PASSWORD, "second")
-    assert bind(other, dn, "second") == 0
-    assert connection.modify(dn, {"userPassword": [(MODIFY_REPLACE, ["third"])]})
+    assert connection.extend.standard.modify_password(dn, PASSWORD, "second heron quilt")
+    assert bind(other, dn, "second heron quilt") == 0
+    assert connection.modify(dn, {"userPassword": [(MODIFY_REPLACE, ["third heron quilt"])]})
     assert not other.search(dn, "(cn=*)") and code(other) == 49
-    assert (bind(other, dn, "second"), bind(other, dn, "third")) == (49, 0)
+    assert (bind(other, dn, "second heron quilt"), bind(other, dn, "third heron quilt")) == (49, 0)
     assert "userPassword" not in read(company.admin, dn, "*", "+", "userPassword", "Std-password")
-    assert not company.admin.compare(dn, "userPassword", "third") and code(company.admin) == 50
+    assert (
+        not company.admin.compare(dn, "userPassword", "third heron quilt")
+        and code(company.admin) == 50
+    )
 
 
 @pytest.mark.parametrize(

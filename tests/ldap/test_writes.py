@@ -31,12 +31,15 @@ def test_an_entry_lives_and_dies_through_the_command_line_tools(company):
     dn, renamed = f"uid=jo,{PEOPLE}", f"uid=joanna,{GROUPS}"
     given = (
         "objectClass: inetOrgPerson\nobjectClass: posixAccount\ncn: Jo Smith\nsn: Smith\n"
-        "uidNumber: 2000\ntelephoneNumber: +1 555 0100\nuserPassword: first\n"
+        "uidNumber: 2000\ntelephoneNumber: +1 555 0100\nuserPassword: first-heron-quilt\n"
     )
     assert company.tool("ldapadd", input=f"dn: {dn}\n{given}").returncode == 0
     assert company.tool("ldapadd", input=f"dn: cn=JO,{PEOPLE}\n{given}").returncode == 68
     assert company.client.attributes("/People/jo")["Std-uid"] == ["jo"]
-    assert company.tool("ldapwhoami", "-D", "jo", "-w", "first", dn=None).stdout == f"dn:{dn}\n"
+    assert (
+        company.tool("ldapwhoami", "-D", "jo", "-w", "first-heron-quilt", dn=None).stdout
+        == f"dn:{dn}\n"
+    )
     change = (
         "changetype: modify\ndelete: telephoneNumber\ntelephoneNumber: +1-555-0100\n-\n"
         "add: mail\nmail: j@x\n"
@@ -225,8 +228,11 @@ def test_writes_need_the_same_rights_as_over_json(company):
     client.grant("admin", "/Sales/boss", "/")
     delegate, new = company.connect(writer), f"cn=new,ou=Sales,{SUFFIX}"
     assert delegate.add(new, "person", {"userPassword": PASSWORD})
-    assert modify(delegate, boss, userPassword=(MODIFY_REPLACE, ["mine"])) == 50
-    assert not delegate.extend.standard.modify_password(boss, None, "mine") and code(delegate) == 50
+    assert modify(delegate, boss, userPassword=(MODIFY_REPLACE, ["mine heron quilt"])) == 50
+    assert (
+        not delegate.extend.standard.modify_password(boss, None, "mine heron quilt")
+        and code(delegate) == 50
+    )
     assert modify(delegate, new, userPassword=(MODIFY_REPLACE, ["{SHA}" + "A" * 27 + "="])) == 50
     assert modify(delegate, new, manager=(MODIFY_ADD, [KIT])) == 19
     assert modify(delegate, KIT, title=(MODIFY_ADD, ["x"])) == 32

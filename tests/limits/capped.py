@@ -21,7 +21,7 @@ ADDRESS_SPACE_BYTES = 2048 * MIB
 # For any one answer. Far above what they take, for the sake of a loaded machine.
 PATIENCE_S = 30
 SUFFIX = "dc=ud,dc=internal"
-PASSWORD = "a password"
+PASSWORD = "plum tractor vinyl"
 
 
 class Capped(Udd):

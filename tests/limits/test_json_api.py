@@ -34,7 +34,7 @@ def test_a_body(daemon):
 
 def test_a_body_without_a_token(daemon):
     def status(size):
-        body = b'{"login": "writer", "password": "a password"}'.ljust(size)
+        body = b'{"login": "writer", "password": "plum tractor vinyl"}'.ljust(size)
         return daemon.raw_status(daemon.head("POST", "login", size, token="") + body)
 
     assert (status(16 * KIB), status(16 * KIB + 1)) == (200, 401)
@@ -121,7 +121,7 @@ def test_a_page_of_a_search(daemon):
 
 def test_a_password(daemon):
     user = daemon.admin.create("/", "wordy", "user", {"Std-uid": "wordy"})
-    password = "\x01" * 1024  # six bytes each in JSON
+    password = "plum tractor vinyl".ljust(1024, "\x01")  # most take six bytes in JSON
     daemon.admin.set_password(user, password)
     assert "1024" in refusal(daemon.admin.set_password, user, password + "x")
     with Client(daemon.url) as client:

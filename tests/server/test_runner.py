@@ -328,7 +328,7 @@ async def test_a_write_that_was_made_becomes_durable_though_its_client_has_gone(
 async def test_a_write_that_waits_for_its_hash_is_not_made_once_its_client_has_gone():
     async with served() as (daemon, send):
         admin = find(daemon.node, "/admin")
-        position, body = daemon.node.log_position, {"password": "another one"}
+        position, body = daemon.node.log_position, {"password": "another heron quilt"}
         async with threads_taken(daemon) as queued:
             request = http_wire.request("PUT", f"objects/{admin.id}/password", "token", body)
             async with await send(request):
