@@ -55,7 +55,7 @@ def test_merge_ignores_order_grouping_and_repeats(states):
 def test_histories_and_stamps_reach_ties():
     def tied(states):
         a, b = states
-        return any(a[s].stamp[:2] == b[s].stamp[:2] and a[s] != b[s] for s in a.keys() & b.keys())
+        return any(a[s].stamp[:3] == b[s].stamp[:3] and a[s] != b[s] for s in a.keys() & b.keys())
 
     quickly = settings(phases=[Phase.generate], max_examples=2000)
     assert tied(find(testing.histories(2), tied, settings=quickly))

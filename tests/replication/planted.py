@@ -27,7 +27,7 @@ def no_origin_tiebreak(patch):
     whole = intake.supersedes
 
     def supersedes(new, held):
-        return whole(new, held) or (new.origin != held.origin and new.stamp[:2] == held.stamp[:2])
+        return whole(new, held) or (new.origin != held.origin and new.stamp[:3] == held.stamp[:3])
 
     patch.setattr(intake, "supersedes", supersedes)
 

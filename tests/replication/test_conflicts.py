@@ -72,7 +72,7 @@ def test_a_later_reset_beats_two_older_password_changes_and_no_hash_is_journalle
     b.put(u, "Std-password", HASHES[2])
     domain.converge()
     assert a.store.entries[u].value(a.store.ids["Std-password"]) == HASHES[2]
-    (entry,) = a.journal("write-discarded")
+    (entry,) = a.journal("revocation-discarded")
     assert "a secret" in entry
     assert "SHA" not in entry
 
@@ -83,7 +83,8 @@ def test_a_discarded_removal_of_a_member_raises_an_alarm_until_it_is_cleared(dom
     group = a.create("/admins", "group", member=u)
     domain.meet()
     a.edit(group, "member", remove=[u])
-    b.edit(group, "member", add=[{"value": u, "meta": {"expiry": ["2040-01-01T00:00:00Z"]}}])
+    b.edit(group, "member", remove=[u])
+    b.edit(group, "member", add=[u])
     domain.converge()
     assert a.values(group, "member") == [u]
     a.machine.compact()

@@ -33,7 +33,7 @@ def claimants(store: Store, name: str, value: str) -> list[Entry]:
         e for e in store.derived(Indexes).holders(definition, value) if _claims(store, e, name)
     ]
     if len(found) > 1:
-        found.sort(key=lambda entry: (entry.slots(definition.id)[None].stamp[1:], entry.id))
+        found.sort(key=lambda entry: (entry.slots(definition.id)[None].written, entry.id))
     return found
 
 

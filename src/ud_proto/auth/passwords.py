@@ -110,7 +110,8 @@ def write_password(tx: Transaction, entry: Entry, hashed: str | None) -> None:
     definition = store.schema.attribute_named(PASSWORD)
     class_ = writable_class(store, entry)
     check_on_surface(store, class_, attached_facets(store, entry), definition)
-    tx.write(entry, [tx.value_atom(definition, None, hashed, None, entry.atom(definition.id))])
+    previous, own = entry.atom(definition.id), tx.frame.actor == entry.id
+    tx.write(entry, [tx.value_atom(definition, None, hashed, None, previous, own=own)])
 
 
 def _verify(stored: str | None, password: bytes, salt: bytes) -> tuple[bool, str | None]:
@@ -136,4 +137,5 @@ def _upgrade(accounts: Accounts, entry: Entry, held: Atom, stronger: str, now: N
         atom = Atom(
             held.attribute, None, stronger, None, False, held.version, held.at_us + 1, tx.origin
         )
+        atom.revocation, atom.restricts = held.revocation, held.restricts
         tx.write(entry, [atom])

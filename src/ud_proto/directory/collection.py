@@ -80,6 +80,7 @@ def _purge(tx: Transaction, entry: Entry) -> None:
             absence = Atom(
                 attribute, held.key, None, None, True, held.version + 1, tx.at_us, tx.origin
             )
+            absence.revocation = held.revocation
             tx.write(holder, [absence])
     tx.apply(Purge(entry.id))
 

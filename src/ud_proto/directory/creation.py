@@ -106,10 +106,11 @@ def _write(
         tx.structural_atom(EXISTENCE, "alive", None),
         tx.structural_atom(PLACEMENT, placement_value(parent.id, name), None),
     ]
-    if chosen and (floors := tx.store.state.floors):
+    if chosen and tx.store.state.floors:
         # It may have been purged here, and must beat the tombstone that others still hold.
         for atom in atoms:
-            atom.version += floors.get(atom.attribute, 0)
+            atom.revocation, above = tx.store.state.floor(atom.attribute)
+            atom.version += above
     guid = chosen or new_guid(tx.entropy(16))
     claimed = []
     for definition, values in checked.items():

@@ -7,6 +7,7 @@ from ud_proto.access.uniqueness import check_restored
 from ud_proto.access.writes import check_affected, check_detach, refuse_delegate, require
 from ud_proto.directory.lookup import known_class, writable_class
 from ud_proto.directory.placement import check_depth, check_name_free, check_not_protected, place
+from ud_proto.directory.revocations import can_act
 from ud_proto.directory.schema_rules import trial_compile
 from ud_proto.directory.schema_usage import check_unused
 from ud_proto.directory.transaction import Transaction
@@ -82,7 +83,7 @@ def shred(tx: Transaction, top: Entry) -> None:
 
 def deleted_together(store: Store, top: Entry) -> list[Entry]:
     """A tombstone and those beneath it that fell with it, parents first."""
-    delete_stamp = top.structural(EXISTENCE).stamp[1:]
+    delete_stamp = top.structural(EXISTENCE).written
     found = [top]
     for entry in found:
         found += [
@@ -90,7 +91,7 @@ def deleted_together(store: Store, top: Entry) -> list[Entry]:
             for child in store.tree.stored_children(entry.id)
             if child.stage is Stage.DELETED
             and child is not top
-            and child.structural(EXISTENCE).stamp[1:] == delete_stamp
+            and child.structural(EXISTENCE).written == delete_stamp
         ]
     return found
 
@@ -108,7 +109,10 @@ def shred_scope(store: Store, top: Entry) -> Iterator[Entry]:
 
 
 def _existence(tx: Transaction, entry: Entry, value: str) -> Atom:
-    return tx.structural_atom(EXISTENCE, value, entry.structural(EXISTENCE))
+    atom = tx.structural_atom(EXISTENCE, value, entry.structural(EXISTENCE))
+    if value != "alive" and can_act(tx.store, entry):
+        tx.make_revocation(atom)
+    return atom
 
 
 def _check_schema_unused(store: Store, doomed: list[Entry]) -> None:

@@ -6,7 +6,8 @@ from typing import Final, Self
 
 from ud_proto.access.rights import Rights
 from ud_proto.clock import Entropy
-from ud_proto.merge import EXISTENCE, LATCH, Atom, Meta
+from ud_proto.directory.revocations import is_revocation, revocations_win, shortens_expiry
+from ud_proto.merge import EXISTENCE, LATCH, Atom, Meta, tick
 from ud_proto.schema.model import AttributeDef
 from ud_proto.store.effects import Change, Effect, Frame, JournalEntry
 from ud_proto.store.entry import Entry
@@ -75,8 +76,10 @@ class Transaction:
             self._log(self.frame)
 
     def structural_atom(self, attribute: str, value: str, previous: Atom | None) -> Atom:
-        version = previous.version + 1 if previous else 1
-        return Atom(attribute, None, value, None, False, version, self.at_us, self.origin)
+        atom = Atom(attribute, None, value, None, False, 1, self.at_us, self.origin)
+        if previous:
+            atom.version, atom.revocation = previous.version + 1, previous.revocation
+        return atom
 
     def value_atom(
         self,
@@ -85,14 +88,27 @@ class Transaction:
         value: str | None,
         meta: Meta | None,
         previous: Atom | None,
+        *,
+        own: bool = False,
     ) -> Atom:
-        """A value, or its absence, for a slot of an object that already exists."""
-        # The version rises past whatever this node has seen, so a write made after a sync wins
+        """A value, or its absence, for a slot of an object that already exists.
+
+        ``own`` says that it is the account's own choice, as a password that is not being reset.
+        """
+        # The stamp rises past whatever this node has seen, so a write made after a sync wins
         # even against a peer whose clock runs fast.
-        floor = self.store.state.floors.get(definition.id, 0)
-        return self.first_atom(
-            definition, key, value, meta, previous.version if previous else floor
-        )
+        if previous:
+            revocation, above = previous.revocation, previous.version
+        else:
+            revocation, above = self.store.state.floor(definition.id)
+        atom = self.first_atom(definition, key, value, meta, above)
+        atom.revocation = revocation
+        if rule := definition.policy.revoked_by:
+            if is_revocation(rule, atom, previous, own):
+                self.make_revocation(atom)
+            elif meta:
+                atom.restricts = shortens_expiry(self.store, atom, previous)
+        return atom
 
     def first_atom(
         self,
@@ -102,9 +118,16 @@ class Transaction:
         meta: Meta | None,
         above: int = 0,
     ) -> Atom:
-        version = max(above + 1, self.at_us // 1000) if definition.policy.latest_wins else above + 1
+        version = tick(above, self.at_us) if definition.policy.latest_wins else above + 1
         reference = definition.is_reference
         return Atom(definition.id, key, value, meta, reference, version, self.at_us, self.origin)
+
+    def make_revocation(self, atom: Atom) -> None:
+        """Mark an atom that has yet to be written as one that takes access away."""
+        atom.restricts = True
+        if revocations_win(self.store):
+            seen = self.store.state.last_revocation(atom.attribute)
+            atom.revocation = tick(max(atom.revocation, seen), self.at_us)
 
     def write(self, entry: Entry, atoms: Sequence[Atom]) -> None:
         self.write_change(

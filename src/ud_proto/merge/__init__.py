@@ -13,6 +13,7 @@ from ud_proto.merge.atoms import (
     placement_value,
     split_placement,
 )
+from ud_proto.merge.hybrid_clock import tick
 from ud_proto.merge.rules import merge, recertified, skeletal, supersedes, without
 from ud_proto.merge.vectors import Vector, covers, dominates, knows_write, raise_to
 
@@ -37,5 +38,6 @@ __all__ = [
     "skeletal",
     "split_placement",
     "supersedes",
+    "tick",
     "without",
 ]

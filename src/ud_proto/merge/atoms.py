@@ -14,8 +14,8 @@ PLACEMENT: Final = "p"  # the value is "<parent GUID>/<name>"; an erased name is
 LATCH: Final = "s"  # present once the object has been shredded
 STRUCTURAL: Final = frozenset({EXISTENCE, PLACEMENT, LATCH})
 
-Stamp = tuple[int, int, str]
-"""Version, wall time in microseconds and origin. The greater stamp wins."""
+Stamp = tuple[int, int, int, str]
+"""Revocation, version, wall time in microseconds and origin. The greater stamp wins."""
 
 Slot = tuple[str, str | None]
 """Attribute and set key. An object holds one atom in each slot."""
@@ -24,7 +24,7 @@ Meta = dict[str, list[str]]
 """A value's metadata, by the GUID of each meta key."""
 
 
-class Atom(Struct, array_like=True, gc=False):
+class Atom(Struct, array_like=True, gc=False, omit_defaults=True):
     """One value, or with ``value`` None its absence. Never changed once it is in a store."""
 
     attribute: str
@@ -39,9 +39,12 @@ class Atom(Struct, array_like=True, gc=False):
     cert_usn: int = 0
     recertified_by: str | None = None
     written_usn: int = 0  # the origin's own certificate, once there is a newer one
-    # The last two are private to a node, which sets them when it takes the atom.
+    # These two are private to a node, which sets them when it takes the atom.
     local_usn: int = 0
     held_from_us: int = 0  # the node's running time then, for atoms that age
+    # Raised only by a write that takes access away. Any other copies that of the atom it replaces.
+    revocation: int = 0
+    restricts: bool = False  # this very write took access away, or shortened an expiry
 
     @property
     def slot(self) -> Slot:
@@ -53,7 +56,12 @@ class Atom(Struct, array_like=True, gc=False):
 
     @property
     def stamp(self) -> Stamp:
-        return self.version, self.at_us, self.origin
+        return self.revocation, self.version, self.at_us, self.origin
+
+    @property
+    def written(self) -> tuple[int, str]:
+        """When and where it was written."""
+        return self.at_us, self.origin
 
     @property
     def cert_invocation(self) -> str:

@@ -64,6 +64,8 @@ class Digests:
         for a in atoms:
             if a.value is not None:
                 fact = _pack((a.attribute, a.key, a.value, a.meta, a.version, a.at_us, a.origin))
+                if a.revocation:
+                    fact += _pack(a.revocation)
                 digest ^= int.from_bytes(blake2b(header + fact, digest_size=_BYTES).digest())
         self.objects[entry.id] ^= digest
         self._total ^= digest

@@ -6,6 +6,7 @@ shown, it is reported.
 
 from typing import Final
 
+from ud_proto.directory.revocations import loss_gives_access
 from ud_proto.directory.transaction import Transaction
 from ud_proto.merge import EXISTENCE, LATCH, Atom, Slot, Vector, knows_write
 from ud_proto.replication.wording import atom_text, attribute_label, mentioned
@@ -14,8 +15,6 @@ from ud_proto.store.entry import Entry, Stage
 
 # The tombstone keeps them all, and a restore brings them back.
 MAX_EDITS_QUOTED: Final = 5
-
-_GUARDED_REMOVALS: Final = ("member", "machineKey")
 
 
 class Discards:
@@ -84,6 +83,8 @@ class Discards:
         # stronger hash of the same password keeps the version, and adds a microsecond.
         if winner.version == loser.version and winner.at_us != loser.at_us + 1:
             return False
+        if winner.version < loser.version:
+            return False
         if winner.origin == loser.origin and winner.origin not in self._store.state.forked:
             return (winner.written_usn or winner.cert_usn) > (loser.written_usn or loser.cert_usn)
         return knows_write(winners_side, loser)
@@ -100,8 +101,9 @@ class Discards:
             f" {atom_text(store, loser)} lost to {atom_text(store, winner)}"
         )
         objects = (entry.id, *mentioned(loser), *mentioned(winner))
-        if loser.value is None and loser.attribute in map(store.ids.__getitem__, _GUARDED_REMOVALS):
-            self._tx.alarm("removal-discarded", detail, *objects)
+        if loss_gives_access(store, loser, winner):
+            kind = "removal-discarded" if loser.value is None else "revocation-discarded"
+            self._tx.alarm(kind, detail, *objects)
         else:
             self._tx.journal("write-discarded", detail, *objects)
 

@@ -34,6 +34,7 @@ def _problem(store: Store, record: Change) -> str | None:
     for atom in record.atoms:
         if not (
             0 < atom.version <= MAX_COUNT
+            and 0 <= atom.revocation <= MAX_COUNT
             and 0 < atom.cert_usn <= MAX_COUNT
             and 0 <= atom.at_us < _END_OF_9999_US
         ):

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from ud_proto.schema.builtin import Attribute, Class, Definition, Facet, Policy
+from ud_proto.schema.builtin import Attribute, Class, Definition, Facet, Policy, RevokedBy
 
 _ROOT_ADMIN_ONLY = Policy(root_admin_only=True)
 _DEFINITION = ("described", "schemaDefinition")
@@ -19,7 +19,7 @@ BASE: Final[tuple[Definition, ...]] = (
         "reference",
         multi=True,
         legal_meta=("expiry",),
-        policy=Policy(identity=True, bears_on_rights=True),
+        policy=Policy(identity=True, bears_on_rights=True, revoked_by=RevokedBy.REMOVAL),
     ),
     Attribute("expiry", "timestamp"),
     Attribute("syntax", caseless=True),
@@ -39,7 +39,12 @@ BASE: Final[tuple[Definition, ...]] = (
     Attribute("maxTimeApart", "integer"),
     Attribute("timeUntilShred", "integer"),
     Attribute("networkAddress", "endpoint", multi=True, caseless=True, policy=_ROOT_ADMIN_ONLY),
-    Attribute("machineKey", "publicKey", multi=True, policy=_ROOT_ADMIN_ONLY),
+    Attribute(
+        "machineKey",
+        "publicKey",
+        multi=True,
+        policy=Policy(root_admin_only=True, revoked_by=RevokedBy.REMOVAL),
+    ),
     Facet("described", ("description", "displayName")),
     Facet("person", ("givenName", "surname", "email")),
     Facet("securityPrincipal", required=("sid",)),

@@ -16,6 +16,15 @@ class Unique(Enum):
     AMONG_GROUPS = "among-groups"
 
 
+class RevokedBy(Enum):
+    """Which writes to an attribute take access away, and so beat those made meanwhile."""
+
+    REMOVAL = "removal"
+    TRUE = "true"
+    EARLIER_TIME = "earlier-time"  # setting an end date, unless that extends it
+    SOMEONE_ELSE = "someone-else"  # any write but the account's own
+
+
 @frozen(kw_only=True)
 class Policy:
     """What is special about a built-in attribute. It is part of the code, and is never stored."""
@@ -26,6 +35,7 @@ class Policy:
     secret: bool = False  # write-only, and set through an endpoint of its own
     takes_hash: bool = False  # a secret that can also be written as a ready-made hash
     latest_wins: bool = False  # versions follow the clock, so the later of two changes wins
+    revoked_by: RevokedBy | None = None
 
     # Rights
     root_admin_only: bool = False

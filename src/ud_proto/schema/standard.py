@@ -8,7 +8,15 @@ from typing import Final
 
 from ud_proto.errors import InvalidName, SyntaxViolation
 from ud_proto.naming.suffixes import parse_suffix
-from ud_proto.schema.builtin import Attribute, Definition, Extension, Facet, Policy, Unique
+from ud_proto.schema.builtin import (
+    Attribute,
+    Definition,
+    Extension,
+    Facet,
+    Policy,
+    RevokedBy,
+    Unique,
+)
 from ud_proto.schema.levels import Level
 from ud_proto.syntax.logins import check_handle, check_login
 from ud_proto.syntax.timestamps import parse_timestamp
@@ -45,7 +53,7 @@ def _check_suffix(suffix: str) -> None:
 
 
 def _grant(name: str, level: Level) -> Attribute:
-    policy = Policy(grants=level, latest_wins=True)
+    policy = Policy(grants=level, latest_wins=True, revoked_by=RevokedBy.REMOVAL)
     return Attribute(
         name, "reference", multi=True, legal_meta=("expiry",), facets=_GRANTS, policy=policy
     )
@@ -64,7 +72,10 @@ _ATTRIBUTES: Final = (
         "boolean",
         facets=_ACCOUNT,
         policy=Policy(
-            identity=True, latest_wins=True, ends_sign_ins=lambda value, _: value == "true"
+            identity=True,
+            latest_wins=True,
+            revoked_by=RevokedBy.TRUE,
+            ends_sign_ins=lambda value, _: value == "true",
         ),
     ),
     Attribute(
@@ -72,22 +83,38 @@ _ATTRIBUTES: Final = (
         "timestamp",
         facets=_ACCOUNT,
         policy=Policy(
-            identity=True, ends_sign_ins=lambda value, now_us: parse_timestamp(value) <= now_us
+            identity=True,
+            latest_wins=True,
+            revoked_by=RevokedBy.EARLIER_TIME,
+            ends_sign_ins=lambda value, now_us: parse_timestamp(value) <= now_us,
         ),
     ),
     Attribute(
         PASSWORD,
         aliases=("userPassword",),
         facets=_ACCOUNT,
-        policy=Policy(secret=True, takes_hash=True, root_admin_only=True, latest_wins=True),
+        policy=Policy(
+            secret=True,
+            takes_hash=True,
+            root_admin_only=True,
+            latest_wins=True,
+            revoked_by=RevokedBy.SOMEONE_ELSE,
+        ),
     ),
-    Attribute(API_KEY, multi=True, facets=_ACCOUNT, policy=Policy(secret=True, latest_wins=True)),
+    Attribute(
+        API_KEY,
+        multi=True,
+        facets=_ACCOUNT,
+        policy=Policy(secret=True, latest_wins=True, revoked_by=RevokedBy.REMOVAL),
+    ),
     Attribute(
         SSH_KEY,
         multi=True,
         aliases=("sshPublicKey",),
         facets=_ACCOUNT,
-        policy=Policy(identity=True, adds_class=("user", "ldapPublicKey")),
+        policy=Policy(
+            identity=True, revoked_by=RevokedBy.REMOVAL, adds_class=("user", "ldapPublicKey")
+        ),
     ),
     Attribute(
         UID_NUMBER,

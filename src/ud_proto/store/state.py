@@ -1,5 +1,7 @@
 """What a node knows about itself, apart from the objects. Stored whole in each snapshot."""
 
+from typing import Final
+
 from msgspec import Struct
 
 from ud_proto.merge import Atom, Vector, raise_to
@@ -15,6 +17,8 @@ from ud_proto.store.effects import (
     StateEffect,
 )
 
+_REVOCATION_OF: Final = "r:"
+
 
 class NodeState(Struct, array_like=True):
     node_id: str
@@ -25,6 +29,7 @@ class NodeState(Struct, array_like=True):
     running_us: int = 0
     lineage: list[Invocation] = []
     # By attribute, the highest version of a forgotten atom. New atoms start above it.
+    # Under "r:" and the attribute, the highest revocation of one, which new atoms copy.
     floors: dict[str, int] = {}
     # The highest local USN of anything purged or forgotten.
     purge_horizon: int = 0
@@ -65,8 +70,16 @@ class NodeState(Struct, array_like=True):
         ends = [invocation.after_usn for invocation in self.lineage[1:]] + [self.usn]
         return {invocation.id: end for invocation, end in zip(self.lineage, ends, strict=True)}
 
+    def floor(self, attribute: str) -> tuple[int, int]:
+        """The revocation and version of what an empty slot may once have held."""
+        return self.floors.get(_REVOCATION_OF + attribute, 0), self.floors.get(attribute, 0)
+
+    def last_revocation(self, attribute: str) -> int:
+        return self.floor(attribute)[0]
+
     def note_dropped(self, atom: Atom) -> None:
         """A deletion is no longer held, so it can no longer be sent."""
+        raise_to(self.floors, {_REVOCATION_OF + atom.attribute: atom.revocation})
         self.purge_horizon = max(self.purge_horizon, atom.local_usn)
         invocation = atom.cert_invocation
         if invocation == self.invocation_id or self.seen.get(invocation, 0) >= atom.cert_usn:

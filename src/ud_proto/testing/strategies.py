@@ -9,7 +9,7 @@ from string import ascii_letters, digits
 from hypothesis import strategies as st
 from hypothesis.strategies import DrawFn, SearchStrategy
 
-from ud_proto.merge import EXISTENCE, PLACEMENT, Atom, Slot, Stamp, placement_value
+from ud_proto.merge import EXISTENCE, PLACEMENT, Atom, Slot, placement_value
 from ud_proto.testing import edges
 
 # All assigned in Unicode 14, so that every implementation must fold them alike.
@@ -88,7 +88,7 @@ def invalid_values(syntax: str) -> SearchStrategy[str]:
     return st.sampled_from(edges.INVALID_VALUES[syntax]) | flawed
 
 
-def stamps() -> SearchStrategy[Stamp]:
+def stamps() -> SearchStrategy[tuple[int, int, str]]:
     """``(version, time, origin)``, so close together that each part gets to decide."""
     return st.tuples(st.integers(1, 3), st.integers(0, 3), st.sampled_from(_ORIGINS[:3]))
 
