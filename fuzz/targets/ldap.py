@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from functools import partial
+from random import Random
 from typing import Any
 
 from fuzz.inputs import in_pieces
+from fuzz.mutation import MutateBytes, mutate_tree
 from fuzz.small_directory import NOW, small_directory
 from ud_proto.auth.accounts import Accounts
 from ud_proto.directory.node import Node
@@ -16,6 +18,8 @@ from ud_proto.syntax import password_hashes
 from ud_proto.wal import load_snapshot, snapshot_pieces
 
 _SNAPSHOT = b"".join(snapshot_pieces(small_directory().store, 1))
+_CONSTRUCTED = 0x20
+_NUMBERS = (0x01, 0x02, 0x0A)
 _TOP, _KIT = "dc=ud,dc=internal", "cn=kit,ou=Lab,dc=ud,dc=internal"
 
 
@@ -23,6 +27,38 @@ def check(data: bytes) -> None:
     whole = _converse([data])
     assert whole == _converse(in_pieces(data))
     assert all(tag == 0x30 and len(ber.split(content)) >= 2 for tag, content in ber.split(whole))
+
+
+def mutate(data: bytes, random: Random, mutate_bytes: MutateBytes) -> bytes:
+    """Change the elements within the messages, and give each its length again."""
+    try:
+        messages = _parsed(data)
+    except (ber.ProtocolError, RecursionError):
+        return mutate_bytes(data)
+    if random.random() < 0.1:  # so that operations meet what earlier ones have done
+        messages += _parsed(random.choice(list(seeds())))
+    mutate_tree(messages, random, mutate_bytes)
+    return _encoded(messages)
+
+
+def _parsed(data: bytes) -> list[Any]:
+    """Each element as a dictionary of one item, so that it moves with its tag."""
+    return [{tag: _content(tag, body)} for tag, body in ber.split(data)]
+
+
+def _content(tag: int, body: bytes) -> Any:
+    """Numbers stay numbers, since a wrong one would end the connection at once."""
+    if tag in _NUMBERS and len(body) == 1:
+        return body[0]
+    return _parsed(body) if tag & _CONSTRUCTED else body
+
+
+def _encoded(part: Any) -> bytes:
+    if isinstance(part, dict):
+        return b"".join(ber.element(tag, _encoded(content)) for tag, content in part.items())
+    if isinstance(part, int):
+        return bytes([part % 128])
+    return b"".join(map(_encoded, part)) if isinstance(part, list) else part or b""
 
 
 def _converse(pieces: list[bytes]) -> bytes:

@@ -3,11 +3,15 @@
 from collections.abc import Iterator
 from random import Random
 
+from msgspec import msgpack
+
 from fuzz.domain import GROUP, JSON, NOW, OU, USER, fresh_api, fresh_store, snapshot_of
+from fuzz.mutation import MutateBytes, mutate_tree
 from ud_proto.api.dispatch import Api
 from ud_proto.api.http import Request
 from ud_proto.directory.node import Node
 from ud_proto.replication import ProtocolError, Replicator, Session
+from ud_proto.replication.messages import decode_message, encode_message
 from ud_proto.wal import load_snapshot, log_header, replay_log
 
 _READS = ("digest", "conflicts", "journal", "morgue", "alarms", "node", "schema")
@@ -47,6 +51,16 @@ def check(data: bytes) -> None:
     replayed = fresh_store()
     replay_log(replayed, log_header(1) + api.node.take_log(), 1, newest=False)
     assert load_snapshot(snapshot_of(replayed), 1).entries.keys() == api.node.store.entries.keys()
+
+
+def mutate(data: bytes, random: Random, mutate_bytes: MutateBytes) -> bytes:
+    """Change the message's fields, and compress it again."""
+    try:
+        fields = msgpack.decode(msgpack.encode(decode_message(data)))
+    except ProtocolError:
+        return mutate_bytes(data)
+    mutate_tree(fields, random, mutate_bytes)
+    return encode_message(fields)
 
 
 def seeds() -> Iterator[bytes]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from fuzz.domain import GROUP, OU, USER, fresh_store, snapshot_of
-from fuzz.targets.wal import payload_of
 from ud_proto.store.store import Store
 from ud_proto.wal import Damaged, load_snapshot, snapshot_pieces
 from ud_proto.wal.framing import block
@@ -28,4 +27,9 @@ def seeds() -> Iterator[bytes]:
     for guid in (whole.ids["/"], whole.ids["member"], OU, USER, GROUP):
         small.load(whole.entries[guid])
     _, *blocks = snapshot_pieces(small, 1)
-    yield from (snapshot_of(small), _BETWEEN_BLOCKS.join(map(payload_of, blocks)))
+    yield from (snapshot_of(small), _BETWEEN_BLOCKS.join(map(_payload_of, blocks)))
+
+
+def _payload_of(one_block: bytes) -> bytes:
+    """What is between a block's header and its end mark."""
+    return one_block[12:-4]

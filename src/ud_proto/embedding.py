@@ -7,9 +7,10 @@ from ud_proto.directory.birth import create_domain, first_store
 from ud_proto.directory.built_ins import install_at_boot
 from ud_proto.directory.lookup import by_id_or_path
 from ud_proto.directory.node import Node, empty_store
+from ud_proto.directory.torn_log import report_cut_tail
 from ud_proto.naming import new_guid
 from ud_proto.store.entry import Entry
-from ud_proto.wal import load_snapshot, log_header, replay_log, snapshot_pieces
+from ud_proto.wal import Damaged, load_snapshot, log_header, replay_log, snapshot_pieces
 
 
 def new_domain(
@@ -41,11 +42,18 @@ def checkpoint(node: Node, generation: int) -> Checkpoint:
     return Checkpoint(generation, snapshot, log_header(generation))
 
 
-def boot(stored: Checkpoint, now: Now, entropy: Entropy) -> Node:
-    """Raises ``Damaged``. Take a new checkpoint next: the log may be torn, or in an old format."""
+def boot(stored: Checkpoint, now: Now, entropy: Entropy, *, durable_bytes: int = 0) -> Node:
+    """Raises ``Damaged``. Take a new checkpoint next: the log may be torn, or in an old format.
+
+    ``durable_bytes`` is a length up to which the log is known to have been synced.
+    """
     store = load_snapshot(stored.snapshot, stored.generation)
-    replay_log(store, stored.log, stored.generation, newest=True)
+    sound_bytes = replay_log(store, stored.log, stored.generation, newest=True).sound_bytes
+    if sound_bytes < durable_bytes:
+        raise Damaged(sound_bytes, f"the log ends here, but {durable_bytes:,} bytes were durable")
     node = Node(store, now, entropy)
+    if cut_bytes := len(stored.log) - sound_bytes:
+        report_cut_tail(node, now, "the log", cut_bytes)
     install_at_boot(node, now)
     return node
 

@@ -39,4 +39,6 @@ def new_domain(
         ldap_suffix=ldap_suffix,
         bare=bare,
     )
-    initialise(folder, store.state.node_id, [key], empty_snapshot, node.take_log())
+    initialise(
+        folder, store.state.node_id, [key], empty_snapshot, node.take_log(), store.frame_count
+    )

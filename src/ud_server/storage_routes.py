@@ -87,4 +87,5 @@ def _view(daemon: Daemon) -> StorageView:
         rotation_bytes=compactor.rotation_bytes,
         erasure_debt=compactor.erasure_debt,
         rebuild=RebuildStatus(compactor.running, compactor.last_outcome),
+        unerased_files=compactor.unerased_files,
     )

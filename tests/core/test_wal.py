@@ -7,16 +7,17 @@ from ud_proto.wal.framing import block
 
 @pytest.fixture(scope="module")
 def files():
-    """An empty store's snapshot, a log of small frames, and the offset after each frame."""
+    """A snapshot, a log of small frames, and the offset after each frame."""
     d = Directory(bare=True)
     log, ends = log_header(1), [len(log_header(1))]
     d.node.take_log()
+    snapshot = b"".join(snapshot_pieces(d.node.store, 1))
     for n in range(3):
         with d.node.bookkeeping(d.now) as tx:
             tx.journal("note", f"entry {n}")
         log += d.node.take_log()
         ends.append(len(log))
-    return d.snapshot, log, ends
+    return snapshot, log, ends
 
 
 def replay(snapshot, log, newest=True):
@@ -61,6 +62,12 @@ def test_a_file_must_be_of_its_kind_and_generation(files):
         load_snapshot(log, 1)
     with pytest.raises(Damaged, match="not in this format"):
         replay(snapshot, log + block(b"\xc0"))
+
+
+def test_a_snapshot_with_a_block_repeated_is_damaged():
+    pieces = list(snapshot_pieces(Directory(bare=True).store, 1))
+    with pytest.raises(Damaged, match="repeats an object"):
+        load_snapshot(b"".join([*pieces, pieces[-1]]), 1)
 
 
 def test_a_snapshot_cut_between_blocks_is_damaged():

@@ -51,5 +51,32 @@ def test_a_torn_log_boots_and_a_log_of_another_generation_does_not():
     assert ud.path_of(booted, "/KEPT") == "/kept"
     with pytest.raises(ud.DirectoryError, match="no object"):
         ud.find(booted, "/torn")
+    assert [alarm.kind for alarm in booted.store.alarms] == ["log-tail-cut"]
+    with pytest.raises(ud.Damaged, match="were durable"):
+        ud.boot(stored._replace(log=log[:-9]), NOW, os.urandom, durable_bytes=len(log))
     with pytest.raises(ud.Damaged, match="generation 1"):
         ud.boot(stored._replace(log=older.log), NOW, os.urandom)
+
+
+def three_frames():
+    node, frames = ud.new_domain(NOW, os.urandom, bare=True), []
+    stored = ud.checkpoint(node, 1)
+    for name in "abc":
+        with node.transaction(NOW) as tx:
+            ud.create(tx, ud.find(node, "/"), name, "user")
+        frames.append(node.take_log())
+    return stored, frames
+
+
+@pytest.mark.parametrize("order", [(1, 2), (0, 2), (0, 1, 1, 2), (0, 2, 1), (0, 1, 2, 0)])
+def test_a_log_with_frames_missing_repeated_or_swapped_does_not_boot(order):
+    stored, frames = three_frames()
+    log = stored.log + b"".join(frames[n] for n in order)
+    with pytest.raises(ud.Damaged, match="missing, repeated or out of order"):
+        ud.boot(stored._replace(log=log), NOW, os.urandom)
+
+
+def test_another_nodes_log_does_not_boot():
+    (stored, _), (_, frames) = three_frames(), three_frames()
+    with pytest.raises(ud.Damaged, match="another node's log"):
+        ud.boot(stored._replace(log=stored.log + b"".join(frames)), NOW, os.urandom)

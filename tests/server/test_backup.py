@@ -129,6 +129,7 @@ def test_damage_is_named_by_backup_and_by_verify(data_dir, tmp_path):
         assert [path.name for path in tmp_path.iterdir()] == ["data"]
         daemon.stop()
     assert "at offset" in refusal("verify", "--data-dir", data_dir)
+    sound += log.read_bytes()[len(sound) :]  # what the stop logged
     log.write_bytes(sound + b"torn")
     assert "4 bytes of an unfinished write" in udd("verify", data_dir).stdout
     assert log.read_bytes() == sound + b"torn"

@@ -107,16 +107,20 @@ def test_a_birth_cut_short_never_boots_as_half_a_domain():
 
 
 async def two_writes():
-    """A folder, its log, and where in that the frames of `first` and `second` start."""
+    """A folder as of `first`, its log as of `second`, and where in that their frames start."""
     folder = fresh_folder()
     async with running(folder) as node:
         await node.compactor.rotate()
         await node.compactor.compact_if_due()
-        starts = []
+        starts, image = [], None
         for name in ("first", "second"):
             starts.append(node.log.durable_bytes)
+            image = {file: folder.read(file) for file in folder.sizes()}
             await node.create(name)
-        return folder.after_power_loss(Random(0)), folder.read("wal-2"), starts
+        crashed = MemoryFolder()
+        for file, data in image.items():
+            replace_file(crashed, file, data)
+        return crashed, folder.read("wal-2"), starts
 
 
 async def test_a_write_torn_at_any_byte_is_cut_off():

@@ -1,4 +1,6 @@
+import json
 import threading
+from codecs import BOM_UTF8
 from random import Random
 
 import anyio
@@ -169,3 +171,28 @@ async def test_the_feed_tells_of_no_write_while_a_slow_disk_has_yet_to_take_it()
         early = list(told)
         released.set()
     assert early == [] and [change["path"] for change in told] == ["/kit"]
+
+
+async def test_an_unsent_file_that_cannot_be_erased_keeps_the_debt_standing(caplog):
+    folder, name = fresh_folder(), "unsent-1.json"
+    async with running(folder) as node:
+        guid = (await node.create("Witness"))[1]["results"][0]["id"]
+        write = {"object": guid, "attributeId": "p", "value": "Witness"}
+        contents = json.dumps({"writes": [write]}).encode()
+        replace_file(folder, name, contents[:-1])
+        await node.compactor.rotate()
+        await node.compactor.compact_if_due()
+        assert not (await node.storage())["erasureDebt"], "nothing has been shredded"
+        await node.shred("Witness")
+        for _ in range(3):
+            await node.compactor.compact_if_due()
+        storage = await node.storage()
+        assert storage["erasureDebt"] and storage["unerasedFiles"] == [name]
+        assert files_holding(folder, "Witness") == [name]
+        assert storage["generation"] == 3 and caplog.text.count(name) == 1
+    async with running(folder) as node:
+        await node.compactor.compact_if_due()
+        assert (await node.storage())["erasureDebt"]
+        replace_file(folder, name, BOM_UTF8 + contents)  # mended, in Notepad
+        await node.compactor.compact_if_due()
+        assert not (await node.storage())["erasureDebt"] and not files_holding(folder, "Witness")

@@ -15,7 +15,15 @@ import ud_proto as ud
 from tests.server.memory_node import files_holding, replace_file
 from tests.stored.contents import contents, like
 from ud_proto.replication.digest import Digests
-from ud_proto.wal import framing, is_version_1, load_snapshot, replay_log, snapshot_pieces
+from ud_proto.store.effects import Change
+from ud_proto.wal import (
+    framing,
+    is_version_1,
+    load_snapshot,
+    read_frames,
+    replay_log,
+    snapshot_pieces,
+)
 from ud_server.errors import StartupError
 from ud_server.fabric.join_note import read_join_note
 from ud_server.runtime.clock import now
@@ -150,14 +158,24 @@ def test_a_damaged_old_file_stops_the_boot_and_is_left_alone():
 
 
 def test_an_old_log_torn_at_any_byte_keeps_its_whole_frames():
-    log = stored()["busy/wal-4"]
+    log, usn = stored()["busy/wal-4"], load(old_folder(), Extent(3, 3)).store.state.usn
     for cut in (*range(60), *range(len(log) - 30, len(log) - 4)):
         for padding in b"", bytes(len(log)):
             store = load_snapshot(stored()["joining/snap-1"], 1)
+            store.state.usn = usn
             replayed = replay_log(store, log[:cut] + padding, 4, newest=True)
             # Zeros complete a frame whose last fields are zeros.
             assert replayed.frames == 0 or (padding and cut > len(log) - 8)
             assert replayed.frames or replayed.sound_bytes == (24 if cut >= 24 else 0)
+
+
+def test_an_old_log_with_a_change_missing_repeated_or_swapped_is_damaged():
+    log = stored()["busy/wal-3"]
+    frames = list(read_frames(log, 3))
+    a, b, c, *_ = (at for at, frame in frames if Change in map(type, frame.effects))
+    for changed in log[:a] + log[b:], log[:b] + log[a:], log[:a] + log[b:c] + log[a:b] + log[c:]:
+        with pytest.raises(ud.Damaged, match="missing, repeated or out of order"):
+            ud.boot(ud.Checkpoint(3, stored()["busy/snap-3"], changed), now(), os.urandom)
 
 
 def test_a_half_finished_join_goes_on():

@@ -11,7 +11,7 @@ from ud_proto.naming import new_guid
 from ud_proto.store.effects import Frame, Invocation
 from ud_proto.store.state import NodeState
 from ud_proto.store.store import Store
-from ud_proto.wal.log import encode_frame
+from ud_proto.wal.log import next_block
 
 # A smaller step back is ridden out, so that one node's writes keep their order in time. A
 # larger one is a wrong clock being corrected, and is followed.
@@ -120,6 +120,6 @@ class Node:
 
     def _log(self, frame: Frame) -> None:
         self.store.state.running_us = frame.running_us
-        self._unwritten.append(encode_frame(frame))
+        self._unwritten.append(next_block(self.store, frame))
         self.log_position += 1
         self.on_log()

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from sys import intern
 from typing import Any, TypeVar
+from zlib import crc32
 
 from msgspec.structs import replace
 
@@ -60,6 +61,9 @@ class Store:
         # Erasures applied since the snapshot that this store was loaded from. What each one
         # erased is in the files until a snapshot taken after it replaces them.
         self.erasures = 0
+        # Where the log ends: how many frames it has ever held, and the checksum of the last.
+        self.frame_count = 0
+        self.frame_checksum = crc32(state.node_id.encode())
         self._derived: dict[Callable[[Store], Any], Any] = {}
         self._schema: Schema | None = None
         self._schema_classes = frozenset(self.ids[name] for name in SCHEMA_CLASSES)

@@ -1,11 +1,16 @@
-"""The write-ahead log as bytes: frames out, and replay in."""
+"""The write-ahead log as bytes: frames out, and replay in.
+
+Each frame is stored with the end of the log that it follows. So a frame that is missing, repeated,
+out of order or from another node's log is found, within a file and between files.
+"""
 
 from collections.abc import Iterator
 from typing import Final, NamedTuple
+from zlib import crc32
 
 from msgspec import msgpack
 
-from ud_proto.store.effects import Frame
+from ud_proto.store.effects import Change, Frame
 from ud_proto.store.store import Store
 from ud_proto.wal import version_1
 from ud_proto.wal.damage import MISFITS, Damaged, Torn, decode
@@ -13,7 +18,7 @@ from ud_proto.wal.framing import block, file_header, read_blocks
 
 _MAGIC: Final = b"UD-WAL\0\0"
 _encode = msgpack.Encoder().encode
-_decoder = msgpack.Decoder(Frame)
+_decoder = msgpack.Decoder(tuple[int, int, Frame])
 
 
 class Replayed(NamedTuple):
@@ -25,24 +30,28 @@ def log_header(generation: int) -> bytes:
     return file_header(_MAGIC, generation)
 
 
-def encode_frame(frame: Frame) -> bytes:
-    return block(_encode(frame))
+def next_block(store: Store, frame: Frame) -> bytes:
+    """The frame as the next block of the store's log, which from now on ends with it."""
+    payload = _encode((store.frame_count, store.frame_checksum, frame))
+    _advance(store, payload)
+    return block(payload)
 
 
 def read_frames(data: bytes, generation: int) -> Iterator[tuple[int, Frame]]:
-    """Each frame with its offset. Raises Damaged, or its subclass Torn."""
+    """Each frame with its offset, whatever their order. Raises Damaged, or its subclass Torn."""
     if version_1.is_version_1(data):
         yield from version_1.read_frames(data, generation)
         return
     for offset, payload in read_blocks(data, _MAGIC, generation):
-        yield offset, decode(_decoder, offset, payload)
+        yield offset, decode(_decoder, offset, payload)[2]
 
 
 def replay_log(store: Store, data: bytes, generation: int, *, newest: bool) -> Replayed:
     """Raises Damaged. Only the newest log may end in a torn write, which is left out."""
+    in_order = _version_1_in_order if version_1.is_version_1(data) else _in_order
     frames = 0
     try:
-        for offset, frame in read_frames(data, generation):
+        for offset, frame in in_order(store, data, generation):
             try:
                 store.replay(frame)
             except MISFITS as error:
@@ -53,3 +62,36 @@ def replay_log(store: Store, data: bytes, generation: int, *, newest: bool) -> R
             raise
         return Replayed(frames, torn.offset)
     return Replayed(frames, len(data))
+
+
+def _advance(store: Store, payload: bytes | memoryview) -> None:
+    store.frame_count += 1
+    store.frame_checksum = crc32(payload)
+
+
+def _in_order(store: Store, data: bytes, generation: int) -> Iterator[tuple[int, Frame]]:
+    for offset, payload in read_blocks(data, _MAGIC, generation):
+        count, checksum, frame = decode(_decoder, offset, payload)
+        if count != store.frame_count:
+            raise _out_of_order(offset, "frame", count + 1, store.frame_count + 1)
+        if checksum != store.frame_checksum:
+            raise Damaged(offset, "a frame belongs to another node's log, or to another copy's")
+        _advance(store, payload)
+        yield offset, frame
+
+
+def _version_1_in_order(store: Store, data: bytes, generation: int) -> Iterator[tuple[int, Frame]]:
+    """Those frames have no number, but each change in them took the next USN."""
+    for offset, frame in version_1.read_frames(data, generation):
+        usns = [a.local_usn for e in frame.effects if isinstance(e, Change) for a in e.atoms[:1]]
+        if usns and usns[0] != store.state.usn + 1:
+            raise _out_of_order(offset, "change", usns[0], store.state.usn + 1)
+        yield offset, frame
+
+
+def _out_of_order(offset: int, unit: str, found: int, expected: int) -> Damaged:
+    return Damaged(
+        offset,
+        f"{unit} {found} is where {unit} {expected} should be, "
+        "so some are missing, repeated or out of order",
+    )

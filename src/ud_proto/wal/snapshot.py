@@ -26,6 +26,8 @@ class _Head(Struct, array_like=True):
     entry_count: int  # shows a file that was cut between two blocks
     audit_dropped: int
     audit: list[bytes]
+    frame_count: int
+    frame_checksum: int
 
 
 _head_decoder = msgpack.Decoder(_Head)
@@ -37,7 +39,8 @@ def snapshot_pieces(store: Store, generation: int) -> Iterator[bytes]:
     yield file_header(_MAGIC, generation)
     audit = store.audit.dropped, list(store.audit.records)
     journals = list(store.journal), list(store.alarms)
-    yield block(msgpack.encode(_Head(store.state, *journals, len(store.entries), *audit)))
+    log_end = store.frame_count, store.frame_checksum
+    yield block(msgpack.encode(_Head(store.state, *journals, len(store.entries), *audit, *log_end)))
     entries = iter(store.entries.values())
     while some := list(islice(entries, _ENTRIES_PER_BLOCK)):
         yield block(msgpack.encode(some))
@@ -54,6 +57,7 @@ def load_snapshot(data: bytes, generation: int) -> Store:
     try:
         head = decode(_head_decoder, *first)
         store = Store(head.state)
+        store.frame_count, store.frame_checksum = head.frame_count, head.frame_checksum
         store.audit = Audit(head.audit_dropped, head.audit)
         for item in head.journal:
             store.journal.append(item)
@@ -61,6 +65,8 @@ def load_snapshot(data: bytes, generation: int) -> Store:
             store.alarms.append(item)
         for offset, payload in blocks:
             for entry in decode(_entries_decoder, offset, payload):
+                if entry.id in store.entries:
+                    raise Damaged(offset, "a block repeats an object")
                 store.load(entry)
     except MISFITS as error:
         raise Damaged(offset, "a block holds what no node would write") from error

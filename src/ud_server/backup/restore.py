@@ -23,4 +23,5 @@ def restore(backup: Backup, folder: DiskFolder) -> None:
     snapshot = list(snapshot_pieces(backup.store, 1))
     node = Node(backup.store, now(), os.urandom)
     declare_restored(node, now())
-    initialise(folder, backup.store.state.node_id, backup.keys, snapshot, node.take_log())
+    node_id, frame_count = backup.store.state.node_id, backup.store.frame_count
+    initialise(folder, node_id, backup.keys, snapshot, node.take_log(), frame_count)

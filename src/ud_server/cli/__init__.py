@@ -18,6 +18,7 @@ COMMANDS = {
     "dev-fixture": ("ud_server.cli.dev_fixture", "prepare several nodes on loopback"),
     "restore": ("ud_server.cli.restore", "make a data folder from a backup"),
     "verify": ("ud_server.cli.verify", "check a backup, or a stopped node's folder"),
+    "salvage": ("ud_server.cli.salvage", "keep what is sound of a damaged log"),
 }
 _SERVE = "ud_server.cli.serve"
 

@@ -9,7 +9,8 @@ from ud_server.cli.options import add_data_dir
 from ud_server.records.backup import check_embedded_store
 from ud_server.storage.credentials import read_machine_keys
 from ud_server.storage.data_dir import existing_folder
-from ud_server.storage.generations import load, log_name, newest_extent
+from ud_server.storage.generations import load_whole, log_name
+from ud_server.storage.mark_file import MARK_FILE
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,12 +33,15 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _verify_folder(path: Path) -> None:
     with existing_folder(path) as folder:
-        extent = newest_extent(folder)
-        loaded = load(folder, extent)
+        extent, loaded, has_mark = load_whole(folder)
         read_machine_keys(folder, loaded.store.state.node_id)
         record_files = check_embedded_store(path)
     objects = len(loaded.store.entries)
-    print(f"{path} is sound: {objects:,} objects and {record_files:,} record files.")
+    verdict = "is sound" if has_mark else "is sound as far as it goes"
+    print(f"{path} {verdict}: {objects:,} objects and {record_files:,} record files.")
+    if not has_mark:
+        cause = "Its format keeps no count" if loaded.outdated else f"`{MARK_FILE}` holds no count"
+        print(f"{cause} of what was durable, so a log that has lost its end would not show.")
     if loaded.outdated:
         print(
             f"It is in an earlier format, which the next boot upgrades to version {FORMAT_VERSION}."

@@ -47,10 +47,16 @@ class Compactor:
         self._paid_erasures = 0
         self._requested = anyio.Event()
         self._rested_at_s = 0.0
+        # The unsent files that may hold something shredded, and that cannot be read to erase it.
+        self.unerased_files: list[str] = []
 
     @property
     def erasure_debt(self) -> bool:
         """Whether a file still holds something that was shredded or hardened."""
+        return self._generations_hold_erased or bool(self.unerased_files)
+
+    @property
+    def _generations_hold_erased(self) -> bool:
         node = self._log.node
         # A store reloaded after a failure counts from the current snapshot.
         return node.store.erasures > (0 if node.storage_failure else self._paid_erasures)
@@ -70,6 +76,7 @@ class Compactor:
     async def run(self, stop: anyio.Event) -> None:
         """After ``stop``, finish whatever is due, so that a stopped node owes no erasure."""
         with suppress(StorageFailed):
+            await self._retry_unsent()  # No snapshot records what those files are owed.
             while not stop.is_set():
                 with anyio.move_on_after(_CHECK_INTERVAL_S):
                     await self._requested.wait()
@@ -81,12 +88,27 @@ class Compactor:
             await self.compact_if_due()
 
     async def compact_if_due(self) -> None:
+        if self.unerased_files:
+            await self._retry_unsent()
         # Until what is sealed has been replaced, sealing more would only pile up files.
         if await self._rebuild() and (
-            self.erasure_debt or self._log.durable_bytes >= self.rotation_bytes
+            self._generations_hold_erased or self._log.durable_bytes >= self.rotation_bytes
         ):
             self._sealed = await self._log.rotate()
             await self._rebuild()
+
+    async def _retry_unsent(self) -> None:
+        async with self.files_in_use:
+            with suppress(OSError):
+                await self._erase_from_unsent()
+
+    async def _erase_from_unsent(self) -> None:
+        store = self._log.node.store
+        names = await to_thread.run_sync(erase_from_unsent, self._folder, store.latched)
+        if store.latched or store.state.purge_horizon:  # a shred's latch is purged in the end
+            for name in sorted({*names} - {*self.unerased_files}):
+                logger.error("%s is not as it was written, so no shred reaches it: delete it", name)
+            self.unerased_files = names
 
     async def _rebuild(self) -> bool:
         """Returns whether all that was sealed has been replaced."""
@@ -111,7 +133,7 @@ class Compactor:
     async def _replace(self, sealed: Sealed) -> None:
         log, generation = self._log, sealed.last + 1
         # First, since after a crash the new snapshot would say that nothing is owed.
-        await to_thread.run_sync(erase_from_unsent, self._folder, log.node.store.latched)
+        await self._erase_from_unsent()
         if log.snapshot < generation:
             extent = Extent(log.snapshot, sealed.last, sealed.last_bytes)
             await to_thread.run_sync(self._write_snapshot, extent)

@@ -12,9 +12,12 @@ TEMPORARY_SUFFIX = ".tmp"
 
 
 class File(Protocol):
-    """A file open for appending. Its changes are durable only after ``sync``."""
+    """A file open for appending or for overwriting. Its changes are durable only after ``sync``."""
 
     def append(self, data: bytes) -> None: ...
+    def overwrite(self, data: bytes) -> None:
+        """Replace the first bytes, which are few enough to share one sector."""
+
     def truncate(self, size: int) -> None: ...
     def sync(self) -> None: ...
     def close(self) -> None: ...
@@ -28,8 +31,8 @@ class Folder(Protocol):
 
     def sizes(self) -> dict[str, int]: ...
     def read(self, name: str) -> bytes: ...
-    def open(self, name: str) -> File:
-        """Open for appending, creating the file if it is absent."""
+    def open(self, name: str, appending: bool = True) -> File:
+        """Creates the file if it is absent."""
 
     def rename(self, old: str, new: str) -> None: ...
     def delete(self, name: str) -> None: ...
@@ -63,12 +66,16 @@ def staged(folder: Folder, name: str, pieces: Iterable[bytes]) -> Iterator[None]
 
 
 class DiskFile:
-    def __init__(self, path: Path) -> None:
-        self._descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+    def __init__(self, path: Path, appending: bool) -> None:
+        flags = os.O_WRONLY | os.O_CREAT | (os.O_APPEND if appending else 0)
+        self._descriptor = os.open(path, flags, 0o600)
 
     def append(self, data: bytes) -> None:
         while data:
             data = data[os.write(self._descriptor, data) :]
+
+    def overwrite(self, data: bytes) -> None:
+        os.pwrite(self._descriptor, data, 0)
 
     def truncate(self, size: int) -> None:
         os.ftruncate(self._descriptor, size)
@@ -103,8 +110,8 @@ class DiskFolder:
     def read(self, name: str) -> bytes:
         return (self.path / name).read_bytes()
 
-    def open(self, name: str) -> DiskFile:
-        return DiskFile(self.path / name)
+    def open(self, name: str, appending: bool = True) -> DiskFile:
+        return DiskFile(self.path / name, appending)
 
     def rename(self, old: str, new: str) -> None:
         os.replace(self.path / old, self.path / new)

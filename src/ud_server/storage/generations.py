@@ -1,5 +1,6 @@
 """The generation files: ``snap-N`` is the state at the start of ``wal-N``."""
 
+import errno
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -8,8 +9,13 @@ from ud_proto import wal
 from ud_proto.store.store import Store
 from ud_server.errors import StartupError
 from ud_server.storage.folder import TEMPORARY_SUFFIX, Folder, staged, write_atomically
+from ud_server.storage.mark_file import read_mark, save_mark
 
 _FILE_NAME = re.compile(r"(snap|wal)-([1-9][0-9]*)")
+_START_AFRESH = (
+    "Fill a new folder: from a peer with `ud invite` and `udd join`, "
+    "or from a backup with `udd restore`"
+)
 
 
 class GenerationFile(NamedTuple):
@@ -37,6 +43,18 @@ class Loaded(NamedTuple):
     outdated: bool  # some file is in an earlier format version
 
 
+class DamagedLog(StartupError):
+    """The snapshot is sound, and so are the logs as far as ``sound``."""
+
+    def __init__(self, folder: Folder, problem: str, sound: Extent) -> None:
+        super().__init__(
+            f"{problem}. With the node stopped, `udd salvage --data-dir {folder}` shows what can "
+            "be kept, and peers send back the rest. Or restore a backup with `udd restore`"
+        )
+        self.problem = problem
+        self.sound = sound
+
+
 def snapshot_name(generation: int) -> str:
     return f"snap-{generation}"
 
@@ -54,7 +72,7 @@ def newest_extent(folder: Folder) -> Extent:
     files = generation_files(folder.sizes())
     snapshots = [file.generation for file in files if file.kind == "snap"]
     if not snapshots:
-        raise StartupError(f"{folder} has no snapshot file")
+        raise StartupError(f"{folder} has no snapshot file. {_START_AFRESH}")
     return Extent(snapshots[-1], files[-1].generation)
 
 
@@ -64,27 +82,73 @@ def load(folder: Folder, extent: Extent) -> Loaded:
     try:
         data = folder.read(name)
         store = wal.load_snapshot(data, extent.snapshot)
-        frames, outdated = 0, wal.is_version_1(data)
-        for generation in range(extent.snapshot, extent.last + 1):
-            name = log_name(generation)
-            data, may_be_torn = folder.read(name), False
-            if generation == extent.last:
-                data, may_be_torn = data[: extent.last_bytes], extent.last_bytes is None
-                if len(data) < (extent.last_bytes or 0):
-                    raise wal.Damaged(len(data), "the file is shorter than what was written")
-            replayed = wal.replay_log(store, data, generation, newest=may_be_torn)
-            if not replayed.sound_bytes:
-                # A log gets its name only once its header is durable, so this is no torn write.
-                raise wal.Damaged(0, "the header is lost")
-            frames += replayed.frames
-            outdated |= wal.is_version_1(data)
-    except wal.NewerFormat as newer:
-        raise StartupError(f"cannot read {name} in {folder}: {newer.problem}") from newer
-    except wal.Damaged as damage:
-        raise StartupError(f"{name} in {folder} is damaged {damage}") from damage
-    except OSError as error:
-        raise StartupError(f"cannot read {name} in {folder}: {error.strerror}") from error
-    return Loaded(store, frames, replayed.sound_bytes, len(data) - replayed.sound_bytes, outdated)
+    except (wal.Damaged, OSError) as error:
+        raise StartupError(_problem(folder, name, error) + _way_forward(error)) from error
+    loaded = Loaded(store, 0, 0, 0, wal.is_version_1(data))
+    for generation in range(extent.snapshot, extent.last + 1):
+        try:
+            loaded = _replay(folder, extent, generation, loaded)
+        except (wal.Damaged, OSError) as error:
+            problem = _problem(folder, log_name(generation), error)
+            if not _is_damage(error):
+                raise StartupError(problem) from error
+            sound = Extent(extent.snapshot, generation - 1)
+            if isinstance(error, wal.Damaged) and error.offset:
+                sound = Extent(extent.snapshot, generation, error.offset)
+            raise DamagedLog(folder, problem, sound) from error
+    return loaded
+
+
+def load_whole(folder: Folder) -> tuple[Extent, Loaded, bool]:
+    """``load`` of all that is there, which must be no less than was durable.
+
+    The flag says whether the folder knows how much that was.
+    """
+    extent = newest_extent(folder)
+    loaded = load(folder, extent)
+    durable = read_mark(folder, loaded.store.state.node_id)
+    if (lost := (durable or 0) - loaded.store.frame_count) > 0:
+        raise DamagedLog(
+            folder,
+            f"{log_name(extent.last)} in {folder} is damaged at offset {loaded.sound_bytes}, or a "
+            f"later log is missing: {lost:,} of the frames that were durable are gone",
+            extent._replace(last_bytes=loaded.sound_bytes),
+        )
+    return extent, loaded, durable is not None
+
+
+def _replay(folder: Folder, extent: Extent, generation: int, so_far: Loaded) -> Loaded:
+    data, may_be_torn = folder.read(log_name(generation)), False
+    if generation == extent.last:
+        data, may_be_torn = data[: extent.last_bytes], extent.last_bytes is None
+    frames, sound_bytes = wal.replay_log(so_far.store, data, generation, newest=may_be_torn)
+    if not sound_bytes:
+        # A log gets its name only once its header is durable, so this is no torn write.
+        raise wal.Damaged(0, "the header is lost")
+    if generation == extent.last and len(data) < (extent.last_bytes or 0):
+        raise wal.Damaged(len(data), "the file is shorter than what was written")
+    outdated = so_far.outdated or wal.is_version_1(data)
+    torn_bytes = len(data) - sound_bytes
+    return Loaded(so_far.store, so_far.frames + frames, sound_bytes, torn_bytes, outdated)
+
+
+def _is_damage(error: wal.Damaged | OSError) -> bool:
+    """If not, the file may well be sound, and giving it up would be wrong."""
+    if isinstance(error, OSError):
+        return error.errno == errno.ENOENT
+    return not isinstance(error, wal.NewerFormat)
+
+
+def _problem(folder: Folder, name: str, error: wal.Damaged | OSError) -> str:
+    if isinstance(error, OSError):
+        return f"cannot read {name} in {folder}: {error.strerror}"
+    if isinstance(error, wal.NewerFormat):
+        return f"cannot read {name} in {folder}: {error.problem}"
+    return f"{name} in {folder} is damaged {error}"
+
+
+def _way_forward(error: wal.Damaged | OSError) -> str:
+    return f". {_START_AFRESH}" if _is_damage(error) else ""
 
 
 def replace_generations(folder: Folder, store: Store) -> None:
@@ -96,6 +160,7 @@ def replace_generations(folder: Folder, store: Store) -> None:
     # The log comes second, so that a disk too full for the snapshot is left as it was.
     with staged(folder, snapshot_name(generation), wal.snapshot_pieces(store, generation)):
         write_atomically(folder, log_name(generation), [wal.log_header(generation)])
+    save_mark(folder, store.state.node_id, store.frame_count)
     delete_replaced(folder, generation)
 
 

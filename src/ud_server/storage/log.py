@@ -17,6 +17,7 @@ from ud_proto.wal import log_header
 from ud_server.storage.disk_thread import DiskThread
 from ud_server.storage.folder import Folder, write_atomically
 from ud_server.storage.generations import Extent, load, log_name
+from ud_server.storage.mark_file import MarkFile
 
 logger = logging.getLogger(__name__)
 
@@ -47,6 +48,7 @@ class Log:
         self.on_durable: list[Callable[[], None]] = []
         self._folder = folder
         self._file = folder.open(log_name(extent.last))
+        self._mark = MarkFile(folder, node.store.state.node_id)
         self._writing = anyio.Lock(fast_acquire=True)
         self._thread = DiskThread()
         self._frames_queued = anyio.Event()
@@ -84,6 +86,7 @@ class Log:
                             await self._commit()
         finally:
             self._file.close()
+            self._mark.close()
 
     async def rotate(self) -> Sealed:
         """Seal all that is logged so far, and start the next log. Raises ``StorageFailed``."""
@@ -120,7 +123,7 @@ class Log:
         self._taken_position = node.log_position
         self.appended_bytes += len(data)
         try:
-            await self._thread.run(partial(self._append_and_sync, data))
+            await self._thread.run(partial(self._append_and_sync, data, node.store.frame_count))
         except OSError as error:
             self._fail(error)
             return
@@ -128,9 +131,10 @@ class Log:
         self.durable_usn, self._durable_erasures = usn, erasures
         self._announce()
 
-    def _append_and_sync(self, data: bytes) -> None:
+    def _append_and_sync(self, data: bytes, frame_count: int) -> None:
         self._file.append(data)
         self._file.sync()
+        self._mark.note(frame_count)
 
     def _fail(self, error: OSError) -> None:
         # A failed fsync is never retried: the kernel may have dropped the pages and would

@@ -13,12 +13,12 @@ from attrs import Factory, define
 class _Contents:
     data: bytearray = Factory(bytearray)
     synced_size: int = 0
-    # What the disk still holds, while a truncation has not been synced.
-    before_truncation: bytes | None = None
+    # What the disk still holds, while a truncation or an overwrite has not been synced.
+    before_rewrite: bytes | None = None
 
     def after_power_loss(self, chance: Random) -> "_Contents":
-        if self.before_truncation is not None and chance.random() < 0.5:
-            kept = bytearray(self.before_truncation)
+        if self.before_rewrite is not None and chance.random() < 0.5:
+            kept = bytearray(self.before_rewrite)
         else:
             kept = self.data[: chance.randint(self.synced_size, len(self.data))]
         return _Contents(kept, len(kept))
@@ -50,7 +50,7 @@ class MemoryFolder:
         with self._lock:
             return bytes(self._find(name).data)
 
-    def open(self, name: str) -> "MemoryFile":
+    def open(self, name: str, appending: bool = True) -> "MemoryFile":
         with self._lock:
             if name not in self._files:
                 self.before_change("create", name)
@@ -116,12 +116,20 @@ class MemoryFile:
             if room < len(data):
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), self._name)
 
+    def overwrite(self, data: bytes) -> None:
+        contents = self._contents
+        with self._folder._lock:
+            self._folder.before_change("overwrite", self._name)
+            if contents.before_rewrite is None:
+                contents.before_rewrite = bytes(contents.data)
+            contents.data[: len(data)] = data
+
     def truncate(self, size: int) -> None:
         contents = self._contents
         with self._folder._lock:
             self._folder.before_change("truncate", self._name)
-            if contents.before_truncation is None:
-                contents.before_truncation = bytes(contents.data)
+            if contents.before_rewrite is None:
+                contents.before_rewrite = bytes(contents.data)
             del contents.data[size:]
             contents.synced_size = min(contents.synced_size, size)
 
@@ -129,7 +137,7 @@ class MemoryFile:
         with self._folder._lock:
             self._folder.before_change("sync", self._name)
             self._contents.synced_size = len(self._contents.data)
-            self._contents.before_truncation = None
+            self._contents.before_rewrite = None
 
     def close(self) -> None:
         pass

@@ -1,6 +1,6 @@
 """The files in which a rejoin leaves the writes that it set aside."""
 
-import logging
+from codecs import BOM_UTF8
 from collections.abc import Container, Sequence
 from fnmatch import filter as matching
 from typing import Any, Final
@@ -9,8 +9,6 @@ import orjson
 
 from ud_proto.replication.rejoin import without_shredded
 from ud_server.storage.folder import Folder, write_atomically
-
-logger = logging.getLogger(__name__)
 
 _VERSION: Final = 1
 
@@ -22,17 +20,22 @@ def save_unsent(folder: Folder, at: str, writes: Sequence[object]) -> str:
     return name
 
 
-def erase_from_unsent(folder: Folder, shredded: Container[str]) -> None:
-    for name in matching(folder.sizes(), "unsent-*.json"):
+def erase_from_unsent(folder: Folder, shredded: Container[str]) -> list[str]:
+    """Gives the names of the files that it could not make sense of, and so left as they were."""
+    unreadable = []
+    for name in sorted(matching(folder.sizes(), "unsent-*.json")):
         try:
-            contents = orjson.loads(folder.read(name))
+            contents = orjson.loads(folder.read(name).removeprefix(BOM_UTF8))
             left = without_shredded(contents["writes"], shredded)
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except FileNotFoundError:
+            continue
+        except (OSError, ValueError, LookupError, TypeError, AttributeError):
             # People edit these. That must not hold up the erasure of the other files.
-            logger.error("%s is not as it was written, so no shred reaches it: delete it", name)
+            unreadable.append(name)
             continue
         if left != contents["writes"]:
             _write(folder, name, contents | {"writes": left})
+    return unreadable
 
 
 def _write(folder: Folder, name: str, contents: dict[str, Any]) -> None:

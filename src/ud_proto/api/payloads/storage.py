@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from attrs import define
+from attrs import Factory, define
 
 
 @define
@@ -58,6 +58,7 @@ class StorageView(StorageMarks):
     rotation_bytes: int
     erasure_debt: bool
     rebuild: RebuildStatus
+    unerased_files: list[str] = Factory(list)
 
 
 BACKUP_VERSION: Final = 2
