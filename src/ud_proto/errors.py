@@ -145,6 +145,12 @@ class WouldCreateCycle(DirectoryError):
     code, status = "would-create-cycle", 409
 
 
+class LastAdmin(DirectoryError):
+    """No admin of the root could sign in after this write, so it has to be confirmed."""
+
+    code, status = "last-admin", 409
+
+
 class CursorExpired(DirectoryError):
     """The change feed cannot go on from this cursor without a gap."""
 

@@ -1,5 +1,6 @@
 """A running node with its storage: what every listener is built on."""
 
+import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
@@ -17,6 +18,8 @@ from ud_server.storage.compactor import Compactor
 from ud_server.storage.folder import Folder
 from ud_server.storage.log import Log
 
+logger = logging.getLogger(__name__)
+
 
 class Daemon:
     """Everything here belongs to one event loop. ``node.store`` is replaced if storage fails."""
@@ -27,6 +30,7 @@ class Daemon:
         self.machine_keys = booted.keys
         self.boot_report = booted.report
         self.api = Api(self.node, admin_token=admin_token, await_durable=True)
+        self.api.accounts.throttle.on_report = logger.warning
         self.log = Log(self.node, folder, booted.extent)
         self.runner = Runner(self.log)
         self.compactor = Compactor(self.log, folder)
@@ -37,8 +41,8 @@ class Daemon:
     async def running(self) -> AsyncIterator[None]:
         """Keep storage going around the block, and leave everything durable after it."""
         finished = anyio.Event()
-        async with anyio.create_task_group() as logging:
-            logging.start_soon(self.log.run)
+        async with anyio.create_task_group() as writing:
+            writing.start_soon(self.log.run)
             async with anyio.create_task_group() as compacting:
                 compacting.start_soon(self.compactor.run, finished)
                 yield
@@ -47,7 +51,7 @@ class Daemon:
             self.node.record_running_time(now())
             with suppress(StorageFailed):
                 await self.log.durable()
-            logging.cancel_scope.cancel()
+            writing.cancel_scope.cancel()
 
     def stop(self) -> None:
         self.stopping.set()

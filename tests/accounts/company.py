@@ -13,6 +13,7 @@ from ud_proto.syntax import format_timestamp
 ADMIN_TOKEN = "the-admin-token"
 HOUR = 3600
 OU = "organizationalUnit"
+SSH_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIEMyAuKNWQXMY3GRsi6lKyA/6qIxLHEFspGvoi3AWh8Y"
 
 
 class Company(Directory):
@@ -86,6 +87,14 @@ class Company(Directory):
 
     def grant(self, role, principal, container, hours=None):
         return self.link(container, f"Std-{role}", principal, hours)
+
+    def set_rights(self, attribute, **settings):
+        return self.call("PATCH", f"schema/attributes/{attribute}", settings)
+
+    def hide(self, attribute, *principals, hours=None):
+        meta = {"meta": {"expiry": [self.in_hours(hours)]}} if hours else {}
+        opened = [{"value": self.id(principal), **meta} for principal in principals]
+        return self.set_rights(attribute, hidden=True, openTo=opened)
 
     def join(self, group, member, hours=None):
         return self.link(group, "member", member, hours)

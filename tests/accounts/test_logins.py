@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from attrs import evolve
 
 from tests.accounts.company import HOUR, Company, outcome
 from tests.core.harness import refusal
@@ -156,12 +157,37 @@ def test_guesses_sent_at_once_get_no_more_answers_but_right_ones_all_pass(c, che
     assert [finish().status for finish in started] == [401] * 5 + [429] * 5
 
 
-def test_spraying_logins_is_slowed_without_stopping_those_known_at_the_address(c, cheap):
-    c.set_password(KIT, "right heron quilt")
+def test_spraying_is_slowed_and_shuts_nobody_else_out_of_the_application(c, cheap):
+    for user in (KIT, "/HR/hana", "/Sales/boss"):
+        c.set_password(user, "right heron quilt")
     c.login("kit", "right heron quilt")
-    tries = [outcome(c.login, f"user{n}", "guess") for n in range(throttle.ADDRESS_BURST + 1)]
-    assert tries[-2:] == ["unauthorized", "rate-limited"]
+    logins = [f"user{n}" for n in range(160)] + ["hana"]
+    assert {outcome(c.login, login, "guess") for login in logins} == {"unauthorized"}
+    for login in ("boss", "hana"):
+        assert c.login(login, "right heron quilt").works()
+    assert [outcome(c.login, "kit", "typo") for _ in range(4)] == ["unauthorized"] * 4
     assert c.login("kit", "right heron quilt").works()
+
+    def answered():
+        return [outcome(c.login, login, "guess") for login in logins[:160]].count("unauthorized")
+
+    assert [answered(), answered()] == [160, 0]
+    c.wait(3)
+    assert answered() == 3
+
+
+def test_throttling_is_reported_without_flooding_the_log_or_quoting_a_login(c, cheap):
+    lines = []
+    c.api.accounts.throttle.on_report = lines.append
+    for _ in range(50):
+        refused = refusal(c.login, "typed-secret", "guess", "127.0.0.9")
+    assert "throttled" in refused.message and len(lines) == 1
+    c.wait(1)
+    for n in range(150):
+        outcome(c.login, f"typed-secret{n}", "guess", "127.0.0.9")
+    assert len(lines) == 2 and all("127.0.0.9" in x and "secret" not in x for x in lines)
+    metrics = c.api.answer(evolve(c.request("GET", ""), target="/metrics"), c.now)
+    assert b"\nud_throttled_logins_total 45\n" in metrics.body
 
 
 def test_an_ipv6_network_counts_as_one_address():

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.accounts.company import HOUR, OU, outcome
+from tests.accounts.company import HOUR, OU, SSH_KEY, outcome
 from tests.core.harness import SCHEMA, refusal
 
 KIT, BOSS, HANA, WRITER, ADMIN = (
@@ -115,7 +115,7 @@ TAKEOVERS = [
     lambda x, user: x.key(user),
     lambda x, user: x.put(user, "Std-uid", user[7:] + "2"),
     lambda x, user: x.edit(user, "email", add=["writer@example.org"]),
-    lambda x, user: x.put(user, "Std-sshPublicKey", "ssh-ed25519 AAAA"),
+    lambda x, user: x.put(user, "Std-sshPublicKey", SSH_KEY),
     lambda x, user: x.put(user, "Std-homeDirectory", "/home/writer"),
     lambda x, user: x.put(user, "Std-disabled", "false"),
     lambda x, user: batch(x, {"op": "put", "id": user, "attribute": "EMAIL", "values": []}),

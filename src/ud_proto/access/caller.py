@@ -2,6 +2,7 @@
 
 from typing import Final, Literal, NamedTuple
 
+from ud_proto.access.effective_grants import FOREVER_US
 from ud_proto.schema.levels import Level
 
 Scope = Literal["read", "write", "admin"]
@@ -23,6 +24,7 @@ class Caller(NamedTuple):
     held_by_organisation: bool = False
     collections: frozenset[str] | None = None  # the ids to which the key is confined
     lapses: int = 0  # how often the account had lapsed when the password was checked
+    until_us: int = FOREVER_US  # when the key expires
 
     @property
     def account(self) -> str | None:

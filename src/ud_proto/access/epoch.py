@@ -19,9 +19,13 @@ class Epoch:
     def __init__(self, store: Store) -> None:
         self.number = 0
         self._bearing = frozenset(store.ids[name] for name in _BEARING) | STRUCTURAL
+        self._definition_class = store.ids["attributeDefinition"]
         store.observers.append(self._observe)
 
     def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
+        if entry.class_id == self._definition_class:
+            self.number += 1  # it may be hidden
+            return
         is_newborn = not removed and bool(added) and added[0].attribute == EXISTENCE
         if is_newborn and entry.stage is Stage.ALIVE and not entry.has_loose:
             return  # it has no members and no grants, and nobody has signed in as it

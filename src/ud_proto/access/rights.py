@@ -1,10 +1,12 @@
-"""One caller's rights at one moment, and the one check of what it can read."""
+"""One caller's rights at one moment, and the one check of which entries and attributes it sees."""
 
 from collections.abc import Iterator
 
 from ud_proto.access.caller import SCOPE_LEVELS, Caller
 from ud_proto.access.effective_grants import FOREVER_US, Grant, effective_grants
+from ud_proto.merge import STRUCTURAL
 from ud_proto.schema.levels import Level
+from ud_proto.store.attribute_settings import AttributeSettings
 from ud_proto.store.entry import Entry, Stage
 from ud_proto.store.store import Store
 
@@ -21,21 +23,36 @@ class Rights:
         held = effective_grants(store, [caller.principal] if caller.principal else (), now_us)
         self.memberships = held.memberships  # the principal and its groups, each until when
         self.reached_from = held.reached_from
+        self.openings = held.openings
         self.grants: dict[str, list[Grant]] = {}  # by container
         for grant in held.grants:
             self.grants.setdefault(grant.container.id, []).append(grant)
         # The first moment at which something here expires.
         self.until_us = min(
-            (FOREVER_US, *held.memberships.values(), *(grant.until_us for grant in held.grants))
+            (
+                FOREVER_US,
+                *held.memberships.values(),
+                *held.openings.values(),
+                *(grant.until_us for grant in held.grants),
+            )
         )
-        self._ceiling = Level.NONE if caller.records_only else SCOPE_LEVELS[caller.scope]
+        # The most that the credential allows, whatever is granted.
+        self.ceiling = Level.NONE if caller.records_only else SCOPE_LEVELS[caller.scope]
         on_root = [grant.level for grant in self.grants.get(store.state.domain_id, ())]
         # Whatever the key's scope, which the two flags below do take into account.
         self.root_level = (
             Level.ADMIN if caller.via == "admin-token" else max(on_root, default=Level.NONE)
         )
-        self.reads_all = min(self.root_level, self._ceiling) >= Level.READ
-        self.is_root_admin = min(self.root_level, self._ceiling) is Level.ADMIN
+        self.reads_all = min(self.root_level, self.ceiling) >= Level.READ
+        self.is_root_admin = min(self.root_level, self.ceiling) is Level.ADMIN
+        # The GUIDs of the attributes that are hidden from it, on entries other than its own.
+        self.hidden: frozenset[str] = frozenset()
+        self._hidden_on_own = self.hidden
+        if not self.is_root_admin and (settings := store.derived(AttributeSettings)).hidden:
+            closed = settings.hidden.difference(self.openings if self.ceiling else ())
+            self.hidden = _with_carriers(store, closed)
+            self._hidden_on_own = _with_carriers(store, closed - settings.self_service)
+        self.sees_all = self.reads_all and not self.hidden
 
     def can_read(self, entry: Entry) -> bool:
         """If not, the entry does not exist for this caller."""
@@ -58,10 +75,26 @@ class Rights:
         """Whether it may show as a reference: all that is readable, and the caller's groups."""
         return self.can_read(entry) or (entry.id in self.memberships and self.principal is not None)
 
+    def can_see(self, attribute: str, entry: Entry) -> bool:
+        """Whether an attribute, by its GUID, exists for this caller on an entry that it can read.
+
+        Whatever shows a value, or that one was written, asks this first. One that the schema
+        lacks counts as hidden, since its definition may say so. Secrets are a separate matter:
+        ``is_secret_attribute`` keeps their values from everyone.
+        """
+        if self.is_root_admin:
+            return True
+        is_known = attribute in self.store.schema.attributes or attribute in STRUCTURAL
+        return is_known and attribute not in self.hidden_on(entry)
+
+    def hidden_on(self, entry: Entry) -> frozenset[str]:
+        """The schema's attributes that ``can_see`` denies, for taking them all out at once."""
+        return self._hidden_on_own if entry.id == self.principal else self.hidden
+
     def holds(self, level: Level, entry: Entry, until_us: int = 0) -> bool:
         """Whether the caller may use this right on the entry, and keeps it until then."""
         return self.is_root_admin or (
-            level <= self._ceiling
+            level <= self.ceiling
             and any(g.level >= level and g.until_us >= until_us for g in self.grants_over(entry))
         )
 
@@ -83,3 +116,11 @@ class Rights:
             if step.id in tree.displaced:
                 break
         yield root_id
+
+
+def _with_carriers(store: Store, hidden: set[str]) -> frozenset[str]:
+    """A value cannot be shown or written apart from its metadata, so a hidden key hides it too."""
+    definitions = store.schema.attributes.values()
+    return frozenset(hidden).union(
+        one.id for one in definitions if one.legal_meta and not hidden.isdisjoint(one.legal_meta)
+    )

@@ -1,12 +1,14 @@
 """What a delegate may write. The shared operations ask here, unless an admin of the root writes.
 
-No refusal names an object but the one written to, since the caller may not be able to read it.
+No refusal names an object that the caller cannot read.
 """
 
 from collections.abc import Collection, Iterable, Iterator
 
+from ud_proto.access.attribute_rights import check_not_hidden, may_serve_itself
 from ud_proto.access.effective_grants import effective_grants, lasts_until
 from ud_proto.access.principals import is_organisation
+from ud_proto.access.refusals import climbing, outranked
 from ud_proto.access.rights import Rights
 from ud_proto.errors import Forbidden, NoSuchObject
 from ud_proto.merge import Atom
@@ -46,6 +48,8 @@ def check_create(rights: Rights, parent: Entry, class_: ClassDef, chooses_guid: 
 
 def check_attribute(rights: Rights, entry: Entry, definition: AttributeDef) -> None:
     """Before any value is looked at, so that a refusal tells nothing of those held."""
+    if may_serve_itself(rights, entry, definition):
+        return
     if not definition.policy.grants:
         require(rights, Level.WRITE, entry)
     check_new_attribute(rights, entry, definition)
@@ -63,6 +67,7 @@ def check_new_attribute(rights: Rights, holder: Entry, definition: AttributeDef)
         require(rights, Level.ADMIN, holder)
     if definition.policy.root_admin_only:
         raise refuse_delegate(f"setting {definition.name}")
+    check_not_hidden(rights, definition)
 
 
 def check_grants_given(
@@ -72,7 +77,7 @@ def check_grants_given(
     if level := definition.policy.grants:
         for atom in atoms:
             if atom.value and not rights.holds(level, container, lasts_until(rights.store, atom)):
-                raise Forbidden("a grant cannot outlast your own: give it an earlier expiry")
+                raise climbing(rights, "a grant cannot outlast your own: give it an earlier expiry")
 
 
 def check_credentials(rights: Rights, entry: Entry, level: Level) -> None:
@@ -108,7 +113,9 @@ def check_destination(rights: Rights, entry: Entry, parent: Entry) -> None:
             held.level >= grant.level and held.until_us >= grant.until_us
             for held in rights.grants_over(entry)
         ):
-            raise Forbidden("the move would give you a right on the object that you lack now")
+            raise climbing(
+                rights, "the move would give you more rights on the object than you have now"
+            )
     store = rights.store
     # Nothing can be granted on a lone user, so there an admin is no more than a writer.
     is_lone_user = entry.class_id == store.ids["user"] and not store.tree.has_children(entry)
@@ -116,7 +123,9 @@ def check_destination(rights: Rights, entry: Entry, parent: Entry) -> None:
     for guid in {*rights.inheritance(parent)} - {*rights.inheritance(entry)}:
         for level, until_us in _grants_on(rights, store.entries[guid]):
             if not rights.holds(min(level, highest), entry, until_us):
-                raise Forbidden("the move would give others a right on the object that you lack")
+                raise climbing(
+                    rights, "the move would give others more rights on the object than you have"
+                )
 
 
 def check_affected(rights: Rights, entries: Collection[Entry]) -> None:
@@ -129,7 +138,11 @@ def check_affected(rights: Rights, entries: Collection[Entry]) -> None:
             raise refuse_delegate("changing a machine")
         for level, until_us in _grants_on(rights, entry) if entry.has_loose else ():
             if not rights.holds(level, entry, until_us):
-                raise Forbidden("this affects a grant that you do not hold")
+                raise climbing(
+                    rights,
+                    f"others have the {ROLE_NAMES[level]} right on {rights.store.tree.path(entry)},"
+                    " and you do not have it for as long, so you cannot move, delete or restore it",
+                )
     check_no_climbing(rights, entries)
 
 
@@ -137,9 +150,9 @@ def check_no_climbing(rights: Rights, principals: Iterable[Entry]) -> None:
     """Refuse unless the caller holds all that these do, for at least as long."""
     store = rights.store
     held = effective_grants(store, (entry.id for entry in principals), rights.at_us)
-    for grant in held.grants:
-        if not rights.holds(grant.level, grant.container, grant.until_us):
-            raise Forbidden("this affects a user or group that holds a grant which you lack")
+    lacking = [g for g in held.grants if not rights.holds(g.level, g.container, g.until_us)]
+    if lacking or any(rights.openings.get(guid, 0) < end for guid, end in held.openings.items()):
+        raise outranked(rights, held, lacking)
     for guid, until_us in held.memberships.items():
         group = store.entries[guid]
         if (
@@ -147,7 +160,9 @@ def check_no_climbing(rights: Rights, principals: Iterable[Entry]) -> None:
             and rights.memberships.get(guid, 0) < until_us
             and not rights.holds(Level.ADMIN, group, until_us)
         ):
-            raise Forbidden("this affects an organisation that you are not in, or a member of one")
+            raise climbing(
+                rights, "this change affects an organisation that you are not in, or its member"
+            )
 
 
 def _grants_on(rights: Rights, container: Entry) -> Iterator[tuple[Level, int]]:

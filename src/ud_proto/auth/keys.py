@@ -29,6 +29,7 @@ from ud_proto.schema.levels import Level
 from ud_proto.schema.standard import API_KEY
 from ud_proto.store.entry import Entry
 from ud_proto.store.store import Store
+from ud_proto.syntax import format_timestamp
 
 KEY_PREFIX: Final = "ul_"
 MAX_KEYS_PER_HOLDER: Final = 1000
@@ -84,6 +85,18 @@ def create_key(
     return key_id, key
 
 
+def new_keys_expiry(maker: Caller, asked_us: int | None) -> int:
+    """A key cannot make one that outlives it. Unless asked otherwise, the two end together."""
+    if asked_us is None:
+        return maker.until_us
+    if asked_us > maker.until_us:
+        raise Forbidden(
+            f"your key expires at {format_timestamp(maker.until_us)}, and cannot make one that "
+            "outlives it: give an earlier expiry, or sign in with a password"
+        )
+    return asked_us
+
+
 def revoke_key(tx: Transaction, holder: Entry, key_id: str) -> None:
     """Any key may revoke itself."""
     if tx.limits is not None:
@@ -121,4 +134,12 @@ def key_caller(store: Store, key: str) -> Caller | None:
         return None
     collections = None if stored.collections is None else frozenset(stored.collections)
     by_organisation = holder.class_id == store.ids["group"]
-    return Caller("key", holder.id, stored.scope, key_id, by_organisation, collections)
+    return Caller(
+        "key",
+        holder.id,
+        stored.scope,
+        key_id,
+        by_organisation,
+        collections,
+        until_us=stored.until_us,
+    )

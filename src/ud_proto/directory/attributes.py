@@ -3,11 +3,16 @@
 from collections.abc import Iterable, Sequence
 from functools import partial
 
+from ud_proto.access.attribute_rights import check_not_hidden
 from ud_proto.access.uniqueness import check_claim
 from ud_proto.access.writes import check_attribute, check_grants_given
 from ud_proto.directory.lookup import writable_class
-from ud_proto.directory.schema_rules import is_definition
-from ud_proto.directory.surface import attached_facets, stranded
+from ud_proto.directory.schema_rules import (
+    check_definition_may_change,
+    check_settings,
+    is_definition,
+)
+from ud_proto.directory.surface import attached_facets, only_provided_by, stranded
 from ud_proto.directory.transaction import Transaction
 from ud_proto.directory.values import (
     GivenValue,
@@ -18,7 +23,6 @@ from ud_proto.directory.values import (
 from ud_proto.errors import (
     AttributeNotPermitted,
     FacetHasValues,
-    SchemaDefinitionImmutable,
     SingleValued,
 )
 from ud_proto.merge import Atom
@@ -101,7 +105,7 @@ def _open_attribute(tx: Transaction, entry: Entry, name: str, adding: bool) -> A
         check_attribute(tx.limits, entry, store.schema.attribute_named(name))
     class_ = writable_class(store, entry)
     if is_definition(store, entry):
-        raise SchemaDefinitionImmutable("a definition can only be deleted and created again")
+        check_definition_may_change(store, entry, name)
     definition = writable_attribute(store, name)
     # A merge can leave values outside the surface, and those can still be removed.
     if definition.id not in class_.surface and (adding or not entry.values(definition.id)):
@@ -117,11 +121,16 @@ def _write(tx: Transaction, entry: Entry, definition: AttributeDef, atoms: list[
         before = attached_facets(store, entry)
         tx.write(entry, atoms)
         kept = [*store.schema.classes[entry.class_id].facets, *attached_facets(store, entry)]
+        if tx.limits:  # whether or not it has values, which the refusal below would tell
+            for guid in sorted(only_provided_by(before, kept) & tx.limits.hidden_on(entry)):
+                check_not_hidden(tx.limits, store.schema.attributes[guid])
         if names := stranded(store, entry, before, kept):
             raise FacetHasValues(f"clear {', '.join(names)} before detaching the facet")
     else:
         tx.write(entry, atoms)
         if definition.name in KNOBS and entry.id == store.ids["/Configuration"]:
             check_knobs(store)
+        if definition.policy.is_setting:
+            check_settings(store, entry)
         if definition.policy.unique and atoms and (value := atoms[0].value) is not None:
             check_claim(store, entry, definition, value)

@@ -27,6 +27,8 @@ def is_revocation(rule: RevokedBy | None, atom: Atom, previous: Atom | None, own
             return atom.value is None
         case RevokedBy.TRUE:
             return atom.value == "true"
+        case RevokedBy.FALSE:
+            return atom.value == "false"
         case RevokedBy.EARLIER_TIME:
             replaced_us = _time_us(previous.value if previous else None)
             return atom.value is not None and _time_us(atom.value) <= max(replaced_us, atom.at_us)

@@ -23,14 +23,18 @@ def facets_of(store: Store, entry: Entry) -> Sequence[FacetDef]:
     return facets
 
 
+def only_provided_by(lost: Iterable[FacetDef], kept: Iterable[FacetDef]) -> set[str]:
+    """The GUIDs of the attributes that leave a surface with these facets."""
+    provided = {guid for facet in lost for guid in facet.attributes}
+    return provided.difference(*(facet.attributes for facet in kept))
+
+
 def stranded(
     store: Store, entry: Entry, lost: Iterable[FacetDef], kept: Iterable[FacetDef]
 ) -> list[str]:
     """The names of the attributes that hold values and that only the lost facets provide."""
-    exclusive = {guid for facet in lost for guid in facet.attributes}
-    exclusive.difference_update(*(facet.attributes for facet in kept))
     return sorted(
         store.schema.attributes[guid].name
-        for guid in exclusive
+        for guid in only_provided_by(lost, kept)
         if entry.may_mention(guid.encode()) and entry.values(guid)
     )

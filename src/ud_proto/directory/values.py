@@ -100,7 +100,8 @@ def _check_target(store: Store, definition: AttributeDef, guid: str, limits: Rig
     # Everyone can read the schema's summary, and so can name a facet to attach.
     if target is None or not (not limits or limits.can_name(target) or guid in store.schema.facets):
         raise SyntaxViolation(f"{definition.name}: no live object has the GUID {guid}")
-    if definition.policy.grants and not _is_principal(store, target):
+    policy = definition.policy
+    if (policy.grants or policy.is_setting) and not _is_principal(store, target):
         raise SyntaxViolation(f"{definition.name}: {guid} is neither a user nor a group")
     if definition.id == store.ids["attachedFacets"] and guid not in store.schema.facets:
         raise UnknownFacet(f"{guid} is not a facet definition")

@@ -89,7 +89,7 @@ class LdapSession:
         return check_password(self.accounts, entry, name, password, self.client, self.clock)
 
     def view(self, rights: Rights) -> ReadView:
-        return LdapReadView(rights.store, None if rights.reads_all else rights, self.now.wall_us)
+        return LdapReadView(rights.store, None if rights.sees_all else rights, self.now.wall_us)
 
     def transaction(self, rights: Rights, action: str) -> Transaction:
         return self.node.transaction(self.now, rights, action)

@@ -3,6 +3,7 @@
 from typing import Final
 
 from ud_proto.merge import EXISTENCE, LATCH, Atom, Vector, covers
+from ud_proto.schema.policies import SETTINGS
 from ud_proto.store.effects import Change
 from ud_proto.store.entry import Entry
 from ud_proto.store.store import Store
@@ -32,8 +33,30 @@ def read_records(
                 if atom.meta:
                     max_bytes -= sum(len(v) for values in atom.meta.values() for v in values)
         if max_bytes <= 0:
-            return records, usn
+            return (_settings_ahead(store, usn, vector) + records if records else records), usn
     return records, head
+
+
+def _settings_ahead(store: Store, reached_usn: int, vector: Vector) -> list[Change]:
+    """Who may see each attribute, where that lies beyond the end of this chunk.
+
+    A setting that was written again has moved behind the values that it protects. Without this
+    the puller would show them until a later chunk came, or for good if none did.
+    """
+    settings, records = [store.ids[name] for name in SETTINGS], []
+    for entry in store.instances.get(store.ids["attributeDefinition"], {}).values():
+        if entry.usn_changed > reached_usn and (
+            atoms := [
+                atom
+                for atom in entry.atoms()
+                if atom.attribute in settings
+                and atom.local_usn > reached_usn
+                and not covers(vector, atom)
+            ]
+        ):
+            atoms += _lifecycle_beside(entry, atoms)
+            records.append(Change(entry.id, entry.class_id, entry.system, entry.created_us, atoms))
+    return records
 
 
 def _lifecycle_beside(entry: Entry, atoms: list[Atom]) -> list[Atom]:

@@ -5,6 +5,7 @@ from typing import Final
 from ud_proto.schema.builtin import Attribute, Class, Definition, Facet, Policy, RevokedBy
 
 _ROOT_ADMIN_ONLY = Policy(root_admin_only=True)
+_ALWAYS_SHOWN = Policy(always_shown=True)
 _DEFINITION = ("described", "schemaDefinition")
 
 BASE: Final[tuple[Definition, ...]] = (
@@ -21,21 +22,23 @@ BASE: Final[tuple[Definition, ...]] = (
         legal_meta=("expiry",),
         policy=Policy(identity=True, bears_on_rights=True, revoked_by=RevokedBy.REMOVAL),
     ),
-    Attribute("expiry", "timestamp"),
-    Attribute("syntax", caseless=True),
-    Attribute("singleValued", "boolean"),
-    Attribute("matching", caseless=True),
-    Attribute("legalMeta", "reference", multi=True),
-    Attribute("aliases", multi=True, caseless=True),
-    Attribute("lifecycle", caseless=True),
-    Attribute("system", "boolean"),
-    Attribute("attributes", "reference", multi=True, legal_meta=("required",)),
-    Attribute("required", "boolean"),
-    Attribute("facets", "reference", multi=True),
-    Attribute("attachedFacets", "reference", multi=True),
-    Attribute("dnPrefix", caseless=True),
-    Attribute("targetClass", "reference"),
-    Attribute("instantiable", "boolean"),
+    Attribute("expiry", "timestamp", policy=_ALWAYS_SHOWN),
+    Attribute("syntax", caseless=True, policy=_ALWAYS_SHOWN),
+    Attribute("singleValued", "boolean", policy=_ALWAYS_SHOWN),
+    Attribute("matching", caseless=True, policy=_ALWAYS_SHOWN),
+    Attribute("legalMeta", "reference", multi=True, policy=_ALWAYS_SHOWN),
+    Attribute("aliases", multi=True, caseless=True, policy=_ALWAYS_SHOWN),
+    Attribute("lifecycle", caseless=True, policy=_ALWAYS_SHOWN),
+    Attribute("system", "boolean", policy=_ALWAYS_SHOWN),
+    Attribute(
+        "attributes", "reference", multi=True, legal_meta=("required",), policy=_ALWAYS_SHOWN
+    ),
+    Attribute("required", "boolean", policy=_ALWAYS_SHOWN),
+    Attribute("facets", "reference", multi=True, policy=_ALWAYS_SHOWN),
+    Attribute("attachedFacets", "reference", multi=True, policy=_ALWAYS_SHOWN),
+    Attribute("dnPrefix", caseless=True, policy=_ALWAYS_SHOWN),
+    Attribute("targetClass", "reference", policy=_ALWAYS_SHOWN),
+    Attribute("instantiable", "boolean", policy=_ALWAYS_SHOWN),
     Attribute("maxTimeApart", "integer"),
     Attribute("timeUntilShred", "integer"),
     Attribute("networkAddress", "endpoint", multi=True, caseless=True, policy=_ROOT_ADMIN_ONLY),

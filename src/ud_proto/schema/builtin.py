@@ -21,6 +21,7 @@ class RevokedBy(Enum):
 
     REMOVAL = "removal"
     TRUE = "true"
+    FALSE = "false"
     EARLIER_TIME = "earlier-time"  # setting an end date, unless that extends it
     SOMEONE_ELSE = "someone-else"  # any write but the account's own
 
@@ -45,12 +46,35 @@ class Policy:
     # Whether this value, at this time in microseconds, signs the account out everywhere.
     ends_sign_ins: Callable[[str, int], bool] | None = None
 
+    hidden: bool = False  # until an admin says otherwise
+    self_service: bool = False  # likewise
+    always_shown: bool = False  # the directory works by it, so it cannot be hidden
+    is_setting: bool = False  # says who sees or sets an attribute; changes on its definition
+
     # LDAP
     matching: str | None = None  # an equality rule other than the one of its syntax
     adds_class: tuple[str, str] | None = None  # on objects of our class, it adds this LDAP class
     posix_id: bool = False  # if a merge leaves two holders, only the earlier one shows it
     shows_with_name: bool = False  # to a caller that knows the object by its name alone
     changes_dn: bool = False
+
+    @property
+    def may_be_hidden(self) -> bool:
+        """Not where its values would show anyway, in what the directory does with them."""
+        return not (
+            self.always_shown
+            or self.shows_with_name
+            or self.secret
+            or self.unique
+            or self.grants
+            or self.bears_on_rights
+            or self.ends_sign_ins
+            or self.is_setting
+        )
+
+    @property
+    def may_be_self_service(self) -> bool:
+        return self.may_be_hidden and not self.root_admin_only
 
     def claims(self, on_group: bool) -> bool:
         """Whether an object of this kind must be a value's only holder."""

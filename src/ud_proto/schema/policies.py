@@ -17,3 +17,5 @@ def attributes_where(test: Callable[[Policy], object]) -> tuple[str, ...]:
 UNIQUE: Final = attributes_where(lambda policy: policy.unique)
 POSIX_ID_ATTRIBUTES: Final = attributes_where(lambda policy: policy.posix_id)
 GRANT_LEVELS: Final = {name: policy.grants for name, policy in POLICIES.items() if policy.grants}
+GRANT_ATTRIBUTES: Final = {level: name for name, level in GRANT_LEVELS.items()}
+SETTINGS: Final = attributes_where(lambda policy: policy.is_setting)

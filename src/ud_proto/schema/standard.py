@@ -19,6 +19,7 @@ from ud_proto.schema.builtin import (
 )
 from ud_proto.schema.levels import Level
 from ud_proto.syntax.logins import check_handle, check_login
+from ud_proto.syntax.ssh_keys import check_ssh_public_key
 from ud_proto.syntax.timestamps import parse_timestamp
 
 NAMESPACE: Final = "Std"
@@ -38,11 +39,16 @@ COMMON_NAME: Final = "Std-cn"
 OBJECT_CLASS: Final = "Std-objectClass"
 LDAP_SUFFIX: Final = "Std-ldapSuffix"
 BINARY: Final = "Std-binary"
+HIDDEN: Final = "Std-hidden"
+OPENED_TO: Final = "Std-openedTo"
+SELF_SERVICE: Final = "Std-selfService"
 
 _ACCOUNT, _POSIX, _EMPLOYEE = ("Std-account",), ("Std-posix",), ("Std-employee",)
 _LDAP_VIEW, _GRANTS, _TEAM = ("Std-ldapView",), ("Std-grants",), ("Std-team",)
 _LDAP_CONFIG, _ENCODING = ("Std-ldapConfig",), ("Std-encoding",)
+_ATTRIBUTE_RIGHTS = ("Std-attributeRights",)
 _IDENTITY = Policy(identity=True)
+_ALWAYS_SHOWN = Policy(always_shown=True)
 
 
 def _check_suffix(suffix: str) -> None:
@@ -57,6 +63,10 @@ def _grant(name: str, level: Level) -> Attribute:
     return Attribute(
         name, "reference", multi=True, legal_meta=("expiry",), facets=_GRANTS, policy=policy
     )
+
+
+def _setting(revoked_by: RevokedBy) -> Policy:
+    return Policy(is_setting=True, root_admin_only=True, latest_wins=True, revoked_by=revoked_by)
 
 
 _ATTRIBUTES: Final = (
@@ -113,7 +123,11 @@ _ATTRIBUTES: Final = (
         aliases=("sshPublicKey",),
         facets=_ACCOUNT,
         policy=Policy(
-            identity=True, revoked_by=RevokedBy.REMOVAL, adds_class=("user", "ldapPublicKey")
+            check=check_ssh_public_key,
+            identity=True,
+            self_service=True,
+            revoked_by=RevokedBy.REMOVAL,
+            adds_class=("user", "ldapPublicKey"),
         ),
     ),
     Attribute(
@@ -160,7 +174,7 @@ _ATTRIBUTES: Final = (
         facets=_LDAP_VIEW,
         policy=Policy(shows_with_name=True, changes_dn=True),
     ),
-    Attribute(COMMON_NAME, multi=True, caseless=True, facets=_LDAP_VIEW),
+    Attribute(COMMON_NAME, multi=True, caseless=True, facets=_LDAP_VIEW, policy=_ALWAYS_SHOWN),
     Attribute(
         OBJECT_CLASS,
         multi=True,
@@ -172,8 +186,23 @@ _ATTRIBUTES: Final = (
     _grant("Std-passwordResetters", Level.RESET),
     _grant("Std-writers", Level.WRITE),
     _grant("Std-admins", Level.ADMIN),
-    Attribute(LDAP_SUFFIX, caseless=True, facets=_LDAP_CONFIG, policy=Policy(check=_check_suffix)),
-    Attribute(BINARY, "boolean", facets=_ENCODING),
+    Attribute(
+        LDAP_SUFFIX,
+        caseless=True,
+        facets=_LDAP_CONFIG,
+        policy=Policy(check=_check_suffix, always_shown=True),
+    ),
+    Attribute(BINARY, "boolean", facets=_ENCODING, policy=_ALWAYS_SHOWN),
+    Attribute(HIDDEN, "boolean", facets=_ATTRIBUTE_RIGHTS, policy=_setting(RevokedBy.TRUE)),
+    Attribute(
+        OPENED_TO,
+        "reference",
+        multi=True,
+        legal_meta=("expiry",),
+        facets=_ATTRIBUTE_RIGHTS,
+        policy=_setting(RevokedBy.REMOVAL),
+    ),
+    Attribute(SELF_SERVICE, "boolean", facets=_ATTRIBUTE_RIGHTS, policy=_setting(RevokedBy.FALSE)),
     Attribute(
         HANDLE,
         caseless=True,
@@ -191,7 +220,7 @@ _EXTENSIONS: Final = (
     Extension("Std-onRoot", "domainRoot", _GRANTS + _LDAP_VIEW),
     Extension("Std-onComputer", "computer", _LDAP_VIEW),
     Extension("Std-onConfiguration", "configuration", _LDAP_CONFIG),
-    Extension("Std-onAttribute", "attributeDefinition", _ENCODING),
+    Extension("Std-onAttribute", "attributeDefinition", _ENCODING + _ATTRIBUTE_RIGHTS),
 )
 
 _FACETS: Final = tuple(

@@ -102,7 +102,11 @@ class Planner:
                     continue
                 keys.add(key)
                 if found is not None:
-                    if (candidates := field.candidates(key, view)) is None:
+                    if view.viewer is not None and field.is_hidden(view):
+                        candidates = field.candidates_while_hidden(view)
+                    else:
+                        candidates = field.candidates(key, view)
+                    if candidates is None:
                         found = None
                     else:
                         found += candidates

@@ -66,6 +66,16 @@ class Field(ABC):
         """May raise ``NotBuilt``."""
         return None
 
+    def is_hidden(self, view: ReadView) -> bool:
+        """If so, ask ``candidates_while_hidden`` in place of any index."""
+        return self.definition is not None and view.hides(self.definition.id)
+
+    def candidates_while_hidden(self, view: ReadView) -> Candidates:
+        """Stored values show at most on the caller's own entry. A derived one may show anywhere."""
+        if not isinstance(self, StoredField | LinkField):
+            return None
+        return ((view.viewer.principal,),) if view.viewer and view.viewer.principal else ()
+
 
 class StoredField(Field):
     definition: AttributeDef
@@ -101,7 +111,9 @@ class LinkField(Field):
         return chain.from_iterable(self.value_slices(subject, view))
 
     def value_slices(self, subject: Subject, view: ReadView) -> Iterator[list[str]]:
-        atoms = subject.entry.references(self.definition.id).values() if subject.readable else ()
+        entry, attribute = subject.entry, self.definition.id
+        is_seen = subject.readable and view.can_see(attribute, entry)
+        atoms = entry.references(attribute).values() if is_seen else ()
         for some in slices(list(atoms), VALUES_PER_SLICE):
             yield [
                 atom.value
@@ -114,7 +126,8 @@ class LinkField(Field):
 
         def test(subject: Subject) -> bool:
             slots = subject.entry.references(attribute)
-            return subject.readable and any(
+            is_seen = subject.readable and view.can_see(attribute, subject.entry)
+            return is_seen and any(
                 slots[slot].value in keys and in_force(view.store, slots[slot], view.now_us)
                 for slot in (slots if self.single_valued else slots.keys() & keys)
             )

@@ -26,12 +26,19 @@ class Viewer(Protocol):
     def can_name(self, entry: Entry) -> bool:
         """Whether the entry exists for the caller, perhaps as no more than a name."""
 
+    @property
+    def hidden(self) -> frozenset[str]:
+        """The GUIDs of the attributes that are hidden on some entry."""
+
+    def hidden_on(self, entry: Entry) -> frozenset[str]: ...
+
 
 class Subject:
     """An entry under a filter or on its way out, unpacked once.
 
-    ``values`` holds all but references, by attribute GUID, and no empty list. An entry that
-    the caller knows only by name has no values but those that shape its name and class.
+    ``values`` holds all but references and what is hidden from the caller, by attribute GUID, and
+    no empty list. An entry that the caller knows only by name has no values but those that shape
+    its name and class.
     """
 
     __slots__ = ("entry", "readable", "values")
@@ -43,7 +50,7 @@ class Subject:
 
 
 class ReadView:
-    """With ``viewer`` None, everything can be read."""
+    """With ``viewer`` None, everything can be read and nothing is hidden: ``Rights.sees_all``."""
 
     __slots__ = ("addresses", "ids", "indexes", "now_us", "store", "viewer")
 
@@ -57,6 +64,14 @@ class ReadView:
 
     def can_read(self, entry: Entry) -> bool:
         return self.viewer is None or self.viewer.can_read(entry)
+
+    def can_see(self, attribute: str, entry: Entry) -> bool:
+        """For an attribute of the schema. Ask before reading an entry other than by ``subject``."""
+        return self.viewer is None or attribute not in self.viewer.hidden_on(entry)
+
+    def hides(self, attribute: str) -> bool:
+        """Whether no index of it may be used: even the order of the matches would tell of it."""
+        return self.viewer is not None and attribute in self.viewer.hidden
 
     def shows(self, entry: Entry) -> bool:
         return entry.stage is Stage.ALIVE and (self.viewer is None or self.viewer.can_name(entry))
@@ -87,6 +102,9 @@ class ReadView:
                     present := [atom.value for atom in slots.values() if atom.value is not None]
                 ):
                     values.setdefault(attribute, []).extend(present)
+        if self.viewer is not None and not self.viewer.hidden.isdisjoint(values):
+            for attribute in self.viewer.hidden_on(entry).intersection(values):
+                del values[attribute]
         return Subject(entry, True, values)
 
     def rdn_type(self, subject: Subject) -> str:

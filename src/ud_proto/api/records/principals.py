@@ -64,6 +64,7 @@ def organisation_by_id(store: Store, id_: str) -> Organisation | None:
 
 def _caller(rights: Rights, holder: Entry) -> RecordsCaller:
     store, proved = rights.store, rights.caller
+    email = store.ids["email"]
     if proved.held_by_organisation:
         member_of = admin_of = frozenset([holder.id])
     else:
@@ -79,7 +80,7 @@ def _caller(rights: Rights, holder: Entry) -> RecordsCaller:
         held_by_organisation=proved.held_by_organisation,
         confined_to=proved.collections,
         name=store.tree.name(holder),
-        email=next(iter(holder.values(store.ids["email"])), None),
+        email=holder.value(email) if rights.can_see(email, holder) else None,
         created_us=holder.created_us,
     )
 

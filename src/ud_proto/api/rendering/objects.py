@@ -58,7 +58,7 @@ def object_payload(call: Call, entry: Entry, page: Page = EVERYTHING) -> Steps[O
         ghost=entry.class_id not in store.schema.classes,
         existence=_stamp(by_attribute.pop(EXISTENCE)[None]),
         placement=_stamp(by_attribute.pop(PLACEMENT)[None]),
-        usn_changed=entry.usn_changed,
+        usn_changed=usn_changed(rights, entry),
         referenced_by=[],
         attributes=[],
     )
@@ -69,7 +69,7 @@ def object_payload(call: Call, entry: Entry, page: Page = EVERYTHING) -> Steps[O
         payload.cycle_broken = repair is Repair.CYCLE_BROKEN
         payload.effective_parent = tree.lost_and_found
     by_attribute.pop(LATCH, None)
-    shown = [item for item in by_attribute.items() if not is_secret_attribute(store, item[0])]
+    shown = [item for item in by_attribute.items() if _shows(rights, item[0], entry)]
     for guid, atoms in shown:
         payload.attributes.append((yield from attribute_payload(rights, guid, atoms, page)))
     payload.attributes.sort(key=lambda attribute: attribute.name.lower())
@@ -77,6 +77,16 @@ def object_payload(call: Call, entry: Entry, page: Page = EVERYTHING) -> Steps[O
         found = yield from back_references(rights, entry, page)
         payload.referenced_by, payload.referenced_by_next = found
     return payload
+
+
+def usn_changed(rights: Rights, entry: Entry) -> int:
+    """The USN of the entry's latest change that the caller can see."""
+    if not (hidden := rights.hidden_on(entry)):
+        return entry.usn_changed
+    latest = rights.store.changes.atoms(entry.usn_changed, entry)
+    if any(atom.attribute not in hidden for atom in latest):
+        return entry.usn_changed  # which spares a large group the reading of its members
+    return max(atom.local_usn for atom in entry.atoms() if atom.attribute not in hidden)
 
 
 def back_references(
@@ -88,7 +98,7 @@ def back_references(
 
     def shows(holder: Holder) -> bool:
         held_by, attribute = holder
-        if is_secret_attribute(store, attribute):
+        if not _shows(rights, attribute, held_by):
             return False
         knows = rights.can_name if attribute == own_membership else rights.can_read
         return held_by.stage is Stage.ALIVE and knows(held_by)
@@ -147,6 +157,10 @@ def attribute_payload(
     return AttributePayload(name, values, absences or None, cursor, total)
 
 
+def _shows(rights: Rights, attribute: str, entry: Entry) -> bool:
+    return rights.can_see(attribute, entry) and not is_secret_attribute(rights.store, attribute)
+
+
 def _has_children(rights: Rights, entry: Entry) -> bool:
     tree = rights.store.tree
     if rights.reads_all or not tree.has_children(entry):
@@ -159,7 +173,12 @@ def _value(rights: Rights, atom: Atom) -> ValuePayload:
     store = rights.store
     payload = ValuePayload(atom.value or "", _stamp(atom))
     if atom.meta:
-        payload.meta = {attribute_name(store, key): values for key, values in atom.meta.items()}
+        known = store.schema.attributes  # the definition of any other key may say it is hidden
+        payload.meta = {
+            attribute_name(store, key): values
+            for key, values in atom.meta.items()
+            if key in known or rights.is_root_admin
+        } or None
     if atom.is_reference:
         target = store.entries.get(payload.value)
         if target is None or target.stage is Stage.INCOMPLETE or not rights.can_name(target):

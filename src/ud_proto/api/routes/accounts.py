@@ -42,7 +42,8 @@ def _secret_reply(payload: object, status: int = 200) -> Response:
 
 
 def _token_reply(token: str, login: Login) -> Response:
-    return _secret_reply(LoginReply(token, format_timestamp(login.ends.wall_us)))
+    ends_us = min(login.ends.wall_us, login.caller.until_us)
+    return _secret_reply(LoginReply(token, format_timestamp(ends_us)))
 
 
 def log_in(call: Call) -> Steps[Response]:
@@ -56,8 +57,9 @@ def log_in(call: Call) -> Steps[Response]:
 
 def make_link(call: Call) -> Response:
     """Make a link that signs one browser in as the caller, once."""
-    secret = call.accounts.make_link(call.rights.caller, call.now, call.token or "")
-    expires_at = format_timestamp(call.now.wall_us + LINK_LIFETIME_US)
+    caller = call.rights.caller
+    secret = call.accounts.make_link(caller, call.now, call.token or "")
+    expires_at = format_timestamp(min(call.now.wall_us + LINK_LIFETIME_US, caller.until_us))
     return _secret_reply(LinkReply(secret, link_path(secret), expires_at), 201)
 
 
@@ -110,7 +112,8 @@ def list_keys(call: Call) -> Response:
 def create_key(call: Call) -> Response:
     """Make an API key for a user or an organisation."""
     body: KeyRequest = call.body
-    until_us = FOREVER_US if body.expiry is None else parse_timestamp(body.expiry)
+    asked_us = None if body.expiry is None else parse_timestamp(body.expiry)
+    until_us = keys.new_keys_expiry(call.rights.caller, asked_us)
     with call.transaction("create-key") as tx:
         key_id, key = keys.create_key(
             tx, call.target(), body.scope, body.name, until_us, body.collections

@@ -3,6 +3,7 @@
 from itertools import islice
 from typing import Final
 
+from ud_proto.access.rights import Rights
 from ud_proto.api.call import Call, json_reply
 from ud_proto.api.http import Response
 from ud_proto.api.payloads.history import ChangeEvent, ChangeKind, ChangePage
@@ -15,7 +16,6 @@ from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, STRUCTURAL, is_creation
 from ud_proto.steps import AWAIT_DURABLE, PAUSE, AwaitChange, Steps
 from ud_proto.store.entry import Entry, Stage
 from ud_proto.store.feed import Position, position_of
-from ud_proto.store.store import Store
 from ud_proto.syntax import format_timestamp
 
 # About 15 ms of rendering.
@@ -53,21 +53,23 @@ def _wait_us(call: Call) -> int:
 
 
 def _scan(call: Call, start: Position, limit: int) -> ChangePage:
-    store, state = call.store, call.store.state
+    store, state, rights = call.store, call.store.state, call.rights
     start.check_not_purged(state)
     rows = list(islice(store.changes.rows(start.usn, state.usn), MAX_CHANGES_PER_PAGE + 1))
     events: list[ChangeEvent] = []
     for index, (usn, entry) in enumerate(rows):
         if len(events) == limit or index == MAX_CHANGES_PER_PAGE:
             return ChangePage(events, start._replace(usn=usn - 1).cursor(state), True)
-        if call.rights.can_read(entry) and (event := _event(store, entry, start._replace(usn=usn))):
+        if rights.can_read(entry) and (event := _event(rights, entry, start._replace(usn=usn))):
             events.append(event)
     return ChangePage(events, start._replace(usn=state.usn).cursor(state), False)
 
 
-def _event(store: Store, entry: Entry, position: Position) -> ChangeEvent | None:
-    """None for a row that holds only secrets, or a tombstone's old values."""
-    atoms = {atom.attribute: atom for atom in store.changes.atoms(position.usn, entry)}
+def _event(rights: Rights, entry: Entry, position: Position) -> ChangeEvent | None:
+    """None for a row that holds only secrets, hidden values or a tombstone's old ones."""
+    store = rights.store
+    row = store.changes.atoms(position.usn, entry)
+    atoms = {atom.attribute: atom for atom in row if rights.can_see(atom.attribute, entry)}
     for secret in store.schema.secrets:
         atoms.pop(secret, None)
     alive = entry.stage is Stage.ALIVE

@@ -75,6 +75,8 @@ class Monitor:
         yield Sample("ud_usn", "The number of this node's latest change.", store.state.usn)
         yield Sample("ud_storage_failed", "1 once the disk has refused a write.", failed)
         yield Sample("ud_failed_logins_total", "Wrong passwords.", accounts.failed_logins)
+        throttled = accounts.throttle.refusals
+        yield Sample("ud_throttled_logins_total", "Sign-ins told to wait.", throttled)
         yield Sample("ud_audit_dropped_total", "Audit entries aged out.", store.audit.dropped)
 
 

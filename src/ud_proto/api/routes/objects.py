@@ -26,6 +26,7 @@ from ud_proto.api.rendering.objects import (
     back_references,
     child_summary,
     object_payload,
+    usn_changed,
 )
 from ud_proto.api.rendering.paging import EVERYTHING, PAGING, Page, asked_page, page_reply
 from ud_proto.api.routing import Access, Route
@@ -45,7 +46,7 @@ _COUNTED_PER_SLICE: Final = 10_000
 
 def _etag(call: Call, entry: Entry) -> str:
     # A USN means something on one node only, and a proxy may stand in front of several.
-    return f'"{call.store.state.node_id[:8]}-{entry.usn_changed}"'
+    return f'"{call.store.state.node_id[:8]}-{usn_changed(call.rights, entry)}"'
 
 
 def write_target(call: Call) -> Entry:
@@ -64,7 +65,9 @@ def _whole(call: Call, entry: Entry, page: Page, status: int) -> Steps[Response]
 
 def _minimal(call: Call, entry: Entry, status: int = 200) -> Response:
     headers = (JSON_TYPE, ("etag", _etag(call, entry)))
-    return Response(status, headers, encode(MinimalReply(entry.id, entry.usn_changed)))
+    return Response(
+        status, headers, encode(MinimalReply(entry.id, usn_changed(call.rights, entry)))
+    )
 
 
 def _preferred(
@@ -111,7 +114,8 @@ def get_attribute(call: Call) -> Steps[Response]:
     entry, definition = call.target(), call.store.schema.attribute_named(call.arguments[1])
     if definition.policy.secret:
         raise AttributeNotPermitted(f"{definition.name} is a secret, which nobody can read")
-    slots, page = entry.slots(definition.id), asked_page(call)
+    slots = entry.slots(definition.id) if call.rights.can_see(definition.id, entry) else {}
+    page = asked_page(call)
     return json_reply((yield from attribute_payload(call.rights, definition.id, slots, page)))
 
 

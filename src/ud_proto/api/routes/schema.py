@@ -1,8 +1,11 @@
-"""The compiled schema as its summary."""
+"""The compiled schema as its summary, and who can see and set each attribute."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Final, Protocol, TypeVar
 
+from ud_proto.access.attribute_rights import is_self_service
+from ud_proto.access.effective_grants import lasts_until
+from ud_proto.access.rights import Rights
 from ud_proto.api.call import Call, json_reply
 from ud_proto.api.http import Response
 from ud_proto.api.payloads import (
@@ -14,9 +17,14 @@ from ud_proto.api.payloads import (
     QuarantinedDefinition,
     SchemaSummary,
 )
+from ud_proto.api.payloads.schema import AttributeRightsRequest, Opening
 from ud_proto.api.rendering.objects import attribute_name
+from ud_proto.api.routes.accounts import expiry_text
 from ud_proto.api.routing import Access, Route
+from ud_proto.directory.attribute_rights import set_attribute_rights
 from ud_proto.schema.model import AttributeDef, FacetDef
+from ud_proto.schema.standard import OPENED_TO
+from ud_proto.store.attribute_settings import AttributeSettings
 from ud_proto.store.store import Store
 
 
@@ -33,7 +41,7 @@ def get_schema(call: Call) -> Response:
     store, schema = call.store, call.store.schema
     return json_reply(
         SchemaSummary(
-            attributes=_by_name(_attribute(store, a) for a in schema.attributes.values()),
+            attributes=_by_name(_attribute(call.rights, a) for a in schema.attributes.values()),
             facets=_by_name(_facet(store, facet) for facet in schema.facets.values()),
             classes=_by_name(
                 ClassSummary(c.id, c.name, c.dn_prefix, c.instantiable, _names(c.own_facets))
@@ -52,6 +60,15 @@ def get_schema(call: Call) -> Response:
     )
 
 
+def change_attribute_rights(call: Call) -> Response:
+    """Hide an attribute, open it to users and groups, or make it self-service."""
+    body: AttributeRightsRequest = call.body
+    name = call.arguments[0]
+    with call.transaction("attribute-rights") as tx:
+        set_attribute_rights(tx, name, body.hidden, body.self_service, body.open_to, body.close_to)
+    return json_reply(_attribute(call.rights, call.store.schema.attribute_named(name)))
+
+
 def _by_name(items: Iterable[N]) -> list[N]:
     return sorted(items, key=lambda item: item.name.lower())
 
@@ -60,7 +77,8 @@ def _names(facets: Iterable[FacetDef]) -> list[str]:
     return [facet.name for facet in facets]
 
 
-def _attribute(store: Store, attribute: AttributeDef) -> AttributeSummary:
+def _attribute(rights: Rights, attribute: AttributeDef) -> AttributeSummary:
+    store = rights.store
     return AttributeSummary(
         id=attribute.id,
         name=attribute.name,
@@ -69,7 +87,20 @@ def _attribute(store: Store, attribute: AttributeDef) -> AttributeSummary:
         matching="caseless" if attribute.caseless else "exact",
         aliases=list(attribute.aliases),
         legal_meta=sorted(attribute_name(store, key) for key in attribute.legal_meta),
+        hidden=attribute.id in store.derived(AttributeSettings).hidden,
+        withheld=attribute.id in rights.hidden,
+        self_service=is_self_service(store, attribute),
+        opened_to=sorted(_openings(rights, attribute), key=lambda opening: opening.path),
     )
+
+
+def _openings(rights: Rights, attribute: AttributeDef) -> Iterator[Opening]:
+    store = rights.store
+    for atom in store.entries[attribute.id].references(store.ids[OPENED_TO]).values():
+        principal = store.alive(atom.value or "")
+        if principal is not None and rights.can_name(principal):
+            expiry = expiry_text(lasts_until(store, atom))
+            yield Opening(principal.id, store.tree.path(principal), expiry)
 
 
 def _facet(store: Store, facet: FacetDef) -> FacetSummary:
@@ -83,4 +114,12 @@ def _facet(store: Store, facet: FacetDef) -> FacetSummary:
 
 ROUTES: Final = (
     Route("GET", "/api/schema", get_schema, response=SchemaSummary, access=Access.RIGHTS),
+    Route(
+        "PATCH",
+        "/api/schema/attributes/{name}",
+        change_attribute_rights,
+        AttributeRightsRequest,
+        AttributeSummary,
+        access=Access.ROOT_ADMIN,
+    ),
 )

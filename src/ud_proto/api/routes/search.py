@@ -55,7 +55,7 @@ def members(call: Call) -> Steps[Response]:
 
 
 def _view(call: Call) -> ReadView:
-    return ReadView(call.store, None if call.rights.reads_all else call.rights, call.now.wall_us)
+    return ReadView(call.store, None if call.rights.sees_all else call.rights, call.now.wall_us)
 
 
 def _through_nesting(call: Call, attribute: str) -> Steps[Response]:
@@ -84,6 +84,7 @@ def _page(call: Call, view: ReadView, nesting: Sequence[Filter]) -> Steps[Respon
     for found in matches(view, catalog, query):
         if not isinstance(found, Subject):
             yield found
+            view.viewer = _view(call).viewer  # an attribute may have been hidden meanwhile
         elif len(hits) == query.page_size or size > MAX_PAGE_BYTES:
             cursor = last
             break

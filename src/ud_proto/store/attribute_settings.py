@@ -1,0 +1,49 @@
+"""Which attributes are hidden, and which are self-service."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ud_proto.merge import Atom
+from ud_proto.schema.builtin import ORDINARY
+from ud_proto.schema.policies import POLICIES
+from ud_proto.schema.standard import HIDDEN, SELF_SERVICE
+from ud_proto.store.entry import Entry
+
+if TYPE_CHECKING:
+    from ud_proto.store.store import Store
+
+
+class AttributeSettings:
+    """Derived from a store: what each definition says, or else its built-in row. Both hold GUIDs.
+
+    It does not go through the compiled schema, so a setting counts from the moment it arrives,
+    even on a definition that is incomplete or in quarantine.
+    """
+
+    def __init__(self, store: "Store") -> None:
+        self._ids = ids = store.ids
+        self._definition_class = ids["attributeDefinition"]
+        self._policies = {ids[name]: policy for name, policy in POLICIES.items()}
+        self.hidden = {guid for guid, policy in self._policies.items() if policy.hidden}
+        self.self_service = {guid for guid, policy in self._policies.items() if policy.self_service}
+        needles = ids[HIDDEN].encode(), ids[SELF_SERVICE].encode()
+        for entry in store.instances.get(self._definition_class, {}).values():
+            if any(map(entry.may_mention, needles)):
+                self._read(entry)
+        store.observers.append(self._observe)
+
+    def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
+        if entry.class_id == self._definition_class:
+            self._read(entry)
+
+    def _read(self, definition: Entry) -> None:
+        policy = self._policies.get(definition.id, ORDINARY)
+        for members, setting, default in (
+            (self.hidden, HIDDEN, policy.hidden),
+            (self.self_service, SELF_SERVICE, policy.self_service),
+        ):
+            value = definition.value(self._ids[setting])
+            if default if value is None else value == "true":
+                members.add(definition.id)
+            else:
+                members.discard(definition.id)
