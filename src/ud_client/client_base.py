@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
+from copy import copy
 from functools import update_wrapper, wraps
 from types import MethodType
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
 from ud_client.steps import Call, Emit, Items, Steps
 from ud_client.transport.origin import Origin
+from ud_proto.errors import LastAdmin
 
 if TYPE_CHECKING:
     from ud_client.async_client import AsyncClient
@@ -28,6 +30,7 @@ class ClientBase:
         self.url = url
         self.timeout = timeout
         self.token = token
+        self._confirmations: dict[str, str] = {}  # as headers
         # Syntaxes of the attributes that can never be redefined, by lower-case name.
         self._fixed_syntaxes: dict[str, str] = {}
 
@@ -49,10 +52,17 @@ class ClientBase:
         if not Origin.parse(self.url).is_private:
             raise ValueError(f"{secret} is never sent in clear beyond loopback: use https")
 
+    def confirming_last_admin(self) -> Self:
+        """A client on the same connections, whose writes are not refused with ``LastAdmin``."""
+        confirming = copy(self)
+        confirming._confirmations = {"ud-confirm": LastAdmin.code}
+        return confirming
+
     def _authorize(self, call: Call) -> Call:
-        if not self._token:
+        if not self._token and not self._confirmations:
             return call
-        headers = {"authorization": f"Bearer {self._token}", **call.headers}
+        bearer = {"authorization": f"Bearer {self._token}"} if self._token else {}
+        headers = {**bearer, **self._confirmations, **call.headers}
         return Call(call.method, call.target, headers, call.body, call.stream, call.patience_s)
 
 

@@ -3,7 +3,7 @@
 from copy import copy
 from random import Random
 
-from tests.core.harness import Directory, Refused
+from tests.core.harness import SCHEMA, Directory, Refused
 from ud_proto.access.caller import Caller
 from ud_proto.api.dispatch import Api
 from ud_proto.directory.node import Node, empty_store
@@ -77,7 +77,7 @@ class Company(Directory):
         return self.holding(self.key(holder, scope, **terms)["key"])
 
     def in_hours(self, hours):
-        return format_timestamp(self.now.wall_us + hours * HOUR * 1_000_000)
+        return format_timestamp(self.now.wall_us + int(hours * HOUR * 1_000_000))
 
     def link(self, holder, attribute, target, hours=None):
         value = {"value": self.id(target)}
@@ -87,6 +87,17 @@ class Company(Directory):
 
     def grant(self, role, principal, container, hours=None):
         return self.link(container, f"Std-{role}", principal, hours)
+
+    def add_attribute(self, name, *definition, on="user", **more):
+        """Define ``Acme-name``, with the alias ``name``. Returns the GUID of its facet."""
+        if not self.store.tree.child(self.id(SCHEMA), "Acme"):
+            self.create(f"{SCHEMA}/Acme", "schemaNamespace")
+        guid = self.define(f"Acme/{name}", *definition, aliases=name, **more)
+        facet = self.create(f"{SCHEMA}/Acme/{name}Facet", "facetDefinition", attributes=guid)
+        if on:
+            grafted = {"targetClass": self.store.ids[on], "facets": facet}
+            self.create(f"{SCHEMA}/Acme/{name}On", "classExtension", **grafted)
+        return facet
 
     def set_rights(self, attribute, **settings):
         return self.call("PATCH", f"schema/attributes/{attribute}", settings)

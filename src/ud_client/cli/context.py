@@ -15,7 +15,7 @@ from ud_client.cli.output import json_text, printable, table_lines
 from ud_client.cli.saved_logins import SavedLogin, saved_logins
 from ud_client.client import Client
 from ud_client.client_base import DEFAULT_TIMEOUT_S
-from ud_proto.errors import DirectoryError, NoSuchObject, SyntaxViolation, Unauthorized
+from ud_proto.errors import DirectoryError, LastAdmin, NoSuchObject, SyntaxViolation, Unauthorized
 
 AnyClient = TypeVar("AnyClient", bound=Client)
 
@@ -81,9 +81,10 @@ class Context:
     def connect(self, kind: type[AnyClient], server: Server) -> AnyClient:
         timeout = DEFAULT_TIMEOUT_S if self.options.timeout is None else self.options.timeout
         try:
-            return kind(server.url, server.token, timeout=timeout, trust=server.trust)
+            client = kind(server.url, server.token, timeout=timeout, trust=server.trust)
         except ValueError as error:
             raise CommandError(str(error)) from error
+        return client.confirming_last_admin() if self.options.confirm_last_admin else client
 
     def close(self) -> None:
         if "client" in vars(self):
@@ -126,6 +127,8 @@ class Context:
                 message += ": `ud login` again, or `ud logout`"
             elif not self.server.token:
                 message += ": set UD_TOKEN, or use --data-dir or `ud login`"
+        if isinstance(error, LastAdmin):
+            message += ". To go ahead, add --confirm-last-admin"
         if isinstance(error, NoSuchObject) and message.endswith("path '/'"):
             message += ": `ud whoami` lists the places that you can read"
         if isinstance(error, SyntaxViolation) and message.endswith("an object's GUID"):

@@ -19,6 +19,11 @@ def global_parser() -> ArgumentParser:
         "--timeout", metavar="S", type=float, help="seconds to wait for the server (default 30)"
     )
     parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument(
+        "--confirm-last-admin",
+        action="store_true",
+        help="allow a change that takes away the last admin who can sign in",
+    )
     return parser
 
 

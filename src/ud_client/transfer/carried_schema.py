@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from graphlib import TopologicalSorter
 from uuid import uuid4
 
-from attrs import define
+from attrs import define, evolve
 
 from ud_client.definitions import new_definition
 from ud_client.transfer.snapshot import Snapshot
@@ -12,6 +12,7 @@ from ud_client.values import Values, with_meta
 from ud_proto.api.payloads import CreateOperation, SchemaSummary
 from ud_proto.errors import SchemaViolation
 from ud_proto.schema.shared_names import is_built_in
+from ud_proto.schema.standard import HIDDEN, OPENED_TO
 
 _DETAILS = ("description", "displayName")
 
@@ -32,7 +33,11 @@ def carry(snapshot: Snapshot) -> CarriedSchema | None:
     """Everything that was defined after the domain was born, if anything was."""
     schema = snapshot.schema
     own = SchemaSummary(
-        [found for found in schema.attributes if not is_built_in(found.name)],
+        [
+            evolve(found, withheld=False, opened_to=[])
+            for found in schema.attributes
+            if not is_built_in(found.name)
+        ],
         [found for found in schema.facets if not is_built_in(found.name)],
         [found for found in schema.classes if not is_built_in(found.name)],
         [found for found in schema.extensions if not is_built_in(found.name)],
@@ -92,6 +97,7 @@ def _definitions(
             "matching": attribute.matching,
             "aliases": attribute.aliases,
             "legalMeta": [ids[key] for key in attribute.legal_meta],
+            **({HIDDEN: True} if attribute.hidden else {}),
         }  # fmt: skip
     for facet in wanted.facets:
         members = [
@@ -113,5 +119,9 @@ def _definitions(
 
 
 def _is_detail(wire_name: str) -> bool:
-    """A summary has the base attributes that define, and none from ``Std``."""
-    return wire_name in _DETAILS or ("-" in wire_name and is_built_in(wire_name))
+    """A summary has the base attributes that define, and none from ``Std``.
+
+    An opening is left behind: the group that it names does not exist yet when this is defined.
+    """
+    is_standard = "-" in wire_name and is_built_in(wire_name)
+    return wire_name in _DETAILS or (is_standard and wire_name != OPENED_TO)

@@ -1,6 +1,7 @@
 """``ud key``."""
 
 from argparse import ArgumentParser, Namespace
+from datetime import datetime
 
 from ud_client.cli.arguments import text
 from ud_client.cli.context import CommandError, Context
@@ -64,7 +65,8 @@ def _create(context: Context, arguments: Namespace) -> None:
     )
     context.show(made, made.key)
     if not context.json:
-        terms = made.scope + " scope" + until_text(arguments.expiry)
+        expiry = datetime.fromisoformat(made.expiry) if made.expiry else None
+        terms = made.scope + " scope" + until_text(expiry)
         context.note(f"Key {made.id} has {terms}. It cannot be shown again.")
 
 

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
 from ud_client.cli.arguments import attribute_name, class_name, text
+from ud_client.cli.commands.attribute_rights import access_text, add_commands
 from ud_client.cli.context import Context
 from ud_client.cli.output import table_lines
 from ud_client.definitions import class_attributes, find_class
@@ -39,11 +40,13 @@ def schema(parser: ArgumentParser) -> None:
     define.add_argument(
         "--alias", type=text, action="append", default=[], help="its name in filters and LDAP"
     )
+    define.add_argument("--hidden", action="store_true", help="hide it from the start")
     define.set_defaults(run=_define)
 
     undefine = commands.add_parser("undefine", help="delete an attribute that nothing holds")
     undefine.add_argument("name", metavar="NAMESPACE-NAME", type=attribute_name)
     undefine.set_defaults(run=_undefine)
+    add_commands(commands.add_parser)
 
 
 def _show(context: Context, arguments: Namespace) -> None:
@@ -58,10 +61,17 @@ def _show(context: Context, arguments: Namespace) -> None:
 
 def _attribute_lines(attributes: list[AttributeSummary]) -> Iterator[str]:
     rows = (
-        (one.name, one.syntax, "one" if one.single_valued else "many", one.matching, one.aliases)
+        (
+            one.name,
+            one.syntax,
+            "one" if one.single_valued else "many",
+            one.matching,
+            one.aliases,
+            access_text(one),
+        )
         for one in attributes
     )
-    return table_lines(("attribute", "syntax", "values", "matching", "aliases"), rows)
+    return table_lines(("attribute", "syntax", "values", "matching", "aliases", "access"), rows)
 
 
 def _summary_lines(summary: SchemaSummary) -> Iterator[str]:
@@ -91,6 +101,7 @@ def _define(context: Context, arguments: Namespace) -> None:
         multi_valued=arguments.multi,
         matching="exact" if arguments.exact else None,
         aliases=arguments.alias,
+        hidden=arguments.hidden,
     )
     context.show({"id": guid}, f"Defined {arguments.name} on {', '.join(arguments.classes)}")
 

@@ -1,10 +1,11 @@
 /** Decides between the sign-in page and the console itself. */
 
-import { ApiError, get, onSessionEnd, send, setToken } from "./core/api.js";
+import { ApiError, get, onLastAdmin, onSessionEnd, send, setToken } from "./core/api.js";
 import { session } from "./core/session.js";
 import { showShell } from "./shell/shell.js";
 import { showSignIn } from "./shell/sign-in.js";
 import { applyTheme } from "./shell/theme.js";
+import { agrees } from "./ui/dialogs.js";
 import { showProblem } from "./ui/feedback.js";
 
 let screen = new AbortController();
@@ -48,5 +49,8 @@ async function start() {
 
 applyTheme();
 onSessionEnd(signIn);
+onLastAdmin((warning) =>
+  agrees("Take away the last admin?", `Warning: ${warning}.`, "Take away the last admin"),
+);
 addEventListener("hashchange", () => location.hash.startsWith("#link=") && start());
 start();

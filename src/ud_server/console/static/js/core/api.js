@@ -1,12 +1,21 @@
 /** Requests to the JSON API, and the token that they carry. */
 
 /** @typedef {Record<string, string | number | boolean | null | undefined>} Query */
-/** @typedef {{query?: Query, body?: unknown, etag?: string, signal?: AbortSignal}} Options */
+/** @typedef {{query?: Query, body?: unknown, etag?: string, signal?: AbortSignal,
+ *   confirms?: string}} Options */
 
 const TOKEN = "ud-token";
 
 /** @type {(reason?: unknown) => void} */
 let sessionEnded = () => {};
+
+/** @type {(warning: string) => Promise<boolean>} */
+let confirmLastAdmin = async () => false;
+
+/** How to ask whether a write may take away the last admin. @param {typeof confirmLastAdmin} ask */
+export function onLastAdmin(ask) {
+  confirmLastAdmin = ask;
+}
 
 export class ApiError extends Error {
   /** @param {number} status @param {string} code @param {string} message */
@@ -47,12 +56,15 @@ export function queryText(query) {
   return text && `?${text}`;
 }
 
-/** @param {string} method @param {string} path @param {Options} [options] */
-export async function request(method, path, { query = {}, body, etag, signal } = {}) {
+/** @param {string} method @param {string} path @param {Options} [options]
+ * @returns {Promise<Response>} */
+export async function request(method, path, options = {}) {
+  const { query = {}, body, etag, signal, confirms } = options;
   const headers = new Headers();
   const token = path.startsWith("login") ? null : localStorage.getItem(TOKEN);
   if (token) headers.set("authorization", `Bearer ${token}`);
   if (etag) headers.set("if-match", etag);
+  if (confirms) headers.set("ud-confirm", confirms);
   if (method !== "GET") headers.set("prefer", "return=minimal");
   if (body !== undefined) headers.set("content-type", "application/json");
   const response = await fetch(`/api/${path}${queryText(query)}`, {
@@ -68,7 +80,11 @@ export async function request(method, path, { query = {}, body, etag, signal } =
   if (response.status === 401 && token && token === localStorage.getItem(TOKEN)) {
     endSession("Your session has ended. Sign in again to carry on.");
   }
-  throw await refusal(response);
+  const refused = await refusal(response);
+  if (refused.code === "last-admin" && !confirms && (await confirmLastAdmin(refused.message))) {
+    return request(method, path, { ...options, confirms: refused.code });
+  }
+  throw refused;
 }
 
 /** The records API has no codes, and a proxy may not answer in JSON at all.

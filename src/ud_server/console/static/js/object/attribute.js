@@ -3,6 +3,7 @@
 import { at, get } from "../core/api.js";
 import { attributeOf, ChangedMeanwhile, PAGE_SIZE } from "../core/objects.js";
 import { refresh } from "../core/routes.js";
+import { session } from "../core/session.js";
 import { button, iconButton } from "../ui/buttons.js";
 import { ask } from "../ui/dialogs.js";
 import { div, h, span } from "../ui/dom.js";
@@ -48,8 +49,10 @@ export function attributeValues(subject, name, addText = "Add") {
   const { object, schema, rights, isWritable } = subject;
   const definition = schema.attributes.find((each) => each.name === name);
   const { values, next } = attributeOf(object, name);
-  const editable =
-    isWritable && (GRANTS.includes(name) ? rights.admin : rights.write) && definition;
+  const servesSelf = definition?.selfService && object.id === session.me.id;
+  if (definition?.withheld && !servesSelf) return div("value", muted("Hidden"));
+  const mayWrite = servesSelf || (GRANTS.includes(name) ? rights.admin : rights.write);
+  const editable = isWritable && mayWrite && definition;
   const title = titleOf(name);
 
   /** @param {HTMLElement} row @param {HTMLElement} opener @param {Api.ValuePayload} [old] */

@@ -16,6 +16,7 @@ function open(title, content) {
   dialog.append(h("h2", {}, title), div("", body));
   document.body.append(dialog);
   dialog.showModal();
+  return dialog;
 }
 
 /** Ask, write, and draw the page again. `submit` may return a line that says what it did.
@@ -33,6 +34,21 @@ export function ask({ title, body, action, danger, submit }) {
     return form("stack", proceed, body, div("dialog-footer", button("Cancel", close), confirm));
   });
 }
+
+/** Ask in the middle of a write, and leave what follows to the caller.
+ * @param {string} title @param {Child} body @param {string} action @returns {Promise<boolean>} */
+export const agrees = (title, body, action) =>
+  new Promise((resolve) => {
+    const dialog = open(title, (close) => {
+      function proceed() {
+        resolve(true);
+        close();
+      }
+      const buttons = [button("Cancel", close), button(action, proceed, { style: "danger" })];
+      return div("stack", h("p", {}, body), div("dialog-footer", buttons));
+    });
+    dialog.addEventListener("close", () => resolve(false));
+  });
 
 /** Show something that the server will not show again.
  * @param {string} title @param {string} what @param {string} secret @param {Child} explanation */

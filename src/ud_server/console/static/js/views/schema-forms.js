@@ -60,6 +60,7 @@ function attributeForm(schema) {
   const syntax = select(SYNTAXES);
   const matching = select(["caseless", "exact"]);
   const many = input({ type: "checkbox" });
+  const hidden = input({ type: "checkbox" });
   const aliases = input({ placeholder: "Optional, with commas between" });
   const meta = checklist("Metadata that a value may carry", schema.attributes);
   syntax.addEventListener("change", () => {
@@ -69,6 +70,7 @@ function attributeForm(schema) {
     fields: [
       div("side-by-side", field("Syntax", syntax), field("Matching", matching)),
       checkbox("Holds many values", many),
+      checkbox("Hidden from all but admins", hidden),
       field("Aliases", aliases),
       h("details", {}, h("summary", {}, "Metadata"), meta.element),
     ],
@@ -78,6 +80,7 @@ function attributeForm(schema) {
       singleValued: given(!many.checked),
       aliases: given(...aliases.value.split(/[\s,]+/).filter(Boolean)),
       legalMeta: meta.read(),
+      "Std-hidden": hidden.checked ? given(true) : [],
     }),
   };
 }

@@ -9,6 +9,7 @@ import { div, h } from "../ui/dom.js";
 import { searchBox } from "../ui/forms.js";
 import { badge, card, link, muted, pageHeader, tabs } from "../ui/layout.js";
 import { table } from "../ui/tables.js";
+import { accessCell } from "./attribute-rights.js";
 import { defineInSchema, KINDS } from "./schema-forms.js";
 
 /** @import {Child} from "../ui/dom.js" */
@@ -30,7 +31,7 @@ const isBuiltIn = (name) => !name.includes("-") || name.startsWith("Std-");
 const listings = (schema) => ({
   attributes: {
     label: "Attributes",
-    headings: ["Syntax", "Values", "Matching", "Aliases", "Metadata"],
+    headings: ["Syntax", "Values", "Matching", "Aliases", "Metadata", "Access"],
     rows: schema.attributes.map((each) => [
       each,
       each.syntax,
@@ -38,6 +39,7 @@ const listings = (schema) => ({
       each.matching,
       chips(each.aliases),
       chips(each.legalMeta),
+      accessCell(each),
     ]),
   },
   facets: {
