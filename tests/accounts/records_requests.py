@@ -34,7 +34,13 @@ class RecordsRequests:
         values = {"owner": self.owner, "slug": self.slug, "version": "latest", "label": name}
         values |= {"type": "Note", "id": "note", "hash": sha256_hex(_FILE)}
         body = {"slug": name} if method == "POST" and "/accounts/" in path else {}
-        if path.startswith("/api/blobs/"):
+        if "/uploads" in path:
+            body = {"hash": values["hash"], "size": len(_FILE)}
+            ticket = api.ask("POST", f"{self.path}/files/uploads", body, api.writer).json
+            values["upload"] = ticket["id"]
+            if method == "PUT":
+                return ticket["url"].removeprefix(api.url), _FILE
+        elif path.startswith("/api/blobs/"):
             link = urlsplit(
                 api.get(f"{self.path}/files/{values['hash']}", api.writer).headers["location"]
             )
@@ -53,6 +59,8 @@ class RecordsRequests:
         elif "{session}" in path:
             values["session"] = self._session(name, who)
             body = record(name) if path.endswith("/records") else {"type": "Note", "id": name}
+            if path.endswith("/names"):
+                body = {values["hash"]: [name]}
         target = re.sub(r"\{(\w+)\*?\}", lambda found: values[found[1]], path)
         return target, None if method in ("GET", "DELETE") else body
 

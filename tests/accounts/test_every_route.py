@@ -76,6 +76,7 @@ RECORDS_ALLOWED = {
             "GET /api/collections",
             "GET /api/accounts/{owner}/collections",
             "GET /api/blobs/{id}/{hash}",
+            "PUT /api/blobs/{id}/uploads/{upload}",
         ),
         EVERYONE - BAD_TOKENS,
     ),

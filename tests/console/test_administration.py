@@ -41,6 +41,17 @@ def test_storage_rotates_and_rebuilds(ui, client):
     expect(ui.table_row("wal-1")).to_have_count(0)
 
 
+def test_a_records_diff_shows_a_change_of_privacy(ui, client, tmp_path):
+    client.create("/", "Library", "group", {"Std-handle": "library"})
+    for private in (), ["moved"]:
+        push(client, tmp_path, {"kept": {"year": 1}, "moved": {"year": 2}}, private=private)
+    ui.go("records")
+    ui.main.get_by_role("link", name="library/papers").click()
+    ui.tab("Versions")
+    ui.main.get_by_role("link", name="v1.1.0").click()
+    expect(ui.table_row("moved")).to_contain_text("made private")
+
+
 def test_records_from_a_collection_to_a_label(ui, client, tmp_path):
     client.create("/", "Library", "group", {"Std-handle": "library"})
     push(client, tmp_path, {"kept": {"year": 1}, "edited": {"year": 2}, "gone": {"year": 3}})

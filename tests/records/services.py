@@ -43,7 +43,7 @@ def running(command, folder, ready, stop=signal.SIGKILL, **options):
 
     try:
         eventually(is_up, 180)
-        yield
+        yield process
     finally:
         process.send_signal(stop)
         process.wait()
@@ -51,7 +51,10 @@ def running(command, folder, ready, stop=signal.SIGKILL, **options):
 
 @contextmanager
 def postgresql():
-    """Yields a function that makes an empty database and returns its URL."""
+    """Yields a function that makes an empty database and returns its URL.
+
+    It takes options for ``CREATE DATABASE``, and its ``pid`` is the server's.
+    """
     found = shutil.which("initdb") or max(
         Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
     )
@@ -62,10 +65,10 @@ def postgresql():
     # It refuses to run as root.
     user = {"user": "nobody"} if os.geteuid() == 0 else {}
 
-    def new_database():
+    def new_database(options=""):
         name = f"records_{uuid.uuid4().hex}"
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} {options}")
         return f"{server}/{name}"
 
     with tempfile.TemporaryDirectory(prefix="ud-postgresql-") as folder:
@@ -84,7 +87,8 @@ def postgresql():
             "-k",
             "",
         ]
-        with running(command, Path(folder), new_database, signal.SIGQUIT, **user):
+        with running(command, Path(folder), new_database, signal.SIGQUIT, **user) as process:
+            new_database.pid = process.pid
             yield new_database
 
 
@@ -100,7 +104,6 @@ def s3():
         "AWS_ENDPOINT_URL": f"http://127.0.0.1:{ports['s3.port']}",
         "AWS_ACCESS_KEY_ID": key,
         "AWS_SECRET_ACCESS_KEY": secret,
-        "AWS_ALLOW_HTTP": "true",
         "NO_PROXY": "127.0.0.1",
     }
 
@@ -110,7 +113,8 @@ def s3():
         direct.open(
             urllib.request.Request(f"{url}probe", b"probe", method="PUT"), timeout=30
         ).close()
-        S3Store(BUCKET, retry_config={"max_retries": 0}).head("probe")
+        options = {"retry_config": {"max_retries": 0}, "client_options": {"allow_http": True}}
+        S3Store(BUCKET, **options).head("probe")
 
     with (
         tempfile.TemporaryDirectory(prefix="ud-s3-") as folder,

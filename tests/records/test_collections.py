@@ -107,7 +107,7 @@ def test_tokens(api):
         assert api.get("schemas", bad).refusal == (401, "Invalid or expired API key")
     assert api.ask("GET", c, authorization="bEaReR owner").status == 200
     assert api.get(f"{c}?token=owner").status == 200
-    assert api.ask("DELETE", f"{c}?token=owner").status == 401
+    assert api.ask("DELETE", f"{c}?token=owner").status == 404
     assert api.get("records/no/such/route").refusal == (404, "Not found")
 
 

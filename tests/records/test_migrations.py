@@ -37,7 +37,8 @@ SQLITE_SHAPE = (
     "FROM sqlite_master t, pragma_index_list(t.name) i, pragma_index_info(i.name) c",
 )
 POSTGRESQL_SHAPE = (
-    "SELECT table_name, column_name, data_type, is_nullable, column_default, attstorage "
+    "SELECT table_name, column_name, data_type, is_nullable, column_default, attstorage, "
+    "collation_name "
     "FROM information_schema.columns JOIN pg_attribute ON attname = column_name "
     "AND attrelid = to_regclass(table_name) WHERE table_schema = 'public'",
     "SELECT tablename, indexdef FROM pg_indexes WHERE schemaname = 'public'",
@@ -159,7 +160,11 @@ def opened(location):
 
 def our_type_name(kind, item, context):
     """How a draft spells the column types that ``tables.py`` defines."""
-    return {id(tables.UserText): "UserText", id(tables.Key): "Key"}.get(id(item), False)
+    return {
+        id(tables.UserText): "UserText",
+        id(tables.Key): "Key",
+        id(tables.PlainText): "PlainText",
+    }.get(id(item), False)
 
 
 @pytest.mark.filterwarnings("ignore:.*expression-based index")  # only the draft skips it
@@ -173,7 +178,7 @@ def test_the_revisions_lead_to_the_tables_of_a_new_database(old, empty):
     assert shape(old) == shape(new), (
         f"tables.py and the revisions differ. A draft of versions/{following}_what_it_does.py:\n\n"
         "import sqlalchemy as sa\nfrom alembic import op\n\n"
-        f"from {tables.__name__} import Key, UserText\n\n"
+        f"from {tables.__name__} import Key, PlainText, UserText\n\n"
         f'revision = "{following}"\ndown_revision = "{last}"\n\n\ndef upgrade() -> None:\n'
         f"    {render_python_code(missing.upgrade_ops, render_item=our_type_name)}\n"
     )

@@ -130,7 +130,13 @@ def test_missing_files_keep_the_session_open_and_other_copies_never_count(api):
     api.upload(c, b"picture")
     assert api.commit(session).json["fileCount"] == 1
     assert api.read(f"{c}/versions/latest/files") == [
-        {"hash": sha256_hex(b"picture"), "size": 7, "mediaType": "text/plain", "referenceCount": 1}
+        {
+            "hash": sha256_hex(b"picture"),
+            "size": 7,
+            "mediaType": "text/plain",
+            "referenceCount": 1,
+            "names": [],
+        }
     ]
 
 

@@ -93,8 +93,11 @@ def test_a_move_between_sets_is_a_removal_only_to_outsiders(api, c):
             each["change"] for each in api.read(f"{c}/records/Note/{id_}/history", who)["changes"]
         ]
 
-    assert (diff(None), diff("owner")) == (["d", "a", "bc"], ["d", "a", "b"])
-    assert (history("c", None), history("c", "owner")) == (["added", "removed"], ["added"])
+    assert (diff(None), diff("owner")) == (["d", "a", "bc"], ["d", "ac", "b"])
+    assert (history("c", None), history("c", "owner")) == (
+        ["added", "removed"],
+        ["added", "updated"],
+    )
     assert history("a", None) == ["added", "updated"]
     assert api.get(f"{c}/records/Secret/s/history").refusal == (404, "Record not found")
     delta = api.read(f"{c}/versions/latest/manifest?since=v1.0.0", "owner")["delta"]

@@ -89,16 +89,16 @@ def test_the_last_line_for_an_id_wins_whatever_the_page_size(batches, page_rows)
 
 
 def test_a_declared_file_is_private_and_counts_once_when_a_public_record_refers_to_it():
-    edits = edit_files([StagedFile("f", 7, True, 1, 0)], {})
+    edits = edit_files([StagedFile("f", 7, True, 1, 0, None)], {})
     assert [(file.private, file.declared) for file in edits.opened] == [
         (False, False),
         (True, True),
     ]
     assert (edits.files, edits.bytes) == (1, 7)
-    held = {("f", False): HeldFile(1, 1, False), ("f", True): HeldFile(2, 0, True)}
-    unreferenced = edit_files([StagedFile("f", 7, None, -1, 0)], held)
+    held = {("f", False): HeldFile(1, 1, False, None), ("f", True): HeldFile(2, 0, True, None)}
+    unreferenced = edit_files([StagedFile("f", 7, None, -1, 0, None)], held)
     assert (unreferenced.trees, unreferenced.files) == ({False: [("f", None)], True: []}, 0)
-    gone = edit_files([StagedFile("f", 7, False, -1, 0)], held)
+    gone = edit_files([StagedFile("f", 7, False, -1, 0, None)], held)
     assert (gone.closed, gone.opened, gone.files, gone.bytes) == ([1, 2], [], -1, -7)
 
 

@@ -1,8 +1,10 @@
 """The protocol's departures from draft-07, and schemas written to do harm."""
 
 import socket
+from random import Random
 
 import pytest
+import regress
 
 from tests.records.harness import ndjson, record, service
 from ud_proto.records import Schema, SchemaError
@@ -24,8 +26,21 @@ VERDICTS = [
     ({"pattern": r"^\d\w$"}, ["1a"], ["١a", "1é", "1a\n"]),
     ({"pattern": r"^\p{L}{1,255}$"}, ["é"], ["1"]),
     ({"pattern": r"^(?!x)(.)\1$"}, ["aa"], ["xx", "ab"]),
+    ({"pattern": r"a\b"}, ["aé", "a"], ["ab"]),
+    ({"pattern": r"^(?=.)\w\d.$"}, ["a1é"], ["é1a", "a١a", "a1\r"]),
+    (
+        {"patternProperties": {r"\d": INTEGER, "[0-9]": {"minimum": 1}}},
+        [{"1": 1}],
+        [{"1": "x"}, {"1": 0}],
+    ),
+    ({"patternProperties": {r"^a\b": {}}, "additionalProperties": False}, [{"aé": 1}], [{"ab": 1}]),
     ({"format": "iri"}, ["not one"], []),
 ]
+PATTERN_ATOMS = r"""
+    a é 😀 . \b \B \d \D \w \W \s \S \. \/ \0 \cJ \x61 \u00e9 \u{1F600} \ud83d\ude00 [] [^]
+    [\b] [a-é] [^\W] [\S\d] [a&&b] [[~~] [+--] [\w-] [\]] [\u0000-\ud800] \p{L} [^\P{Ll}]
+    (a) (a)?\1 (?<n>.)\k<n> (?:a|é) (?=a) (?!\w) (?<=\d) (?<!é) ^ $ | * + ? {2} *? # &
+"""
 FORMATS = {
     "date": (["2020-02-29", 5], ["2021-02-29", "2020-1-01"]),
     "time": (["15:59:60-08:00", "01:02:03.5z"], ["01:02:03", "12:00:60Z"]),
@@ -57,6 +72,31 @@ FORMATS = {
 def test_verdicts(document, valid, invalid):
     schema = Schema(document)
     assert [data for data in valid + invalid if not schema.errors(data)] == valid
+
+
+def test_patterns_mean_what_they_do_in_ecmascript():
+    atoms = PATTERN_ATOMS.split()
+    random, compared = Random(1), 0
+    letters = "aaé😀1١_ \n\r\x85\u2028\ufeff\0\b.,&[]~-/#"
+    for _ in range(600):
+        pattern = "".join(random.choices(atoms, k=random.randint(1, 4)))
+        try:
+            expected = regress.Regex(pattern, "u")
+        except regress.RegressError:
+            continue
+        if any(f"\\{b}{repeat}" in pattern for b in "bB" for repeat in "*+?{"):
+            continue  # not ECMAScript, though regress lets it pass
+        schema, compared = Schema({"pattern": pattern}), compared + 1
+        for _ in range(40):
+            text = "".join(random.choices(letters, k=random.randint(0, 3)))
+            assert (not schema.errors(text)) == bool(expected.find(text)), (pattern, text)
+    assert compared > 400
+    for pattern in r"^\d.", r"^\d\b":
+        assert Schema({"pattern": pattern}).errors("x") == [f'/: "x" does not match "{pattern}"']
+    everything = [chr(n) for n in (*range(0x3100), 0xFEFE, 0xFEFF, 0xFF00, 0x10FFFF)]
+    for pattern in r"\s", r"\S", r"\W", r"\D":
+        schema, find = Schema({"pattern": pattern}), regress.Regex(pattern, "u").find
+        assert all(bool(schema.errors(text)) != bool(find(text)) for text in everything)
 
 
 def test_a_schema_fetches_nothing(tmp_path):

@@ -96,8 +96,10 @@ class CollectionOperations(RecordsSession):
         yield from self._json("PATCH", collection_target(collection), given)
 
     @operation
-    def delete_collection(self, collection: str) -> Steps[None]:
-        yield from self._json("DELETE", collection_target(collection))
+    def delete_collection(self, collection: str, *, if_unused: bool = False) -> Steps[None]:
+        """With ``if_unused``, one that has a version or an open push is refused with 409."""
+        target = collection_target(collection, unused="true" if if_unused else None)
+        yield from self._json("DELETE", target)
 
     @operation
     def versions(
@@ -153,7 +155,7 @@ class CollectionOperations(RecordsSession):
             target = collection_target(collection, "versions", version, "diff", **query, limit=5000)
             page = yield from self._json("GET", target)
             changes = [
-                RecordChange(kind, each["id"], each["type"], each.get("data"))
+                RecordChange(kind, each["id"], each["type"], each.get("data"), each.get("private"))
                 for kind in ("added", "updated", "removed")
                 for each in page[kind]
             ]

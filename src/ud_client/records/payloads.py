@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from attrs import define
+from attrs import Factory, define
 
 
 @define
@@ -93,12 +93,16 @@ class Record:
 
 @define
 class RecordChange:
-    """``change`` is added, updated or removed. A removal has no ``data``."""
+    """``change`` is added, updated or removed. A removal has no ``data``.
+
+    ``now_private`` is None unless an update moved the record between the sets.
+    """
 
     change: str
     id: str
     type: str
     data: Any = None
+    now_private: bool | None = None
 
 
 @define
@@ -107,6 +111,7 @@ class File:
     size: int
     media_type: str
     reference_count: int
+    names: list[str] = Factory(list)
 
 
 @define

@@ -227,6 +227,8 @@ def error_response(error: DirectoryError | RecordsError) -> Response:
     if isinstance(error, RecordsError):
         if error.status == 429:
             headers.append(("retry-after", str(error.retry_after_s)))
+        elif error.status == 401:
+            headers.append(("www-authenticate", "Bearer"))
         return Response(error.status, headers, encode(error.payload()))
     if isinstance(error, Unauthorized):
         headers.append(("www-authenticate", "Bearer"))

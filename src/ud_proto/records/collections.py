@@ -39,6 +39,10 @@ class StoredCollection:
         if self.access(caller) < needed:
             raise RecordsError(403, "Not authorized")
 
+    def require_unused(self, open_pushes: int) -> None:
+        if self.head or open_pushes:
+            raise RecordsError(409, "The collection has a version, or a push is under way")
+
     def readable_sets(self, caller: RecordsCaller) -> ReadableSets:
         return BOTH_SETS if self.access(caller) >= RecordsAccess.READ else PUBLIC_SET
 

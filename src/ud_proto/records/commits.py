@@ -1,11 +1,12 @@
 """The rules of a commit: when it is refused, and what version it publishes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import orjson
 from attrs import asdict
 
+from ud_proto.records.batches import Faults
 from ud_proto.records.canonical import hash_of, sha256_hex
 from ud_proto.records.collections import StoredCollection
 from ud_proto.records.errors import RecordsError
@@ -13,6 +14,7 @@ from ud_proto.records.file_edits import FileSets
 from ud_proto.records.log import LogEntry, Signer, timestamp
 from ud_proto.records.plans import PushPlan
 from ud_proto.records.record_edits import RecordCounts
+from ud_proto.records.rows import WithheldRecord
 from ud_proto.records.sessions import PUT_OFF_COMMIT, REFUSE_COMMIT, SessionMove
 from ud_proto.records.trees import Summary
 from ud_proto.records.versions import (
@@ -66,6 +68,14 @@ def types_to_revalidate(base: StoredVersion, plan: PushPlan) -> list[str]:
     return sorted(slug for slug in kept if plan.types[slug].hash != base.schemas[slug])
 
 
+def hide_blocked(faults: Faults, blocked: Iterable[WithheldRecord], base: StoredVersion) -> None:
+    """A validator's errors quote the record, which nobody may read while it is blocked."""
+    keys = {(each.type, each.id) for each in blocked if each.added <= base.seq < each.removed}
+    for fault in faults.first:
+        if (fault["type"], fault["recordId"]) in keys:
+            fault["errors"] = ["This record is blocked, and does not fit the schema: delete it"]
+
+
 def next_version(
     collection: StoredCollection,
     base: StoredVersion,
@@ -80,7 +90,7 @@ def next_version(
     sets = _access_sets(plan, trees, files.trees)
     root = root_document(orjson.loads(plan.metadata), sets[False], sets[True], collection.salt)
     hash_ = version_hash(root)
-    if hash_ == base.hash:
+    if hash_ == base.hash and not files.renamed:
         raise RecordsError(409, "No changes detected", {"hash": hash_})
     semver = next_semver(
         base.semver,

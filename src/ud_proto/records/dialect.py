@@ -9,13 +9,14 @@ from urllib.parse import unquote, urljoin
 
 from ud_proto.records.errors import SchemaError
 from ud_proto.records.formats import FORMATS
+from ud_proto.records.patterns import EcmaScriptPattern, check_pattern, needs_ecmascript, respelled
 
 META_SCHEMA = "http://json-schema.org/draft-07/schema"
 _DEFAULT_BASE = "https://schema.underlay.invalid/"
 
 _DATA = {"const", "enum", "default", "examples"}
 _ASSERTIONS = {
-    *("type", "const", "enum", "required", "pattern", "uniqueItems", "multipleOf"),
+    *("type", "const", "enum", "required", "uniqueItems", "multipleOf"),
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
     *("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"),
 }
@@ -43,9 +44,13 @@ def subschemas(value: Any, base: str = _DEFAULT_BASE) -> Iterator[tuple[dict[str
                 yield from subschemas(member, base)
 
 
-def as_draft7(schema: dict[str, Any]) -> dict[str, Any]:
-    """Raises SchemaError for a reference that leads nowhere, or outside."""
-    return _Rewriter(schema).rewrite()
+def as_draft7(schema: dict[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
+    """The plain schema, and each of its patterns with the spelling that it had.
+
+    Raises SchemaError for a reference that leads nowhere, or outside.
+    """
+    rewriter = _Rewriter(schema)
+    return rewriter.rewrite(), rewriter.patterns
 
 
 def _join(base: str, reference: str) -> tuple[str, str]:
@@ -55,6 +60,7 @@ def _join(base: str, reference: str) -> tuple[str, str]:
 
 class _Rewriter:
     def __init__(self, schema: dict[str, Any]) -> None:
+        self.patterns: dict[str, str] = {}
         self._schemas = list(subschemas(schema))
         self._bases = {id(node): base for node, base in self._schemas}
         self._named: dict[tuple[str, str], Any] = {(_DEFAULT_BASE, ""): schema}
@@ -84,6 +90,10 @@ class _Rewriter:
         for keyword, member in node.items():
             if keyword in _ASSERTIONS or (keyword == "format" and str(member) in FORMATS):
                 plain[keyword] = member
+            elif keyword == "pattern" and isinstance(member, str):
+                plain |= self._pattern(member)
+            elif keyword == "patternProperties" and isinstance(member, dict):
+                plain[keyword] = {self._respelled(p): self._plain(s) for p, s in member.items()}
             elif keyword in _APPLICATORS:
                 plain[keyword] = self._plain(member)
             elif keyword in _NAMED_APPLICATORS and isinstance(member, dict):
@@ -93,6 +103,19 @@ class _Rewriter:
             # Draft-07 would ignore the keywords beside a reference.
             return {"allOf": [{"$ref": target}, plain]}
         return plain
+
+    def _pattern(self, pattern: str) -> dict[str, str]:
+        if not needs_ecmascript(pattern):
+            return {"pattern": self._respelled(pattern)}
+        check_pattern(pattern)
+        return {EcmaScriptPattern.KEYWORD: pattern}
+
+    def _respelled(self, pattern: str) -> str:
+        check_pattern(pattern)  # a reference can lead into what is otherwise data
+        text = respelled(pattern)
+        while self.patterns.setdefault(text, pattern) != pattern:
+            text += "(?:)"  # two keys of one object must stay two
+        return text
 
     def _reference(self, reference: str, base: str) -> str:
         address, fragment = _join(base, reference)

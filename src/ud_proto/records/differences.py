@@ -51,8 +51,8 @@ def record_history(
     runs = head.store.record_runs(version, head.sets, type_, id_, oldest)
     if type_ == FILES or runs is None:
         return None
-    before = {run.removed: run.hash for run in runs}
-    after = {run.added: run.hash for run in runs}
+    before = {run.removed: (run.hash, run.private) for run in runs}
+    after = {run.added: (run.hash, run.private) for run in runs}
     changed = [
         n for n in before | after if oldest <= n <= version.seq and before.get(n) != after.get(n)
     ]
@@ -62,7 +62,7 @@ def record_history(
             "semver": semver,
             "createdAt": created_at,
             "change": "added" if n not in before else "updated" if n in after else "removed",
-            "hash": after.get(n),
+            "hash": after[n][0] if n in after else None,
         }
         for n, semver, created_at in head.store.version_dates(version.collection, changed)
     ], oldest > 1

@@ -23,20 +23,22 @@ def attachment(hash_: str) -> str:
     return f'attachment; filename="{hash_}"'
 
 
-def sign_link(key: bytes, collection_id: str, hash_: str, now_us: int) -> tuple[int, str]:
-    """When the link expires, in seconds, and its signature."""
-    expires_s = now_us // 1_000_000 + SIGNED_URL_SECONDS
-    return expires_s, _signature(key, collection_id, hash_, expires_s)
+def sign_link(
+    key: bytes, collection_id: str, subject: str, now_us: int, seconds: int = SIGNED_URL_SECONDS
+) -> tuple[int, str]:
+    """When a link to a file's hash or to an upload expires, in seconds, and its signature."""
+    expires_s = now_us // 1_000_000 + seconds
+    return expires_s, _signature(key, collection_id, subject, expires_s)
 
 
 def check_link(
-    key: bytes, collection_id: str, hash_: str, expires_s: int, signature: str, now_us: int
+    key: bytes, collection_id: str, subject: str, expires_s: int, signature: str, now_us: int
 ) -> None:
-    expected = _signature(key, collection_id, hash_, expires_s)
+    expected = _signature(key, collection_id, subject, expires_s)
     genuine = hmac.compare_digest(expected.encode(), signature.encode())
     if not genuine or expires_s * 1_000_000 <= now_us:
         raise RecordsError(403, "This link is invalid or has expired")
 
 
-def _signature(key: bytes, collection_id: str, hash_: str, expires_s: int) -> str:
-    return hmac.new(key, f"{collection_id}/{hash_}/{expires_s}".encode(), "sha256").hexdigest()
+def _signature(key: bytes, collection_id: str, subject: str, expires_s: int) -> str:
+    return hmac.new(key, f"{collection_id}/{subject}/{expires_s}".encode(), "sha256").hexdigest()

@@ -8,6 +8,8 @@ from functools import partial
 
 import regress
 
+from ud_proto.records.patterns import SPACE
+
 Check = Callable[[str], bool]
 
 
@@ -16,13 +18,10 @@ def _matching(pattern: str, flags: int = re.IGNORECASE) -> Check:
     return lambda text: match(text) is not None
 
 
-# ECMAScript's \s, for use inside a character class.
-_SPACE = r"\t-\r \xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff"
-
 # RFC 3339.
 _DATE = re.compile(r"(\d{4})-(\d\d)-(\d\d)", re.ASCII)
 _TIME = re.compile(r"(\d\d):(\d\d):(\d\d)(?:\.\d+)?([zZ]|([+-])(\d\d)(?::?(\d\d))?)?", re.ASCII)
-_DATE_TIME_SEPARATOR = re.compile(f"[tT{_SPACE}]")
+_DATE_TIME_SEPARATOR = re.compile(f"[tT{SPACE}]")
 _MINUTES_A_DAY = 24 * 60
 
 
@@ -101,8 +100,8 @@ _PUBLIC_IPV4 = (
 )
 _WEB_NAME = rf"(?:[0-9{_LETTER}]++(?:-[0-9{_LETTER}]++)*+\.)+[{_LETTER}]{{2,}}"
 _URL = (
-    rf"(?:https?|ftp)://(?:[^{_SPACE}]+@)?(?:{_PUBLIC_IPV4}|{_WEB_NAME})"
-    rf"(?::\d{{2,5}})?(?:/[^{_SPACE}]*+)?"
+    rf"(?:https?|ftp)://(?:[^{SPACE}]+@)?(?:{_PUBLIC_IPV4}|{_WEB_NAME})"
+    rf"(?::\d{{2,5}})?(?:/[^{SPACE}]*+)?"
 )
 
 _ATOM = r"[\w!#$%&'*+/=?^`{|}~-]++"

@@ -18,6 +18,9 @@ class PushLimits:
     session_idle_seconds: int = 12 * 3600
     open_sessions: int = 20
     file_bytes: int = 32 * _MIB
+    # By ``files/uploads``. Up to here upstream takes a file in one piece, and so its clients do.
+    upload_bytes: int = 5 * 1024 * _MIB
+    file_name_bytes: int = 1024
 
 
 LIMITS = PushLimits()

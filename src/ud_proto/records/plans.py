@@ -25,7 +25,7 @@ class PushOpening(msgspec.Struct):
     base: str | None = None
     schemas: dict[str, Any] | None = None
     metadata: dict[str, Any] | msgspec.UnsetType | None = msgspec.UNSET
-    metadata_patch: dict[str, Any] | None = None
+    metadata_patch: dict[str, Any] = {}
     files: FileDeclarations | None = None
     message: str | None = None
     app_id: str | None = None

@@ -32,6 +32,7 @@ class RecordRun(NamedTuple):
     added: int
     removed: int
     hash: str
+    private: bool
 
 
 class Addition(NamedTuple):
@@ -60,6 +61,7 @@ class ListedFile(NamedTuple):
     size: int
     media_type: str
     references: int  # from the readable records
+    names: list[str]
 
 
 class VisibleSchema(NamedTuple):

@@ -1,23 +1,22 @@
 """Which schemas are accepted, and which data they accept."""
 
 import math
+from collections.abc import Mapping
 from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-import regress
-
-from ud_proto.records.canonical import canonical, sha256_hex, utf16_length
+from ud_proto.records.canonical import canonical, sha256_hex
 from ud_proto.records.dialect import META_SCHEMA, as_draft7, subschemas
 from ud_proto.records.errors import SchemaError
 from ud_proto.records.formats import FORMATS
+from ud_proto.records.patterns import EcmaScriptPattern, check_pattern
 
 # Imported on first use: a daemon checks schemas in child processes, and so never needs it itself.
 if TYPE_CHECKING:
     import jsonschema_rs
 
 MAX_SCHEMA_BYTES = 256 * 1024
-MAX_PATTERN_UNITS = 256
 MAX_ERRORS_PER_RECORD = 10
 MAX_ERROR_CHARS = 300  # messages quote the value, which may be megabytes long
 
@@ -49,11 +48,12 @@ class Schema:
             _check_root(document, len(self.text))
             for subschema, _ in subschemas(document):
                 _check_subschema(subschema)
+            plain, self._patterns = as_draft7(document)
             self._validator = jsonschema_rs.Draft7Validator(
-                as_draft7(document),
+                plain,
                 formats=FORMATS,
                 validate_formats=True,
-                keywords={"multipleOf": _MultipleOf},
+                keywords={"multipleOf": _MultipleOf, EcmaScriptPattern.KEYWORD: EcmaScriptPattern},
                 pattern_options=jsonschema_rs.FancyRegexOptions(**_PATTERN_LIMITS),
                 offline=True,
             )
@@ -78,7 +78,9 @@ class Schema:
         if self._validator.is_valid(data):
             return []
         found = islice(self._validator.iter_errors(data), MAX_ERRORS_PER_RECORD)
-        return [_describe(error) for error in found] or ["the data does not match the schema"]
+        return [_describe(error, self._patterns) for error in found] or [
+            "the data does not match the schema"
+        ]
 
 
 class _MultipleOf:
@@ -93,8 +95,10 @@ class _MultipleOf:
             raise ValueError(f"{instance} is not a multiple of {self._step}")
 
 
-def _describe(error: "jsonschema_rs.ValidationError") -> str:
+def _describe(error: "jsonschema_rs.ValidationError", patterns: Mapping[str, str] = {}) -> str:
     message = error.message
+    if (pattern := getattr(error.kind, "pattern", "")) in patterns:
+        message = patterns[pattern].join(message.rsplit(pattern, 1))
     if len(message) > MAX_ERROR_CHARS:
         message = f"{message[: MAX_ERROR_CHARS // 2]}…{message[-MAX_ERROR_CHARS // 2 :]}"
     return f"/{'/'.join(map(str, error.instance_path))}: {message}"
@@ -116,16 +120,7 @@ def _check_subschema(subschema: dict[str, Any]) -> None:
             if isinstance(member, dict) and member.get("private") is True:
                 raise SchemaError(f"the field {name!r} cannot be private, only a record or a type")
     if isinstance(pattern := subschema.get("pattern"), str):
-        _check_pattern(pattern)
+        check_pattern(pattern)
     if isinstance(by_pattern := subschema.get("patternProperties"), dict):
         for pattern in by_pattern:
-            _check_pattern(pattern)
-
-
-def _check_pattern(pattern: str) -> None:
-    if utf16_length(pattern) > MAX_PATTERN_UNITS:
-        raise SchemaError(f"a pattern is longer than {MAX_PATTERN_UNITS} characters")
-    try:
-        regress.Regex(pattern, "u")
-    except regress.RegressError as error:
-        raise SchemaError(f"the pattern {pattern!r} is invalid: {error}") from None
+            check_pattern(pattern)

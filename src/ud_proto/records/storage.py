@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import IO, Any, Protocol, TypedDict, Unpack
 
 from ud_proto.records.collections import CollectionSearch, StoredCollection
+from ud_proto.records.file_uploads import FileUpload
 from ud_proto.records.plans import PushPlan
 from ud_proto.records.rows import (
     Addition,
@@ -55,7 +56,7 @@ class CollectionStore(Protocol):
     def change_collection(
         self, collection: StoredCollection, changes: dict[str, Any], now: str, /
     ) -> None: ...
-    def delete_collection(self, collection: StoredCollection, /) -> None: ...
+    def delete_collection(self, collection: StoredCollection, if_unused: bool, /) -> None: ...
 
 
 class VersionStore(Protocol):
@@ -169,6 +170,22 @@ class FileStore(Protocol):
         """The secret that signs this server's own links."""
 
 
+class UploadStore(Protocol):
+    """Large files. ``FileUpload`` has the steps."""
+
+    def begin_upload(
+        self, collection: StoredCollection, hash_: str, size: int, media_type: str, now_us: int, /
+    ) -> str: ...
+    def find_upload(self, collection: StoredCollection, id_: str, /) -> FileUpload | None: ...
+    def receive_upload(
+        self, collection: StoredCollection, upload: FileUpload, content: IO[bytes], /
+    ) -> None: ...
+    def reject_upload(
+        self, collection: StoredCollection, upload: FileUpload, why: str, /
+    ) -> None: ...
+    def complete_upload(self, collection: StoredCollection, upload: FileUpload, /) -> None: ...
+
+
 class PushStore(Protocol):
     """It checks a publisher's input apart from the server, since a schema can take for ever."""
 
@@ -199,6 +216,9 @@ class PushStore(Protocol):
     def stage_deletes(
         self, collection: StoredCollection, session: StoredSession, body: bytes, /
     ) -> int: ...
+    def stage_names(
+        self, session: StoredSession, names: Mapping[str, str], now_us: int, /
+    ) -> None: ...
     def commit(self, collection: StoredCollection, session: StoredSession, /) -> dict[str, Any]: ...
     def commit_in_background(
         self, collection: StoredCollection, session: StoredSession, /
@@ -213,6 +233,7 @@ class RecordsStore(
     SchemaStore,
     DenylistStore,
     FileStore,
+    UploadStore,
     PushStore,
     Protocol,
 ):

@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Iterator
 from datetime import timedelta
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO, Protocol
@@ -17,6 +18,15 @@ from ud_server.errors import StartupError
 from ud_server.storage.folder import DiskFolder
 
 _PIECE_BYTES = 256 * 1024
+_RANGE_BYTES = 4 * 1024 * 1024
+_ENDPOINTS = ("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT")
+# Each group of variables gives keys, or says where to get them.
+_KEY_SOURCES = (
+    ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"),
+    ("AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_ROLE_ARN"),
+    ("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",),
+    ("AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"),
+)
 
 
 class Blobs(Protocol):
@@ -68,6 +78,17 @@ class FolderBlobs:
             shutil.rmtree(self._path / collection_id)
 
 
+def _require_keys(url: str) -> None:
+    """Left to itself, the library would ask the address at which a cloud keeps its metadata."""
+    if os.environ.get("AWS_EC2_METADATA_DISABLED", "").lower() == "false":
+        return
+    if not any(all(map(os.environ.get, names)) for names in _KEY_SOURCES):
+        raise StartupError(
+            f"no keys are given for {url}: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or "
+            "AWS_EC2_METADATA_DISABLED=false to use this machine's role"
+        )
+
+
 class S3Blobs:
     """``url`` is ``s3://bucket/prefix``; the rest comes from the usual ``AWS_`` variables."""
 
@@ -75,8 +96,15 @@ class S3Blobs:
         from obstore.exceptions import BaseError
         from obstore.store import S3Store
 
+        _require_keys(url)
+        # Naming such an endpoint is asking for it. Keys sign requests, and are never sent.
+        in_clear = any(os.environ.get(name, "").startswith("http://") for name in _ENDPOINTS)
         try:
-            self._bucket = S3Store.from_url(url, retry_config={"max_retries": 3})
+            self._bucket = S3Store.from_url(
+                url,
+                client_options={"allow_http": True} if in_clear else None,
+                retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=45)},
+            )
             self._bucket.list_with_delimiter("probe")  # fail now, not at the first upload
         except (BaseError, FileNotFoundError) as error:
             raise StartupError(f"cannot open {url}: {str(error).splitlines()[0]}") from error
@@ -89,7 +117,13 @@ class S3Blobs:
         )
 
     def read(self, collection_id: str, hash_: str) -> Iterator[bytes]:
-        yield from map(bytes, self._bucket.get(f"{collection_id}/{hash_}").stream(_PIECE_BYTES))
+        # A timeout covers the whole of a request, so none may stay open for a slow reader.
+        path = f"{collection_id}/{hash_}"
+        size = self._bucket.head(path)["size"]
+        for start in range(0, size, _RANGE_BYTES):
+            end = min(start + _RANGE_BYTES, size)
+            fetched = BytesIO(self._bucket.get_range(path, start=start, end=end))
+            yield from iter(partial(fetched.read, _PIECE_BYTES), b"")
 
     def presign(self, collection_id: str, hash_: str) -> str:
         from obstore import sign

@@ -1,11 +1,8 @@
-"""The threads and the temporary files that the records routes run on."""
+"""The threads that the records routes run on."""
 
 import logging
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
-from contextlib import ExitStack
-from pathlib import Path
-from tempfile import SpooledTemporaryFile
-from typing import IO, TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from anyio import CapacityLimiter, to_thread
 
@@ -13,6 +10,7 @@ from ud_proto.api.http import Request, Response
 from ud_proto.api.records.replies import LazyResponse
 from ud_proto.records import RecordsError
 from ud_server.http import Body, StreamedResponse
+from ud_server.records.spool import SpooledBody, SpoolMemory
 
 if TYPE_CHECKING:
     from ud_server.records.store.sql_store import SqlRecordsStore
@@ -25,7 +23,6 @@ T = TypeVar("T")
 # competes with directory requests for the GIL and holds up to a batch in memory.
 _READ_THREADS = 4
 _WRITE_THREADS = 4
-_SPOOL_BYTES = 1024 * 1024
 
 
 class Gateway:
@@ -37,11 +34,14 @@ class Gateway:
         self._answer = answer
         self._readers = CapacityLimiter(_READ_THREADS)
         self._writers = CapacityLimiter(_WRITE_THREADS)
+        self._memory = SpoolMemory()
 
     async def __call__(self, request: Request, body: Body) -> Response | StreamedResponse:
-        with ExitStack() as files:
-            request.unread = _SpooledBody(body, self.store.folder, files)
+        request.unread = unread = SpooledBody(body, self.store.folder, self._memory)
+        try:
             reply = await self._answer(request)
+        finally:
+            await unread.close()
         if not isinstance(reply, LazyResponse):
             return reply
         return StreamedResponse(reply.status, reply.headers, self._pull(reply.chunks), reply.length)
@@ -52,7 +52,10 @@ class Gateway:
             return await to_thread.run_sync(work, limiter=limiter)
         except RecordsError:
             raise
-        except Exception:
+        except Exception as error:
+            if self.store.database.is_outage(error):
+                log.error("the records database failed: %s", getattr(error, "orig", error))
+                raise RecordsError(503, "The records database is not answering") from None
             log.exception("a records request failed")
             raise RecordsError(500, "The server failed; its log has the cause") from None
 
@@ -61,22 +64,3 @@ class Gateway:
             chunk := await to_thread.run_sync(next, chunks, None, limiter=self._readers)
         ) is not None:
             yield chunk
-
-
-class _SpooledBody:
-    """An ``UnreadBody`` that goes to a file in ``folder`` if it is large. ``files`` closes it."""
-
-    def __init__(self, body: Body, folder: Path, files: ExitStack) -> None:
-        self.length = body.length
-        self.head_only = body.head_only
-        self._body = body
-        self._folder = folder
-        self._files = files
-
-    async def spool(self, limit: int) -> IO[bytes]:
-        file = SpooledTemporaryFile(_SPOOL_BYTES, dir=str(self._folder))  # noqa: SIM115
-        self._files.enter_context(file)
-        async for piece in self._body.chunks(limit):
-            file.write(piece)
-        file.seek(0)
-        return file

@@ -1,5 +1,6 @@
 """Joins the records API to a daemon. A node that never uses it never loads it."""
 
+import logging
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
 from importlib import import_module
@@ -11,9 +12,12 @@ import anyio
 from anyio import to_thread
 
 from ud_proto.access.principals import index_handles
+from ud_proto.api.dispatch import error_response
 from ud_proto.api.http import Request, Response
 from ud_proto.api.records import PREFIXES
+from ud_proto.errors import RecordsError
 from ud_server.daemon import Daemon
+from ud_server.errors import StartupError
 from ud_server.http import Body, Router, StreamedResponse
 from ud_server.records.settings import FOLDER_NAME, RecordsSettings
 from ud_server.settings import Settings
@@ -22,6 +26,8 @@ from ud_server.storage.folder import DiskFolder
 if TYPE_CHECKING:
     from ud_server.records.gateway import Gateway
     from ud_server.records.store.sql_store import SqlRecordsStore
+
+log = logging.getLogger(__name__)
 
 _TARGETS = rf"({'|'.join(PREFIXES)})([/?]|$)"
 
@@ -53,7 +59,12 @@ class _Mount:
 
     async def handle(self, request: Request, body: Body) -> Response | StreamedResponse:
         if not self._is_open:
-            await self.open()
+            try:
+                await self.open()
+            except (StartupError, OSError) as error:
+                log.error("cannot serve records: %s", error)
+                why = error.strerror if isinstance(error, OSError) else error
+                return error_response(RecordsError(503, f"Records are unavailable: {why}"))
         return await self.gateway()(request, body)
 
     async def open(self) -> None:

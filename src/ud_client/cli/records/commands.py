@@ -21,6 +21,7 @@ Command = Callable[[Context, RecordsClient, Namespace], None]
 
 _FAULTS_SHOWN = 20
 _SIGNS = {"added": "+", "updated": "~", "removed": "-"}
+_MOVES = {None: "", True: " (now private)", False: " (now public)"}
 _HINTS = {
     "Account not found": "OWNER is a group's handle: `ud set GROUP Std-handle OWNER` gives it one",
     "Authentication required": "set UD_TOKEN, or use --data-dir",
@@ -104,7 +105,10 @@ def log(context: Context, client: RecordsClient, arguments: Namespace) -> None:
 
 def diff(context: Context, client: RecordsClient, arguments: Namespace) -> None:
     changes = client.diff(arguments.collection, arguments.new, since=arguments.old)
-    lines = (f"{_SIGNS[change.change]} {change.type}/{change.id}" for change in changes)
+    lines = (
+        f"{_SIGNS[change.change]} {change.type}/{change.id}{_MOVES[change.now_private]}"
+        for change in changes
+    )
     context.show(list(changes) if context.json else None, lambda: lines)
 
 

@@ -1,8 +1,9 @@
 """One records request as its handler's thread sees it: who is asking, and about what."""
 
+import hashlib
 import re
 from collections.abc import Mapping
-from io import BytesIO
+from io import SEEK_END, BytesIO
 from typing import IO, Protocol, TypeVar
 
 import msgspec
@@ -35,7 +36,7 @@ class RecordsCall:
 
     Upstream's contract reads a query leniently: a number that is out of range is clamped, and
     one that is malformed is ignored. ``origin`` goes before the path of a URL on this server,
-    and may be empty.
+    and is empty behind a proxy. ``likely_origin`` is then what the proxy's headers suggest.
     """
 
     store: RecordsStore
@@ -46,6 +47,7 @@ class RecordsCall:
     body: IO[bytes] = Factory(BytesIO)
     content_type: str = ""
     origin: str = ""
+    likely_origin: str = ""
     head_only: bool = False
     collection_id: str | None = None  # set once the caller is known to be able to read it
     _owners: dict[str, Organisation] = Factory(dict)
@@ -58,6 +60,13 @@ class RecordsCall:
             return msgspec.json.decode(self.body.read(), type=payload)
         except (ValueError, RecursionError) as error:
             raise RecordsError(400, f"Invalid body: {error}") from None
+
+    def body_digest(self) -> tuple[str, int]:
+        """The body's SHA-256 and its size. It can then be read again."""
+        hash_ = hashlib.file_digest(self.body, "sha256").hexdigest()  # type: ignore[call-overload]
+        size = self.body.seek(0, SEEK_END)
+        self.body.seek(0)
+        return hash_, size
 
     def number(self, name: str) -> int:
         text = self.query.get(name, "")

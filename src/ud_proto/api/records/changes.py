@@ -27,24 +27,26 @@ def history(call: RecordsCall) -> Response:
 
 
 def diff(call: RecordsCall) -> Response:
-    """The records that differ from those of another version."""
+    """The records that differ from those of another version, in their data or their privacy."""
     collection = call.collection()
     new, start, after = call.view(collection), call.query.get("from"), paging.cursor(call)
     old = call.view(collection, start) if start else call.view_at(collection, new.version.seq - 1)
-    found = differences(old, new, after, texts=True)
-    without_moves = (c for c in found if not (c.old and c.new and c.old.hash == c.new.hash))
-    page, pagination = paging.page(without_moves, call.limit(500, 5000))
+    page, pagination = paging.page(differences(old, new, after, texts=True), call.limit(500, 5000))
     first_page = after == paging.START
 
-    def whole(entry: StoredRecord) -> orjson.Fragment:
-        return orjson.Fragment(call.store.text_of(entry))
+    def whole(entry: StoredRecord, before: StoredRecord | None = None) -> orjson.Fragment:
+        text = call.store.text_of(entry)
+        if before and before.private != entry.private:
+            moved = orjson.dumps({"private": entry.private, "previousPrivate": before.private})
+            text = b"%b,%b" % (text[:-1], moved[1:])
+        return orjson.Fragment(text)
 
     return streamed_json(
         {
             "from": old.version.semver,
             "to": new.version.semver,
             "added": (whole(c.new) for c in page if c.new and not c.old),
-            "updated": (whole(c.new) for c in page if c.new and c.old),
+            "updated": (whole(c.new, c.old) for c in page if c.new and c.old),
             "removed": [{"id": c.id, "type": c.type} for c in page if not c.new],
             "pagination": pagination,
             "meta": {

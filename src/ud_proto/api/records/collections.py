@@ -76,8 +76,15 @@ def change(call: RecordsCall) -> Response:
 
 
 def delete(call: RecordsCall) -> Response:
-    """Delete a collection, with every version and file."""
-    call.store.delete_collection(call.collection(RecordsAccess.ADMIN))
+    """Delete a collection, with every version and file. With ``unused``, only if it has none."""
+    if_unused = call.query.get("unused") == "true"
+    collection = call.collection(RecordsAccess.WRITE)
+    # Whoever could have created it can take back a first push that was refused.
+    if not (
+        if_unused and call.caller.access_to_organisation(collection.owner) >= RecordsAccess.WRITE
+    ):
+        collection.require(call.caller, RecordsAccess.ADMIN)
+    call.store.delete_collection(collection, if_unused)
     return json_response({"ok": True})
 
 

@@ -1,7 +1,5 @@
 """Uploading files, and handing out short-lived URLs for them."""
 
-import hashlib
-from io import SEEK_END
 from urllib.parse import urlencode
 
 from ud_proto.api.http import Response
@@ -19,11 +17,9 @@ _REDIRECT_CACHING = ("cache-control", "private, max-age=240")
 def upload(call: RecordsCall) -> Response:
     """Store a file under its hash, for a push to refer to."""
     collection = call.collection(RecordsAccess.WRITE)
-    hash_ = hashlib.file_digest(call.body, "sha256").hexdigest()  # type: ignore[call-overload]
+    hash_, size = call.body_digest()
     if hash_ != _hash_in_path(call):
         raise RecordsError(400, "Hash mismatch")
-    size = call.body.seek(0, SEEK_END)
-    call.body.seek(0)
     call.store.put_file(collection, hash_, call.body, size, inert_media_type(call.content_type))
     return json_response({"hash": hash_, "status": "stored", "size": size}, 201)
 
@@ -31,7 +27,7 @@ def upload(call: RecordsCall) -> Response:
 def of_version(call: RecordsCall) -> Response:
     """A version's files."""
     found = call.view(call.collection()).files(call.limit(10_000, 10_000), call.offset())
-    names = ("hash", "size", "mediaType", "referenceCount")
+    names = ("hash", "size", "mediaType", "referenceCount", "names")
     return json_response([dict(zip(names, file, strict=True)) for file in found])
 
 

@@ -25,7 +25,7 @@ def batch(call: RecordsCall) -> Response:
     except (ValueError, TypeError, KeyError):
         listed = None
     texts = [each for each in listed if isinstance(each, str)] if isinstance(listed, list) else []
-    if not 1 <= len(texts) <= MAX_BATCH_HASHES:
+    if not texts or len(listed) > MAX_BATCH_HASHES:
         raise RecordsError(400, f'"hashes" must be 1–{MAX_BATCH_HASHES} record hashes')
     hashes = [bare_hash(text) for text in texts]
     found = call.store.records_by_hash(call.caller, hashes)

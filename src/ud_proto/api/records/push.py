@@ -9,6 +9,7 @@ from ud_proto.naming import parse_guid
 from ud_proto.records import LIMITS, RecordsAccess
 from ud_proto.records.collections import StoredCollection
 from ud_proto.records.commits import require_base
+from ud_proto.records.file_names import checked_names
 from ud_proto.records.sessions import UNFINISHED, StoredSession
 
 
@@ -42,6 +43,15 @@ def upload_records(call: RecordsCall) -> Response:
 def upload_deletes(call: RecordsCall) -> Response:
     """Add an NDJSON batch of deletions to a session, whole or not at all."""
     return json_response({"received": call.store.stage_deletes(*_session(call), call.body.read())})
+
+
+def upload_names(call: RecordsCall) -> Response:
+    """Give files their names in the new version: a list of paths for each hash."""
+    _, session = _session(call)
+    names = checked_names(call.json(dict[str, list[str]]))
+    session.plan()  # it may have expired
+    call.store.stage_names(session, names, call.store.now_us())
+    return json_response({"received": len(names)})
 
 
 def finish(call: RecordsCall) -> Response:

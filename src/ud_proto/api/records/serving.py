@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial, wraps
 from typing import Final, Protocol, TypeVar
 from urllib.parse import parse_qsl
@@ -11,7 +12,7 @@ from attrs import evolve, frozen
 from ud_proto.api.call import Call
 from ud_proto.api.dispatch import error_response
 from ud_proto.api.http import Request, Response
-from ud_proto.api.records import PREFIXES, principals
+from ud_proto.api.records import PREFIXES, files, principals
 from ud_proto.api.records.call import Organisations, RecordsCall
 from ud_proto.api.records.table import ENDPOINTS, SMALL_BODY_BYTES, RecordsEndpoint
 from ud_proto.api.routing import Access, Route, Router, path_variables
@@ -97,22 +98,24 @@ class RecordsApi:
     def _serve(
         self, endpoint: RecordsEndpoint, call: Call, path: dict[str, str]
     ) -> Steps[Response]:
-        query = _query(call)
+        admitted = RecordsCall(
+            self._driver.store, self._organisations, ANONYMOUS, path, _query(call)
+        )
         try:
-            caller = self._admit(call, query, endpoint.cost)
-            if endpoint.signed_in and caller.id is None:
+            admitted.caller = self._admit(call, admitted.query, endpoint.cost)
+            if endpoint.signed_in and admitted.caller.id is None:
+                if "slug" in path:  # an unreadable collection is an absent one, even to a stranger
+                    yield from self._in_thread(admitted.collection, False)
                 raise RecordsError(401, "Authentication required")
-        except RecordsError as refusal:
-            return error_response(refusal)
-        admitted = RecordsCall(self._driver.store, self._organisations, caller, path, query)
-        admitted.content_type = call.request.headers.get("content-type", "")
-        admitted.origin = self._origin(call.request)
-        try:
+            self._describe(call.request, admitted)
             yield from self._receive(endpoint, call, admitted)
-            writes = endpoint.signed_in and endpoint.method != "GET"
+            writes = endpoint.method != "GET" and (endpoint.signed_in or endpoint.room is not None)
             reply = yield from self._in_thread(partial(endpoint.handler, admitted), writes)
         except RecordsError as refusal:
             reply = error_response(refusal)
+            if refusal.status in (401, 413) and "slug" in path and not admitted.collection_id:
+                with suppress(RecordsError):  # only to name it, if the caller can read it
+                    yield from self._in_thread(admitted.collection, False)
         named = [("x-underlay-collection", id_)] if (id_ := admitted.collection_id) else []
         return evolve(reply, headers=[*reply.headers, *named, _NO_SNIFFING])
 
@@ -120,14 +123,17 @@ class RecordsApi:
         body, limit = call.request.unread, endpoint.body_bytes
         assert body is not None, "a driver leaves the body of a records request unread"
         admitted.head_only = body.head_only
-        if body.length == 0:
+        if endpoint.room:
+            limit = yield from self._in_thread(partial(endpoint.room, admitted), False)
+        elif body.length == 0:
             return
-        if limit > SMALL_BODY_BYTES and (body.length or limit) > SMALL_BODY_BYTES:
+        elif limit > SMALL_BODY_BYTES and (body.length or limit) > SMALL_BODY_BYTES:
             yield from self._in_thread(partial(admitted.collection, RecordsAccess.WRITE), False)
         try:
             admitted.body = yield from result_of(Perform(partial(body.spool, limit)))
         except TooLarge:
-            raise RecordsError(413, f"The body may have at most {limit} bytes") from None
+            hint = "; POST …/files/uploads takes larger files" * (endpoint.handler is files.upload)
+            raise RecordsError(413, f"The body may have at most {limit} bytes{hint}") from None
         # A sender can take as long as it likes, and may have lost its rights meanwhile.
         admitted.caller = self._admit(call, admitted.query, cost=0)
 
@@ -155,11 +161,20 @@ class RecordsApi:
         if budget:
             self._budgets.spend(payer, cost, budget, self._driver.store.now_us() / US_PER_SECOND)
 
-    def _origin(self, request: Request) -> str:
-        # Behind a proxy, only the client knows the name that it used.
-        host = request.headers.get("host", "")
-        direct = _HOST.fullmatch(host) and "x-forwarded-for" not in request.headers
-        return f"{self._options.scheme}://{host}" if direct else ""
+    def _describe(self, request: Request, admitted: RecordsCall) -> None:
+        headers, scheme = request.headers, self._options.scheme
+        admitted.content_type = headers.get("content-type", "")
+        admitted.likely_origin = _origin(
+            headers.get("x-forwarded-proto", scheme),
+            headers.get("x-forwarded-host") or headers.get("host", ""),
+        )
+        # Behind a proxy, only the client knows for sure the name that it used.
+        if "x-forwarded-for" not in headers:
+            admitted.origin = _origin(scheme, headers.get("host", ""))
+
+
+def _origin(scheme: str, host: str) -> str:
+    return f"{scheme}://{host}" if scheme in ("http", "https") and _HOST.fullmatch(host) else ""
 
 
 def _query(call: Call) -> dict[str, str]:

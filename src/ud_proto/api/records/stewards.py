@@ -19,6 +19,8 @@ class BlockRequest(msgspec.Struct):
 
 def remove_label(call: RecordsCall) -> Response:
     """Remove a label from a schema. For stewards."""
+    if call.caller.id is None:
+        raise RecordsError(403, "Forbidden")
     call.caller.require_steward()
     if is_hash(call.path["hash"]):
         call.store.remove_label(call.path["hash"], call.path["label"])

@@ -18,6 +18,7 @@ from ud_proto.api.records import (
     records,
     schemas,
     stewards,
+    uploads,
     versions,
 )
 from ud_proto.api.records.call import RecordsCall
@@ -31,7 +32,8 @@ SMALL_BODY_BYTES: Final = 256 * 1024
 class RecordsEndpoint:
     """What ``RecordsApi`` makes a ``Route`` of. ``described`` is that route's further fields.
 
-    A large body is read only from a caller who may write to the collection in the path.
+    A large body is read only from a caller who may write to the collection in the path, unless
+    ``room`` is given: that admits the sender, and says how many bytes they may send.
     """
 
     method: str
@@ -40,6 +42,7 @@ class RecordsEndpoint:
     cost: int = 1
     signed_in: bool = False
     body_bytes: int = SMALL_BODY_BYTES
+    room: Callable[[RecordsCall], int] | None = None
     described: dict[str, Any] = field(factory=dict)
 
 
@@ -52,10 +55,13 @@ def _endpoint(
     cost: int = 1,
     signed_in: bool = False,
     body_bytes: int = SMALL_BODY_BYTES,
+    room: Callable[[RecordsCall], int] | None = None,
     **described: Any,
 ) -> RecordsEndpoint:
     described["response"] = response
-    return RecordsEndpoint(method, f"/api/{path}", handler, cost, signed_in, body_bytes, described)
+    return RecordsEndpoint(
+        method, f"/api/{path}", handler, cost, signed_in, body_bytes, room, described
+    )
 
 
 _get = partial(_endpoint, "GET")
@@ -109,6 +115,15 @@ ENDPOINTS: Final = (
         cost=0,  # its redirect has paid
         query={"expires": int, "signature": str},
     ),
+    _endpoint(
+        "PUT",
+        "blobs/{id}/uploads/{upload}",
+        uploads.receive,
+        cost=0,  # the start of its upload has paid
+        request=bytes,
+        room=uploads.room,
+        query={"expires": int, "signature": str},
+    ),
     _get(
         "collections",
         collections.search,
@@ -117,7 +132,7 @@ ENDPOINTS: Final = (
     _get("collections/files/{hash}", files.download_from_any, bytes, other_statuses=(302,)),
     _get(_C, collections.get),
     _write("PATCH", _C, collections.change, request=collections.CollectionChanges),
-    _write("DELETE", _C, collections.delete),
+    _write("DELETE", _C, collections.delete, query={"unused": bool}),
     _get(_C + "/schemas", schemas.of_collection, query={"version": str, "raw": bool}),
     _get(_C + "/log", versions.log, query={"after": int, "limit": int}),
     _get(_C + "/export", export.export, bytes, cost=20, query={"version": str, "format": str}),
@@ -131,9 +146,13 @@ ENDPOINTS: Final = (
         body_bytes=LIMITS.file_bytes,
         status=201,
     ),
+    _write("POST", _C + "/files/uploads", uploads.begin, request=uploads.NewUpload, status=201),
+    _write("POST", _C + "/files/uploads/{upload}/complete", uploads.complete, status=202),
+    _get(_C + "/files/uploads/{upload}", uploads.status, signed_in=True),
     _write("POST", _C + "/push", push.begin, request=PushOpening, body_bytes=LIMITS.open_bytes),
     _batch(_S + "/records", push.upload_records),
     _batch(_S + "/deletes", push.upload_deletes),
+    _batch(_S + "/names", push.upload_names, request=dict[str, list[str]]),
     _write(
         "POST",
         _S + "/commit",

@@ -11,6 +11,7 @@ from sqlalchemy.exc import IntegrityError
 
 from ud_proto.records import RecordsCaller, RecordsError
 from ud_proto.records.collections import CollectionSearch, StoredCollection, collection_not_found
+from ud_proto.records.sessions import UNFINISHED
 from ud_server.records.store import tables
 from ud_server.records.store.database import Database, Sql, SqlTransaction, contains, fold
 from ud_server.records.store.tables import collections, sessions, versions
@@ -21,7 +22,7 @@ _BY_SLUG = select(collections).where(
 )
 _CONTENTS = (
     *(tables.entries, tables.blocks, tables.nodes, tables.documents, tables.files),
-    *(tables.schema_uses, versions, sessions),
+    *(tables.file_uploads, tables.unchecked_file_trees, tables.schema_uses, versions, sessions),
 )
 
 
@@ -75,11 +76,14 @@ def change(
         transaction.run(update(collections).where(collections.c.key == current.key).values(values))
 
 
-def remove(database: Database, collection: StoredCollection) -> None:
+def remove(database: Database, collection: StoredCollection, if_unused: bool) -> None:
     with database.write() as transaction:
-        lock(transaction, collection)
+        current = lock(transaction, collection)
         its_sessions = select(sessions.c.key).where(sessions.c.collection == collection.key)
         transaction.rows(its_sessions.with_for_update())
+        if if_unused:
+            pushes = transaction.rows(its_sessions.where(sessions.c.status.in_(UNFINISHED)))
+            current.require_unused(len(pushes))
         for table in tables.staged, tables.staged_files:
             transaction.run(delete(table).where(table.c.session.in_(its_sessions)))
         for table in _CONTENTS:

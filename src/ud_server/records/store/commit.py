@@ -6,9 +6,7 @@ from typing import Any
 
 from sqlalchemy import update
 
-from ud_proto.records import (
-    commits,
-)
+from ud_proto.records import commits
 from ud_proto.records.batches import Faults
 from ud_proto.records.collections import StoredCollection
 from ud_proto.records.plans import PushPlan
@@ -17,7 +15,16 @@ from ud_proto.records.sessions import PUBLISH, StoredSession
 from ud_proto.records.versions import StoredVersion
 from ud_proto.records.visibility import BOTH_SETS
 from ud_server.records import worker
-from ud_server.records.store import collections, reads, schemas, sessions, staging, tables, versions
+from ud_server.records.store import (
+    collections,
+    denylist,
+    reads,
+    schemas,
+    sessions,
+    staging,
+    tables,
+    versions,
+)
 from ud_server.records.store.apply_files import apply_files
 from ud_server.records.store.apply_records import RecordApplier
 from ud_server.records.store.database import Sql, SqlTransaction
@@ -62,6 +69,10 @@ def _revalidate(
     for slug in commits.types_to_revalidate(base, plan):
         for texts in _retained_texts(store.database, session, base, slug):
             faults.merge(store.checker.run(worker.revalidate, texts, slug, plan.types[slug].text))
+    if faults.total:
+        commits.hide_blocked(
+            faults, denylist.withheld_entries(store.database, base.collection), base
+        )
     faults.raise_if_any("Schema validation failed")
 
 
@@ -82,7 +93,8 @@ def _retained_texts(
 def _retained(
     sql: Sql, session: StoredSession, base: StoredVersion, slug: str
 ) -> Iterator[StoredRecord]:
-    after, scan = "", partial(reads.scan, sql, base, BOTH_SETS, slug)
+    """A blocked record stays in the version too, and is served again once it is unblocked."""
+    after, scan = "", partial(reads.scan, sql, base, BOTH_SETS, slug, blocked_too=True)
     for page in staging.pages(sql, session.key, slug):
         replaced, last = {row[0] for row in page}, page[-1][0]
         yield from (entry for entry in scan(after, last) if entry.id not in replaced)

@@ -19,6 +19,7 @@ from sqlalchemy import (
     bindparam,
     create_engine,
     event,
+    false,
     func,
     make_url,
     select,
@@ -40,18 +41,10 @@ _SQLITE_SETUP = (
     "PRAGMA cache_size = -16384",
     "PRAGMA journal_size_limit = 67108864",
 )
-# Each query is a walk along an index. Statistics lag behind a large push, and would have the
-# planner scan or sort a whole collection for every page. For the same reason, queries use a
-# scalar subquery where a join could pair two long lists: it is always run as a probe.
-_POSTGRESQL_SETUP = (
-    *(f"SET enable_{plan} = off" for plan in ("seqscan", "bitmapscan", "hashjoin", "mergejoin")),
-    "SET jit = off",
-    "SET synchronous_commit = on",
-    # Whoever has waited for a lock must see what its holder wrote.
-    "SET default_transaction_isolation = 'read committed'",
-)
 _VALUES_PER_QUERY = 2000
 _ROWS_PER_STATEMENT = 500
+# Longer than any text that is searched, and short enough to be a pattern in SQLite.
+_MAX_SEARCH_CHARS = 12_000
 _SETUP_LOCK = 0x7564_7265  # any number that other users of the database are unlikely to pick
 _LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
@@ -62,6 +55,8 @@ def fold(text: str) -> str:
 
 
 def contains(folded_column: ColumnElement[str], text: str) -> ColumnElement[bool]:
+    if len(text) > _MAX_SEARCH_CHARS:
+        return false()
     plain = fold(text).replace("/", "//").replace("%", "/%").replace("_", "/_")
     return folded_column.like(f"%{plain}%", escape="/")
 
@@ -94,6 +89,11 @@ class SqlTransaction(Sql):
     def run(self, statement: Executable) -> int:
         """Returns the number of rows touched."""
         return self._open.execute(statement).rowcount
+
+    def next_key(self, table: Table) -> int:
+        """Insert a row that has nothing but its key. SQLite has RETURNING only from 3.35."""
+        key: int = self._open.execute(table.insert()).inserted_primary_key[0]  # type: ignore[index]
+        return key
 
     def run_many(self, statement: Executable, rows: list[dict[str, Any]]) -> None:
         if rows:
@@ -184,7 +184,13 @@ class Database(Sql):
             pool_pre_ping=not self.embedded,
             hide_parameters=True,
         )
-        event.listen(self._engine, "connect", self._set_up)
+        if self.embedded:
+            event.listen(self._engine, "connect", _set_up_sqlite)
+        else:
+            from ud_server.records.store.postgresql import Connector
+
+            connect = Connector().connect
+            event.listen(self._engine, "do_connect", lambda *given: connect(given[-1]))
         # SQLite has one writer, and a queue serves the others better than its polling does.
         self._writer = threading.Lock() if self.embedded else nullcontext()
         try:
@@ -212,7 +218,16 @@ class Database(Sql):
     def close(self) -> None:
         self._engine.dispose()
 
-    def _set_up(self, connection: Any, _: object) -> None:
-        for statement in _SQLITE_SETUP if self.embedded else _POSTGRESQL_SETUP:
-            connection.execute(statement)
-        connection.commit()
+    def is_outage(self, error: Exception) -> bool:
+        """Whether ``error`` says that the server is out of reach, so that a retry may succeed."""
+        if self.embedded:
+            return False
+        from psycopg import OperationalError
+
+        return isinstance(getattr(error, "orig", error), OperationalError)
+
+
+def _set_up_sqlite(connection: Any, _: object) -> None:
+    for statement in _SQLITE_SETUP:
+        connection.execute(statement)
+    connection.commit()

@@ -6,7 +6,7 @@ from ud_proto.records.collections import StoredCollection
 from ud_proto.records.versions import FILES
 from ud_proto.records.visibility import ReadableSets
 from ud_server.records.store import collections
-from ud_server.records.store.database import Database, Sql
+from ud_server.records.store.database import Database, Sql, SqlTransaction
 from ud_server.records.store.tables import entries, files
 
 
@@ -15,14 +15,24 @@ def note_upload(
 ) -> None:
     with database.write() as transaction:
         collections.lock(transaction, collection)
-        insert = transaction.insert(files).values(
-            collection=collection.key, hash=hash_, size=size, media_type=media_type
+        add(transaction, collection, hash_, size, media_type)
+
+
+def add(
+    transaction: SqlTransaction,
+    collection: StoredCollection,
+    hash_: str,
+    size: int,
+    media_type: str,
+) -> None:
+    insert = transaction.insert(files).values(
+        collection=collection.key, hash=hash_, size=size, media_type=media_type
+    )
+    transaction.run(
+        insert.on_conflict_do_update(
+            index_elements=list(files.primary_key), set_={"media_type": media_type}
         )
-        transaction.run(
-            insert.on_conflict_do_update(
-                index_elements=list(files.primary_key), set_={"media_type": media_type}
-            )
-        )
+    )
 
 
 def published(

@@ -18,6 +18,7 @@ from sqlalchemy import (
 )
 
 from ud_proto.records.collections import collection_not_found
+from ud_proto.records.file_names import split_names
 from ud_proto.records.rows import ListedFile, RecordRun, StoredRecord
 from ud_proto.records.versions import FILES, StoredVersion
 from ud_proto.records.visibility import ReadableSets
@@ -66,6 +67,7 @@ def scan(
     skip: int = 0,
     expected: int | None = None,
     absent_at: int | None = None,
+    blocked_too: bool = False,
 ) -> Iterator[StoredRecord]:
     """Entries in order of id. No connection is held between pages."""
     size = min(expected or _PAGE_ROWS, _PAGE_ROWS)
@@ -74,7 +76,7 @@ def scan(
         entries.c.id > bindparam("after"),
         true() if last is None else entries.c.id <= last,
         true() if absent_at is None else ~_held_at(absent_at),
-        ~denylist.IS_WITHHELD,
+        true() if blocked_too else ~denylist.IS_WITHHELD,
     )
     query = query.order_by(entries.c.id).limit(size)
     while page := sql.rows(query.offset(skip), after=after):
@@ -129,7 +131,16 @@ def list_files(
         .limit(limit)
         .offset(offset)
     )
-    return list(map(ListedFile._make, rows))
+    if not rows:
+        return []
+    named = select(entries.c.id, entries.c.names).where(
+        _holds(version, sets, FILES),
+        entries.c.id.between(rows[0].id, rows[-1].id),
+        entries.c.names.is_not(None),
+    )
+    # Where both sets name a file, the private one has every name.
+    names = {row.id: row.names for row in sql.rows(named.order_by(entries.c.private))}
+    return [ListedFile._make((*row, split_names(names.get(row.id)))) for row in rows]
 
 
 def count_files_only_in(

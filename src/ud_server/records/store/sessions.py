@@ -117,6 +117,21 @@ def stage(
             staging.add(transaction, collection.key, session.key, packed)
 
 
+def stage_names(
+    database: Database, session: StoredSession, names: Mapping[str, str], now_us: int
+) -> None:
+    with database.write() as transaction:
+        if not move(transaction, session.key, TAKE_BATCH, now_us):
+            raise not_open()
+        insert = transaction.insert(staged_files)
+        transaction.run_many(
+            insert.on_conflict_do_update(
+                index_elements=list(staged_files.primary_key), set_={"names": insert.excluded.names}
+            ),
+            [{"session": session.key, "hash": key, "names": text} for key, text in names.items()],
+        )
+
+
 def start_commit(database: Database, session: StoredSession, now_us: int) -> None:
     with database.write() as transaction:
         move(transaction, session.key, START_COMMIT, now_us)
@@ -141,12 +156,12 @@ def move(
     change = change.values(status=asked.target, outcome=orjson.dumps(outcome))
     if not asked.ends_session:
         return transaction.run(change.values(expires_at=expiry(now_us))) > 0
-    collection = transaction.value(change.values(plan=None).returning(sessions.c.collection))
-    if collection is None:
+    if not transaction.run(change.values(plan=None)):
         return False
     for table in staged, staged_files:
         transaction.run(delete(table).where(table.c.session == key))
     if asked != PUBLISH:
+        collection = transaction.value(select(sessions.c.collection).where(sessions.c.key == key))
         its_blocks = blocks.c.collection == collection, blocks.c.session == key
         transaction.run(delete(blocks).where(*its_blocks))
     return True

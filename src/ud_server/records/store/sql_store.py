@@ -3,10 +3,12 @@
 import logging
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
+from contextlib import contextmanager
 from typing import IO, Any, Concatenate, ParamSpec, TypeVar
 
 from ud_proto.records import RecordsError
 from ud_proto.records.collections import StoredCollection
+from ud_proto.records.file_uploads import FileUpload
 from ud_proto.records.plans import PushPlan, plan_push
 from ud_proto.records.sessions import StoredSession
 from ud_server.records import worker
@@ -14,6 +16,7 @@ from ud_server.records.store import (
     collections,
     commit,
     denylist,
+    file_uploads,
     files,
     lookups,
     nodes,
@@ -93,6 +96,12 @@ class SqlRecordsStore(StoreResources):
     find_session = _method(sessions.find)
     abandon_session = _method(sessions.abandon)
     needed_files = _method(sessions.needed_files)
+    stage_names = _method(sessions.stage_names)
+
+    begin_upload = _method(file_uploads.begin)
+    find_upload = _method(file_uploads.find)
+    reject_upload = _method(file_uploads.reject)
+    complete_upload = _method(file_uploads.complete)
 
     def now_us(self) -> int:
         return self.clock()
@@ -103,8 +112,8 @@ class SqlRecordsStore(StoreResources):
     def link_key(self) -> bytes:
         return self.secrets.url_key
 
-    def delete_collection(self, collection: StoredCollection) -> None:
-        collections.remove(self.database, collection)
+    def delete_collection(self, collection: StoredCollection, if_unused: bool) -> None:
+        collections.remove(self.database, collection, if_unused)
         self.blobs.delete_collection(collection.id)
 
     def put_file(
@@ -116,10 +125,23 @@ class SqlRecordsStore(StoreResources):
         media_type: str,
     ) -> None:
         self.blobs.put(collection.id, hash_, content, media_type)
-        try:
+        with self._unless_deleted(collection):
             files.note_upload(self.database, collection, hash_, size, media_type)
+
+    def receive_upload(
+        self, collection: StoredCollection, upload: FileUpload, content: IO[bytes]
+    ) -> None:
+        self.blobs.put(collection.id, upload.hash, content, upload.media_type)
+        with self._unless_deleted(collection):
+            file_uploads.note_received(self.database, collection, upload)
+
+    @contextmanager
+    def _unless_deleted(self, collection: StoredCollection) -> Iterator[None]:
+        """Bytes that were stored while their collection was being deleted must not stay."""
+        try:
+            yield
         except RecordsError:
-            self.blobs.delete_collection(collection.id)  # it was deleted meanwhile
+            self.blobs.delete_collection(collection.id)
             raise
 
     def read_file(self, collection: StoredCollection, hash_: str) -> Iterator[bytes]:

@@ -27,7 +27,7 @@ _DELETE_BLOCK = delete(blocks).where(blocks.c.key == bindparam("block"))
 def next_uploads(database: Database) -> range:
     """Numbers for the parts of one batch, above those of every batch before in any session."""
     with database.write() as transaction:
-        number = transaction.value(uploads.insert().returning(uploads.c.key))
+        number = transaction.next_key(uploads)
         transaction.run(delete(uploads).where(uploads.c.key == number))
     return range(number * _MAX_PARTS, (number + 1) * _MAX_PARTS)
 

@@ -41,6 +41,8 @@ class _Utf8(TypeDecorator[str]):
 
 # PostgreSQL's text can neither hold U+0000 nor be relied on to sort by bytes.
 UserText = Text().with_variant(_Utf8(), "postgresql")
+# Our own ASCII. It sorts by bytes too, since in Danish a hash that begins "aa" would come last.
+PlainText = Text().with_variant(Text(collation="C"), "postgresql")
 Key = BigInteger().with_variant(Integer(), "sqlite")
 
 metadata = MetaData()
@@ -59,7 +61,7 @@ def hash_prefix(hash_: ColumnElement[str]) -> ColumnElement[str]:
     return func.substr(hash_, literal_column("1"), literal_column("12"))
 
 
-settings = Table("settings", metadata, _primary("name", Text), _required("value", Text))
+settings = Table("settings", metadata, _primary("name", PlainText), _required("value", PlainText))
 
 # The last migration applied, in the shape that Alembic keeps it.
 revision = Table("records_revision", metadata, _primary("version_num", Text))
@@ -68,16 +70,16 @@ collections = Table(
     "collections",
     metadata,
     _primary("key", Key),
-    Column("id", Text, nullable=False, unique=True),
-    _required("owner", Text),
-    _required("slug", Text),
+    Column("id", PlainText, nullable=False, unique=True),
+    _required("owner", PlainText),
+    _required("slug", PlainText),
     _required("name", UserText),
     Column("description", UserText),
     _required("folded", UserText),  # what a search looks in
     _required("public", Boolean),
-    _required("salt", Text),
-    _required("created_at", Text),
-    _required("updated_at", Text),
+    _required("salt", PlainText),
+    _required("created_at", PlainText),
+    _required("updated_at", PlainText),
     _required("head", Integer),  # 0 until the first version
     Index("collections_by_slug", "owner", "slug", unique=True),
     sqlite_autoincrement=True,
@@ -88,10 +90,10 @@ versions = Table(
     metadata,
     _primary("collection", Key),
     _primary("seq", Integer),
-    _required("semver", Text),
-    _required("created_at", Text),
-    _required("hash", Text),
-    _required("metadata_hash", Text),
+    _required("semver", PlainText),
+    _required("created_at", PlainText),
+    _required("hash", PlainText),
+    _required("metadata_hash", PlainText),
     _required("public_records", BigInteger),
     _required("all_records", BigInteger),
     _required("all_files", BigInteger),  # a file in both sets counts once
@@ -107,7 +109,7 @@ documents = Table(
     "documents",
     metadata,
     _primary("collection", Key),
-    _primary("hash", Text),
+    _primary("hash", PlainText),
     _required("text", LargeBinary),
 )
 
@@ -117,7 +119,7 @@ nodes = Table(
     metadata,
     _primary("collection", Key),
     _primary("tree", UserText),
-    _primary("hash", Text),
+    _primary("hash", PlainText),
     _required("level", Integer),
     _required("text", LargeBinary),
 )
@@ -135,12 +137,13 @@ entries = Table(
     _required("removed", Integer),
     _required("private", Boolean),
     _required("flagged", Boolean),  # a record stays private, whatever its schema comes to say
-    _required("hash", Text),
+    _required("hash", PlainText),
     _required("size", BigInteger),
     Column("reference_count", BigInteger),
-    Column("files", Text),
+    Column("files", PlainText),
     Column("block", BigInteger),
     Column("start", Integer),
+    Column("names", UserText),  # a file's, in this set
     Index("entries_by_id", "collection", "type", "id", "removed", "added", "private", unique=True),
 )
 Index("entries_by_hash", hash_prefix(entries.c.hash))
@@ -160,20 +163,40 @@ files = Table(
     "files",
     metadata,
     _primary("collection", Key),
-    _primary("hash", Text),
+    _primary("hash", PlainText),
     _required("size", BigInteger),
-    _required("media_type", Text),
+    _required("media_type", PlainText),
+)
+
+file_uploads = Table(
+    "file_uploads",
+    metadata,
+    _primary("id", PlainText),
+    _required("collection", Key),
+    _required("hash", PlainText),
+    _required("size", BigInteger),
+    _required("media_type", PlainText),
+    _required("status", PlainText),
+    Column("error", PlainText),
+    _required("created_at", PlainText),
+)
+
+# Format 1 built trees of files in the database's own order. These are rebuilt at their next commit.
+unchecked_file_trees = Table(
+    "unchecked_file_trees",
+    metadata,
+    Column("collection", Key, primary_key=True, autoincrement=False),
 )
 
 schema_uses = Table(
     "schema_uses",
     metadata,
     _primary("collection", Key),
-    _primary("schema", Text),
+    _primary("schema", PlainText),
     _primary("slug", UserText),
     _required("folded", UserText),
     _required("private", Boolean),
-    _required("first_at", Text),
+    _required("first_at", PlainText),
     _required("current", Boolean),
     Index("schema_uses_by_schema", "schema"),
 )
@@ -181,32 +204,32 @@ schema_uses = Table(
 labels = Table(
     "labels",
     metadata,
-    _primary("schema", Text),
+    _primary("schema", PlainText),
     _primary("label", UserText),
-    _primary("audience", Text),  # an organisation, or empty for everyone
+    _primary("audience", PlainText),  # an organisation, or empty for everyone
     _required("folded", UserText),
-    _required("created_at", Text),
+    _required("created_at", PlainText),
 )
 
 denylist = Table(
     "denylist",
     metadata,
-    _primary("hash", Text),
-    _required("kind", Text),
+    _primary("hash", PlainText),
+    _required("kind", PlainText),
     Column("reason", UserText),
-    _required("created_at", Text),
+    _required("created_at", PlainText),
 )
 
 sessions = Table(
     "sessions",
     metadata,
     _primary("key", Key),
-    Column("id", Text, nullable=False, unique=True),
+    Column("id", PlainText, nullable=False, unique=True),
     _required("collection", Key),
-    _required("caller", Text),
+    _required("caller", PlainText),
     _required("base", Integer),
-    _required("status", Text),
-    _required("expires_at", Text),
+    _required("status", PlainText),
+    _required("expires_at", PlainText),
     Column("outcome", LargeBinary),
     Column("plan", LargeBinary),
     Index("sessions_by_caller", "caller", "status"),
@@ -228,15 +251,16 @@ staged = Table(
     Index("staged_in_order", "session", "type", "first_id", "key"),
 )
 
-# How a push changes each file's declaration, and its count of references in each set.
+# How a push changes each file's declaration, its names, and its references in each set.
 staged_files = Table(
     "staged_files",
     metadata,
     _primary("session", Key),
-    _primary("hash", Text),
+    _primary("hash", PlainText),
     Column("declared", Boolean),
     Column("public_change", BigInteger, nullable=False, default=0),
     Column("private_change", BigInteger, nullable=False, default=0),
+    Column("names", UserText),
 )
 
 # PostgreSQL's compression is slow to write, and would make a slice of a block cost the whole.

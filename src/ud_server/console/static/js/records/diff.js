@@ -41,7 +41,8 @@ function comparison(oldVersion, { type, id, data }) {
   const details = h("details", {}, h("summary", {}, "Show the changed fields"), lines);
   const compare = async () => {
     const old = get(oldVersion + at`/records/${type}/${id}`);
-    fill(lines, await old.then((record) => fieldChanges(record.data, data), problem));
+    const changes = await old.then((record) => fieldChanges(record.data, data), problem);
+    fill(lines, Array.isArray(changes) && !changes.length ? "No field changed." : changes);
   };
   details.addEventListener("toggle", compare, { once: true });
   return details;
@@ -65,10 +66,12 @@ export async function diffCard(name, from, to, chooser) {
       );
     }
     const items = KINDS.flatMap(([kind, tone]) =>
-      /** @type {StoredRecord[]} */ (diff[kind]).map((record) => [
+      /** @type {(StoredRecord & {previousPrivate?: boolean})[]} */ (diff[kind]).map((record) => [
         record.id,
         record.type,
-        badge(kind, tone),
+        record.previousPrivate === undefined
+          ? badge(kind, tone)
+          : badge(record.private ? "made private" : "made public", "warn"),
         kind === "updated"
           ? comparison(versionPath(name, from), record)
           : kind === "added" && preview(record.data),

@@ -1,0 +1,84 @@
+"""A request's body, taken whole before its handler runs: in memory if there is room, or on disk."""
+
+import errno
+import shutil
+from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
+
+import anyio
+from anyio import to_thread
+from attrs import define
+
+from ud_proto.records import LIMITS, RecordsError
+from ud_server.http import Body
+
+_MIB = 1024 * 1024
+# What any body may hold, and so how much goes to a file at a time.
+_PIECE_BYTES = _MIB
+# An upload must not take the last of the disk from the directory's log.
+_SPARE_DISK_BYTES = 256 * _MIB
+
+
+@define
+class SpoolMemory:
+    """What bodies share beyond their pieces. A batch that fits is never written out in transit."""
+
+    free_bytes: int = 64 * _MIB
+
+
+class SpooledBody:
+    """An ``UnreadBody`` that goes to a file in ``folder`` if it must. Call ``close`` at the end."""
+
+    def __init__(self, body: Body, folder: Path, memory: SpoolMemory) -> None:
+        self.length = body.length
+        self.head_only = body.head_only
+        self._body = body
+        self._folder = folder
+        self._memory = memory
+        self._borrowed = 0
+        self._file: IO[bytes] | None = None
+
+    async def spool(self, limit: int) -> IO[bytes]:
+        if limit > LIMITS.file_bytes and (self.length or 0) <= limit:
+            self._require_disk(self.length or limit)
+        if _PIECE_BYTES < (self.length or 0) <= min(LIMITS.batch_bytes, self._memory.free_bytes):
+            self._borrowed = self.length or 0
+            self._memory.free_bytes -= self._borrowed
+        held = BytesIO()
+        async for piece in self._body.chunks(limit):
+            held.write(piece)
+            if held.tell() > max(_PIECE_BYTES, self._borrowed):
+                await to_thread.run_sync(self._write, held)
+                held = BytesIO()
+        if self._file:
+            await to_thread.run_sync(self._write, held)
+        whole = self._file or held
+        whole.seek(0)
+        return whole
+
+    async def close(self) -> None:
+        self._memory.free_bytes += self._borrowed
+        if self._file:
+            with anyio.CancelScope(shield=True):
+                await to_thread.run_sync(self._file.close)  # freeing gigabytes takes a while
+
+    def _write(self, held: BytesIO) -> None:
+        try:
+            self._file = self._file or TemporaryFile(dir=self._folder)  # noqa: SIM115
+            self._file.write(held.getvalue())
+            self._file.flush()
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise _no_room() from None
+            raise
+
+    def _require_disk(self, size: int) -> None:
+        """A file is there twice for a moment: as it arrived, and as it is stored."""
+        if shutil.disk_usage(self._folder).free < 2 * size + _SPARE_DISK_BYTES:
+            raise _no_room()
+
+
+def _no_room() -> RecordsError:
+    return RecordsError(507, "The server's disk has no room for this upload")
