@@ -56,4 +56,4 @@ def _facts(found: ObjectPayload) -> dict[str, str]:
 
 
 def _write(stamp: StampPayload) -> str:
-    return f"{stamp.version} {stamp.at} {stamp.origin}"
+    return f"{stamp.revocation or 0} {stamp.version} {stamp.at} {stamp.origin}"

@@ -95,3 +95,17 @@ def test_new_atoms_start_above_a_forgotten_absence(d):
     d.restart()
     d.put("/u", "email", "a@x")
     assert d.attribute("/u", "email")["values"][0]["stamp"]["version"] == 3
+
+
+def test_a_subtree_restore_leaves_what_an_earlier_step_of_the_batch_deleted(d):
+    unit = d.create("/Unit", "organizationalUnit")
+    inner = d.create("/Unit/Inner", "organizationalUnit")
+    first, second, stays = (d.create(p) for p in ("/Unit/a", "/Unit/Inner/b", "/Unit/c"))
+    deletes = [{"op": "delete", "id": guid} for guid in (first, second, inner, unit)]
+    d.call("POST", "batch", {"operations": deletes})
+    assert refusal(d.delete, stays).code == "already-deleted"
+    d.restore(unit, subtree=True)
+    assert [d.get(guid)["stage"] for guid in (first, inner)] == ["deleted"] * 2
+    assert d.get(stays)["stage"] == "alive"
+    d.restore(inner, subtree=True)
+    assert d.get(second)["stage"] == "deleted"

@@ -8,6 +8,9 @@ import orjson
 
 from ud_proto.api.converters import to_json_value
 
+# Follows the words that say that a member, a grant or a key is not there to remove.
+REMOVAL_RECORDED = " on this node. The removal was sent all the same, in case another has added it"
+
 # C1 controls, line separators, the marks that reorder text, and stray surrogates.
 _INVISIBLE = "\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff"
 _UNSAFE = re.compile(f"[\x00-\x1f{_INVISIBLE}]")

@@ -33,6 +33,7 @@ class Stamp(_Reply):
     origin: str
     cert: Certificate
     local_usn: int
+    revocation: int = 0  # our addition: it rises with each write that takes access away
 
     @property
     def rank(self) -> Rank:

@@ -28,22 +28,28 @@ class StampWatch:
         stamps |= {"existence": shown.existence, "placement": shown.placement}
         last = self._last.get(item.id)
         self._last[item.id] = _Reading(dict(item.writes), stamps, shown.usn_changed)
+        any_revoked = False
         for atom, stamp in stamps.items():
             what = atom if isinstance(atom, str) else f"the value under the key {atom[1]!a:.80}"
             earlier = last.stamps.get(atom) if last else None
-            if last and earlier and last.writes.get(atom) == item.writes.get(atom):
+            # Such a write is recorded even if it changes nothing, which the model does not count.
+            revoked = stamp.revocation > (earlier.revocation if earlier else 0)
+            any_revoked |= revoked
+            if last and earlier and last.writes.get(atom) == item.writes.get(atom) and not revoked:
                 expect("stamp.unchanged", f"the stamp of {what}", _plain(stamp), _plain(earlier))
                 continue
             if earlier:
                 risen = stamp.version > earlier.version
                 expect("stamp.version", f"whether the version of {what} rose", risen, True)
-            expect("stamp.steps", f"the version of {what}", stamp.version, item.writes.get(atom))
+            if not stamp.revocation:
+                writes = item.writes.get(atom)
+                expect("stamp.steps", f"the version of {what}", stamp.version, writes)
             origins = stamp.origin, stamp.cert.invocation
             expect("stamp.origin", f"the origins of {what}", origins, (self.invocation_id,) * 2)
         if last and last.writes != item.writes:
             risen = shown.usn_changed > last.usn_changed
             expect("stamp.origin", "whether usnChanged rose", risen, True)
-        elif last and not item.erased:
+        elif last and not item.erased and not any_revoked:
             expect("stamp.no-op", "usnChanged", shown.usn_changed, last.usn_changed)
 
 

@@ -9,6 +9,7 @@ from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.desired_state import DesiredEntry
 from ud_client.transfer.links import Link, Links, link_to
 from ud_client.transfer.placement import legal_name
+from ud_client.transfer.repeats import repeated_revocations
 from ud_client.transfer.report import Findings
 from ud_client.transfer.snapshot import Snapshot, parent_path
 from ud_client.transfer.tree import Entry
@@ -170,6 +171,7 @@ class Comparison:
             self._link(desired, name, *self._difference(desired, name, links))
         self._need(desired)
         self.counts["changed" if len(self.writes) + len(self.links) > before else "unchanged"] += 1
+        self.links += repeated_revocations(desired, self._catalogue)
 
     def _move(self, entry: Entry) -> None:
         assert entry.held and entry.parent

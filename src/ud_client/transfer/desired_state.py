@@ -45,6 +45,7 @@ class DesiredEntry:
     replaced: frozenset[str]
     passwords: list[str] | None = None  # None where the file says nothing of them
     replaces_password: bool = False
+    unlinked: Sequence[tuple[str, Link]] = ()  # what its changes delete by name, held or not
 
 
 class DesiredStateBuilder:
@@ -89,6 +90,8 @@ class DesiredStateBuilder:
             if name in self._references:
                 current = desired.links.get(name, self._held(desired.entry, name))
                 given = list(self._resolved(desired, name, texts, operation == "delete"))
+                if operation == "delete":
+                    desired.unlinked = [*desired.unlinked, *((name, link) for link in given)]
                 if given or not texts or operation == "replace":
                     desired.links[name] = self._changed(name, current, operation, given)
         for name, found in desired.links.items():

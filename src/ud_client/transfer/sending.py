@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from threading import Semaphore
 
@@ -10,6 +11,7 @@ from ud_client.calls import decoded, exchange, json_call
 from ud_client.client import Client
 from ud_client.errors import TransportError
 from ud_client.transfer.planning import Plan
+from ud_client.transfer.repeats import RemoveAgain
 from ud_client.transfer.writes import Create, Write
 from ud_proto.api.payloads import MAX_BATCH_OPERATIONS, BatchReply, BatchRequest
 from ud_proto.errors import DirectoryError
@@ -51,21 +53,31 @@ def _batches(writes: Sequence[Write]) -> Iterator[Sequence[Write]]:
 
 
 def _send(client: Client, in_flight: Semaphore, writes: Sequence[Write]) -> int:
+    for write in writes:
+        if isinstance(write, RemoveAgain):
+            with _blaming([write]):
+                client.run(write.look_up())
     call = json_call("POST", "/api/batch", BatchRequest([write.operation() for write in writes]))
     assert isinstance(call.body, bytes)
     if len(call.body) > _MAX_BATCH_BYTES and len(writes) > 1:
         half = len(writes) // 2
         return sum(_send(client, in_flight, part) for part in (writes[:half], writes[half:]))
-    try:
+    with _blaming(writes):
         with in_flight:
             reply = client.run(exchange(call))
         results = decoded(reply, BatchReply).results
-    except (DirectoryError, TransportError) as error:
-        raise Interrupted(_blame(writes, str(error))) from error
     for write, result in zip(writes, results, strict=True):
         if isinstance(write, Create):
             write.entry.guid = result.id
     return len(writes)
+
+
+@contextmanager
+def _blaming(writes: Sequence[Write]) -> Iterator[None]:
+    try:
+        yield
+    except (DirectoryError, TransportError) as error:
+        raise Interrupted(_blame(writes, str(error))) from error
 
 
 def _blame(writes: Sequence[Write], message: str) -> str:

@@ -17,6 +17,7 @@ from ud_proto.access.rights import Rights
 from ud_proto.access.writes import check_credentials, require
 from ud_proto.auth.tokens import digest
 from ud_proto.directory.lookup import writable_class
+from ud_proto.directory.repeats import repeat_removals
 from ud_proto.directory.transaction import Transaction
 from ud_proto.errors import (
     AttributeNotPermitted,
@@ -37,6 +38,7 @@ MAX_KEY_NAME_CHARS: Final = 200
 MAX_KEY_COLLECTIONS: Final = 1000
 
 _HEX: Final = "([0-9a-f]{%d})"
+_KEY_ID: Final = re.compile(_HEX % 16)
 _KEY: Final = re.compile(KEY_PREFIX + "".join(_HEX % n for n in (8, 4, 4, 4, 12, 16, 48)))
 
 
@@ -107,7 +109,11 @@ def revoke_key(tx: Transaction, holder: Entry, key_id: str) -> None:
     definition = tx.store.schema.attribute_named(API_KEY)
     previous = holder.atom(definition.id, key_id)
     if previous is None or previous.value is None:
-        raise NoSuchObject(f"{holder.id} has no key with this id")
+        slots = [key_id] if _KEY_ID.fullmatch(key_id) else []
+        tx.record_and_refuse(
+            lambda: tx.write(holder, repeat_removals(tx, holder, definition, slots)),
+            NoSuchObject(f"{holder.id} has no key with this id. One that arrives stays revoked"),
+        )
     tx.write(holder, [tx.value_atom(definition, key_id, None, None, previous)])
 
 

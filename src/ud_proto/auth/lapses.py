@@ -15,7 +15,9 @@ def same_password(one: Atom | None, other: Atom | None) -> bool:
     """A stronger hash of a password keeps its version, and takes the next microsecond."""
     if one is None or other is None:
         return False
-    return one.version == other.version and abs(one.at_us - other.at_us) <= 1
+    if one.value is not None and one.value == other.value:
+        return True  # an import has set the same hash again
+    return one.stamp[:2] == other.stamp[:2] and abs(one.at_us - other.at_us) <= 1
 
 
 class Lapses:

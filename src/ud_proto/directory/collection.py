@@ -5,7 +5,7 @@ from math import inf
 from typing import Final, NamedTuple
 
 from ud_proto.directory.transaction import Transaction
-from ud_proto.merge import Atom, skeletal
+from ud_proto.merge import skeletal
 from ud_proto.steps import PAUSE, Steps, slices
 from ud_proto.store.ageing import Ageing
 from ud_proto.store.effects import Forget, Harden, Purge, Retire
@@ -76,12 +76,7 @@ def _purge(tx: Transaction, entry: Entry) -> None:
     for holder, attribute in list(tx.store.back_references.holders(entry.id)):
         if holder is not entry:
             slots = holder.references(attribute)
-            held = slots.get(entry.id) or slots[None]
-            absence = Atom(
-                attribute, held.key, None, None, True, held.version + 1, tx.at_us, tx.origin
-            )
-            absence.revocation = held.revocation
-            tx.write(holder, [absence])
+            tx.write(holder, [tx.absence(slots.get(entry.id) or slots[None])])
     tx.apply(Purge(entry.id))
 
 

@@ -115,7 +115,11 @@ def _write(
     claimed = []
     for definition, values in checked.items():
         for key, (value, meta) in values.items():
-            atoms.append(tx.first_atom(definition, key, value, meta))
+            if chosen and definition.policy.revoked_by:
+                # Another node may be writing to this GUID. A first password resets nothing.
+                atoms.append(tx.value_atom(definition, key, value, meta, None, own=True))
+            else:
+                atoms.append(tx.first_atom(definition, key, value, meta))
         if tx.limits:
             check_grants_given(tx.limits, parent, definition, atoms[-len(values) :])
         if definition.policy.unique:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import nullcontext
+from functools import partial
 
 from ud_proto.access.uniqueness import check_restored
 from ud_proto.access.writes import check_affected, check_detach, refuse_delegate, require
-from ud_proto.directory.lookup import known_class, writable_class
+from ud_proto.directory.lookup import known_class
 from ud_proto.directory.placement import check_depth, check_name_free, check_not_protected, place
-from ud_proto.directory.revocations import can_act
+from ud_proto.directory.revocations import can_act, revocations_win
+from ud_proto.directory.schema_races import class_is_gone
 from ud_proto.directory.schema_rules import trial_compile
 from ud_proto.directory.schema_usage import check_unused
 from ud_proto.directory.transaction import Transaction
@@ -25,7 +27,11 @@ def delete(tx: Transaction, top: Entry) -> None:
     if tx.limits:
         check_detach(tx.limits, top)
     check_not_protected(top)
-    writable_class(store, top)
+    if top.stage is not Stage.ALIVE:
+        refusal = AlreadyDeleted(f"{top.id} is {top.stage}")
+        tx.record_and_refuse(partial(_delete_again, tx, top), refusal)
+    if not class_is_gone(store, top):
+        known_class(store, top)
     doomed = store.tree.subtree(top)
     if tx.limits:
         check_affected(tx.limits, doomed)
@@ -33,8 +39,11 @@ def delete(tx: Transaction, top: Entry) -> None:
     if top.id in store.tree.displaced:
         # Its stored parent is dead or is about to be, and a restore needs a live one.
         place(tx, top, store.tree.lost_and_found, top.name)
+    at_us = _unused_time(tx, doomed)
     for entry in reversed(doomed):  # leaves first, so that none is ever an orphan
-        tx.write(entry, [_existence(tx, entry, "deleted")])
+        tombstone = _existence(tx, entry, "deleted")
+        tombstone.at_us = at_us
+        tx.write(entry, [tombstone])
 
 
 def restore(tx: Transaction, top: Entry, subtree: bool = False) -> None:
@@ -83,7 +92,7 @@ def shred(tx: Transaction, top: Entry) -> None:
 
 def deleted_together(store: Store, top: Entry) -> list[Entry]:
     """A tombstone and those beneath it that fell with it, parents first."""
-    delete_stamp = top.structural(EXISTENCE).written
+    at_us = top.structural(EXISTENCE).at_us
     found = [top]
     for entry in found:
         found += [
@@ -91,7 +100,7 @@ def deleted_together(store: Store, top: Entry) -> list[Entry]:
             for child in store.tree.stored_children(entry.id)
             if child.stage is Stage.DELETED
             and child is not top
-            and child.structural(EXISTENCE).written == delete_stamp
+            and child.structural(EXISTENCE).at_us == at_us
         ]
     return found
 
@@ -106,6 +115,32 @@ def shred_scope(store: Store, top: Entry) -> Iterator[Entry]:
             found += [child for child in children if child.id in store.dead and child is not top]
         if entry.id not in store.latched:
             yield entry
+
+
+def _unused_time(tx: Transaction, doomed: list[Entry]) -> int:
+    """Its time is all that tells a delete from an earlier one beneath it, even in one batch."""
+    store, at_us = tx.store, tx.at_us
+    used = {
+        child.structural(EXISTENCE).at_us
+        for entry in (doomed if store.dead else ())
+        for child in store.tree.stored_children(entry.id)
+        if child.stage is Stage.DELETED
+    }
+    while at_us in used:
+        at_us += 1
+    return at_us
+
+
+def _delete_again(tx: Transaction, entry: Entry) -> None:
+    """To beat a restore that has not arrived."""
+    store = tx.store
+    restorable = Ageing(store, tx.at_us, tx.frame.running_us).restorable_for_us(entry)
+    if restorable and can_act(store, entry) and revocations_win(store):
+        if tx.limits:
+            check_affected(tx.limits, [entry])
+        tombstone = _existence(tx, entry, "deleted")
+        tombstone.at_us = entry.structural(EXISTENCE).at_us  # so it stays part of that delete
+        tx.write(entry, [tombstone])
 
 
 def _existence(tx: Transaction, entry: Entry, value: str) -> Atom:

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from types import TracebackType
-from typing import Final, Self
+from typing import Final, NoReturn, Self
 
 from ud_proto.access.rights import Rights
 from ud_proto.clock import Entropy
 from ud_proto.directory.revocations import is_revocation, revocations_win, shortens_expiry
-from ud_proto.merge import EXISTENCE, LATCH, Atom, Meta, tick
+from ud_proto.merge import EXISTENCE, LATCH, Atom, Meta, content_bytes, tick
 from ud_proto.schema.model import AttributeDef
 from ud_proto.store.effects import Change, Effect, Frame, JournalEntry
 from ud_proto.store.entry import Entry
@@ -15,9 +15,10 @@ from ud_proto.store.journal import ERASED
 from ud_proto.store.store import Store
 from ud_proto.store.tree import Repair
 
-# A pull can stop between any two USNs, so these bound the least that one chunk must carry.
+# A pull can resume only between two USNs, so these bound what a broken one has to send again.
 MAX_CHANGE_ATOMS: Final = 256
-MAX_CHANGE_CHARS: Final = 256 * 1024
+MAX_CHANGE_BYTES: Final = 256 * 1024
+_SHORT_CHARS: Final = 100
 
 _REPAIR_TEXTS: Final = {
     Repair.CONFLICTED: "has the name of an earlier sibling, and shows with a CNF suffix",
@@ -72,6 +73,7 @@ class Transaction:
                 entry.detail, entry.objects = ERASED, (min(shredded),)
             self.apply(entry)
         if self.frame.effects:
+            self.store.state.note_revocations(self.frame)
             self.store.audit.note(self.frame)
             self._log(self.frame)
 
@@ -122,6 +124,14 @@ class Transaction:
         reference = definition.is_reference
         return Atom(definition.id, key, value, meta, reference, version, self.at_us, self.origin)
 
+    def absence(self, held: Atom) -> Atom:
+        """In place of a value that is tidied away, whose definition may be gone."""
+        atom = Atom(
+            held.attribute, held.key, None, None, held.is_reference, 0, self.at_us, self.origin
+        )
+        atom.version, atom.revocation = held.version + 1, held.revocation
+        return atom
+
     def make_revocation(self, atom: Atom) -> None:
         """Mark an atom that has yet to be written as one that takes access away."""
         atom.restricts = True
@@ -141,29 +151,42 @@ class Transaction:
         """
         usn, running_us = self.store.state.usn + 1, self.frame.running_us
         part: list[Atom] = []
-        chars = 0
+        size = 0
         for atom in change.atoms:
-            if len(part) == MAX_CHANGE_ATOMS or chars > MAX_CHANGE_CHARS:
+            if len(part) == MAX_CHANGE_ATOMS or size > MAX_CHANGE_BYTES:
                 self._take(
                     Change(change.id, change.class_id, change.system, change.created_us, part)
                 )
-                usn, part, chars = usn + 1, [], 0
+                usn, part, size = usn + 1, [], 0
             part.append(atom)
             atom.local_usn = usn
             atom.cert_usn = atom.cert_usn or usn
             value = atom.value
+            # Most atoms are short single values, which are not worth a call.
+            if atom.key or atom.meta or (value and len(value) > _SHORT_CHARS):
+                size += content_bytes(atom)
             if value is None or atom.attribute == LATCH:
                 atom.held_from_us = running_us
                 if value is not None:
                     self._undo = None
             else:
-                chars += len(value)
                 atom.held_from_us = running_us if atom.attribute == EXISTENCE else 0
         if len(part) == len(change.atoms):
             if part:
                 self._take(change)
         else:
             self._take(Change(change.id, change.class_id, change.system, change.created_us, part))
+
+    def record_and_refuse(self, record: Callable[[], None], refusal: Exception) -> NoReturn:
+        """Refuse to take away what is already gone here, but keep what ``record`` writes.
+
+        That changes nothing that shows, and beats a write that another node has yet to send.
+        After other writes it is left out, since those must fail with the rest.
+        """
+        if not self.frame.effects:
+            record()
+            self._undo = None
+        raise refusal
 
     def apply(self, effect: Effect) -> None:
         """Make an effect other than a change."""

@@ -11,7 +11,7 @@ from enum import IntEnum
 from ud_proto.gip.frames import MAX_FRAME_BYTES, ProtocolError
 from ud_proto.gip.noise import TAG_BYTES
 
-MAX_MESSAGE_BYTES = 16 * 1024 * 1024  # several of the largest values, which are 1 MiB
+MAX_MESSAGE_BYTES = 64 * 1024 * 1024  # what replication needs for the largest atom
 MAX_WINDOW_BYTES = 1024 * 1024  # what a peer may make us hold unsent in the transport
 _MAX_PIECE_BYTES = MAX_FRAME_BYTES - TAG_BYTES - 1
 

@@ -3,6 +3,7 @@
 from collections.abc import Container, Sequence
 from contextlib import suppress
 from enum import IntEnum
+from functools import partial
 from typing import Final
 
 import attrs
@@ -21,6 +22,7 @@ from ud_proto.mapping.results import LdapError, Result
 from ud_proto.mapping.standard_classes import MARKS, classes_to_store, native_class, shown_classes
 from ud_proto.mapping.values import read_text
 from ud_proto.naming import Rdn, is_keystring
+from ud_proto.schema.builtin import RevokedBy
 from ud_proto.search.fields import Field
 from ud_proto.search.membership_fields import MemberUidField
 from ud_proto.search.read_view import ReadView, Subject
@@ -179,9 +181,37 @@ def _change(
         _change_links(tx, view, entry, field, change)
     else:
         values = stored_forms(view, field, change.values)
-        if change.kind != ModificationKind.REPLACE:
+        if change.kind == ModificationKind.REPLACE:
+            show_values(tx, view, entry, field, values)
+        elif field.definition is not None and field.definition.policy.revoked_by:
+            _edit_access(tx, view, entry, field, change.kind, values)
+        else:
             values = _edited(field, shown_values(view, entry, field), change.kind, values)
-        show_values(tx, view, entry, field, values)
+            show_values(tx, view, entry, field, values)
+
+
+def _edit_access(
+    tx: Transaction, view: ReadView, entry: Entry, field: Field, kind: int, values: Sequence[str]
+) -> None:
+    """An add or a delete that may take access away, and so counts even if it is nothing new."""
+    assert field.definition is not None
+    name, held = field.definition.name, shown_values(view, entry, field)
+
+    def write(texts: Sequence[str]) -> None:
+        if kind == ModificationKind.ADD:
+            edit_values(tx, entry, name, add=[Value(text) for text in texts])
+        elif values:
+            edit_values(tx, entry, name, remove=texts)
+        else:
+            put_values(tx, entry, name, [])
+
+    try:
+        _edited(field, held, kind, values)
+    except LdapError as refusal:
+        keys, adding = set(map(field.rule.key, held)), kind == ModificationKind.ADD
+        repeated = [value for value in values if (field.rule.key(value) in keys) == adding]
+        tx.record_and_refuse(partial(write, repeated), refusal)
+    write(values)
 
 
 def shown_values(view: ReadView, entry: Entry, field: Field) -> list[str]:
@@ -248,22 +278,39 @@ def _change_links(
         guids = stored_forms(view, field, change.values)
     shown = {guid for guid in guids if link.holds_any({guid}, view)(subject)}
     add, remove, refusal = [guid for guid in guids if guid not in shown], [], None
+    revokes = field.definition.policy.revoked_by is RevokedBy.REMOVAL
     if change.kind == ModificationKind.ADD:
         # Tools that keep both add a user to member and to memberUid.
         refusal = _exists(field) if shown and not by_login else None
     elif change.kind == ModificationKind.DELETE and change.values:
-        add, remove, refusal = [], sorted(shown), _absent(field) if add and not by_login else None
+        # Those that do not show may be on their way from another node.
+        unseen = [guid for guid in add if guid and revokes]
+        if add and not by_login:
+            tx.record_and_refuse(partial(edit_values, tx, entry, name, (), unseen), _absent(field))
+        add, remove = [], [*sorted(shown), *unseen]
     else:
         remove = [guid for guid in link.values(subject, view) if guid not in shown]
+        unseen = _removed_before(view, entry, field.definition.id, guids) if revokes else []
         if by_login:
-            remove = [guid for guid in remove if login_of(view.store, view.store.entries[guid])]
-        refusal = _absent(field) if change.kind == ModificationKind.DELETE and not remove else None
+            store = view.store
+            remove, unseen = (
+                [guid for guid in some if login_of(store, store.entries[guid])]
+                for some in (remove, unseen)
+            )
+        if change.kind == ModificationKind.DELETE and not remove:
+            tx.record_and_refuse(partial(edit_values, tx, entry, name, (), unseen), _absent(field))
+        remove += unseen
     if add and field.single_valued and not any(link.values(subject, view)):
         put_values(tx, entry, name, [Value(guid) for guid in add])  # over a dangling one
     else:
         edit_values(tx, entry, name, [Value(guid) for guid in add], remove)
     if refusal:  # after the write, whose refusal for lack of rights comes first
         raise refusal
+
+
+def _removed_before(view: ReadView, entry: Entry, attribute: str, kept: Sequence[str]) -> list[str]:
+    absent = {key for key, atom in entry.references(attribute).items() if key and not atom.value}
+    return sorted(filter(view.store.alive, absent.difference(kept)))
 
 
 def _exists(field: Field) -> LdapError:

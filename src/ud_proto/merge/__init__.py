@@ -15,11 +15,13 @@ from ud_proto.merge.atoms import (
 )
 from ud_proto.merge.hybrid_clock import tick
 from ud_proto.merge.rules import merge, recertified, skeletal, supersedes, without
+from ud_proto.merge.sizes import MAX_META_BYTES, content_bytes, meta_bytes
 from ud_proto.merge.vectors import Vector, covers, dominates, knows_write, raise_to
 
 __all__ = [
     "EXISTENCE",
     "LATCH",
+    "MAX_META_BYTES",
     "PLACEMENT",
     "STRUCTURAL",
     "Atom",
@@ -27,11 +29,13 @@ __all__ = [
     "Slot",
     "Stamp",
     "Vector",
+    "content_bytes",
     "covers",
     "dominates",
     "is_creation",
     "knows_write",
     "merge",
+    "meta_bytes",
     "placement_value",
     "raise_to",
     "recertified",

@@ -9,7 +9,7 @@ from typing import Final
 from ud_proto.directory.revocations import loss_gives_access
 from ud_proto.directory.transaction import Transaction
 from ud_proto.merge import EXISTENCE, LATCH, Atom, Slot, Vector, knows_write
-from ud_proto.replication.wording import atom_text, attribute_label, mentioned
+from ud_proto.replication.wording import abridged, atom_text, attribute_label, mentioned
 from ud_proto.store.effects import Change
 from ud_proto.store.entry import Entry, Stage
 
@@ -75,7 +75,7 @@ class Discards:
             f"{entry.id} has class {entry.class_id} here and {record.class_id} on a peer, or is a"
             f" system object on only one. Refused {len(record.atoms)} of the peer's atoms: {lost}",
             entry.id,
-            *(guid for atom in record.atoms[:MAX_EDITS_QUOTED] for guid in mentioned(atom)),
+            *(guid for atom in record.atoms[:MAX_EDITS_QUOTED] for guid in _quoted(atom)),
         )
 
     def _replaced_knowingly(self, loser: Atom, winner: Atom, winners_side: Vector) -> bool:
@@ -100,7 +100,7 @@ class Discards:
             f"{attribute_label(store, loser.attribute)} of {_subject(entry)}:"
             f" {atom_text(store, loser)} lost to {atom_text(store, winner)}"
         )
-        objects = (entry.id, *mentioned(loser), *mentioned(winner))
+        objects = (entry.id, *_quoted(loser), *_quoted(winner))
         if loss_gives_access(store, loser, winner):
             kind = "removal-discarded" if loser.value is None else "revocation-discarded"
             self._tx.alarm(kind, detail, *objects)
@@ -115,7 +115,7 @@ class Discards:
             f"{_subject(entry)} was {atom_text(self._store, existence)} while it was being edited."
             f" A restore brings back {'; '.join(map(self._labelled, quoted))}{more}",
             entry.id,
-            *(guid for atom in quoted for guid in mentioned(atom)),
+            *(guid for atom in quoted for guid in _quoted(atom)),
         )
 
     def _labelled(self, atom: Atom) -> str:
@@ -125,3 +125,8 @@ class Discards:
 def _subject(entry: Entry) -> str:
     """Never a path, which would hold the names of other objects."""
     return repr(entry.name) if entry.name else entry.id
+
+
+def _quoted(atom: Atom) -> list[str]:
+    """The objects that a journal entry about it can name."""
+    return mentioned(abridged(atom))

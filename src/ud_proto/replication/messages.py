@@ -11,8 +11,9 @@ from msgspec import DecodeError, Meta, Struct, msgpack
 from ud_proto.store.effects import Bookmark, Change
 
 PROTOCOL_VERSION: Final = 2
-# A chunk is cut at 256 KiB, but ends with a whole row, and a row may hold one large value.
-MAX_MESSAGE_BYTES: Final = 16 * 1024 * 1024
+# A chunk is cut at 256 KiB, but ends with a whole atom, which keeps it under 16 MiB. The rest is
+# for atoms that release 0.1.0 accepted, whose metadata only its 32 MiB request limit bounded.
+MAX_MESSAGE_BYTES: Final = 64 * 1024 * 1024
 # Leaves room to count on without overflowing the 64 bits that MessagePack has.
 MAX_COUNT: Final = 2**62
 

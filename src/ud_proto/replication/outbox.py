@@ -11,7 +11,7 @@ from ud_proto.replication.digest import Digests
 from ud_proto.replication.messages import Chunk, Forgotten, Hello, Message, Refusal
 from ud_proto.replication.peer import Peer
 from ud_proto.replication.positions import position_of
-from ud_proto.replication.sender import MAX_CHUNK_BYTES, read_records
+from ud_proto.replication.sender import MAX_CHUNK_BYTES, SentParts, read_records
 from ud_proto.store.effects import Bookmark, Change
 
 # Progress alone is not urgent, and one report covers every write in between.
@@ -42,6 +42,7 @@ class Outbox:
         self.cursor: int | None = None  # the peer lacks nothing up to here that was not sent
         self.last_record_usn = 0  # the end of the last chunk that held records
         self._sent_usn = 0
+        self._parts: SentParts = {}
         self._owes_completion = True
         self._answered = 0
         self._sequence = 0
@@ -53,6 +54,7 @@ class Outbox:
     def rewind(self) -> None:
         """The peer has dropped chunks, so start again from where it says it is."""
         self.cursor, self._owes_completion, self._answered = None, True, 0
+        self._parts.clear()
 
     def note_echo(self, first_usn: int, last_usn: int) -> None:
         """These USNs hold what the peer has just sent, so they need not even be read."""
@@ -103,7 +105,7 @@ class Outbox:
         if self.cursor < state.usn:
             vector = {} if puller.joining else state.trusted(puller.vector)
             limit = self._context.max_chunk_bytes
-            records, self.cursor = read_records(store, self.cursor, vector, limit)
+            records, self.cursor = read_records(store, self.cursor, vector, limit, self._parts)
         complete = self.cursor == state.usn
         if complete and not (records or speaking or asked or self._owes_completion):
             return None

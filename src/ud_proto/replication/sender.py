@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from ud_proto.merge import EXISTENCE, LATCH, Atom, Vector, covers
+from ud_proto.merge import EXISTENCE, LATCH, Atom, Slot, Vector, content_bytes, covers, meta_bytes
 from ud_proto.schema.policies import SETTINGS
 from ud_proto.store.effects import Change
 from ud_proto.store.entry import Entry
@@ -13,28 +13,52 @@ MAX_CHUNK_BYTES: Final = 256 * 1024
 _ATOM_BYTES: Final = 120  # its GUIDs, stamp and certificate
 # Reading a row that the puller has costs about as much as sending one atom.
 _ROW_BYTES: Final = _ATOM_BYTES
+# No row that this release makes has so much before its last atom. Those of release 0.1.0 can.
+_MAX_ROW_BYTES: Final = 1024 * 1024
+
+SentParts = dict[int, set[Slot]]
+"""By its USN, what has been sent of a row that takes several chunks."""
 
 
 def read_records(
-    store: Store, after_usn: int, vector: Vector, max_bytes: int
+    store: Store, after_usn: int, vector: Vector, max_bytes: int, parts: SentParts | None = None
 ) -> tuple[list[Change], int]:
-    """One chunk's records, and the USN that they reach."""
+    """One chunk's records, and the USN that they reach. Pass the same ``parts`` for the next."""
     records, head, changes = [], store.state.usn, store.changes
     for usn, entry in changes.rows(after_usn, head):
         row = changes.atoms(usn, entry)
         atoms = [atom for atom in row if not covers(vector, atom)] if vector else row
-        max_bytes -= _ROW_BYTES
+        size, has_more = 0, False
+        for atom in atoms:
+            size += _ATOM_BYTES + len(atom.value or "") + len(atom.key or "")
+            if atom.meta:
+                size += meta_bytes(atom.meta)
+        if size > _MAX_ROW_BYTES:
+            atoms, has_more = _next_part(atoms, usn, {} if parts is None else parts)
         if atoms:
             if len(atoms) < len(row) or entry.packed_usns != (usn,):
                 atoms += _lifecycle_beside(entry, atoms)
             records.append(Change(entry.id, entry.class_id, entry.system, entry.created_us, atoms))
-            for atom in atoms:
-                max_bytes -= _ATOM_BYTES + len(atom.value or "") + len(atom.key or "")
-                if atom.meta:
-                    max_bytes -= sum(len(v) for values in atom.meta.values() for v in values)
-        if max_bytes <= 0:
-            return (_settings_ahead(store, usn, vector) + records if records else records), usn
+        max_bytes -= _ROW_BYTES + size
+        if max_bytes <= 0 or has_more:
+            reached = usn - has_more
+            return (_settings_ahead(store, reached, vector) + records if records else []), reached
     return records, head
+
+
+def _next_part(atoms: list[Atom], usn: int, parts: SentParts) -> tuple[list[Atom], bool]:
+    """Some atoms of a large row, and whether more are left."""
+    sent = parts.pop(usn, set())
+    part: list[Atom] = []
+    size = 0
+    for atom in atoms:
+        if atom.slot not in sent:
+            if size > _MAX_ROW_BYTES:
+                parts[usn] = sent | {each.slot for each in part}
+                return part, True
+            part.append(atom)
+            size += content_bytes(atom)
+    return part, False
 
 
 def _settings_ahead(store: Store, reached_usn: int, vector: Vector) -> list[Change]:

@@ -1,6 +1,9 @@
 """Atoms in words, for the journal and the rejoin file. Secrets are never spelled out."""
 
+from itertools import islice
 from typing import Final
+
+from msgspec.structs import replace
 
 from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, Atom, split_placement
 from ud_proto.store.secrets import is_secret_attribute
@@ -9,6 +12,7 @@ from ud_proto.syntax import format_timestamp
 
 # Ten thousand entries that each held two values of a megabyte would not fit in a snapshot.
 MAX_QUOTED_CHARS: Final = 500
+_MAX_META_QUOTED: Final = 5
 
 _STRUCTURAL_NAMES: Final = {EXISTENCE: "existence", PLACEMENT: "placement", LATCH: "shred"}
 
@@ -24,6 +28,14 @@ def attribute_label(store: Store, guid: str) -> str:
 
 def stamp_text(atom: Atom) -> str:
     return f"version {atom.version}, {format_timestamp(atom.at_us)}, from {atom.origin}"
+
+
+def abridged(atom: Atom) -> Atom:
+    """With no more metadata than is worth quoting, or listing the objects of."""
+    if not atom.meta:
+        return atom
+    keys = islice(atom.meta.items(), _MAX_META_QUOTED)
+    return replace(atom, meta={key: values[:_MAX_META_QUOTED] for key, values in keys})
 
 
 def atom_text(store: Store, atom: Atom) -> str:
@@ -50,7 +62,7 @@ def _content(store: Store, atom: Atom) -> str:
         return f"{_quoted(name) if name else 'an erased name'} under {parent}"
     meta = "".join(
         f" with {attribute_label(store, key)} {_quoted(', '.join(values))}"
-        for key, values in (atom.meta or {}).items()
+        for key, values in (abridged(atom).meta or {}).items()
     )
     return _quoted(atom.value) + meta
 

@@ -7,7 +7,9 @@ from msgspec import Struct
 from ud_proto.merge import Atom, Vector, raise_to
 from ud_proto.store.effects import (
     Bookmark,
+    Change,
     Forked,
+    Frame,
     Inherited,
     Invocation,
     Pulled,
@@ -47,6 +49,7 @@ class NodeState(Struct, array_like=True):
     forked: list[str] = []
     quarantine: str | None = None  # why local writes are refused
     set_aside: list[str] = []  # GUIDs that another node holds with another class
+    revocations: dict[str, int] = {}  # by attribute, the highest that this node has held
 
     @property
     def invocation_id(self) -> str:
@@ -75,7 +78,15 @@ class NodeState(Struct, array_like=True):
         return self.floors.get(_REVOCATION_OF + attribute, 0), self.floors.get(attribute, 0)
 
     def last_revocation(self, attribute: str) -> int:
-        return self.floor(attribute)[0]
+        """No peer's floor is above it, so no write to an empty slot can outrank a later one."""
+        return max(self.revocations.get(attribute, 0), self.floor(attribute)[0])
+
+    def note_revocations(self, frame: Frame) -> None:
+        for effect in frame.effects:
+            if type(effect) is Change:
+                for atom in effect.atoms:
+                    if atom.revocation and atom.revocation > self.last_revocation(atom.attribute):
+                        self.revocations[atom.attribute] = atom.revocation
 
     def note_dropped(self, atom: Atom) -> None:
         """A deletion is no longer held, so it can no longer be sent."""

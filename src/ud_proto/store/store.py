@@ -94,6 +94,7 @@ class Store:
         self.state.running_us = frame.running_us
         for effect in frame.effects:
             self.apply(effect, frame.at_us)
+        self.state.note_revocations(frame)
         self.audit.note(frame)
 
     def apply(self, effect: Effect, at_us: int) -> None:

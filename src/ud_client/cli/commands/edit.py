@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+from ud_client.calls import api_target, fetch
 from ud_client.cli.arguments import (
     add_object,
     assignment,
@@ -12,10 +13,11 @@ from ud_client.cli.arguments import (
     text,
 )
 from ud_client.cli.context import CommandError, Context
-from ud_client.cli.output import counted
+from ud_client.cli.output import REMOVAL_RECORDED, counted
 from ud_client.targets import address, glance
-from ud_proto.api.payloads import ValueInput
+from ud_proto.api.payloads import AttributePayload, ValueInput
 from ud_proto.errors import NoSuchObject
+from ud_proto.schema.policies import REVOKED_BY_REMOVAL
 
 _CONTAINERS = ("organizationalUnit", "domainRoot")
 _SHORT_CLASS_NAMES = {"ou": "organizationalUnit"}
@@ -110,13 +112,24 @@ def remove_values(parser: ArgumentParser) -> None:
 def _remove(context: Context, arguments: Namespace) -> None:
     client, place = context.client, f"{arguments.attribute} on {arguments.object}"
     before = client.run(glance(arguments.object))
+    # Where a removal takes access away it is always a write, so only a count can tell.
+    revokes = arguments.attribute.lower() in map(str.lower, REVOKED_BY_REMOVAL)
+    held = _count_values(context, before.id, arguments.attribute) if revokes else None
     reply = client.remove(before, arguments.attribute, arguments.values)
     # The API passes over a value that is absent, and so over a mistyped one.
     if reply.usn_changed == before.usn_changed:
         raise CommandError(f"{place} has no such value, so nothing was removed")
+    if revokes and held == _count_values(context, before.id, arguments.attribute):
+        raise CommandError(f"{place} has no such value{REMOVAL_RECORDED}")
     count = len(arguments.values)
     removed = "1 value" if count == 1 else f"those of the {count:,} values that it had"
     context.show(reply, f"Removed {removed} from {place}")
+
+
+def _count_values(context: Context, guid: str, attribute: str) -> int:
+    url = api_target("objects", guid, "attributes", attribute, limit=1)
+    page = context.client.run(fetch(AttributePayload, "GET", url))
+    return page.total or len(page.values)
 
 
 def move(parser: ArgumentParser) -> None:

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from ud_client.cli.arguments import add_object, object_name, text
 from ud_client.cli.commands.edit import split_path
 from ud_client.cli.context import CommandError, Context
-from ud_client.cli.output import moment
+from ud_client.cli.output import REMOVAL_RECORDED, moment
 from ud_client.cli.principals import add_principal, find_principal
 from ud_client.cli.times import add_expiry, until_text
 from ud_client.values import with_meta
@@ -71,16 +71,25 @@ def _add(context: Context, arguments: Namespace) -> None:
 def _remove(context: Context, arguments: Namespace) -> None:
     client, found = context.client, find_principal(context, arguments.group, "group")
     members = {find_principal(context, word) for word in arguments.member}
-    for member in members:
-        # Saying "removed" of someone who is in through another group would mislead.
-        if not client.search_page(
-            "(member={})", member, base=found, scope="base", attributes=()
-        ).objects:
-            held = {value.value for value in client.iter_values(found, "member")}
-            if (client.resolve(member) if member.startswith("/") else member) not in held:
-                raise CommandError(f"{member} is not a direct member of {found}")
+    strangers = sorted(member for member in members if not _is_direct(context, member, found))
+    # Those too, since another node may have added them.
     reply = client.remove(found, "member", members)
+    if strangers:
+        # Saying "removed" of someone who is in through another group would mislead.
+        others = sorted(members.difference(strangers))
+        raise CommandError(
+            f"{', '.join(strangers)} is not a direct member of {found}{REMOVAL_RECORDED}"
+            + (f". Removed {', '.join(others)}" if others else "")
+        )
     context.show(reply, f"Removed {', '.join(sorted(members))} from {found}")
+
+
+def _is_direct(context: Context, member: str, group: str) -> bool:
+    client = context.client
+    if client.search_page("(member={})", member, base=group, scope="base", attributes=()).objects:
+        return True
+    held = {value.value for value in client.iter_values(group, "member")}
+    return (client.resolve(member) if member.startswith("/") else member) in held
 
 
 def _members(context: Context, arguments: Namespace) -> None:

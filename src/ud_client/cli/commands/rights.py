@@ -6,7 +6,7 @@ from typing import Any
 
 from ud_client.cli.arguments import add_object
 from ud_client.cli.context import CommandError, Context
-from ud_client.cli.output import moment, table_lines
+from ud_client.cli.output import REMOVAL_RECORDED, moment, table_lines
 from ud_client.cli.principals import add_principal, find_principal
 from ud_client.cli.times import add_expiry, until_text
 from ud_client.operations.rights import GRANT_ATTRIBUTES
@@ -44,11 +44,12 @@ def _grant(context: Context, arguments: Namespace) -> None:
         context.show(reply, f"Made {principal} {role} on {container}{until_text(arguments.expiry)}")
         return
     held = {value.value for value in client.iter_values(container, GRANT_ATTRIBUTES[role])}
+    reply = client.revoke(role, principal, container)
     if client.resolve(principal) not in held:
         raise CommandError(
-            f"{container} has no {role} grant for {principal}: `ud why` shows where a right is from"
+            f"{container} has no {role} grant for {principal}{REMOVAL_RECORDED}."
+            " `ud why` shows where a right is from"
         )
-    reply = client.revoke(role, principal, container)
     context.show(reply, f"Removed the {role} grant of {principal} on {container}")
 
 

@@ -13,11 +13,14 @@ class Certificate:
 
 @define
 class StampPayload:
+    """``revocation`` outranks the rest. It is there once a write has taken access away here."""
+
     version: int
     at: str
     origin: str
     cert: Certificate
     local_usn: int
+    revocation: int | None = None
 
 
 @define

@@ -17,8 +17,9 @@ class DigestParts:
 
 @define
 class Conflict:
-    """``kind`` is name-conflict, orphaned, cycle-broken or duplicate-value.
+    """``kind`` is name-conflict, orphaned, cycle-broken or duplicate-value, or else one of these.
 
+    After a schema race it is undefined-class, undefined-attribute or attribute-not-permitted.
     ``winner`` is the object that keeps the name or the value.
     """
 

@@ -198,5 +198,10 @@ def _back_reference(store: Store, holder: Holder) -> BackReference:
 def _stamp(atom: Atom) -> StampPayload:
     certificate = Certificate(atom.cert_invocation, atom.cert_usn)
     return StampPayload(
-        atom.version, _stamp_time(atom.at_us), atom.origin, certificate, atom.local_usn
+        atom.version,
+        _stamp_time(atom.at_us),
+        atom.origin,
+        certificate,
+        atom.local_usn,
+        atom.revocation or None,
     )

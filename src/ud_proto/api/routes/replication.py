@@ -14,6 +14,7 @@ from ud_proto.api.rendering.long_lists import render_list
 from ud_proto.api.routes.node import node_status
 from ud_proto.api.routing import Access, Route
 from ud_proto.directory.lookup import root
+from ud_proto.directory.schema_races import schema_races
 from ud_proto.errors import BadRequest
 from ud_proto.replication.alarms import alarms
 from ud_proto.replication.digest import Digests, show
@@ -59,11 +60,13 @@ def get_digest_part(call: Call) -> Steps[Response]:
 
 
 def get_conflicts(call: Call) -> Steps[Response]:
-    """Every repair in effect, and every unique value that two objects hold."""
+    """Every repair in effect, unique value that two objects hold, and use of a lost definition."""
     root(call.store)
     contested = yield from contests(call.store)
     store = call.store
     found = [conflict for contest in contested for conflict in _duplicates(store, contest)]
+    for kind, entry, advice in (yield from schema_races(store)):
+        found.append(Conflict(kind, entry.id, store.tree.path(entry), advice))
     repaired = sorted(store.tree.conflicted | store.tree.displaced.keys())
     for guids in slices(repaired, _REPAIRS_PER_SLICE):
         entries = filter(None, map(store.alive, guids))
