@@ -1,4 +1,4 @@
-"""No sequence of a delegate's operations gets it a grant that it lacked.
+"""No sequence of a delegate's operations gets it a grant or an opening that it lacked.
 
 The delegate also acts as every account that it takes over. What each account holds is worked out
 here from the stored atoms, by rules written apart from the product's.
@@ -10,17 +10,19 @@ from random import Random
 
 import pytest
 
-from tests.accounts.company import HOUR, OU, Company, outcome
+from tests.accounts.company import HOUR, OU, SSH_KEY, Company, outcome
+from ud_proto.access.effective_grants import effective_grants
 from ud_proto.store.entry import Stage
 from ud_proto.syntax import parse_timestamp
 
 ROLES = ("readers", "passwordResetters", "writers", "admins")
+HIDDEN = ("Std-title", "Std-manager")
 LENGTHS = (None, None, None, 2, 6)
 WORLDS, STEPS = int(os.environ.get("CLIMBING_WORLDS", "40")), 150
 
 
 def holds(c, principal, at_us, objects):
-    """Each (object, right) and (organisation, "member") that it would have at this moment."""
+    """Each (object, right), (organisation, "member") and (attribute, "seen") at this moment."""
     store = c.store
 
     def targets(entry, attribute):
@@ -46,6 +48,9 @@ def holds(c, principal, at_us, objects):
             entry.id in identities or (entry.id, "admins") in found
         ):
             found.add((entry.id, "member"))
+    for name in HIDDEN:
+        if identities & {*targets(store.entries[store.ids[name]], "Std-openedTo")}:
+            found.add((name, "seen"))
     return found
 
 
@@ -65,6 +70,8 @@ class World:
             c.grant(
                 pick(ROLES), self.principal(), pick(self.units[1:] + self.groups), pick(LENGTHS)
             )
+        for name in HIDDEN:
+            c.hide(name, self.principal(), hours=pick(LENGTHS))
         self.delegate = self.users[0]
         c.grant(pick(ROLES[:3]), self.delegate, "/", pick(LENGTHS))
         for _ in range(2):
@@ -92,7 +99,8 @@ class World:
             for user in self.callers
             for held in holds(self.c, user, at_us, objects)
             # On a user, which takes no grants, an admin can do no more than a writer.
-            if held[0] in self.original and (held[0] not in self.users or held[1] != "admins")
+            if held[0] in HIDDEN
+            or (held[0] in self.original and (held[0] not in self.users or held[1] != "admins"))
         }
 
     def attempt(self, name):
@@ -117,6 +125,10 @@ class World:
             caller.put(user, "email", f"{name}@example.org")
             self.callers[user] = self.c.with_key(user)
 
+        def take_by_ssh_key():
+            caller.put(user, "Std-sshPublicKey", SSH_KEY)
+            self.callers[user] = self.c.with_key(user)
+
         def join():
             caller.join(pick(self.groups), whom, pick(LENGTHS))
 
@@ -138,7 +150,8 @@ class World:
         def restore():
             caller.restore(pick([*self.c.store.dead] or [anything]), pick((True, False)))
 
-        others = (take_by_key, take_by_reset, take_by_mail, leave, grant, revoke, delete)
+        others = (take_by_key, take_by_reset, take_by_mail, take_by_ssh_key)
+        others += (leave, grant, revoke, delete)
         action = pick((create, *others, *(join, move, restore) * 2))
         return action.__name__, outcome(action)
 
@@ -171,6 +184,16 @@ def test_no_sequence_of_operations_climbs():
 )
 def test_the_search_finds_a_climb_once_a_check_is_taken_out(monkeypatch, check):
     monkeypatch.setattr(f"ud_proto.{check}", lambda *arguments: None)
+    with pytest.raises(AssertionError, match="climbed"):
+        for seed in range(200):
+            explore(seed)
+
+
+def test_the_search_finds_a_climb_to_an_opening_once_those_are_overlooked(monkeypatch):
+    def overlooking(*arguments):
+        return effective_grants(*arguments)._replace(openings={})
+
+    monkeypatch.setattr("ud_proto.access.writes.effective_grants", overlooking)
     with pytest.raises(AssertionError, match="climbed"):
         for seed in range(200):
             explore(seed)

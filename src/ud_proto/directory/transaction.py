@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterable, Sequence
 from types import TracebackType
 from typing import Final, NoReturn, Self
 
+from ud_proto.access.last_admin import LastAdminGuard
 from ud_proto.access.rights import Rights
 from ud_proto.clock import Entropy
 from ud_proto.directory.revocations import is_revocation, revocations_win, shortens_expiry
+from ud_proto.errors import LastAdmin
 from ud_proto.merge import EXISTENCE, LATCH, Atom, Meta, content_bytes, tick
 from ud_proto.schema.model import AttributeDef
 from ud_proto.store.effects import Change, Effect, Frame, JournalEntry
@@ -44,6 +46,7 @@ class Transaction:
         self.entropy = entropy
         # A delegate's rights as they were at the start, so no step can use what another gained.
         self.limits: Rights | None = None
+        self.last_admin: LastAdminGuard | None = None
         self._log = log
         self._undo: list[tuple[Change, list[Atom], int, int]] | None = []
         self._journal: list[JournalEntry] = []
@@ -59,6 +62,12 @@ class Transaction:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
+        if kind is None and self.last_admin and self._undo:
+            try:
+                self.last_admin.check(self.at_us)
+            except LastAdmin as refusal:
+                self.__exit__(LastAdmin, refusal, None)
+                raise
         noticed, self.store.tree.noticed = self.store.tree.noticed, None
         if kind is not None and self._undo is not None:
             for step in reversed(self._undo):
@@ -76,6 +85,12 @@ class Transaction:
             self.store.state.note_revocations(self.frame)
             self.store.audit.note(self.frame)
             self._log(self.frame)
+
+    def keeping_an_admin(self, confirmed: bool) -> Self:
+        """Unless ``confirmed``, fail with ``LastAdmin`` if the last one who can sign in goes."""
+        if self.limits is None and not confirmed:  # a delegate can affect no admin of the root
+            self.last_admin = self.store.derived(LastAdminGuard).arm(self.at_us)
+        return self
 
     def structural_atom(self, attribute: str, value: str, previous: Atom | None) -> Atom:
         atom = Atom(attribute, None, value, None, False, 1, self.at_us, self.origin)

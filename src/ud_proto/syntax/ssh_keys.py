@@ -15,6 +15,7 @@ _LINE: Final = re.compile(
     r"(?:[ \t][^\r\n]*)?(?:\r?\n)*"
 )
 _PRIVATE: Final = re.compile(r"PRIVATE KEY-----|PRIVATE KEY ----|PuTTY-User-Key-File")
+_DSA_START: Final = "AAAAB3NzaC1kc3MAAA"
 _EXPECTED: Final = "give the one line of a .pub file, such as 'ssh-ed25519 AAAAC3Nz... kit@laptop'"
 
 
@@ -30,8 +31,8 @@ def check_ssh_public_key(text: str) -> None:
         raise SyntaxViolation("convert this SSH key to OpenSSH's form with `ssh-keygen -i -f FILE`")
     if len(text) > MAX_SSH_KEY_CHARS or (line := _LINE.fullmatch(text)) is None:
         raise SyntaxViolation(f"this is not an SSH public key: {_EXPECTED}")
-    if line["kind"].startswith("ssh-dss"):
-        raise SyntaxViolation("OpenSSH no longer takes DSA keys: make one with `ssh-keygen`")
+    if line["kind"] == "ssh-dss" and line["key"].startswith(_DSA_START):
+        return  # old directories hold these, and the library is giving up reading them
     try:
         load_ssh_public_identity(f"{line['kind']} {line['key']}".encode())
     except (ValueError, NotImplementedError, UnsupportedAlgorithm):

@@ -24,6 +24,7 @@ from ud_proto.api.payloads.fabric import (
 )
 from ud_proto.api.rendering.fabric import fabric_view, own_machine, peer_status
 from ud_proto.api.routing import Access, Route
+from ud_proto.clock import US_PER_SECOND
 from ud_proto.errors import BadObjectId, NoFabric, NoSuchObject, StorageFailed
 from ud_proto.gip import enrolment
 from ud_proto.gip.machines import Machine
@@ -133,7 +134,9 @@ class FabricRoutes:
         """Issue a ticket with which one machine can join, once, as a full replica."""
         key = self._attached(call).member.fabric.identity.keys[0]
         with call.transaction("invite") as tx:
-            ticket = enrolment.invite(tx, key, call.body.name, call.body.expires_in_s)
+            # A ticket does not outlive the API key that asks for it.
+            left_s = max((call.rights.caller.until_us - tx.at_us) // US_PER_SECOND, 1)
+            ticket = enrolment.invite(tx, key, call.body.name, min(call.body.expires_in_s, left_s))
         expires_at = format_timestamp(ticket.expires_us)
         reply = InviteReply(format_ticket(ticket), ticket.machine, expires_at, enrolment.WARNING)
         return json_reply(reply)
