@@ -6,7 +6,7 @@ import anyio
 
 from ud_proto.directory import collection
 from ud_proto.directory.node import Node
-from ud_proto.errors import RollbackQuarantine, StorageFailed
+from ud_proto.errors import NotReady, RollbackQuarantine, StorageFailed
 from ud_server.daemon import Daemon
 from ud_server.runtime.clock import now
 
@@ -20,7 +20,7 @@ async def collect_garbage(daemon: Daemon) -> None:
     node = daemon.node
     while True:
         await anyio.sleep(COLLECTION_INTERVAL_S)
-        with suppress(StorageFailed, RollbackQuarantine):
+        with suppress(StorageFailed, RollbackQuarantine, NotReady):
             steps = collection.collect_garbage(
                 node.store, lambda: node.transaction(now(), action="gc")
             )

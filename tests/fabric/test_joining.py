@@ -12,23 +12,7 @@ import pytest
 from tests.daemons import UDD, eventually, free_port, udd
 from tests.fabric.fleet import Fleet, converged, create, digest, get, has, linked, view
 from ud_client.cli import main
-from ud_proto.errors import BadRequest, NameInUse
-
-
-@pytest.fixture
-def fleet(tmp_path):
-    with Fleet(tmp_path) as fleet:
-        yield fleet
-
-
-@pytest.fixture
-def ud(capsys):
-    def run(daemon, *words, status=0):
-        capsys.readouterr()
-        assert main(["--data-dir", str(daemon.data_dir), *words]) == status
-        return capsys.readouterr()
-
-    return run
+from ud_proto.errors import BadRequest, NameInUse, NotReady
 
 
 def join_words(folder, ticket):
@@ -129,12 +113,15 @@ def test_a_retired_machine_is_cut_off_and_rejoins_with_its_unsent_writes_saved(f
 
     with a.client() as client:
         assert not client.attributes(client.restore("/Domain Controllers/dc2")).get("machineKey")
+    eventually(lambda: get(b, "/readyz").status == 503)
+    ud(b, "release", "--yes")
     create(a, "after"), create(b, "unsent")
     eventually(lambda: "not in the answering machine" in (view(b).peers[0].last_error or ""))
     assert not has(b, "/after") and not has(a, "/unsent")
 
     b.stop()
-    assert udd("rejoin", "--data-dir", b.data_dir, check=False).returncode == 1
+    refused = udd("rejoin", "--data-dir", b.data_dir, check=False)
+    assert refused.returncode == 1 and "--ticket" in refused.stderr
     words = join_words(b.data_dir, ud(a, "invite", "dc2").out)
     udd("rejoin", *words[1:])
     [saved] = b.data_dir.glob("unsent-*.json")
@@ -158,6 +145,10 @@ def test_a_machine_away_too_long_is_refused_until_it_rejoins(fleet, ud):
         eventually(lambda: client.request("POST", "/api/gc") and not client.morgue())
     with b.start().client() as client:
         eventually(lambda: client.sync().peers[0].outcome == "refused")
+        eventually(lambda: get(b, "/readyz").status == 503)
+        with pytest.raises(NotReady, match="must-rejoin"):
+            client.set(doomed, "description", "refused")
+        client.release_quarantine()
         client.set(doomed, "description", "edited while away")
         client.set(hushed, "description", "a secret")
         client.create(hushed, "newcomer", "user")

@@ -2,18 +2,27 @@
 
 import errno
 import itertools
+from contextlib import suppress
 from random import Random
 
 import anyio
 import pytest
 
 from tests.server.memory_node import files_holding, fresh_folder, replace_file, running, user_names
+from ud_proto.errors import StorageFailed
 from ud_server.domain import new_domain
 from ud_server.errors import StartupError
+from ud_server.storage import log
 from ud_server.storage.boot import boot
 from ud_server.storage.memory import MemoryFile, MemoryFolder
 
 pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture(autouse=True)
+def no_recovery(monkeypatch):
+    """These tests look at a node while its disk is failed, however slowly they run."""
+    monkeypatch.setattr(log, "RETRY_S", 3600)
 
 
 async def workload(node, acknowledged, refused):
@@ -229,6 +238,48 @@ async def test_a_shred_on_a_full_disk_stays_owed_until_there_is_room():
         await node.compactor.compact_if_due()
         assert not (await node.storage())["erasureDebt"]
         assert files_holding(folder, "Witness") == files_holding(folder, "Hideout") == []
+
+
+async def test_a_node_recovers_by_itself_from_errors_at_any_step(monkeypatch):
+    monkeypatch.setattr(log, "RETRY_S", 0.001)
+    for first, second in itertools.product(range(0, 50, 3), (1, 4, 9)):
+        folder, steps, acknowledged, refused = fresh_folder(), itertools.count(), set(), set()
+
+        def fail_twice(*call, steps=steps, failing=(first, first + second)):
+            if next(steps) in failing:
+                raise OSError(errno.EIO, "Input/output error")
+
+        async with running(folder) as node:
+            folder.before_change = fail_twice
+            with suppress(StorageFailed):
+                await workload(node, acknowledged, refused)
+            folder.before_change = lambda *call: None
+            with anyio.fail_after(60):
+                while node.node.storage_failure:
+                    await anyio.sleep(0.001)
+            assert (await node.create("after"))[0] == 200
+            image = folder.after_power_loss(Random(first))
+            assert user_names(boot(image).node.store) == {*acknowledged, "after"}
+
+
+async def test_erasures_are_paid_before_and_after_a_recovery(monkeypatch):
+    monkeypatch.setattr(log, "RETRY_S", 0.001)
+    folder = fresh_folder()
+    async with running(folder) as node:
+        await node.create("Paid", "Owed", "Later")
+        await node.shred("Paid")
+        await node.compactor.compact_if_due()
+        await node.shred("Owed")
+        folder.capacity = 0
+        assert (await node.create("refused"))[0] == 503
+        await anyio.sleep(0.05)
+        assert node.node.storage_failure and node.compactor.erasure_debt
+        folder.capacity = None
+        with anyio.fail_after(60):
+            while files_holding(folder, "Owed") or node.compactor.erasure_debt:
+                await anyio.sleep(0.01)
+        await node.shred("Later")
+        assert node.compactor.erasure_debt
 
 
 async def test_a_shred_that_cannot_be_logged_is_refused_and_undone():

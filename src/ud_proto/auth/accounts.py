@@ -13,7 +13,7 @@ from ud_proto.auth.lapses import Lapses
 from ud_proto.auth.throttle import Throttle
 from ud_proto.auth.tokens import LINK_LIFETIME_US, LOGIN_LIFETIME_US, Login, TokenTable, later
 from ud_proto.clock import Now
-from ud_proto.directory.lookup import check_joined
+from ud_proto.directory.lookup import check_joined, check_not_cut_off
 from ud_proto.directory.node import Node
 from ud_proto.errors import Unauthorized
 
@@ -30,6 +30,7 @@ class Accounts:
         self.is_open = admin_token is None
         self.throttle = Throttle()
         self.lapses = Lapses()
+        node.on_reload.append(lambda: self.lapses.follow(node.store))
         self.logins = TokenTable("ud_", LOGIN_LIFETIME_US)
         self.failed_logins = 0
         self._links = TokenTable("", LINK_LIFETIME_US)
@@ -54,6 +55,7 @@ class Accounts:
             login = self.logins.find(token, now)
             caller = login.caller if login else None
         if caller is None:
+            check_not_cut_off(self.node.store)
             raise Unauthorized(_NOT_VALID)
         return self.rights(caller, now)
 
@@ -64,6 +66,8 @@ class Accounts:
             if self._admin_rights.store is not store:
                 self._admin_rights = Rights(store, ADMIN, 0)
             return self._admin_rights
+        if store.state.cut_off and caller.principal is not None:
+            check_not_cut_off(store)
         epoch = store.derived(Epoch).number
         if epoch != self._rights_epoch or len(self._rights) > _MAX_CACHED_RIGHTS:
             self._rights, self._rights_epoch = {}, epoch

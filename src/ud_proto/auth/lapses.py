@@ -29,10 +29,16 @@ class Lapses:
 
     def count(self, store: Store, guid: str) -> int:
         """Counting starts with the first call for an account, so others' writes cost nothing."""
+        self.follow(store)
+        return len(self._usns.setdefault(guid, []))
+
+    def follow(self, store: Store) -> None:
+        """A store that was reloaded lacks the writes that the disk refused. Their lapses stand."""
         if store is not self._store:
             self._store = store
             store.observers.append(self._observe)
-        return len(self._usns.setdefault(guid, []))
+            for usns in self._usns.values():
+                usns[:] = [min(usn, store.state.usn) for usn in usns]
 
     def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
         if (usns := self._usns.get(entry.id)) is None:

@@ -7,6 +7,7 @@ from functools import partial
 from ud_proto.access.uniqueness import check_restored
 from ud_proto.access.writes import check_affected, check_detach, refuse_delegate, require
 from ud_proto.directory.lookup import known_class
+from ud_proto.directory.own_machine import check_spares_own_machine
 from ud_proto.directory.placement import check_depth, check_name_free, check_not_protected, place
 from ud_proto.directory.revocations import can_act, revocations_win
 from ud_proto.directory.schema_races import class_is_gone
@@ -35,6 +36,7 @@ def delete(tx: Transaction, top: Entry) -> None:
     doomed = store.tree.subtree(top)
     if tx.limits:
         check_affected(tx.limits, doomed)
+    check_spares_own_machine(store, doomed)
     _check_schema_unused(store, doomed)
     if top.id in store.tree.displaced:
         # Its stored parent is dead or is about to be, and a restore needs a live one.
@@ -84,6 +86,7 @@ def shred(tx: Transaction, top: Entry) -> None:
     if top.id in store.latched:
         raise AlreadyDeleted(f"{top.id} is already shredded")
     doomed = list(shred_scope(store, top))
+    check_spares_own_machine(store, doomed)
     _check_schema_unused(store, doomed)
     for entry in reversed(doomed):
         latch = tx.structural_atom(LATCH, "", None)

@@ -15,10 +15,23 @@ def root(store: Store) -> Entry:
 
 
 def check_joined(store: Store) -> None:
-    """Part of a directory would say that users have left, or miss that one is disabled."""
+    """Raises unless this node has joined its domain, and has not been cut off from it since.
+
+    Part of a directory would say that users have left, or miss that one is disabled.
+    """
     if not store.state.joined:
         root(store)
         raise NotReady("this node has not finished its first sync")
+    check_not_cut_off(store)
+
+
+def check_not_cut_off(store: Store) -> None:
+    """Strangers hear this too, so it names no machine."""
+    if (cut_off := store.state.cut_off) is not None and not cut_off.released:
+        raise NotReady(
+            f"this node is cut off from its domain ({cut_off.cause}), so use another. "
+            "With its admin token, `ud alarms` says how to get it back"
+        )
 
 
 def by_id(store: Store, text: str, rights: Rights | None = None) -> Entry:

@@ -1,14 +1,16 @@
 """One replica: its store, and the log frames that its driver has yet to make durable."""
 
 from collections.abc import Callable
-from typing import Final
+from typing import Final, NamedTuple
 
 from ud_proto.access.rights import Rights
 from ud_proto.clock import US_PER_SECOND, Entropy, Now
+from ud_proto.directory.lookup import check_not_cut_off
 from ud_proto.directory.transaction import Transaction
 from ud_proto.errors import RollbackQuarantine, StorageFailed
+from ud_proto.merge import Vector
 from ud_proto.naming import new_guid
-from ud_proto.store.effects import Frame, Invocation
+from ud_proto.store.effects import Bookmark, Frame, Invocation
 from ud_proto.store.state import NodeState
 from ud_proto.store.store import Store
 from ud_proto.wal.log import next_block
@@ -16,6 +18,16 @@ from ud_proto.wal.log import next_block
 # A smaller step back is ridden out, so that one node's writes keep their order in time. A
 # larger one is a wrong clock being corrected, and is followed.
 _CLOCK_STEP_US: Final = US_PER_SECOND
+# Of frames that wait in memory for a disk to take writes again.
+MAX_BACKLOG_BYTES: Final = 64 * 1024 * 1024
+
+
+class Position(NamedTuple):
+    """How far a node has got, as it tells its peers."""
+
+    usn: int
+    vector: Vector
+    bookmarks: dict[str, Bookmark]
 
 
 class WritesHeld(Exception):
@@ -44,6 +56,10 @@ class Node:
         self.transactions_opened = 0  # those that changed nothing too
         self.writes_held = False  # by the driver, until peers say that this node is not rolled back
         self.storage_failure: str | None = None
+        # While the disk refuses writes and pulls go on in memory: how far the disk got.
+        self.backlog_from: Position | None = None
+        self.on_reload: list[Callable[[], None]] = []  # told when ``store`` has been replaced
+        self._backlog_bytes = 0
         self.on_log: Callable[[], None] = lambda: None  # tells the driver of each new frame
         self._unwritten: list[bytes] = []
         self._running_base_us = store.state.running_us - now.monotonic_us
@@ -62,6 +78,24 @@ class Node:
         """The name under which peers know this node."""
         return self.store.state.machine_id
 
+    @property
+    def takes_frames(self) -> bool:
+        """Whether ``bookkeeping`` is possible."""
+        return self.storage_failure is None or self.backlog_from is not None
+
+    @property
+    def is_backlog_full(self) -> bool:
+        return self._backlog_bytes > MAX_BACKLOG_BYTES
+
+    def position(self) -> Position:
+        """Read it at once, and do not change it."""
+        state = self.store.state
+        return self.backlog_from or Position(state.usn, state.vector(), state.bookmarks)
+
+    def check_storage(self) -> None:
+        if self.storage_failure is not None:
+            raise StorageFailed(self.storage_failure)
+
     def running_us(self, now: Now) -> int:
         return self._running_base_us + now.monotonic_us
 
@@ -69,12 +103,14 @@ class Node:
         """For local writes, which the operations hold to the caller's ``rights``.
 
         Without any, the node itself is writing. ``action`` names the write in the audit log.
-        Raises StorageFailed, RollbackQuarantine or, with ``rights``, WritesHeld.
+        Raises StorageFailed, RollbackQuarantine, NotReady or, with ``rights``, WritesHeld.
         """
         if self.writes_held and rights:
             raise WritesHeld
         if self.store.state.quarantine is not None:
             raise RollbackQuarantine(self.store.state.quarantine)
+        self.check_storage()
+        check_not_cut_off(self.store)
         tx = self.bookkeeping(now, rights.caller.principal if rights else None, action)
         if rights and not rights.is_root_admin:
             tx.limits = rights
@@ -82,7 +118,7 @@ class Node:
 
     def bookkeeping(self, now: Now, actor: str | None = None, action: str = "") -> Transaction:
         """For what originates nothing: pulled atoms, progress, the journal."""
-        if self.storage_failure is not None:
+        if not self.takes_frames:
             raise StorageFailed(self.storage_failure)
         self.transactions_opened += 1
         return Transaction(self.store, self._frame(now, actor, action), self.entropy, self._log)
@@ -109,7 +145,29 @@ class Node:
         self._unwritten.clear()
         if durable is not None:
             durable.state.lineage = durable.state.lineage or self.store.state.lineage
-            self.store = durable
+            self._reload(durable)
+
+    def await_storage(self, reason: str, durable: Store, now: Now) -> None:
+        """``fail_storage`` for a driver that will try its disk again.
+
+        Local writes are refused, but pulls go on, so that the node still hears of revocations.
+        Their frames are the backlog. Call ``resume_storage`` once that is durable.
+        """
+        self.storage_failure, state = reason, durable.state
+        self._unwritten.clear()
+        self.store = durable
+        if state.joined:
+            self.backlog_from = Position(state.usn, state.vector(), dict(state.bookmarks))
+        self.mint_invocation(now)  # the USNs of the refused writes will be used again
+        self._reload(durable)
+
+    def resume_storage(self) -> None:
+        self.storage_failure, self.backlog_from, self._backlog_bytes = None, None, 0
+
+    def _reload(self, durable: Store) -> None:
+        self.store = durable
+        for callback in self.on_reload:
+            callback()
 
     def _frame(self, now: Now, actor: str | None, action: str) -> Frame:
         behind_us = self._last_write_us - now.wall_us
@@ -121,5 +179,7 @@ class Node:
     def _log(self, frame: Frame) -> None:
         self.store.state.running_us = frame.running_us
         self._unwritten.append(next_block(self.store, frame))
+        if self.backlog_from is not None:
+            self._backlog_bytes += len(self._unwritten[-1])
         self.log_position += 1
         self.on_log()

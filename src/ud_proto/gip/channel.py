@@ -120,6 +120,10 @@ class Channel:
             self._outbox.add(message)
             self._seal_waiting()
 
+    def send_and_close(self, answer: bytes) -> None:
+        self.send(answer)
+        self.close()
+
     def poll_message(self) -> bytes | None:
         """The next whole message. Those that came before the end can be read after it."""
         return self._inbox.poll_message()

@@ -6,6 +6,7 @@ sent our version, and its link is then closed with a reason that says which mach
 
 from functools import partial
 from math import inf
+from typing import NamedTuple
 
 from ud_proto.clock import US_PER_SECOND, Now
 from ud_proto.gip.channel import Channel, printable
@@ -22,6 +23,16 @@ _BYTES_PER_TURN = 8 * 1024
 _LISTEN_S = 2.0
 # Closing a link drops what is in flight, so our version is given this long to arrive.
 _LINGER_S = 1.0
+# A channel that has caught up and stood this long is sound, however busy.
+_SOUND_S = 30.0
+
+
+class FailedPulls(NamedTuple):
+    """Channels in a row that ended with changes still to go, in either direction."""
+
+    failures: int
+    reason: str
+    progress: int  # how far a joiner had got, since it is not failing while that grows
 
 
 class Drs:
@@ -36,6 +47,7 @@ class Drs:
         self.exchanges: dict[str, Exchange] = {}  # those that are open, by machine
         self._dialled: dict[Link, Exchange] = {}  # the latest on each link that we dialled
         self.unheard: set[Link] = set()  # whose last channel ended before the peer had spoken
+        self.failed_pulls: dict[str, FailedPulls] = {}
         fabric.register(self)
 
     def session(self, guid: str) -> Session | None:
@@ -55,6 +67,12 @@ class Drs:
         self._dialled = {link: last for link, last in self._dialled.items() if not link.closed}
         self.unheard = {link for link in self.unheard if not link.closed}
         self.replicator.keep_only(fabric.peers)
+        self.failed_pulls = {
+            guid: failed
+            for guid, failed in self.failed_pulls.items()
+            if guid in fabric.peers
+            and not (guid in self.exchanges and self.exchanges[guid].is_sound)
+        }
         deadline_s = inf
         for peer in fabric.peers.values():
             if (link := peer.link) is None or not link.outbound:
@@ -66,6 +84,14 @@ class Drs:
                 self._dialled[link] = Exchange(self, link, last.failures if last else 0)
                 fabric.open(link, self, self._dialled[link])
         return deadline_s
+
+    def note_failed_pull(self, guid: str, session: Session, reason: str) -> None:
+        progress = session.progress[0] if self.replicator.is_joining else 0
+        last = self.failed_pulls.get(guid)
+        earlier = last.failures if last and progress <= last.progress else 0
+        self.failed_pulls[guid] = FailedPulls(
+            earlier + 1, reason, max(progress, last.progress if last else 0)
+        )
 
     def stop(self, reason: str) -> None:
         for exchange in list(self.exchanges.values()):
@@ -100,8 +126,15 @@ class Exchange:
         self._holding = False  # a message is waiting for the disk
         self._may_have_more = True
         self._noted_refusal = drs.replicator.version_refusal(self._machine)
+        self._reviewed: tuple[object, ...] = ()  # the session as of the last review asked for
         self._listen_until_s = -inf
         self._hang_up_s = inf  # set once the peer is known to speak another version
+
+    @property
+    def is_sound(self) -> bool:
+        assert self._opened_s is not None
+        lasted = self._drs.fabric.now_s - self._opened_s >= _SOUND_S
+        return self.session.completed and (lasted or not self.session.lag.ahead)
 
     def advance(self, channel: Channel) -> None:
         if self._opened_s is None:
@@ -156,6 +189,12 @@ class Exchange:
         if refusal and refusal != self._noted_refusal:
             fabric.note("sync-refused", self._machine, refusal.reason)
         self._noted_refusal, self._listen_until_s = refusal, -inf
+        session = self.session
+        mended = self._machine in self._drs.failed_pulls and self.is_sound
+        summary = session.state, refusal, session.left_behind, session.peer_disk_failed, mended
+        if summary != self._reviewed:
+            self._reviewed = summary
+            fabric.request_review()
         if self.session.state is SessionState.OWING_VERSION:
             self._hang_up_s = min(self._hang_up_s, fabric.now_s + _LINGER_S)
         if fabric.now_s >= self._hang_up_s:
@@ -186,6 +225,8 @@ class Exchange:
 
     def stop(self, reason: str) -> None:
         del self._drs.exchanges[self._machine]
+        if not (self.is_sound or self.session.refusal):
+            self._drs.note_failed_pull(self._machine, self.session, reason)
         self.session.close()
         self._channel.close(reason)
 

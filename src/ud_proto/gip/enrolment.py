@@ -19,6 +19,7 @@ from ud_proto.errors import BadRequest, Forbidden, NameInUse
 from ud_proto.gip.keys import KeyPair, format_key
 from ud_proto.gip.machines import read_machine
 from ud_proto.gip.tickets import MAX_ADDRESSES, Ticket
+from ud_proto.merge import EXISTENCE
 from ud_proto.store.entry import Entry
 from ud_proto.store.store import Store
 
@@ -91,7 +92,9 @@ def retire(tx: Transaction, machine: Entry) -> None:
 
 
 def _secret(store: Store, key: KeyPair, invited: Entry, expires_us: int) -> bytes:
-    keys = invited.slots(store.ids["machineKey"]).values()
-    last_keyed = max((atom.local_usn for atom in keys), default=0)
+    atoms = [*invited.slots(store.ids["machineKey"]).values()]
+    if (existence := invited.structural(EXISTENCE)).version > 1:
+        atoms.append(existence)  # a delete withdrew the earlier tickets, and a restore revives none
+    last_keyed = max((atom.local_usn for atom in atoms), default=0)
     claim = b"GIP ticket" + invited.id.encode() + struct.pack(">QQ", expires_us, last_keyed)
     return hmac.digest(key.private, claim, "sha256")

@@ -76,6 +76,8 @@ class Fabric:
         self.events: deque[Event] = deque(maxlen=_RING_LENGTH)
         self.recent_channels: deque[ChannelTrace] = deque(maxlen=_RING_LENGTH)
         self.observer: Callable[[Event], None] = lambda event: None
+        # Called as each service's ``review`` is, and after them.
+        self.reviewers: list[Callable[[], float]] = []
         self._commands: list[Command] = []
         self._supervisor = Supervisor(
             identity, self.timing, self._commands, self.note, self._handle_link_ended
@@ -160,6 +162,7 @@ class Fabric:
             self.deadline_s = inf
             deadlines = [self._supervisor.review(self.now_s)]
             deadlines += [service.review() for service in self._services.values()]
+            deadlines += [review() for review in self.reviewers]
             self.deadline_s = min(self.deadline_s, *deadlines)
             self._flush()
         return self._take_commands()

@@ -1,5 +1,6 @@
 """The OPEN, ACCEPT and REFUSE bodies that start a channel."""
 
+import hashlib
 import re
 from collections.abc import Callable, Sequence
 from enum import IntEnum
@@ -13,6 +14,7 @@ from ud_proto.gip.noise import Responder
 
 VERSION = 1
 BOOT_ID_BYTES = 16
+INQUIRY_SERVICE = "gip/inquiry"
 
 _SERVICE_NAME = re.compile(rb"[A-Za-z0-9.]+/[A-Za-z0-9]+")
 
@@ -66,6 +68,11 @@ def prologue(domain: str, service: str) -> bytes:
     return b"GIP" + open_header(service) + UUID(domain).bytes
 
 
+def anonymous_key(domain: str) -> KeyPair:
+    """A key that anyone can derive, for asking a machine whose own key the caller does not know."""
+    return KeyPair(hashlib.sha256(b"GIP anonymous" + UUID(domain).bytes).digest())
+
+
 def parse_open(body: bytes) -> tuple[str, bytes]:
     """The service and the first Noise message."""
     if len(body) < 2:
@@ -95,7 +102,8 @@ def read_first_message(
     identity: Identity, service: str, message: bytes
 ) -> tuple[Responder, KeyPair, bytes, bytes]:
     """Finds which of our keys was addressed. Also gives the caller's key and its boot id."""
-    for key in identity.keys:
+    anonymous = [anonymous_key(identity.domain)] if service == INQUIRY_SERVICE else []
+    for key in (*identity.keys, *anonymous):
         responder = Responder(prologue(identity.domain, service), key)
         try:
             remote_key, payload = responder.read_first(message)

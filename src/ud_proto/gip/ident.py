@@ -1,5 +1,6 @@
 """``gip/ident``: a channel with no messages, whose handshake says who is on a link."""
 
+from collections.abc import Callable
 from itertools import product
 from math import inf
 
@@ -14,7 +15,11 @@ _MAX_KEY_PAIRS = 8  # within what a peer tolerates from a link that it has not i
 
 
 class Ident:
-    """Greets each link that we dial. During a rotation it also offers our new key on old links."""
+    """Greets each link that we dial. During a rotation it also offers our new key on old links.
+
+    ``on_refused`` takes over a link on which every pair of keys was refused, and must close it. It
+    is given the key that the peer seems to hold, if any, and the reason.
+    """
 
     name = "gip/ident"
     max_message_bytes = 0
@@ -23,6 +28,8 @@ class Ident:
     def __init__(self, fabric: Fabric) -> None:
         self.fabric = fabric
         self._offers: dict[Link, tuple[int, float]] = {}  # how many so far, and when to repeat
+        self.on_refused: Callable[[Link, bytes | None, str], None]
+        self.on_refused = lambda link, key, reason: fabric.close(link, reason)
         fabric.register(self)
         fabric.greet = self.greet
 
@@ -61,6 +68,7 @@ class _Attempt:
         self._ident = ident
         self._link = link
         self._untried = untried
+        self._peer_key: bytes | None = None
 
     def try_next(self) -> None:
         self._ident.fabric.open(self._link, self._ident, self, self._untried.pop(0))
@@ -74,7 +82,15 @@ class _Attempt:
         fabric, link = self._ident.fabric, self._link
         if channel.authenticated or link.closed:
             return
-        if self._untried and channel.refusal in (RejectReason.HANDSHAKE, RejectReason.KEY):
+        refused = channel.refusal in (RejectReason.HANDSHAKE, RejectReason.KEY)
+        if channel.refusal is RejectReason.KEY:
+            self._peer_key = self._peer_key or channel.remote_key
+        if refused and self._untried:
             self.try_next()
+        elif refused and not link.identified:
+            assert link.machine is not None
+            peer = fabric.peers[link.machine]
+            peer.refused_dials += peer.link is None
+            self._ident.on_refused(link, self._peer_key, channel.end_reason)
         elif not link.identified:
             fabric.close(link, channel.end_reason)

@@ -51,15 +51,10 @@ class Admission:
         except (DirectoryError, ValueError, struct.error) as error:
             reason = printable(str(error))
             fabric.note("join-refused", None, f"{link.address}: {reason}")
-            _answer(channel, _REFUSED + reason.encode())
+            channel.send_and_close(_REFUSED + reason.encode())
         else:
             fabric.note("joined", guid, f"from {link.address}")
-            self._gate.defer(partial(_answer, channel, _WELCOME))
-
-
-def _answer(channel: Channel, answer: bytes) -> None:
-    channel.send(answer)
-    channel.close()
+            self._gate.defer(partial(channel.send_and_close, _WELCOME))
 
 
 class _Claim:

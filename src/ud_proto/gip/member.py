@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from math import inf
 
 from ud_proto.clock import Now
 from ud_proto.directory.node import Node
@@ -10,13 +11,17 @@ from ud_proto.gip.durability import DurabilityGate
 from ud_proto.gip.fabric import Fabric
 from ud_proto.gip.handshake import BOOT_ID_BYTES, Identity
 from ud_proto.gip.ident import Ident
+from ud_proto.gip.inquiry import Inquiry
 from ud_proto.gip.join import Admission, Applicant
 from ud_proto.gip.keys import KeyPair
 from ud_proto.gip.machines import Machine, MachineWatch
 from ud_proto.gip.msgs import Messages
 from ud_proto.gip.rotation import Rotation, StoreKeys
+from ud_proto.gip.succession import Successors
 from ud_proto.gip.tickets import Ticket
+from ud_proto.gip.watchdog import Watchdog
 from ud_proto.replication import Replicator
+from ud_proto.store.membership import Endorsement
 
 
 class Member:
@@ -34,11 +39,20 @@ class Member:
         self._watch = MachineWatch(node.store)
         self._views_waiting = 0
         self.applicant: Applicant | None = None
-        Ident(self.fabric)
+        self._listed: Sequence[Machine] = ()  # the last view adopted, without successors
+        self._successors = Successors()
+        self._had_backlog = False
         self._admission = Admission(self.fabric, node, self._gate)
         self.messages = Messages(self.fabric)
         self.drs = Drs(self.fabric, Replicator(node, now), self._gate)
         self.rotation = Rotation(self.fabric, node, store_keys)
+        self.watchdog = Watchdog(self.drs, node)
+        self.fabric.reviewers += [self._review_successors, self.watchdog.review]
+        inquiry = Inquiry(
+            self.fabric, node, self._gate, self.watchdog.handle_retired, self._handle_endorsed
+        )
+        Ident(self.fabric).on_refused = inquiry.ask
+        node.on_reload.append(self._handle_reload)
         if state.joined:
             self._views_waiting = 1
             self._adopt(self._watch.take())
@@ -51,11 +65,12 @@ class Member:
             or self._watch.changed
             or self._views_waiting
             or self.rotation.under_way
+            or self.node.store.state.cut_off
         )
 
     def join_from(self, sources: Sequence[Machine]) -> None:
         """Deal only with these until the first pull completes: half a directory is no guide."""
-        self.fabric.set_machines(sources, self.fabric.now)
+        self._set_machines(sources)
 
     def join_with(self, ticket: Ticket, addresses: Sequence[str]) -> None:
         self.applicant = Applicant(self._admission, ticket, addresses)
@@ -73,9 +88,8 @@ class Member:
     def advance(self, durable_position: int, now: Now) -> float:
         """Does a bounded amount of work. Gives the monotonic second at which more is due."""
         self.fabric.now = now
+        self._follow_storage()
         self._gate.release(durable_position)
-        if self.node.storage_failure is not None:
-            self.drs.stop("a disk has refused a write, so one node cannot replicate")
         self.drs.receive(now)
         self.rotation.advance()
         if self._watch.changed and self.node.store.state.joined:
@@ -86,12 +100,55 @@ class Member:
         self._gate.release(durable_position)
         return self.drs.deadline_s()
 
+    def _follow_storage(self) -> None:
+        node = self.node
+        if not node.takes_frames or node.is_backlog_full:
+            self.drs.stop("a disk has refused a write, so one node cannot replicate")
+        has_backlog = node.backlog_from is not None
+        if self._had_backlog and not has_backlog:
+            self._watch.changed = True  # a private key that is unlisted can go now
+            self.drs.stop("the disk takes writes again")
+        self._had_backlog = has_backlog
+
+    def _handle_reload(self) -> None:
+        """What was not durable is gone, and nothing that rested on it may be said."""
+        self._gate.clear()
+        self._watch, self._views_waiting = MachineWatch(self.node.store), 0
+        self.drs.stop("a disk has refused a write")
+
+    def _handle_endorsed(self, own: KeyPair, chain: Sequence[Endorsement]) -> None:
+        if guid := self._successors.learn(self.node.store, self._listed, own, chain):
+            self.fabric.note("key-endorsed", guid, "its old key vouches for a newer one")
+            self.fabric.request_review()
+
+    def _review_successors(self) -> float:
+        if self._successors.by_machine:
+            machines = self._trusted_machines()
+            peers = {guid: peer.machine for guid, peer in self.fabric.peers.items()}
+            if peers != {m.guid: m for m in machines if m.guid != self.fabric.identity.machine}:
+                self.fabric.set_machines(machines, self.fabric.now)
+        return inf
+
+    def _trusted_machines(self) -> list[Machine]:
+        source = None
+        if len(self.drs.exchanges) == 1:
+            [(guid, exchange)] = self.drs.exchanges.items()
+            # The view that a completed pull brings has yet to pass the disk.
+            pulling = not exchange.session.completed or self._views_waiting or self._watch.changed
+            if pulling and self.node.store.alive(guid):
+                source = self.fabric.peers[guid].machine
+        return self._successors.added_to(self._listed, source)
+
+    def _set_machines(self, machines: Sequence[Machine]) -> None:
+        self._listed = machines
+        self.fabric.set_machines(self._trusted_machines(), self.fabric.now)
+
     def _adopt(self, machines: list[Machine]) -> None:
         if self.applicant:
             self.applicant.withdraw()
-        self.fabric.set_machines(machines, self.fabric.now)
         self._views_waiting -= 1
-        if not self._views_waiting and not self._watch.changed:
+        self._set_machines(machines)
+        if not (self._views_waiting or self._watch.changed or self.node.storage_failure):
             for machine in machines:
                 if machine.guid == self.fabric.identity.machine:
                     self.rotation.keep_only(machine.keys)

@@ -17,6 +17,7 @@ from ud_proto.errors import DirectoryError, StorageFailed
 from ud_proto.gip.fabric import Fabric
 from ud_proto.gip.keys import KeyPair, format_key
 from ud_proto.gip.machines import Machine
+from ud_proto.gip.succession import keep_endorsements, missing_endorsements
 from ud_proto.store.entry import Entry
 
 StoreKeys = Callable[[Sequence[KeyPair]], None]
@@ -44,6 +45,7 @@ class Rotation:
             edit_values(tx, self._own(), "machineKey", add=[Value(format_key(keys[0].public))])
             self._store_keys(keys)
             self._fabric.set_keys(keys, self._fabric.now)
+            self._endorse(tx)
 
     def advance(self) -> None:
         """Removes the old key from the directory, if its time has come."""
@@ -56,6 +58,7 @@ class Rotation:
             if newest in own.values(self._node.store.ids["machineKey"]):
                 with self._node.transaction(self._fabric.now, action="rotate-key") as tx:
                     edit_values(tx, own, "machineKey", remove=old)
+                    self._endorse(tx)
 
     def keep_only(self, listed: Sequence[bytes]) -> None:
         """Destroys private keys that the durable directory does not list, but never the last."""
@@ -66,6 +69,12 @@ class Rotation:
             self._fabric.note("key-rotated", None, f"now {format_key(kept[0].public)}")
             with suppress(StorageFailed):  # the next boot comes this way again
                 self._store_keys(kept)
+
+    def _endorse(self, tx: Transaction) -> None:
+        """At the start, in case the old key is removed by hand, and at the end, for newcomers."""
+        keys = self._fabric.identity.keys
+        if made := missing_endorsements(tx.store, keys[-1], keys[0].public):
+            keep_endorsements(tx, made)
 
     def _own(self) -> Entry:
         return by_id(self._node.store, self._fabric.identity.machine)

@@ -39,6 +39,7 @@ class Peer:
     untried: list[str] = field(factory=list)
     next_dial_s: float = -inf
     failures: int = 0
+    refused_dials: int = 0  # in a row: something answered, and took none of our keys
     last_error: str | None = None
     known_key: bytes = b""
     boot_ids: deque[bytes] = field(factory=lambda: deque(maxlen=8))
@@ -118,7 +119,7 @@ class Supervisor:
         if old and not restarted and old.outbound != link.outbound and not lower_dials:
             self.close(link, "both ends dialled, and the lower GUID's dial stays", now_s)
             return
-        peer.link, peer.untried, peer.last_error = link, [], None
+        peer.link, peer.untried, peer.last_error, peer.refused_dials = link, [], None, 0
         self._note("connected", guid, f"{'to' if link.outbound else 'from'} {link.address}")
         if old:
             self.close(old, "another link took its place", now_s)

@@ -64,6 +64,9 @@ class Sync:
             return PullResult(guid, machine.name, "unreachable", detail, None)
         if session.refusal:
             return PullResult(guid, machine.name, "refused", session.refusal.reason, None)
+        if session.peer_disk_failed:
+            detail = "its disk refuses writes, so it sends nothing"
+            return PullResult(guid, machine.name, "refused", detail, None)
         if guid not in self._asked or self._asked[guid][0] is not session:
             self._asked[guid] = session, session.request_sync(digest=self._digest)
             fabric.request_review()

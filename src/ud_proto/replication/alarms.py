@@ -2,8 +2,10 @@
 
 from typing import NamedTuple
 
+from ud_proto.replication.cut_off import cut_off_text
 from ud_proto.replication.versions import version_refusal
 from ud_proto.store.other_versions import other_versions
+from ud_proto.store.peer_troubles import PeerTroubles
 from ud_proto.store.store import Store
 
 
@@ -18,6 +20,10 @@ def alarms(store: Store) -> list[Alarm]:
     """Standing conditions, then the events raised since the alarms were last cleared."""
     state = store.state
     found = [Alarm("rollback-quarantine", state.quarantine)] if state.quarantine else []
+    if state.cut_off:
+        found.append(Alarm("cut-off", cut_off_text(state.cut_off), (state.machine_id,)))
+    for guid, trouble in sorted(store.derived(PeerTroubles).by_machine.items()):
+        found.append(Alarm(trouble.kind, trouble.detail, (guid,)))
     for guid in sorted(other_versions(store)):
         if refusal := version_refusal(store, guid):
             older = state.machine_id if refusal.code == "must-upgrade" else guid

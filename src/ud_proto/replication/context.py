@@ -13,6 +13,7 @@ class Context:
         self.max_chunk_bytes = max_chunk_bytes
         self.greeted: set[str] = set()  # machines
         self.told: dict[str, int] = {}  # by node, the head that this invocation last sent it
+        self.in_sync_with: list[str] = []  # machines, as the driver last said
         self.has_source = False  # this node is a joiner, and one of its sessions is pulling
         self.repairs = _unreported_repairs(node)
         self._incarnations: dict[str, list[str]] = {}

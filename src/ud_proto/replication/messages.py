@@ -90,6 +90,8 @@ class Message(Struct, array_like=True, omit_defaults=True):
     quiet_us: dict[Id, Count] = {}  # how long ago those entries of the vector grew, if long
     forked: list[Id] = []
     cloned: bool = False  # another node is running as the receiver
+    disk_failed: bool = False  # it pulls into memory, and sends no chunks
+    in_sync_with: list[Id] = []  # machines, only beside a refusal
 
 
 _pack = msgpack.Encoder().encode

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from attrs import define
+from attrs import Factory, define
 
 from ud_proto.clock import US_PER_SECOND, Now
 from ud_proto.merge import Vector
@@ -32,6 +32,8 @@ class UrgentStatus:
     asks_digest: bool = False
     cloned: bool = False
     forks: int = 0
+    disk_failed: bool = False
+    in_sync_with: list[str] = Factory(list)
 
 
 class Outbox:
@@ -84,13 +86,13 @@ class Outbox:
         return self._message(urgent, chunk, now)
 
     def _has_news(self, puller: Peer | None) -> bool:
-        state = self._context.node.store.state
-        if state.bookmarks.get(self._machine_id) != self._bookmark:
+        usn, vector, bookmarks = self._context.node.position()
+        if bookmarks.get(self._machine_id) != self._bookmark:
             return True
-        return bool(self._vector_growth()) or (puller is not None and self._sent_usn != state.usn)
+        return bool(self._vector_growth(vector)) or (puller is not None and self._sent_usn != usn)
 
-    def _vector_growth(self) -> Vector:
-        sent, vector = self._vector, self._context.node.store.state.vector()
+    def _vector_growth(self, vector: Vector) -> Vector:
+        sent = self._vector
         return {i: usn for i, usn in vector.items() if usn > sent.get(i, 0)}
 
     def _next_chunk(self, puller: Peer, speaking: bool, now: Now) -> Chunk | None:
@@ -124,13 +126,14 @@ class Outbox:
     def _message(self, urgent: UrgentStatus, chunk: Chunk | None, now: Now) -> Message:
         node = self._context.node
         state = node.store.state
-        growth, bookmark = self._vector_growth(), state.bookmarks.get(self._machine_id)
+        head, vector, bookmarks = node.position()
+        growth, bookmark = self._vector_growth(vector), bookmarks.get(self._machine_id)
         running_us = node.running_us(now)
         ages = {i: running_us - state.grew_us.get(i, running_us) for i in growth}
         message = Message(
             sequence=self._sequence,
             wall_us=now.wall_us,
-            head=state.usn,
+            head=head,
             vector=growth,
             chunk=chunk,
             bookmark=None if bookmark == self._bookmark else bookmark,
@@ -145,6 +148,8 @@ class Outbox:
             quiet_us={i: age_us for i, age_us in ages.items() if age_us > _QUIET_US},
             forked=state.forked[self._urgent.forks if self._urgent else 0 :],
             cloned=urgent.cloned,
+            disk_failed=urgent.disk_failed,
+            in_sync_with=urgent.in_sync_with,
         )
         self._sequence += 1
         self._urgent, self._invocation, self._bookmark = urgent, state.invocation_id, bookmark

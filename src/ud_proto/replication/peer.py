@@ -27,6 +27,8 @@ class Peer:
     asks: int = 0
     asks_digest: bool = False
     clock_skew_us: int = 0
+    disk_failed: bool = False
+    in_sync_with: list[str] = Factory(list)
     cloned: bool = False  # this node has heard from another that passes for it
 
     def update(self, message: Message, now: Now) -> None:
@@ -44,4 +46,5 @@ class Peer:
         self.joining, self.waiting = message.joining, message.waiting
         self.rewinds, self.refusal = message.rewinds, message.refusal
         self.asks, self.asks_digest = message.asks, message.asks_digest
+        self.disk_failed, self.in_sync_with = message.disk_failed, message.in_sync_with
         self.clock_skew_us = message.wall_us - now.wall_us

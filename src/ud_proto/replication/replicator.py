@@ -22,6 +22,14 @@ class Replicator:
         self.probe_deadline_us = now.monotonic_us + PROBE_LIMIT_US
         self._context = Context(node, max_chunk_bytes)
 
+    @property
+    def is_joining(self) -> bool:
+        return not self._context.node.store.state.joined
+
+    def note_in_sync_with(self, machine_ids: Iterable[str]) -> None:
+        """A peer that this node refuses is told these, to see which side it is on."""
+        self._context.in_sync_with = sorted(machine_ids)
+
     def open(self, machine_id: str, now: Now, *, name: str | None = None) -> Session:
         """For a new channel to that machine, which must be ordered and authenticated.
 

@@ -49,6 +49,11 @@ class Lag(NamedTuple):
     ahead: int  # this node's USNs that hold something which the peer has not confirmed
 
 
+class LeftBehind(NamedTuple):
+    mutual: bool  # the peer has missed some of this node's too
+    other_side: set[str]  # the peer, and the machines that it is in sync with
+
+
 class Session:
     """Both ends make one when a channel opens, and may drop it at any moment.
 
@@ -71,6 +76,7 @@ class Session:
         self._requests = SyncRequests()
         self._lasting_refusal: Refusal | None = None  # why it is REFUSED, or of another version
         self._heard = now
+        self._said_in_sync_with = context.in_sync_with
         self._idle_at: int | None = None  # the log position at which there was nothing to say
         self._outbox.deadline_us = now.monotonic_us
 
@@ -86,7 +92,7 @@ class Session:
     @property
     def deadline_us(self) -> int | None:
         """The monotonic time at which to poll again."""
-        return None if self._node.storage_failure else self._outbox.deadline_us
+        return self._outbox.deadline_us if self._node.takes_frames else None
 
     @property
     def clock_skew_us(self) -> int | None:
@@ -99,6 +105,19 @@ class Session:
         if theirs is not None or ours is None:
             return theirs
         return Refusal(_MIRRORED.get(ours.code, ours.code), ours.reason)
+
+    @property
+    def left_behind(self) -> LeftBehind | None:
+        """Set if the peer says that this node has missed deletions which it has purged."""
+        peer = self._peer
+        if peer is None or peer.refusal is None or peer.refusal.code != "must-rejoin":
+            return None
+        return LeftBehind(self._own_refusal() is not None, {self.machine_id, *peer.in_sync_with})
+
+    @property
+    def peer_disk_failed(self) -> bool:
+        """If so the peer still pulls, but sends no changes."""
+        return self._peer is not None and self._peer.disk_failed
 
     @property
     def progress(self) -> tuple[int, int]:
@@ -133,7 +152,9 @@ class Session:
     def poll_message(self, now: Now) -> bytes | None:
         node, deadline_us = self._node, self._outbox.deadline_us
         due = deadline_us is not None and now.monotonic_us >= deadline_us
-        if node.storage_failure or (self._idle_at == node.log_position and not due):
+        if self._said_in_sync_with != self._context.in_sync_with:
+            self._said_in_sync_with, self._idle_at = self._context.in_sync_with, None
+        if not node.takes_frames or (self._idle_at == node.log_position and not due):
             return None
         if self.state in _OF_ANOTHER_VERSION:
             return self._poll_version_notice()
@@ -158,7 +179,7 @@ class Session:
             self._refuse_version(version, now)
             return
         message = decode_message(data)
-        if message.sequence < self._received or self._node.storage_failure:
+        if message.sequence < self._received or not self._node.takes_frames:
             return
         if message.sequence > self._received:
             raise ProtocolError("a message was lost on a channel that must be reliable")
@@ -208,7 +229,7 @@ class Session:
         self._context.greeted.add(machine)
         other_versions(store)[machine] = OtherVersion(self._name, version)
         self._lasting_refusal = refusal = version_refusal(store, machine)
-        if refusal and not self._node.storage_failure:
+        if refusal and self._node.takes_frames:
             named = machine, store.state.machine_id
             subject = (machine, refusal.code)
             self._context.report_once(now, "sync-refused", subject, refusal.reason, *named)
@@ -280,22 +301,25 @@ class Session:
         # The digests are compared at one instant, so this node's has to be ready beforehand.
         if not requests.awaits_digest or self._node.store.derived(Digests).advance():
             requests.sent = requests.made
+        refusal = self._own_refusal()
         return UrgentStatus(
             joining=not state.joined,
             waiting=not state.joined and self.state is not SessionState.JOINING,
             rewinds=self._rewinds,
-            refusal=self._own_refusal(),
+            refusal=refusal,
+            in_sync_with=self._said_in_sync_with if refusal else [],
             asks=requests.sent,
             asks_digest=requests.asks_digest,
             cloned=peer is not None and peer.cloned,
             forks=len(state.forked),
+            disk_failed=self._node.backlog_from is not None,
         )
 
     def _puller(self, urgent: UrgentStatus) -> Peer | None:
         peer = self._peer
         if peer is None or urgent.joining or urgent.refusal or peer.refusal or peer.waiting:
             return None
-        return peer
+        return None if urgent.disk_failed else peer
 
     def _handle_chunk(self, peer: Peer, chunk: Chunk, now: Now) -> None:
         state = self._node_state

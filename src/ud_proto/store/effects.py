@@ -6,6 +6,7 @@ The tags and the order of the fields are the stored layout.
 from msgspec import Struct
 
 from ud_proto.merge import Atom, Vector
+from ud_proto.store.membership import Contacts, Endorsements, SetCutOff
 
 
 class Change(Struct, array_like=True, gc=False, tag=1):
@@ -105,7 +106,10 @@ class ClearAlarms(Struct, array_like=True, tag=13):
     pass
 
 
-StateEffect = Invocation | Pulled | Inherited | Forked | Quarantine | SetAside | Retire
+_MembershipEffect = Contacts | SetCutOff | Endorsements
+StateEffect = (
+    Invocation | Pulled | Inherited | Forked | Quarantine | SetAside | Retire | _MembershipEffect
+)
 Effect = Change | Harden | Purge | Forget | JournalEntry | ClearAlarms | StateEffect
 
 

@@ -18,6 +18,14 @@ from ud_proto.store.effects import (
     SetAside,
     StateEffect,
 )
+from ud_proto.store.membership import (
+    Contact,
+    Contacts,
+    CutOff,
+    Endorsement,
+    Endorsements,
+    SetCutOff,
+)
 
 _REVOCATION_OF: Final = "r:"
 
@@ -50,6 +58,9 @@ class NodeState(Struct, array_like=True):
     quarantine: str | None = None  # why local writes are refused
     set_aside: list[str] = []  # GUIDs that another node holds with another class
     revocations: dict[str, int] = {}  # by attribute, the highest that this node has held
+    contacts: dict[str, Contact] = {}  # by the peer's machine
+    cut_off: CutOff | None = None
+    endorsements: list[Endorsement] = []
 
     @property
     def invocation_id(self) -> str:
@@ -117,6 +128,12 @@ class NodeState(Struct, array_like=True):
                 self.quarantine = effect.reason
             case SetAside():
                 self.set_aside.append(effect.id)
+            case Contacts():
+                self.contacts = effect.by_machine
+            case SetCutOff():
+                self.cut_off = effect.cut_off
+            case Endorsements():
+                self.endorsements = effect.kept
             case Retire():
                 self._retire(effect)
 

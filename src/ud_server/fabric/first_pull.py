@@ -9,6 +9,7 @@ import anyio
 from ud_proto.errors import StorageFailed
 from ud_proto.gip.machines import Machine
 from ud_proto.gip.member import Member
+from ud_proto.gip.watchdog import MAX_FAILED_PULLS
 from ud_proto.replication import Session
 from ud_server.errors import StartupError
 from ud_server.fabric.binding import bind_for_dialling
@@ -104,6 +105,13 @@ def _failure(member: Member) -> Exception | None:
     for guid, peer in member.fabric.peers.items():
         if refusal := member.drs.refusal(guid):
             reasons.append(f"{peer.machine.name} refused: {refusal.reason}")
+        elif (failed := member.drs.failed_pulls.get(guid)) and failed.failures >= MAX_FAILED_PULLS:
+            reasons.append(f"the pull from {peer.machine.name} keeps failing: {failed.reason}")
+        elif peer.link is None and peer.refused_dials >= _MAX_FAILED_DIALS and not member.applicant:
+            reasons.append(
+                f"{peer.machine.name} does not take this machine's key ({peer.last_error}), "
+                "so ask `ud invite` for a ticket and give it with --ticket"
+            )
         elif peer.state == "idle" or (peer.link is None and peer.failures >= _MAX_FAILED_DIALS):
             reasons.append(f"cannot reach {peer.machine.name}: {peer.last_error or 'no address'}")
         else:

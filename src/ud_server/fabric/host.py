@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-_WORTH_LOGGING: Sequence[str] = ("cloned", "sync-refused", "protocol-error")
+_WORTH_LOGGING: Sequence[str] = ("cloned", "sync-refused", "protocol-error", "cut-off")
 
 
 class FabricHost:
@@ -104,4 +104,5 @@ class FabricHost:
 
 def _log_event(event: Event) -> None:
     if event.kind in _WORTH_LOGGING:
-        logger.warning("%s with %r: %s", event.kind, event.name, event.detail)
+        subject = f"{event.kind} with {event.name!r}" if event.name else event.kind
+        logger.warning("%s: %s", subject, event.detail)

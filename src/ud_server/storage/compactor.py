@@ -57,9 +57,7 @@ class Compactor:
 
     @property
     def _generations_hold_erased(self) -> bool:
-        node = self._log.node
-        # A store reloaded after a failure counts from the current snapshot.
-        return node.store.erasures > (0 if node.storage_failure else self._paid_erasures)
+        return self._log.node.store.erasures > self._paid_erasures
 
     @property
     def rotation_bytes(self) -> int:
@@ -75,16 +73,17 @@ class Compactor:
 
     async def run(self, stop: anyio.Event) -> None:
         """After ``stop``, finish whatever is due, so that a stopped node owes no erasure."""
-        with suppress(StorageFailed):
-            await self._retry_unsent()  # No snapshot records what those files are owed.
-            while not stop.is_set():
-                with anyio.move_on_after(_CHECK_INTERVAL_S):
-                    await self._requested.wait()
-                if self._requested.is_set():
-                    self._requested = anyio.Event()
-                    await self._rebuild()
-                elif monotonic() >= self._rested_at_s:
+        await self._retry_unsent()  # No snapshot records what those files are owed.
+        while not stop.is_set():
+            with anyio.move_on_after(_CHECK_INTERVAL_S):
+                await self._requested.wait()
+            if self._requested.is_set():
+                self._requested = anyio.Event()
+                await self._rebuild()
+            elif monotonic() >= self._rested_at_s:
+                with suppress(StorageFailed):  # the log tries the disk again by itself
                     await self.compact_if_due()
+        with suppress(StorageFailed):
             await self.compact_if_due()
 
     async def compact_if_due(self) -> None:

@@ -20,6 +20,13 @@ def _delete(context: Context, arguments: Namespace) -> None:
     what = arguments.object
     if taken > 1:
         what += f" and the {counted(taken - 1, 'object')} under it"
+    if "machineKey" in context.client.attributes(guid):
+        context.confirm(
+            f"Delete {what}? It is a node of this domain, which is cut off at once with any writes "
+            "that it has not sent. `ud retire` pulls those first.",
+            arguments.yes,
+        )
+    elif taken > 1:
         context.confirm(f"Delete {what}?", arguments.yes)
     context.client.delete(guid)
     undo = f"ud restore {guid}" + (" --subtree" if taken > 1 else "")

@@ -84,12 +84,18 @@ def release(parser: ArgumentParser) -> None:
 
 def _release(context: Context, arguments: Namespace) -> None:
     node = context.client.node()
-    if not node.rollback_latched:
+    if node.cut_off and not node.cut_off.released:
+        question = (
+            "This node is cut off: its writes will reach nobody, and it will sign in people who "
+            "have been disabled since. Serve anyway?"
+        )
+    elif node.rollback_latched:
+        question = (
+            "This node lacks writes that it once had, and what is written now may lose to them "
+            "if a peer returns. Accept writes anyway?"
+        )
+    else:
         context.show(node, "this node is not in quarantine")
         return
-    context.confirm(
-        "This node lacks writes that it once had, and what is written now may lose to them "
-        "if a peer returns. Accept writes anyway?",
-        arguments.yes,
-    )
+    context.confirm(question, arguments.yes)
     context.show(context.client.release_quarantine(), "this node accepts writes again")

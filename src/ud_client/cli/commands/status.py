@@ -4,12 +4,21 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
 from ud_client.cli.context import Context
-from ud_client.cli.output import table_lines
+from ud_client.cli.output import moment, table_lines
 from ud_proto.api.converters import to_json_value
 from ud_proto.api.payloads import NodeStatus
 from ud_proto.api.payloads.fabric import FabricView, PeerStatus, SyncOutcome
 
-_PEER_HEADINGS = ("peer", "link", "behind", "ahead", "clock skew", "digests", "trouble")
+_PEER_HEADINGS = (
+    "peer",
+    "link",
+    "behind",
+    "ahead",
+    "clock skew",
+    "digests",
+    "last seen",
+    "trouble",
+)
 _DIGEST_WAIT_S = 5
 
 
@@ -51,6 +60,9 @@ def _node_rows(url: str, node: NodeStatus) -> Iterator[tuple[str, object]]:
 
 
 def _state(node: NodeStatus) -> str:
+    if node.cut_off:
+        effect = "released, and serving" if node.cut_off.released else "no writes or sign-ins"
+        return f"cut off ({node.cut_off.cause}): {effect}; `ud alarms` has the way out"
     if node.storage.get("dead"):
         return "read-only: the disk refused a write"
     if node.rollback_latched:
@@ -68,10 +80,14 @@ def _own_rows(fabric: FabricView) -> Iterator[tuple[str, object]]:
 
 def _peer_row(peer: PeerStatus, outcome: SyncOutcome | None) -> list[object]:
     trouble = "two running nodes hold its key" if peer.cloned else peer.last_error
+    seen = peer.last_seen_at and moment(peer.last_seen_at)
     if (sync := peer.replication) is None:
-        return [peer.name, peer.state, None, None, None, None, peer.upgrade_needed or trouble]
+        return [peer.name, peer.state, None, None, None, None, seen, peer.upgrade_needed or trouble]
     skew = f"{sync.clock_skew_ms / 1000:+.3f} s"
     digests = None
     if outcome and outcome.outcome == "synced":
         digests = {True: "agree", False: "DIFFER", None: "in flux"}[outcome.digests_agree]
-    return [peer.name, peer.state, sync.behind, sync.ahead, skew, digests, sync.refusal or trouble]
+    elif outcome and outcome.outcome == "refused":
+        trouble = outcome.detail
+    trouble = sync.refusal or trouble
+    return [peer.name, peer.state, sync.behind, sync.ahead, skew, digests, seen, trouble]

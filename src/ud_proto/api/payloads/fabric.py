@@ -38,6 +38,7 @@ class PeerStatus:
     """``replication`` is null while no ``ud/drs`` channel is open.
 
     ``upgrade_needed`` says which machine to upgrade, if the peer last spoke another version.
+    ``last_seen_at`` is when the two were last in sync, and null if they never were.
     """
 
     guid: str
@@ -53,6 +54,7 @@ class PeerStatus:
     stats: QuicStats | None
     replication: PeerReplication | None
     upgrade_needed: str | None = None
+    last_seen_at: str | None = None
 
 
 @define

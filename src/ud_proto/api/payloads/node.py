@@ -12,6 +12,15 @@ class MachineIdentity:
 
 
 @define
+class CutOffStatus:
+    """Unless it is ``released``, the node refuses writes and sign-ins."""
+
+    cause: str
+    detail: str
+    released: bool
+
+
+@define
 class NodeStatus:
     """``utd`` and ``watermarks`` map a GUID to a USN."""
 
@@ -28,6 +37,7 @@ class NodeStatus:
     machine: MachineIdentity | None
     utd: dict[str, int]
     watermarks: dict[str, int]
+    cut_off: CutOffStatus | None = None
 
 
 @define

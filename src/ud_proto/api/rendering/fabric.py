@@ -18,11 +18,13 @@ from ud_proto.api.payloads.fabric import (
     QuicStats,
 )
 from ud_proto.api.routes.monitoring import Sample
+from ud_proto.clock import US_PER_SECOND
 from ud_proto.gip.fabric import ChannelTrace, Fabric
 from ud_proto.gip.keys import format_key
 from ud_proto.gip.member import Member
 from ud_proto.gip.supervisor import Peer, Timing
 from ud_proto.replication import Session
+from ud_proto.syntax import format_timestamp
 
 Stats = Callable[[int], QuicStats | None]
 
@@ -79,6 +81,7 @@ def peer_status(member: Member, peer: Peer, stats: Stats) -> PeerStatus:
     session = member.drs.session(machine.guid)
     other_version = member.drs.replicator.version_refusal(machine.guid)
     retry_s = max(0.0, peer.next_dial_s - member.fabric.now_s)
+    seen_us = member.watchdog.last_seen_us(machine.guid)
     return PeerStatus(
         guid=machine.guid,
         name=machine.name,
@@ -93,6 +96,7 @@ def peer_status(member: Member, peer: Peer, stats: Stats) -> PeerStatus:
         stats=stats(link.id) if link else None,
         replication=_replication(session) if session and session.greeted else None,
         upgrade_needed=other_version.reason if other_version else None,
+        last_seen_at=format_timestamp(seen_us) if seen_us else None,
     )
 
 
@@ -102,6 +106,9 @@ def peer_samples(member: Member, stats: Stats) -> Iterator[Sample]:
         sync = peer_status(member, peer, stats).replication
         up = sync is not None and sync.refusal is None
         yield Sample("ud_peer_up", "1 while changes can flow to and from the peer.", up, labels)
+        if seen_us := member.watchdog.last_seen_us(peer.machine.guid):
+            name, seen_s = "ud_peer_last_seen_timestamp_seconds", seen_us // US_PER_SECOND
+            yield Sample(name, "When the two were last in sync.", seen_s, labels)
         if sync is not None:
             yield Sample("ud_peer_behind", "The peer's changes not yet seen.", sync.behind, labels)
             yield Sample("ud_peer_ahead", "Our changes not yet confirmed.", sync.ahead, labels)

@@ -5,6 +5,7 @@ from typing import Final
 from ud_proto.api.call import Call, json_reply
 from ud_proto.api.http import Response
 from ud_proto.api.payloads import GcReply, JournalEntry, MachineIdentity, MorgueEntry, NodeStatus
+from ud_proto.api.payloads.node import CutOffStatus
 from ud_proto.api.rendering.long_lists import render_list
 from ud_proto.api.rendering.objects import class_name
 from ud_proto.api.rendering.paging import PAGING, asked_page, page_reply
@@ -14,6 +15,7 @@ from ud_proto.directory.collection import collect_garbage
 from ud_proto.gip.keys import format_key
 from ud_proto.gip.machines import read_machine
 from ud_proto.merge import EXISTENCE
+from ud_proto.replication.cut_off import cut_off_text
 from ud_proto.steps import Steps
 from ud_proto.store.entry import Entry, Stage
 from ud_proto.store.store import Store
@@ -25,6 +27,7 @@ def node_status(store: Store) -> NodeStatus:
     state = store.state
     machine = store.alive(state.machine_id)
     keys = read_machine(store, machine).keys if machine else ()
+    cut = state.cut_off
     return NodeStatus(
         node_id=state.node_id,
         invocation_id=state.invocation_id,
@@ -39,6 +42,7 @@ def node_status(store: Store) -> NodeStatus:
         machine=MachineIdentity(state.machine_id, format_key(keys[0])) if keys else None,
         utd=state.vector(),
         watermarks={machine: mark.watermark for machine, mark in state.bookmarks.items()},
+        cut_off=CutOffStatus(cut.cause, cut_off_text(cut), cut.released) if cut else None,
     )
 
 

@@ -17,6 +17,7 @@ from ud_proto.directory.lookup import root
 from ud_proto.directory.schema_races import schema_races
 from ud_proto.errors import BadRequest
 from ud_proto.replication.alarms import alarms
+from ud_proto.replication.cut_off import release_cut_off
 from ud_proto.replication.digest import Digests, show
 from ud_proto.replication.rollback import lift_quarantine
 from ud_proto.steps import PAUSE, Steps, slices
@@ -89,6 +90,7 @@ def get_alarms(call: Call) -> Steps[Response]:
 
 def clear_alarms(call: Call) -> Response:
     """Acknowledge the events. They stay in the journal."""
+    call.node.check_storage()
     # Opened even for none, so that the answer waits for a clearing that is not durable yet.
     with call.node.bookkeeping(call.now) as tx:
         if raised := len(call.store.alarms):
@@ -98,9 +100,11 @@ def clear_alarms(call: Call) -> Response:
 
 
 def release_quarantine(call: Call) -> Response:
-    """Accept writes again on a rolled-back node that has no peer left to pull from."""
+    """Accept writes again on a node that is cut off, or rolled back with no peer to pull from."""
+    call.node.check_storage()
     with call.node.bookkeeping(call.now) as tx:
         lift_quarantine(tx, f"{_caller(call)} released it")
+        release_cut_off(tx, _caller(call))
     return json_reply(node_status(call.store))
 
 

@@ -4,7 +4,7 @@ import { at, send } from "../core/api.js";
 import { button } from "../ui/buttons.js";
 import { div, h, svg } from "../ui/dom.js";
 import { note, toast } from "../ui/feedback.js";
-import { bytes, duration, milliseconds } from "../ui/format.js";
+import { bytes, duration, milliseconds, moment } from "../ui/format.js";
 import { badge, card, facts } from "../ui/layout.js";
 import { retire } from "./dialogs.js";
 import { lagText, linkState } from "./link-state.js";
@@ -57,6 +57,7 @@ export function peerCard(peer, samples, compared) {
         div("rtt", milliseconds(stats?.rttMs), !!stats && samples.length > 1 && sparkline(samples)),
       ],
       ["Lag", lagText(peer)],
+      ["Last seen", peer.lastSeenAt ? moment(peer.lastSeenAt) : "—"],
       ["Digests", digestBadge(peer, compared)],
       ["Traffic", stats ? `${bytes(stats.bytesSent)} out, ${bytes(stats.bytesReceived)} in` : "—"],
       ["Clock skew", replication ? milliseconds(Math.abs(replication.clockSkewMs)) : "—"],

@@ -1,0 +1,29 @@
+"""A node may not take itself out of the domain.
+
+Its peers would hear of that and drop it, and so would never hear of the undo.
+"""
+
+from collections.abc import Collection
+from typing import Final
+
+from ud_proto.errors import BadRequest
+from ud_proto.store.entry import Entry
+from ud_proto.store.store import Store
+
+_WAY: Final = "To take it out of the domain, run `ud retire` against another node"
+
+
+def check_spares_own_machine(store: Store, doomed: Collection[Entry]) -> None:
+    own = store.alive(store.state.machine_id)
+    if own is not None and own in doomed and own.value(store.ids["machineKey"]):
+        raise BadRequest(f"{own.name!r} is this node itself, so it cannot be deleted here. {_WAY}")
+
+
+def check_keeps_own_key(store: Store, entry: Entry, attribute: str, held: Collection[str]) -> None:
+    """Call after a write. ``held`` is what the attribute had before it."""
+    is_own_key = entry.id == store.state.machine_id and attribute == store.ids["machineKey"]
+    if is_own_key and held and not any(key in held for key in entry.values(attribute)):
+        raise BadRequest(
+            f"{entry.name!r} is this node itself, which needs its key. `ud rotate-key` changes it. "
+            + _WAY
+        )

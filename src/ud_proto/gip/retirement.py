@@ -1,0 +1,41 @@
+"""What counts as proof that a machine has been retired.
+
+That a peer does not list a machine proves nothing: the peer may be behind. It is proof once the
+peer has seen the very writes that made the machine a member, since only a later write, or one that
+beats them, can then have taken it out.
+"""
+
+from collections.abc import Collection
+
+from ud_proto.gip.keys import parse_key
+from ud_proto.gip.machines import read_machine
+from ud_proto.merge import EXISTENCE
+from ud_proto.store.store import Store
+
+Enrolment = tuple[tuple[str, int], ...]
+"""The invocation and USN of the write that made a ``computer`` live, and of the one of its key."""
+
+
+def own_enrolment(store: Store, held_keys: Collection[bytes]) -> Enrolment:
+    """Empty if this node's own directory does not list it with a key that it holds."""
+    if (own := store.alive(store.state.machine_id)) is None:
+        return ()
+    slots = own.slots(store.ids["machineKey"]).values()
+    listed = {parse_key(atom.value): atom for atom in slots if atom.value}
+    # The oldest, since a rotation that began after the retirement has reached nobody.
+    for key in reversed([*held_keys]):
+        if key in listed:
+            atoms = own.structural(EXISTENCE), listed[key]
+            return tuple((atom.origin, atom.written_usn or atom.cert_usn) for atom in atoms)
+    return ()
+
+
+def has_retired(store: Store, guid: str, keys: Collection[bytes], enrolment: Enrolment) -> bool:
+    """Whether this node can vouch that the machine is out. One that is cut off vouches for none."""
+    state, entry = store.state, store.alive(guid)
+    if state.cut_off or not state.joined or not enrolment:
+        return False
+    if entry and any(key in keys for key in read_machine(store, entry).keys):
+        return False
+    seen = state.trusted(state.vector())
+    return all(seen.get(invocation, 0) >= usn > 0 for invocation, usn in enrolment)
