@@ -2,8 +2,11 @@ import uuid
 
 import pytest
 
+import ud_server
 from tests.records import services
 from tests.records.harness import service
+from ud_client.cli import main
+from ud_client.records import RecordsClient
 from ud_server.records.settings import RecordsSettings
 
 
@@ -26,3 +29,31 @@ def running_service(request, tmp_path_factory):
 def api(running_service):
     running_service.wipe()
     return running_service
+
+
+@pytest.fixture(scope="module")
+def client():
+    with ud_server.ephemeral() as server, RecordsClient(server.url, server.token) as client:
+        client.create("/", "Acme", "group", {"Std-handle": "acme"})
+        yield client
+
+
+@pytest.fixture
+def name():
+    return f"acme/c{uuid.uuid4().hex}"
+
+
+@pytest.fixture
+def ud(client, tmp_path, monkeypatch, capsys):
+    """Runs in an empty folder, and returns all that the command printed."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("UD_URL", client.url)
+
+    def run(*words, status=0, token=client.token):
+        monkeypatch.setenv("UD_TOKEN", token)
+        outcome = main(["records", *words])
+        printed = "".join(capsys.readouterr())
+        assert outcome == status, printed
+        return printed
+
+    return run

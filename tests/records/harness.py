@@ -3,6 +3,7 @@
 import http.client
 import json
 from contextlib import closing, contextmanager
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from attrs import define, evolve
@@ -90,6 +91,11 @@ def record(id_, data=None, type_="Note", **more):
 
 def ndjson(lines):
     return "".join(json.dumps(line) + "\n" for line in lines).encode()
+
+
+def write(path, content):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_bytes(content if isinstance(content, bytes) else ndjson(content))
 
 
 def record_hash(line):

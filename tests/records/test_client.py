@@ -1,49 +1,13 @@
 """``ud records`` and the typed clients, against a real daemon."""
 
 import json
-import uuid
 from pathlib import Path
 
 import pytest
 
-import ud_server
-from tests.records.harness import ndjson, record, record_hash, reference
-from ud_client.cli import main
+from tests.records.harness import ndjson, record, record_hash, reference, write
 from ud_client.records import AsyncRecordsClient, RecordsClient, VerificationError, pull_folder
 from ud_proto.records import sha256_hex
-
-
-@pytest.fixture(scope="module")
-def client():
-    with ud_server.ephemeral() as server, RecordsClient(server.url, server.token) as client:
-        client.create("/", "Acme", "group", {"Std-handle": "acme"})
-        yield client
-
-
-@pytest.fixture
-def name():
-    return f"acme/c{uuid.uuid4().hex}"
-
-
-@pytest.fixture
-def ud(client, tmp_path, monkeypatch, capsys):
-    """Runs in an empty folder, and returns all that the command printed."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("UD_URL", client.url)
-
-    def run(*words, status=0, token=client.token):
-        monkeypatch.setenv("UD_TOKEN", token)
-        outcome = main(["records", *words])
-        printed = "".join(capsys.readouterr())
-        assert outcome == status, printed
-        return printed
-
-    return run
-
-
-def write(path, content):
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    Path(path).write_bytes(content if isinstance(content, bytes) else ndjson(content))
 
 
 def test_push_sends_only_what_changed(ud, name):
@@ -82,7 +46,7 @@ def test_a_pulled_folder_pushes_back_as_no_change(ud, name, client):
     write("in/files/a.bin", b"file")
     ud("push", "in", name, "--public")
     assert "4 records and 1 file, verified" in ud("pull", name, "out")
-    assert Path("out/files", sha256_hex(b"file")).read_bytes() == b"file"
+    assert Path("out/files/a.bin").read_bytes() == b"file"
     assert "Nothing to push" in ud("push", "out")
     assert "2 records" in ud("pull", name, "outside", token="")
     assert "without the private records" in ud("push", "outside", status=1)
@@ -108,7 +72,7 @@ def test_a_written_schema_is_kept_and_faults_name_their_lines(ud, name):
     assert 'in/a.ndjson, line 3: /: "n" is a required' in ud("push", "in", status=1)
     write("in/a.ndjson", [record("a"), record("a", {"n": 2})])
     assert "line 2: the Note 'a' is also at in/a.ndjson, line 1" in ud("push", "in", status=1)
-    write("in/a.ndjson", b'{"id": 1}')
+    write("in/a.ndjson", b'{"id": 1, "type": "Note", "data": {}}')
     assert "in/a.ndjson, line 1: bad_id" in ud("push", "in", status=1)
     write("in/a.ndjson", [record("a", {"n": reference(b"absent")})])
     assert "is not in in/files" in ud("push", "in", status=1)
@@ -243,7 +207,10 @@ def test_deleting_a_blocked_record_that_the_folder_still_has_is_refused(ud, name
 
 def test_a_file_in_place_of_the_folder(ud, name):
     write("a.ndjson", [record("a")])
-    assert "a.ndjson is a file" in ud("push", "a.ndjson", name, status=1)
+    assert "1 added" in ud("push", "a.ndjson", name)
+    assert "a.ndjson is a file" in ud("pull", name, "a.ndjson", status=1)
+    write("a.txt", b"")
+    assert "neither a folder nor a file of records" in ud("push", "a.txt", name, status=1)
 
 
 @pytest.mark.parametrize("flag", [{"Private": True}, {"private": "true"}])

@@ -2,22 +2,21 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import BinaryIO
 
 import msgspec
-
-from ud_proto.records import ndjson_lines
 
 SCHEMAS = "schemas"
 FILES = "files"
 METADATA = "metadata.json"
 STATE = ".ud-records.json"
-RECORD_SUFFIXES = (".ndjson", ".jsonl")
 
-_STATE_FORMAT = 1
+# A program that writes format 1 reads only NDJSON, and would remove the records of other files.
+_STATE_FORMAT = 2
+
+Progress = Callable[[str, int, int | None], None]
+"""Told an activity, how many things are done, and of how many if that is known."""
 
 
 class FolderError(Exception):
@@ -28,7 +27,8 @@ class State(msgspec.Struct):
     """The version that a folder was last pushed as or pulled from.
 
     ``complete`` is false if the pull could not see the private set. ``digests`` has the SHA-256
-    that each file then had, by its path in the folder.
+    that each file then had, by its path in the folder. ``type`` and ``id_field`` are the options
+    that it was pushed with.
     """
 
     collection_id: str
@@ -37,6 +37,8 @@ class State(msgspec.Struct):
     version_hash: str
     complete: bool
     digests: dict[str, str]
+    type: str | None = None
+    id_field: str | None = None
     format: int = _STATE_FORMAT
 
 
@@ -49,7 +51,7 @@ def read_state(folder: Path) -> State | None:
         raise FolderError(f"{folder} is a file, where a folder is needed") from None
     except ValueError as error:
         raise FolderError(f"{folder / STATE} is damaged ({error}); delete it to go on") from None
-    if state.format != _STATE_FORMAT:
+    if not 1 <= state.format <= _STATE_FORMAT:
         raise FolderError(f"{folder / STATE} has format {state.format}, which is not known here")
     return state
 
@@ -60,20 +62,28 @@ def write_state(folder: Path, state: State) -> None:
     os.replace(temporary, folder / STATE)
 
 
-def contents(folder: Path) -> Iterator[Path]:
+def contents(folder: Path, hidden: Callable[[Path], None] = lambda _: None) -> Iterator[Path]:
     """Every file that is not hidden, relative to the folder, in a fixed order."""
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith("."):
-            continue
-        if path.is_dir():
-            yield from (path.name / inner for inner in contents(path))
-        else:
-            yield Path(path.name)
+
+    def walk(within: Path) -> Iterator[Path]:
+        for path in sorted((folder / within).iterdir()):
+            if path.name.startswith("."):
+                hidden(within / path.name)
+            elif path.is_dir():
+                yield from walk(within / path.name)
+            else:
+                yield within / path.name
+
+    return walk(Path())
 
 
-def record_lines(file: BinaryIO) -> Iterator[tuple[int, bytes]]:
-    """The numbered lines of a record file, whichever line ends it was saved with."""
-    return ndjson_lines(chain.from_iterable(map(bytes.splitlines, file)))
+def role(name: Path) -> str | None:
+    """``FILES``, ``SCHEMAS`` or ``METADATA``. Any other file may hold records."""
+    if name.parts[0] == FILES and name != Path(FILES):
+        return FILES
+    if name.parent == Path(SCHEMAS) and name.suffix.lower() == ".json":
+        return SCHEMAS
+    return METADATA if name == Path(METADATA) else None
 
 
 def digest(path: Path) -> str:

@@ -1,82 +1,84 @@
-"""A folder read for a push. Records wait in a temporary database, so that memory stays flat."""
+"""A folder read for a push."""
 
 import codecs
-import sqlite3
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import orjson
+from attrs import asdict
 
 from ud_client.records import folder as layout
-from ud_client.records.folder import FolderError
+from ud_client.records.file_transfer import check_size
+from ud_client.records.folder import FolderError, Progress
+from ud_client.records.index import Line, RecordIndex
 from ud_client.records.inference import Shape, is_inferred, marked
-from ud_client.records.payloads import ManifestEntry
-from ud_proto.records import InputError, Schema, parse_record, sha256_hex
+from ud_client.records.sources import NotRecords, RecordFile, SourceOptions, record_file
+from ud_client.records.sources.json_values import rounded_number
+from ud_proto.records import LIMITS, InputError, Schema
+from ud_proto.records.file_names import is_file_name
 from ud_proto.records.scan import parse_strictly
 
-Progress = Callable[[str, int, int | None], None]
-"""Told an activity, how many things are done, and of how many if that is known."""
-
 _PROGRESS_EVERY = 5000
-_EXPECTED = 'each line should be one {"id", "type", "data"} object, in UTF-8'
-_TABLES = """
-    PRAGMA journal_mode = OFF;
-    CREATE TABLE records (type, id, hash, private, path, number, line, UNIQUE (type, id));
-    CREATE TABLE unchanged (record INTEGER PRIMARY KEY);
-    CREATE TABLE deletes (type, id);
-"""
-
-
-class Line(NamedTuple):
-    path: str
-    number: int
-    text: bytes
+_FORMATS = "records go in *.ndjson, *.jsonl, *.json, *.csv or *.tsv, and other files in files/"
 
 
 class LocalFolder:
-    """Call ``read``, then ``compare``, and ``close`` at the end."""
+    """Call ``read`` first, and ``close`` at the end. ``path`` may also be one file of records.
 
-    def __init__(self, path: Path) -> None:
+    ``note`` is told of everything that is passed over.
+    """
+
+    def __init__(self, path: Path, options: SourceOptions, note: Callable[[str], None]) -> None:
         self.path = path
+        self.records = RecordIndex()
         self.schemas: dict[str, Any] = {}
         self.metadata: dict[str, Any] | None = None
         self.files: dict[str, Path] = {}
+        self.file_names: defaultdict[str, list[str]] = defaultdict(list)
         self.referenced: set[str] = set()
         self.digests: dict[str, str] = {}
-        self.count = 0
+        self.sources: list[Path] = []  # the files that gave records
+        self._options = options
+        self._note = note
         self._shapes: defaultdict[str, Shape] = defaultdict(Shape)  # of public records only
         self._private_shapes: defaultdict[str, Shape] = defaultdict(Shape)
         self._stray_json: list[Path] = []
-        self._index = sqlite3.connect("")
-        self._index.executescript(_TABLES)
 
     def close(self) -> None:
-        self._index.close()
+        self.records.close()
 
-    def read(self, progress: Progress) -> None:
-        record_files, file_names = [], []
-        for name in layout.contents(self.path):
-            path, suffix = self.path / name, name.suffix.lower()
-            if name.parts[0] == layout.FILES:
-                file_names.append(name.as_posix())
-            elif name.parent == Path(layout.SCHEMAS) and suffix == ".json":
-                self.schemas[name.stem] = _read_object(path)
-            elif name == Path(layout.METADATA):
-                self.metadata = _read_object(path)
-            elif suffix in layout.RECORD_SUFFIXES:
-                record_files.append(path)
+    def read(self, progress: Progress, read_before: Container[str]) -> None:
+        """A file that was ``read_before`` must still hold records."""
+        found: list[tuple[Path, RecordFile]] = []
+        if self.path.is_file():
+            if not (source := record_file(self.path, self._options)):
+                raise FolderError(f"{self.path} is neither a folder nor a file of records")
+            found.append((Path(self.path.name), source))
+        for name in () if found else layout.contents(self.path, self._pass_over_hidden):
+            if not (self.path / name).is_file():
+                raise FolderError(f"{self.path / name} is a broken link, or not an ordinary file")
+            if layout.role(name):
+                self._read_part(name, progress)
+            elif source := record_file(self.path / name, self._options):
+                found.append((name, source))
             else:
-                if suffix == ".json":
-                    self._stray_json.append(path)
-                continue
-            self.digests[name.as_posix()] = layout.digest(path)
-        self.files = {self.digests[name]: self.path / name for name in file_names}
-        for path in record_files:
-            self._read_records(path, progress)
-        if not (self.count or self.schemas or self.files):
-            raise FolderError(f"{self.path} has no records: they go in files named *.ndjson")
+                self._note(f"Passed over {self.path / name}: {_FORMATS}")
+        refused: list[Path] = []
+        for name, source in found:
+            try:
+                self._read_records(source, progress)
+            except NotRecords as reason:
+                if name.as_posix() in read_before:
+                    raise FolderError(f"{source.path} held records, but now {reason}") from None
+                self._note(f"Passed over {source.path}: {reason}")
+                (self._stray_json if source.suffix == ".json" else refused).append(source.path)
+            else:
+                self._track(name, source.path)
+        if not self.records.count and (refused or not (self.schemas or self.files)):
+            why = f"{refused[0]} has no column of ids" if refused else _FORMATS
+            raise FolderError(f"{self.path} has no records: {why}")
 
     def choose_schemas(self, current: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
         """For each type: the folder's schema, or else the collection's, or else an inferred one."""
@@ -86,85 +88,60 @@ class LocalFolder:
             chosen[type_] = self._schema_for(type_, current.get(type_))
         return chosen
 
-    def compare(
-        self, manifest: Iterable[ManifestEntry], private_types: set[str], resent_types: set[str]
-    ) -> None:
-        """Learn what the collection has, so that only the rest is sent."""
-        for entry in manifest:
-            key = entry.type, entry.id
-            local = self._index.execute(
-                "SELECT rowid, hash, private FROM records WHERE type = ? AND id = ?", key
-            ).fetchone()
-            if local is None:
-                self._index.execute("INSERT INTO deletes VALUES (?, ?)", key)
-            elif entry.type not in resent_types:
-                private = bool(local[2]) or entry.type in private_types
-                if (local[1], private) == (entry.hash, entry.private):
-                    self._index.execute("INSERT INTO unchanged VALUES (?)", local[:1])
+    def _pass_over_hidden(self, name: Path) -> None:
+        if name != Path(layout.STATE):
+            self._note(f"Passed over {self.path / name}: its name begins with a dot")
 
-    def refuse_held(self, keys: Iterable[tuple[str, str]]) -> None:
-        """A record that is deleted and also sent would stay."""
-        query = "SELECT path, number FROM records WHERE type = ? AND id = ?"
-        for type_, id_ in keys:
-            if held := self._index.execute(query, (type_, id_)).fetchone():
-                place = f"{held[0]}, line {held[1]}"
-                raise FolderError(f"{place}: to delete {type_}/{id_}, remove this line too")
+    def _read_part(self, name: Path, progress: Progress) -> None:
+        path, role = self.path / name, layout.role(name)
+        check_size(path, asdict(LIMITS))  # before minutes go on its hash
+        progress("Reading files", len(self.digests) + 1, None)
+        digest = self._track(name, path)
+        if role == layout.FILES:
+            self.files[digest] = path
+            if not is_file_name(own := name.relative_to(layout.FILES).as_posix()):
+                self._note(f"{path} is pushed without its name, which other systems cannot use")
+            elif own != digest:  # which is how a pull writes a file that has no name
+                self.file_names[digest].append(own)
+            return
+        document = _read_object(path)
+        if literal := rounded_number(path.read_bytes()):
+            self._note(f"{path}: {literal[:40]} is stored as {float(literal)!r}")
+        if role == layout.SCHEMAS:
+            self.schemas[name.stem] = document
+        else:
+            self.metadata = document
 
-    def changed_count(self) -> int:
-        return self.count - int(self._index.execute("SELECT count(*) FROM unchanged").fetchone()[0])
+    def _track(self, name: Path, path: Path) -> str:
+        try:
+            name.as_posix().encode()
+        except UnicodeEncodeError:
+            raise FolderError(f"the name {bytes(path)!r} is not UTF-8: rename it") from None
+        digest = self.digests[name.as_posix()] = layout.digest(path)
+        return digest
 
-    def changed(self) -> Iterator[Line]:
-        query = "SELECT path, number, line FROM records WHERE rowid NOT IN unchanged"
-        return map(Line._make, self._index.execute(query))
-
-    def deletes(self) -> Iterator[tuple[str, str]]:
-        return self._index.execute("SELECT type, id FROM deletes")
-
-    def _read_records(self, path: Path, progress: Progress) -> None:
-        shown = str(path)
-        with path.open("rb") as file:
-            for number, line in layout.record_lines(file):
-                try:
-                    record = parse_record(line)
-                except InputError as error:
-                    hint = f" ({_EXPECTED})" if error.code in ("syntax", "bad_envelope") else ""
-                    raise FolderError(f"{path}, line {number}: {error}{hint}") from None
-                if not record.private and _has_misspelt_flag(line):
-                    raise FolderError(f'{path}, line {number}: write "private" in lower case')
-                row = record.type, record.id, sha256_hex(record.text), record.private
-                try:
-                    self._index.execute(
-                        "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?)",
-                        (*row, shown, number, line),
-                    )
-                except sqlite3.IntegrityError:
-                    self._check_repeat(row, f"{path}, line {number}")
-                    continue
-                self.referenced.update(record.files())
-                if record.type not in self.schemas:
-                    shapes = self._private_shapes if record.private else self._shapes
-                    shapes[record.type].add(record.data)
-                self.count += 1
-                if self.count % _PROGRESS_EVERY == 0:
-                    progress("Reading records", self.count, None)
-
-    def _check_repeat(self, row: tuple[str, str, str, bool], place: str) -> None:
-        hash_, private, path, number = self._index.execute(
-            "SELECT hash, private, path, number FROM records WHERE type = ? AND id = ?", row[:2]
-        ).fetchone()
-        if (hash_, private) != row[2:]:
-            raise FolderError(
-                f"{place}: the {row[0]} {row[1]!r} is also at {path}, line {number}, "
-                "with other contents; keep one of them"
-            )
+    def _read_records(self, source: RecordFile, progress: Progress) -> None:
+        shown, before = str(source.path).encode(errors="replace").decode(), self.records.count
+        for number, line, record in source.read(self.schemas):
+            if not self.records.add(record, Line(shown, number, line)):
+                continue
+            self.referenced.update(record.files())
+            if record.type not in self.schemas:
+                shapes = self._private_shapes if record.private else self._shapes
+                shapes[record.type].add(record.data)
+            if self.records.count % _PROGRESS_EVERY == 0:
+                progress("Reading records", self.records.count, None)
+        for note in source.notes:
+            self._note(f"{shown}: {note}")
+        if self.records.count > before:
+            self.sources.append(source.path)
+        else:
+            self._note(f"{shown} adds no records")
 
     def _refuse_misnamed_schema(self, type_: str) -> None:
         """Passing over it could publish records that it was meant to keep private."""
         for name in self.schemas:
-            unused = not self._index.execute(
-                "SELECT 1 FROM records WHERE type = ?", (name,)
-            ).fetchone()
-            if unused and _is_named_after(name, type_):
+            if _is_named_after(name, type_) and not any(self.records.texts_of(name)):
                 folder = self.path / layout.SCHEMAS
                 raise FolderError(
                     f"{folder / name}.json should be named {type_}.json, as the type is"
@@ -191,16 +168,8 @@ class LocalFolder:
 
     def _fits(self, type_: str, document: dict[str, Any]) -> bool:
         schema = Schema(document)
-        lines = self._index.execute("SELECT line FROM records WHERE type = ?", (type_,))
-        every = (orjson.loads(line)["data"] for (line,) in lines)
+        every = (orjson.loads(line)["data"] for line in self.records.texts_of(type_))
         return not any(schema.unknown_fields(data) or schema.errors(data) for data in every)
-
-
-def _has_misspelt_flag(line: bytes) -> bool:
-    """The protocol drops such a member, and the record would be published."""
-    return (b'"Private"' in line or b'"PRIVATE"' in line) and any(
-        map(orjson.loads(line).get, ("Private", "PRIVATE"))
-    )
 
 
 def _is_named_after(stem: str, type_: str) -> bool:

@@ -140,6 +140,14 @@ class PushSession:
 
 
 @define
+class Upload:
+    """A large file's. ``url`` takes its bytes, and needs no token."""
+
+    id: str
+    url: str
+
+
+@define
 class Reference:
     owner: str
     collection: str

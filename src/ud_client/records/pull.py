@@ -1,29 +1,30 @@
 """Writing a version into a folder, after verifying it against the signed log."""
 
-import os
 import tarfile
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from urllib.parse import urlsplit
 
 import orjson
 from attrs import define
 
 from ud_client.records import folder as layout
 from ud_client.records.client import RecordsClient
-from ud_client.records.folder import FolderError, State
-from ud_client.records.local import Progress
-from ud_client.records.payloads import Log
+from ud_client.records.file_transfer import counting, fetch_file
+from ud_client.records.folder import Progress, State
+from ud_client.records.payloads import File, Log
+from ud_client.records.placing import is_usable, replace, stage_file
+from ud_client.records.sources import SourceOptions
 from ud_proto.records import Pack, RecordsError, VerificationError
 from ud_proto.records.canonical import is_hash
-from ud_proto.records.scan import parse_strictly, resendable
+from ud_proto.records.scan import resendable
 from ud_proto.records.versions import parse_semver
 
 _PROGRESS_EVERY = 5000
-_PUSHED_MEMBERS = {"id", "type", "data", "private", "hash"}
 
 
 @define
@@ -61,25 +62,26 @@ def pull_folder(
     if state and not force:
         _require_history(log, state)
     tracked = state.digests if state else {}
+    options = SourceOptions(state.type, state.id_field) if state else SourceOptions()
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder, prefix=".pull-") as scratch:
         staging = Path(scratch)
         with _downloaded_pack(client, collection, entry["versionHash"], staging, progress) as pack:
             records = _write_records(pack, staging, progress)
-            hashes = sorted(set(pack.files()))
-        kept = _files_at_hand(folder, hashes)
-        withheld = _download_files(client, collection, hashes, kept, staging, progress)
-        digests = {
-            name.as_posix(): layout.digest(staging / name) for name in layout.contents(staging)
-        }
-        _replace(folder, staging, tracked, digests, kept, force)
-    pulled = entry["semver"], entry["versionHash"]
-    layout.write_state(
-        folder, State(log.collection["id"], collection, *pulled, pack.complete, digests | kept)
-    )
-    return Pulled(
-        collection, *pulled, records, len(hashes) - len(withheld), withheld, pack.complete
-    )
+            wanted = _listed_files(client, collection, entry["semver"], pack)
+        new = {name.as_posix(): layout.digest(staging / name) for name in layout.contents(staging)}
+        files = _Files(folder, staging)
+        files.gather(client, collection, wanted, progress)
+        new |= files.staged
+        replace(folder, staging, tracked, new, files.in_place, options, force)
+    pulled, digests = (entry["semver"], entry["versionHash"]), new | files.in_place
+    origin = log.collection["id"], collection, *pulled
+    reached = State(*origin, pack.complete, digests, options.type, options.id_field)
+    if state:
+        reached.format = state.format  # only a push settles what else the folder may publish
+    layout.write_state(folder, reached)
+    count = len(wanted) - len(files.withheld)
+    return Pulled(collection, *pulled, records, count, files.withheld, pack.complete)
 
 
 def _entry_for(log: Log, version: str) -> dict[str, Any]:
@@ -122,7 +124,7 @@ def _downloaded_pack(
         raise VerificationError(f"the pack is malformed: {error}") from error
 
 
-def _save(path: Path, pieces: Iterable[bytes], progress: Progress = lambda *_: None) -> None:
+def _save(path: Path, pieces: Iterable[bytes], progress: Progress) -> None:
     with path.open("wb") as file:
         for piece in pieces:
             file.write(piece)
@@ -151,89 +153,56 @@ def _write_json(path: Path, document: Any) -> None:
     path.write_bytes(resendable(orjson.dumps(document, option=orjson.OPT_INDENT_2)) + b"\n")
 
 
-def _files_at_hand(folder: Path, hashes: list[str]) -> dict[str, str]:
-    """The wanted files that the folder has already, under whatever names."""
-    files, wanted = folder / layout.FILES, set(hashes)
-    names = layout.contents(files) if files.is_dir() else ()
-    digests = {(layout.FILES / name).as_posix(): layout.digest(files / name) for name in names}
-    return {name: digest for name, digest in digests.items() if digest in wanted}
+class _Files:
+    """Stages a version's files. ``staged`` and ``in_place`` give hashes by path in the folder."""
+
+    def __init__(self, folder: Path, staging: Path) -> None:
+        self.staged: dict[str, str] = {}
+        self.in_place: dict[str, str] = {}
+        self.withheld: list[str] = []
+        self._folder = folder
+        self._staging = staging
+        self._at_hand: defaultdict[str, list[str]] = defaultdict(list)
+        files = folder / layout.FILES
+        for name in layout.contents(files) if files.is_dir() else ():
+            self._at_hand[layout.digest(files / name)].append(name.as_posix())
+
+    def gather(
+        self, client: RecordsClient, collection: str, wanted: list[File], progress: Progress
+    ) -> None:
+        total = sum(file.size for file in wanted if file.hash not in self._at_hand)
+        advance = counting(progress, "Receiving bytes of files", total)
+        claimed = {name for file in wanted for name in file.names}
+        hashes = {file.hash for file in wanted}
+        for file in wanted:
+            held = self._at_hand.get(file.hash, [])
+            # A file with no name keeps the one that it has here, or else goes by its hash.
+            names = [name for name in file.names if is_usable(name) and name not in hashes]
+            names = names or [name for name in held if name not in claimed] or [file.hash]
+            self.in_place |= {f"{layout.FILES}/{name}": file.hash for name in names if name in held}
+            if not (missing := [name for name in names if name not in held]):
+                continue
+            source = self._folder / layout.FILES / held[0] if held else self._staging / ".file"
+            if not held:
+                try:
+                    url = client.file_url(collection, file.hash)
+                except RecordsError as refusal:
+                    if refusal.status != 451:
+                        raise
+                    self.withheld.append(file.hash)
+                    continue
+                fetch_file(client, url, source, file.hash, advance)
+            stage = partial(stage_file, source, self._staging, keep_source=bool(held))
+            if not (made := stage(missing) or stage([file.hash])):
+                raise VerificationError(f"the names of other files leave no place for {file.hash}")
+            self.staged |= dict.fromkeys(made, file.hash)
 
 
-def _download_files(
-    client: RecordsClient,
-    collection: str,
-    hashes: list[str],
-    at_hand: dict[str, str],
-    staging: Path,
-    progress: Progress,
-) -> list[str]:
-    """Returns the hashes of the files that are blocked."""
-    (staging / layout.FILES).mkdir()
-    needed, withheld = sorted(set(hashes) - set(at_hand.values())), []
-    for number, hash_ in enumerate(needed, 1):
-        if not is_hash(hash_):
-            raise VerificationError(f"the pack lists {hash_!r} as a file's hash")
-        try:
-            url = client.file_url(collection, hash_)
-        except RecordsError as refusal:
-            if refusal.status != 451:
-                raise
-            withheld.append(hash_)
-            continue
-        path = staging / layout.FILES / hash_
-        _save(path, _signed_download(client, url))
-        if layout.digest(path) != hash_:
-            raise VerificationError(f"the file {hash_} does not match its hash")
-        progress("Receiving files", number, len(needed))
-    return withheld
-
-
-def _signed_download(client: RecordsClient, url: str) -> Iterator[bytes]:
-    parts = urlsplit(url)
-    target = f"{parts.path}?{parts.query}"
-    if parts[:2] == urlsplit(client.url)[:2]:
-        yield from client.download(target)
-    else:
-        # The token stays with its own server.
-        with RecordsClient(f"{parts.scheme}://{parts.netloc}", timeout=client.timeout) as store:
-            yield from store.download(target)
-
-
-def _replace(
-    folder: Path,
-    staging: Path,
-    tracked: dict[str, str],
-    new: dict[str, str],
-    kept: dict[str, str],
-    force: bool,
-) -> None:
-    """Files that are neither tracked nor in the way are left alone."""
-    present = {name.as_posix() for name in layout.contents(folder)}
-    doomed = sorted((present & (tracked | new).keys()) - kept.keys())
-    unsaved = [
-        name
-        for name in doomed
-        if (digest := layout.digest(folder / name)) != new.get(name)
-        and (digest != tracked.get(name) or _has_dropped_members(folder, name))
-    ]
-    if unsaved and not force:
-        raise FolderError(
-            f"{folder / unsaved[0]} has changes that were not pushed: "
-            "move it away, or force the pull to overwrite it"
-        )
-    for name in new:
-        (folder / name).parent.mkdir(exist_ok=True)
-        os.replace(staging / name, folder / name)
-    for name in doomed:
-        if name not in new:
-            (folder / name).unlink()
-
-
-def _has_dropped_members(folder: Path, name: str) -> bool:
-    """A push leaves out a line's other members, so this file may be their only copy."""
-    path = Path(name)
-    if path.parts[0] == layout.FILES or path.suffix.lower() not in layout.RECORD_SUFFIXES:
-        return False
-    with (folder / path).open("rb") as file:
-        lines = layout.record_lines(file)
-        return any(parse_strictly(line).keys() - _PUSHED_MEMBERS for _, line in lines)
+def _listed_files(client: RecordsClient, collection: str, semver: str, pack: Pack) -> list[File]:
+    """The files that the signed version holds, with what the server says of them."""
+    hashes = sorted(set(pack.files()))
+    listed = {file.hash: file for file in client.files(collection, semver)} if hashes else {}
+    for hash_ in hashes:
+        if not (is_hash(hash_) and hash_ in listed):
+            raise VerificationError(f"the pack holds the file {hash_!r}, which is not listed")
+    return [listed[hash_] for hash_ in hashes]

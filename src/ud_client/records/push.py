@@ -1,31 +1,32 @@
 """Publishing a folder as a collection's next version."""
 
-import mimetypes
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import closing, suppress
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
-from attrs import define
+from attrs import Factory, define
 
 from ud_client.errors import TransportError
+from ud_client.records import safeguards
 from ud_client.records.client import RecordsClient
-from ud_client.records.folder import FILES, FolderError, State, read_state, write_state
-from ud_client.records.local import Line, LocalFolder, Progress
-from ud_client.records.payloads import Collection, Committed, Counts, PushSession, Version
+from ud_client.records.delta import Delta
+from ud_client.records.folder import FolderError, Progress, State, read_state, write_state
+from ud_client.records.local import LocalFolder
+from ud_client.records.payloads import Collection, Counts
+from ud_client.records.sources import SourceOptions
 from ud_proto.records import RecordsError
 
-_BATCH_BYTES = 4 * 1024 * 1024
-_BATCH_LINES = 5000
-# A commit that touches more records than this is polled for.
-_QUICK_COMMIT_RECORDS = 200_000
+_NDJSON_SUFFIXES = (".ndjson", ".jsonl")
 
 
 @define
 class Pushed:
-    """``changes`` is None if the collection already had exactly this, and no version was made."""
+    """``changes`` is None if the collection already had exactly this, and no version was made.
+
+    After a dry run it tells what would happen, and ``semver`` and ``hash`` are the head's.
+    ``concerns`` are what needed consent, and ``notes`` name all that was passed over.
+    """
 
     collection: str
     created: bool
@@ -34,6 +35,9 @@ class Pushed:
     changes: Counts | None
     records_sent: int
     files_sent: int
+    dry_run: bool = False
+    concerns: list[str] = Factory(list)
+    notes: list[str] = Factory(list)
 
 
 def push_folder(
@@ -45,34 +49,73 @@ def push_folder(
     public: bool = False,
     force: bool = False,
     delete: Iterable[tuple[str, str]] = (),
+    type_: str | None = None,
+    id_field: str | None = None,
+    dry_run: bool = False,
+    confirm: Callable[[str], bool] = lambda _: False,
+    note: Callable[[str], None] = lambda _: None,
     progress: Progress = lambda *_: None,
 ) -> Pushed:
     """Make the collection hold what the folder holds, sending only what differs.
 
     An absent collection is created, and is private unless ``public``. Without ``force``, a folder
-    that is behind the collection is refused. ``delete`` names more types and ids to remove: a
-    blocked record is not listed, so its absence from the folder cannot be noticed.
+    that is behind the collection or unrelated to it is refused. So is a large removal, or making a
+    private record public, unless ``confirm`` answers its question with True.
+
+    ``delete`` names more types and ids to remove: a blocked record is not listed, so its absence
+    from the folder cannot be noticed. ``type_`` and ``id_field`` are for records with no envelope,
+    and the folder remembers them; an empty one is the default again.
     """
-    folder, delete = Path(folder), list(delete)
-    state = read_state(folder)
+    folder, delete, notes = Path(folder), list(delete), []
+    state = None if folder.is_file() else read_state(folder)
     name = collection or _present_name(client, folder, state)
-    with closing(LocalFolder(folder)) as local:
-        local.read(progress)
-        local.refuse_held(delete)
-        target, created = _find_or_create(client, name, public)
-        head = client.version(name, target.head.semver) if target.head else None
-        if head and state and state.collection_id == target.id and not force:
-            _require_current(state, head, name)
-        push = _Push(client, local, name, head, progress)
-        committed = push.run(message, delete)
-    latest = committed or head
-    assert latest
-    if os.access(folder, os.W_OK):
-        write_state(folder, State(target.id, name, latest.semver, latest.hash, True, local.digests))
-    changes = committed.changes if committed else None
-    return Pushed(
-        name, created, latest.semver, latest.hash, changes, push.records_sent, push.files_sent
+    options = SourceOptions(
+        (state.type if state and type_ is None else type_) or None,
+        (state.id_field if state and id_field is None else id_field) or None,
     )
+
+    def noted(text: str) -> None:
+        notes.append(text)
+        note(text)
+
+    with closing(LocalFolder(folder, options, noted)) as local:
+        local.read(progress, state.digests if state else ())
+        local.records.refuse_held(delete)
+        target = _find(client, name, public)
+        head = client.version(name, target.head.semver) if target and target.head else None
+        is_own = state and target and state.collection_id == target.id
+        if head and state and is_own and not force:
+            safeguards.require_current(state, head, name)
+        delta = Delta(client, local, name, head, delete, progress)
+        if not (is_own or force):
+            safeguards.require_related(state, delta.effect, name)
+        concerns = [*safeguards.concerns(delta.effect), *_newly_read(local, state)]
+        was = (head.semver, head.hash) if head else ("", "")
+        pushed = Pushed(name, target is None, *was, None, 0, 0, dry_run, concerns, notes)
+        if dry_run:
+            pushed.changes, pushed.records_sent, pushed.files_sent = delta.rehearse()
+            return pushed
+        question = f"This push would {', and '.join(concerns)}."
+        if concerns and not confirm(question):
+            raise FolderError(f"{question} Nothing was changed: confirm the push to go ahead")
+        with _existing(client, name, target, public) as id_:
+            if committed := delta.send(message):
+                pushed.semver, pushed.hash = committed.semver, committed.hash
+                pushed.changes = committed.changes
+        pushed.records_sent, pushed.files_sent = delta.records_sent, delta.files_sent
+    if folder.is_dir() and os.access(folder, os.W_OK):
+        now = pushed.semver, pushed.hash
+        write_state(
+            folder, State(id_, name, *now, True, local.digests, options.type, options.id_field)
+        )
+    return pushed
+
+
+def _newly_read(local: LocalFolder, state: State | None) -> Iterator[str]:
+    """A folder that release 0.1.0 pushed may rely on its passing over all but NDJSON."""
+    for path in local.sources if state and state.format == 1 else ():
+        if path.suffix.lower() not in _NDJSON_SUFFIXES:
+            yield f"publish {path}, which used to be passed over"
 
 
 def _present_name(client: RecordsClient, folder: Path, state: State | None) -> str:
@@ -91,150 +134,34 @@ def _present_name(client: RecordsClient, folder: Path, state: State | None) -> s
     return f"{found.owner.handle}/{found.slug}"
 
 
-def _find_or_create(client: RecordsClient, name: str, public: bool) -> tuple[Collection, bool]:
+def _find(client: RecordsClient, name: str, public: bool) -> Collection | None:
     try:
         found = client.collection(name)
     except RecordsError as refusal:
         if refusal.status != 404:
             raise
-        client.create_collection(name, public=public)
-        return client.collection(name), True
+        return None
     if public and found.visibility != "public":
         raise FolderError(
             f"{name} exists and is private, and a push never makes one public: "
             f"`ud records set {name} --public` does"
         )
-    return found, False
+    return found
 
 
-def _require_current(state: State, head: Version, name: str) -> None:
-    if state.version_hash != head.hash:
-        raise FolderError(
-            f"{name} is at {head.semver}, and this folder is from {state.semver}: "
-            "pull first, or force the push to replace what has changed since"
-        )
-    if not state.complete:
-        raise FolderError(
-            f"this folder was pulled without the private records of {name}, which a push would "
-            "remove: pull again as a member, or force the push"
-        )
-
-
-class _Push:
-    def __init__(
-        self,
-        client: RecordsClient,
-        local: LocalFolder,
-        name: str,
-        head: Version | None,
-        progress: Progress,
-    ) -> None:
-        self.records_sent = self.files_sent = 0
-        self._client = client
-        self._local = local
-        self._name = name
-        self._head = head
-        self._progress = progress
-
-    def run(self, message: str | None, delete: Iterable[tuple[str, str]]) -> Committed | None:
-        schemas = self._local.choose_schemas(self._head.schemas if self._head else {})
-        session = self._open(schemas, message)
-        try:
-            if self._head:
-                self._compare(self._head, schemas)
-            deletes = chain((key for key in self._local.deletes() if key[0] in schemas), delete)
-            while some := list(islice(deletes, _BATCH_LINES // 5)):
-                self._client.send_deletes(session, some)
-            self._send_records(session)
-            self._upload(session, session.needed_files)
-            return self._commit(session)
-        except BaseException:
-            with suppress(RecordsError, TransportError):
-                self._client.abandon(session)
-            raise
-
-    def _open(self, schemas: dict[str, dict[str, Any]], message: str | None) -> PushSession:
-        # A file that no record refers to is kept by declaring it.
-        declared = self._local.files.keys() - self._local.referenced
-        base = self._head.semver if self._head else None
-        held = self._client.files(self._name, base) if base else ()
-        were_declared = {file.hash for file in held if not file.reference_count}
-        session = self._client.open_push(
-            self._name,
-            base=base,
-            schemas=schemas,
-            metadata=self._local.metadata,
-            declare_files=sorted(declared - were_declared),
-            undeclare_files=sorted(were_declared - declared),
-            message=message,
-        )
-        if session.base != base:  # no way exists to say "expect no version"
-            self._client.abandon(session)
-            raise RecordsError(409, "Version conflict", {"currentVersion": session.base})
-        return session
-
-    def _compare(self, head: Version, schemas: dict[str, dict[str, Any]]) -> None:
-        def private(types: dict[str, dict[str, Any]]) -> set[str]:
-            return {slug for slug, schema in types.items() if schema.get("private")}
-
-        def manifest() -> Iterator[Any]:
-            for number, entry in enumerate(self._client.manifest(self._name, head.semver), 1):
-                if number % _BATCH_LINES == 0:
-                    self._progress(f"Comparing with {head.semver}", number, head.record_count)
-                yield entry
-
-        # Within a private type, a manifest cannot show which records are flagged themselves.
-        self._local.compare(manifest(), private(schemas), private(head.schemas) - private(schemas))
-
-    def _send_records(self, session: PushSession) -> None:
-        total = self._local.changed_count()
-        for batch in _batches(self._local.changed()):
-            try:
-                self._client.send_records(session, (line.text for line in batch))
-            except RecordsError as refusal:
-                for fault in refusal.details.get("validationErrors", ()):
-                    fault["path"], fault["line"], _ = batch[fault["line"] - 1]
-                raise
-            self.records_sent += len(batch)
-            self._progress("Sending records", self.records_sent, total)
-
-    def _upload(self, session: PushSession, hashes: list[str]) -> None:
-        for number, hash_ in enumerate(hashes, 1):
-            path = self._local.files.get(hash_)
-            if path is None:
-                folder = self._local.path / FILES
-                raise FolderError(f"a record refers to sha256:{hash_}, which is not in {folder}")
-            if path.stat().st_size > (limit := session.limits["file_bytes"]):
-                raise FolderError(f"{path} is over the limit of {limit:,} bytes for a file")
-            media_type = mimetypes.guess_type(path)[0] or "application/octet-stream"
-            if self._client.upload_file(self._name, path.read_bytes(), media_type) != hash_:
-                raise FolderError(f"{path} changed during the push")
-            self.files_sent += 1
-            self._progress("Sending files", number, len(hashes))
-
-    def _commit(self, session: PushSession) -> Committed | None:
-        size = self.records_sent + (self._head.record_count if self._head else 0)
-        while True:
-            self._progress("Committing", 0, None)
-            try:
-                return self._client.commit(session, in_background=size > _QUICK_COMMIT_RECORDS)
-            except RecordsError as refusal:
-                if refusal.status == 409 and "hash" in refusal.details:
-                    return None
-                if not refusal.details.get("filesNeeded"):
-                    raise
-                needed = refusal.details["filesNeeded"]
-            self._upload(session, needed)
-
-
-def _batches(lines: Iterable[Line]) -> Iterator[list[Line]]:
-    batch: list[Line] = []
-    size = 0
-    for line in lines:
-        if batch and (size + len(line.text) > _BATCH_BYTES or len(batch) == _BATCH_LINES):
-            yield batch
-            batch, size = [], 0
-        batch.append(line)
-        size += len(line.text)
-    if batch:
-        yield batch
+@contextmanager
+def _existing(
+    client: RecordsClient, name: str, found: Collection | None, public: bool
+) -> Iterator[str]:
+    """Gives the collection's id. One that is created here goes again if the push fails."""
+    if found:
+        yield found.id
+        return
+    id_ = client.create_collection(name, public=public)
+    try:
+        yield id_
+    except BaseException:
+        with suppress(RecordsError, TransportError):
+            if client.collection(f"_/{id_}").head is None:  # older servers ignore ``if_unused``
+                client.delete_collection(f"_/{id_}", if_unused=True)
+        raise

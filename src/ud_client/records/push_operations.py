@@ -1,6 +1,6 @@
 """The steps of a delta push. ``push_folder`` puts them together."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import orjson
@@ -8,7 +8,7 @@ import orjson
 from ud_client.calls import decoded
 from ud_client.client_base import operation
 from ud_client.records.calls import RecordsSession, collection_target, records_error
-from ud_client.records.payloads import Committed, PushSession
+from ud_client.records.payloads import Committed, PushSession, Upload
 from ud_client.steps import Call, Reply, Sleep, Steps
 from ud_proto.records import RecordsError, canonical, sha256_hex
 from ud_proto.records.scan import resendable
@@ -78,6 +78,37 @@ class PushOperations(RecordsSession):
         )
         yield from self._exchange(Call("PUT", target, headers, content, patience_s=_PATIENCE_S))
         return hash_
+
+    @operation
+    def begin_upload(
+        self, collection: str, hash_: str, size: int, media_type: str = "application/octet-stream"
+    ) -> Steps[Upload]:
+        """For a file over ``limits["file_bytes"]``. PUT it to the URL, and ``complete_upload``."""
+        asked = {"hash": hash_, "size": size, "mimeType": media_type}
+        return self._fetch(Upload, "POST", collection_target(collection, "files", "uploads"), asked)
+
+    @operation
+    def put_signed(self, target: str, pieces: Iterable[bytes], size: int) -> Steps[None]:
+        """``target`` is the path and query of an upload's URL."""
+        headers = {"content-length": str(size)}
+        yield from self._exchange(Call("PUT", target, headers, pieces, patience_s=_PATIENCE_S))
+
+    @operation
+    def complete_upload(self, collection: str, upload: Upload) -> Steps[None]:
+        """Returns once the collection holds the file."""
+        target = collection_target(collection, "files", "uploads", upload.id)
+        yield from self._exchange(Call("POST", f"{target}/complete", patience_s=_PATIENCE_S))
+        while (state := (yield from self._json("GET", target)))["status"] == "verifying":
+            yield Sleep(_LONGEST_POLL_S)
+        if state["status"] != "verified":
+            raise RecordsError(422, f"The upload failed: {state['error']}")
+
+    @operation
+    def name_files(self, session: PushSession, names: Mapping[str, Sequence[str]]) -> Steps[None]:
+        """One batch of names, which are relative paths, by the files' hashes."""
+        body = orjson.dumps(names)
+        target = _target(session, "names")
+        yield from self._exchange(Call("POST", target, _JSON, body, patience_s=_PATIENCE_S))
 
     @operation
     def commit(self, session: PushSession, *, in_background: bool = False) -> Steps[Committed]:

@@ -54,6 +54,15 @@ def _faults(refusal: RecordsError) -> Iterator[str]:
 
 
 def push(context: Context, client: RecordsClient, arguments: Namespace) -> None:
+    def note(text: str) -> None:
+        meter("", 0, None)
+        context.note(text)
+
+    def confirm(question: str) -> bool:
+        meter("", 0, None)
+        context.confirm(question, arguments.yes)
+        return True
+
     with progress() as meter:
         pushed = push_folder(
             client,
@@ -63,16 +72,27 @@ def push(context: Context, client: RecordsClient, arguments: Namespace) -> None:
             public=arguments.public,
             force=arguments.force,
             delete=arguments.delete,
+            type_=arguments.type,
+            id_field=arguments.id_field,
+            dry_run=arguments.dry_run,
+            confirm=confirm,
+            note=note,
             progress=meter,
         )
     if pushed.created:
-        context.note(f"Created {pushed.collection} ({'public' if arguments.public else 'private'})")
+        done = "Would create" if pushed.dry_run else "Created"
+        context.note(f"{done} {pushed.collection} ({'public' if arguments.public else 'private'})")
     if pushed.changes is None:
         context.show(pushed, f"Nothing to push: {pushed.collection} is at {pushed.semver}")
         return
     changes = ", ".join(f"{count:,} {kind}" for kind, count in asdict(pushed.changes).items())
     sent = f"{counted(pushed.records_sent, 'record')} and {counted(pushed.files_sent, 'file')}"
-    context.show(pushed, f"Pushed {pushed.collection} {pushed.semver}: {changes} (sent {sent})")
+    if not pushed.dry_run:
+        context.show(pushed, f"Pushed {pushed.collection} {pushed.semver}: {changes} (sent {sent})")
+        return
+    lines = [f"Would push to {pushed.collection}: {changes} (sending {sent})"]
+    lines += [f"It would ask first, since it would {concern}" for concern in pushed.concerns]
+    context.show(pushed, lambda: lines)
 
 
 def pull(context: Context, client: RecordsClient, arguments: Namespace) -> None:

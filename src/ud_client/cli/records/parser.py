@@ -34,8 +34,11 @@ def records(parser: ArgumentParser) -> None:
             command.add_argument("collection", metavar="OWNER/SLUG", type=_collection)
         return command
 
-    push = add("push", commands.push, "publish a folder of NDJSON as the next version")
-    push.epilog = 'Each line is {"id": ..., "type": ..., "data": ...}. OWNER is a group\'s handle.'
+    push = add("push", commands.push, "publish a folder of NDJSON, JSON or CSV as the next version")
+    push.epilog = (
+        'A record is a row, an object, or {"id": ..., "type": ..., "data": ...}. Files may be '
+        "compressed, and FOLDER may be one file. OWNER is a group's handle."
+    )
     push.add_argument("folder", metavar="FOLDER", type=Path)
     push.add_argument(
         "collection",
@@ -46,7 +49,13 @@ def records(parser: ArgumentParser) -> None:
     )
     push.add_argument("-m", "--message", type=text)
     push.add_argument("--public", action="store_true", help="create the collection as public")
-    push.add_argument("--force", action="store_true", help="even if the folder is behind")
+    push.add_argument("--type", type=text, help="of rows and objects (default: the file's name)")
+    push.add_argument("--id-field", metavar="FIELD", type=text, help="their id (default: id)")
+    push.add_argument("--dry-run", action="store_true", help="check, and say what would change")
+    add_yes(push)
+    push.add_argument(
+        "--force", action="store_true", help="even if the folder is behind, or is unrelated"
+    )
     push.add_argument(
         "--delete",
         metavar="TYPE/ID",
