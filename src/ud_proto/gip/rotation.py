@@ -55,7 +55,10 @@ class Rotation:
         # A node that cannot write just now is asked again on the next turn.
         with suppress(DirectoryError):
             own = self._own()
-            if newest in own.values(self._node.store.ids["machineKey"]):
+            listed = own.values(self._node.store.ids["machineKey"])
+            # A removal is written each time, and each would be one more write to wait for.
+            old = [key for key in old if key in listed]
+            if newest in listed:
                 with self._node.transaction(self._fabric.now, action="rotate-key") as tx:
                     edit_values(tx, own, "machineKey", remove=old)
                     self._endorse(tx)
