@@ -1,6 +1,5 @@
 """What both clients hold, and the decorators that make one generator a method of each."""
 
-import math
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
 from copy import copy
 from functools import update_wrapper, wraps
@@ -19,14 +18,16 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 DEFAULT_TIMEOUT_S = 30.0
+# Half of what a socket's clock can count, which leaves room for a request's own wait.
+_MAX_TIMEOUT_S = 2**32 - 1
 
 
 class ClientBase:
     """The base of every group of operations."""
 
     def __init__(self, url: str, token: str | None, timeout: float) -> None:
-        if not 0 < timeout < math.inf:
-            raise ValueError("the timeout must be a positive, finite number of seconds")
+        if not 0 < timeout <= _MAX_TIMEOUT_S:
+            raise ValueError(f"the timeout must be positive and finite: at most {_MAX_TIMEOUT_S} s")
         self.url = url
         self.timeout = timeout
         self.token = token

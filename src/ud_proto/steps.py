@@ -15,9 +15,14 @@ class Pause:
 
 @frozen
 class Offload(Generic[T]):
-    """Call ``work``, which keeps a core busy and touches no store, in a thread. Send its result."""
+    """Call ``work``, which keeps a core busy and touches no store, in a thread. Send its result.
+
+    A driver that queues such work calls ``still_wanted`` with the monotonic time, outside the
+    thread, when its turn has come. If that raises, the work is skipped and the step fails.
+    """
 
     work: Callable[[], T]
+    still_wanted: Callable[[int], object] = lambda monotonic_us: None
 
 
 @frozen

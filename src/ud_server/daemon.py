@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, suppress
 
 import anyio
 
-from ud_proto.api.dispatch import MAX_ANONYMOUS_BODY_BYTES, Api, Pending, bearer_token
+from ud_proto.api.dispatch import MAX_ANONYMOUS_BODY_BYTES, Api, bearer_token
 from ud_proto.api.http import Request, Response
 from ud_proto.errors import StorageFailed, Unauthorized
 from ud_server.http import Body
@@ -75,5 +75,4 @@ class Daemon:
 
     async def answer(self, request: Request) -> Response:
         """The directory API's response, once what it acknowledges is durable."""
-        outcome = self.api.handle(request, now())
-        return await self.runner.answer(outcome) if isinstance(outcome, Pending) else outcome
+        return await self.runner.handle(self.api, request)

@@ -34,6 +34,10 @@ class Settings:
     records_rate: int = CALLER_BUDGET
     records_anonymous_rate: int = ANONYMOUS_BUDGET
 
+    @property
+    def serves_ldap(self) -> bool:
+        return bool(self.ldap_listen or self.ldaps_listen)
+
     def __attrs_post_init__(self) -> None:
         exposed = not is_loopback(self.listen.host)
         if (self.tls_cert is None) != (self.tls_key is None):

@@ -2,10 +2,8 @@
 
 import fcntl
 import logging
-import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
 
 from ud_server.storage.folder import DiskFolder, write_atomically
 
@@ -14,11 +12,13 @@ logger = logging.getLogger(__name__)
 URL_FILE = "url"
 CERTIFICATE_FILE = "tls-cert.pem"
 
-_CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----", re.DOTALL)
+
+def note_certificate(folder: DiskFolder, certificate: bytes) -> None:
+    write_atomically(folder, CERTIFICATE_FILE, [certificate, b"\n"])
 
 
 @contextmanager
-def noted_url(folder: DiskFolder, url: str, certificate: Path | None) -> Iterator[None]:
+def noted_url(folder: DiskFolder, url: str, certificate: bytes | None) -> Iterator[None]:
     """Use it only while the port is bound.
 
     A client trusts the note only while it is locked. A crash frees the lock along with the port,
@@ -27,8 +27,7 @@ def noted_url(folder: DiskFolder, url: str, certificate: Path | None) -> Iterato
     with ExitStack() as cleanup:
         try:
             if certificate is not None:
-                own = _CERTIFICATE.findall(certificate.read_bytes())[:1]
-                write_atomically(folder, CERTIFICATE_FILE, [*own, b"\n"])
+                note_certificate(folder, certificate)
             write_atomically(folder, URL_FILE, [f"{url}\n".encode()])
             fcntl.flock(cleanup.enter_context((folder.path / URL_FILE).open()), fcntl.LOCK_EX)
         except OSError as error:

@@ -3,7 +3,7 @@
 import socket
 import ssl
 import threading
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
 import anyio
@@ -104,6 +104,7 @@ async def test_a_write_that_changes_nothing_waits_for_the_one_that_it_repeats():
         async with slow_disk(node):
             for _ in range(2):
                 body = {"values": [{"value": "Marlowe"}]}
+                node.runner.turns.marked.clear()  # so that it begins at once
                 tasks.start_soon(answers.collect, node.call, "PUT", target, body)
                 await anyio.wait_all_tasks_blocked()
                 positions.append(node.node.log_position)
@@ -187,7 +188,7 @@ async def test_a_fault_in_what_follows_the_log_does_not_end_it(caplog):
 
 
 @asynccontextmanager
-async def served(tls=None):
+async def served(tls=None, http_limits=None, ldap_limits=None):
     """A daemon, and a way to send it a request on a new HTTP or LDAP connection."""
     folder = MemoryFolder()
     new_domain(folder)
@@ -197,10 +198,10 @@ async def served(tls=None):
         write_password(tx, admin, password_hashes.hash_password(PASSWORD.encode(), bytes(16)))
         edit_values(tx, root(tx.store), "Std-admins", [Value(admin.id)])
     listener = await listen(ANYWHERE)
-    server = HttpServer(daemon.handle_http, tls=tls)
+    server = HttpServer(daemon.handle_http, tls=tls, limits=http_limits)
     async with (
         daemon.running(),
-        serving_ldap(daemon, ANYWHERE, None, None) as (url,),
+        serving_ldap(daemon, ANYWHERE, None, None, ldap_limits) as (url,),
         anyio.create_task_group() as tasks,
     ):
         ldap, http = Address.parse(url.removeprefix("ldap://")), local_address(listener)
@@ -219,13 +220,10 @@ async def served(tls=None):
 @asynccontextmanager
 async def threads_taken(daemon):
     threads = daemon.runner.threads
-    for borrower in range(int(threads.total_tokens)):
-        await threads.acquire_on_behalf_of(borrower)
-    try:
-        yield lambda: threads.statistics().tasks_waiting
-    finally:
-        for borrower in range(int(threads.total_tokens)):
-            threads.release_on_behalf_of(borrower)
+    async with AsyncExitStack() as stack:
+        while threads.free:
+            await stack.enter_async_context(threads.taken("a test"))
+        yield lambda: len(threads.waiting)
 
 
 @pytest.mark.parametrize("request_", [LOGIN, wire.bind("admin", PASSWORD)], ids=["HTTP", "LDAP"])
@@ -269,7 +267,7 @@ async def test_a_client_that_only_stops_sending_gets_its_whole_answer():
 async def test_a_long_poll_gives_up_its_place_when_its_client_goes(reset, monkeypatch):
     monkeypatch.setattr(long_polls, "MAX_POLLS", 1)
     async with served() as (daemon, send):
-        waiting = daemon.runner._long_polls._waiting
+        waiting = daemon.runner.long_polls._waiting
         for _ in range(2):
             client = await send(http_wire.request("GET", "changes?since=now&wait=55", "token"))
             await until(waiting.total)

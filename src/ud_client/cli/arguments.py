@@ -4,6 +4,9 @@ from argparse import ArgumentParser, ArgumentTypeError
 
 from ud_proto.naming import parse_guid
 
+# Far past any real count or wait, and within what clocks and JSON can hold.
+_MAX_NUMBER = 2**32 - 1
+
 
 def text(word: str) -> str:
     try:
@@ -39,8 +42,8 @@ def assignment(word: str) -> tuple[str, str]:
 
 
 def positive(word: str) -> int:
-    if not word.isdecimal() or int(word) < 1:
-        raise ArgumentTypeError(f"{word!r} should be a whole number from 1")
+    if not word.isdecimal() or len(word) > 20 or not 1 <= int(word) <= _MAX_NUMBER:
+        raise ArgumentTypeError(f"{word[:40]!r} should be a whole number from 1 to {_MAX_NUMBER}")
     return int(word)
 
 

@@ -10,6 +10,7 @@ from ud_proto.access.effective_grants import effective_grants, lasts_until
 from ud_proto.access.principals import is_organisation
 from ud_proto.access.refusals import climbing, outranked
 from ud_proto.access.rights import Rights
+from ud_proto.access.work_meter import charge
 from ud_proto.errors import Forbidden, NoSuchObject
 from ud_proto.merge import Atom
 from ud_proto.schema.levels import ROLE_NAMES, Level
@@ -150,6 +151,7 @@ def check_no_climbing(rights: Rights, principals: Iterable[Entry]) -> None:
     """Refuse unless the caller holds all that these do, for at least as long."""
     store = rights.store
     held = effective_grants(store, (entry.id for entry in principals), rights.at_us)
+    charge(store, len(held.memberships) + len(held.grants))
     lacking = [g for g in held.grants if not rights.holds(g.level, g.container, g.until_us)]
     if lacking or any(rights.openings.get(guid, 0) < end for guid, end in held.openings.items()):
         raise outranked(rights, held, lacking)

@@ -26,6 +26,7 @@ from ud_proto.errors import (
     SyntaxViolation,
     TooLarge,
 )
+from ud_proto.merge import Atom
 from ud_proto.schema.levels import Level
 from ud_proto.schema.standard import API_KEY
 from ud_proto.store.entry import Entry
@@ -36,6 +37,10 @@ KEY_PREFIX: Final = "ul_"
 MAX_KEYS_PER_HOLDER: Final = 1000
 MAX_KEY_NAME_CHARS: Final = 200
 MAX_KEY_COLLECTIONS: Final = 1000
+# Anyone may make keys for itself, and every node stores them. So these bound one holder's: the
+# text of those in force, and their number with the revoked ones that are still remembered.
+MAX_KEY_BYTES_PER_HOLDER: Final = 1 << 20
+MAX_REMEMBERED_KEYS: Final = 20_000
 
 _HEX: Final = "([0-9a-f]{%d})"
 _KEY_ID: Final = re.compile(_HEX % 16)
@@ -83,8 +88,23 @@ def create_key(
     key = KEY_PREFIX + holder.id.replace("-", "") + key_id + tx.entropy(24).hex()
     confined = None if collections is None else sorted(set(collections))
     stored = json.encode(StoredKey(digest(key).hex(), scope, name, until_us, confined)).decode()
+    _check_room(tx, holder.slots(definition.id).values(), stored)
     tx.write(holder, [tx.value_atom(definition, key_id, stored, None, None)])
     return key_id, key
+
+
+def _check_room(tx: Transaction, held: Collection[Atom], stored: str) -> None:
+    texts = [stored, *(atom.value for atom in held if atom.value)]
+    if sum(len(text.encode()) for text in texts) > MAX_KEY_BYTES_PER_HOLDER:
+        raise TooLarge(
+            f"an account's keys take at most {MAX_KEY_BYTES_PER_HOLDER >> 20} MiB with the "
+            "collections that they name: revoke one, or name fewer"
+        )
+    if tx.limits is not None and len(held) >= MAX_REMEMBERED_KEYS:
+        raise TooLarge(
+            f"this account has had {MAX_REMEMBERED_KEYS:,} keys lately. Until the revoked ones are "
+            "forgotten, only an admin of the root can make it another"
+        )
 
 
 def new_keys_expiry(maker: Caller, asked_us: int | None) -> int:

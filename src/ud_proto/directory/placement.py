@@ -32,7 +32,9 @@ def move(
     parent = parent or store.entries.get(shown_under) or store.entries[store.state.domain_id]
     if tx.limits:
         check_destination(tx.limits, entry, parent)
-        check_affected(tx.limits, tree.subtree(entry))  # a rename changes all their DNs too
+        stays = entry.parent == parent.id and name in (None, entry.name)
+        if not stays or entry.id in tree.displaced:
+            check_affected(tx.limits, tree.subtree(entry))  # a rename changes all their DNs too
     writable_class(store, parent)
     name = entry.name if name is None else name
     if store.is_schema_object(entry):

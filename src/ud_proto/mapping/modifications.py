@@ -9,6 +9,7 @@ from typing import Final
 import attrs
 
 from ud_proto.access.principals import login_of
+from ud_proto.access.work_meter import Allowance
 from ud_proto.directory.attributes import edit_values, put_values
 from ud_proto.directory.surface import attached_facets
 from ud_proto.directory.transaction import Transaction
@@ -97,7 +98,9 @@ def apply_changes(
     naming = catalog.meanings(view.addresses.rdn_type(entry))
     if on_name := [change for fields, change in meant if fields == naming]:
         _check_keeps_name(view, entry, naming, on_name)
+    allowance = Allowance(tx.limits)
     for fields, change in meant:
+        allowance.check()
         if change.kind > ModificationKind.REPLACE:
             raise LdapError(
                 Result.UNWILLING_TO_PERFORM, "a change is an add, a delete or a replace"

@@ -13,7 +13,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from ud_proto.api.converters import encode
 from ud_proto.api.payloads.storage import BACKUP_MANIFEST, BackupManifest
-from ud_server.records.backup import copy_embedded_store
+from ud_server.records.backup import copy_embedded_store, has_embedded_store
 from ud_server.storage.credentials import MACHINE_KEY_FILE
 from ud_server.storage.folder import DiskFolder, Folder
 from ud_server.storage.generations import Extent, snapshot_name
@@ -34,7 +34,8 @@ def backup_pieces(
             MACHINE_KEY_FILE: [folder.read(MACHINE_KEY_FILE)],
             snapshot_name(manifest.snapshot): chain([next(snapshot)], snapshot),
         }
-        if isinstance(folder, DiskFolder):
+        # Without one, a backup needs no room on the disk, and so works on a full one.
+        if isinstance(folder, DiskFolder) and has_embedded_store(folder.path):
             staging = TemporaryDirectory(prefix=_STAGING_PREFIX, dir=folder.path)
             copy = Path(cleanup.enter_context(staging))
             for path in copy_embedded_store(folder.path, copy):

@@ -2,12 +2,12 @@
 
 import argparse
 import gc
+import logging
 import os
-import resource
 import shutil
 import signal
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from ipaddress import ip_network
 from pathlib import Path
@@ -24,6 +24,12 @@ from ud_server.errors import StartupError
 from ud_server.runtime.allocator import return_large_blocks
 from ud_server.runtime.clock import now
 from ud_server.runtime.cycle_collector import steer_cycle_collector
+from ud_server.runtime.descriptors import (
+    WANTED_DESCRIPTORS,
+    ConnectionLimits,
+    connection_limits,
+    raise_descriptor_limit,
+)
 from ud_server.serve import serving
 from ud_server.settings import ANONYMOUS_BUDGET, CALLER_BUDGET, DEFAULT_LISTEN, Settings
 from ud_server.storage.boot import Booted, boot
@@ -32,9 +38,9 @@ from ud_server.storage.data_dir import existing_folder
 from ud_server.storage.folder import DiskFolder, Folder
 from ud_server.storage.memory import MemoryFolder
 
+logger = logging.getLogger(__name__)
+
 _TOKEN_VARIABLE = "UD_ADMIN_TOKEN"
-# Enough for every listener's connections at once, with the files that storage needs.
-_WANTED_DESCRIPTORS = 8192
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -119,8 +125,8 @@ def _add_records_options(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     settings = Settings(**{name: getattr(arguments, name) for name in fields_dict(Settings)})
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(_WANTED_DESCRIPTORS, hard)), hard))
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is something to reload
+    _claim_descriptors(settings)
     return_large_blocks()
     with _folder(arguments) as folder:
         # Loading makes no garbage, and looking for it would double the time.
@@ -130,6 +136,17 @@ def run(arguments: argparse.Namespace) -> None:
         gc.enable()
         link = arguments.console_link or arguments.ephemeral
         anyio.run(_serve, folder, booted, settings, link, backend_options={"use_uvloop": True})
+
+
+def _claim_descriptors(settings: Settings) -> None:
+    raise_descriptor_limit()
+    if (limits := connection_limits(settings.serves_ldap)) != ConnectionLimits():
+        logger.warning(
+            "the limit on open files allows only %d HTTP%s connections; raise it to %d",
+            limits.http,
+            f" and {limits.ldap} LDAP" if settings.serves_ldap else "",
+            WANTED_DESCRIPTORS,
+        )
 
 
 @contextmanager
@@ -149,13 +166,16 @@ def _folder(arguments: argparse.Namespace) -> Iterator[Folder]:
 async def _serve(folder: Folder, booted: Booted, settings: Settings, link: bool) -> None:
     token = None if settings.no_auth else read_admin_token(folder)
     daemon = Daemon(folder, booted, token)
-    with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
-        async with serving(daemon, settings) as url, anyio.create_task_group() as tasks:
+    on_reload: list[Callable[[], None]] = []
+    with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
+        async with serving(daemon, settings, on_reload) as url, anyio.create_task_group() as tasks:
             tasks.start_soon(steer_cycle_collector, daemon.node)
             ldap = (f"LDAP is at {ldap_url}" for ldap_url in daemon.ldap_urls)
             console = [_console_line(daemon, url)] if link else []
             print("\n".join([*ldap, _greeting(folder, url, token), *console]), flush=True)
-            await anext(signals)
+            while await anext(signals) == signal.SIGHUP:
+                for reload in on_reload:
+                    reload()
             tasks.cancel_scope.cancel()
 
 

@@ -2,6 +2,8 @@
 
 from attrs import frozen
 
+from ud_server.runtime.descriptors import ConnectionLimits
+
 KIB = 1024
 MIB = 1024 * KIB
 
@@ -13,8 +15,8 @@ MAX_BODY_BYTES = 32 * MIB
 
 @frozen
 class Limits:
-    # Past either of these, the client that has kept the server waiting longest is dropped.
-    connections: int = 1024
+    # Past either of these, a client is dropped to make room.
+    connections: int = ConnectionLimits().http
     buffered_bytes: int = 128 * MIB
     # For the whole of the next request head. Longer than a proxy's usual minute, so that the
     # proxy closes first and never sends into a closing connection.

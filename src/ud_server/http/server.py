@@ -2,7 +2,9 @@
 
 import logging
 import ssl
+from collections import Counter
 from math import inf
+from socket import socket
 from time import monotonic
 
 import anyio
@@ -10,6 +12,7 @@ from anyio.abc import SocketAttribute, SocketListener, SocketStream, TaskGroup
 from anyio.streams.stapled import MultiListener
 from anyio.streams.tls import TLSStream
 
+from ud_proto.auth.throttle import network_of
 from ud_server.http.connection import Connection
 from ud_server.http.guard import Guard
 from ud_server.http.hangups import hung_up
@@ -22,6 +25,8 @@ log = logging.getLogger(__name__)
 
 _WATCH_INTERVAL_S = 0.1
 _ACCEPT_RETRY_S = 0.1
+# The second is anyio's answer once uvloop has closed the socket.
+_RESET_ALREADY = (anyio.TypedAttributeLookupError, AttributeError)
 
 
 class HttpServer:
@@ -60,19 +65,19 @@ class HttpServer:
                 log.warning("cannot accept a connection: %s", error)
                 await anyio.sleep(_ACCEPT_RETRY_S)
                 continue
-            if len(self._wires) >= self._limits.connections and not self._drop_slowest():
-                # Every connection is being worked on, so there is nobody to make room.
-                await stream.aclose()
+            peer = _peer(stream)
+            if peer is None or not self._make_room(network := network_of(peer)):
+                await anyio.aclose_forcefully(stream)
                 continue
             wire = Wire(stream, self._limits, self._buffers)
+            wire.network = network
             self._wires.add(wire)
-            connections.start_soon(self._converse, stream, wire)
+            connections.start_soon(self._converse, stream, wire, peer)
 
-    async def _converse(self, stream: SocketStream, wire: Wire) -> None:
+    async def _converse(self, stream: SocketStream, wire: Wire, peer: str) -> None:
         try:
             with wire.scope:
-                peer = _peer(stream)
-                wire.socket = stream.extra(SocketAttribute.raw_socket)
+                wire.socket = _socket(stream)
                 if self._tls is not None:
                     wire.stream = await _start_tls(stream, self._tls)
                 await Connection(wire, peer, self._guard, self._handler).serve()
@@ -103,22 +108,36 @@ class HttpServer:
                         self._drop(wire)
                 await anyio.sleep(0.01)
 
-    def _drop_slowest(self) -> bool:
-        waited_for = [wire for wire in self._wires if wire.deadline_s < inf]
-        if waited_for:
+    def _make_room(self, network: str) -> bool:
+        """The network with the most connections gives one up, so a flood costs only itself."""
+        if len(self._wires) < self._limits.connections:
+            return True
+        held = Counter(wire.network for wire in self._wires)
+        held[network] += 1
+        most = max(held.values())
+        theirs = [wire for wire in self._wires if held[wire.network] == most]
+        if waited_for := [wire for wire in theirs if wire.deadline_s < inf]:
             self._drop(min(waited_for, key=lambda wire: wire.since_s))
-        return bool(waited_for)
+        elif held[network] < most:
+            self._drop(max(theirs, key=lambda wire: wire.since_s))  # the least work is wasted
+        return len(self._wires) < self._limits.connections
 
     def _drop(self, wire: Wire) -> None:
         self._wires.discard(wire)
         wire.scope.cancel()
 
 
-def _peer(stream: SocketStream) -> str:
+def _peer(stream: SocketStream) -> str | None:
     try:
         return stream.extra(SocketAttribute.remote_address)[0]
-    except (anyio.TypedAttributeLookupError, AttributeError) as error:
-        # A reset has come already. The second is anyio's answer once uvloop has closed the socket.
+    except _RESET_ALREADY:
+        return None
+
+
+def _socket(stream: SocketStream) -> socket:
+    try:
+        return stream.extra(SocketAttribute.raw_socket)
+    except _RESET_ALREADY as error:
         raise ClientGone from error
 
 

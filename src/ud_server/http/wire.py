@@ -30,6 +30,7 @@ class Wire:
     def __init__(self, stream: ByteStream, limits: Limits, buffers: "BufferBudget[Wire]") -> None:
         self.stream = stream
         self.socket: socket  # set before the first request
+        self.network = ""  # of the peer, once that is known
         self.limits = limits
         self.buffers = buffers
         self.scope = anyio.CancelScope()

@@ -7,9 +7,10 @@ switches of one receive and one send would.
 import asyncio
 import logging
 from math import inf
-from time import monotonic
+from time import monotonic, monotonic_ns
 from typing import TYPE_CHECKING, Any, Final, cast
 
+from ud_proto.auth.throttle import network_of
 from ud_proto.ldap import responses
 from ud_proto.ldap.connection import Connection
 from ud_proto.ldap.session import CLOSE, START_TLS, SocketStep, Tls
@@ -18,6 +19,7 @@ from ud_proto.steps import PAUSE, Step
 from ud_server.net import is_loopback
 from ud_server.runtime.buffers import SMALL_BYTES, BufferBudget
 from ud_server.runtime.clock import now
+from ud_server.runtime.fair_queue import SLOW_US
 from ud_server.runtime.runner import Job
 
 if TYPE_CHECKING:
@@ -43,6 +45,8 @@ class LdapProtocol(asyncio.Protocol):
         self._budget: BufferBudget[LdapProtocol] | None = None  # while it counts in one
         self._job: Job
         self._outstanding: asyncio.Future[Any] | None = None
+        self._turns = server.runner.turns
+        self.network = ""
         self.active_s = monotonic()
         self.deadline_s = inf  # finite while the client is in the middle of something
 
@@ -54,6 +58,14 @@ class LdapProtocol(asyncio.Protocol):
     def is_busy(self) -> bool:
         return self._busy
 
+    @property
+    def unwatched_descriptor(self) -> int | None:
+        """The socket, while nothing reads it and so nothing would notice that its client went."""
+        if self._reading or not self._open or self._transport.is_closing():
+            return None
+        descriptor: int = self._transport.get_extra_info("socket").fileno()
+        return descriptor
+
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
         server, client = self._server, (transport.get_extra_info("peername") or ("",))[0]
@@ -62,6 +74,7 @@ class LdapProtocol(asyncio.Protocol):
             server.accounts, client, loopback=is_loopback(client), tls=tls
         )
         self._job = Job(server.runner, self._connection.owner)
+        self.network = network_of(client)
         server.admit(self)
 
     def connection_lost(self, error: Exception | None) -> None:
@@ -74,11 +87,15 @@ class LdapProtocol(asyncio.Protocol):
 
     def data_received(self, data: bytes) -> None:
         self._connection.handle_bytes(data)
-        if not self._busy:
+        if self._busy:
+            if self._reading and self._connection.unread_bytes > _MAX_BACKLOG_BYTES:
+                self._reading = False
+                self._transport.pause_reading()
+        elif self._turns.marked and self._turns.is_marked(self._job.payer, now().monotonic_us):
+            self._busy = True
+            self._advance_in_turn()
+        else:
             self.advance()
-        elif self._reading and self._connection.unread_bytes > _MAX_BACKLOG_BYTES:
-            self._reading = False
-            self._transport.pause_reading()
 
     def pause_writing(self) -> None:
         self._writable = False
@@ -87,7 +104,7 @@ class LdapProtocol(asyncio.Protocol):
         self._writable = True
         if self._stalled:
             self._stalled = False
-            self._advance_soon()
+            self._advance_in_turn()
 
     def advance(self, result: Any = None) -> None:
         if not self._open:
@@ -109,6 +126,8 @@ class LdapProtocol(asyncio.Protocol):
             return
         if data:
             self._transport.write(data)
+        if (ended_us := monotonic_ns() // 1000) - moment.monotonic_us > SLOW_US:
+            self._turns.mark_slow(self._job.payer, ended_us)
         self._busy = step is not None or not self._writable
         self._count_buffers(len(data))
         if self._busy:
@@ -139,8 +158,8 @@ class LdapProtocol(asyncio.Protocol):
             self._budget.release(self)
             self._budget = None
 
-    def _advance_soon(self) -> None:
-        self._server.loop.call_soon(self.advance)
+    def _advance_in_turn(self) -> None:
+        self._advance_after(self._job.next_turn())
 
     def hang_up(self, result: Result, reason: str) -> None:
         if self._open and self._writable and not (self._busy or self._transport.is_closing()):
@@ -163,7 +182,7 @@ class LdapProtocol(asyncio.Protocol):
             # The answer is gathered, and now goes at the client's pace.
             self._job.leave_long_reads()
             if self._writable:
-                self._advance_soon()
+                self._advance_in_turn()
             else:
                 self._stalled = True
                 self.deadline_s = self.active_s + self._server.limits.unread_s

@@ -4,7 +4,8 @@ import asyncio
 import logging
 import socket
 import ssl
-from collections.abc import AsyncIterator
+from collections import Counter
+from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from time import monotonic
 from typing import Final
@@ -12,25 +13,30 @@ from typing import Final
 import anyio
 from attrs import frozen
 
+from ud_proto.api.routes.monitoring import Sample
 from ud_proto.mapping.results import Result
 from ud_server.daemon import Daemon
 from ud_server.errors import StartupError
 from ud_server.ldap.protocol import LdapProtocol
 from ud_server.net import Address
 from ud_server.runtime.buffers import BufferBudget
+from ud_server.runtime.descriptors import ConnectionLimits
+from ud_server.runtime.ended_input import with_ended_input
 
 log = logging.getLogger(__name__)
 
 _BACKLOG: Final = 1024
 _ACCEPT_RETRY_S: Final = 0.1
+# This share of the connections is kept for those that have yet to bind, as every new one has.
+_UNBOUND_SHARE: Final = 16
 
 
 @frozen
 class Limits:
-    # Each host that runs sssd keeps one open. Past this the longest idle goes, anonymous first.
-    connections: int = 4096
+    # Past this a client is dropped to make room.
+    connections: int = ConnectionLimits().ldap
     # LDAPS connections that have yet to finish theirs. Past this the oldest goes.
-    handshakes: int = 1024
+    handshakes: int = ConnectionLimits().ldap_handshakes
     # Unfinished requests and unread answers, together. Past this the longest held goes.
     buffered_bytes: int = 128 << 20
     # The same before a bind. It is apart, so that strangers cannot push anyone else out.
@@ -86,8 +92,19 @@ class LdapServer:
 
     def admit(self, client: LdapProtocol) -> None:
         if len(self._clients) >= self.limits.connections:
-            min(self._clients, key=lambda other: (other.is_bound, other.active_s)).abort()
+            self._least_deserving().abort()
         self._clients.add(client)
+
+    def _least_deserving(self) -> LdapProtocol:
+        """The longest idle of the network that holds the most, and unbound before bound."""
+        unbound = [client for client in self._clients if not client.is_bound]
+        many = len(unbound) > self.limits.connections // _UNBOUND_SHARE
+        candidates = unbound if many else self._clients
+        held = Counter(client.network for client in candidates)
+        return min(candidates, key=lambda c: (-held[c.network], not c.is_bound, c.active_s))
+
+    def samples(self) -> Iterator[Sample]:
+        yield Sample("ud_ldap_connections", "Open LDAP connections.", len(self._clients))
 
     def forget(self, client: LdapProtocol) -> None:
         self._clients.discard(client)
@@ -98,6 +115,9 @@ class LdapServer:
             now_s = monotonic()
             for client in [client for client in self._clients if client.deadline_s < now_s]:
                 client.abort()
+            unread = {d: c for c in self._clients if (d := c.unwatched_descriptor) is not None}
+            for descriptor in with_ended_input(unread):
+                unread[descriptor].abort()
 
     async def drain(self) -> None:
         for opening in self._opening:
@@ -121,6 +141,7 @@ async def serving_ldap(
 ) -> AsyncIterator[list[str]]:
     """Serve for the length of the block, which is given the URL of each listener."""
     server, listeners, urls = LdapServer(daemon, tls, limits or Limits()), [], []
+    daemon.api.monitor.sources.append(server.samples)
     async with AsyncExitStack() as stack:
         stack.push_async_callback(server.drain)
         for scheme, address in (("ldap", plain), ("ldaps", secure)):

@@ -18,23 +18,31 @@ _ATTEMPTS = 3
 def copy_embedded_store(data_dir: Path, destination: Path) -> list[Path]:
     """Copy ``data_dir/records`` to ``destination/records``, and list the files made. Blocks.
 
-    Restoring is putting that folder back. Nothing is made if records were never used here.
+    Restoring is putting that folder back. Raises ``StartupError``.
     """
     source, copy = data_dir / FOLDER_NAME, destination / FOLDER_NAME
-    if not (source / DATABASE_NAME).exists():
-        return []
-    for _ in range(_ATTEMPTS - 1):
-        try:
-            return _copy(source, copy)
-        except FileNotFoundError:
-            shutil.rmtree(copy)
-    return _copy(source, copy)
+    try:
+        for _ in range(_ATTEMPTS - 1):
+            try:
+                return _copy(source, copy)
+            except FileNotFoundError:
+                shutil.rmtree(copy)
+        return _copy(source, copy)
+    except (sqlite3.Error, OSError) as error:
+        raise StartupError(
+            f"copying the records database failed ({error}). "
+            f"That needs room in {data_dir} for a second {DATABASE_NAME}"
+        ) from error
+
+
+def has_embedded_store(data_dir: Path) -> bool:
+    return (data_dir / FOLDER_NAME / DATABASE_NAME).exists()
 
 
 def check_embedded_store(data_dir: Path) -> int:
     """Count the store's files, having checked each. Raises ``StartupError`` or ``OSError``."""
     source = data_dir / FOLDER_NAME
-    if not (source / DATABASE_NAME).exists():
+    if not has_embedded_store(data_dir):
         return 0
     # A connection that could write would fold a killed node's log into the database. One that is
     # only read-only would leave a new log behind where there was none.

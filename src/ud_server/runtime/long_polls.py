@@ -9,17 +9,22 @@ from ud_proto.errors import RateLimited
 
 # Half of the HTTP server's connections.
 MAX_POLLS: Final = 512
-MAX_POLLS_PER_ACCOUNT: Final = 128
+_SHARES: Final = 4  # one account may hold one
 
 
 class LongPolls:
     def __init__(self) -> None:
         self._waiting: Counter[str | None] = Counter()
+        self._most = MAX_POLLS
+
+    def fit(self, connections: int) -> None:
+        """For an HTTP server that may have fewer connections than usual."""
+        self._most = min(MAX_POLLS, connections // 2)
 
     @contextmanager
     def waiting(self, account: str | None) -> Iterator[None]:
         """Raises ``RateLimited``."""
-        if self._waiting[account] >= MAX_POLLS_PER_ACCOUNT or self._waiting.total() >= MAX_POLLS:
+        if self._waiting[account] * _SHARES >= self._most or self._waiting.total() >= self._most:
             raise RateLimited("too many requests are waiting for changes; ask without `wait`")
         self._waiting[account] += 1
         try:

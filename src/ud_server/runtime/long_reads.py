@@ -14,27 +14,27 @@ Start = Callable[[], object]
 
 
 class LongReadQueue:
-    """A queue for each account, whose first ``MAX_RUNNING`` may run."""
+    """A queue for each payer, whose first ``MAX_RUNNING`` may run."""
 
     def __init__(self) -> None:
-        self._queues: dict[str | None, list[Start]] = {}
+        self._queues: dict[str, list[Start]] = {}
 
-    def join(self, account: str | None, start: Start) -> None:
+    def join(self, payer: str, start: Start) -> None:
         """Calls ``start`` now, or when it is among the first. Either way, ``leave`` afterwards."""
-        queue = self._queues.setdefault(account, [])
+        queue = self._queues.setdefault(payer, [])
         queue.append(start)
         if len(queue) <= MAX_RUNNING:
             start()
 
-    def leave(self, account: str | None, start: Start) -> None:
-        queue = self._queues[account]
+    def leave(self, payer: str, start: Start) -> None:
+        queue = self._queues[payer]
         del queue[place := queue.index(start)]
         if place < MAX_RUNNING <= len(queue):
             queue[MAX_RUNNING - 1]()
         elif not queue:
-            del self._queues[account]
+            del self._queues[payer]
 
-    def check_room(self, account: str | None) -> None:
+    def check_room(self, payer: str) -> None:
         """Raises ``RateLimited`` if too many wait already."""
-        if len(self._queues.get(account, ())) >= MAX_RUNNING + MAX_WAITING:
+        if len(self._queues.get(payer, ())) >= MAX_RUNNING + MAX_WAITING:
             raise RateLimited("too many of your long reads are under way; wait for some to end")

@@ -7,17 +7,18 @@ holds no step: either it was never opened, or it is in the log, which syncs it w
 import asyncio
 from collections.abc import Callable
 from contextlib import closing
+from time import monotonic_ns
 from typing import Any, Final, Protocol, TypeVar, assert_never
 
 import anyio
 from anyio import to_thread
 from anyio.lowlevel import checkpoint
 
-from ud_proto.api.dispatch import Pending
-from ud_proto.api.http import Response
+from ud_proto.api.dispatch import Api, Pending, bearer_token
+from ud_proto.api.http import Request, Response
 from ud_proto.clock import US_PER_SECOND
 from ud_proto.directory.node import Node
-from ud_proto.errors import ShuttingDown
+from ud_proto.errors import DirectoryError, ShuttingDown
 from ud_proto.steps import (
     AWAIT_DURABLE,
     PAUSE,
@@ -34,6 +35,7 @@ from ud_proto.steps import (
     next_step,
 )
 from ud_server.runtime.clock import now
+from ud_server.runtime.fair_queue import SLOW_US, Slots, Turns, payer_of
 from ud_server.runtime.long_polls import LongPolls
 from ud_server.runtime.long_reads import LongReadQueue, Start
 
@@ -59,9 +61,12 @@ class Runner:
 
     def __init__(self, log: DurableLog) -> None:
         self.log = log
-        self.threads = anyio.CapacityLimiter(_MAX_OFFLOADED)
+        self.turns = Turns()
+        self.threads = Slots(_MAX_OFFLOADED)
+        # Apart from anyio's own, so that a hash never waits for a query or for a file.
+        self._thread_pool = anyio.CapacityLimiter(_MAX_OFFLOADED)
         self.long_reads = LongReadQueue()
-        self._long_polls = LongPolls()
+        self.long_polls = LongPolls()
         self._stopping = False
         self._changed: anyio.Event | None = None
         self._writes_released = anyio.Event()
@@ -79,13 +84,25 @@ class Runner:
                     return value
                 result = await job.perform(step)
 
+    async def handle(self, api: Api, request: Request) -> Response:
+        """Begin a request, in its turn if its payer's last ones were slow, and then ``answer``."""
+        turns, began = self.turns, now()
+        if turns.marked and turns.is_marked(payer := _payer(api, request), began.monotonic_us):
+            await turns.wait(payer)
+            began = now()
+        outcome = api.handle(request, began)
+        if (ended_us := monotonic_ns() // 1000) - began.monotonic_us > SLOW_US:
+            turns.mark_slow(_payer(api, request), ended_us)
+        return await self.answer(outcome) if isinstance(outcome, Pending) else outcome
+
     async def answer(self, pending: Pending) -> Response:
         """Run a request to its end. Cancel this when the client has gone."""
         job = Job(self, lambda: pending.owner, may_refuse=True)
         try:
             while True:
                 if pending.step is PAUSE and pending.has_written:
-                    await checkpoint()  # no queue, which could refuse what has been done
+                    # Not as a long read, whose queue could refuse what has been done.
+                    await self.turns.wait(payer_of(pending.owner))
                     result = None
                 else:
                     result = await job.perform(pending.step)
@@ -111,6 +128,12 @@ class Runner:
         self._stopping = True
         self._wake_long_polls()
 
+    async def offload(self, step: Offload[T], owner: Owner) -> T:
+        async with self.threads.taken(payer_of(owner)):
+            step.still_wanted(now().monotonic_us)
+            # Work that has begun cannot be stopped, so it keeps its thread when cancelled.
+            return await to_thread.run_sync(step.work, limiter=self._thread_pool)
+
     async def await_writable(self) -> None:
         while self.log.node.writes_held:
             await self._writes_released.wait()
@@ -118,7 +141,7 @@ class Runner:
     async def await_change(self, step: AwaitChange, owner: Owner) -> bool:
         """Whether the time ran out. Raises ``RateLimited`` or ``ShuttingDown``."""
         with (
-            self._long_polls.waiting(owner.account),
+            self.long_polls.waiting(owner.account),
             anyio.move_on_after(step.timeout_us / US_PER_SECOND) as waiting,
         ):
             await checkpoint()
@@ -150,7 +173,7 @@ class Job:
         self._runner = runner
         self._owner = owner  # asked each time, since a connection can bind again
         self._may_refuse = may_refuse
-        self.long_read: tuple[str | None, Start] | None = None  # its place in the queue
+        self.long_read: tuple[str, Start] | None = None  # its place in the queue
         self._scope: anyio.CancelScope | None = None
         self._closed = False
 
@@ -165,9 +188,8 @@ class Job:
                     return await runner.log.synced()
                 case Pause():
                     return await self._pause()
-                case Offload(work):
-                    # Work that has begun cannot be stopped, so it keeps its thread when cancelled.
-                    return await to_thread.run_sync(work, limiter=runner.threads)
+                case Offload():
+                    return await runner.offload(step, self._owner())
                 case Perform(work):
                     return await work()
                 case AwaitChange():
@@ -183,12 +205,17 @@ class Job:
         if step is AWAIT_DURABLE:
             self.leave_long_reads()
             return self._runner.log.synced()
-        loop = asyncio.get_running_loop()
         if step is PAUSE and self.long_read:
-            paused = loop.create_future()
-            paused.set_result(None)
-            return paused
-        return loop.create_task(self._perform_unless_closed(step))
+            return self.next_turn()
+        return asyncio.get_running_loop().create_task(self._perform_unless_closed(step))
+
+    @property
+    def payer(self) -> str:
+        return payer_of(self._owner())
+
+    def next_turn(self) -> asyncio.Future[None]:
+        """A pause that takes no place among the long reads."""
+        return self._runner.turns.next_turn(self.payer)
 
     def leave_long_reads(self) -> None:
         if self.long_read:
@@ -207,13 +234,20 @@ class Job:
             return None if self._closed else await self.perform(step)
 
     async def _pause(self) -> None:
-        if self.long_read:
-            await checkpoint()
-            return
-        queue, account, started = self._runner.long_reads, self._owner().account, anyio.Event()
-        # Strangers share one queue, so refusing there would let one of them stop all sign-ins.
-        if self._may_refuse and account is not None:
-            queue.check_room(account)
-        self.long_read = account, started.set
-        queue.join(*self.long_read)
-        await started.wait()
+        if not self.long_read:
+            queue, started = self._runner.long_reads, anyio.Event()
+            # An application's sign-ins share its address, and one stranger must not stop them all.
+            if self._may_refuse and self._owner().account is not None:
+                queue.check_room(self.payer)
+            self.long_read = self.payer, started.set
+            queue.join(*self.long_read)
+            await started.wait()
+        await self._runner.turns.wait(self.payer)
+
+
+def _payer(api: Api, request: Request) -> str:
+    try:
+        account = api.accounts.authenticate(bearer_token(request) or "", now()).caller.account
+    except DirectoryError:
+        account = None
+    return payer_of(Owner(account, request.client))

@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from ud_proto.access.work_meter import Allowance
 from ud_proto.api.call import Call, json_reply
 from ud_proto.api.http import Response
 from ud_proto.api.payloads import (
@@ -38,8 +39,10 @@ def run_batch(call: Call) -> Steps[Response]:
     yield from prepare_to_delete(call.store, map(call.store.entries.get, deleted))
     results = []
     with call.transaction("batch") as tx:
+        allowance = Allowance(tx.limits)
         for index, operation in enumerate(operations):
             try:
+                allowance.check()
                 results.append(BatchResult(_run(tx, operation).id))
             except DirectoryError as error:
                 raise type(error)(f"operations[{index}]: {error}") from None

@@ -1,0 +1,74 @@
+"""What one request of a caller with few rights can make a node do or store. Work is counted."""
+
+import pytest
+
+from tests.accounts.company import OU, Company
+from tests.core.harness import Refused
+from ud_proto.access import work_meter
+from ud_proto.access.work_meter import WorkMeter
+from ud_proto.auth import keys
+
+SIZE = 300
+
+
+@pytest.fixture
+def company(monkeypatch):
+    """`kit` may write in /Top, which holds /Top/Big and its users."""
+    monkeypatch.setattr(work_meter, "_BASE_ALLOWANCE", 0)
+    company = Company()
+    made = [("/", "kit", "user"), ("/", "Top", OU), ("/Top", "Big", OU), ("/Top", "team", "group")]
+    made += [("/Top/Big", str(number), "user") for number in range(SIZE)]
+    batch(company, [{"op": "create", "parent": p, "name": n, "class": c} for p, n, c in made])
+    batch(company, [put("/Top", "Std-writers", company.id("/kit"))])
+    return company
+
+
+def batch(caller, operations):
+    return caller.call("POST", "batch", {"operations": operations})
+
+
+def put(target, attribute, *values):
+    values = [{"value": value} for value in values]
+    return {"op": "put", "id": target, "attribute": attribute, "values": values}
+
+
+def renames(company, *names):
+    return [{"op": "move", "id": company.id("/Top/Big"), "name": name} for name in names]
+
+
+def reads(company):
+    return company.store.derived(WorkMeter).reads
+
+
+def test_a_rename_that_changes_nothing_does_not_read_the_subtree(company):
+    before = reads(company)
+    batch(company.signed_in("/kit"), renames(company, *["Big"] * 200))
+    assert reads(company) == before
+
+
+def test_a_delegates_batch_cannot_go_over_a_subtree_again_and_again(company):
+    kit, before = company.signed_in("/kit"), reads(company)
+    with pytest.raises(Refused, match="too-large"):
+        batch(kit, renames(company, *["Large", "Big"] * 100))
+    assert reads(company) - before < 4 * len(company.store.entries)
+    batch(kit, renames(company, "Large", "Big"))
+    batch(company, renames(company, *["Large", "Big"] * 100))
+
+
+def test_a_holders_keys_are_bounded_in_bytes_and_a_revocation_makes_room(company):
+    kit, names = company.signed_in("/kit"), [f"{n:0200}" for n in range(1000)]
+    made = [kit.key("/kit", "read", collections=names) for _ in range(5)]
+    with pytest.raises(Refused, match="too-large"):
+        kit.key("/kit", "read", collections=names)
+    kit.call("DELETE", f"objects/{company.id('/kit')}/keys/{made[0]['id']}")
+    kit.key("/kit", "read", collections=names)
+
+
+def test_making_and_revoking_keys_does_not_grow_a_node_for_ever(company, monkeypatch):
+    monkeypatch.setattr(keys, "MAX_REMEMBERED_KEYS", 3)
+    kit = company.signed_in("/kit")
+    for _ in range(3):
+        kit.call("DELETE", f"objects/{company.id('/kit')}/keys/{kit.key('/kit')['id']}")
+    with pytest.raises(Refused, match="too-large"):
+        kit.key("/kit")
+    company.key("/kit")
