@@ -10,7 +10,7 @@ from ud_proto.directory.transaction import Transaction
 from ud_proto.errors import RollbackQuarantine, StorageFailed
 from ud_proto.merge import Vector
 from ud_proto.naming import new_guid
-from ud_proto.store.effects import Bookmark, Frame, Invocation
+from ud_proto.store.effects import Bookmark, Frame, Invocation, Provenance
 from ud_proto.store.state import NodeState
 from ud_proto.store.store import Store
 from ud_proto.wal.log import next_block
@@ -112,6 +112,8 @@ class Node:
         self.check_storage()
         check_not_cut_off(self.store)
         tx = self.bookkeeping(now, rights.caller.principal if rights else None, action)
+        if rights:
+            tx.provenance.via, tx.provenance.key_id = rights.caller.via, rights.caller.key_id
         if rights and not rights.is_root_admin:
             tx.limits = rights
         return tx
@@ -121,7 +123,9 @@ class Node:
         if not self.takes_frames:
             raise StorageFailed(self.storage_failure)
         self.transactions_opened += 1
-        return Transaction(self.store, self._frame(now, actor, action), self.entropy, self._log)
+        frame, state = self._frame(now, actor, action), self.store.state
+        frame.provenance = Provenance(state.invocation_id, state.machine_id, 0, [], {})
+        return Transaction(self.store, frame, self.entropy, self._log)
 
     def mint_invocation(self, now: Now, restored: bool = False) -> None:
         frame = self._frame(now, None, "")
@@ -178,6 +182,8 @@ class Node:
 
     def _log(self, frame: Frame) -> None:
         self.store.state.running_us = frame.running_us
+        if frame.provenance:
+            frame.provenance.number = self.log_position
         self._unwritten.append(next_block(self.store, frame))
         if self.backlog_from is not None:
             self._backlog_bytes += len(self._unwritten[-1])

@@ -1,6 +1,7 @@
 """One all-or-nothing change: applied to memory as it is made, and logged as one frame."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from types import TracebackType
 from typing import Final, NoReturn, Self
 
@@ -11,7 +12,7 @@ from ud_proto.directory.revocations import is_revocation, revocations_win, short
 from ud_proto.errors import LastAdmin
 from ud_proto.merge import EXISTENCE, LATCH, Atom, Meta, content_bytes, tick
 from ud_proto.schema.model import AttributeDef
-from ud_proto.store.effects import Change, Effect, Frame, JournalEntry
+from ud_proto.store.effects import Change, Effect, Frame, JournalEntry, LostWrite
 from ud_proto.store.entry import Entry
 from ud_proto.store.journal import ERASED
 from ud_proto.store.store import Store
@@ -40,7 +41,9 @@ class Transaction:
         self, store: Store, frame: Frame, entropy: Entropy, log: Callable[[Frame], None]
     ) -> None:
         self.store = store
+        assert frame.provenance is not None
         self.frame = frame
+        self.provenance = frame.provenance
         self.at_us = frame.at_us
         self.origin = store.state.invocation_id
         self.entropy = entropy
@@ -79,7 +82,7 @@ class Transaction:
         for entry in self._journal:
             # A shred later in this transaction must reach the entries made before it.
             if shredded := self.store.latched.intersection(entry.objects):
-                entry.detail, entry.objects = ERASED, (min(shredded),)
+                entry.detail, entry.objects, entry.lost = ERASED, (min(shredded),), None
             self.apply(entry)
         if self.frame.effects:
             self.store.state.note_revocations(self.frame)
@@ -91,6 +94,18 @@ class Transaction:
         if self.limits is None and not confirmed:  # a delegate can affect no admin of the root
             self.last_admin = self.store.derived(LastAdminGuard).arm(self.at_us)
         return self
+
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """An exception undoes what the block wrote, and leaves the transaction open."""
+        written = len(self.frame.effects)
+        try:
+            yield
+        except Exception:
+            while self._undo is not None and len(self._undo) > written:
+                self.store.undo_change(*self._undo.pop())
+                del self.frame.effects[-1], self.provenance.replaced[-1:]
+            raise
 
     def structural_atom(self, attribute: str, value: str, previous: Atom | None) -> Atom:
         atom = Atom(attribute, None, value, None, False, 1, self.at_us, self.origin)
@@ -218,6 +233,10 @@ class Transaction:
         self.journal(kind, detail, *objects)
         self._journal[-1].alarm = True
 
+    def note_lost(self, entry: Entry, loser: Atom, winner: Atom) -> None:
+        """Say which write the last journal entry is about, so that it can be reinstated."""
+        self._journal[-1].lost = LostWrite(entry.id, loser, winner)
+
     def take_repairs(self) -> list[tuple[Repair, Entry]]:
         """Those noticed so far, which this transaction will then leave out of the journal."""
         noticed, self.store.tree.noticed = self.store.tree.noticed, []
@@ -228,8 +247,17 @@ class Transaction:
         usn_changed, arrived_us = (entry.usn_changed, entry.arrived_us) if entry else (0, 0)
         displaced = self.store.apply_change(change, self.at_us)
         self.frame.effects.append(change)
+        if self.frame.action:
+            self.provenance.replaced.append(displaced)
+            if entry and change.atoms[0].attribute == EXISTENCE:
+                self._note_groups(entry)
         if self._undo is not None:
             self._undo.append((change, displaced, usn_changed, arrived_us))
+
+    def _note_groups(self, entry: Entry) -> None:
+        member, holders = self.store.ids["member"], self.store.back_references.holders(entry.id)
+        if groups := sorted(holder.id for holder, attribute in holders if attribute == member):
+            self.provenance.groups[entry.id] = groups
 
     def journal_repairs(self, noticed: Iterable[tuple[Repair, Entry]]) -> None:
         """Leaves out those that have ended since."""

@@ -106,6 +106,7 @@ class Discards:
             self._tx.alarm(kind, detail, *objects)
         else:
             self._tx.journal("write-discarded", detail, *objects)
+        self._tx.note_lost(entry, loser, winner)
 
     def _edit_of_deleted(self, entry: Entry, existence: Atom, edits: list[Atom]) -> None:
         quoted = edits[:MAX_EDITS_QUOTED]

@@ -1,4 +1,4 @@
-"""Who changed what, and when, on this node.
+"""Who changed what, and when, on a node that has no history file, as an embedded one has not.
 
 It is derived from the log's frames, so it shares each write's fsync, and snapshots carry it on.
 It holds GUIDs and never a name or a value, so a shred leaves nothing in it to erase.
@@ -59,15 +59,20 @@ class Audit:
     """Records stay encoded, oldest first, numbered from 1 since the node was made."""
 
     def __init__(self, dropped: int = 0, records: Iterable[bytes] = ()) -> None:
+        self.is_kept = True
         self.dropped = dropped
         self.records = list(records)
         self._bytes = sum(map(len, self.records))
         # Counted at the first trim, to keep it out of every boot.
         self._bytes_by_actor: Counter[str | None] | None = None
 
+    def stop(self) -> None:
+        """Forget every record and take no more, on a node whose driver keeps the history."""
+        self.is_kept, self.dropped, self.records, self._bytes = False, 0, [], 0
+
     def note(self, frame: Frame) -> None:
         """Only local writes have an action. What a peer accepted is in that peer's audit."""
-        if not frame.action:
+        if not (self.is_kept and frame.action):
             return
         changes = [(c.id, _marks(c)) for c in frame.effects if type(c) is Change]
         if changes:

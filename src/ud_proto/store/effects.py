@@ -38,6 +38,14 @@ class Forget(Struct, array_like=True, tag=4):
     slots: list[tuple[str, str | None]]
 
 
+class LostWrite(Struct, array_like=True):
+    """An atom that a merge did not keep, and the one that beat it."""
+
+    object: str
+    loser: Atom
+    winner: Atom
+
+
 class JournalEntry(Struct, array_like=True, tag=5):
     """``objects`` lists every object whose name or values ``detail`` may hold."""
 
@@ -46,6 +54,7 @@ class JournalEntry(Struct, array_like=True, tag=5):
     detail: str
     objects: tuple[str, ...] = ()
     alarm: bool = False  # it is also listed apart, until someone clears it
+    lost: LostWrite | None = None  # for the history: the journal in memory leaves it out
 
 
 class Invocation(Struct, array_like=True, tag=6):
@@ -103,7 +112,7 @@ class Retire(Struct, array_like=True, tag=12):
 
 
 class ClearAlarms(Struct, array_like=True, tag=13):
-    pass
+    topics: list[int] = []  # the alarms of any node that this acknowledges, in the history
 
 
 _MembershipEffect = Contacts | SetCutOff | Endorsements
@@ -111,6 +120,20 @@ StateEffect = (
     Invocation | Pulled | Inherited | Forked | Quarantine | SetAside | Retire | _MembershipEffect
 )
 Effect = Change | Harden | Purge | Forget | JournalEntry | ClearAlarms | StateEffect
+
+
+class Provenance(Struct, array_like=True, gc=False):
+    """What the history needs to know of a transaction, besides its effects. Replay ignores it."""
+
+    origin: str  # the invocation
+    machine: str
+    number: int  # it rises with each frame of that invocation
+    replaced: list[list[Atom]]  # by each change of a local write
+    groups: dict[str, list[str]]  # of the objects that it deleted or restored
+    interface: str = ""
+    via: str = ""
+    key_id: str | None = None
+    unit: str | None = None
 
 
 class Frame(Struct, array_like=True, gc=False):
@@ -121,3 +144,4 @@ class Frame(Struct, array_like=True, gc=False):
     actor: str | None  # the GUID of the principal that asked for it
     action: str
     effects: list[Effect]
+    provenance: Provenance | None = None

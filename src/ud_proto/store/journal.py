@@ -27,6 +27,7 @@ class Journal:
         return iter(self._about.get(guid, ()))
 
     def append(self, entry: JournalEntry) -> None:
+        entry.lost = None  # the history's to keep, and to erase
         self._entries.append(entry)
         for guid in entry.objects:
             self._about.setdefault(guid, deque()).append(entry)

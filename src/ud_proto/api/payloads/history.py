@@ -1,4 +1,4 @@
-"""The change feed and the audit log."""
+"""The change feed, the audit log and undoing."""
 
 from typing import Literal
 
@@ -45,25 +45,60 @@ class AuditedLink:
 
 
 @define
+class AuditedValue:
+    """One value before and after. ``old`` is null if it was added, and ``new`` if it was removed.
+
+    With ``withheld``, the history does not hold the values, and any that there was is empty.
+    ``target`` is the object that a reference names.
+    """
+
+    attribute: str
+    old: str | None
+    new: str | None
+    old_meta: dict[str, list[str]] | None = None
+    new_meta: dict[str, list[str]] | None = None
+    target: Named | None = None
+    withheld: bool = False
+
+
+@define
 class AuditedChange:
-    """``links`` are the references added and removed. ``parent`` is where a move went."""
+    """``links`` are the references added and removed. ``parent`` is where a move went.
+
+    ``groups`` held the object when it was deleted or restored.
+    """
 
     object: Named
     kind: ChangeKind
     attributes: list[str] = field(factory=list)
     links: list[AuditedLink] = field(factory=list)
     parent: Named | None = None
+    values: list[AuditedValue] = field(factory=list)
+    name: str | None = None
+    old_name: str | None = None
+    old_parent: Named | None = None
+    groups: list[Named] = field(factory=list)
 
 
 @define
 class AuditEntry:
-    """One write. ``actor`` is null for the admin token, and for the node's own work."""
+    """One write. ``actor`` is null for the admin token, and for the node's own work.
+
+    ``id`` names it on every node, and ``unit`` names all that one import or job wrote.
+    ``interface`` is api or ldap. ``via`` is admin-token, password or key, and ``key`` a key's id.
+    """
 
     number: int
     at: str
     actor: Named | None
     action: str
     changes: list[AuditedChange]
+    id: str | None = None
+    node: Named | None = None
+    interface: str | None = None
+    via: str | None = None
+    key: str | None = None
+    unit: str | None = None
 
 
 @define
@@ -73,3 +108,68 @@ class AuditPage:
     entries: list[AuditEntry]
     next: str | None
     dropped: int
+
+
+@define
+class WriteSummary:
+    """One side of a conflict. ``change`` is its id in the audit log.
+
+    ``value`` is null for a removal. ``actor`` is null also if the history does not say.
+    """
+
+    value: str | None
+    meta: dict[str, list[str]] | None
+    at: str
+    change: str
+    actor: Named | None
+    node: Named | None
+
+
+@define
+class LostWritePayload:
+    """A write that another beat. ``key`` is the member of a set that both were about."""
+
+    object: Named
+    attribute: str
+    key: str | None
+    loser: WriteSummary
+    winner: WriteSummary
+
+
+@define
+class HistoryStatus:
+    """``begins`` is the earliest time that ``at`` takes."""
+
+    begins: str
+    retention_s: int
+    bytes: int
+
+
+@define
+class UndoRequest:
+    """Give ``changes``, which are ids of writes or names of units, or ``actor`` and ``since``.
+
+    ``actor`` is a GUID or ``admin-token``.
+    """
+
+    changes: list[str] = field(factory=list)
+    actor: str | None = None
+    since: str | None = None
+    dry_run: bool = False
+
+
+@define
+class LeftAlone:
+    object: Named
+    attribute: str
+    value: str | None
+    reason: str
+
+
+@define
+class UndoPlan:
+    """What was done, or in a dry run would be. ``id`` is that of the undo, if it wrote anything."""
+
+    id: str | None
+    changes: list[AuditedChange]
+    left: list[LeftAlone]

@@ -4,6 +4,8 @@ from typing import Any
 
 from attrs import define
 
+from ud_proto.api.payloads.history import LostWritePayload, Named
+
 
 @define
 class MachineIdentity:
@@ -42,10 +44,15 @@ class NodeStatus:
 
 @define
 class JournalEntry:
+    """``node`` is the one that reported it. ``lost`` is there for a write that another beat."""
+
     at: str
     kind: str
     detail: str
     objects: list[str]
+    id: str | None = None
+    node: Named | None = None
+    lost: LostWritePayload | None = None
 
 
 @define

@@ -2,6 +2,8 @@
 
 from attrs import define, field
 
+from ud_proto.api.payloads.history import Named
+
 
 @define
 class DigestReply:
@@ -38,3 +40,5 @@ class Alarm:
     detail: str
     at: str | None
     objects: list[str] = field(factory=list)
+    id: str | None = None  # of its journal entry
+    node: Named | None = None  # that raised it
