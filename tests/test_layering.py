@@ -18,6 +18,8 @@ PURE_MODULES = {
     *("attrs", "cattrs", "cryptography", "msgspec", "orjson", "ud_proto"),
     *("bcrypt", "jsonschema_rs", "regress", "rfc8785", "zstandard"),
     "passlib.registry",  # only to verify, which draws no salt
+    *("pyotp", "webauthn"),  # given the time, the secret and the challenge
+    *("segno", "zxcvbn"),  # zxcvbn times itself, which bears on no result
 }
 SEEDED_IN_TESTING = {"hypothesis", "random"}
 IMPURE_CALLS = {"open", "print", "input", "now", "utcnow", "today", "uuid1", "uuid4", "urandom"}

@@ -49,10 +49,52 @@ class Unauthorized(DirectoryError):
     code, status = "unauthorized", 401
 
 
+class SecondFactorRequired(Unauthorized):
+    """The password is right, and the account needs a code or a passkey too."""
+
+    code = "second-factor-required"
+
+
+class PasswordExpired(Unauthorized):
+    """An LDAP bind gave a password that is past its maximum age."""
+
+    code = "password-expired"
+
+
 class Forbidden(DirectoryError):
     """The caller lacks the right to do this."""
 
     code, status = "forbidden", 403
+
+
+class CurrentPasswordRequired(Forbidden):
+    """A change to the caller's own credentials lacks the current password."""
+
+    code = "current-password-required"
+
+
+class WrongPassword(Forbidden):
+    """What was given as the current password is not."""
+
+    code = "wrong-password"
+
+
+class WrongCode(Forbidden):
+    """A new second factor was not confirmed, since its code or signature is wrong."""
+
+    code = "wrong-code"
+
+
+class PasswordChangeRequired(Forbidden):
+    """The caller can do nothing else until it has changed its password."""
+
+    code = "password-change-required"
+
+
+class EnrolmentRequired(Forbidden):
+    """The caller can do nothing else until it has added a second factor."""
+
+    code = "enrolment-required"
 
 
 class NotFound(DirectoryError):
@@ -217,6 +259,30 @@ class SyntaxViolation(DirectoryError):
     code, status = "syntax-violation", 422
 
 
+class PasswordRefused(SyntaxViolation):
+    """A new password breaks the policy."""
+
+    code = "password-refused"
+
+
+class PasswordTooShort(PasswordRefused):
+    """It has fewer characters than the policy asks for."""
+
+    code = "password-too-short"
+
+
+class PasswordGuessable(PasswordRefused):
+    """It is common, follows a pattern, or is made from the account's own names."""
+
+    code = "password-guessable"
+
+
+class PasswordReused(PasswordRefused):
+    """The account has had it before."""
+
+    code = "password-reused"
+
+
 class IllegalMetaKey(DirectoryError):
     """The attribute does not allow this meta key."""
 
@@ -289,6 +355,8 @@ class ShuttingDown(DirectoryError):
     code, status = "shutting-down", 503
 
 
-BY_CODE: dict[str, type[DirectoryError]] = {
-    error.code: error for error in DirectoryError.__subclasses__()
-}
+def _family(error: type[DirectoryError]) -> list[type[DirectoryError]]:
+    return [one for child in error.__subclasses__() for one in (child, *_family(child))]
+
+
+BY_CODE: dict[str, type[DirectoryError]] = {error.code: error for error in _family(DirectoryError)}

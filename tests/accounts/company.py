@@ -61,14 +61,27 @@ class Company(Directory):
         caller = Caller("password", guid, lapses=accounts.lapses.count(self.store, guid))
         return self.holding(accounts.start_login(caller, self.now)[0])
 
-    def login(self, login, password, address="127.0.0.1"):
+    def login(self, login, password, address="127.0.0.1", **more):
         reply = self.holding(None, address).call(
-            "POST", "login", {"login": login, "password": password}
+            "POST", "login", {"login": login, "password": password, **more}
         )
         return self.holding(reply["token"])
 
-    def set_password(self, user, password):
-        return self.call("PUT", f"objects/{self.id(user)}/password", {"password": password})
+    def on(self, method, name, route, /, **body):
+        return self.call(method, f"objects/{self.id(name)}/{route}", body or None)
+
+    def set_password(self, user, password, **more):
+        return self.on("PUT", user, "password", password=password, **more)
+
+    def policy(self, holder="/", **rules):
+        return self.on("PATCH", holder, "policy", **rules)
+
+    def invite(self, user, **terms):
+        return self.on("POST", user, "invitation", **terms)["secret"]
+
+    def accept(self, secret, password):
+        body = {"secret": secret, "password": password}
+        return self.holding(None).call("PUT", "login/invitation", body)
 
     def key(self, holder, scope="admin", **terms):
         return self.call("POST", f"objects/{self.id(holder)}/keys", {"scope": scope, **terms})

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import pyotp
 import pytest
 
 import ud_server
@@ -16,6 +17,7 @@ from tests.client.test_docs import blocks
 from tests.daemons import Udd, eventually, free_port, new_domain
 from ud_client import Client
 from ud_client.cli import main
+from ud_client.cli.commands import credentials
 from ud_proto.errors import Unauthorized
 
 
@@ -70,7 +72,7 @@ def test_an_admin_delegates_for_eight_hours(ud, admin, monkeypatch, tmp_path):
         as_kit.delenv("UD_URL")
         assert ud("user groups") == "/oncall\n"
         ud("user disable bo")
-        ud("user passwd", "better heron quilt\n")
+        ud("user passwd", "pw heron quilt\nbetter heron quilt\n")
         assert "kit (/Sales/Kit Marsh)" in ud("whoami")
         assert "forbidden" in ud("audit", status=1)
         assert "ud whoami" in ud("tree", status=1)
@@ -193,3 +195,47 @@ def test_the_manuals_commands_run(ud, monkeypatch):
         monkeypatch.setenv("UD_TOKEN", server.token)
         printed = [ud(line[3:]) for line in blocks("access.md", "sh")[0].splitlines()]
     assert "/Support/Kit Marsh is writer on /Support" in "".join(printed)
+
+
+def test_the_signing_in_page_runs_as_printed(ud, admin):
+    admin.delete("/Sales/Kit Marsh")
+    printed = [
+        ud(line.removeprefix("ud ")) for line in blocks("signing-in.md", "sh")[0].splitlines()
+    ]
+    assert re.search(r"lockout +10\n.*/admins.*min-length +16", printed[-2], re.S)
+    assert "Invited until" in printed[-1]
+    ud("policy unset all --group admins")
+    assert "/admins" not in ud("policy")
+    assert "name a rule" in ud("policy set", status=1)
+
+
+def test_a_refused_password_leaves_no_user_in_the_way(ud, admin):
+    assert "12 characters" in ud("user add /bo --password-stdin", "short", status=1)
+    ud("user add /bo --password-stdin --starts 2099-01-01", "plum tractor vinyl")
+    assert "not started until" in ud("user list")
+    ud("user start bo --now")
+    ud("login bo", "plum tractor vinyl")
+
+
+def test_a_colleague_is_invited_and_adds_a_second_factor(ud, admin, monkeypatch):
+    link = ud("user invite kit").strip()
+    ud("policy set --second-factor")
+    with monkeypatch.context() as as_kit:
+        as_kit.delenv("UD_TOKEN")
+        as_kit.delenv("UD_URL")
+        assert "ud login kit" in ud(f"user accept {link}", "plum tractor vinyl")
+        ud(f"--url {admin.url} login kit", "plum tractor vinyl")
+        assert "enrolment-required" in ud("user list", status=1)
+        assert "on the next line" in ud("user passwd", "only heron quilt", status=1)
+
+        offers = []
+        as_kit.setattr(credentials, "_show_offer", lambda _, offer: offers.append(offer))
+        as_kit.setattr(credentials, "read_code", lambda: pyotp.parse_uri(offers[0].uri).now())
+        codes = ud("user totp", "plum tractor vinyl").split()
+        assert "needs a code" in ud("login kit", "plum tractor vinyl", status=1)
+        ud("login kit", f"plum tractor vinyl\n{codes[0]}")
+        ud(f"login kit --code {codes[1]}", "plum tractor vinyl")
+        assert "Recovery codes left: 8" in ud("user status")
+        assert len(ud("user recovery-codes", "plum tractor vinyl").split()) == 10
+    ud("user clear-factors kit")
+    assert "TOTP: no" in ud("user status kit")

@@ -1,22 +1,29 @@
 """Every route of a running daemon, called by every kind of caller."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
+import pyotp
 import pytest
 
 from tests.accounts.company import ADMIN_TOKEN, OU
 from tests.accounts.records_requests import RecordsRequests
 from tests.accounts.served import served
-from ud_client import Client
+from tests.sign_in.authenticator import Authenticator
+from ud_client import Client, DirectoryError
 from ud_proto.api.http import Response
 from ud_proto.api.routing import Access, Route
 
 NOBODY = "00000000-0000-4000-8000-000000000000"
 PASSWORD = "plum tractor vinyl"
+TOTP_SECRET = "JBSWY3DPEHPK3PXP" * 2
 
-STRANGERS = {"anonymous", "wrong token", "disabled", "expired", "revoked key"}
+STRANGERS = {"anonymous", "wrong token", "disabled", "expired", "revoked key"} | {
+    "not started",
+    "has a factor since",
+}
 RECORDS_ONLY = {"confined key", "organisation's key"}
 ROOT_ADMINS = {"root admin", "root admin's admin key", "admin token"}
 MONITORS = ROOT_ADMINS | {"root admin's read key", "root admin's write key"}
@@ -24,7 +31,10 @@ WRITERS = ROOT_ADMINS | {"writer", "admin", "root admin's write key"}
 RESETTERS = WRITERS | {"resetter"}
 READERS = RESETTERS | {"reader", "root admin's read key"}
 USERS = READERS | {"no grant", "admin elsewhere", "organisation's member"}
-EVERYONE = USERS | RECORDS_ONLY | STRANGERS
+# Admins of the root, once they have done what their names say.
+HELD_BACK = {"must change password", "must enrol"}
+TOKENS = USERS | RECORDS_ONLY | HELD_BACK
+EVERYONE = TOKENS | STRANGERS
 
 OBJECT = "/api/objects/{id}"
 # Who gets through, where the object is a user in /Sales. Any other route is for root admins.
@@ -33,9 +43,12 @@ ALLOWED = {
     "GET /readyz": EVERYONE,
     "POST /api/login": EVERYONE,
     "POST /api/login/link": EVERYONE,
-    "GET /api/whoami": USERS | RECORDS_ONLY,
-    "GET /api/openapi.json": USERS | RECORDS_ONLY,
-    "POST /api/logout": USERS | RECORDS_ONLY,
+    "POST /api/login/invitation": EVERYONE,
+    "PUT /api/login/invitation": EVERYONE,
+    "POST /api/login/passkey": EVERYONE,
+    "GET /api/whoami": TOKENS,
+    "GET /api/openapi.json": TOKENS,
+    "POST /api/logout": TOKENS,
     "GET /metrics": MONITORS,
     "GET /api/root": MONITORS,
     "GET /api/path": MONITORS,
@@ -50,6 +63,19 @@ ALLOWED = {
     f"GET {OBJECT}/rights/{{principal}}": READERS,
     f"PUT {OBJECT}/password": RESETTERS,
     f"DELETE {OBJECT}/password": RESETTERS,
+    f"GET {OBJECT}/sign-in": RESETTERS,
+    f"POST {OBJECT}/unlock": RESETTERS,
+    f"POST {OBJECT}/invitation": RESETTERS,
+    f"DELETE {OBJECT}/invitation": RESETTERS,
+    f"DELETE {OBJECT}/totp": WRITERS,
+    f"DELETE {OBJECT}/second-factors": WRITERS,
+    f"DELETE {OBJECT}/passkeys/{{passkey}}": WRITERS,
+    # Anyone can add a factor to their own account.
+    f"POST {OBJECT}/totp": ROOT_ADMINS,
+    f"PUT {OBJECT}/totp": ROOT_ADMINS,
+    f"POST {OBJECT}/passkeys": ROOT_ADMINS,
+    f"PUT {OBJECT}/passkeys": ROOT_ADMINS,
+    f"POST {OBJECT}/recovery-codes": ROOT_ADMINS,
     f"PATCH {OBJECT}": WRITERS,
     f"DELETE {OBJECT}": WRITERS,
     f"POST {OBJECT}/children": WRITERS,
@@ -65,7 +91,7 @@ ALLOWED = {
 # The collection is private, and its organisation is not the one that holds a key.
 PUBLISHERS = {"admin token", "admin", "organisation's member"}
 STEWARDS = ROOT_ADMINS | {"root admin's write key"}
-BAD_TOKENS = STRANGERS - {"anonymous"}
+BAD_TOKENS = STRANGERS - {"anonymous"} | HELD_BACK
 COLLECTION = "/api/collections/{owner}/{slug}"
 # Who gets through the records routes. Any other is for those who publish to the collection.
 RECORDS_ALLOWED = {
@@ -92,10 +118,13 @@ RECORDS_ALLOWED = {
 class Walk:
     def __init__(self, admin, routes):
         self.admin, self.routes, self.numbers = admin, routes, count()
+        self.url = admin.url.replace("127.0.0.1", "localhost")  # passkeys need a name
         for unit in ("Sales", "HR", "People"):
             admin.create("/", unit, OU)
         self.tokens = {"anonymous": None, "wrong token": "ud_wrong", "admin token": ADMIN_TOKEN}
         self.user("no grant")
+        self.add_passkey(self.user("passkey"))
+        del self.tokens["passkey"]
         for role in ("reader", "resetter", "writer", "admin"):
             admin.grant(role, self.user(role), "/Sales")
         admin.grant("admin", self.user("admin elsewhere"), "/HR")
@@ -105,6 +134,17 @@ class Walk:
             admin.grant("admin", principal, "/")
         admin.set(lapsed[0], "Std-disabled", True)
         admin.set(lapsed[1], "Std-accountExpires", datetime.now(UTC) - timedelta(hours=1))
+        early, enrolled, stale, bare = map(
+            self.user, ("not started", "has a factor since", *sorted(HELD_BACK))
+        )
+        for principal in (early, enrolled, stale, bare):
+            admin.grant("admin", principal, "/")
+        admin.set(early, "Std-accountStarts", datetime.now(UTC) + timedelta(hours=1))
+        admin.set(enrolled, "Std-totp", TOTP_SECRET)
+        admin.set(stale, "Std-mustChangePassword", True)
+        admin.create(
+            "/People", "strict", "group", {"member": bare, "Std-requireSecondFactor": True}
+        )
         for scope in ("read", "write", "admin"):
             self.tokens[f"root admin's {scope} key"] = admin.create_key(boss, scope).key
         self.tokens["confined key"] = admin.create_key(boss, "admin", collections=[NOBODY]).key
@@ -123,7 +163,12 @@ class Walk:
             self.tokens[kind] = client.login(kind, PASSWORD).token
         return user
 
-    def request(self, route):
+    def add_passkey(self, user):
+        with Client(self.url, ADMIN_TOKEN) as admin:
+            admin.add_passkey(user, Authenticator().create(admin.offer_passkey(user), self.url))
+            return admin.sign_in_status(user).passkeys[0].id
+
+    def request(self, route, token):
         """A request that is right but for its caller, aimed at a user made for it."""
         admin, name = self.admin, f"target{next(self.numbers)}"
         target = admin.create("/Sales", name, "user").id
@@ -134,11 +179,32 @@ class Walk:
             values["key"] = admin.create_key(target, "read").id
         if route.path.endswith("/restore"):
             admin.delete(target)
+        if route.path.endswith("/recovery-codes"):
+            admin.set(target, "Std-totp", TOTP_SECRET)
+        if route.path.endswith("/policy"):
+            values["id"] = admin.create("/Sales", name + "s", "group").id
+        if route.path == "/api/login/invitation":
+            secret = {"secret": admin.invite_user(target).secret}
+            return route.path, secret | ({"password": PASSWORD} if route.method == "PUT" else {})
+        if (route.method, route.path) == ("PUT", f"{OBJECT}/totp"):
+            with Client(admin.url, token) as client, suppress(DirectoryError):
+                code = pyotp.parse_uri(client.offer_totp(target).uri).now()
+                return f"/api/objects/{target}/totp", {"code": code}
+        if (route.method, route.path) == ("PUT", f"{OBJECT}/passkeys"):
+            with Client(self.url, token) as client, suppress(DirectoryError):
+                credential = Authenticator().create(client.offer_passkey(target), self.url)
+                return f"/api/objects/{target}/passkeys", {"credential": credential}
+        if "{passkey}" in route.path:
+            values["passkey"] = self.add_passkey(target)
         kind = route.request and route.request.__name__
         body = {
             "LoginRequest": {"login": "no grant", "password": PASSWORD},
             "LinkLoginRequest": {"secret": admin.console_link().partition("=")[2]},
             "PasswordRequest": {"password": "new heron quilt"},
+            "PasskeyLoginRequest": {"login": "passkey", "password": PASSWORD},
+            "NewPasskeyRequest": {"credential": {}},
+            "CodeRequest": {"code": "000000"},
+            "PolicyChange": {"minLength": 20},
             "KeyRequest": {"scope": "read"},
             "CreateRequest": {"name": "child", "class": "user"},
             "MoveRequest": {"name": name + "b"},
@@ -156,9 +222,9 @@ class Walk:
             return
         assert (label in ALLOWED) == (route.access is not Access.ROOT_ADMIN), f"list {label} here"
         for kind, token in self.tokens.items():
-            target, body = self.request(route)
+            target, body = self.request(route, token)
             before = self.admin.node().usn
-            with Client(self.admin.url, token) as client:
+            with Client(self.url, token) as client:
                 status = client.request(route.method, target, body).status
             said = f"{label} gave {kind} {status}"
             if kind not in ALLOWED.get(label, ROOT_ADMINS):

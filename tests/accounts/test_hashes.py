@@ -69,7 +69,7 @@ def test_a_mistake_that_des_cannot_see_is_not_stored(c):
 
 def test_adding_a_hash_again_undoes_no_later_change(c):
     c.edit(KIT, "Std-password", add=[SSHA])
-    c.login("kit", PASSWORD).set_password(KIT, "newer heron quilt")
+    c.login("kit", PASSWORD).set_password(KIT, "newer heron quilt", current=PASSWORD)
     c.edit(KIT, "Std-password", add=[SSHA])
     assert c.login("kit", "newer heron quilt").works()
 

@@ -18,6 +18,11 @@ from ud_proto.syntax import parse_timestamp
 ROLES = ("readers", "passwordResetters", "writers", "admins")
 HIDDEN = ("Std-title", "Std-manager")
 LENGTHS = (None, None, None, 2, 6)
+WEAKENINGS = (
+    *(("POST", route) for route in ("unlock", "totp", "passkeys", "recovery-codes")),
+    *(("DELETE", route) for route in ("totp", "passkeys/1", "second-factors", "invitation")),
+)
+STATUS_ATTRIBUTES = ("Std-accountStarts", "Std-lockedUntil", "Std-mustChangePassword")
 WORLDS, STEPS = int(os.environ.get("CLIMBING_WORLDS", "40")), 150
 
 
@@ -121,6 +126,20 @@ class World:
             caller.call("DELETE", f"objects/{user}/password")
             self.callers[user] = self.c.with_key(user)
 
+        def take_by_invitation():
+            caller.invite(user)
+            self.callers[user] = self.c.with_key(user)
+
+        # These two help whoever has stolen the password, so they count as taking the account.
+        def take_by_weakening():
+            method, route = pick(WEAKENINGS)
+            caller.on(method, user, route)
+            self.callers[user] = self.c.with_key(user)
+
+        def take_by_status():
+            caller.put(user, pick(STATUS_ATTRIBUTES), [])
+            self.callers[user] = self.c.with_key(user)
+
         def take_by_mail():
             caller.put(user, "email", f"{name}@example.org")
             self.callers[user] = self.c.with_key(user)
@@ -151,6 +170,7 @@ class World:
             caller.restore(pick([*self.c.store.dead] or [anything]), pick((True, False)))
 
         others = (take_by_key, take_by_reset, take_by_mail, take_by_ssh_key)
+        others += (take_by_invitation, take_by_weakening, take_by_status)
         others += (leave, grant, revoke, delete)
         action = pick((create, *others, *(join, move, restore) * 2))
         return action.__name__, outcome(action)

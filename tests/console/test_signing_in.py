@@ -49,6 +49,7 @@ def test_a_user_without_rights_sees_their_entry_and_changes_their_credentials(cl
     assert client.keys(kit) == []
 
     ui.press("Change password")
+    ui.dialog.get_by_label("Current password").fill("first heron quilt")
     ui.dialog.get_by_label("New password").fill("second heron quilt")
     ui.dialog.get_by_label("Repeat it").fill("second heron quilt")
     ui.press("Set password", ui.dialog)

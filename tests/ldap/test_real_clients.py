@@ -140,11 +140,11 @@ def test_sssd_finds_a_user_and_then_its_groups(company):
 
 
 def test_an_unknown_control_is_ignored_unless_it_is_critical(company):
-    assert company.tool("ldapwhoami", "-e", "ppolicy").returncode == 0
+    assert company.tool("ldapwhoami", "-e", "1.2.3.4").returncode == 0
     connection = company.connect(READER)
     connection.search(KIT, "(uid=kit)", controls=[("1.2.3.4", True, None)])
     assert code(connection) == 12
-    connection.bind(controls=[(PASSWORD_POLICY, True, None)])
+    connection.bind(controls=[("1.2.3.4", True, None)])
     assert code(connection) == 12 and connection.extend.standard.who_am_i() is None
 
 

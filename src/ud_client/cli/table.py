@@ -27,6 +27,7 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "grants": (f"{_HERE}.rights:grants", "list the grants on and under an object"),
     "why": (f"{_HERE}.rights:why", "show the grants behind a user's right on an object"),
     "key": (f"{_HERE}.keys:key", "create, list and revoke API keys"),
+    "policy": (f"{_HERE}.policy:policy", "set rules for passwords, lockout and second factors"),
     "login": (f"{_HERE}.signing_in:login", "sign in with a password, for 8 hours"),
     "logout": (f"{_HERE}.signing_in:logout", "end the saved login"),
     "whoami": (f"{_HERE}.signing_in:whoami", "show who you are, and your grants"),

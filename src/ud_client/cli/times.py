@@ -15,6 +15,15 @@ def duration(word: str) -> timedelta:
     return timedelta(seconds=seconds)
 
 
+def duration_text(seconds: int) -> str:
+    """As ``duration`` reads it."""
+    parts = []
+    for unit in "dhms":
+        count, seconds = divmod(seconds, _UNIT_SECONDS[unit])
+        parts += [f"{count}{unit}"] if count else []
+    return "".join(parts)
+
+
 def moment_in_time(word: str) -> datetime:
     """Without a zone, it is in the local one."""
     try:

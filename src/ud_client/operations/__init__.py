@@ -14,6 +14,7 @@ from ud_client.operations.replication import ReplicationOperations
 from ud_client.operations.rights import RightsOperations
 from ud_client.operations.schema import SchemaOperations
 from ud_client.operations.search import SearchOperations
+from ud_client.operations.sign_in import SignInOperations
 
 __all__ = ["Operations"]
 
@@ -27,6 +28,7 @@ class Operations(
     SearchOperations,
     PagedOperations,
     AccountOperations,
+    SignInOperations,
     RightsOperations,
     HistoryOperations,
     NodeOperations,

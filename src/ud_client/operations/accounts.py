@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from typing import Any
 
 from ud_client.calls import exchange, fetch, json_call
 from ud_client.client_base import ClientBase, operation
+from ud_client.operations.sign_in import current_password
 from ud_client.steps import Call, Steps
 from ud_client.targets import Target, object_target
 from ud_client.values import to_text
@@ -24,10 +26,22 @@ from ud_proto.api.payloads.accounts import (
 
 class AccountOperations(ClientBase):
     @operation
-    def login(self, login: str, password: str) -> Steps[LoginReply]:
-        """Sign in, and use the new token from now on. Raises ``Unauthorized``, ``RateLimited``."""
+    def login(
+        self,
+        login: str,
+        password: str,
+        *,
+        code: str | None = None,
+        passkey: dict[str, Any] | None = None,
+    ) -> Steps[LoginReply]:
+        """Sign in, and use the new token from now on. Raises ``Unauthorized``, ``RateLimited``.
+
+        An account with a second factor needs a TOTP code, a recovery code or the answer to
+        ``passkey_challenge``, and without one raises ``SecondFactorRequired``.
+        """
         self.require_privacy("a password")
-        reply = yield from fetch(LoginReply, "POST", "/api/login", LoginRequest(login, password))
+        request = LoginRequest(login, password, code, passkey)
+        reply = yield from fetch(LoginReply, "POST", "/api/login", request)
         self.token = reply.token
         return reply
 
@@ -48,16 +62,22 @@ class AccountOperations(ClientBase):
         return self.url.rstrip("/") + (yield from fetch(LinkReply, "POST", "/api/links")).path
 
     @operation
-    def set_password(self, user: Target, password: str) -> Steps[None]:
-        """This ends the user's login tokens: after changing your own, ``login`` again."""
+    def set_password(
+        self, user: Target, password: str, *, current: str | None = None, must_change: bool = False
+    ) -> Steps[None]:
+        """Your own needs ``current``. This ends the user's login tokens, so ``login`` again.
+
+        Raises ``PasswordRefused``, which says why.
+        """
         self.require_privacy("a password")
         url = yield from object_target(user, "password")
-        yield from exchange(json_call("PUT", url, PasswordRequest(password)))
+        yield from exchange(json_call("PUT", url, PasswordRequest(password, current, must_change)))
 
     @operation
-    def remove_password(self, user: Target) -> Steps[None]:
+    def remove_password(self, user: Target, *, current: str | None = None) -> Steps[None]:
         """Leave the user with only its API keys."""
-        yield from exchange(Call("DELETE", (yield from object_target(user, "password"))))
+        url = yield from object_target(user, "password")
+        yield from exchange(json_call("DELETE", url, current_password(self, current)))
 
     @operation
     def create_key(

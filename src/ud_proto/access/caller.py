@@ -6,6 +6,8 @@ from ud_proto.access.effective_grants import FOREVER_US
 from ud_proto.schema.levels import Level
 
 Scope = Literal["read", "write", "admin"]
+# What a caller that gave the password has yet to do, before its account's grants count.
+Requirement = Literal["second-factor", "password-change", "enrolment"]
 
 SCOPE_LEVELS: Final[dict[Scope, Level]] = {
     "read": Level.READ,
@@ -25,6 +27,7 @@ class Caller(NamedTuple):
     collections: frozenset[str] | None = None  # the ids to which the key is confined
     lapses: int = 0  # how often the account had lapsed when the password was checked
     until_us: int = FOREVER_US  # when the key expires
+    second_factor: bool = False  # whether it gave one along with the password
 
     @property
     def account(self) -> str | None:

@@ -1,26 +1,43 @@
 """One caller's rights at one moment, and the one check of which entries and attributes it sees."""
 
 from collections.abc import Iterator
+from typing import Final
 
-from ud_proto.access.caller import SCOPE_LEVELS, Caller
+from ud_proto.access.caller import SCOPE_LEVELS, Caller, Requirement
 from ud_proto.access.effective_grants import FOREVER_US, Grant, effective_grants
+from ud_proto.errors import EnrolmentRequired, Forbidden, PasswordChangeRequired
 from ud_proto.merge import STRUCTURAL
 from ud_proto.schema.levels import Level
 from ud_proto.store.attribute_settings import AttributeSettings
 from ud_proto.store.entry import Entry, Stage
 from ud_proto.store.store import Store
 
+_UNMET: Final = {
+    "second-factor": (
+        Forbidden,
+        "the account has a second factor, so the password alone carries no rights: "
+        "use the console, `ud` or an API key",
+    ),
+    "password-change": (PasswordChangeRequired, "your password must be changed first"),
+    "enrolment": (EnrolmentRequired, "a policy requires a second factor: add one first"),
+}
+
 
 class Rights:
     """From ``Accounts.rights``. Ask again after every wait, since grants and accounts change."""
 
-    def __init__(self, store: Store, caller: Caller, now_us: int) -> None:
+    def __init__(
+        self, store: Store, caller: Caller, now_us: int, unmet: Requirement | None = None
+    ) -> None:
+        self.unmet = unmet  # until it is met, the caller can only read its own entry
         self.store = store
         self.caller = caller
         self.at_us = now_us
         # The GUID of the entry that the caller can read as its own.
         self.principal = None if caller.records_only else caller.principal
         held = effective_grants(store, [caller.principal] if caller.principal else (), now_us)
+        if unmet:
+            held = held._replace(grants=[], openings={})
         self.memberships = held.memberships  # the principal and its groups, each until when
         self.reached_from = held.reached_from
         self.openings = held.openings
@@ -38,6 +55,8 @@ class Rights:
         )
         # The most that the credential allows, whatever is granted.
         self.ceiling = Level.NONE if caller.records_only else SCOPE_LEVELS[caller.scope]
+        if unmet:
+            self.ceiling = Level.READ
         on_root = [grant.level for grant in self.grants.get(store.state.domain_id, ())]
         # Whatever the key's scope, which the two flags below do take into account.
         self.root_level = (
@@ -53,6 +72,12 @@ class Rights:
             self.hidden = _with_carriers(store, closed)
             self._hidden_on_own = _with_carriers(store, closed - settings.self_service)
         self.sees_all = self.reads_all and not self.hidden
+
+    def check_met(self, unless: Requirement | None = None) -> None:
+        """Raises a ``Forbidden`` that says what the caller has to do first."""
+        if self.unmet is not None and self.unmet != unless:
+            refusal, message = _UNMET[self.unmet]
+            raise refusal(message)
 
     def can_read(self, entry: Entry) -> bool:
         """If not, the entry does not exist for this caller."""

@@ -9,6 +9,7 @@ from ud_proto.access.rights import Rights
 from ud_proto.api.converters import encode
 from ud_proto.api.http import Request, Response
 from ud_proto.auth.accounts import Accounts
+from ud_proto.auth.sign_in import Visitor
 from ud_proto.clock import Now
 from ud_proto.directory.lookup import by_id
 from ud_proto.directory.node import Node
@@ -43,7 +44,11 @@ class Call:
         return by_id(self.node.store, self.arguments[0], self.rights)
 
     def transaction(self, action: str) -> Transaction:
+        self.rights.check_met()
         return self.node.transaction(self.now, self.rights, action)
+
+    def visitor(self) -> Visitor:
+        return Visitor(self.request.client, "http", lambda: self.now)
 
     def ageing(self) -> Ageing:
         return Ageing(self.node.store, self.now.wall_us, self.node.running_us(self.now))
@@ -70,3 +75,7 @@ class Call:
 
 def json_reply(payload: object, status: int = 200) -> Response:
     return Response(status, (JSON_TYPE,), encode(payload))
+
+
+def secret_reply(payload: object, status: int = 200) -> Response:
+    return Response(status, (JSON_TYPE, ("cache-control", "no-store")), encode(payload))

@@ -102,7 +102,8 @@ class Api:
                 raise TooLarge(f"this route takes at most {MAX_ANONYMOUS_BODY_BYTES} bytes")
             body = None
             if route.request and route.access is not Access.RECORDS:
-                body = _read_body(request, route.request)
+                is_left_out = not (request.body or route.needs_body)
+                body = route.request() if is_left_out else _read_body(request, route.request)
             call = Call(
                 self.node, self.accounts, request, arguments, query, body, token, now, rights
             )
@@ -137,6 +138,9 @@ class Api:
             return rights
         if rights.caller.records_only:
             raise Forbidden("this key is good for the records API only")
+        if access is Access.CREDENTIALS:
+            return rights
+        rights.check_met()
         is_admins_key = rights.root_level is Level.ADMIN
         if access is Access.RIGHTS or (access is Access.MONITOR and is_admins_key):
             return rights

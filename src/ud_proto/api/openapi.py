@@ -20,6 +20,7 @@ _CALLERS: Final = {
     Access.PUBLIC: "Anyone may call this.",
     Access.ANY_TOKEN: "This needs a token or a key of any kind.",
     Access.RIGHTS: "The caller's rights decide what this shows and allows.",
+    Access.CREDENTIALS: "Any caller with the right, even one that must first change credentials.",
     Access.MONITOR: "This needs an admin of the root, by a key of any scope.",
     Access.ROOT_ADMIN: "This needs an admin of the root.",
     Access.RECORDS: "The caller's organisations decide what this shows and allows.",
@@ -84,7 +85,10 @@ def _operation(route: Route, components: Json) -> Json:
         "responses": {**success, "4XX": refusal, "503": refusal},
     }
     if route.request is not None:
-        operation["requestBody"] = {"required": True, "content": content(route.request, True)}
+        operation["requestBody"] = {
+            "required": route.needs_body,
+            "content": content(route.request, True),
+        }
     if route.access is Access.PUBLIC:
         operation["security"] = []
     elif route.access is Access.RECORDS:

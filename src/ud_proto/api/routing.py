@@ -23,6 +23,7 @@ class Access(Enum):
     PUBLIC = auto()
     ANY_TOKEN = auto()  # keys that are good only for records too
     RIGHTS = auto()  # any caller of the directory; ``call.rights`` decides the rest
+    CREDENTIALS = auto()  # as RIGHTS, and also a login that must first change its credentials
     MONITOR = auto()  # an admin of the root, by a key of any scope
     ROOT_ADMIN = auto()
     RECORDS = auto()  # anyone; the handler judges caller and body, by the records API's contract
@@ -46,6 +47,11 @@ class Route:
     query: Mapping[str, Any] = field(factory=dict, kw_only=True)  # each parameter's type
     status: int = field(default=200, kw_only=True)  # of a success with a body
     other_statuses: tuple[int, ...] = field(default=(), kw_only=True)  # of other successes
+
+    @property
+    def needs_body(self) -> bool:
+        """False where the request's type says that it may be left out."""
+        return self.request is not None and not getattr(self.request, "IS_OPTIONAL", False)
 
 
 def path_variables(path: str) -> list[str]:

@@ -1,21 +1,33 @@
 """From a token to a caller, and from a caller to its rights."""
 
+from collections.abc import Callable
 from hmac import compare_digest
 from typing import Final
 
-from ud_proto.access.account_status import active_until
+from ud_proto.access.account_status import (
+    active_from,
+    active_until,
+    has_second_factor,
+    password_expires_us,
+    unmet_requirement,
+)
 from ud_proto.access.caller import ADMIN, Caller
 from ud_proto.access.epoch import Epoch
 from ud_proto.access.principals import is_organisation
 from ud_proto.access.rights import Rights
+from ud_proto.access.sign_in_policy import policy_through
 from ud_proto.auth.keys import KEY_PREFIX, key_caller, stored_key
 from ud_proto.auth.lapses import Lapses
+from ud_proto.auth.lockout import Lockout
+from ud_proto.auth.offers import Offers
+from ud_proto.auth.sign_in_results import SignInResult
 from ud_proto.auth.throttle import Throttle
 from ud_proto.auth.tokens import LINK_LIFETIME_US, LOGIN_LIFETIME_US, Login, TokenTable, later
 from ud_proto.clock import Now
 from ud_proto.directory.lookup import check_joined, check_not_cut_off
 from ud_proto.directory.node import Node
 from ud_proto.errors import Unauthorized
+from ud_proto.store.entry import Entry
 
 # One answer for every cause, so that a stolen token tells nothing of its account.
 _NOT_VALID: Final = "the token is not valid, or no longer is"
@@ -31,6 +43,10 @@ class Accounts:
         self.throttle = Throttle()
         self.lapses = Lapses()
         node.on_reload.append(lambda: self.lapses.follow(node.store))
+        self.lockout = Lockout(node)
+        self.offers = Offers()
+        self.codes_used: dict[str, str] = {}  # by account, where the node could not write it
+        self.sign_in_observers: list[Callable[[SignInResult], None]] = []
         self.logins = TokenTable("ud_", LOGIN_LIFETIME_US)
         self.failed_logins = 0
         self._links = TokenTable("", LINK_LIFETIME_US)
@@ -57,7 +73,10 @@ class Accounts:
         if caller is None:
             check_not_cut_off(self.node.store)
             raise Unauthorized(_NOT_VALID)
-        return self.rights(caller, now)
+        rights = self.rights(caller, now)
+        if rights.unmet == "second-factor":  # which the account has gained since
+            raise Unauthorized(_NOT_VALID)
+        return rights
 
     def rights(self, caller: Caller, now: Now) -> Rights:
         """Check the account again. Raises ``Unauthorized``. Cheap until rights change."""
@@ -76,11 +95,26 @@ class Accounts:
             rights = Rights(store, caller, now.wall_us)
             if caller.principal is not None:
                 until_us = self._active_until(caller, caller.principal)
-                if until_us <= now.wall_us:
+                entry = store.entries.get(caller.principal)
+                if entry is None or not active_from(store, entry) <= now.wall_us < until_us:
                     raise Unauthorized(_NOT_VALID)
+                if caller.via == "password":
+                    rights = _held_to_policy(rights, entry)
                 rights.until_us = min(rights.until_us, until_us)
             self._rights[caller] = rights
         return rights
+
+    def report_sign_in(self, result: SignInResult) -> None:
+        for observer in self.sign_in_observers:
+            observer(result)
+
+    def renew_login(self, token: str, now: Now) -> None:
+        """Keep a login token good, after it has itself changed its account's second factors."""
+        login, store = self.logins.find(token, now), self.node.store
+        if login and login.caller.via == "password" and (guid := login.caller.principal):
+            lapses = self.lapses.count(store, guid)
+            proved = has_second_factor(store, store.entries[guid])
+            self.logins.renew(token, login.caller._replace(lapses=lapses, second_factor=proved))
 
     def start_login(self, caller: Caller, now: Now) -> tuple[str, Login]:
         login = Login(caller, later(now, LOGIN_LIFETIME_US))
@@ -96,7 +130,8 @@ class Accounts:
         if login is None:
             raise Unauthorized("the link has been used or has expired: `ud console` makes another")
         self._links.end(secret)
-        self.rights(login.caller, now)
+        if self.rights(login.caller, now).unmet == "second-factor":
+            raise Unauthorized(_NOT_VALID)
         return self.logins.issue(login, now, self.node.entropy), login
 
     def _active_until(self, caller: Caller, principal: str) -> int:
@@ -110,3 +145,14 @@ class Accounts:
         if key is None or (caller.held_by_organisation and not is_organisation(store, entry)):
             return 0
         return min(until_us, key.until_us)
+
+
+def _held_to_policy(rights: Rights, entry: Entry) -> Rights:
+    """The rights of a caller that gave the password: none, while a requirement is unmet."""
+    store, caller, now_us = rights.store, rights.caller, rights.at_us
+    policy = policy_through(store, rights.memberships)
+    if unmet := unmet_requirement(store, entry, caller, policy, now_us):
+        rights = Rights(store, caller, now_us, unmet)
+    if (expires_us := password_expires_us(store, entry, policy)) > now_us:
+        rights.until_us = min(rights.until_us, expires_us)
+    return rights

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from ud_proto.merge import EXISTENCE, Atom
-from ud_proto.schema.policies import POLICIES
+from ud_proto.schema.policies import POLICIES, attributes_where
 from ud_proto.schema.standard import PASSWORD
 from ud_proto.store.entry import Entry
 from ud_proto.store.store import Store
 
 _SIGN_OUT_TESTS = {name: p.ends_sign_ins for name, p in POLICIES.items() if p.ends_sign_ins}
+_SIGN_OUT_IF_LOST = attributes_where(lambda policy: policy.loss_ends_sign_ins)
 
 
 def same_password(one: Atom | None, other: Atom | None) -> bool:
@@ -54,6 +55,15 @@ class Lapses:
     def _is_lapse(
         store: Store, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]
     ) -> bool:
+        factors = {store.ids[name] for name in _SIGN_OUT_IF_LOST}
+        kept = {(atom.attribute, atom.value) for atom in added}
+        for atom in removed:
+            if (
+                atom.attribute in factors
+                and atom.value
+                and (atom.attribute, atom.value) not in kept
+            ):
+                return True
         passwords = []
         for atom in (*removed, *added):
             if atom.attribute == store.ids[PASSWORD]:

@@ -1,141 +1,179 @@
-"""Checking and setting passwords, for the JSON API and LDAP alike. Hashing is offloaded."""
+"""Setting passwords, for the JSON API and LDAP alike. Judging and hashing one is offloaded."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from functools import partial
+from typing import Final
 
-from ud_proto.access.account_status import active_until
+from attrs import field, frozen
+
+from ud_proto.access.account_status import must_change_password, password_expires_us
 from ud_proto.access.caller import Caller
-from ud_proto.access.principals import index_logins, login_holders
+from ud_proto.access.effective_grants import FOREVER_US
+from ud_proto.access.sign_in_policy import SignInPolicy, policy_of
 from ud_proto.access.writes import check_credentials
+from ud_proto.auth.account_values import account_attribute, remove_values, write_value
 from ud_proto.auth.accounts import Accounts
-from ud_proto.auth.lapses import same_password
-from ud_proto.auth.throttle import source
+from ud_proto.auth.password_strength import weakness_of
+from ud_proto.auth.sign_in import Visitor, check_current_password
 from ud_proto.clock import Now
-from ud_proto.directory.attributes import check_on_surface
-from ud_proto.directory.lookup import by_id, check_joined, writable_class
-from ud_proto.directory.surface import attached_facets
+from ud_proto.directory.lookup import by_id
 from ud_proto.directory.transaction import Transaction
-from ud_proto.errors import DirectoryError, Unauthorized
+from ud_proto.errors import CurrentPasswordRequired, Forbidden, PasswordReused
 from ud_proto.merge import Atom
 from ud_proto.schema.levels import Level
-from ud_proto.schema.standard import PASSWORD
-from ud_proto.steps import Offload, Steps
+from ud_proto.schema.sign_in import (
+    INVITATION,
+    LOCKED_UNTIL,
+    MUST_CHANGE_PASSWORD,
+    OLD_PASSWORDS,
+    PASSWORD_CHANGED,
+)
+from ud_proto.schema.standard import COMMON_NAME, LOGIN, PASSWORD
+from ud_proto.steps import Offload, Steps, result_of
 from ud_proto.store.entry import Entry
+from ud_proto.store.store import Store
 from ud_proto.syntax import password_hashes
 
-Clock = Callable[[], Now]
-"""Gives the time of the current step."""
+NAME_ATTRIBUTES: Final = (LOGIN, "givenName", "surname", "displayName", "email", COMMON_NAME)
+# Each tells of the password that is being replaced.
+_ENDED_BY_A_NEW_PASSWORD: Final = (MUST_CHANGE_PASSWORD, PASSWORD_CHANGED, LOCKED_UNTIL, INVITATION)
 
 
-def log_in(
-    accounts: Accounts, login: str, password: str | bytes, address: str, clock: Clock
-) -> Steps[Caller]:
-    """``check_password`` for the account with this login. A contested login names nobody."""
-    check_joined(accounts.node.store)
-    yield from index_logins(accounts.node.store)
-    found = login_holders(accounts.node.store, login)
-    entry = found[0] if len(found) == 1 else None
-    return (yield from check_password(accounts, entry, login, password, address, clock))
+@frozen
+class PasswordChange:
+    """No ``password`` removes it. ``is_proved`` says that the caller has just given the current."""
 
-
-def check_password(
-    accounts: Accounts,
-    entry: Entry | None,
-    name: str,
-    password: str | bytes,
-    address: str,
-    clock: Clock,
-) -> Steps[Caller]:
-    """Raises ``Unauthorized`` or ``RateLimited``. ``name`` is how the caller named the account.
-
-    No account, no password, a disabled account and a wrong password give one answer in one time.
-    """
-    node, throttle, attempt = accounts.node, accounts.throttle, source(address, name)
-    throttle.check(attempt, clock().monotonic_us)
-    attribute = node.store.ids[PASSWORD]
-    checked = entry.atom(attribute) if entry else None
-    stored = checked.value if checked else None
-    salt = node.entropy(password_hashes.SALT_BYTES)
-    right, stronger = yield Offload(
-        partial(_verify, stored, password_hashes.password_bytes(password), salt)
-    )
-    # Again, or guesses sent at once would all be answered before the first had been counted.
-    now = clock()
-    throttle.check(attempt, now.monotonic_us)
-    entry = entry and node.store.alive(entry.id)
-    held = entry.atom(attribute) if entry else None
-    if not (
-        entry
-        and held
-        and right
-        and same_password(checked, held)
-        and active_until(node.store, entry) > now.wall_us
-    ):
-        throttle.failed(attempt, now.monotonic_us)
-        accounts.failed_logins += 1
-        raise Unauthorized("the login or the password is wrong")
-    throttle.succeeded(attempt)
-    if stronger and held.value == stored and not node.writes_held:
-        _upgrade(accounts, entry, held, stronger, now)
-    return Caller("password", entry.id, lapses=accounts.lapses.count(node.store, entry.id))
+    password: str | bytes | None = field(repr=False)
+    current: str | bytes | None = field(default=None, repr=False)
+    must_change: bool = False
+    is_proved: bool = False
 
 
 def set_password(
-    accounts: Accounts, caller: Caller, guid: str, password: str | bytes, clock: Clock
+    accounts: Accounts, caller: Caller, guid: str, change: PasswordChange, visitor: Visitor
 ) -> Steps[None]:
     """This ends the account's logins, the caller's own included."""
-    rights = accounts.rights(caller, clock())
-    # Before the cost of a hash. The write checks again.
-    check_credentials(rights, by_id(rights.store, guid, rights), Level.RESET)
-    hashed = yield from hash_new_password(accounts, password)
-    rights = accounts.rights(caller, clock())
-    with accounts.node.transaction(clock(), rights, "password") as tx:
-        write_password(tx, by_id(tx.store, guid, rights), hashed)
+    hashed = yield from prepare_change(accounts, caller, guid, change, visitor)
+    rights = accounts.rights(caller, visitor.clock())
+    with accounts.node.transaction(visitor.clock(), rights, "password") as tx:
+        write_password(tx, by_id(tx.store, guid, rights), hashed, must_change=change.must_change)
 
 
-def hash_new_password(accounts: Accounts, password: str | bytes) -> Steps[str]:
-    """For ``write_password``, where the password is one part of a larger transaction."""
-    secret = password_hashes.password_bytes(password)
+def prepare_change(
+    accounts: Accounts, caller: Caller, guid: str, change: PasswordChange, visitor: Visitor
+) -> Steps[str | None]:
+    """The hash for ``write_password``, which checks the caller's rights again."""
+    rights = accounts.rights(caller, visitor.clock())
+    if change.password is None or rights.unmet == "second-factor":
+        rights.check_met()
+    entry = by_id(rights.store, guid, rights)
+    check_credentials(rights, entry, Level.RESET)  # before the cost of a hash
+    account_attribute(rights.store, entry, PASSWORD)
+    if not change.is_proved or change.current is not None:
+        yield from prove_current(accounts, caller, entry, change.current, visitor)
+    if change.password is None:
+        return None
+    # Not for a reset, where a refusal would tell a delegate what the user's passwords were.
+    is_users_choice = entry.id == caller.principal or change.current is not None
+    return (
+        yield from hash_new_password(
+            accounts, entry, change.password, visitor.clock(), refuse_reuse=is_users_choice
+        )
+    )
+
+
+def prove_current(
+    accounts: Accounts, caller: Caller, entry: Entry, current: str | bytes | None, visitor: Visitor
+) -> Steps[None]:
+    """A change to the caller's own credentials needs the password. Any that is given is checked."""
+    has_password = entry.value(accounts.node.store.ids[PASSWORD]) is not None
+    if current is not None:
+        yield from check_current_password(accounts, entry, current, visitor)
+    elif entry.id == caller.principal and has_password:
+        raise CurrentPasswordRequired("changing your own credentials needs your current password")
+    elif entry.id == caller.principal and caller.until_us != FOREVER_US:
+        raise Forbidden("a key that expires cannot give its holder a credential that does not")
+
+
+def hash_new_password(
+    accounts: Accounts,
+    entry: Entry | None,
+    password: str | bytes,
+    now: Now,
+    *,
+    names: Iterable[str] = (),
+    refuse_reuse: bool = False,
+) -> Steps[str]:
+    """Raises ``PasswordRefused``. An account that has yet to be created has only ``names``."""
+    store, secret = accounts.node.store, password_hashes.password_bytes(password)
     password_hashes.check_new_password(secret)
+    policy = policy_of(store, entry, now.wall_us)
+    if entry is not None:
+        names = [entry.name, *(v for n in NAME_ATTRIBUTES for v in entry.values(store.ids[n]))]
+    earlier = _hashes_to_avoid(store, entry, policy, now) if entry and refuse_reuse else []
     salt = accounts.node.entropy(password_hashes.SALT_BYTES)
-    hashed: str = yield Offload(partial(password_hashes.hash_password, secret, salt))
+    hashed = yield from result_of(
+        Offload(
+            lambda: (
+                weakness_of(secret, names, policy) or password_hashes.hash_password(secret, salt)
+            )
+        )
+    )
+    if not isinstance(hashed, str):
+        raise hashed
+    for stored in earlier:
+        if (yield Offload(partial(password_hashes.verify, stored, secret))):
+            count = policy.passwords_remembered
+            which = f"one of the last {count}" if count > 1 else "the current one"
+            raise PasswordReused(f"the password has been used before: it cannot be {which}")
     return hashed
 
 
-def write_password(tx: Transaction, entry: Entry, hashed: str | None) -> None:
-    """``hashed`` comes from ``hash_new_password``. None removes the password."""
+def write_password(
+    tx: Transaction,
+    entry: Entry,
+    hashed: str | None,
+    *,
+    must_change: bool = False,
+    is_reset: bool = False,
+) -> None:
+    """None removes the password. A write by anyone but the account itself is always a reset."""
     if tx.limits is not None:
         check_credentials(tx.limits, entry, Level.RESET)
-    store = tx.store
-    definition = store.schema.attribute_named(PASSWORD)
-    class_ = writable_class(store, entry)
-    check_on_surface(store, class_, attached_facets(store, entry), definition)
-    previous, own = entry.atom(definition.id), tx.frame.actor == entry.id
+    definition = account_attribute(tx.store, entry, PASSWORD)
+    previous, own = entry.atom(definition.id), tx.frame.actor == entry.id and not is_reset
     tx.write(entry, [tx.value_atom(definition, None, hashed, None, previous, own=own)])
+    _remember(tx, entry, previous)
+    if must_change:
+        write_value(tx, entry, MUST_CHANGE_PASSWORD, "true")
+    for name in _ENDED_BY_A_NEW_PASSWORD:
+        held = entry.atom(tx.store.ids[name])
+        if held and held.value is not None and held.at_us != tx.at_us:  # unless set along with it
+            write_value(tx, entry, name, None)
 
 
-def _verify(stored: str | None, password: bytes, salt: bytes) -> tuple[bool, str | None]:
-    """Whether it is right, and a current hash of it if the stored one is not."""
-    if not 0 < len(password) <= password_hashes.MAX_PASSWORD_BYTES:
-        return False, None
-    if stored is not None and password_hashes.is_current(stored):
-        return password_hashes.verify(stored, password), None
-    # Hashed even when it is wrong, so that the time tells nothing of the account.
-    stronger = password_hashes.hash_password(password, salt)
-    if stored is None or not password_hashes.verify(stored, password):
-        return False, None
-    return True, stronger if password_hashes.proves_all_of(stored, password) else None
+def _hashes_to_avoid(store: Store, entry: Entry, policy: SignInPolicy, now: Now) -> list[str]:
+    """A change that is forced has to be a change, whatever the policy."""
+    is_forced = (
+        must_change_password(store, entry)
+        or password_expires_us(store, entry, policy) <= now.wall_us
+    )
+    newest_first = [entry.value(store.ids[PASSWORD]), *_old_hashes(store, entry).values()]
+    return [one for one in newest_first if one][: max(policy.passwords_remembered, is_forced)]
 
 
-def _upgrade(accounts: Accounts, entry: Entry, held: Atom, stronger: str, now: Now) -> None:
-    """The stamp is just above the old hash's, so any reset that beats that beats this too."""
-    try:
-        tx = accounts.node.transaction(now, action="upgrade-password")
-    except DirectoryError:
-        return  # a node that takes no writes still signs people in
-    with tx:
-        atom = Atom(
-            held.attribute, None, stronger, None, False, held.version, held.at_us + 1, tx.origin
-        )
-        atom.revocation, atom.restricts = held.revocation, held.restricts
-        tx.write(entry, [atom])
+def _old_hashes(store: Store, entry: Entry) -> dict[str, str]:
+    """By set key, the newest first."""
+    slots = entry.slots(store.ids[OLD_PASSWORDS]).items()
+    return dict(sorted(((k, atom.value) for k, atom in slots if k and atom.value), reverse=True))
+
+
+def _remember(tx: Transaction, entry: Entry, replaced: Atom | None) -> None:
+    """Old hashes are kept only while a policy asks for them."""
+    kept = policy_of(tx.store, entry, tx.at_us).passwords_remembered
+    kept -= entry.value(tx.store.ids[PASSWORD]) is not None
+    if replaced and replaced.value is not None and kept > 0:
+        # Versions rise with each password, whatever the nodes' clocks say.
+        write_value(tx, entry, OLD_PASSWORDS, replaced.value, f"{replaced.version:020}")
+    keys = [*_old_hashes(tx.store, entry)]
+    remove_values(tx, entry, OLD_PASSWORDS, keys[max(kept, 0) :])

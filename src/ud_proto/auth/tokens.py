@@ -63,6 +63,11 @@ class TokenTable:
             return None
         return found[0]
 
+    def renew(self, secret: str, caller: Caller) -> None:
+        """Make a token that exists stand for this caller, who has the same principal."""
+        login, ends = self._issued[digest(secret)]
+        self._issued[digest(secret)] = login._replace(caller=caller), ends
+
     def end(self, secret: str) -> None:
         if digest(secret) in self._issued:
             self._drop(digest(secret))

@@ -22,6 +22,7 @@ from ud_proto.directory.values import (
 )
 from ud_proto.errors import (
     AttributeNotPermitted,
+    CurrentPasswordRequired,
     FacetHasValues,
     SingleValued,
 )
@@ -36,6 +37,10 @@ def put_values(tx: Transaction, entry: Entry, name: str, values: Sequence[GivenV
     """Replace an attribute's values. Those that stay as they are keep their stamps."""
     definition = _open_attribute(tx, entry, name, bool(values))
     held = entry.slots(definition.id)
+    if definition.policy.secret and entry.id == tx.frame.actor:
+        raise CurrentPasswordRequired(
+            f"your own {definition.name} is set through its endpoint, with your current password"
+        )
     wanted = check_values(tx.store, definition, values, held.get, tx.limits)
     atoms = [
         tx.value_atom(definition, key, None, None, atom)

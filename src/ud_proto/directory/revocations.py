@@ -32,6 +32,9 @@ def is_revocation(rule: RevokedBy | None, atom: Atom, previous: Atom | None, own
         case RevokedBy.EARLIER_TIME:
             replaced_us = _time_us(previous.value if previous else None)
             return atom.value is not None and _time_us(atom.value) <= max(replaced_us, atom.at_us)
+        case RevokedBy.LATER_TIME:
+            replaced_us = _start_us(previous.value if previous else None)
+            return _start_us(atom.value) >= max(replaced_us, atom.at_us)
         case RevokedBy.SOMEONE_ELSE:
             return not own
     return False
@@ -59,6 +62,8 @@ def loss_gives_access(store: Store, loser: Atom, winner: Atom) -> bool:
         return False
     if rule is RevokedBy.EARLIER_TIME:
         return loser.restricts and _time_us(winner.value) > _time_us(loser.value)
+    if rule is RevokedBy.LATER_TIME:
+        return loser.restricts and _start_us(winner.value) < _start_us(loser.value)
     if rule is RevokedBy.REMOVAL and loser.value is not None:
         return loser.restricts and _expiry_us(store, winner) > _expiry_us(store, loser)
     # Release 0.1.0 marked no write, but most revocations can be told by their values.
@@ -67,6 +72,10 @@ def loss_gives_access(store: Store, loser: Atom, winner: Atom) -> bool:
 
 def _time_us(text: str | None) -> int:
     return FOREVER_US if text is None else parse_timestamp(text)
+
+
+def _start_us(text: str | None) -> int:
+    return 0 if text is None else parse_timestamp(text)
 
 
 def _expiry_us(store: Store, atom: Atom) -> int:

@@ -44,18 +44,20 @@ def writable_attribute(store: Store, name: str) -> AttributeDef:
     definition = store.schema.attribute_named(name)
     if definition.policy is UNKNOWN_BUILT_IN:
         raise AttributeNotPermitted(f"{definition.name} is of a later release: upgrade this node")
-    if definition.policy.secret and not definition.policy.takes_hash:
+    if definition.policy.secret and not (
+        definition.policy.takes_hash or definition.policy.takes_secret
+    ):
         raise AttributeNotPermitted(f"{definition.name} is a secret, set through its own endpoint")
     return definition
 
 
 def canonical(definition: AttributeDef, text: str) -> str:
-    if definition.policy.secret and not looks_hashed(text):
+    if definition.policy.takes_hash and not looks_hashed(text):
         raise AttributeNotPermitted(
             f"{definition.name} takes only a hash: a password is set through its own endpoint"
         )
     try:
-        if definition.policy.secret:
+        if definition.policy.takes_hash:
             check_hash(text)  # as an import brings it
         return definition.canonical(text)
     except SyntaxViolation as error:

@@ -2,7 +2,7 @@
 
 from ud_proto.access.principals import index_logins
 from ud_proto.access.uniqueness import index_claims
-from ud_proto.auth import passwords
+from ud_proto.auth import sign_in
 from ud_proto.directory.lookup import check_joined
 from ud_proto.errors import RateLimited
 from ud_proto.ldap import responses
@@ -13,7 +13,7 @@ from ud_proto.mapping.lookup import read_dn
 from ud_proto.mapping.results import LdapError, Result
 from ud_proto.schema.policies import POSIX_ID_ATTRIBUTES
 from ud_proto.search.addresses import Addresses
-from ud_proto.steps import Steps
+from ud_proto.steps import AWAIT_DURABLE, Steps
 
 
 def bind(session: LdapSession, request: Bind) -> Steps[bytes]:
@@ -27,6 +27,7 @@ def bind(session: LdapSession, request: Bind) -> Steps[bytes]:
         raise LdapError(Result.CONFIDENTIALITY_REQUIRED, "a password needs StartTLS or LDAPS")
     check_joined(session.node.store)
     accounts, store = session.accounts, session.node.store
+    proof, visitor = sign_in.Proof(password), session.visitor()
     try:
         if "=" in name:
             rdns = read_dn(name)
@@ -35,23 +36,26 @@ def bind(session: LdapSession, request: Bind) -> Steps[bytes]:
             # Every spelling of a DN counts against one allowance of failures.
             spelled = "/".join(rdn.value for rdn in rdns)
             entry = None if beyond or not nearest or shares_login(store, nearest) else nearest
-            caller = yield from session.check_password(entry, spelled, password)
+            caller = yield from sign_in.sign_in(accounts, entry, spelled, proof, visitor)
         else:
-            caller = yield from passwords.log_in(
-                accounts, name, password, session.client, session.clock
-            )
+            caller = yield from sign_in.log_in(accounts, name, proof, visitor)
+    except sign_in.ExpiredBind as error:
+        session.expired_caller = error.caller
+        raise
     except RateLimited as error:
         # Not "busy", at which clients try another server or their cached passwords.
         raise LdapError(Result.INVALID_CREDENTIALS, str(error)) from None
     for attribute in POSIX_ID_ATTRIBUTES:  # here, where it can pause, for the searches that follow
         yield from index_claims(store, attribute)
-    session.caller = caller
+    if caller.second_factor:
+        yield AWAIT_DURABLE  # or a crash would make its code good again
+    session.caller, session.bound_us = caller, session.now.monotonic_us
     return responses.SUCCESS
 
 
 def who_am_i(session: LdapSession) -> bytes:
     identity = ""
     if session.caller is not None:
-        view = session.view(session.rights())
+        view = session.view(session.rights(before_password_change=True))
         identity = "dn:" + view.addresses.dn(session.own_entry())
     return responses.SUCCESS + responses.extended_value(identity.encode())

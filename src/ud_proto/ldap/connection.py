@@ -8,13 +8,21 @@ from ud_proto.auth.accounts import Accounts
 from ud_proto.clock import Now
 from ud_proto.directory.node import WritesHeld
 from ud_proto.errors import DirectoryError
-from ud_proto.ldap import authentication, password_changes, reads, responses, writes
+from ud_proto.ldap import (
+    authentication,
+    password_changes,
+    password_policy,
+    reads,
+    responses,
+    writes,
+)
 from ud_proto.ldap.ber import ProtocolError
 from ud_proto.ldap.framing import MAX_ANONYMOUS_MESSAGE_BYTES, MAX_MESSAGE_BYTES, MessageReader
 from ud_proto.ldap.oids import (
     MANAGE_DSA_IT,
     PAGED_RESULTS,
     PASSWORD_MODIFY,
+    PASSWORD_POLICY,
     START_TLS_OID,
     WHO_AM_I,
 )
@@ -142,7 +150,8 @@ class Connection:
                 yield CLOSE
             return
         if message.reply_tag == responses.BIND:
-            session.caller = None  # whatever becomes of it (RFC 4513 §4)
+            session.caller = session.expired_caller = None  # whatever becomes of it (RFC 4513 §4)
+        refused = None
         try:
             if message.controls:
                 _check_controls(message)
@@ -164,7 +173,10 @@ class Connection:
         except LdapError as refusal:
             fields = responses.refused(refusal)
         except DirectoryError as error:
-            fields = responses.refused(ldap_error_for(error))
+            fields, refused = responses.refused(ldap_error_for(error)), error
+        if message.controls and not controls and _has_control(message, PASSWORD_POLICY):
+            is_bind = message.reply_tag == responses.BIND
+            controls = password_policy.response_control(session, is_bind, refused)
         session.output.append(responses.response(message.id, message.reply_tag, fields, controls))
 
     def _start_tls(self, message: Message) -> _Operation:
@@ -182,9 +194,17 @@ class Connection:
         session.tls = Tls.ACTIVE
 
 
+def _has_control(message: Message, oid: str) -> bool:
+    return any(control.oid == oid for control in message.controls)
+
+
 def _check_controls(message: Message) -> None:
     # There are no referrals here, so ManageDsaIT is honoured by doing nothing.
-    known = (MANAGE_DSA_IT, PAGED_RESULTS if isinstance(message.operation, Search) else None)
+    known = (
+        MANAGE_DSA_IT,
+        PASSWORD_POLICY,
+        PAGED_RESULTS if isinstance(message.operation, Search) else None,
+    )
     for control in message.controls:
         if control.critical and control.oid not in known:
             raise LdapError(

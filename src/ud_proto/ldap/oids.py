@@ -4,6 +4,7 @@ from typing import Final
 
 PAGED_RESULTS: Final = "1.2.840.113556.1.4.319"  # RFC 2696
 MANAGE_DSA_IT: Final = "2.16.840.1.113730.3.4.2"  # RFC 3296
+PASSWORD_POLICY: Final = "1.3.6.1.4.1.42.2.27.8.5.1"  # draft-behera-ldap-password-policy
 
 START_TLS_OID: Final = "1.3.6.1.4.1.1466.20037"
 NOTICE_OF_DISCONNECTION: Final = "1.3.6.1.4.1.1466.20036"

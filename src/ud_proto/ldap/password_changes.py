@@ -4,11 +4,12 @@ from base64 import urlsafe_b64encode
 from collections.abc import Sequence
 from typing import Final, NamedTuple
 
-from ud_proto.access.writes import check_credentials
+from ud_proto.access.sign_in_policy import policy_of
+from ud_proto.access.writes import check_credentials, refuse_delegate
 from ud_proto.auth import passwords
-from ud_proto.directory.attributes import put_values
+from ud_proto.clock import US_PER_SECOND
 from ud_proto.directory.transaction import Transaction
-from ud_proto.directory.values import Value
+from ud_proto.directory.values import canonical
 from ud_proto.ldap import ber, responses
 from ud_proto.ldap.session import LdapSession
 from ud_proto.mapping.logins import only_user
@@ -24,6 +25,8 @@ from ud_proto.store.entry import Entry
 from ud_proto.syntax import password_hashes
 
 _GENERATED_PASSWORD_BYTES: Final = 15
+# A bind this recent has given the current password. A connection in a pool has not.
+_BIND_PROVES_US: Final = 5 * 60 * US_PER_SECOND
 (_HASHED,) = attributes_where(lambda policy: policy.takes_hash)
 PASSWORD_NAMES: Final = ("userpassword", _HASHED.lower(), "2.5.4.35")
 
@@ -43,17 +46,29 @@ def modify_password(session: LdapSession, value: bytes | None) -> Steps[bytes]:
         case _:
             raise ber.ProtocolError("malformed password modify request")
     identity, old, new = (fields.get(tag) for tag in (0x80, 0x81, 0x82))
-    view = session.view(session.rights())
+    if session.caller is not None or session.expired_caller is None or old is None:
+        return (yield from _modify_password(session, identity, old, new))
+    session.caller = session.expired_caller  # for this operation alone
+    try:
+        return (yield from _modify_password(session, identity, old, new))
+    finally:
+        session.caller = None
+
+
+def _modify_password(
+    session: LdapSession, identity: bytes | None, old: bytes | None, new: bytes | None
+) -> Steps[bytes]:
+    view = session.view(session.rights(before_password_change=True))
     entry = _identified(view, read_text(identity)) if identity else session.own_entry()
     generated = b""
     if new is None:
-        new = urlsafe_b64encode(session.node.entropy(_GENERATED_PASSWORD_BYTES))
+        least = policy_of(view.store, entry, session.now.wall_us).min_length
+        new = urlsafe_b64encode(session.node.entropy(max(_GENERATED_PASSWORD_BYTES, least)))
         generated = responses.extended_value(ber.sequence(ber.element(0x80, new)))
-    if old is not None:
-        yield from _check_old_password(session, entry, old)
     assert session.caller is not None
+    change = _change(session, new, old)
     yield from passwords.set_password(
-        session.accounts, session.caller, entry.id, new, session.clock
+        session.accounts, session.caller, entry.id, change, session.visitor()
     )
     stay_bound(session)
     yield from session.durable()
@@ -69,9 +84,11 @@ def _identified(view: ReadView, identity: str) -> Entry:
     return found
 
 
-def _check_old_password(session: LdapSession, entry: Entry, old: bytes) -> Steps[None]:
-    check_credentials(session.rights(), entry, Level.RESET)
-    yield from session.check_password(entry, entry.id, old)
+def _change(session: LdapSession, new: bytes | None, old: bytes | None) -> passwords.PasswordChange:
+    assert session.caller is not None
+    is_recent = session.now.monotonic_us - session.bound_us < _BIND_PROVES_US
+    is_proved = is_recent and session.caller.via == "password"
+    return passwords.PasswordChange(new, old, is_proved=is_proved)
 
 
 def stay_bound(session: LdapSession) -> None:
@@ -86,7 +103,7 @@ def changed_password(
     session: LdapSession, dn: str, changes: Sequence[Modification]
 ) -> Steps[Password]:
     """Deleting a value proves the old password. An add replaces, since there is only one."""
-    rights = session.rights()
+    rights = session.rights(before_password_change=True)
     entry = entry_at(session.view(rights), dn)
     check_credentials(rights, entry, Level.RESET)
     for change in changes:
@@ -100,12 +117,14 @@ def changed_password(
         if change.kind == ModificationKind.DELETE
         for value in change.values
     ]
-    if old:
-        yield from _check_old_password(session, entry, _only(old))
     settings = [c.values for c in changes if c.kind != ModificationKind.DELETE or not c.values]
-    if not settings or not settings[-1]:
-        return Password(None)
-    return (yield from new_password(session, settings[-1]))
+    new = _only(settings[-1]) if settings and settings[-1] else None
+    ready_made = _ready_made(new) if new else None
+    asked = _change(session, None if ready_made else new, _only(old) if old else None)
+    hashed = yield from passwords.prepare_change(
+        session.accounts, rights.caller, entry.id, asked, session.visitor()
+    )
+    return ready_made or Password(hashed)
 
 
 def _only(secrets: Sequence[bytes]) -> bytes:
@@ -114,15 +133,24 @@ def _only(secrets: Sequence[bytes]) -> bytes:
     return secrets[0]
 
 
-def new_password(session: LdapSession, secrets: Sequence[bytes]) -> Steps[Password]:
-    secret = _only(secrets)
-    if password_hashes.looks_hashed(text := read_text(secret)):
-        return Password(text, ready_made=True)
-    return Password((yield from passwords.hash_new_password(session.accounts, secret)))
+def _ready_made(secret: bytes) -> Password | None:
+    text = read_text(secret)
+    return Password(text, ready_made=True) if password_hashes.looks_hashed(text) else None
+
+
+def first_password(
+    session: LdapSession, secrets: Sequence[bytes], names: Sequence[str]
+) -> Steps[Password]:
+    """For an entry that is being added, which has these names."""
+    secret, accounts = _only(secrets), session.accounts
+    return _ready_made(secret) or Password(
+        (yield from passwords.hash_new_password(accounts, None, secret, session.now, names=names))
+    )
 
 
 def write_password(tx: Transaction, entry: Entry, password: Password) -> None:
     if password.hashed and password.ready_made:
-        put_values(tx, entry, _HASHED, [Value(password.hashed)])
-    else:
-        passwords.write_password(tx, entry, password.hashed)
+        if tx.limits is not None:
+            raise refuse_delegate("setting a ready-made hash")
+        canonical(tx.store.schema.attribute_named(_HASHED), password.hashed)
+    passwords.write_password(tx, entry, password.hashed)

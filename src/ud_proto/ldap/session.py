@@ -7,7 +7,7 @@ from ud_proto.access.caller import Caller
 from ud_proto.access.rights import Rights
 from ud_proto.access.uniqueness import is_withheld
 from ud_proto.auth.accounts import Accounts
-from ud_proto.auth.passwords import check_password
+from ud_proto.auth.sign_in import Visitor
 from ud_proto.clock import Now
 from ud_proto.directory.lookup import check_joined
 from ud_proto.directory.transaction import Transaction
@@ -59,39 +59,55 @@ class LdapSession:
         self.loopback = loopback
         self.tls = tls
         self.caller: Caller | None = None
+        # Set by a bind that failed for its password's age alone, and may still change it.
+        self.expired_caller: Caller | None = None
+        self.bound_us = 0  # the monotonic time of the last bind
         self.now = Now(0, 0)  # moves on after each step
         self.output: list[bytes] = []
 
     def clock(self) -> Now:
         return self.now
 
-    def rights(self, if_anonymous: Result = Result.INSUFFICIENT_ACCESS_RIGHTS) -> Rights:
-        """The bound account's, checked again. Ask anew after each step."""
+    def visitor(self) -> Visitor:
+        return Visitor(self.client, "ldap", self.clock)
+
+    def rights(
+        self,
+        if_anonymous: Result = Result.INSUFFICIENT_ACCESS_RIGHTS,
+        *,
+        before_password_change: bool = False,
+    ) -> Rights:
+        """The bound account's, checked again. Ask anew after each step.
+
+        An account that must change its password is refused, unless ``before_password_change``.
+        """
         check_joined(self.node.store)
         if self.caller is None:
             raise LdapError(
                 if_anonymous, "bind first: anonymous callers see only the root DSE and the schema"
             )
         try:
-            return self.accounts.rights(self.caller, self.now)
+            rights = self.accounts.rights(self.caller, self.now)
         except Unauthorized:
             raise LdapError(
                 Result.INVALID_CREDENTIALS,
-                "the bound account has been disabled, deleted or given a new password: bind again",
+                "the bound account has been disabled or deleted, or its credentials have changed: "
+                "bind again",
             ) from None
+        if rights.unmet == "password-change" and not before_password_change:
+            rights.check_met()
+        return rights
 
     def own_entry(self) -> Entry:
         """Call ``rights`` first."""
         assert self.caller is not None and self.caller.principal is not None
         return self.node.store.entries[self.caller.principal]
 
-    def check_password(self, entry: Entry | None, name: str, password: bytes) -> Steps[Caller]:
-        return check_password(self.accounts, entry, name, password, self.client, self.clock)
-
     def view(self, rights: Rights) -> ReadView:
         return LdapReadView(rights.store, None if rights.sees_all else rights, self.now.wall_us)
 
     def transaction(self, rights: Rights, action: str) -> Transaction:
+        rights.check_met()
         return self.node.transaction(self.now, rights, action)
 
     def durable(self) -> Steps[None]:

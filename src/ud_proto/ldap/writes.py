@@ -1,13 +1,14 @@
 """Add, modify, modify DN and delete, over the directory's own operations."""
 
 from ud_proto.access.writes import require
+from ud_proto.auth.passwords import NAME_ATTRIBUTES
 from ud_proto.directory import creation, deletion
 from ud_proto.directory.lookup import writable_class
 from ud_proto.ldap import responses
 from ud_proto.ldap.password_changes import (
     PASSWORD_NAMES,
     changed_password,
-    new_password,
+    first_password,
     stay_bound,
     write_password,
 )
@@ -38,7 +39,9 @@ def add(session: LdapSession, request: Add) -> Steps[bytes]:
     if secrets:
         if not rights.is_root_admin:  # before the cost of a hash
             require(rights, Level.WRITE, parent_of_new(session.view(rights), rdns))
-        password = yield from new_password(session, secrets)
+        _, stored = new_entry(session.view(rights), simple_rdn(rdns[0]), attributes)
+        names = [one.value for name in NAME_ATTRIBUTES for one in stored.get(name, ())]
+        password = yield from first_password(session, secrets, [rdns[0].value, *names])
         rights = session.rights()
     view = session.view(rights)
     parent = parent_of_new(view, rdns)
@@ -52,16 +55,16 @@ def add(session: LdapSession, request: Add) -> Steps[bytes]:
 
 
 def modify(session: LdapSession, request: Modify) -> Steps[bytes]:
-    rights = session.rights()
-    changes, password = request.changes, None
-    if secret := [change for change in changes if change.attribute.lower() in PASSWORD_NAMES]:
-        changes = [change for change in changes if change not in secret]
-        password = yield from changed_password(session, request.dn, secret)
-        rights = session.rights()
+    secret = [change for change in request.changes if change.attribute.lower() in PASSWORD_NAMES]
+    changes = [change for change in request.changes if change not in secret]
+    password = (yield from changed_password(session, request.dn, secret)) if secret else None
+    rights = session.rights(before_password_change=True)
+    if changes or not secret:
+        rights.check_met()
     view = session.view(rights)
     entry = entry_at(view, request.dn)
     writable_class(view.store, entry)
-    with session.transaction(rights, "edit") as tx:
+    with session.node.transaction(session.now, rights, "edit") as tx:
         apply_changes(tx, view, entry, changes)
         if password:
             write_password(tx, entry, password)

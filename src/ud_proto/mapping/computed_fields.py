@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from ud_proto.access.account_status import active_until
+from ud_proto.access.account_status import is_active
 from ud_proto.clock import US_PER_SECOND
 from ud_proto.mapping.account_states import SHOWN_STATES, AccountState
 from ud_proto.schema.matching import BOOLEAN, CASELESS, RULE_OF_SYNTAX, TIMESTAMP
@@ -22,7 +22,7 @@ def _account_state(state: AccountState) -> ComputedField:
     def compute(subject: Subject, view: ReadView) -> str | None:
         if not subject.readable or subject.entry.class_id != view.ids["user"]:
             return None
-        is_locked = active_until(view.store, subject.entry) <= view.now_us
+        is_locked = not is_active(view.store, subject.entry, view.now_us)
         return state.locked if is_locked else state.open
 
     return ComputedField(state.name, state.syntax, RULE_OF_SYNTAX[state.syntax], compute)

@@ -49,6 +49,8 @@ class LdapError(Exception):
 
 _RESULT_OF: dict[type[errors.DirectoryError], Result] = {
     errors.Unauthorized: Result.INVALID_CREDENTIALS,
+    errors.WrongPassword: Result.INVALID_CREDENTIALS,
+    errors.PasswordRefused: Result.CONSTRAINT_VIOLATION,
     errors.Forbidden: Result.INSUFFICIENT_ACCESS_RIGHTS,
     errors.NoSuchObject: Result.NO_SUCH_OBJECT,
     errors.AlreadyDeleted: Result.NO_SUCH_OBJECT,
@@ -74,4 +76,5 @@ _RESULT_OF: dict[type[errors.DirectoryError], Result] = {
 
 
 def ldap_error_for(error: errors.DirectoryError) -> LdapError:
-    return LdapError(_RESULT_OF.get(type(error), Result.UNWILLING_TO_PERFORM), str(error))
+    results = (_RESULT_OF[kind] for kind in type(error).__mro__ if kind in _RESULT_OF)
+    return LdapError(next(results, Result.UNWILLING_TO_PERFORM), str(error))

@@ -23,6 +23,7 @@ class RevokedBy(Enum):
     TRUE = "true"
     FALSE = "false"
     EARLIER_TIME = "earlier-time"  # setting an end date, unless that extends it
+    LATER_TIME = "later-time"  # setting a start date, unless that brings it forward
     SOMEONE_ELSE = "someone-else"  # any write but the account's own
 
 
@@ -35,6 +36,7 @@ class Policy:
     unique: Unique | None = None
     secret: bool = False  # write-only, and set through an endpoint of its own
     takes_hash: bool = False  # a secret that can also be written as a ready-made hash
+    takes_secret: bool = False  # a secret that can also be written as it is, past ``check``
     latest_wins: bool = False  # versions follow the clock, so the later of two changes wins
     revoked_by: RevokedBy | None = None
 
@@ -45,6 +47,7 @@ class Policy:
     bears_on_rights: bool = False  # implied by ``secret``, ``grants`` and ``ends_sign_ins``
     # Whether this value, at this time in microseconds, signs the account out everywhere.
     ends_sign_ins: Callable[[str, int], bool] | None = None
+    loss_ends_sign_ins: bool = False  # as does removing or replacing any value of this one
 
     hidden: bool = False  # until an admin says otherwise
     self_service: bool = False  # likewise

@@ -18,6 +18,12 @@ from ud_proto.schema.builtin import (
     Unique,
 )
 from ud_proto.schema.levels import Level
+from ud_proto.schema.sign_in import (
+    ACCOUNT_FACETS,
+    PASSKEY_FACETS,
+    POLICY_FACETS,
+    SIGN_IN_ATTRIBUTES,
+)
 from ud_proto.syntax.logins import check_handle, check_login
 from ud_proto.syntax.ssh_keys import check_ssh_public_key
 from ud_proto.syntax.timestamps import parse_timestamp
@@ -43,7 +49,7 @@ HIDDEN: Final = "Std-hidden"
 OPENED_TO: Final = "Std-openedTo"
 SELF_SERVICE: Final = "Std-selfService"
 
-_ACCOUNT, _POSIX, _EMPLOYEE = ("Std-account",), ("Std-posix",), ("Std-employee",)
+_ACCOUNT, _POSIX, _EMPLOYEE = ACCOUNT_FACETS, ("Std-posix",), ("Std-employee",)
 _LDAP_VIEW, _GRANTS, _TEAM = ("Std-ldapView",), ("Std-grants",), ("Std-team",)
 _LDAP_CONFIG, _ENCODING = ("Std-ldapConfig",), ("Std-encoding",)
 _ATTRIBUTE_RIGHTS = ("Std-attributeRights",)
@@ -211,15 +217,16 @@ _ATTRIBUTES: Final = (
             check=check_handle, unique=Unique.EVERYWHERE, root_admin_only=True, bears_on_rights=True
         ),
     ),
+    *SIGN_IN_ATTRIBUTES,
 )
 
 _EXTENSIONS: Final = (
     Extension("Std-onUser", "user", _ACCOUNT + _POSIX + _EMPLOYEE + _LDAP_VIEW),
-    Extension("Std-onGroup", "group", _TEAM + _GRANTS + _LDAP_VIEW),
+    Extension("Std-onGroup", "group", _TEAM + _GRANTS + _LDAP_VIEW + POLICY_FACETS),
     Extension("Std-onUnit", "organizationalUnit", _GRANTS + _LDAP_VIEW),
-    Extension("Std-onRoot", "domainRoot", _GRANTS + _LDAP_VIEW),
+    Extension("Std-onRoot", "domainRoot", _GRANTS + _LDAP_VIEW + POLICY_FACETS),
     Extension("Std-onComputer", "computer", _LDAP_VIEW),
-    Extension("Std-onConfiguration", "configuration", _LDAP_CONFIG),
+    Extension("Std-onConfiguration", "configuration", _LDAP_CONFIG + PASSKEY_FACETS),
     Extension("Std-onAttribute", "attributeDefinition", _ENCODING + _ATTRIBUTE_RIGHTS),
 )
 

@@ -4,15 +4,21 @@ import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
+from ud_client.cli.arguments import text
 from ud_client.cli.commands.rights import grant_lines
 from ud_client.cli.context import DEFAULT_DATA_DIR, CommandError, Context
 from ud_client.cli.output import moment
-from ud_client.cli.passwords import add_password_stdin, read_password
+from ud_client.cli.passwords import add_password_stdin, read_code, read_password
 from ud_client.cli.principals import principal_name
 from ud_client.cli.saved_logins import SavedLogin, save_login
 from ud_client.errors import TransportError
 from ud_proto.api.payloads.accounts import Identity, LoginReply
-from ud_proto.errors import Unauthorized
+from ud_proto.errors import SecondFactorRequired, Unauthorized
+
+_FIRST_STEPS = {
+    "password-change": "You must change your password before anything else: `ud user passwd`",
+    "enrolment": "You must add a second factor before anything else: `ud user totp`",
+}
 
 
 def login(parser: ArgumentParser) -> None:
@@ -22,24 +28,33 @@ def login(parser: ArgumentParser) -> None:
     )
     parser.add_argument("login", metavar="LOGIN", type=principal_name)
     add_password_stdin(parser)
+    parser.add_argument(
+        "--code", type=text, help="a TOTP code or a recovery code; by default it is asked for"
+    )
     parser.set_defaults(run=_login)
 
 
 def _login(context: Context, arguments: Namespace) -> None:
     client = context.client
-    reply = sign_in(context, arguments.login, read_password(arguments.password_stdin, new=False))
+    password = read_password(arguments.password_stdin, new=False)
+    try:
+        reply = sign_in(context, arguments.login, password, arguments.code)
+    except SecondFactorRequired:
+        reply = sign_in(context, arguments.login, password, read_code(arguments.password_stdin))
     until = moment(reply.expires_at)
     context.show(reply, f"Signed in to {client.url} as {arguments.login} until {until}")
+    if reply.must_first:
+        context.note(_FIRST_STEPS[reply.must_first])
     if os.environ.get("UD_TOKEN", "").strip():
         context.note("UD_TOKEN is set, and is used in place of this login until you unset it")
     elif os.path.isdir(DEFAULT_DATA_DIR) and context.place != os.path.abspath(DEFAULT_DATA_DIR):
         context.note(f"In this folder ud means ./{DEFAULT_DATA_DIR} unless given --url or UD_URL")
 
 
-def sign_in(context: Context, name: str, password: str) -> LoginReply:
+def sign_in(context: Context, name: str, password: str, code: str | None = None) -> LoginReply:
     context.client.token = None
     try:
-        reply = context.client.login(name, password)
+        reply = context.client.login(name, password, code=code)
     except ValueError as error:
         raise CommandError(str(error)) from error
     trust = context.server.trust
@@ -83,6 +98,8 @@ def _identity_lines(identity: Identity) -> Iterator[str]:
     name = identity.path or identity.id
     by = f"a key of {identity.scope} scope" if identity.via == "key" else "password"
     yield f"{identity.login} ({name}), by {by}" if identity.login else f"{name}, by {by}"
+    if identity.must_first:
+        yield _FIRST_STEPS[identity.must_first]
     yield from grant_lines(identity.grants)
 
 

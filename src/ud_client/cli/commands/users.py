@@ -4,18 +4,19 @@ from argparse import ArgumentParser, Namespace
 from datetime import UTC, datetime
 
 from ud_client.cli.arguments import add_object, assignment, grouped, object_name, text
+from ud_client.cli.commands.credentials import add_credential_commands, add_must_change
 from ud_client.cli.commands.edit import split_path
-from ud_client.cli.commands.signing_in import sign_in
-from ud_client.cli.context import Context
+from ud_client.cli.context import CommandError, Context
 from ud_client.cli.passwords import add_password_stdin, read_password
 from ud_client.cli.principals import add_principal, find_principal
-from ud_client.cli.times import add_expiry, until_text
+from ud_client.cli.times import add_expiry, moment_in_time, until_text
 from ud_proto.api.payloads import SearchHit
-from ud_proto.errors import DirectoryError
+from ud_proto.errors import DirectoryError, PasswordRefused
 from ud_proto.naming import fold
+from ud_proto.schema.sign_in import ACCOUNT_STARTS, LOCKED_UNTIL
 from ud_proto.schema.standard import ACCOUNT_EXPIRES, DISABLED, LOGIN, UID_NUMBER
 
-_LISTED = (LOGIN, "email", UID_NUMBER, DISABLED, ACCOUNT_EXPIRES)
+_LISTED = (LOGIN, "email", UID_NUMBER, DISABLED, ACCOUNT_EXPIRES, ACCOUNT_STARTS, LOCKED_UNTIL)
 
 
 def user(parser: ArgumentParser) -> None:
@@ -44,19 +45,17 @@ def user(parser: ArgumentParser) -> None:
     )
     add.add_argument("-p", "--ask-password", action="store_true", help="ask for a password")
     add_password_stdin(add)
+    add_must_change(add)
+    add.add_argument("--starts", type=moment_in_time, metavar="TIME", help="not valid before this")
     add.add_argument("--posix", action="store_true", help="allocate a uidNumber and a gidNumber")
     add_expiry(add)
     add.set_defaults(run=_add)
 
-    passwd = commands.add_parser("passwd", aliases=["password"], help="set a password")
-    add_principal(passwd, "user", "?")
-    add_password_stdin(passwd)
-    passwd.add_argument("--remove", action="store_true", help="leave the user with no password")
-    passwd.set_defaults(run=_passwd)
-
+    add_credential_commands(commands)
     for name, summary, run in (
         ("disable", "stop a user's password, tokens and keys", _disable),
         ("enable", "undo a disable", _enable),
+        ("start", "set when an account begins", _start),
         ("expire", "set when an account ends", _expire),
         ("groups", "list a user's groups, through nesting", _groups),
         ("posix", "allocate a uidNumber and a gidNumber", _posix),
@@ -64,6 +63,11 @@ def user(parser: ArgumentParser) -> None:
         command = commands.add_parser(name, help=summary)
         add_principal(command, "user", "?" if name == "groups" else None)
         command.set_defaults(run=run)
+    starts = commands.choices["start"].add_mutually_exclusive_group(required=True)
+    starts.add_argument(
+        "--at", type=moment_in_time, metavar="TIME", help="local, if it has no zone"
+    )
+    starts.add_argument("--now", action="store_true", help="remove the start date")
     ways = add_expiry(commands.choices["expire"], required=True)
     ways.add_argument("--never", action="store_true", help="remove the expiry")
 
@@ -80,6 +84,10 @@ def _list(context: Context, arguments: Namespace) -> None:
 def _state(hit: SearchHit) -> str:
     if hit.attributes.get(DISABLED) == ["true"]:
         return "disabled"
+    for name, state in ((ACCOUNT_STARTS, "not started"), (LOCKED_UNTIL, "locked out")):
+        for ends in map(datetime.fromisoformat, hit.attributes.get(name, ())):
+            if ends > datetime.now(UTC):
+                return state + until_text(ends)
     for expires in map(datetime.fromisoformat, hit.attributes.get(ACCOUNT_EXPIRES, ())):
         return "expired" if expires <= datetime.now(UTC) else "active" + until_text(expires)
     return "active"
@@ -93,30 +101,23 @@ def _add(context: Context, arguments: Namespace) -> None:
     given = [(LOGIN, login), *(("email", mail) for mail in arguments.mail), *arguments.set]
     if arguments.expiry:
         given.append((ACCOUNT_EXPIRES, arguments.expiry.isoformat()))
+    if arguments.starts:
+        given.append((ACCOUNT_STARTS, arguments.starts.isoformat()))
+    if arguments.must_change and not password:
+        raise CommandError("--must-change needs a password: add -p, or use `ud user invite`")
     created = client.create(parent, name, "user", grouped(given))
     try:
         if password:
-            client.set_password(created, password)
+            client.set_password(created, password, must_change=arguments.must_change)
         if arguments.posix:
             client.allocate_posix_ids(created)
+    except PasswordRefused:
+        client.delete(created)  # so that the same command can be given again
+        raise
     except DirectoryError:
         context.note(f"{created.path} was created, but not all of it could be set")
         raise
     context.show(client.get(created), f"Created user {created.path} with the login {login}")
-
-
-def _passwd(context: Context, arguments: Namespace) -> None:
-    client = context.client
-    found = client.get(find_principal(context, arguments.user, "user"))
-    if arguments.remove:
-        client.remove_password(found)
-        context.show({"id": found.id}, f"Removed the password of {found.path}")
-        return
-    password, me = read_password(arguments.password_stdin, new=True), client.whoami()
-    client.set_password(found, password)
-    if me.id == found.id and me.login and context.saved_login:
-        sign_in(context, me.login, password)  # the change ended the saved token
-    context.show({"id": found.id}, f"Set the password of {found.path}")
 
 
 def _disable(context: Context, arguments: Namespace) -> None:
@@ -127,6 +128,13 @@ def _disable(context: Context, arguments: Namespace) -> None:
 def _enable(context: Context, arguments: Namespace) -> None:
     found = find_principal(context, arguments.user, "user")
     context.show(context.client.set(found, DISABLED, False), f"Enabled {found}")
+
+
+def _start(context: Context, arguments: Namespace) -> None:
+    found = find_principal(context, arguments.user, "user")
+    reply = context.client.set(found, ACCOUNT_STARTS, arguments.at or [])
+    begins = f"{arguments.at:%Y-%m-%dT%H:%M:%SZ}" if arguments.at else "now"
+    context.show(reply, f"{found} is valid from {begins}")
 
 
 def _expire(context: Context, arguments: Namespace) -> None:

@@ -1,23 +1,33 @@
 """Signing in, credentials and rights."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from attrs import define, field
 
 Scope = Literal["read", "write", "admin"]
 Right = Literal["none", "reader", "resetter", "writer", "admin"]
+# Until it is done, a login token is good for nothing else.
+FirstStep = Literal["password-change", "enrolment"]
 
 
 @define
 class LoginRequest:
+    """``code`` comes from the account's TOTP secret, or is one of its recovery codes.
+
+    ``passkey`` is a ``PublicKeyCredential`` as JSON, in answer to ``POST /api/login/passkey``.
+    """
+
     login: str
     password: str = field(repr=False)
+    code: str | None = field(default=None, repr=False)
+    passkey: dict[str, Any] | None = field(default=None, repr=False)
 
 
 @define
 class LoginReply:
     token: str = field(repr=False)
     expires_at: str
+    must_first: FirstStep | None = None
 
 
 @define
@@ -36,7 +46,11 @@ class LinkLoginRequest:
 
 @define
 class PasswordRequest:
+    """``current`` is needed for your own. With ``mustChange`` it is only for choosing another."""
+
     password: str = field(repr=False)
+    current: str | None = field(default=None, repr=False)
+    must_change: bool = False
 
 
 @define
@@ -102,6 +116,7 @@ class Identity:
     scope: Scope
     root_admin: bool
     grants: list[GrantPayload]
+    must_first: FirstStep | None = None
 
 
 @define

@@ -33,6 +33,8 @@ def identify(accounts: Accounts, token: str | None, in_url: bool, now: Now) -> R
         rights = accounts.authenticate(token or "", now)
     except Unauthorized:
         return None
+    if rights.unmet:
+        return None
     if rights.caller.principal is None:
         return None if in_url and not accounts.is_open else ADMIN_TOKEN
     return _caller(rights, rights.store.entries[rights.caller.principal])

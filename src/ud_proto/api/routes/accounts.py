@@ -1,12 +1,13 @@
-"""Signing in and out, passwords, API keys and POSIX ids."""
+"""Signing in and out, API keys and POSIX ids."""
 
 from typing import Final
 
 from ud_proto.access.effective_grants import FOREVER_US
-from ud_proto.api.call import JSON_TYPE, Call, json_reply
-from ud_proto.api.converters import encode
+from ud_proto.access.rights import Rights
+from ud_proto.api.call import Call, json_reply, secret_reply
 from ud_proto.api.http import Response
 from ud_proto.api.payloads.accounts import (
+    FirstStep,
     KeyRequest,
     KeySummary,
     LinkLoginRequest,
@@ -14,11 +15,10 @@ from ud_proto.api.payloads.accounts import (
     LoginReply,
     LoginRequest,
     NewKey,
-    PasswordRequest,
     PosixIds,
 )
 from ud_proto.api.routing import Access, Route
-from ud_proto.auth import keys, passwords
+from ud_proto.auth import keys, sign_in
 from ud_proto.auth.tokens import LINK_LIFETIME_US, Login
 from ud_proto.directory.posix_ids import allocate_ids, posix_ids_of
 from ud_proto.errors import BadRequest
@@ -37,22 +37,23 @@ def expiry_text(until_us: int) -> str | None:
     return None if until_us == FOREVER_US else format_timestamp(until_us)
 
 
-def _secret_reply(payload: object, status: int = 200) -> Response:
-    return Response(status, (JSON_TYPE, ("cache-control", "no-store")), encode(payload))
+def must_first(rights: Rights) -> FirstStep | None:
+    assert rights.unmet != "second-factor"  # no token is good without one
+    return rights.unmet
 
 
-def _token_reply(token: str, login: Login) -> Response:
-    ends_us = min(login.ends.wall_us, login.caller.until_us)
-    return _secret_reply(LoginReply(token, format_timestamp(ends_us)))
+def _token_reply(call: Call, token: str, login: Login) -> Response:
+    ends = format_timestamp(min(login.ends.wall_us, login.caller.until_us))
+    rights = call.accounts.rights(login.caller, call.now)
+    return secret_reply(LoginReply(token, ends, must_first(rights)))
 
 
 def log_in(call: Call) -> Steps[Response]:
     """Exchange a login and its password for a token that is good on this node for 8 hours."""
     body: LoginRequest = call.body
-    caller = yield from passwords.log_in(
-        call.accounts, body.login, body.password, call.request.client, lambda: call.now
-    )
-    return _token_reply(*call.accounts.start_login(caller, call.now))
+    proof = sign_in.Proof(body.password, body.code, body.passkey)
+    caller = yield from sign_in.log_in(call.accounts, body.login, proof, call.visitor())
+    return _token_reply(call, *call.accounts.start_login(caller, call.now))
 
 
 def make_link(call: Call) -> Response:
@@ -60,12 +61,12 @@ def make_link(call: Call) -> Response:
     caller = call.rights.caller
     secret = call.accounts.make_link(caller, call.now, call.token or "")
     expires_at = format_timestamp(min(call.now.wall_us + LINK_LIFETIME_US, caller.until_us))
-    return _secret_reply(LinkReply(secret, link_path(secret), expires_at), 201)
+    return secret_reply(LinkReply(secret, link_path(secret), expires_at), 201)
 
 
 def follow_link(call: Call) -> Response:
     """Exchange a link's secret for a login token."""
-    return _token_reply(*call.accounts.follow_link(call.body.secret, call.now))
+    return _token_reply(call, *call.accounts.follow_link(call.body.secret, call.now))
 
 
 def log_out(call: Call) -> Response:
@@ -74,21 +75,6 @@ def log_out(call: Call) -> Response:
     if accounts.logins.find(token, call.now) is None and not accounts.is_open:
         raise BadRequest("only a login token can be ended this way: an API key is revoked")
     accounts.logins.end(token)
-    return Response(204)
-
-
-def put_password(call: Call) -> Steps[Response]:
-    """Set a password. This ends the account's login tokens on every node."""
-    yield from passwords.set_password(
-        call.accounts, call.rights.caller, call.arguments[0], call.body.password, lambda: call.now
-    )
-    return Response(204)
-
-
-def delete_password(call: Call) -> Response:
-    """Remove a password, so that only the account's keys work."""
-    with call.transaction("password") as tx:
-        passwords.write_password(tx, call.target(), None)
     return Response(204)
 
 
@@ -119,7 +105,7 @@ def create_key(call: Call) -> Response:
             tx, call.target(), body.scope, body.name, until_us, body.collections
         )
     times = format_timestamp(tx.at_us), expiry_text(until_us)
-    return _secret_reply(NewKey(key_id, body.name, body.scope, *times, body.collections, key), 201)
+    return secret_reply(NewKey(key_id, body.name, body.scope, *times, body.collections, key), 201)
 
 
 def revoke_key(call: Call) -> Response:
@@ -148,8 +134,6 @@ ROUTES: Final = (
     ),
     Route("POST", "/api/links", make_link, response=LinkReply, access=Access.RIGHTS, status=201),
     Route("POST", "/api/logout", log_out, access=Access.ANY_TOKEN),
-    Route("PUT", _OBJECT + "/password", put_password, PasswordRequest, access=Access.RIGHTS),
-    Route("DELETE", _OBJECT + "/password", delete_password, access=Access.RIGHTS),
     Route("GET", _OBJECT + "/keys", list_keys, response=list[KeySummary], access=Access.RIGHTS),
     Route(
         "POST", _OBJECT + "/keys", create_key, KeyRequest, NewKey, access=Access.RIGHTS, status=201

@@ -2,7 +2,7 @@
 
 from typing import Final, cast
 
-from ud_proto.access.account_status import active_until
+from ud_proto.access.account_status import is_active
 from ud_proto.access.caller import Caller
 from ud_proto.access.effective_grants import Grant
 from ud_proto.access.principals import login_of
@@ -10,7 +10,7 @@ from ud_proto.access.rights import Rights
 from ud_proto.api.call import Call, json_reply
 from ud_proto.api.http import Response
 from ud_proto.api.payloads.accounts import Explanation, GrantPayload, Identity, ObjectRef, Right
-from ud_proto.api.routes.accounts import expiry_text
+from ud_proto.api.routes.accounts import expiry_text, must_first
 from ud_proto.api.routing import Access, Route
 from ud_proto.directory.lookup import by_id
 from ud_proto.schema.levels import ROLE_NAMES, Level
@@ -35,6 +35,7 @@ def who_am_i(call: Call) -> Response:
             scope=caller.scope,
             root_admin=rights.is_root_admin,
             grants=sorted((_grant(rights, grant) for grant in grants), key=lambda g: g.on.path),
+            must_first=must_first(rights),
         )
     )
 
@@ -56,7 +57,7 @@ def explain(call: Call) -> Response:
             principal=_reference(store, principal),
             object=_reference(store, entry),
             right=_role(max((least, *(grant.level for grant in grants)))),
-            active=active_until(store, principal) > call.now.wall_us,
+            active=is_active(store, principal, call.now.wall_us),
             complete=complete,
             grants=[_grant(theirs, grant) for grant in grants],
         )

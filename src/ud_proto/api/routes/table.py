@@ -9,10 +9,13 @@ from ud_proto.api.routes import (
     feed,
     node,
     objects,
+    passwords,
     replication,
     rights,
     schema,
     search,
+    second_factors,
+    sign_in_policies,
 )
 from ud_proto.api.routes.fabric import FabricRoutes
 
@@ -22,6 +25,9 @@ ROUTES: Final = (
     *schema.ROUTES,
     *node.ROUTES,
     *accounts.ROUTES,
+    *passwords.ROUTES,
+    *second_factors.ROUTES,
+    *sign_in_policies.ROUTES,
     *rights.ROUTES,
     *feed.ROUTES,
     *audit.ROUTES,

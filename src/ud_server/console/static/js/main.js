@@ -2,6 +2,7 @@
 
 import { ApiError, get, onLastAdmin, onSessionEnd, send, setToken } from "./core/api.js";
 import { session } from "./core/session.js";
+import { showFirstStep, showInvitation } from "./shell/first-steps.js";
 import { showShell } from "./shell/shell.js";
 import { showSignIn } from "./shell/sign-in.js";
 import { applyTheme } from "./shell/theme.js";
@@ -24,7 +25,9 @@ function signIn(reason) {
 
 async function enter() {
   session.me = await get("whoami");
-  showShell(nextScreen());
+  const signal = nextScreen();
+  if (session.me.mustFirst) await showFirstStep(session.me, enter);
+  else showShell(signal);
 }
 
 /** Returns the refusal, if there is one. @param {string} secret */
@@ -37,7 +40,15 @@ function followLink(secret) {
 }
 
 async function start() {
-  const secret = new URLSearchParams(location.hash.slice(1)).get("link");
+  const fragment = new URLSearchParams(location.hash.slice(1));
+  const [secret, invitation] = [fragment.get("link"), fragment.get("invitation")];
+  if (invitation !== null) {
+    nextScreen();
+    return showInvitation(invitation).catch((error) => {
+      history.replaceState(null, "", "#/");
+      signIn(error);
+    });
+  }
   const refusal = secret === null ? undefined : await followLink(secret);
   try {
     await enter();
@@ -52,5 +63,5 @@ onSessionEnd(signIn);
 onLastAdmin((warning) =>
   agrees("Take away the last admin?", `Warning: ${warning}.`, "Take away the last admin"),
 );
-addEventListener("hashchange", () => location.hash.startsWith("#link=") && start());
+addEventListener("hashchange", () => /^#(link|invitation)=/.test(location.hash) && start());
 start();

@@ -5,6 +5,7 @@
  *   confirms?: string}} Options */
 
 const TOKEN = "ud-token";
+const FIRST_STEPS = ["password-change-required", "enrolment-required"];
 
 /** @type {(reason?: unknown) => void} */
 let sessionEnded = () => {};
@@ -84,6 +85,8 @@ export async function request(method, path, options = {}) {
   if (refused.code === "last-admin" && !confirms && (await confirmLastAdmin(refused.message))) {
     return request(method, path, { ...options, confirms: refused.code });
   }
+  // The page starts again, and asks for what is needed.
+  if (FIRST_STEPS.includes(refused.code)) location.reload();
   throw refused;
 }
 

@@ -1,41 +1,79 @@
-/** An account's password, its standing and its API keys. */
+/** An account's password, its standing, its second factors and its API keys. */
 
 import { at, endSession, get, send } from "../core/api.js";
 import { attributeOf, firstValue, nameOf } from "../core/objects.js";
+import { refresh } from "../core/routes.js";
 import { session } from "../core/session.js";
 import { button } from "../ui/buttons.js";
 import { ask, showSecret } from "../ui/dialogs.js";
 import { div, h } from "../ui/dom.js";
 import { problem } from "../ui/feedback.js";
 import { moment, shortId } from "../ui/format.js";
-import { field, input, select } from "../ui/forms.js";
+import { checkbox, field, input, select } from "../ui/forms.js";
 import { badge, card, muted } from "../ui/layout.js";
+import { newPassword } from "../ui/password-fields.js";
 import { table } from "../ui/tables.js";
 import { valueControl } from "./controls.js";
+import { proofFor, secondFactorsCard, setting } from "./second-factors.js";
 import { replaceValue } from "./value-writes.js";
 import { expiryBadge } from "./values.js";
 
 /** @import {Subject} from "./page.js" */
 
-/** @param {Api.ObjectPayload} user */
-function setPassword(user) {
-  const box = () => input({ type: "password", required: true, autocomplete: "new-password" });
-  const [password, again] = [box(), box()];
+/** @param {Api.ObjectPayload} user @param {Api.SignInStatus} status */
+function setPassword(user, status) {
+  const [current, password] = [proofFor({ ...user, status }), newPassword(status.policy.minLength)];
+  const mustChange = input({ type: "checkbox" });
   const isOwn = user.id === session.me.id;
   ask({
     title: isOwn ? "Change your password" : `Reset the password of ${nameOf(user)}`,
     body: [
-      field("New password", password),
-      field("Repeat it", again, "This ends the account’s sessions. Its API keys keep working."),
+      current.element,
+      password.elements,
+      !isOwn && checkbox("They must change it at first use", mustChange),
+      h("p", {}, "This ends the account’s sessions. Its API keys keep working."),
     ],
     action: "Set password",
     submit: async () => {
-      if (password.value !== again.value) throw new Error("The two passwords differ.");
-      await send("PUT", at`objects/${user.id}/password`, { password: password.value });
+      await send("PUT", at`objects/${user.id}/password`, {
+        password: password.read(),
+        current: current.read(),
+        mustChange: mustChange.checked,
+      });
       if (!isOwn) return "The password is set";
       endSession("Your password is changed. Sign in with the new one.");
     },
   });
+}
+
+/** @param {string} id */
+async function invite(id) {
+  /** @type {Api.LinkReply} */
+  const { path, expiresAt } = await send("POST", at`objects/${id}/invitation`, {});
+  const text = h("p", {}, "Send it to them yourself. It works once. It ends: ", moment(expiresAt));
+  showSecret("The invitation", "the link", location.origin + path, text);
+  refresh();
+}
+
+/** The rows for whoever may reset the password.
+ * @param {string} id @param {Api.SignInStatus} status */
+function helpRows(id, { invitedUntil, lockedUntil }) {
+  /** @param {string} method @param {string} route */
+  const act = (method, route) => () => send(method, at`objects/${id}/${route}`).then(refresh);
+  return [
+    setting(
+      "Invitation",
+      invitedUntil ? "A link is open." : "A one-time link with which they set their own password.",
+      button("Invite", () => invite(id)),
+      !!invitedUntil && button("Withdraw", act("DELETE", "invitation")),
+    ),
+    !!lockedUntil &&
+      setting(
+        "Locked out",
+        "Too many sign-ins have failed.",
+        button("Unlock", act("POST", "unlock")),
+      ),
+  ];
 }
 
 /** @param {Subject} subject @param {boolean} disabled */
@@ -110,25 +148,26 @@ async function keysCard(id) {
   );
 }
 
-/** @param {string} title @param {string} text @param {import("../ui/dom.js").Child} action */
-const setting = (title, text, action) =>
-  div("setting", div("", h("strong", {}, title), div("muted", text)), action);
-
 /** @param {Subject} subject */
 export async function credentialsTab(subject) {
   const { object, rights } = subject;
   const isOwn = object.id === session.me.id;
   const login = firstValue(object, "Std-uid");
   const disabled = firstValue(object, "Std-disabled") === "true";
+  const isAccount = object.facets.includes("Std-account");
+  /** @type {Api.SignInStatus | null} */
+  const status =
+    isAccount && (isOwn || rights.reset) ? await get(at`objects/${object.id}/sign-in`) : null;
   const settings = [
     setting(
       "Password",
       login
         ? `Used with the login ${login}.`
         : "This account needs a login before it can sign in here.",
-      (isOwn || rights.reset) &&
-        button(isOwn ? "Change password" : "Reset password", () => setPassword(object)),
+      status &&
+        button(isOwn ? "Change password" : "Reset password", () => setPassword(object, status)),
     ),
+    status && !isOwn && helpRows(object.id, status),
     setting(
       disabled ? "Disabled" : "Enabled",
       "A disabled account keeps its groups and grants, but cannot use them.",
@@ -143,7 +182,8 @@ export async function credentialsTab(subject) {
     ),
   ];
   return [
-    object.facets.includes("Std-account") && card("Signing in", settings),
+    isAccount && card("Signing in", settings),
+    status && secondFactorsCard({ id: object.id, status }, rights.write),
     (isOwn || rights.write) && (await keysCard(object.id)),
   ];
 }

@@ -1,9 +1,48 @@
-/** The sign-in page. */
+/** The sign-in page: the password, and then a code or a passkey if the account has one. */
 
-import { send, setToken } from "../core/api.js";
+import { ApiError, send, setToken } from "../core/api.js";
+import { signWithPasskey } from "../core/passkeys.js";
+import { button } from "../ui/buttons.js";
 import { div, fill, h } from "../ui/dom.js";
 import { note, problem } from "../ui/feedback.js";
 import { field, form, input, submitButton } from "../ui/forms.js";
+import { codeInput } from "../ui/password-fields.js";
+import { showGate } from "./gate.js";
+
+/** @param {() => Promise<void>} enter @param {Api.LoginRequest} proof */
+async function logIn(enter, proof) {
+  setToken((await send("POST", "login", proof)).token);
+  await enter();
+}
+
+/** @param {() => Promise<void>} enter @param {Api.PasskeyLoginRequest} given */
+function askForSecondFactor(enter, given) {
+  const [code, notice] = [codeInput(), div("outcome")];
+
+  async function usePasskey() {
+    fill(notice);
+    try {
+      const { options } = await send("POST", "login/passkey", given);
+      await logIn(enter, { ...given, passkey: await signWithPasskey(options) });
+    } catch (error) {
+      fill(notice, problem(error));
+    }
+  }
+
+  showGate(
+    "Sign in",
+    form(
+      "card stack",
+      () => logIn(enter, { ...given, code: code.value }),
+      [notice, field("Code", code, "From your authenticator app, or one of your recovery codes.")],
+      [
+        submitButton("Sign in"),
+        button("Use a passkey", usePasskey),
+        button("Back", () => showSignIn(enter), { style: "quiet" }),
+      ],
+    ),
+  );
+}
 
 /** @param {() => Promise<void>} enter @param {unknown} [reason] an error, or a sentence */
 export function showSignIn(enter, reason) {
@@ -16,28 +55,25 @@ export function showSignIn(enter, reason) {
 
   async function submit() {
     fill(notice);
-    setToken((await send("POST", "login", { login: login.value, password: password.value })).token);
-    await enter();
+    const given = { login: login.value, password: password.value };
+    try {
+      await logIn(enter, given);
+    } catch (error) {
+      if (!(error instanceof ApiError && error.code === "second-factor-required")) throw error;
+      askForSecondFactor(enter, given);
+    }
   }
 
-  document.title = "Sign in · Universal Directory";
   const fields = [notice, field("Login", login), field("Password", password)];
-  fill(
-    document.body,
+  showGate(
+    "Sign in",
+    form("card stack", submit, fields, submitButton("Sign in")),
     h(
-      "main",
-      { class: "sign-in" },
-      h("img", { src: "/console/icon.svg", alt: "", width: 44, height: 44 }),
-      h("h1", {}, "Universal Directory"),
-      form("card stack", submit, fields, submitButton("Sign in")),
-      h(
-        "p",
-        { class: "muted" },
-        "No account yet? On the server, ",
-        h("code", {}, "ud console"),
-        " prints a link that signs you in.",
-      ),
+      "p",
+      { class: "muted" },
+      "No account yet? On the server, ",
+      h("code", {}, "ud console"),
+      " prints a link that signs you in.",
     ),
   );
-  login.focus();
 }

@@ -1,0 +1,54 @@
+"""The rules for signing in that the domain and groups set, and which of them bind an account."""
+
+from collections.abc import Iterable
+from typing import Any, Final, NamedTuple
+
+from ud_proto.access.effective_grants import effective_grants
+from ud_proto.schema.sign_in import RULES
+from ud_proto.store.entry import Entry
+from ud_proto.store.store import Store
+
+# For every other rule, the greater value is the stricter.
+_LESS_IS_STRICTER: Final = frozenset({"max_age_seconds", "lockout_failures"})
+
+
+class SignInPolicy(NamedTuple):
+    """The defaults apply where the domain sets nothing."""
+
+    min_length: int = 12
+    refuse_guessable: bool = True
+    max_age_seconds: int | None = None
+    passwords_remembered: int = 0  # the current one counts
+    require_second_factor: bool = False
+    require_ldap_code: bool = False
+    lockout_failures: int | None = None
+    lockout_seconds: int = 15 * 60
+
+
+def rules_on(store: Store, holder: Entry) -> dict[str, Any]:
+    """Those that the root or a group sets itself, by the names of ``SignInPolicy``."""
+    held = {fact.attribute: fact.value for fact in holder.packed_facts()}
+    loose = holder.loose_attributes()
+    rules: dict[str, Any] = {}
+    for rule, row in RULES.items():
+        guid = store.ids[row.name]
+        if (text := holder.value(guid) if guid in loose else held.get(guid)) is not None:
+            rules[rule] = text == "true" if row.syntax == "boolean" else int(text)
+    return rules
+
+
+def policy_through(store: Store, groups: Iterable[str]) -> SignInPolicy:
+    """The domain's rules replace the defaults, and a group's can only tighten the domain's."""
+    root = store.alive(store.state.domain_id)
+    rules = SignInPolicy()._asdict() | (rules_on(store, root) if root else {})
+    for group in filter(None, map(store.alive, groups)):
+        for rule, value in rules_on(store, group).items():
+            stricter = min if rule in _LESS_IS_STRICTER else max
+            rules[rule] = value if rules[rule] is None else stricter(rules[rule], value)
+    return SignInPolicy(**rules)
+
+
+def policy_of(store: Store, account: Entry | None, now_us: int) -> SignInPolicy:
+    """An account that has yet to be created is in no group."""
+    principals = [account.id] if account else []
+    return policy_through(store, effective_grants(store, principals, now_us).memberships)

@@ -1,0 +1,102 @@
+"""Counting the failures at each account, whatever address they come from.
+
+Each node counts its own. The lockout that they lead to is a value on the account, and replicates.
+"""
+
+from typing import Final, NamedTuple
+
+from ud_proto.access.account_status import locked_until
+from ud_proto.access.sign_in_policy import SignInPolicy
+from ud_proto.access.writes import check_credentials
+from ud_proto.auth.account_values import write_value
+from ud_proto.auth.throttle import Throttled
+from ud_proto.clock import US_PER_SECOND, Now
+from ud_proto.directory.node import Node
+from ud_proto.directory.transaction import Transaction
+from ud_proto.errors import DirectoryError
+from ud_proto.schema.levels import Level
+from ud_proto.schema.sign_in import LOCKED_UNTIL
+from ud_proto.schema.standard import PASSWORD
+from ud_proto.store.entry import Entry
+from ud_proto.syntax import format_timestamp
+
+_FORGIVEN_AFTER_US: Final = 3600 * US_PER_SECOND
+# Whoever guesses at codes has the password, so this limit holds without any policy. At about a
+# hundred guesses a day, a six-digit code lasts some ten years.
+FREE_WRONG_CODES: Final = 5
+_LONGEST_CODE_WAIT_US: Final = 15 * 60 * US_PER_SECOND
+
+
+class _Run(NamedTuple):
+    """Failures with no success between them."""
+
+    since: object  # a new password, a lockout or an unlock, on any node, ends the run
+    failures: int = 0
+    last_us: int = 0
+    locked_until_us: int = 0  # only where the node could not write it
+
+
+class Lockout:
+    """It holds at most two small records for each account that exists."""
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._failures: dict[str, _Run] = {}
+        self._wrong_codes: dict[str, _Run] = {}
+
+    def is_locked(self, entry: Entry, now: Now) -> bool:
+        unwritten_us = self._run(self._failures, entry).locked_until_us
+        return max(locked_until(self._node.store, entry), unwritten_us) > now.wall_us
+
+    def failed(self, entry: Entry, policy: SignInPolicy, now: Now) -> None:
+        if policy.lockout_failures is None or self.is_locked(entry, now):
+            return
+        run = self._run(self._failures, entry)
+        earlier = 0 if now.monotonic_us - run.last_us > _FORGIVEN_AFTER_US else run.failures
+        self._failures[entry.id] = _Run(run.since, earlier + 1, now.monotonic_us)
+        if earlier + 1 >= policy.lockout_failures:
+            until_us = now.wall_us + policy.lockout_seconds * US_PER_SECOND
+            self._failures[entry.id] = _Run(run.since, locked_until_us=until_us)
+            self._write_lock(entry, until_us, now)
+
+    def succeeded(self, entry: Entry, *, with_second_factor: bool) -> None:
+        """The password alone does not forgive wrong codes, or it would buy more guesses."""
+        self._failures.pop(entry.id, None)
+        if with_second_factor:
+            self._wrong_codes.pop(entry.id, None)
+
+    def check_code_allowed(self, entry: Entry, now: Now) -> None:
+        """Raises ``Throttled``."""
+        run = self._run(self._wrong_codes, entry)
+        if run.failures >= FREE_WRONG_CODES:
+            wait_us = US_PER_SECOND << min(run.failures - FREE_WRONG_CODES, 16)
+            free_at_us = run.last_us + min(wait_us, _LONGEST_CODE_WAIT_US)
+            if free_at_us > now.monotonic_us:
+                raise Throttled(free_at_us - now.monotonic_us)
+
+    def wrong_code(self, entry: Entry, now: Now) -> None:
+        run = self._run(self._wrong_codes, entry)
+        self._wrong_codes[entry.id] = _Run(run.since, run.failures + 1, now.monotonic_us)
+
+    def _run(self, runs: dict[str, _Run], entry: Entry) -> _Run:
+        ids = self._node.store.ids
+        password, lock = entry.atom(ids[PASSWORD]), entry.atom(ids[LOCKED_UNTIL])
+        since = password and password.version, lock and lock.stamp
+        run = runs.get(entry.id)
+        return run if run and run.since == since else _Run(since)
+
+    def _write_lock(self, entry: Entry, until_us: int, now: Now) -> None:
+        if self._node.writes_held:
+            return
+        try:
+            with self._node.transaction(now, action="lock-out") as tx:
+                write_value(tx, entry, LOCKED_UNTIL, format_timestamp(until_us))
+        except DirectoryError:
+            pass  # a node that takes no writes keeps the lockout to itself
+
+
+def unlock(tx: Transaction, entry: Entry) -> None:
+    """Ends a lockout, and makes each node forget the failures that it has counted."""
+    if tx.limits is not None:
+        check_credentials(tx.limits, entry, Level.RESET)
+    write_value(tx, entry, LOCKED_UNTIL, None)

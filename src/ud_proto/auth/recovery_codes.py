@@ -1,0 +1,53 @@
+"""Recovery codes: each stands in once for a second factor that has been lost.
+
+Each is one value of ``Std-recoveryCode`` under its hash, so it replicates and is used up alone.
+"""
+
+from base64 import b32encode
+from typing import Final
+
+from ud_proto.auth.account_values import held_keys, remove_values, write_value
+from ud_proto.auth.tokens import digest
+from ud_proto.clock import Now
+from ud_proto.directory.node import Node
+from ud_proto.directory.transaction import Transaction
+from ud_proto.schema.sign_in import RECOVERY_CODE
+from ud_proto.store.entry import Entry
+
+CODES_PER_SET: Final = 10
+# Too many to search for, even with the hashes in hand.
+_CODE_BYTES: Final = 10
+_KEY_CHARS: Final = 16
+
+
+def _hashed(entry: Entry, code: str) -> str:
+    """Case, spaces and hyphens do not count, and nor do digits mistaken for letters."""
+    plain = "".join(code.lower().split()).translate(str.maketrans("018", "olb", "-"))
+    return digest(f"{entry.id} {plain}").hex()
+
+
+def replace_codes(tx: Transaction, entry: Entry) -> list[str]:
+    """A new set, which nothing can show again."""
+    remove_codes(tx, entry)
+    codes = []
+    for _ in range(CODES_PER_SET):
+        letters = b32encode(tx.entropy(_CODE_BYTES)).decode().lower()
+        codes.append("-".join(letters[start : start + 4] for start in range(0, len(letters), 4)))
+        hashed = _hashed(entry, letters)
+        write_value(tx, entry, RECOVERY_CODE, hashed, hashed[:_KEY_CHARS])
+    return codes
+
+
+def remove_codes(tx: Transaction, entry: Entry) -> None:
+    remove_values(tx, entry, RECOVERY_CODE, held_keys(tx.store, entry, RECOVERY_CODE))
+
+
+def use_code(node: Node, entry: Entry, code: str, now: Now) -> bool:
+    """Whether it was good. A node that cannot write that it is used raises instead."""
+    hashed = _hashed(entry, code)
+    held = entry.atom(node.store.ids[RECOVERY_CODE], hashed[:_KEY_CHARS])
+    if held is None or held.value != hashed:
+        return False
+    with node.transaction(now, action="use-recovery-code") as tx:
+        write_value(tx, entry, RECOVERY_CODE, None, held.key)
+    return True
