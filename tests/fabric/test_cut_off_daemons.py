@@ -4,6 +4,7 @@ import re
 import resource
 import sys
 from contextlib import suppress
+from functools import partial
 
 import ldap3
 import pytest
@@ -153,6 +154,13 @@ def test_a_node_with_a_full_disk_hears_of_revocations_and_recovers_by_itself(fle
         sign_in(b, "kit")
     assert ud(b, "sync").out.split() == ["dc1", "synced"] and sign_in(b, "new")
     assert "disk" in ud(a, "sync", status=1).out
+
+    b.kill()
+    full = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (size + 9, most))
+    b.popen_options["preexec_fn"] = full
+    b.start().popen_options.clear()
+    eventually(lambda: has(b, "/new"))
+    assert not ready(b)
 
     resource.prlimit(b.process.pid, resource.RLIMIT_FSIZE, room)
     eventually(lambda: ready(b))

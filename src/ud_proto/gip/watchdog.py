@@ -135,7 +135,9 @@ class Watchdog:
     def _save(self, cut_off: CutOff | None) -> None:
         state = self._node.store.state
         before, saved = state.cut_off, state.contacts
-        changed = (before and before.cause) != (cut_off and cut_off.cause)
+        if before and cut_off and before.cause == cut_off.cause:
+            cut_off = replace(cut_off, released=before.released)
+        changed = cut_off != before
         outdated = saved.keys() - self.contacts.keys() or any(
             _is_worth_saving(contact, saved.get(guid, Contact()))
             for guid, contact in self.contacts.items()
@@ -144,7 +146,7 @@ class Watchdog:
             with self._node.bookkeeping(self._fabric.now) as tx:
                 tx.apply(Contacts(dict(self.contacts)))
                 if changed:
-                    set_cut_off(tx, cut_off)
+                    set_cut_off(tx, cut_off, *(g for g, c in self.contacts.items() if c.verdict))
         if changed and cut_off:
             self._fabric.note("cut-off", None, cut_off_text(cut_off))
 

@@ -26,9 +26,11 @@ def cut_off_text(cut_off: CutOff) -> str:
     return f"this node is cut off: {cut_off.evidence}. {effect}. {_WAYS_OUT[cut_off.cause]}"
 
 
-def set_cut_off(tx: Transaction, cut_off: CutOff | None) -> None:
+def set_cut_off(tx: Transaction, cut_off: CutOff | None, *witnesses: str) -> None:
+    """``witnesses`` are the machines that the evidence may name."""
     tx.apply(SetCutOff(cut_off))
-    tx.journal("cut-off", cut_off_text(cut_off) if cut_off else "this node is no longer cut off")
+    text = cut_off_text(cut_off) if cut_off else "this node is no longer cut off"
+    tx.journal("cut-off", text, *witnesses)
 
 
 def release_cut_off(tx: Transaction, who: str) -> None:
