@@ -7,6 +7,8 @@ from ud_proto.access.attribute_rights import check_not_hidden
 from ud_proto.access.uniqueness import check_claim
 from ud_proto.access.writes import check_attribute, check_grants_given
 from ud_proto.directory.lookup import writable_class
+from ud_proto.directory.repeats import repeat_removals, repeat_value
+from ud_proto.directory.schema_races import undefined_values
 from ud_proto.directory.schema_rules import (
     check_definition_may_change,
     check_settings,
@@ -34,7 +36,15 @@ from ud_proto.store.store import Store
 
 
 def put_values(tx: Transaction, entry: Entry, name: str, values: Sequence[GivenValue]) -> None:
-    """Replace an attribute's values. Those that stay as they are keep their stamps."""
+    """Replace an attribute's values. Those that stay as they are keep their stamps.
+
+    What takes access away is written even if it is nothing new here. An attribute that has left
+    the schema can be cleared by its GUID.
+    """
+    if not values and not tx.limits and (undefined := undefined_values(tx.store, entry, name)):
+        writable_class(tx.store, entry)
+        tx.write(entry, [tx.absence(atom) for atom in undefined])
+        return
     definition = _open_attribute(tx, entry, name, bool(values))
     held = entry.slots(definition.id)
     if definition.policy.secret and entry.id == tx.frame.actor:
@@ -42,15 +52,22 @@ def put_values(tx: Transaction, entry: Entry, name: str, values: Sequence[GivenV
             f"your own {definition.name} is set through its endpoint, with your current password"
         )
     wanted = check_values(tx.store, definition, values, held.get, tx.limits)
+    own = tx.frame.actor == entry.id
     atoms = [
-        tx.value_atom(definition, key, None, None, atom)
+        tx.value_atom(definition, key, None, None, atom, own=own)
         for key, atom in held.items()
         if atom.value is not None and key not in wanted
     ]
     for key, (value, meta) in wanted.items():
         previous = held.get(key)
         if previous is None or previous.value != value or previous.meta != meta:
-            atoms.append(tx.value_atom(definition, key, value, meta, previous))
+            atoms.append(tx.value_atom(definition, key, value, meta, previous, own=own))
+        elif again := repeat_value(tx, definition, previous, own):
+            atoms.append(again)
+    if definition.policy.revoked_by:
+        absent = [key for key, atom in held.items() if atom.value is None and key not in wanted]
+        is_empty = definition.single_valued and not (held or wanted)
+        atoms += repeat_removals(tx, entry, definition, [None] if is_empty else absent)
     _write(tx, entry, definition, atoms)
 
 
@@ -63,7 +80,8 @@ def edit_values(
 ) -> None:
     """Remove, then add, single values without reading the others.
 
-    Removing what is not there does nothing. Adding what is there sets its metadata.
+    Removing what is not there does nothing, unless such a removal takes access away.
+    Adding what is there sets its metadata.
     A password hash is added only where there has never been one, so an import can run twice.
     """
     definition = _open_attribute(tx, entry, name, bool(add))
@@ -79,13 +97,18 @@ def edit_values(
         key = definition.set_key(value)
         if _holds(definition, previous := held(key), value):
             atoms[key] = tx.value_atom(definition, key, None, None, previous)
+        elif previous is None or previous.value is None:
+            atoms |= {atom.key: atom for atom in repeat_removals(tx, entry, definition, [key])}
     for key, (value, meta) in check_values(tx.store, definition, add, held, tx.limits).items():
         previous, replaces = held(key), atoms.pop(key, None) is not None
         occupied = previous is not None and previous.value is not None
         if occupied and not replaces and not _holds(definition, previous, value):
             raise SingleValued(f"{definition.name} takes one value, and already has another")
         if previous is None or previous.value != value or previous.meta != meta:
-            atoms[key] = tx.value_atom(definition, key, value, meta, previous)
+            # A secret gets here only as a first one, which resets nothing.
+            atoms[key] = tx.value_atom(definition, key, value, meta, previous, own=True)
+        elif again := repeat_value(tx, definition, previous, own=True):
+            atoms[key] = again
     _write(tx, entry, definition, list(atoms.values()))
 
 

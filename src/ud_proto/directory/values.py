@@ -11,9 +11,10 @@ from ud_proto.errors import (
     IllegalMetaKey,
     SingleValued,
     SyntaxViolation,
+    TooLarge,
     UnknownFacet,
 )
-from ud_proto.merge import Atom, Meta
+from ud_proto.merge import MAX_META_BYTES, Atom, Meta, meta_bytes
 from ud_proto.naming import fold
 from ud_proto.schema.builtin import UNKNOWN_BUILT_IN
 from ud_proto.schema.model import AttributeDef
@@ -133,4 +134,6 @@ def _check_meta(
             meta[key.id] = kept
         elif checked := check_values(store, key, map(Value, texts), limits=limits):
             meta[key.id] = [checked[slot][0] for slot in sorted(checked, key=lambda k: k or "")]
+    if (size := meta_bytes(meta)) > MAX_META_BYTES and meta != previous:
+        raise TooLarge(f"a value's metadata is at most {MAX_META_BYTES} bytes (8 MiB), not {size}")
     return dict(sorted(meta.items())) or None
