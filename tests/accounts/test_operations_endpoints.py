@@ -133,3 +133,13 @@ def test_metrics_parse_and_count_by_route_not_by_object(c):
         ("ud_http_responses_total", "GET", "/metrics", "200"): 1,
         ("ud_http_responses_total", "POST", "/api/login", "401"): 1,
     }
+
+
+def test_a_reading_key_fetches_the_metrics_for_as_long_as_it_reads_the_root(c):
+    key, readers = c.key("/Sales/kit", "read")["key"], f"objects/{c.id('/')}/attributes/Std-readers"
+    request = Request("GET", "/metrics", {"authorization": f"Bearer {key}"})
+    assert c.api.answer(request, c.now).status == 403
+    c.call("PUT", readers, {"values": [{"value": c.id("/Sales/kit")}]})
+    assert c.api.answer(request, c.now).status == 200
+    c.call("PUT", readers, {"values": []})
+    assert c.api.answer(request, c.now).status == 403

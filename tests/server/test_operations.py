@@ -120,7 +120,7 @@ def every_parser(parser):
         yield from every_parser(inner)
 
 
-@pytest.mark.parametrize("word", ["9" * 19, "9" * 400])
+@pytest.mark.parametrize("word", ["9" * 19, "9" * 400, "99999w" * 3])
 def test_no_option_of_ud_takes_a_number_too_large_to_use(word):
     parsers = [inner for name in COMMANDS for inner in every_parser(command_parser(name))]
     checked = 0

@@ -5,6 +5,8 @@ from argparse import ArgumentParser, ArgumentTypeError, _MutuallyExclusiveGroup
 from datetime import UTC, datetime, timedelta
 
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+# About 1,900 years, which can be added to the present or taken from it.
+_MAX_SECONDS = 99_999 * _UNIT_SECONDS["w"]
 _PART = re.compile("([0-9]{1,5})([smhdw])")
 
 
@@ -12,6 +14,8 @@ def duration(word: str) -> timedelta:
     seconds = sum(int(count) * _UNIT_SECONDS[unit] for count, unit in _PART.findall(word))
     if _PART.sub("", word) or not seconds or len(word) > 20:
         raise ArgumentTypeError(f"{word!r} should be a length of time, such as 30m, 8h or 1d12h")
+    if seconds > _MAX_SECONDS:
+        raise ArgumentTypeError(f"{word!r} is too long: a length of time is at most 99999w")
     return timedelta(seconds=seconds)
 
 

@@ -141,10 +141,11 @@ class Api:
         if access is Access.CREDENTIALS:
             return rights
         rights.check_met()
-        is_admins_key = rights.root_level is Level.ADMIN
-        if access is Access.RIGHTS or (access is Access.MONITOR and is_admins_key):
+        if access is Access.RIGHTS or (access is Access.MONITOR and rights.reads_all):
             return rights
-        if is_admins_key:
+        if access is Access.MONITOR:
+            raise Forbidden("this needs the reader right on the root")
+        if rights.root_level is Level.ADMIN:
             raise Forbidden("this needs a key with the admin scope")
         raise Forbidden("this needs an admin of the root")
 

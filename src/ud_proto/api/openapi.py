@@ -21,7 +21,7 @@ _CALLERS: Final = {
     Access.ANY_TOKEN: "This needs a token or a key of any kind.",
     Access.RIGHTS: "The caller's rights decide what this shows and allows.",
     Access.CREDENTIALS: "Any caller with the right, even one that must first change credentials.",
-    Access.MONITOR: "This needs an admin of the root, by a key of any scope.",
+    Access.MONITOR: "This needs the reader right on the root, by a key of any scope.",
     Access.ROOT_ADMIN: "This needs an admin of the root.",
     Access.RECORDS: "The caller's organisations decide what this shows and allows.",
 }

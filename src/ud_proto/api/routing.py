@@ -24,7 +24,7 @@ class Access(Enum):
     ANY_TOKEN = auto()  # keys that are good only for records too
     RIGHTS = auto()  # any caller of the directory; ``call.rights`` decides the rest
     CREDENTIALS = auto()  # as RIGHTS, and also a login that must first change its credentials
-    MONITOR = auto()  # an admin of the root, by a key of any scope
+    MONITOR = auto()  # whoever may read the root, by a key of any scope
     ROOT_ADMIN = auto()
     RECORDS = auto()  # anyone; the handler judges caller and body, by the records API's contract
 
