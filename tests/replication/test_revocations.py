@@ -12,10 +12,12 @@ from tests.ldap.company import PASSWORD, SUFFIX
 from tests.replication.harness import YEAR, Replica
 from tests.transfer.files import ssha
 from ud_client.transfer import Options, plan_import, send_plan, take_snapshot
+from ud_proto.auth.account_values import write_value
 from ud_proto.auth.passwords import write_password
 from ud_proto.directory.birth import create_domain, first_store
 from ud_proto.ldap import ber
 from ud_proto.merge import tick
+from ud_proto.schema.sign_in import PASSKEY
 from ud_proto.testing.disk import Disk
 
 DISABLED, ENDS, SSH = "Std-disabled", "Std-accountExpires", "Std-sshPublicKey"
@@ -219,6 +221,16 @@ def test_revoking_a_key_that_has_not_arrived(domain):
     assert b.store.state.usn == usn
     domain.converge()
     assert a.call("GET", keys) == []
+
+
+def test_removing_a_passkey_that_has_not_arrived(domain):
+    a, b = pair(domain)
+    kit = a.id("/kit")
+    with a.node.transaction(a.machine.now) as tx:
+        write_value(tx, a.store.entries[kit], PASSKEY, "stored", "its-id")
+    assert refusal(b.call, "DELETE", f"objects/{kit}/passkeys/its-id").code == "no-such-object"
+    domain.converge()
+    assert a.store.entries[kit].values(a.store.ids[PASSKEY]) == []
 
 
 @pytest.mark.parametrize(("held", "given"), [(None, 2030), (2035, 2030), (2030, 2030)])

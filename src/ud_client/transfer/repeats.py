@@ -17,6 +17,8 @@ from ud_client.transfer.writes import Edit, edits
 from ud_proto.api.payloads import AttributePayload
 from ud_proto.schema.builtin import RevokedBy
 
+_TIMES = (RevokedBy.EARLIER_TIME, RevokedBy.LATER_TIME)
+
 
 @define
 class RemoveAgain(Edit):
@@ -44,7 +46,7 @@ def repeated_revocations(desired: DesiredEntry, catalogue: Catalogue) -> Iterato
         wanted = desired.values.get(name) or desired.links.get(name, [])
         if rule is RevokedBy.REMOVAL:
             yield from _removals(desired, name, held, wanted)
-        elif held and wanted == held and (rule is RevokedBy.EARLIER_TIME or held == [rule.value]):
+        elif held and wanted == held and (rule in _TIMES or held == [rule.value]):
             yield Edit(entry, entry.line, name, held, (), {})
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from typing import Final
 
 from ud_proto.access.account_status import has_second_factor
 from ud_proto.access.rights import Rights
@@ -17,6 +19,9 @@ from ud_proto.errors import BadRequest, DuplicateValue, NoSuchObject, WrongCode
 from ud_proto.schema.levels import Level
 from ud_proto.schema.sign_in import PASSKEY, RECOVERY_CODE, TOTP
 from ud_proto.store.entry import Entry
+
+# No passkey has a longer id, so a longer one is not worth recording.
+_MAX_ID_CHARS: Final = 16
 
 
 def account_to_enrol(rights: Rights, guid: str) -> Entry:
@@ -72,9 +77,14 @@ def add_passkey(
 
 
 def remove_passkey(tx: Transaction, entry: Entry, passkey_id: str) -> None:
-    """One that this node has not heard of is refused, since it may be a typing mistake."""
+    """One that this node has not heard of is refused, since it may be a typing mistake.
+
+    Its removal is recorded all the same, in case it is on its way.
+    """
     if entry.atom(tx.store.ids[PASSKEY], passkey_id) is None:
-        raise NoSuchObject(f"{entry.id} has no passkey with this id")
+        keys = [passkey_id] if len(passkey_id) <= _MAX_ID_CHARS else []
+        refusal = NoSuchObject(f"{entry.id} has no passkey with this id")
+        tx.record_and_refuse(partial(remove_values, tx, entry, PASSKEY, keys), refusal)
     remove_factor(tx, entry, PASSKEY, passkey_id)
 
 
@@ -102,5 +112,5 @@ def remove_factor(tx: Transaction, entry: Entry, name: str, key: str | None = No
 
 
 def remove_all_factors(tx: Transaction, entry: Entry) -> None:
-    remove_values(tx, entry, PASSKEY, held_keys(tx.store, entry, PASSKEY))
+    remove_values(tx, entry, PASSKEY, list(entry.slots(tx.store.ids[PASSKEY])))  # removed ones too
     remove_factor(tx, entry, TOTP)
