@@ -233,7 +233,7 @@ def test_a_released_node_that_retires_the_others_stands_alone():
     assert not raised(a) and not raised(b)
 
 
-@pytest.mark.parametrize("removal", [delete, shred])
+@pytest.mark.parametrize("removal", [delete, shred, remove_keys])
 def test_a_node_cannot_take_itself_out(removal):
     net = Net()
     a, b = domain(net, "b")

@@ -7,6 +7,7 @@ from ud_proto.access.attribute_rights import check_not_hidden
 from ud_proto.access.uniqueness import check_claim
 from ud_proto.access.writes import check_attribute, check_grants_given
 from ud_proto.directory.lookup import writable_class
+from ud_proto.directory.own_machine import check_keeps_own_key
 from ud_proto.directory.repeats import repeat_removals, repeat_value
 from ud_proto.directory.schema_races import undefined_values
 from ud_proto.directory.schema_rules import (
@@ -155,7 +156,10 @@ def _write(tx: Transaction, entry: Entry, definition: AttributeDef, atoms: list[
         if names := stranded(store, entry, before, kept):
             raise FacetHasValues(f"clear {', '.join(names)} before detaching the facet")
     else:
+        own_values = entry.values(definition.id) if entry.id == store.state.machine_id else ()
         tx.write(entry, atoms)
+        if own_values:
+            check_keeps_own_key(store, entry, definition.id, own_values)
         if definition.name in KNOBS and entry.id == store.ids["/Configuration"]:
             check_knobs(store)
         if definition.policy.is_setting:

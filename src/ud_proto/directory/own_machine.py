@@ -20,9 +20,8 @@ def check_spares_own_machine(store: Store, doomed: Collection[Entry]) -> None:
 
 
 def check_keeps_own_key(store: Store, entry: Entry, attribute: str, held: Collection[str]) -> None:
-    """Call after a write. ``held`` is what the attribute had before it."""
-    is_own_key = entry.id == store.state.machine_id and attribute == store.ids["machineKey"]
-    if is_own_key and held and not any(key in held for key in entry.values(attribute)):
+    """Call after a write to this node's computer. ``held`` is what the attribute had before it."""
+    if attribute == store.ids["machineKey"] and set(held).isdisjoint(entry.values(attribute)):
         raise BadRequest(
             f"{entry.name!r} is this node itself, which needs its key. `ud rotate-key` changes it. "
             + _WAY
