@@ -55,6 +55,14 @@ def test_a_delegates_batch_cannot_go_over_a_subtree_again_and_again(company):
     batch(company, renames(company, *["Large", "Big"] * 100))
 
 
+def test_nor_over_the_former_members_of_a_group(company):
+    members = [company.id(f"/Top/Big/{number}") for number in range(SIZE)]
+    kit = company.signed_in("/kit")
+    batch(kit, [put("/Top/team", "member", *members)] * 10 + [put("/Top/team", "member")])
+    with pytest.raises(Refused, match="too-large"):
+        batch(kit, [put("/Top/team", "member")] * 200)
+
+
 def test_a_holders_keys_are_bounded_in_bytes_and_a_revocation_makes_room(company):
     kit, names = company.signed_in("/kit"), [f"{n:0200}" for n in range(1000)]
     made = [kit.key("/kit", "read", collections=names) for _ in range(5)]

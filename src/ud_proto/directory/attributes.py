@@ -5,6 +5,7 @@ from functools import partial
 
 from ud_proto.access.attribute_rights import check_not_hidden
 from ud_proto.access.uniqueness import check_claim
+from ud_proto.access.work_meter import charge
 from ud_proto.access.writes import check_attribute, check_grants_given
 from ud_proto.directory.lookup import writable_class
 from ud_proto.directory.own_machine import check_keeps_own_key
@@ -69,6 +70,8 @@ def put_values(tx: Transaction, entry: Entry, name: str, values: Sequence[GivenV
         absent = [key for key, atom in held.items() if atom.value is None and key not in wanted]
         is_empty = definition.single_valued and not (held or wanted)
         atoms += repeat_removals(tx, entry, definition, [None] if is_empty else absent)
+    if (passed_over := len(held) - len(atoms) - len(wanted)) > 0:
+        charge(tx.store, passed_over)
     _write(tx, entry, definition, atoms)
 
 
