@@ -81,8 +81,9 @@ def _converse(pieces: list[bytes]) -> bytes:
 
 def _without_hashing(step: Offload[object]) -> object:
     """A real hash would leave time for a few inputs a second. Every password is right."""
-    is_new = isinstance(step.work, partial) and step.work.func is password_hashes.hash_password
-    return "{SHA}" + "B" * 27 + "=" if is_new else (True, None)
+    if not isinstance(step.work, partial):
+        return "{SHA}" + "B" * 27 + "="  # a new one, which has been judged
+    return False if step.work.func is password_hashes.verify else (True, None)
 
 
 def _message(tag: int, *fields: bytes, controls: bytes = b"") -> bytes:

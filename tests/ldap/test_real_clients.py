@@ -25,7 +25,6 @@ from tests.ldap.company import (
 from ud_client import with_meta
 
 PAGED = "1.2.840.113556.1.4.319"
-PASSWORD_POLICY = "1.3.6.1.4.1.42.2.27.8.5.1"
 
 
 @pytest.mark.parametrize(
@@ -262,6 +261,27 @@ def test_grafana_binds_with_an_empty_password(company):
         == attempt(f"cn=nobody,{PEOPLE}", PASSWORD)
         == attempt("cn=a,dc=b", "c")
     )
+
+
+def test_openldaps_tools_read_the_password_policy_control(company):
+    dn, first, second = company.user("starter"), "plum tractor vinyl", "heron quilt basalt"
+    company.client.set_password("/People/starter", first, must_change=True)
+
+    def said(tool, password, *more):
+        done = company.tool(tool, "-e", "ppolicy", "-D", dn, "-w", password, *more, dn=None)
+        return done.stdout + done.stderr
+
+    assert "Password must be changed" in said("ldapwhoami", first)
+    assert "Password is too short" in said("ldappasswd", first, "-a", first, "-s", "short")
+    assert "own names" in said("ldappasswd", first, "-a", first, "-s", "Starter-2027!")
+    said("ldappasswd", first, "-a", first, "-s", second)
+    assert said("ldapwhoami", second) == f"dn:{dn}\n"
+
+
+def test_a_new_entrys_password_is_not_made_from_its_names(company):
+    names = {"sn": "Quarmby", "givenName": "Zbigniewa", "userPassword": "ZbigniewaQuarmby1"}
+    assert not company.admin.add(f"uid=zq,{PEOPLE}", "inetOrgPerson", names)
+    assert code(company.admin) == 19 and "own names" in company.admin.result["message"]
 
 
 def test_both_ways_of_changing_a_password_work_and_hash(company):

@@ -112,8 +112,11 @@ def test_your_own_password_needs_the_current_one_by_every_road(c, user):
         assert outcome(me.on, "DELETE", user, "password") == "current-password-required"
         assert outcome(me.set_password, user, NEW, current="guess") == "wrong-password"
         assert outcome(me.invite, user) == "forbidden"
-        assert outcome(me.put, user, "Std-password", hash_password(b"a", bytes(16))) != "ok"
         assert me.works()
+    ready_made = outcome(
+        c.signed_in(user).put, user, "Std-password", hash_password(b"a", bytes(16))
+    )
+    assert ready_made == ("forbidden" if user == KIT else "current-password-required")
     me.set_password(user, NEW, current=PASSWORD)
     assert c.login(user.rpartition("/")[2], NEW).works()
 

@@ -91,6 +91,16 @@ def test_guessing_codes_is_slow_from_every_address_whatever_binds_succeed_betwee
     assert sign_in(c, app.code()) == "ok"
 
 
+def test_a_short_lockout_buys_no_more_guesses_and_an_unlock_forgives_them(c, app):
+    c.policy(lockoutFailures=1, lockoutSeconds=1)
+    for n in range(12):
+        result = sign_in(c, "000000", f"127.0.1.{n}")
+        c.wait(2)
+    assert result == "rate-limited"
+    c.on("POST", KIT, "unlock")
+    assert sign_in(c, app.code()) == "ok"
+
+
 def test_nothing_shows_a_secret(c, app):
     secret = app.uri.partition("secret=")[2].partition("&")[0]
     c.invite(KIT)
@@ -117,8 +127,8 @@ def test_an_admin_of_the_root_imports_a_secret(c):
     ):
         assert outcome(c.put, KIT, "Std-totp", bad) == "syntax-violation", bad
     c.edit(KIT, "Std-totp", add=[f"otpauth://totp/kit?secret={secret}&digits=8"])
+    assert outcome(c.signed_in(BOSS).put, BOSS, "Std-totp", secret) == "current-password-required"
     c.put(BOSS, "Std-totp", secret.lower())
-    assert outcome(c.with_key(BOSS).put, BOSS, "Std-totp", []) == "current-password-required"
     c.now = Now(1_111_111_109_000_000, c.now.monotonic_us)
     assert sign_in(c, "07081804") == "ok"
 

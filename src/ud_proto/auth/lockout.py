@@ -27,10 +27,15 @@ FREE_WRONG_CODES: Final = 5
 _LONGEST_CODE_WAIT_US: Final = 15 * 60 * US_PER_SECOND
 
 
+class _CodesThrottled(Throttled):
+    def __str__(self) -> str:
+        return f"throttled after too many wrong codes: try again in {self.retry_after_s} s"
+
+
 class _Run(NamedTuple):
     """Failures with no success between them."""
 
-    since: object  # a new password, a lockout or an unlock, on any node, ends the run
+    since: tuple[object, object]  # the stamps of the password and of the lockout
     failures: int = 0
     last_us: int = 0
     locked_until_us: int = 0  # only where the node could not write it
@@ -72,17 +77,20 @@ class Lockout:
             wait_us = US_PER_SECOND << min(run.failures - FREE_WRONG_CODES, 16)
             free_at_us = run.last_us + min(wait_us, _LONGEST_CODE_WAIT_US)
             if free_at_us > now.monotonic_us:
-                raise Throttled(free_at_us - now.monotonic_us)
+                raise _CodesThrottled(free_at_us - now.monotonic_us)
 
     def wrong_code(self, entry: Entry, now: Now) -> None:
         run = self._run(self._wrong_codes, entry)
         self._wrong_codes[entry.id] = _Run(run.since, run.failures + 1, now.monotonic_us)
 
     def _run(self, runs: dict[str, _Run], entry: Entry) -> _Run:
+        """A new password, a lockout or an unlock, on any node, starts a new one."""
         ids = self._node.store.ids
         password, lock = entry.atom(ids[PASSWORD]), entry.atom(ids[LOCKED_UNTIL])
-        since = password and password.version, lock and lock.stamp
+        since: tuple[object, object] = password and password.version, lock and lock.stamp
         run = runs.get(entry.id)
+        if run and runs is self._wrong_codes and lock and lock.value is not None:
+            since = since[0], run.since[1]  # or each short lockout would buy more guesses
         return run if run and run.since == since else _Run(since)
 
     def _write_lock(self, entry: Entry, until_us: int, now: Now) -> None:

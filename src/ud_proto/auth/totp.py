@@ -54,6 +54,8 @@ def split_code(store: Store, entry: Entry, typed: bytes) -> tuple[bytes, str | N
     if (secret := entry.value(store.ids[TOTP])) is None:
         return typed, None
     digits = parse_totp(secret).digits
+    if len(typed) <= digits:
+        return typed, None  # an empty password costs no hash, and the time would tell
     return typed[:-digits], typed[-digits:].decode(errors="replace")
 
 

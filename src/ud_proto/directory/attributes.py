@@ -49,7 +49,8 @@ def put_values(tx: Transaction, entry: Entry, name: str, values: Sequence[GivenV
         return
     definition = _open_attribute(tx, entry, name, bool(values))
     held = entry.slots(definition.id)
-    if definition.policy.secret and entry.id == tx.frame.actor:
+    # A key is let through, so that an admin can import a file that has their own hash in it.
+    if definition.policy.secret and entry.id == tx.frame.actor and tx.provenance.via != "key":
         raise CurrentPasswordRequired(
             f"your own {definition.name} is set through its endpoint, with your current password"
         )
