@@ -5,8 +5,10 @@ import shutil
 
 import pytest
 
-from tests.records.harness import fetch, record, reference
+from tests.records.harness import fetch, record, reference, service
 from ud_proto.records import LIMITS, sha256_hex
+from ud_server.records.backup import check_embedded_store, copy_embedded_store
+from ud_server.records.settings import RecordsSettings
 
 NOTES = {"Note": {}}
 
@@ -83,6 +85,17 @@ def test_what_cannot_be_stored_is_refused_before_it_is_sent(api, monkeypatch):
     usage = shutil.disk_usage("/")._replace(free=LIMITS.upload_bytes)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
     assert fetch(url, "PUT", None, {"content-length": str(LIMITS.upload_bytes)}).status == 507
+
+
+def test_a_backup_holds_the_bytes_of_an_upload_that_is_not_complete(tmp_path):
+    with service(RecordsSettings(tmp_path / "records")) as api:
+        upload, url = begin(api, c := api.create(), b"late")
+        begin(api, c, b"never sent")
+        fetch(url, "PUT", b"late")
+        copy_embedded_store(tmp_path, tmp_path / "copy")
+    with service(RecordsSettings(tmp_path / "copy" / "records")) as api:
+        assert complete(api, upload) == ("verified", None)
+    assert check_embedded_store(tmp_path / "copy") == 2
 
 
 def test_the_url_is_whole_behind_a_proxy(api):

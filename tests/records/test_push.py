@@ -117,6 +117,19 @@ def test_a_flagged_record_stays_private_when_its_type_turns_public(api):
     assert [r["id"] for r in api.read(f"{c}/versions/latest/records")["records"]] == ["a"]
 
 
+def test_a_large_batch_keeps_nothing_of_the_larger_one_before(api, monkeypatch):
+    monkeypatch.setattr("ud_server.records.store.staging._RECENT_BLOCKS", 10)
+    c, padding = api.create(), {"text": "x" * 4000}
+    session = api.stage(c, schemas={"Note": ANY})
+    for name, count in ("a", 600), ("b", 400):
+        body = ndjson(record(f"{name}{n}", padding) for n in range(count))
+        assert api.ask("POST", f"{session}/records", body, api.writer).json == {"received": count}
+    assert api.commit(session).status == 201
+    assert [line["data"] for line in api.get(f"{c}/versions/latest/records.ndjson").lines] == [
+        padding
+    ] * 1000
+
+
 def test_missing_files_keep_the_session_open_and_other_copies_never_count(api):
     c, other = api.create(), api.create("acme/other")
     hash_ = api.upload(other, b"picture")

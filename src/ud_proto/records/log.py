@@ -13,6 +13,7 @@ from ud_proto.records.errors import VerificationError
 
 LogEntry = Mapping[str, Any]
 
+_HEAD_MEMBERS = ("entryHash", "seq", "versionHash")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -55,9 +56,10 @@ def verify_log(
                 raise VerificationError(f"log entry {seq} does not follow the one before it")
             _check_signature(entry, keys)
             reached = head_of(entry)
-    except (KeyError, TypeError, ValueError) as error:
+        claimed = None if head is None else {name: head[name] for name in _HEAD_MEMBERS}
+    except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
         raise VerificationError(f"the log is malformed: {error!r}") from error
-    if reached != (head and {name: head.get(name) for name in ("entryHash", "seq", "versionHash")}):
+    if reached != claimed:
         raise VerificationError("the log does not end at its head")
 
 

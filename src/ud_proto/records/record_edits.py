@@ -13,6 +13,7 @@ from ud_proto.records.trees import TreeEdit
 from ud_proto.records.versions import StoredVersion
 
 _tree_entry = itemgetter(0, 4, 5)  # of a staged row: the id, the hash and the size
+_id, _flagged, _hash, _files = map(itemgetter, (0, 3, 4, 6))
 
 
 class HeldRecord(NamedTuple):
@@ -52,6 +53,12 @@ def edit_records(
     """``page`` has one row an id, in order. ``held`` is by id. Adds to ``counts``."""
     edits = RecordEdits()
     opened, trees, references = edits.opened, edits.trees, edits.references
+    if not held and not any(map(_flagged, page)) and not any(map(_files, page)):
+        # A first push is nearly all such pages, which need no decision for each row.
+        opened[private_type] = rows = list(filter(_hash, page))
+        trees[private_type] = list(zip(map(_id, rows), map(_tree_entry, rows), strict=True))
+        counts.added += len(rows)
+        return edits
     added = 0
     for row in page:
         id_, _, _, flagged, hash_, _, files = row

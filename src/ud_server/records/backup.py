@@ -72,6 +72,12 @@ def _file_names(database: sqlite3.Connection, folder: Path) -> list[Path]:
     if not (folder / FILES_NAME).exists():
         return []  # they are in S3
     query = "SELECT id, hash FROM files JOIN collections ON collections.key = collection"
+    if database.execute("SELECT 1 FROM sqlite_master WHERE name = 'file_uploads'").fetchone():
+        # Their bytes have arrived, so they can still be completed after a restore.
+        query += (
+            " UNION SELECT collections.id, hash FROM file_uploads JOIN collections"
+            " ON collections.key = collection WHERE status = 'received'"
+        )
     return [Path(FILES_NAME, *row) for row in database.execute(query)]
 
 

@@ -31,6 +31,7 @@ class Checker:
         self._cpu_seconds = cpu_seconds
         self._slots = threading.Semaphore(MAX_WORKERS)
         self._idle: list[subprocess.Popen[bytes]] = []
+        self._started = False
         self._lock = threading.Lock()
 
     def run(self, check: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
@@ -61,14 +62,23 @@ class Checker:
                 if (worker := self._idle.pop()).poll() is None:
                     return worker
                 _end(worker)
-        # Its own group keeps a terminal's Ctrl-C for the daemon, which then closes the pipe.
-        return subprocess.Popen(
-            _COMMAND,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            process_group=0,
-            pipesize=_PIPE_BYTES,
-        )
+            if not self._started:
+                # A child takes as long to start as to check several batches, and a large batch
+                # needs two. This one gets ready while the first opens the push.
+                self._started = True
+                self._idle.append(_start())
+        return _start()
+
+
+def _start() -> subprocess.Popen[bytes]:
+    # Its own group keeps a terminal's Ctrl-C for the daemon, which then closes the pipe.
+    return subprocess.Popen(
+        _COMMAND,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        process_group=0,
+        pipesize=_PIPE_BYTES,
+    )
 
 
 def _end(worker: subprocess.Popen[bytes]) -> int:

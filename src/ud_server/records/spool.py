@@ -26,6 +26,13 @@ class SpoolMemory:
     """What bodies share beyond their pieces. A batch that fits is never written out in transit."""
 
     free_bytes: int = 64 * _MIB
+    # The last batch's buffer, since new pages are slow to get. Any other request lets it go.
+    spare: BytesIO | None = None
+
+    def take_spare(self) -> BytesIO:
+        taken, self.spare = self.spare or BytesIO(), None
+        taken.seek(0)
+        return taken
 
 
 class SpooledBody:
@@ -38,6 +45,7 @@ class SpooledBody:
         self._folder = folder
         self._memory = memory
         self._borrowed = 0
+        self._buffer: BytesIO | None = None
         self._file: IO[bytes] | None = None
 
     async def spool(self, limit: int) -> IO[bytes]:
@@ -46,20 +54,23 @@ class SpooledBody:
         if _PIECE_BYTES < (self.length or 0) <= min(LIMITS.batch_bytes, self._memory.free_bytes):
             self._borrowed = self.length or 0
             self._memory.free_bytes -= self._borrowed
-        held = BytesIO()
+        held = self._buffer = self._memory.take_spare() if self._borrowed else BytesIO()
         async for piece in self._body.chunks(limit):
             held.write(piece)
             if held.tell() > max(_PIECE_BYTES, self._borrowed):
                 await to_thread.run_sync(self._write, held)
                 held = BytesIO()
-        if self._file:
-            await to_thread.run_sync(self._write, held)
-        whole = self._file or held
-        whole.seek(0)
-        return whole
+        if not self._file:
+            held.truncate()
+            held.seek(0)
+            return held
+        await to_thread.run_sync(self._write, held)
+        self._file.seek(0)
+        return self._file
 
     async def close(self) -> None:
         self._memory.free_bytes += self._borrowed
+        self._memory.spare = self._buffer if self._borrowed else None
         if self._file:
             with anyio.CancelScope(shield=True):
                 await to_thread.run_sync(self._file.close)  # freeing gigabytes takes a while

@@ -3,6 +3,7 @@
 import string
 import threading
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import chain
 from pathlib import Path
@@ -43,6 +44,10 @@ _SQLITE_SETUP = (
 )
 _VALUES_PER_QUERY = 2000
 _ROWS_PER_STATEMENT = 500
+# SQLite copies what is bound. A few long values at a time reuse memory, and many take new pages.
+_LONG_ROWS_PER_STATEMENT = 32
+_BULK_ROWS = 500
+_CHECKPOINT_PAGES = 1000  # SQLite's default
 # Longer than any text that is searched, and short enough to be a pattern in SQLite.
 _MAX_SEARCH_CHARS = 12_000
 _SETUP_LOCK = 0x7564_7265  # any number that other users of the database are unlikely to pick
@@ -139,8 +144,9 @@ def _insert_values(
     # The GIL changes hands once a statement, and OR ROLLBACK spares each a journal of its own.
     marks = ["?"] * len(rows[0])
     shared = [f"?{number + 1}" for number in range(len(common))]
-    for start in range(0, len(rows), _ROWS_PER_STATEMENT):
-        some = rows[start : start + _ROWS_PER_STATEMENT]
+    step = _LONG_ROWS_PER_STATEMENT if isinstance(rows[0][-1], bytes) else _ROWS_PER_STATEMENT
+    for start in range(0, len(rows), step):
+        some = rows[start : start + step]
         values = ",".join([f"({','.join(marks)})"] * len(some))
         driver.execute(
             f"INSERT OR ROLLBACK INTO {target} SELECT *, {','.join(shared)} FROM (VALUES {values})",
@@ -193,6 +199,7 @@ class Database(Sql):
             event.listen(self._engine, "do_connect", lambda *given: connect(given[-1]))
         # SQLite has one writer, and a queue serves the others better than its polling does.
         self._writer = threading.Lock() if self.embedded else nullcontext()
+        self._checkpointer = ThreadPoolExecutor(1, "records-checkpoint")
         try:
             # Both databases undo DDL with its transaction, so a crash leaves the old format whole.
             with self.write() as transaction, transaction._connection() as connection:
@@ -212,10 +219,30 @@ class Database(Sql):
         with self._writer, self._engine.connect() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE" if self.embedded else "BEGIN")
             # On an exception, returning the connection to the pool rolls it back.
+            driver: Any = connection.connection.driver_connection
+            before = driver.total_changes if self.embedded else 0
             yield SqlTransaction(connection)
+            if self.embedded and driver.total_changes - before > _BULK_ROWS:
+                self._commit_bulk(connection)
+            else:
+                connection.exec_driver_sql("COMMIT")
+
+    def _commit_bulk(self, connection: Connection) -> None:
+        """It is durable once it is in SQLite's log, so nobody need wait for the checkpoint."""
+        connection.exec_driver_sql("PRAGMA wal_autocheckpoint = 0").close()
+        try:
             connection.exec_driver_sql("COMMIT")
+        finally:
+            connection.exec_driver_sql(f"PRAGMA wal_autocheckpoint = {_CHECKPOINT_PAGES}").close()
+        # If this fails or falls behind, the next small commit does it, and reports any fault.
+        self._checkpointer.submit(self._checkpoint)
+
+    def _checkpoint(self) -> None:
+        with self._engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").close()
 
     def close(self) -> None:
+        self._checkpointer.shutdown()
         self._engine.dispose()
 
     def is_outage(self, error: Exception) -> bool:

@@ -12,6 +12,7 @@ from ud_server.records.store.tables import blocks, staged, uploads
 PAGE_ROWS = 10_000
 _CHUNKS_AT_ONCE = 128
 _MAX_PARTS = 4
+_RECENT_BLOCKS = 100_000
 
 _AFTER = tuple_(bindparam("id", type_=staged.c.first_id.type), bindparam("key"))
 _CHUNKS = (
@@ -60,9 +61,16 @@ class UsedBlocks:
 
     def __init__(self) -> None:
         self._bits: defaultdict[int, int] = defaultdict(int)
+        self._recent: set[int] = set()  # with scattered ids, every page names the same blocks
 
     def add(self, keys: Iterable[int]) -> None:
-        for key in set(keys):
+        self._recent.update(keys)
+        if len(self._recent) > _RECENT_BLOCKS:
+            self._fold()
+
+    def _fold(self) -> None:
+        while self._recent:
+            key = self._recent.pop()
             upload, number = divmod(key, 1 << BLOCK_BITS)
             self._bits[upload] |= 1 << number
 
@@ -81,4 +89,4 @@ class UsedBlocks:
 
     def _holds(self, key: int) -> bool:
         upload, number = divmod(key, 1 << BLOCK_BITS)
-        return bool(self._bits[upload] >> number & 1)
+        return key in self._recent or bool(self._bits[upload] >> number & 1)

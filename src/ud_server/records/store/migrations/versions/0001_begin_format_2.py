@@ -42,7 +42,6 @@ def upgrade() -> None:
         "unchecked_file_trees", sa.Column("collection", Key, primary_key=True, autoincrement=False)
     )
     if op.get_bind().dialect.name == "postgresql":
-        op.execute("SET LOCAL statement_timeout = 0")
         op.execute("INSERT INTO unchecked_file_trees SELECT key FROM collections")
         for table, columns in _PLAIN_TEXT.items():
             changes = (f'ALTER "{column}" TYPE text COLLATE "C"' for column in columns.split())
