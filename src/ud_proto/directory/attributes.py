@@ -71,8 +71,8 @@ def put_values(tx: Transaction, entry: Entry, name: str, values: Sequence[GivenV
         absent = [key for key, atom in held.items() if atom.value is None and key not in wanted]
         is_empty = definition.single_valued and not (held or wanted)
         atoms += repeat_removals(tx, entry, definition, [None] if is_empty else absent)
-    if (passed_over := len(held) - len(atoms) - len(wanted)) > 0:
-        charge(tx.store, passed_over)
+    if tx.limits:
+        charge(tx.store, sum(atom.value is None for atom in held.values()))
     _write(tx, entry, definition, atoms)
 
 
