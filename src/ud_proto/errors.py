@@ -199,6 +199,18 @@ class CursorExpired(DirectoryError):
     code, status = "cursor-expired", 410
 
 
+class BeforeHistory(DirectoryError):
+    """The time that was asked for is earlier than the history reaches."""
+
+    code, status = "before-history", 410
+
+
+class HistoryIncomplete(DirectoryError):
+    """This node lacks the account of a write that was made since the time asked for."""
+
+    code, status = "history-incomplete", 409
+
+
 class PreconditionFailed(DirectoryError):
     """The object changed since the version in ``If-Match``."""
 

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, suppress
 import anyio
 
 from ud_proto.api.dispatch import MAX_ANONYMOUS_BODY_BYTES, Api, bearer_token
+from ud_proto.api.history.table import history_routes
 from ud_proto.api.http import Request, Response
 from ud_proto.errors import StorageFailed, Unauthorized
 from ud_server.http import Body
@@ -16,6 +17,7 @@ from ud_server.runtime.runner import Runner
 from ud_server.storage.boot import Booted
 from ud_server.storage.compactor import Compactor
 from ud_server.storage.folder import Folder
+from ud_server.storage.history_keeper import HistoryKeeper
 from ud_server.storage.log import Log
 
 logger = logging.getLogger(__name__)
@@ -33,7 +35,9 @@ class Daemon:
         self.api.accounts.throttle.on_report = logger.warning
         self.log = Log(self.node, folder, booted.extent)
         self.runner = Runner(self.log)
-        self.compactor = Compactor(self.log, folder)
+        self.history = self.api.monitor.history = HistoryKeeper(self.log, folder)
+        self.api.add(*history_routes(self.history))
+        self.compactor = Compactor(self.log, folder, self.history.catch_up)
         self.stopping = anyio.Event()
         self.ldap_urls: list[str] = []  # of the listeners, once they are bound
 
@@ -43,6 +47,7 @@ class Daemon:
         finished = anyio.Event()
         async with anyio.create_task_group() as writing:
             writing.start_soon(self.log.run)
+            writing.start_soon(self.history.run)
             async with anyio.create_task_group() as compacting:
                 compacting.start_soon(self.compactor.run, finished)
                 yield

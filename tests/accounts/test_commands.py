@@ -74,7 +74,7 @@ def test_an_admin_delegates_for_eight_hours(ud, admin, monkeypatch, tmp_path):
         ud("user disable bo")
         ud("user passwd", "pw heron quilt\nbetter heron quilt\n")
         assert "kit (/Sales/Kit Marsh)" in ud("whoami")
-        assert "forbidden" in ud("audit", status=1)
+        assert "forbidden" in ud("journal", status=1)
         assert "ud whoami" in ud("tree", status=1)
         assert "no-such-object" in ud("group add oncall kit", status=1)
         ud("logout")

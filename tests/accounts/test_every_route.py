@@ -53,6 +53,9 @@ ALLOWED = {
     "GET /api/root": MONITORS,
     "GET /api/path": MONITORS,
     **{f"GET /api/{name}": USERS for name in ("schema", "search", "morgue", "changes")},
+    "GET /api/audit": USERS,
+    "GET /api/history": USERS,
+    "POST /api/undo": WRITERS,
     "POST /api/links": USERS,
     "GET /api/path/{path*}": READERS,
     **{
@@ -207,12 +210,17 @@ class Walk:
             "PolicyChange": {"minLength": 20},
             "KeyRequest": {"scope": "read"},
             "CreateRequest": {"name": "child", "class": "user"},
+            "UndoRequest": {"changes": [self.change(target)] if kind == "UndoRequest" else []},
             "MoveRequest": {"name": name + "b"},
             "PutRequest": {"values": [{"value": "x"}]},
             "EditRequest": {"add": [{"value": "x"}]},
             "BatchRequest": {"operations": [{"op": "delete", "id": target}]},
         }.get(kind, kind and {})
         return re.sub(r"\{(.*?)\}", lambda found: values.get(found[1], NOBODY), route.path), body
+
+    def change(self, target):
+        self.admin.set(target, "displayName", "changed")
+        return next(self.admin.audit(object=target)).id
 
     def check(self, route):
         label = f"{route.method} {route.path}"

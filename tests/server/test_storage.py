@@ -15,6 +15,7 @@ from ud_server.errors import StartupError
 from ud_server.runtime.clock import now
 from ud_server.storage import compactor
 from ud_server.storage.boot import boot
+from ud_server.storage.folder import DiskFolder
 from ud_server.storage.memory import MemoryFolder
 
 pytestmark = pytest.mark.anyio
@@ -107,8 +108,8 @@ async def test_an_aged_tombstone_leaves_the_files_unasked(monkeypatch):
         tasks.cancel_scope.cancel()
 
 
-async def test_the_journal_survives_restarts_and_rebuilds():
-    folder = fresh_folder()
+async def test_the_journal_survives_restarts_and_rebuilds(tmp_path):
+    new_domain(folder := DiskFolder(tmp_path), bare=True)
     for step in ("note", "rotate", "read"):
         async with running(folder) as node:
             if step == "note":

@@ -5,9 +5,10 @@ from typing import get_args
 
 import pytest
 
+from ud_proto.history.events import Author, Edit, Event
 from ud_proto.merge import Atom
 from ud_proto.store.audit import AuditRecord
-from ud_proto.store.effects import Bookmark, Effect, Frame
+from ud_proto.store.effects import Bookmark, Effect, Frame, Provenance
 from ud_proto.store.entry import Entry
 from ud_proto.store.state import NodeState
 from ud_proto.wal.snapshot import _Head
@@ -22,7 +23,21 @@ def row(record):
 
 
 @pytest.mark.parametrize(
-    "record", [Atom, Bookmark, Frame, *get_args(Effect), _Head, NodeState, Entry, AuditRecord]
+    "record",
+    [
+        Atom,
+        Bookmark,
+        Frame,
+        *get_args(Effect),
+        _Head,
+        NodeState,
+        Entry,
+        AuditRecord,
+        Provenance,
+        *get_args(Event),
+        Author,
+        Edit,
+    ],
 )
 def test_the_documented_layout_is_the_stored_one(record):
     assert row(record) in PAGE.read_text(), f"{PAGE.name} needs: {row(record)}"

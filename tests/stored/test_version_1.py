@@ -61,7 +61,10 @@ def versions(folder):
 
 
 def check_holds(store, name):
-    assert like(contents(store), recorded()[name]) == recorded()[name]
+    expected = dict(recorded()[name])
+    if not store.audit.is_kept:
+        del expected["audit"]  # it has moved to the history, where test_stored_folders finds it
+    assert like(contents(store), expected) == expected
 
 
 def check_migrates(folder, name="busy"):

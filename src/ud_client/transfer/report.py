@@ -38,6 +38,7 @@ class Report:
     left_out: list[Finding]
     notes: list[Finding]
     grants: list[str]
+    unit: str | None = None  # the name under which `ud undo` takes back what was written
 
 
 @define

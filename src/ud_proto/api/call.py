@@ -15,6 +15,7 @@ from ud_proto.directory.lookup import by_id
 from ud_proto.directory.node import Node
 from ud_proto.directory.transaction import Transaction
 from ud_proto.errors import BadRequest
+from ud_proto.history.units import UNIT_HEADER, check_unit
 from ud_proto.store.ageing import Ageing
 from ud_proto.store.entry import Entry
 from ud_proto.store.store import Store
@@ -45,7 +46,10 @@ class Call:
 
     def transaction(self, action: str) -> Transaction:
         self.rights.check_met()
-        return self.node.transaction(self.now, self.rights, action)
+        unit = self.request.headers.get(UNIT_HEADER)
+        tx = self.node.transaction(self.now, self.rights, action)
+        tx.provenance.unit = check_unit(unit) if unit else None
+        return tx
 
     def visitor(self) -> Visitor:
         return Visitor(self.request.client, "http", lambda: self.now)

@@ -113,6 +113,7 @@ class Node:
         check_not_cut_off(self.store)
         tx = self.bookkeeping(now, rights.caller.principal if rights else None, action)
         if rights:
+            tx.provenance.interface = "http"  # unless the caller then says otherwise
             tx.provenance.via, tx.provenance.key_id = rights.caller.via, rights.caller.key_id
         if rights and not rights.is_root_admin:
             tx.limits = rights

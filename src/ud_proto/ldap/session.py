@@ -108,7 +108,9 @@ class LdapSession:
 
     def transaction(self, rights: Rights, action: str) -> Transaction:
         rights.check_met()
-        return self.node.transaction(self.now, rights, action)
+        tx = self.node.transaction(self.now, rights, action)
+        tx.provenance.interface = "ldap"
+        return tx
 
     def durable(self) -> Steps[None]:
         if not (yield AWAIT_DURABLE):

@@ -45,6 +45,7 @@ COMMON_NAME: Final = "Std-cn"
 OBJECT_CLASS: Final = "Std-objectClass"
 LDAP_SUFFIX: Final = "Std-ldapSuffix"
 BINARY: Final = "Std-binary"
+HISTORY_RETENTION: Final = "Std-historyRetention"
 HIDDEN: Final = "Std-hidden"
 OPENED_TO: Final = "Std-openedTo"
 SELF_SERVICE: Final = "Std-selfService"
@@ -53,6 +54,7 @@ _ACCOUNT, _POSIX, _EMPLOYEE = ACCOUNT_FACETS, ("Std-posix",), ("Std-employee",)
 _LDAP_VIEW, _GRANTS, _TEAM = ("Std-ldapView",), ("Std-grants",), ("Std-team",)
 _LDAP_CONFIG, _ENCODING = ("Std-ldapConfig",), ("Std-encoding",)
 _ATTRIBUTE_RIGHTS = ("Std-attributeRights",)
+_HISTORY = ("Std-historyConfig",)
 _IDENTITY = Policy(identity=True)
 _ALWAYS_SHOWN = Policy(always_shown=True)
 
@@ -62,6 +64,11 @@ def _check_suffix(suffix: str) -> None:
         parse_suffix(suffix)
     except InvalidName as error:
         raise SyntaxViolation(f"{LDAP_SUFFIX}: {error}") from None
+
+
+def _check_retention(seconds: str) -> None:
+    if int(seconds) <= 0:
+        raise SyntaxViolation(f"{HISTORY_RETENTION} is a positive number of seconds")
 
 
 def _grant(name: str, level: Level) -> Attribute:
@@ -198,6 +205,7 @@ _ATTRIBUTES: Final = (
         facets=_LDAP_CONFIG,
         policy=Policy(check=_check_suffix, always_shown=True),
     ),
+    Attribute(HISTORY_RETENTION, "integer", facets=_HISTORY, policy=Policy(check=_check_retention)),
     Attribute(BINARY, "boolean", facets=_ENCODING, policy=_ALWAYS_SHOWN),
     Attribute(HIDDEN, "boolean", facets=_ATTRIBUTE_RIGHTS, policy=_setting(RevokedBy.TRUE)),
     Attribute(
@@ -226,7 +234,7 @@ _EXTENSIONS: Final = (
     Extension("Std-onUnit", "organizationalUnit", _GRANTS + _LDAP_VIEW),
     Extension("Std-onRoot", "domainRoot", _GRANTS + _LDAP_VIEW + POLICY_FACETS),
     Extension("Std-onComputer", "computer", _LDAP_VIEW),
-    Extension("Std-onConfiguration", "configuration", _LDAP_CONFIG + PASSKEY_FACETS),
+    Extension("Std-onConfiguration", "configuration", _HISTORY + _LDAP_CONFIG + PASSKEY_FACETS),
     Extension("Std-onAttribute", "attributeDefinition", _ENCODING + _ATTRIBUTE_RIGHTS),
 )
 

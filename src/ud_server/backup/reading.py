@@ -14,6 +14,7 @@ from ud_proto.api.converters import BadResponse, decode_response
 from ud_proto.api.payloads.storage import BACKUP_MANIFEST, BACKUP_VERSION, BackupManifest
 from ud_proto.gip.keys import KeyPair
 from ud_proto.store.store import Store
+from ud_server.backup.history import check_history
 from ud_server.errors import StartupError
 from ud_server.records.settings import FOLDER_NAME as RECORDS_FOLDER
 from ud_server.storage.credentials import MACHINE_KEY_FILE, parse_machine_keys
@@ -62,4 +63,7 @@ def _read(archive: ZipFile, path: Path) -> Backup:
         raise BadZipFile(f"it holds {len(record_files)} of {manifest.record_files} record files")
     store = wal.load_snapshot(archive.read(snapshot_name(manifest.snapshot)), manifest.snapshot)
     keys = parse_machine_keys(archive.read(MACHINE_KEY_FILE), store.state.node_id, str(path))
+    if manifest.version > 1:
+        store.audit.stop()
+        check_history(archive, path)
     return Backup(manifest, store, keys, archive, record_files)

@@ -6,6 +6,7 @@ from pathlib import Path
 from ud_proto.directory.node import Node
 from ud_proto.replication.rollback import declare_restored
 from ud_proto.wal import snapshot_pieces
+from ud_server.backup.history import restore_history
 from ud_server.backup.reading import Backup
 from ud_server.runtime.clock import now
 from ud_server.storage.boot import initialise
@@ -20,6 +21,7 @@ def restore(backup: Backup, folder: DiskFolder) -> None:
     }
     for path in written | folders:
         sync_path(path)
+    restore_history(backup.archive, backup.store, folder)
     snapshot = list(snapshot_pieces(backup.store, 1))
     node = Node(backup.store, now(), os.urandom)
     declare_restored(node, now())

@@ -11,6 +11,7 @@ from ud_proto.api.payloads.storage import BACKUP_VERSION, BackupManifest
 from ud_proto.api.routing import Access, Route
 from ud_proto.errors import StorageFailed
 from ud_proto.syntax import format_timestamp
+from ud_server.backup.history import history_pieces
 from ud_server.backup.writing import backup_pieces, delete_abandoned_staging
 from ud_server.daemon import Daemon
 from ud_server.errors import StartupError
@@ -56,7 +57,7 @@ async def _chunks(daemon: Daemon) -> AsyncGenerator[bytes, None]:
             snapshot=log.generation + 1,
             record_files=0,
         )
-        pieces = backup_pieces(daemon.folder, log.extent, manifest)
+        pieces = backup_pieces(daemon.folder, log.extent, history_pieces(daemon.history), manifest)
         piece = await to_thread.run_sync(next, pieces, None)
     try:
         yield b""

@@ -13,6 +13,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from ud_proto.api.converters import encode
 from ud_proto.api.payloads.storage import BACKUP_MANIFEST, BackupManifest
+from ud_server.backup.history import HISTORY_MEMBER
 from ud_server.records.backup import copy_embedded_store, has_embedded_store
 from ud_server.storage.credentials import MACHINE_KEY_FILE
 from ud_server.storage.folder import DiskFolder, Folder
@@ -24,7 +25,7 @@ _PIECE_BYTES = 1024 * 1024
 
 
 def backup_pieces(
-    folder: Folder, extent: Extent, manifest: BackupManifest
+    folder: Folder, extent: Extent, history: Iterable[bytes], manifest: BackupManifest
 ) -> Generator[bytes, None, None]:
     """It blocks. By the first piece it has read ``extent`` and copied the records store."""
     with ExitStack() as cleanup:
@@ -33,6 +34,7 @@ def backup_pieces(
         members: dict[str, Iterable[bytes]] = {
             MACHINE_KEY_FILE: [folder.read(MACHINE_KEY_FILE)],
             snapshot_name(manifest.snapshot): chain([next(snapshot)], snapshot),
+            HISTORY_MEMBER: history,
         }
         # Without one, a backup needs no room on the disk, and so works on a full one.
         if isinstance(folder, DiskFolder) and has_embedded_store(folder.path):

@@ -6,6 +6,7 @@ from pathlib import Path
 from ud_proto.wal import FORMAT_VERSION
 from ud_server.backup.reading import verified_backup
 from ud_server.cli.options import add_data_dir
+from ud_server.history.database import HISTORY_FILE, verify_history
 from ud_server.records.backup import check_embedded_store
 from ud_server.storage.credentials import read_machine_keys
 from ud_server.storage.data_dir import existing_folder
@@ -36,9 +37,11 @@ def _verify_folder(path: Path) -> None:
         extent, loaded, has_mark = load_whole(folder)
         read_machine_keys(folder, loaded.store.state.node_id)
         record_files = check_embedded_store(path)
+        events = verify_history(path / HISTORY_FILE)
     objects = len(loaded.store.entries)
     verdict = "is sound" if has_mark else "is sound as far as it goes"
     print(f"{path} {verdict}: {objects:,} objects and {record_files:,} record files.")
+    print(f"Its history is sound: {events:,} events.")
     if not has_mark:
         cause = "Its format keeps no count" if loaded.outdated else f"`{MARK_FILE}` holds no count"
         print(f"{cause} of what was durable, so a log that has lost its end would not show.")

@@ -13,12 +13,14 @@ from ud_proto.directory.attributes import put_values
 from ud_proto.directory.node import Node
 from ud_proto.directory.values import Value
 from ud_proto.errors import StorageFailed
+from ud_proto.gip.history_channels import HistoryChannels
 from ud_proto.gip.keys import KeyPair
 from ud_proto.gip.machines import read_machine
 from ud_proto.gip.member import Member
 from ud_proto.syntax import Endpoint
 from ud_server.daemon import Daemon
 from ud_server.fabric import binding
+from ud_server.fabric.history_peers import HistoryPeers
 from ud_server.fabric.host import FabricHost
 from ud_server.fabric.join_note import delete_join_note, read_join_note
 from ud_server.net import Address
@@ -50,6 +52,8 @@ async def fabric_service(daemon: Daemon, gip_bind: Address | None) -> AsyncItera
         daemon.api.add(*FabricRoutes(host).routes())
         daemon.api.monitor.sources.append(partial(peer_samples, member, host.stats))
         async with anyio.create_task_group() as tasks:
+            copying = HistoryPeers(daemon.history, daemon.node.store.state, tasks, host.wake)
+            HistoryChannels(member.fabric, copying.opened)
             if member.fabric.peers:
                 daemon.runner.hold_writes()
                 tasks.start_soon(_probe, daemon, host)

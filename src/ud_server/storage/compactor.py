@@ -1,6 +1,7 @@
 """Replaces old generations with a snapshot, to keep restarts short and to finish erasures."""
 
 import logging
+from collections.abc import Awaitable, Callable
 from contextlib import closing, suppress
 from time import monotonic
 
@@ -31,7 +32,12 @@ _RETRY_S = 10.0
 
 
 class Compactor:
-    def __init__(self, log: Log, folder: Folder) -> None:
+    """``feed_history`` returns once the history needs none of the sealed logs."""
+
+    def __init__(
+        self, log: Log, folder: Folder, feed_history: Callable[[], Awaitable[None]]
+    ) -> None:
+        self._feed_history = feed_history
         self.running = False
         self.last_outcome: RebuildOutcome | None = None
         # Hold this to keep the generation files from being deleted.
@@ -133,6 +139,7 @@ class Compactor:
         log, generation = self._log, sealed.last + 1
         # First, since after a crash the new snapshot would say that nothing is owed.
         await self._erase_from_unsent()
+        await self._feed_history()
         if log.snapshot < generation:
             extent = Extent(log.snapshot, sealed.last, sealed.last_bytes)
             await to_thread.run_sync(self._write_snapshot, extent)

@@ -3,12 +3,14 @@
 import errno
 import re
 from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 from ud_proto import wal
 from ud_proto.store.store import Store
 from ud_server.errors import StartupError
 from ud_server.storage.folder import TEMPORARY_SUFFIX, Folder, staged, write_atomically
+from ud_server.storage.history_file import take_in
 from ud_server.storage.mark_file import read_mark, save_mark
 
 _FILE_NAME = re.compile(r"(snap|wal)-([1-9][0-9]*)")
@@ -85,6 +87,8 @@ def load(folder: Folder, extent: Extent) -> Loaded:
     except (wal.Damaged, OSError) as error:
         raise StartupError(_problem(folder, name, error) + _way_forward(error)) from error
     loaded = Loaded(store, 0, 0, 0, wal.is_version_1(data))
+    if not loaded.outdated:
+        store.audit.stop()
     for generation in range(extent.snapshot, extent.last + 1):
         try:
             loaded = _replay(folder, extent, generation, loaded)
@@ -151,12 +155,16 @@ def _way_forward(error: wal.Damaged | OSError) -> str:
     return f". {_START_AFRESH}" if _is_damage(error) else ""
 
 
-def replace_generations(folder: Folder, store: Store) -> None:
+def replace_generations(folder: Folder, store: Store, unwritten: bytes = b"") -> None:
     """The folder boots as it was until the new snapshot has its name, and as ``store`` after.
 
-    The newest log must have no torn tail, since it stops being the newest.
+    The newest log must have no torn tail, since it stops being the newest. ``unwritten`` are the
+    frames that the store has had and no log has.
     """
     generation = newest_extent(folder).last + 1
+    logs = [file for file in generation_files(folder.sizes()) if file.kind == "wal"]
+    written = ((folder.read(file.name), file.generation) for file in logs)
+    take_in(folder, store, chain([(wal.log_header(0) + unwritten, 0)], written))
     # The log comes second, so that a disk too full for the snapshot is left as it was.
     with staged(folder, snapshot_name(generation), wal.snapshot_pieces(store, generation)):
         write_atomically(folder, log_name(generation), [wal.log_header(generation)])

@@ -37,11 +37,12 @@ def plan_salvage(folder: Folder) -> Salvage | None:
 def carry_out_salvage(folder: Folder, salvage: Salvage) -> None:
     """To its peers the node is then one whose folder was put back, so it pulls what it lost."""
     store = salvage.store
-    with Node(store, now(), os.urandom).bookkeeping(now()) as tx:
+    node = Node(store, now(), os.urandom)
+    with node.bookkeeping(now()) as tx:
         tx.alarm(
             "log-salvaged",
             f"{salvage.problem}. The writes from there on were given up. Peers send back those "
             "that reached them; make the others again, above all any that took access away",
         )
     erase_from_unsent(folder, store.latched)
-    replace_generations(folder, store)
+    replace_generations(folder, store, node.take_log())

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ud_client.cli.arguments import add_object, attribute_name, positive
 from ud_client.cli.context import Context
 from ud_client.cli.output import table_lines
+from ud_client.cli.past import add_at
 from ud_proto.api.converters import to_json_value
 from ud_proto.api.payloads import ChildSummary, ObjectPayload, ValuePayload
 from ud_proto.errors import UnknownAttribute
@@ -63,6 +64,7 @@ def _flags(found: ChildSummary | ObjectPayload) -> list[str]:
 def ls(parser: ArgumentParser) -> None:
     add_object(parser, default="/")
     parser.set_defaults(run=_ls)
+    add_at(parser)
 
 
 def _ls(context: Context, arguments: Namespace) -> None:
@@ -84,6 +86,7 @@ def get(parser: ArgumentParser) -> None:
         help="print only its values, one a line",
     )
     parser.set_defaults(run=_get)
+    add_at(parser)
 
 
 def _get(context: Context, arguments: Namespace) -> None:

@@ -12,6 +12,7 @@ from typing import TextIO
 from ud_client.cli.arguments import object_name, text
 from ud_client.cli.context import CommandError, Context
 from ud_client.cli.output import counted, printable
+from ud_client.cli.past import add_at
 from ud_client.cli.whole_file import whole_file
 from ud_client.transfer import Export, take_export
 
@@ -34,6 +35,7 @@ def export(parser: ArgumentParser) -> None:
     add("--filter", type=text, help="only what matches, such as '(objectClass=user)'")
     add("--no-schema", action="store_true", help="LDIF: no definitions, for another kind of server")
     parser.set_defaults(run=_export)
+    add_at(parser)
 
 
 def _export(context: Context, arguments: Namespace) -> None:

@@ -6,6 +6,7 @@ from ud_client.cli.arguments import add_object, object_name, text
 from ud_client.cli.commands.edit import split_path
 from ud_client.cli.context import CommandError, Context
 from ud_client.cli.output import REMOVAL_RECORDED, moment
+from ud_client.cli.past import add_at
 from ud_client.cli.principals import add_principal, find_principal
 from ud_client.cli.times import add_expiry, until_text
 from ud_client.values import with_meta
@@ -40,6 +41,7 @@ def group(parser: ArgumentParser) -> None:
     add_principal(add, "member", "+")
     add_expiry(add)
     add_principal(remove, "member", "+")
+    add_at(members, group="group")
     members.add_argument(
         "--effective", action="store_true", help="through nested groups, and without the expired"
     )

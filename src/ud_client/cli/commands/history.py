@@ -7,12 +7,13 @@ from itertools import islice
 from ud_client.cli.arguments import object_name, positive, text
 from ud_client.cli.context import Context
 from ud_client.cli.output import json_text, moment, printable
-from ud_client.cli.principals import find_principal, principal_name
+from ud_client.cli.past import add_actor, find_actor, find_once_named
 from ud_client.cli.times import moment_or_age
-from ud_proto.api.payloads.history import AuditedChange, AuditEntry, Named
+from ud_client.cli.wording import change_lines, label, machine_name, who
+from ud_proto.api.payloads.history import AuditEntry
 
 _DEFAULT_LAST = 50
-_CHANGES_SHOWN = 10
+_LINES_SHOWN = 10
 
 
 def watch(parser: ArgumentParser) -> None:
@@ -36,55 +37,56 @@ def _watch(context: Context, arguments: Namespace) -> None:
 
 
 def audit(parser: ArgumentParser) -> None:
-    parser.epilog = "Each node lists the writes that it accepted itself."
-    parser.add_argument(
+    parser.epilog = (
+        "Any node lists the writes of every node. `ud undo` takes the ids that it prints."
+    )
+    add = parser.add_argument
+    add(
         "object",
         metavar="OBJECT",
         type=object_name,
         nargs="?",
-        help="only changes to this object, or to references to it",
+        help="only changes to this object, live or deleted, or to references to it",
     )
-    parser.add_argument("--actor", type=principal_name, metavar="USER", help="only this user's")
-    parser.add_argument(
-        "--since", type=moment_or_age, metavar="TIME", help="a date or time, or an age such as 2h"
-    )
-    parser.add_argument(
+    add_actor(parser)
+    add("--change", type=text, metavar="ID", help="all of one change, or of one import")
+    add("--since", type=moment_or_age, metavar="TIME", help="a date or time, or an age such as 2h")
+    add("--until", type=moment_or_age, metavar="TIME", help="the same, for the other end")
+    add(
         "--last",
         type=positive,
         metavar="N",
-        help=f"only the newest N (default {_DEFAULT_LAST}, and all with --since)",
+        help=f"only the newest N (default {_DEFAULT_LAST}, and all with --since or --change)",
     )
     parser.set_defaults(run=_audit)
 
 
 def _audit(context: Context, arguments: Namespace) -> None:
-    actor = arguments.actor and find_principal(context, arguments.actor, "user")
-    found = context.client.audit(actor=actor, object=arguments.object, since=arguments.since)
-    entries = list(islice(found, arguments.last or (None if arguments.since else _DEFAULT_LAST)))
+    found = context.client.audit(
+        actor=find_actor(context, arguments.actor),
+        object=arguments.object and find_once_named(context, arguments.object),
+        since=arguments.since,
+        until=arguments.until,
+        change=arguments.change,
+    )
+    most = arguments.last or (None if arguments.since or arguments.change else _DEFAULT_LAST)
+    entries = list(islice(found, most))
     entries.reverse()
-    rows = (row for entry in entries for row in _rows(entry))
-    context.show_table(entries, ("when", "who", "action", "object", "change"), rows)
+    shown = None if arguments.change else _LINES_SHOWN
+    rows = (row for entry in entries for row in _rows(entry, shown))
+    context.show_table(entries, ("when", "id", "node", "who", "action", "object", "change"), rows)
 
 
-def _rows(entry: AuditEntry) -> Iterator[tuple[str, ...]]:
-    first = (moment(entry.at), _name(entry.actor) if entry.actor else "(admin)", entry.action)
-    for change in entry.changes[:_CHANGES_SHOWN]:
-        yield (*first, _name(change.object), _describe(change))
-    if (rest := len(entry.changes) - _CHANGES_SHOWN) > 0:
+def _rows(entry: AuditEntry, shown: int | None) -> Iterator[tuple[str, ...]]:
+    node = machine_name(entry.node) if entry.node else ""
+    action = f"{entry.action} in {entry.unit}" if entry.unit else entry.action
+    first = (moment(entry.at), entry.id or "", node, who(entry), action)
+    for change in entry.changes[:shown]:
+        lines = change_lines(change)
+        if shown is None:
+            yield from ((*first, label(change.object), line) for line in lines)
+        else:
+            more = [f"and {len(lines) - shown:,} more"] if len(lines) > shown else []
+            yield (*first, label(change.object), ", ".join([*lines[:shown], *more]))
+    if shown and (rest := len(entry.changes) - shown) > 0:
         yield (*first, f"and {rest:,} more", "")
-
-
-def _name(named: Named) -> str:
-    return named.path or named.id
-
-
-def _describe(change: AuditedChange) -> str:
-    parts = [] if change.kind == "changed" else [str(change.kind)]
-    if change.parent:
-        parts = [f"placed under {_name(change.parent)}"]
-    parts += change.attributes
-    for link in change.links[:_CHANGES_SHOWN]:
-        parts.append(f"{link.attribute} {'+' if link.added else '-'}{_name(link.target)}")
-    if (rest := len(change.links) - _CHANGES_SHOWN) > 0:
-        parts.append(f"and {rest:,} more")
-    return ", ".join(parts)

@@ -5,7 +5,9 @@ import re
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
+from secrets import token_hex
 
 from ud_client.cli.arguments import assignment, class_name, object_name
 from ud_client.cli.context import CommandError, Context
@@ -91,7 +93,8 @@ def _import(context: Context, arguments: Namespace) -> int:
         return 1
     except Interrupted as error:
         raise CommandError(
-            f"{error}. The import stopped there; run it again to finish it"
+            f"{error}. The import stopped there; run it again to finish it, "
+            f"or take it back with `ud undo {plan.report.unit}`"
         ) from None
     finally:
         gc.freeze()
@@ -109,7 +112,9 @@ def _write(context: Context, plan: Plan) -> None:
             done += count
             show("Writing", done, total)
 
-        send_plan(context.client, plan, advance)
+        unit = f"import-{datetime.now(UTC):%Y%m%d-%H%M%S}-{token_hex(3)}"
+        plan.report.unit = unit if total else None
+        send_plan(context.client.unit(unit), plan, advance)
 
 
 def _as_utf_8(data: bytes, encoding: str) -> bytes:
@@ -152,6 +157,8 @@ def _report_lines(report: Report, dry_run: bool) -> Iterator[str]:
             yield f"{heading}:"
             yield from (f"  {item}" for item in items)
             yield ""
+    if report.unit:
+        yield f"`ud undo {report.unit}` takes this import back."
     yield (
         f"{'Dry run, nothing written' if dry_run else 'Imported'}: {report.created:,} created, "
         f"{report.changed:,} changed, {report.unchanged:,} unchanged, {report.deleted:,} deleted; "

@@ -7,6 +7,7 @@ from typing import Any
 from ud_client.cli.arguments import add_object
 from ud_client.cli.context import CommandError, Context
 from ud_client.cli.output import REMOVAL_RECORDED, moment, table_lines
+from ud_client.cli.past import add_at
 from ud_client.cli.principals import add_principal, find_principal
 from ud_client.cli.times import add_expiry, until_text
 from ud_client.operations.rights import GRANT_ATTRIBUTES
@@ -81,6 +82,7 @@ def why(parser: ArgumentParser) -> None:
     add_principal(parser, "user")
     add_object(parser)
     parser.set_defaults(run=_why)
+    add_at(parser, user=None)
 
 
 def _why(context: Context, arguments: Namespace) -> None:

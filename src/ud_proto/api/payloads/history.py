@@ -85,7 +85,7 @@ class AuditEntry:
     """One write. ``actor`` is null for the admin token, and for the node's own work.
 
     ``id`` names it on every node, and ``unit`` names all that one import or job wrote.
-    ``interface`` is api or ldap. ``via`` is admin-token, password or key, and ``key`` a key's id.
+    ``interface`` is http or ldap. ``via`` is admin-token, password or key, and ``key`` a key's id.
     """
 
     number: int

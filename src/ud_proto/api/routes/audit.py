@@ -1,7 +1,8 @@
-"""Reading the audit log."""
+"""The audit log of a node that keeps no history: its own writes, without their values."""
 
 from typing import Final
 
+from ud_proto.access.rights import Rights
 from ud_proto.api.call import Call, json_reply
 from ud_proto.api.http import Response
 from ud_proto.api.payloads.history import (
@@ -9,9 +10,8 @@ from ud_proto.api.payloads.history import (
     AuditedLink,
     AuditEntry,
     AuditPage,
-    ChangeKind,
-    Named,
 )
+from ud_proto.api.rendering.history import STAGE_KINDS, named
 from ud_proto.api.rendering.long_lists import ITEMS_PER_SLICE, render_list
 from ud_proto.api.rendering.objects import attribute_name
 from ud_proto.api.rendering.paging import PAGING
@@ -21,7 +21,6 @@ from ud_proto.merge import EXISTENCE, PLACEMENT
 from ud_proto.naming import parse_guid
 from ud_proto.steps import PAUSE, Steps
 from ud_proto.store.audit import CREATED, Mark, decode_record
-from ud_proto.store.store import Store
 from ud_proto.syntax import format_timestamp, parse_timestamp
 
 DEFAULT_PAGE_SIZE: Final = 100
@@ -30,17 +29,11 @@ _MAX_PAGE_MARKS: Final = 2 * ITEMS_PER_SLICE
 # About 5,000 single writes.
 _BYTES_PER_SLICE: Final = 800_000
 
-_STAGE_KINDS: Final[dict[str, ChangeKind]] = {
-    "alive": "restored",
-    "deleted": "deleted",
-    "shredded": "shredded",
-}
-
 
 def get_audit(call: Call) -> Steps[Response]:
     """The writes that this node accepted, the newest first."""
     store, since = call.store, call.query().get("since")
-    actor, subject = _guid(call, "actor"), _guid(call, "object")
+    actor, subject = (guid_of(call.query().get(name), name) for name in ("actor", "object"))
     since_us = parse_timestamp(since) if since else None
     limit = call.number("limit", least=1) or DEFAULT_PAGE_SIZE
     needles = [guid.encode() for guid in (actor, subject) if guid]
@@ -69,19 +62,20 @@ def get_audit(call: Call) -> Steps[Response]:
             AuditEntry(
                 number=record.number,
                 at=format_timestamp(record.at_us),
-                actor=_named(store, record.actor) if record.actor else None,
+                actor=named(call.rights, record.actor) if record.actor else None,
                 action=record.action,
                 changes=(
-                    yield from render_list(changes, lambda c: _change(store, *c), max(1, *sizes))
+                    yield from render_list(
+                        changes, lambda c: _change(call.rights, *c), max(1, *sizes)
+                    )
                 ),
             )
         )
     return json_reply(page)
 
 
-def _guid(call: Call, parameter: str) -> str | None:
+def guid_of(text: str | None, parameter: str) -> str | None:
     """It need not exist any more."""
-    text = call.query().get(parameter)
     if text and parse_guid(text) is None:
         raise BadObjectId(f"{parameter} should be a GUID")
     return parse_guid(text) if text else None
@@ -91,26 +85,21 @@ def _names(change: tuple[str, list[Mark]], guid: str) -> bool:
     return change[0] == guid or any(isinstance(m, tuple) and m[1] == guid for m in change[1])
 
 
-def _named(store: Store, guid: str) -> Named:
-    entry = store.entries.get(guid)
-    has_name = entry is not None and (entry.name or guid == store.state.domain_id)
-    return Named(guid, store.tree.path(entry) if entry and has_name else None)
-
-
-def _change(store: Store, guid: str, marks: list[Mark]) -> AuditedChange:
-    change = AuditedChange(_named(store, guid), "changed")
+def _change(rights: Rights, guid: str, marks: list[Mark]) -> AuditedChange:
+    store = rights.store
+    change = AuditedChange(named(rights, guid), "changed")
     for mark in marks:
         if mark == CREATED:
             change.kind = "created"
         elif isinstance(mark, str):
             change.attributes.append(attribute_name(store, mark))
         elif mark[0] == EXISTENCE:
-            change.kind = _STAGE_KINDS[mark[1]]
+            change.kind = STAGE_KINDS[mark[1]]
         elif mark[0] == PLACEMENT:
-            change.kind, change.parent = "moved", _named(store, mark[1])
+            change.kind, change.parent = "moved", named(rights, mark[1])
         else:
             attribute, target, added = mark
-            link = AuditedLink(attribute_name(store, attribute), _named(store, target), added)
+            link = AuditedLink(attribute_name(store, attribute), named(rights, target), added)
             change.links.append(link)
     return change
 

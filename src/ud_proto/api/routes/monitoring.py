@@ -10,6 +10,7 @@ from ud_proto.api.payloads.health import Health
 from ud_proto.api.routing import Access, Route
 from ud_proto.directory.lookup import check_joined
 from ud_proto.errors import NotReady, StorageFailed
+from ud_proto.history.archive import History
 from ud_proto.replication.alarms import alarms
 
 _TEXT_FORMAT: Final = ("content-type", "text/plain; version=0.0.4; charset=utf-8")
@@ -30,6 +31,7 @@ class Monitor:
 
     def __init__(self) -> None:
         self.responses: Counter[tuple[str, str, int]] = Counter()  # by method, route and status
+        self.history: History | None = None
         self.sources: list[Callable[[], Iterable[Sample]]] = []
 
     def routes(self) -> tuple[Route, ...]:
@@ -66,18 +68,23 @@ class Monitor:
         for (method, route, status), count in sorted(self.responses.items()):
             labels = {"method": method, "route": route, "status": str(status)}
             yield Sample("ud_http_responses_total", "Answers of the JSON API.", count, labels)
+        raised, dropped = len(alarms(store)), store.audit.dropped
+        if history := self.history:
+            raised += history.summary.alarms + bool(history.problem) - len(store.alarms)
+            dropped = history.summary.dropped
+            yield Sample("ud_history_bytes", "The size of the history.", history.summary.bytes)
         failed = call.node.storage_failure is not None
         repairs = len(store.tree.conflicted) + len(store.tree.displaced)
         yield Sample("ud_objects", "Live objects.", len(store.entries) - len(store.dead))
         yield Sample("ud_tombstones", "Deleted and shredded objects.", len(store.dead))
         yield Sample("ud_repairs", "Name conflicts, orphans and broken cycles.", repairs)
-        yield Sample("ud_alarms", "What `ud alarms` lists.", len(alarms(store)))
+        yield Sample("ud_alarms", "What `ud alarms` lists.", raised)
         yield Sample("ud_usn", "The number of this node's latest change.", store.state.usn)
         yield Sample("ud_storage_failed", "1 once the disk has refused a write.", failed)
         yield Sample("ud_failed_logins_total", "Wrong passwords.", accounts.failed_logins)
         throttled = accounts.throttle.refusals
         yield Sample("ud_throttled_logins_total", "Sign-ins told to wait.", throttled)
-        yield Sample("ud_audit_dropped_total", "Audit entries aged out.", store.audit.dropped)
+        yield Sample("ud_audit_dropped_total", "Audit entries aged out.", dropped)
 
 
 def _lines(family: list[Sample]) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from ud_proto.api.history.past import is_about_objects, reading_the_past
 from ud_proto.api.routes import (
     accounts,
     audit,
@@ -19,7 +20,7 @@ from ud_proto.api.routes import (
 )
 from ud_proto.api.routes.fabric import FabricRoutes
 
-ROUTES: Final = (
+PRESENT_ROUTES: Final = (
     *objects.ROUTES,
     *batch.ROUTES,
     *schema.ROUTES,
@@ -34,4 +35,8 @@ ROUTES: Final = (
     *search.ROUTES,
     *replication.ROUTES,
     *FabricRoutes(None).routes(),
+)
+
+ROUTES: Final = tuple(
+    reading_the_past(route, None) if is_about_objects(route) else route for route in PRESENT_ROUTES
 )

@@ -1,4 +1,4 @@
-/** Who wrote what on this node. */
+/** Who wrote what, on any node. */
 
 import { get } from "../core/api.js";
 import { PAGE_SIZE } from "../core/objects.js";
@@ -12,6 +12,7 @@ import { picker } from "../ui/picker.js";
 import { pagedTable } from "../ui/tables.js";
 
 const SHOWN_AT_FIRST = 3;
+const SHOWN_CHARS = 120;
 
 /** @type {Record<string, import("../ui/layout.js").Tone>} */
 const TONES = { created: "good", restored: "good", deleted: "bad", shredded: "bad" };
@@ -29,8 +30,30 @@ function folded(items, draw) {
 const linkLine = ({ attribute, target, added }) =>
   div("change-detail", muted(`${attribute} ${added ? "+" : "−"} `), pathLink(target));
 
+/** @param {string | null} value @param {Api.AuditedValue["newMeta"]} meta */
+function valueText(value, meta) {
+  if (value === null) return "nothing";
+  const shown = value.length > SHOWN_CHARS ? `${value.slice(0, SHOWN_CHARS)}…` : value;
+  return [shown, ...Object.entries(meta ?? {}).map(([key, all]) => `(${key} ${all})`)].join(" ");
+}
+
+/** @param {Api.AuditedValue} value */
+const valueLine = (value) =>
+  div(
+    "change-detail",
+    muted(`${value.attribute} `),
+    value.target && [pathLink(value.target), " "],
+    valueText(value.target && value.old ? "held" : value.old, value.oldMeta),
+    muted(" → "),
+    valueText(value.target && value.new ? "held" : value.new, value.newMeta),
+  );
+
+/** A link that came or went has a line of its own.
+ * @param {Api.AuditedValue} value */
+const isWorthALine = (value) => !value.withheld && (!value.target || value.old === value.new);
+
 /** @param {Api.AuditedChange} change */
-const changeLine = ({ kind, object, attributes = [], links = [], parent }) =>
+const changeLine = ({ kind, object, attributes = [], links = [], values = [], parent }) =>
   div(
     "change",
     div(
@@ -41,24 +64,26 @@ const changeLine = ({ kind, object, attributes = [], links = [], parent }) =>
       muted(attributes.join(", ")),
     ),
     folded(links, linkLine),
+    kind !== "created" && folded(values.filter(isWorthALine), valueLine),
   );
 
 /** @param {import("../core/api.js").Query} query */
 export const auditTable = (query) =>
   pagedTable(
-    ["When", "Who", "Action", "Changes"],
+    ["When", "Who", "Action", "Changes", "Node"],
     async (cursor) => {
       /** @type {Api.AuditPage} */
       const page = await get("audit", { ...query, cursor, limit: PAGE_SIZE });
       return { items: page.entries, next: page.next };
     },
-    ({ at, actor, action, changes }) => [
+    ({ at, actor, action, changes, node }) => [
       moment(at),
       actor ? pathLink(actor) : muted("Admin or node"),
       h("code", {}, action),
       folded(changes, changeLine),
+      node && muted((node.path ?? node.id).replace(/.*\//, "")),
     ],
-    "This node holds no such write.",
+    "The history holds no such write.",
   );
 
 /** @param {import("../core/routes.js").Page} page */
@@ -78,11 +103,7 @@ export async function auditView({ query }) {
 
   const clear = (chosen.actor || chosen.object) && link("#/audit", "Show all");
   return [
-    pageHeader(
-      "Audit",
-      "The writes that this node accepted, the latest first. Each node keeps its own.",
-      clear,
-    ),
+    pageHeader("Audit", "The writes that any node accepted, the latest first.", clear),
     div(
       "side-by-side",
       await filter("actor", "Written by", ["user"]),

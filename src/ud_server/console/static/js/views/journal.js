@@ -93,7 +93,7 @@ export async function journalView({ parts: [tab = ""], watch }) {
   return [
     pageHeader(
       "Journal",
-      "The writes that lost a merge, and the repairs that followed. Each node lists what it saw.",
+      "The writes that lost a merge, and the repairs that followed. Every node lists the same.",
     ),
     tabs([
       { label: "Entries", href: "#/journal", current: tab === "", count: journal.length },

@@ -1,0 +1,1 @@
+"""The routes of a node whose driver keeps the history. They replace those of a node without."""

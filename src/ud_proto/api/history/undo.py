@@ -1,0 +1,99 @@
+"""Undoing writes, and reinstating lost ones."""
+
+from typing import Final
+
+from msgspec.structs import replace
+
+from ud_proto.api.call import Call, json_reply
+from ud_proto.api.history.audit import account_of
+from ud_proto.api.http import Response
+from ud_proto.api.payloads.history import LeftAlone, UndoPlan, UndoRequest
+from ud_proto.api.rendering.history import audited_change, can_read, named, visible_edits
+from ud_proto.api.rendering.long_lists import render_list
+from ud_proto.errors import BadRequest, NotFound
+from ud_proto.history import keys
+from ud_proto.history.archive import History, Selection
+from ud_proto.history.events import Written, write_id
+from ud_proto.history.finding import is_part_of, parse_topic, selection_of, writes
+from ud_proto.history.undo import carry_out
+from ud_proto.history.undo_plan import UNDO, Left, Reversal, plan_reinstating, plan_undo
+from ud_proto.replication.wording import attribute_label
+from ud_proto.steps import PAUSE, Steps, slices
+from ud_proto.syntax import parse_timestamp
+
+# Each is a query. More than this is a job for a unit, or for an actor and a time.
+_MAX_CHANGES: Final = 1_000
+_EVENTS_PER_SLICE: Final = 2_000
+
+
+def undo(history: History, call: Call) -> Steps[Response]:
+    """Take writes back, in one new write. What has been changed since is left alone."""
+    events = yield from _chosen(history, call, call.body)
+    plan = yield from plan_undo(history, call.store, events)
+    return (yield from _outcome(call, plan, UNDO, call.body.dry_run))
+
+
+def reinstate(history: History, call: Call) -> Steps[Response]:
+    """Write again the value that a journal entry says was lost."""
+    topic, dry_run = parse_topic(call.arguments[0]), call.flag("dryRun")
+    yield from history.refresh()
+    note = yield from history.read(lambda archive: archive.note(topic))
+    if note is None:
+        raise NotFound(f"no journal entry has the id {call.arguments[0]}")
+    if (lost := note.lost) is None:
+        raise BadRequest(f"that entry holds no lost value: {note.detail}")
+    plan = [plan_reinstating(call.store, lost.object, lost.loser, lost.winner)]
+    return (yield from _outcome(call, plan, "reinstate", dry_run))
+
+
+def _chosen(history: History, call: Call, body: UndoRequest) -> Steps[list[Written]]:
+    account = account_of(body.actor)
+    if (bool(body.changes), bool(body.changes)) != (not account, not body.since):
+        raise BadRequest("give either changes, or both an actor and since")
+    if len(body.changes) > _MAX_CHANGES:
+        raise BadRequest(f"at most {_MAX_CHANGES:,} changes can be named at once")
+    yield from history.refresh()
+    if account and body.since:
+        selection = Selection([keys.by_actor(account)], parse_timestamp(body.since))
+        return (yield from _visible(call, (yield from writes(history, selection))))
+    found: dict[tuple[int, str, int], Written] = {}
+    for change in body.changes:
+        events = yield from writes(history, selection_of(change))
+        events = yield from _visible(call, [e for e in events if is_part_of(e, change)])
+        if not events:
+            raise NotFound(f"the history has no change or unit {change}")
+        found |= {(*event.written, event.position): event for event in events}
+    return [found[key] for key in sorted(found)]
+
+
+def _visible(call: Call, events: list[Written]) -> Steps[list[Written]]:
+    if call.rights.is_root_admin:
+        return events
+    found = []
+    for some in slices(events, _EVENTS_PER_SLICE):
+        found += [replace(e, edits=edits) for e in some if (edits := visible_edits(call.rights, e))]
+        yield PAUSE
+    return found
+
+
+def _outcome(call: Call, plan: list[Reversal], action: str, dry_run: bool) -> Steps[Response]:
+    def left_alone(item: tuple[str, Left]) -> LeftAlone:
+        guid, (atom, reason) = item
+        value = None if atom.is_structural else atom.value or atom.key
+        attribute = attribute_label(call.store, atom.attribute)
+        return LeftAlone(named(call.rights, guid), attribute, value, reason)
+
+    change_id = None
+    plan = [reversal for reversal in plan if can_read(call.rights, reversal.object)]
+    if not dry_run:
+        with call.transaction(action) as tx:
+            carry_out(tx, plan)
+        change_id = write_id(tx.at_us, tx.origin) if tx.frame.effects else None
+    done = [reversal for reversal in plan if reversal.edits]
+    changes = yield from render_list(
+        done,
+        lambda reversal: audited_change(call.rights, reversal.object, reversal.edits),
+        max((len(reversal.edits) for reversal in done), default=1),
+    )
+    left = [(reversal.object, item) for reversal in plan for item in reversal.left]
+    return json_reply(UndoPlan(change_id, changes, (yield from render_list(left, left_alone))))

@@ -1,0 +1,88 @@
+"""What the rules need of the place where a driver keeps the events."""
+
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, Final, NamedTuple, Protocol, TypeVar
+
+from ud_proto.history.events import Event, Noted
+from ud_proto.steps import Steps
+
+if TYPE_CHECKING:
+    from ud_proto.history.past import PastCache
+
+T = TypeVar("T")
+
+END_OF_TIME_US: Final = 1 << 62
+# Decoding these takes about 5 ms.
+EVENTS_PER_READ: Final = 500
+
+Cursor = tuple[int, int]
+"""Where a read ended: a time, and the archive's own order among the events of that time."""
+
+
+class Selection(NamedTuple):
+    """The events from ``since_us`` and before ``before``. With ``keys``, those filed under one."""
+
+    keys: Collection[int] | None = None
+    since_us: int = -END_OF_TIME_US
+    before: Cursor = (END_OF_TIME_US, 0)
+
+
+class Summary(NamedTuple):
+    complete_from_us: int = 0  # the last upgrade from a release without history, or expiry
+    dropped: int = 0  # events that are no longer kept
+    alarms: int = 0  # not acknowledged
+    bytes: int = 0
+
+
+class Archive(Protocol):
+    """Each method may block. A list has the newest first, and a cursor if there may be more."""
+
+    def select(self, selection: Selection, limit: int) -> tuple[list[Event], Cursor | None]: ...
+
+    def journal(
+        self, before: Cursor, limit: int, kind: str | None = None, alarms: bool = False
+    ) -> tuple[list[Noted], Cursor | None]:
+        """One entry for each topic. With ``alarms``, those that nobody has acknowledged."""
+
+    def note(self, topic: int) -> Noted | None: ...
+
+    def hardened_since(self, since_us: int) -> list[str]: ...
+
+    def machines(self, origins: Collection[str]) -> dict[str, str]:
+        """The machine of each invocation that has a stream."""
+
+
+class History(Protocol):
+    """An archive, as a request reaches it. The steps raise ``StorageFailed``."""
+
+    summary: Summary
+    past: "PastCache"
+    problem: str | None  # why the archive is not being kept up, or soon will not be
+
+    def refresh(self) -> Steps[None]:
+        """Take in all that this node has logged, and what its peers can give at once."""
+
+    def read(self, question: Callable[[Archive], T]) -> Steps[T]:
+        """``question`` runs in another thread, and must not touch the directory."""
+
+    def rest(self) -> Steps[None]:
+        """Wait a moment, for events that are on their way."""
+
+
+def read_slice(
+    history: History, selection: Selection
+) -> Steps[tuple[list[Event], Selection | None]]:
+    """Some of the selection, the newest first, and what is left of it."""
+    events, end = yield from history.read(lambda a: a.select(selection, EVENTS_PER_READ))
+    return events, end and selection._replace(before=end)
+
+
+def read_all(history: History, selection: Selection) -> Steps[list[Event]]:
+    """The oldest first."""
+    found: list[Event] = []
+    rest: Selection | None = selection
+    while rest is not None:
+        events, rest = yield from read_slice(history, rest)
+        found += events
+    found.reverse()
+    return found

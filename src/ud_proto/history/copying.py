@@ -1,0 +1,83 @@
+"""Copying streams between two nodes: each asks for what follows the positions that it holds.
+
+A node answers from every stream that it holds, so a stream outlives the node that wrote it.
+"""
+
+import zlib
+from collections.abc import Mapping
+from typing import Final
+
+from msgspec import DecodeError, Struct, msgpack
+
+from ud_proto.history.events import Event, decode_event
+
+CLOSED: Final = 1 << 62
+"""As the head of a stream: send none of it."""
+
+ANSWER_BYTES: Final = 1 << 20
+# An answer ends with the event that passes its size, and an event can hold several large values.
+_MAX_UNPACKED_BYTES: Final = 64 << 20
+
+Heads = dict[str, int]
+"""By stream, the last position held."""
+
+
+class BadMessage(Exception):
+    """The peer broke the protocol."""
+
+
+class Ask(Struct, array_like=True, tag=1):
+    moved: Heads  # since the last ask on this channel
+    fresh: bool  # someone is waiting, so the answer should include what has just been logged
+
+
+class Answer(Struct, array_like=True, tag=2):
+    packed: bytes  # empty if there is nothing new
+    more: bool
+
+
+_decode: Final = msgpack.Decoder(Ask | Answer).decode
+_decode_streams: Final = msgpack.Decoder(dict[str, list[bytes]]).decode
+
+
+def pack(streams: Mapping[str, list[bytes]]) -> bytes:
+    return zlib.compress(msgpack.encode(streams), 1) if streams else b""
+
+
+def unpack(packed: bytes) -> dict[str, list[Event]]:
+    """Raises ``BadMessage``."""
+    try:
+        streams = _decode_streams(zlib.decompressobj().decompress(packed, _MAX_UNPACKED_BYTES))
+        return {name: [*map(decode_event, bodies)] for name, bodies in streams.items()}
+    except (zlib.error, DecodeError, UnicodeDecodeError) as error:
+        raise BadMessage(f"an answer cannot be read: {error}") from None
+
+
+class Copier:
+    """One end of a channel. It has at most one ask unanswered."""
+
+    def __init__(self) -> None:
+        self.theirs: Heads = {}
+        self.asking = False
+        self._told: Heads = {}
+
+    def ask(self, heads: Heads, fresh: bool) -> bytes:
+        assert not self.asking
+        moved = {name: head for name, head in heads.items() if self._told.get(name) != head}
+        self._told |= moved
+        self.asking = True
+        return msgpack.encode(Ask(moved, fresh))
+
+    def handle_message(self, data: bytes) -> Ask | Answer:
+        """Reply to an ask with what follows ``theirs``. Raises ``BadMessage``."""
+        try:
+            message: Ask | Answer = _decode(data)
+        except (DecodeError, UnicodeDecodeError) as error:
+            raise BadMessage(f"a message cannot be read: {error}") from None
+        if isinstance(message, Ask):
+            self.theirs |= message.moved
+        elif not self.asking:
+            raise BadMessage("an answer came unasked")
+        else:
+            self.asking = False
+        return message

@@ -1,0 +1,85 @@
+"""What an erasure leaves of an event: who did what and when, but no name and no value.
+
+An object is erased up to a time. A hardening erases what came before it, since another node may
+have restored the object meanwhile. A shred erases for ever, and takes the references to the object
+too. Either gives the same result whichever comes first, the event or the erasure.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Final
+
+from msgspec.structs import replace
+
+from ud_proto.history.events import Edit, Event, Hardened, Noted, Written
+from ud_proto.history.keys import named_by
+from ud_proto.merge import Atom, skeletal, without
+from ud_proto.store.journal import ERASED
+
+SHREDDED_US: Final = 1 << 62
+
+Erasures = Mapping[str, int]
+"""By GUID, the time up to which an object is erased."""
+
+
+def blanked(atom: Atom) -> Atom:
+    """The atom's stamp, and whether it was a value or an absence."""
+    value = None if atom.value is None else ""
+    return skeletal(atom) or replace(atom, key=None, value=value, meta=None, is_reference=False)
+
+
+def withheld(edit: Edit) -> Edit:
+    return Edit(blanked(edit.new), edit.old and blanked(edit.old), True)
+
+
+def erasures_by(event: Event) -> Iterator[tuple[str, int]]:
+    if type(event) is Hardened:
+        yield from ((guid, event.at_us) for guid in event.objects)
+    elif type(event) is Written and event.shreds:
+        yield event.object, SHREDDED_US
+
+
+def attributes_in(event: Event) -> set[str]:
+    """The definitions under which the event holds values or metadata."""
+    if type(event) is not Written:
+        return set()
+    guids = set()
+    for edit in event.edits:
+        guids.add(edit.new.attribute)
+        if edit.new.meta or (edit.old and edit.old.meta):
+            guids.update(edit.new.meta or (), (edit.old and edit.old.meta) or ())
+    return guids
+
+
+def exposed(event: Event) -> set[str]:
+    """The objects and definitions whose erasure would change the event."""
+    if type(event) is Noted:
+        return {*event.objects}
+    if type(event) is not Written:
+        return set()
+    guids = {event.object, *event.groups, *attributes_in(event)}
+    for edit in event.edits:
+        for atom in edit.new, edit.old:
+            if atom is not None and (atom.is_reference or atom.meta):
+                guids.update(named_by(atom))
+    return guids
+
+
+def after_erasures(event: Event, erasures: Erasures) -> Event:
+    if type(event) is Noted:
+        gone = [guid for guid in event.objects if erasures.get(guid, -1) >= event.at_us]
+        # Even the list of objects would tell which groups it had been in.
+        return replace(event, detail=ERASED, objects=(min(gone),), lost=None) if gone else event
+    if type(event) is not Written:
+        return event
+    shredded = {guid for guid in exposed(event) if erasures.get(guid) == SHREDDED_US}
+    if erasures.get(event.object, -1) >= event.at_us:
+        edits = [*map(withheld, event.edits)]
+    else:
+        edits = [_without(edit, shredded) for edit in event.edits]
+    groups = [] if event.object in shredded else [g for g in event.groups if g not in shredded]
+    return replace(event, edits=edits, groups=groups)
+
+
+def _without(edit: Edit, shredded: set[str]) -> Edit:
+    new, old = without(edit.new, shredded), edit.old and without(edit.old, shredded)
+    return withheld(edit) if new is None else Edit(new, old, edit.withheld)

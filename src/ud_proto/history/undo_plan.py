@@ -1,0 +1,225 @@
+"""What it takes to undo some writes, and what must be left because it has been changed since."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Final, NamedTuple
+
+from attrs import Factory, define
+from msgspec.structs import replace
+
+from ud_proto.history import keys
+from ud_proto.history.archive import History, Selection
+from ud_proto.history.events import Edit, Written
+from ud_proto.history.finding import writes
+from ud_proto.history.recording import Omissions
+from ud_proto.merge import EXISTENCE, PLACEMENT, Atom, Slot
+from ud_proto.schema.builtin import RevokedBy
+from ud_proto.steps import PAUSE, Steps, slices
+from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.store import Store
+
+UNDO: Final = "undo"
+
+CHANGED: Final = "it has been changed since"
+IN_USE: Final = "it holds an object, or is named by one, that is not part of this"
+_ERASED: Final = "it has been erased"
+_DELETED: Final = "the object has been deleted since"
+_CREDENTIAL: Final = "no password or key is brought back"
+_SECRET: Final = "the history holds no secret: set or revoke it yourself"
+_NO_VALUES: Final = "the history does not hold its earlier value"
+_TARGET_GONE: Final = "the object that it named has been deleted"
+
+_OBJECTS_PER_SLICE: Final = 200
+
+
+class Left(NamedTuple):
+    atom: Atom
+    reason: str
+
+
+@define
+class Reversal:
+    """Of one object. Each edit's ``new`` is the content to write, and ``old`` is what is there."""
+
+    object: str
+    edits: list[Edit] = Factory(list)
+    left: list[Left] = Factory(list)
+
+    @property
+    def existence(self) -> str | None:
+        return next((e.new.value for e in self.edits if e.new.attribute == EXISTENCE), None)
+
+    def give_up(self, edits: Sequence[Edit], reason: str) -> None:
+        given_up = {*map(id, edits)}
+        self.left += [Left(edit.new, reason) for edit in edits]
+        self.edits = [edit for edit in self.edits if id(edit) not in given_up]
+
+
+def same_content(one: Atom | None, other: Atom | None) -> bool:
+    """An absence is the same as no atom."""
+    return _content(one) == _content(other)
+
+
+def plan_undo(history: History, store: Store, events: Iterable[Written]) -> Steps[list[Reversal]]:
+    """``events`` are the writes to take back, oldest first."""
+    by_object: dict[str, list[Written]] = defaultdict(list)
+    for event in events:
+        by_object[event.object].append(event)
+    chosen = {event.written for some in by_object.values() for event in some}
+    plan: dict[str, Reversal] = {}
+    for guids in slices([*by_object], _OBJECTS_PER_SLICE):
+        since_us = min(by_object[guid][0].at_us for guid in guids)
+        later = yield from writes(history, Selection([*map(keys.changes_to, guids)], since_us))
+        planner = _Planner(store, {e.written for e in later if e.author.action == UNDO})
+        plan |= {guid: planner.reverse(guid, by_object[guid]) for guid in guids}
+    yield from _spare_what_others_use(store, plan, chosen)
+    for reversal in plan.values():
+        _leave_dangling(store, reversal, plan)
+    return [reversal for reversal in plan.values() if reversal.edits or reversal.left]
+
+
+def plan_reinstating(store: Store, guid: str, loser: Atom, winner: Atom) -> Reversal:
+    """A lost write is put back by undoing the write that beat it, as if that had replaced it."""
+    reversal, entry = Reversal(guid), store.entries.get(guid)
+    if entry is None or entry.stage is Stage.SHREDDED:
+        reversal.left.append(Left(loser, _ERASED))
+    else:
+        secret = loser.attribute in Omissions.of(store).secret
+        _Planner(store, set()).reverse_slot(reversal, entry, [Edit(winner, loser, secret)])
+        if entry.stage is not Stage.ALIVE and reversal.existence is None:
+            reversal.give_up(reversal.edits, _DELETED)
+        _leave_dangling(store, reversal, {})
+    return reversal
+
+
+class _Planner:
+    def __init__(self, store: Store, undos: set[tuple[int, str]]) -> None:
+        self._store = store
+        self._undos = undos
+        self._omissions = Omissions.of(store)
+
+    def reverse(self, guid: str, events: list[Written]) -> Reversal:
+        reversal, entry = Reversal(guid), self._store.entries.get(guid)
+        slots: dict[Slot, list[Edit]] = defaultdict(list)
+        for event in events:
+            for edit in event.edits:
+                slots[edit.new.slot].append(edit)
+        created = any(event.creates for event in events)
+        if entry is None or entry.stage in (Stage.SHREDDED, Stage.INCOMPLETE):
+            if not created:
+                reversal.left.append(Left(events[0].edits[0].new, _ERASED))
+        elif created:
+            self._reverse_creation(reversal, entry, slots, {event.written for event in events})
+        else:
+            for edits in slots.values():
+                self.reverse_slot(reversal, entry, edits)
+            if entry.stage is Stage.DELETED and reversal.existence != "alive":
+                reversal.give_up(reversal.edits, _DELETED)
+        return reversal
+
+    def reverse_slot(self, reversal: Reversal, entry: Entry, edits: list[Edit]) -> None:
+        last = edits[-1].new
+        if last.attribute in self._omissions.secret:
+            reversal.left.append(Left(last, _SECRET))
+            return
+        if any(edit.withheld for edit in edits):
+            reversal.left.append(Left(last, _NO_VALUES))
+            return
+        held = entry.atom(*last.slot)
+        if (edit := self._still_standing(held, edits)) is None:
+            if not same_content(held, edits[0].old):
+                reversal.left.append(Left(last, CHANGED))
+            return
+        by_stamp = {edit.new.stamp: edit for edit in edits}
+        while edit.old and edit.old.stamp in by_stamp:
+            edit = by_stamp.pop(edit.old.stamp)
+        wanted = edit.old or replace(edit.new, value=None, meta=None)
+        if same_content(held, wanted):
+            return
+        if wanted.value is not None and self._is_key(wanted):
+            reversal.left.append(Left(wanted, _CREDENTIAL))
+        else:
+            reversal.edits.append(Edit(wanted, held))
+
+    def _still_standing(self, held: Atom | None, edits: list[Edit]) -> Edit | None:
+        """The edit whose result is in the slot.
+
+        Whoever wrote the same again, as by a second disable, meant it. An undo only put it back.
+        """
+        found = [edit for edit in edits if held and edit.new.stamp == held.stamp]
+        if not found and (held is None or held.written in self._undos):
+            found = [edit for edit in edits if same_content(held, edit.new)]
+        return found[-1] if found else None
+
+    def _reverse_creation(
+        self,
+        reversal: Reversal,
+        entry: Entry,
+        slots: dict[Slot, list[Edit]],
+        chosen: set[tuple[int, str]],
+    ) -> None:
+        if entry.stage is not Stage.ALIVE:
+            return
+        existence = entry.structural(EXISTENCE)
+        for atom in entry.atoms():
+            if atom.written in chosen or atom.attribute in self._omissions.unaudited:
+                continue
+            made = slots[atom.slot][-1].new if atom.slot in slots else None
+            if atom.written not in self._undos or not same_content(atom, made):
+                reversal.left.append(Left(existence, CHANGED))
+                return
+        reversal.edits.append(Edit(replace(existence, value="deleted"), existence))
+
+    def _is_key(self, atom: Atom) -> bool:
+        definition = self._store.schema.attributes.get(atom.attribute)
+        revoked_by = definition.policy.revoked_by if definition else None
+        return revoked_by is RevokedBy.REMOVAL and not atom.is_reference
+
+
+def _content(atom: Atom | None) -> object:
+    return (atom.value, atom.meta) if atom and atom.value is not None else None
+
+
+def _spare_what_others_use(
+    store: Store, plan: dict[str, Reversal], chosen: set[tuple[int, str]]
+) -> Steps[None]:
+    """An object stays if someone has since put another under it, or made one refer to it."""
+    doomed = {guid for guid, reversal in plan.items() if reversal.existence == "deleted"}
+    moving = {g for g, r in plan.items() if any(e.new.attribute == PLACEMENT for e in r.edits)}
+    spared: list[str] = []
+    for guids in slices([*doomed], _OBJECTS_PER_SLICE * 10):
+        for entry in filter(None, map(store.alive, guids)):
+            children = store.tree.children_by_name(entry.id).values()
+            if any(c.id not in doomed and c.id not in moving for c in children) or any(
+                holder.stage is Stage.ALIVE
+                and holder.id not in doomed
+                and atom.value is not None
+                and atom.written not in chosen
+                and atom.at_us > entry.structural(EXISTENCE).at_us
+                for holder, atom in store.back_references.atoms_naming(entry.id)
+            ):
+                spared.append(entry.id)
+        yield PAUSE
+    for guid in spared:
+        if guid in doomed:
+            doomed.remove(guid)
+            reversal = plan[guid]
+            reversal.give_up([e for e in reversal.edits if e.new.attribute == EXISTENCE], IN_USE)
+            if (kept := store.alive(guid)) and kept.parent and guid not in moving:
+                spared.append(kept.parent)
+
+
+def _leave_dangling(store: Store, reversal: Reversal, plan: dict[str, Reversal]) -> None:
+    def is_gone(guid: str) -> bool:
+        return store.alive(guid) is None and not (guid in plan and plan[guid].existence == "alive")
+
+    dangling = [
+        edit
+        for edit in reversal.edits
+        if edit.new.is_reference
+        and (target := edit.new.value) is not None
+        and not (edit.old and edit.old.value == target)
+        and is_gone(target)
+    ]
+    if dangling:
+        reversal.give_up(dangling, _TARGET_GONE)

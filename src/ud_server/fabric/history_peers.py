@@ -1,0 +1,149 @@
+"""Copies the history to and from each peer, over the channels of ``ud/history``."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Final
+
+import anyio
+from anyio.abc import TaskGroup
+from msgspec import msgpack
+
+from ud_proto.gip.channel import Channel, ChannelState
+from ud_proto.history.copying import CLOSED, Answer, Ask, BadMessage, Copier, Heads
+from ud_proto.store.state import NodeState
+from ud_server.history.writing import WritableArchive
+from ud_server.storage.history_keeper import LARGE_JOB_BYTES, HistoryKeeper
+
+logger = logging.getLogger(__name__)
+
+_ASK_INTERVAL_S: Final = 1.0
+# A reader waits this long for a peer, and not at all for one that is already this late.
+_PATIENCE_S: Final = 1.0
+_RETRY_S: Final = 10.0
+_PACKING_RATIO: Final = 4
+
+
+class HistoryPeers:
+    """``flush`` sends what the channels have queued."""
+
+    def __init__(
+        self, keeper: HistoryKeeper, state: NodeState, tasks: TaskGroup, flush: Callable[[], None]
+    ) -> None:
+        self.keeper = keeper
+        self.flush = flush
+        self.exchanges: set[_Exchange] = set()
+        self._state = state
+        self._tasks = tasks
+        keeper.ask_peers = self._ask_now
+
+    def opened(self, channel: Channel) -> Callable[[], None]:
+        exchange = _Exchange(self, channel)
+        self.exchanges.add(exchange)
+        self._tasks.start_soon(exchange.run)
+        return exchange.wake
+
+    def wanted_after(self) -> Heads:
+        """A peer that has more of this node's present stream has another branch of it."""
+        state = self._state
+        return self.keeper.heads | dict.fromkeys((state.invocation_id, *state.forked), CLOSED)
+
+    async def _ask_now(self) -> None:
+        answers = [e.ask_afresh() for e in self.exchanges if not e.is_late]
+        with anyio.move_on_after(_PATIENCE_S):
+            for answered in answers:
+                await answered.wait()
+
+
+class _Exchange:
+    def __init__(self, peers: HistoryPeers, channel: Channel) -> None:
+        self._peers = peers
+        self._keeper = peers.keeper
+        self._channel = channel
+        self._copier = Copier()
+        self._woken = anyio.Event()
+        self._due_s = 0.0
+        self._behind_since_s: float | None = None
+        self._wanting: list[anyio.Event] = []  # readers, for whom no ask has left yet
+        self._waiting: list[anyio.Event] = []
+
+    @property
+    def is_late(self) -> bool:
+        since_s = self._behind_since_s
+        return since_s is not None and anyio.current_time() - since_s > _PATIENCE_S
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def ask_afresh(self) -> anyio.Event:
+        self._wanting.append(answered := anyio.Event())
+        self.wake()
+        return answered
+
+    async def run(self) -> None:
+        try:
+            await self._converse()
+        except BadMessage as error:
+            self._channel.close(f"protocol error: {error}")
+        except Exception as error:
+            # The keeper raises the alarm for a file that fails. Anything else is a fault of ours.
+            if not isinstance(error, OSError):
+                logger.exception("copying the history failed, and will start again")
+            self._leave()
+            await anyio.sleep(_RETRY_S)
+            self._channel.close("the history cannot be copied just now")
+        finally:
+            self._leave()
+        self._peers.flush()
+
+    def _leave(self) -> None:
+        self._peers.exchanges.discard(self)
+        for reader in (*self._wanting, *self._waiting):
+            reader.set()
+
+    async def _converse(self) -> None:
+        copier, channel = self._copier, self._channel
+        await self._keeper.catch_up()
+        while channel.state is ChannelState.OPEN:
+            self._woken = anyio.Event()
+            if not copier.asking and (self._wanting or anyio.current_time() >= self._due_s):
+                self._ask()
+            if (data := channel.poll_message()) is None:
+                with anyio.CancelScope() as waiting:
+                    if not copier.asking:
+                        waiting.deadline = self._due_s
+                    await self._woken.wait()
+            elif isinstance(message := copier.handle_message(data), Ask):
+                await self._answer(message)
+            else:
+                await self._take(message)
+
+    def _ask(self) -> None:
+        self._waiting += self._wanting
+        self._wanting = []
+        self._behind_since_s = self._behind_since_s or anyio.current_time()
+        self._send(self._copier.ask(self._peers.wanted_after(), fresh=bool(self._waiting)))
+
+    async def _answer(self, ask: Ask) -> None:
+        keeper, theirs, answer = self._keeper, dict(self._copier.theirs), Answer(b"", False)
+        if ask.fresh:
+            with suppress(OSError):
+                await keeper.catch_up()
+        if any(theirs.get(name, -1) < head < CLOSED for name, head in keeper.heads.items()):
+            answer = await keeper.ask(WritableArchive.answer, theirs)
+        self._send(msgpack.encode(answer))
+
+    async def _take(self, answer: Answer) -> None:
+        if answer.packed:
+            large = len(answer.packed) * _PACKING_RATIO > LARGE_JOB_BYTES
+            await self._keeper.change(WritableArchive.take_answer, answer.packed, large=large)
+        if not answer.more:
+            self._due_s, self._behind_since_s = anyio.current_time() + _ASK_INTERVAL_S, None
+            while self._waiting:
+                self._waiting.pop().set()
+        else:
+            self._due_s = 0.0
+
+    def _send(self, message: bytes) -> None:
+        self._channel.send(message)
+        self._peers.flush()

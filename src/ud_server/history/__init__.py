@@ -1,0 +1,1 @@
+"""The history file: SQLite, fed from the durable log and from peers."""

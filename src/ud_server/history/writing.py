@@ -1,0 +1,306 @@
+"""Changing the history file. Each public method is one transaction, and can be repeated."""
+
+import os
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import groupby
+from operator import attrgetter
+from typing import Final
+from zlib import crc32
+
+from ud_proto.history import keys, retention
+from ud_proto.history.copying import CLOSED, unpack
+from ud_proto.history.erasure import (
+    SHREDDED_US,
+    after_erasures,
+    attributes_in,
+    erasures_by,
+    exposed,
+)
+from ud_proto.history.events import (
+    Acknowledged,
+    Began,
+    Event,
+    Noted,
+    Written,
+    encode_event,
+)
+from ud_proto.history.recording import Omissions, Recording, record
+from ud_proto.history.retention import DAY_US, SteadyClock
+from ud_proto.steps import slices
+from ud_proto.wal import read_frames
+from ud_server.history.reading import BODY, SqliteArchive, placeholders
+
+_BATCH: Final = 2_000
+# About 10 ms of work, and about a second, after which reads have their turn.
+_FEW_EXPIRED: Final = 100
+_MANY_EXPIRED: Final = 10_000
+_CLOCK_STEP_US: Final = DAY_US // 24
+_MIN_VACUUM_BYTES: Final = 1 << 20
+
+# Of several reports of one lost write, every node shows the same: an alarm, and then the first.
+_FILE_TOPIC: Final = """
+    INSERT INTO topics (topic, event, at_us, kind, alarm) VALUES (?, ?, ?, ?, ?)
+    ON CONFLICT (topic) DO UPDATE SET
+        event = excluded.event, at_us = excluded.at_us, kind = excluded.kind, alarm = excluded.alarm
+    WHERE event IS NULL OR (excluded.alarm, -excluded.at_us) > (alarm, -at_us)
+"""
+
+Flood = tuple[str | None, int]
+"""An account that has just passed its day's allowance, and the bytes that it has added."""
+
+
+class WritableArchive(SqliteArchive):
+    def feed(self, log: bytes, generation: int, omissions: Omissions) -> list[Flood]:
+        """Take in whole frames of this node's durable log, which follow that log's header."""
+        frames = (frame for _, frame in read_frames(log, generation))
+        return self.take_recording(record(frames, omissions))
+
+    def take_recording(self, recording: Recording) -> list[Flood]:
+        added: Counter[tuple[str | None, int]] = Counter()
+        with self._transaction():
+            self._erase(dict.fromkeys(recording.shredded, SHREDDED_US))
+            for origin, events in groupby(recording.events, attrgetter("origin")):
+                for event, size in self._append(origin, list(events)):
+                    if type(event) is Written:
+                        added[event.author.actor, event.at_us // DAY_US] += size
+            for invocation in recording.forked:
+                self._close_forked(invocation)
+            return [flood for key, size in added.items() for flood in self._charge(*key, size)]
+
+    def take_answer(self, packed: bytes) -> None:
+        """Take in what a peer sent. Raises ``BadMessage``."""
+        for name, events in unpack(packed).items():
+            self.take_stream(name, events)
+
+    def take_stream(self, name: str, events: Sequence[Event]) -> None:
+        with self._transaction():
+            for origin in {event.origin for event in events} - {name}:
+                self._close_forked(origin)
+            self._append(name, events)
+
+    def is_expiry_due(self, wall_us: int, running_us: int, retention_us: int) -> bool:
+        """Whether an event is too old, or the clock has moved enough to be worth storing."""
+        clock = self._clock(wall_us, running_us)
+        is_stale = abs(clock.now_us - self.fact("now_us")) > min(_CLOCK_STEP_US, retention_us // 4)
+        return is_stale or bool(self._expired(clock, retention_us, 1))
+
+    def expire(self, wall_us: int, running_us: int, retention_us: int, many: bool = True) -> bool:
+        """Remove some of the events that are too old. Returns whether there may be more."""
+        limit = _MANY_EXPIRED if many else _FEW_EXPIRED
+        with self._transaction():
+            clock = self._clock(wall_us, running_us)
+            if not self.fact("now_us"):
+                self.db.execute("UPDATE events SET arrived_us = ?", (clock.now_us,))
+            self._set("now_us", clock.now_us)
+            self._set("running_us", clock.running_us)
+            expired = self._expired(clock, retention_us, limit)
+            for row_id in expired:
+                self._remove(row_id, self.event(row_id))
+            self._set("dropped", self.fact("dropped") + len(expired))
+        return len(expired) == limit
+
+    def is_worth_shrinking(self) -> bool:
+        return self.fact("dead_bytes") > max(_MIN_VACUUM_BYTES, self.summary().bytes // 4)
+
+    def shrink(self) -> None:
+        """Give back the space of what was erased or expired."""
+        self.db.execute("DELETE FROM bodies WHERE id NOT IN (SELECT body_id FROM events)")
+        self.db.execute("VACUUM")
+        self._set("dead_bytes", 0)
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        self.db.execute("BEGIN IMMEDIATE")
+        with self.db:
+            yield
+
+    def _set(self, name: str, value: int) -> None:
+        self.db.execute("REPLACE INTO facts VALUES (?, ?)", (name, value))
+
+    def _clock(self, wall_us: int, running_us: int) -> SteadyClock:
+        stored = SteadyClock(self.fact("now_us") or wall_us, self.fact("running_us"))
+        return stored.advanced(wall_us, running_us)
+
+    def _expired(self, clock: SteadyClock, retention_us: int, limit: int) -> list[int]:
+        rows = self.db.execute(
+            "SELECT id FROM events WHERE at_us < ? AND arrived_us < ? AND id NOT IN"
+            " (SELECT event FROM topics WHERE alarm AND NOT acknowledged) LIMIT ?",
+            (*clock.expiry(retention_us), limit),
+        )
+        return [row_id for (row_id,) in rows]
+
+    def _stream(self, name: str) -> tuple[int, int]:
+        """Its row and its head."""
+        self.db.execute("INSERT OR IGNORE INTO streams (name, head) VALUES (?, -1)", (name,))
+        query = "SELECT id, head FROM streams WHERE name = ?"
+        found: tuple[int, int] = self.db.execute(query, (name,)).fetchone()
+        return found
+
+    def _append(self, name: str, events: Sequence[Event]) -> list[tuple[Event, int]]:
+        """Returns those that were new, each with its size."""
+        stream, head = self._stream(name)
+        if not (events := [event for event in events if event.position > head]):
+            return []
+        self.db.execute(
+            "UPDATE streams SET head = ?, machine = ? WHERE id = ?",
+            (events[-1].position, events[-1].machine, stream),
+        )
+        events = [event for event in events if event.origin == name or not self._holds(event)]
+        # First, so that what these events erase of each other is never written.
+        self._erase(dict(erasure for event in events for erasure in erasures_by(event)))
+        return [new for some in slices(events, _BATCH) for new in self._insert(stream, some)]
+
+    def _holds(self, event: Event) -> bool:
+        """A forked stream comes under as many names as there were nodes that held some of it."""
+        rows = self.db.execute(
+            "SELECT id FROM events WHERE +at_us = ? AND position = ?"
+            " AND stream IN (SELECT id FROM streams WHERE name >= ? AND name < ?3 || '0')",
+            (event.at_us, event.position, event.origin),
+        )
+        return rows.fetchone() is not None
+
+    def _insert(self, stream: int, events: Sequence[Event]) -> list[tuple[Event, int]]:
+        db, arrived_us = self.db, self.fact("now_us")
+        if erasures := self._erasures_of(events):
+            events = [after_erasures(event, erasures) for event in events]
+        bodies = [*map(encode_event, events)]
+        first, first_body = db.execute(
+            "SELECT (SELECT coalesce(max(id), 0) + 1 FROM events),"
+            " (SELECT coalesce(max(id), 0) + 1 FROM bodies)"
+        ).fetchone()
+        db.executemany("INSERT INTO bodies VALUES (?, ?)", enumerate(bodies, first_body))
+        db.executemany(
+            "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (
+                (first + n, stream, e.position, e.at_us, arrived_us, first_body + n, crc32(body))
+                for n, (e, body) in enumerate(zip(events, bodies, strict=True))
+            ),
+        )
+        filed = [row for n, event in enumerate(events, first) for row in _key_rows(n, event)]
+        db.executemany("INSERT INTO keys VALUES (?, ?, ?)", sorted(filed))
+        used = {guid for event in events for guid in attributes_in(event)}
+        db.executemany("INSERT OR IGNORE INTO attributes VALUES (?)", zip(used))
+        for row_id, event in enumerate(events, first):
+            if type(event) is not Written:
+                self._follow(row_id, event)
+        return list(zip(events, map(len, bodies), strict=True))
+
+    def _follow(self, row_id: int, event: Event) -> None:
+        match event:
+            case Noted():
+                self.db.execute(
+                    _FILE_TOPIC, (event.topic, row_id, event.at_us, event.kind, event.alarm)
+                )
+            case Acknowledged():
+                self.db.executemany(
+                    "INSERT INTO topics (topic, acknowledged) VALUES (?, 1)"
+                    " ON CONFLICT (topic) DO UPDATE SET acknowledged = 1",
+                    zip(event.topics),
+                )
+            case Began():
+                self._complete_from(event.at_us)
+                self._set("dropped", self.fact("dropped") + event.dropped)
+
+    def _complete_from(self, at_us: int) -> None:
+        self._set("complete_from_us", max(self.fact("complete_from_us"), at_us))
+
+    def _charge(self, actor: str | None, day: int, size: int) -> Iterator[Flood]:
+        query = "SELECT bytes FROM usage WHERE actor = ? AND day = ?"
+        (before,) = self.db.execute(query, (actor or "", day)).fetchone() or (0,)
+        self.db.execute("REPLACE INTO usage VALUES (?, ?, ?)", (actor or "", day, before + size))
+        # Again at each doubling, so that one acknowledgement does not silence a flood for good.
+        allowance = retention.FLOOD_BYTES_PER_DAY
+        if ((before + size) // allowance).bit_length() > (before // allowance).bit_length():
+            yield actor, before + size
+
+    def _close_forked(self, invocation: str) -> None:
+        """Positions of this stream were issued twice, so no head can vouch for them.
+
+        What this node holds of it goes on under a new name, which every peer then copies.
+        """
+        stream, head = self._stream(invocation)
+        if head == CLOSED:
+            return
+        if head >= 0:
+            name = f"{invocation}/{os.urandom(8).hex()}"
+            self.db.execute("UPDATE streams SET name = ? WHERE id = ?", (name, stream))
+        self.db.execute(
+            "REPLACE INTO streams (name, machine, head)"
+            " VALUES (?, (SELECT machine FROM streams WHERE id = ?), ?)",
+            (invocation, stream, CLOSED),
+        )
+
+    def _erasures_of(self, events: Iterable[Event]) -> dict[str, int]:
+        if not self.db.execute("SELECT 1 FROM erasures LIMIT 1").fetchone():
+            return {}
+        return self._erased_until({guid for event in events for guid in exposed(event)})
+
+    def _erased_until(self, guids: Collection[str]) -> dict[str, int]:
+        found: dict[str, int] = {}
+        for some in slices([*guids], _BATCH):
+            query = f"SELECT guid, until_us FROM erasures WHERE guid IN ({placeholders(some)})"
+            found.update(self.db.execute(query, some))
+        return found
+
+    def _erase(self, erasures: dict[str, int]) -> None:
+        known = self._erased_until(erasures)
+        erasures = {guid: us for guid, us in erasures.items() if us > known.get(guid, -1)}
+        self.db.executemany("REPLACE INTO erasures VALUES (?, ?)", erasures.items())
+        for some in slices([*erasures], _BATCH):
+            filed = [key(guid) for guid in some for key in (keys.changes_to, keys.mentions_of)]
+            query = f"SELECT DISTINCT event FROM keys WHERE key IN ({placeholders(filed)})"
+            for (row_id,) in self.db.execute(query, filed).fetchall():
+                self._rewrite(row_id, erasures)
+        for guid in self._attributes_among(erasures):
+            query = f"SELECT events.id FROM events {BODY} WHERE instr(body, ?)"
+            for (row_id,) in self.db.execute(query, (guid.encode(),)).fetchall():
+                self._rewrite(row_id, erasures)
+
+    def _attributes_among(self, erasures: dict[str, int]) -> list[str]:
+        """Events are not filed by attribute, so the shred of a definition has to read them all."""
+        query = "SELECT 1 FROM attributes WHERE guid = ?"
+        shredded = (guid for guid, until_us in erasures.items() if until_us == SHREDDED_US)
+        return [guid for guid in shredded if self.db.execute(query, (guid,)).fetchone()]
+
+    def _rewrite(self, row_id: int, erasures: dict[str, int]) -> None:
+        event = self.event(row_id)
+        if (left := after_erasures(event, erasures)) == event:
+            return
+        self._blot_out(row_id, event)
+        body = encode_event(left)
+        body_id = self.db.execute("INSERT INTO bodies (body) VALUES (?)", (body,)).lastrowid
+        self.db.execute(
+            "UPDATE events SET body_id = ?, checksum = ? WHERE id = ?",
+            (body_id, crc32(body), row_id),
+        )
+        self.db.executemany("INSERT INTO keys VALUES (?, ?, ?)", _key_rows(row_id, left))
+
+    def _blot_out(self, row_id: int, event: Event) -> None:
+        self.db.execute(
+            "UPDATE bodies SET body = zeroblob(length(body))"
+            " WHERE id = (SELECT body_id FROM events WHERE id = ?)",
+            (row_id,),
+        )
+        self._set("dead_bytes", self.fact("dead_bytes") + len(encode_event(event)))
+        self.db.executemany(
+            "DELETE FROM keys WHERE key = ? AND at_us = ? AND event = ?", _key_rows(row_id, event)
+        )
+
+    def _remove(self, row_id: int, event: Event) -> None:
+        self._blot_out(row_id, event)
+        self.db.execute("DELETE FROM events WHERE id = ?", (row_id,))
+        match event:
+            case Written():
+                self._complete_from(event.at_us)
+            case Noted():
+                query = "DELETE FROM topics WHERE topic = ? AND event = ?"
+                self.db.execute(query, (event.topic, row_id))
+            case Acknowledged():
+                query = "DELETE FROM topics WHERE topic = ? AND event IS NULL"
+                self.db.executemany(query, zip(event.topics))
+
+
+def _key_rows(row_id: int, event: Event) -> list[tuple[int, int, int]]:
+    return [(key, event.at_us, row_id) for key in keys.keys_of(event)]

@@ -1,0 +1,172 @@
+"""Keeps a daemon's history file up with its durable log, off the path of the writes."""
+
+import logging
+import shutil
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any, Final, TypeVar
+
+import anyio
+from anyio import to_thread
+
+from ud_proto.errors import StorageFailed
+from ud_proto.history.archive import Archive, Summary
+from ud_proto.history.copying import Heads
+from ud_proto.history.past import PastCache
+from ud_proto.history.recording import Omissions
+from ud_proto.history.retention import flood_text, retention_us
+from ud_proto.steps import Perform, Steps, result_of
+from ud_server.history.database import HISTORY_FILE, HistoryFailed
+from ud_server.history.worker import Worker
+from ud_server.history.writing import WritableArchive
+from ud_server.runtime.clock import now
+from ud_server.storage.folder import Folder
+from ud_server.storage.generations import Extent
+from ud_server.storage.history_file import history_path
+from ud_server.storage.log import Log
+from ud_server.storage.log_tail import LogTail
+
+T = TypeVar("T")
+
+logger = logging.getLogger(__name__)
+
+# Each feed is a commit, whose fsyncs the log's may have to queue behind.
+_FEED_INTERVAL_S: Final = 2.0
+_EXPIRY_INTERVAL_S: Final = 45.0
+# Damage shows only when its page is read, and its alarm should outlast that read.
+_UNREADABLE_FOR_S: Final = 3600.0
+_REST_S: Final = 0.25
+# About 10 ms of work. More than this goes to the child.
+LARGE_JOB_BYTES: Final = 64 << 10
+
+
+class HistoryKeeper:
+    """The ``History`` of ``ud_proto.history``. Jobs on the file run one at a time."""
+
+    def __init__(self, log: Log, folder: Folder) -> None:
+        self.summary = Summary()
+        self.heads: Heads = {}
+        self.problem: str | None = None
+        self.past = PastCache()
+        self.ask_peers: Callable[[], Awaitable[None]] = anyio.lowlevel.checkpoint
+        self._log = log
+        self._worker = Worker(history_path(folder))
+        self._tail = LogTail(folder, log.snapshot)
+        self._unreadable = "", 0.0
+        self._turn = anyio.Lock()
+        self._thread = anyio.CapacityLimiter(1)
+
+    def refresh(self) -> Steps[None]:
+        yield Perform(partial(self._for_request, self._refresh))
+
+    def read(self, question: Callable[[Archive], T]) -> Steps[T]:
+        return result_of(Perform(partial(self._for_request, partial(self.ask, question))))
+
+    def rest(self) -> Steps[None]:
+        yield Perform(partial(anyio.sleep, _REST_S))
+
+    async def ask(self, job: Callable[..., T], *arguments: Any) -> T:
+        """Run a job that changes nothing. Raises ``HistoryFailed``."""
+        async with self._turn:
+            try:
+                return await self._in_thread(self._worker.run, job, *arguments)
+            except HistoryFailed as error:
+                self._unreadable = str(error), anyio.current_time() + _UNREADABLE_FOR_S
+                raise
+
+    async def change(self, job: Callable[..., T], *arguments: Any, large: bool = False) -> T:
+        """Raises ``OSError``."""
+        async with self._turn:
+            return await self._in_thread(self._change, job, arguments, large)
+
+    async def catch_up(self) -> None:
+        """Once this returns, the history needs none of the logs sealed so far. Raises OSError."""
+        node, extent = self._log.node, self._log.extent
+        async with self._turn:
+            while self._tail.is_behind(extent):
+                floods = await self._in_thread(self._feed, extent, Omissions.of(node.store))
+                for actor, size in floods:
+                    with suppress(StorageFailed), node.bookkeeping(now()) as tx:
+                        tx.alarm("history-flood", flood_text(actor, size))
+
+    async def run(self) -> None:
+        """Until cancelled."""
+        expired_s = -_EXPIRY_INTERVAL_S
+        try:
+            while True:
+                await anyio.sleep(_FEED_INTERVAL_S)
+                self.past.review(self._log.node.store, now().monotonic_us)
+                try:
+                    await self.catch_up()
+                    if self.problem or anyio.current_time() - expired_s >= _EXPIRY_INTERVAL_S:
+                        await self.expire()
+                        expired_s = anyio.current_time()
+                    self._report(self._recent_failure() or self._lack_of_room())
+                except OSError as error:
+                    self._report(f"{error.strerror}. Until that is mended, no log is compacted")
+                if self._worker.has_idle_child:
+                    async with self._turn:
+                        await self._in_thread(self._worker.end_child)
+        finally:
+            with anyio.CancelScope(shield=True):
+                async with self._turn:
+                    await self._in_thread(self._worker.close)
+
+    async def expire(self) -> None:
+        node, moment = self._log.node, now()
+        times = moment.wall_us, node.running_us(moment), retention_us(node.store)
+        if await self.ask(WritableArchive.is_expiry_due, *times):
+            many = False
+            while many := await self.change(WritableArchive.expire, *times, many, large=many):
+                pass
+        if await self.ask(WritableArchive.is_worth_shrinking):
+            # In a thread, since SQLite does it all without the GIL.
+            await self.change(WritableArchive.shrink)
+
+    async def _refresh(self) -> None:
+        await self._log.synced()
+        # What the file has is still worth reading on a full disk, and an alarm says why it is old.
+        with suppress(OSError):
+            await self.catch_up()
+        await self.ask_peers()
+
+    async def _for_request(self, work: Callable[[], Awaitable[T]]) -> T:
+        try:
+            return await work()
+        except HistoryFailed as error:
+            raise StorageFailed(str(error)) from error
+
+    async def _in_thread(self, work: Callable[..., T], *arguments: Any) -> T:
+        return await to_thread.run_sync(work, *arguments, limiter=self._thread)
+
+    def _feed(self, extent: Extent, omissions: Omissions) -> list[tuple[str | None, int]]:
+        with self._tail.next_piece(extent) as (data, generation):
+            arguments = data, generation, omissions
+            return self._change(WritableArchive.feed, arguments, len(data) > LARGE_JOB_BYTES)
+
+    def _change(self, job: Callable[..., T], arguments: tuple[Any, ...], large: bool) -> T:
+        run = self._worker.run
+        result = run(job, *arguments, large=large)
+        self.heads, self.summary = run(WritableArchive.heads), run(WritableArchive.summary)
+        return result
+
+    def _recent_failure(self) -> str | None:
+        problem, until_s = self._unreadable
+        return f"{problem}. Check it with `udd verify`" if anyio.current_time() < until_s else None
+
+    def _lack_of_room(self) -> str | None:
+        if (path := self._worker.path) is None:
+            return None
+        free, size = shutil.disk_usage(path.parent).free, self.summary.bytes
+        if free >= size:
+            return None
+        return (
+            f"{HISTORY_FILE} takes more than the disk has left ({size >> 20:,} MiB). "
+            "Make room, or keep history for a shorter time"
+        )
+
+    def _report(self, problem: str | None) -> None:
+        if problem and not self.problem:
+            logger.error("%s", problem)
+        self.problem = problem

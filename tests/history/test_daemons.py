@@ -1,0 +1,145 @@
+"""The history on real daemons: crashes, peers, backups and the commands."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.daemons import Udd, eventually, new_domain, udd
+from tests.fabric.fleet import Fleet, converged, linked
+from ud_proto.errors import StorageFailed
+from ud_server.history.database import HISTORY_FILE
+
+
+def ud(daemon, *arguments, status=0):
+    done = subprocess.run(
+        [sys.executable, "-m", "ud_client", *map(str, arguments)],
+        env={**os.environ, "UD_URL": daemon.url, "UD_TOKEN": daemon.token},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == status, done.stderr
+    return done.stdout + done.stderr
+
+
+def names_set(daemon, guid):
+    with daemon.client() as client:
+        changes = [change for entry in client.audit(object=guid) for change in entry.changes]
+    return [
+        value.new
+        for change in reversed(changes)
+        for value in change.values
+        if value.attribute == "displayName"
+    ]
+
+
+def holds(folder, text):
+    return [path.name for path in folder.iterdir() if path.is_file() and text in path.read_bytes()]
+
+
+def test_a_kill_between_the_log_and_the_file_loses_and_repeats_nothing(tmp_path):
+    written = []
+    with Udd(new_domain(tmp_path / "d")) as node:
+        guid = node.client().create("/", "kit", "user").id
+        for rotates, count in (False, 3), (True, 300), (False, 3):
+            with node.client() as client:
+                for _ in range(count):
+                    written.append(f"name {len(written)}.")
+                    client.set(guid, "displayName", written[-1])
+                if rotates:
+                    client.request("POST", "/api/storage/rotate")
+                    eventually(lambda: not (node.data_dir / "wal-1").exists())
+            node.kill()
+            # No log is dropped before the file has what it held.
+            assert not rotates or holds(node.data_dir, b"name 7.") == [HISTORY_FILE]
+            node.start()
+        assert names_set(node, guid) == written
+        node.client().shred(guid)
+        eventually(lambda: not node.client().node().erasure_debt)
+        assert not holds(node.data_dir, b"name 7.")
+
+
+def test_a_stream_outlives_a_reverted_disk_a_rejoin_and_a_retirement(tmp_path):
+    with Fleet(tmp_path) as fleet:
+        dc1 = fleet.found()
+        dc2 = fleet.join(dc1, "dc2")
+        guid = dc2.client().create("/", "kit", "user", {"displayName": "first"}).id
+        shutil.copytree(dc2.data_dir, tmp_path / "image")
+        dc2.client().set(guid, "displayName", "second")
+        eventually(lambda: names_set(dc1, guid) == ["first", "second"])
+        converged(dc1, dc2)
+        dc2.kill()
+        shutil.rmtree(dc2.data_dir)
+        (tmp_path / "image").rename(dc2.data_dir)
+        linked(dc1, dc2.start())
+        converged(dc1, dc2)
+        (alarm,) = eventually(lambda: [a for a in dc1.client().alarms() if a.kind == "rollback"])
+        assert alarm.node.path.endswith("/dc2")
+        dc1.client().clear_alarms()
+        eventually(lambda: not dc2.client().alarms())
+        dc2.client().set(guid, "displayName", "third")
+        converged(dc1, dc2)
+        dc2.kill()
+        udd("rejoin", "--data-dir", dc2.data_dir)
+        dc2.start()
+        for node in dc1, dc2:
+            eventually(lambda node=node: names_set(node, guid) == ["first", "second", "third"])
+        dc2.kill()
+        dc1.client().retire(alarm.node)
+        dc3 = fleet.join(dc1, "dc3")
+        eventually(lambda: names_set(dc3, guid) == ["first", "second", "third"])
+        assert dc3.client().journal() == dc1.client().journal() != []
+
+
+def test_a_backup_carries_it_and_a_broken_file_raises_an_alarm(tmp_path):
+    with Udd(new_domain(tmp_path / "d")) as node:
+        guid = node.client().create("/", "kit", "user", {"displayName": "old"}).id
+        node.client().set(guid, "displayName", "new")
+        ud(node, "backup", tmp_path / "backup.zip")
+    udd("restore", tmp_path / "backup.zip", "--data-dir", tmp_path / "r")
+    assert "history is sound" in udd("verify", "--data-dir", tmp_path / "r").stdout
+    with Udd(tmp_path / "r") as node:
+        assert names_set(node, guid) == ["old", "new"]
+        node.kill()
+        (node.data_dir / HISTORY_FILE).write_bytes(b"not a database" * 100)
+        assert "Move it away" in udd("verify", "--data-dir", node.data_dir, check=False).stderr
+        client = node.start().client()
+        client.set(guid, "displayName", "still writable")
+        assert [alarm.kind for alarm in client.alarms()] == ["history-at-risk"]
+        with pytest.raises(StorageFailed, match=HISTORY_FILE):
+            list(client.audit())
+
+
+def test_the_three_questions_at_the_command_line(tmp_path):
+    (tmp_path / "good.csv").write_text("name,uid,surname\nkit,kit,Marlowe\nann,ann,Lee\n")
+    (tmp_path / "bad.csv").write_text("name,uid,surname\nkit,kit,Wrong\nzed,zed,Zed\n")
+    with Udd() as node, node.client() as client:
+        ud(node, "import", tmp_path / "good.csv")
+        client.create("/", "Finance", "group", {"member": ["/kit", "/ann"]})
+        client.grant("reader", "/Finance", "/")
+        at = ["--at", datetime.now(UTC).isoformat()]
+        client.remove("/Finance", "member", "/kit")
+        client.delete("/ann")
+        (unit,) = re.findall(
+            r"`ud undo (\S+)`", ud(node, "import", tmp_path / "bad.csv", "--update")
+        )
+        assert {"/ann", "/kit"} <= {*ud(node, "group", "members", "Finance", *at).split()}
+        assert "/kit is reader on /" in ud(node, "why", "kit", "/", *at)
+        assert ud(node, "get", "/kit", "surname", *at) == "Marlowe\n"
+        exported = ud(node, "export", *at)
+        assert "sn: Lee" in exported and "zed" not in exported
+        assert "the history begins at" in ud(node, "get", "/kit", "--at", "2d", status=1)
+        assert "surname 'Marlowe' -> 'Wrong'" in ud(node, "audit", "/kit")
+        assert "deleted as a member of /Finance" in ud(node, "audit", "/ann")
+        refused = ud(node, "undo", unit, status=1)
+        assert "/kit: surname 'Wrong' -> 'Marlowe'" in refused and "/zed: delete" in refused
+        assert len(json.loads(ud(node, "undo", unit, "--yes", "--json"))["changes"]) == 2
+        assert client.get("/kit").values("surname") == ["Marlowe"]
+        with pytest.raises(ValueError, match="only reads"):
+            client.at(datetime.now(UTC)).delete("/kit")
