@@ -126,6 +126,25 @@ def test_closing_and_hiding_reach_a_second_node_and_an_open_ldap_connection(c, t
     assert not shown() and not sees(reader, PHONE)
 
 
+def test_taking_away_beats_later_writes_on_a_cut_off_node(c):
+    c.hide(SALARY, READER)
+    c.set_rights(PHONE, selfService=True)
+    other = c.replica()
+    c.hide(PHONE)
+    c.set_rights(SALARY, closeTo=[c.id(READER), c.id(WRITER)])  # the second has yet to be opened
+    c.set_rights(PHONE, selfService=False)
+    other.wait(60)
+    other.hide(SALARY, READER, WRITER, hours=1)
+    other.put(other.store.ids[PHONE], "Std-selfService", [])
+    other.set_rights(PHONE, selfService=True)
+    other.set_rights(PHONE, hidden=False)
+    c.sync(other)
+    for node in (c, other):
+        assert not sees(node.signed_in(READER)) and not sees(node.signed_in(WRITER))
+        assert not sees(node.signed_in(READER), PHONE)
+        assert outcome(node.signed_in(KIT).put, KIT, PHONE, "1") == "forbidden"
+
+
 def test_no_part_of_a_pull_shows_a_value_ahead_of_what_hides_it(c):
     c.hide(SALARY, READER)
     other = c.replica()

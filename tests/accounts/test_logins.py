@@ -48,8 +48,8 @@ def test_setting_the_clock_back_does_not_stretch_a_token(c):
 
 def test_every_failure_looks_the_same_and_costs_one_hash(c, monkeypatch):
     c.set_password(KIT, "right heron quilt")
-    c.set_password("/Sales/boss", "right heron quilt")
     c.put("/Sales/boss", "Std-disabled", "true")
+    c.set_password("/Sales/boss", "right heron quilt")
     c.put("/HR/hana", "Std-password", "{SSHA}" + "A" * 32)
     answers, costs = set(), []
     for name in ("hash_password", "_argon2"):

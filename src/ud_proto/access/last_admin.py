@@ -3,7 +3,7 @@
 from collections.abc import Container
 from heapq import heappop, heappush
 
-from ud_proto.access.account_status import active_until
+from ud_proto.access.account_status import active_from, active_until
 from ud_proto.access.effective_grants import FOREVER_US, lasts_until
 from ud_proto.access.epoch import Epoch
 from ud_proto.access.principals import login_of
@@ -70,7 +70,11 @@ def _longest_serving(
             for atom in entry.references(ids[attribute]).values():
                 if atom.value:
                     heappush(queue, (max(negated_us, -lasts_until(store, atom)), atom.value))
-        elif entry.value(ids[PASSWORD]) and login_of(store, entry):
+        elif (
+            entry.value(ids[PASSWORD])
+            and login_of(store, entry)
+            and active_from(store, entry) <= now_us
+        ):
             until_us = min(-negated_us, active_until(store, entry))
             best = (until_us, entry) if until_us > best[0] else best
     return best

@@ -14,7 +14,7 @@ from ud_proto.clock import Now
 from ud_proto.directory.lookup import by_id
 from ud_proto.directory.node import Node
 from ud_proto.directory.transaction import Transaction
-from ud_proto.errors import BadRequest
+from ud_proto.errors import BadRequest, LastAdmin
 from ud_proto.history.units import UNIT_HEADER, check_unit
 from ud_proto.store.ageing import Ageing
 from ud_proto.store.entry import Entry
@@ -49,10 +49,13 @@ class Call:
         unit = self.request.headers.get(UNIT_HEADER)
         tx = self.node.transaction(self.now, self.rights, action)
         tx.provenance.unit = check_unit(unit) if unit else None
-        return tx
+        return tx.keeping_an_admin(self._confirms_last_admin())
 
     def visitor(self) -> Visitor:
-        return Visitor(self.request.client, "http", lambda: self.now)
+        return Visitor(self.request.client, "http", lambda: self.now, self._confirms_last_admin())
+
+    def _confirms_last_admin(self) -> bool:
+        return self.request.headers.get("ud-confirm") == LastAdmin.code
 
     def ageing(self) -> Ageing:
         return Ageing(self.node.store, self.now.wall_us, self.node.running_us(self.now))

@@ -30,6 +30,7 @@ from ud_proto.schema.sign_in import (
 )
 from ud_proto.schema.standard import COMMON_NAME, LOGIN, PASSWORD
 from ud_proto.steps import Offload, Steps, result_of
+from ud_proto.store.attribute_settings import AttributeSettings
 from ud_proto.store.entry import Entry
 from ud_proto.store.store import Store
 from ud_proto.syntax import password_hashes
@@ -56,6 +57,7 @@ def set_password(
     hashed = yield from prepare_change(accounts, caller, guid, change, visitor)
     rights = accounts.rights(caller, visitor.clock())
     with accounts.node.transaction(visitor.clock(), rights, "password") as tx:
+        tx.keeping_an_admin(visitor.confirms_last_admin)
         write_password(tx, by_id(tx.store, guid, rights), hashed, must_change=change.must_change)
 
 
@@ -109,7 +111,10 @@ def hash_new_password(
     password_hashes.check_new_password(secret)
     policy = policy_of(store, entry, now.wall_us)
     if entry is not None:
-        names = [entry.name, *(v for n in NAME_ATTRIBUTES for v in entry.values(store.ids[n]))]
+        # Not the hidden ones, which a refusal would let a delegate guess at.
+        hidden = store.derived(AttributeSettings).hidden
+        shown = (guid for guid in map(store.ids.__getitem__, NAME_ATTRIBUTES) if guid not in hidden)
+        names = [entry.name, *(value for guid in shown for value in entry.values(guid))]
     earlier = _hashes_to_avoid(store, entry, policy, now) if entry and refuse_reuse else []
     salt = accounts.node.entropy(password_hashes.SALT_BYTES)
     hashed = yield from result_of(

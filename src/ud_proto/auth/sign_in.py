@@ -16,6 +16,7 @@ from ud_proto.access.principals import index_logins, login_holders
 from ud_proto.access.sign_in_policy import SignInPolicy, policy_of
 from ud_proto.auth import passkeys, recovery_codes, totp
 from ud_proto.auth.accounts import Accounts
+from ud_proto.auth.keys import KEY_PREFIX, key_caller
 from ud_proto.auth.lapses import same_password
 from ud_proto.auth.sign_in_results import Interface, Reason, SignInResult
 from ud_proto.auth.throttle import Throttled, source
@@ -50,6 +51,7 @@ class Visitor:
     address: str
     interface: Interface
     clock: Clock
+    confirms_last_admin: bool = False
 
 
 @frozen
@@ -134,9 +136,10 @@ class _Attempt:
             self._count(refusal.reason)
             self._report(False, refusal.reason)
             raise refusal.answer from None
-        self._accounts.throttle.succeeded(self._source)
         assert self._entry is not None
-        self._accounts.lockout.succeeded(self._entry, with_second_factor=caller.second_factor)
+        if reason is not Reason.API_KEY:  # or each bind of an application would help a guesser
+            self._accounts.throttle.succeeded(self._source)
+            self._accounts.lockout.succeeded(self._entry, with_second_factor=caller.second_factor)
         if reason is not None:
             self._report(True, reason)
         return caller
@@ -148,6 +151,8 @@ class _Attempt:
     def sign_in(self, proof: Proof) -> Steps[tuple[Caller, Reason]]:
         password, code = password_hashes.password_bytes(proof.password), proof.code
         is_ldap = self._visitor.interface == "ldap"
+        if is_ldap and (by_key := self._check_key(password)):
+            return by_key, Reason.API_KEY
         if is_ldap and self._entry and self._policy().require_ldap_code:
             password, code = totp.split_code(self._node.store, self._entry, password)
         entry = yield from self._check_password(password)
@@ -173,6 +178,23 @@ class _Attempt:
             # An application takes a successful bind for a sign-in, so this one has to fail.
             raise _Refused(Reason.PASSWORD_EXPIRED, ExpiredBind(caller))
         return caller, reason
+
+    def _check_key(self, secret: bytes) -> Caller | None:
+        """A key cannot be guessed, so no throttle or lockout stops one that is good.
+
+        Any other goes on as a password, and fails as a wrong one does.
+        """
+        if self._entry is None or not secret.startswith(KEY_PREFIX.encode()):
+            return None
+        store, now_us = self._node.store, self._visitor.clock().wall_us
+        caller = key_caller(store, secret.decode(errors="replace"))
+        if caller is None or caller.principal != self._entry.id or caller.records_only:
+            return None
+        if reason := _why_inactive(store, self._entry, now_us):
+            raise _Refused(reason)
+        if caller.until_us <= now_us:
+            raise _Refused(Reason.KEY_EXPIRED)
+        return caller
 
     def _check_password(self, password: bytes) -> Steps[Entry]:
         """Every refusal but the throttle's costs one hash, so that the time tells nothing."""

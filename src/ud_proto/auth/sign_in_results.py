@@ -12,6 +12,7 @@ class Reason(StrEnum):
     TOTP = "totp"
     RECOVERY_CODE = "recovery-code"
     PASSKEY = "passkey"
+    API_KEY = "api-key"  # as the password of a bind
     PASSWORD_ONLY = "password-only"  # a bind without the account's second factor: no grants
 
     # Failures.
@@ -26,6 +27,7 @@ class Reason(StrEnum):
     THROTTLED = "throttled"
     PASSWORD_EXPIRED = "password-expired"
     SECOND_FACTOR_MISSING = "second-factor-missing"
+    KEY_EXPIRED = "key-expired"
     WRONG_CODE = "wrong-code"
     USED_CODE = "used-code"
     WRONG_PASSKEY = "wrong-passkey"

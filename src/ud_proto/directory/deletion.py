@@ -86,6 +86,8 @@ def shred(tx: Transaction, top: Entry) -> None:
     if top.id in store.latched:
         raise AlreadyDeleted(f"{top.id} is already shredded")
     doomed = list(shred_scope(store, top))
+    if tx.last_admin:
+        tx.last_admin.check(tx.at_us, {entry.id for entry in doomed})
     check_spares_own_machine(store, doomed)
     _check_schema_unused(store, doomed)
     for entry in reversed(doomed):

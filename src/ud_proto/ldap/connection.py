@@ -7,7 +7,7 @@ from typing import Any, Final, TypeAlias
 from ud_proto.auth.accounts import Accounts
 from ud_proto.clock import Now
 from ud_proto.directory.node import WritesHeld
-from ud_proto.errors import DirectoryError
+from ud_proto.errors import DirectoryError, LastAdmin
 from ud_proto.ldap import (
     authentication,
     password_changes,
@@ -19,6 +19,7 @@ from ud_proto.ldap import (
 from ud_proto.ldap.ber import ProtocolError
 from ud_proto.ldap.framing import MAX_ANONYMOUS_MESSAGE_BYTES, MAX_MESSAGE_BYTES, MessageReader
 from ud_proto.ldap.oids import (
+    CONFIRM_LAST_ADMIN,
     MANAGE_DSA_IT,
     PAGED_RESULTS,
     PASSWORD_MODIFY,
@@ -151,10 +152,11 @@ class Connection:
             return
         if message.reply_tag == responses.BIND:
             session.caller = session.expired_caller = None  # whatever becomes of it (RFC 4513 §4)
-        refused = None
+        refused, session.confirms_last_admin = None, False
         try:
             if message.controls:
                 _check_controls(message)
+                session.confirms_last_admin = _has_control(message, CONFIRM_LAST_ADMIN)
             if isinstance(operation, Search):
                 self._search_id = message.id
                 fields, controls = yield from reads.search(session, message, operation)
@@ -172,6 +174,9 @@ class Connection:
             return
         except LdapError as refusal:
             fields = responses.refused(refusal)
+        except LastAdmin as error:
+            how = f"to go ahead, send the control that `ldapmodify -e {CONFIRM_LAST_ADMIN}` does"
+            fields = responses.refused(LdapError(Result.UNWILLING_TO_PERFORM, f"{error}; {how}"))
         except DirectoryError as error:
             fields, refused = responses.refused(ldap_error_for(error)), error
         if message.controls and not controls and _has_control(message, PASSWORD_POLICY):
@@ -201,6 +206,7 @@ def _has_control(message: Message, oid: str) -> bool:
 def _check_controls(message: Message) -> None:
     # There are no referrals here, so ManageDsaIT is honoured by doing nothing.
     known = (
+        CONFIRM_LAST_ADMIN,
         MANAGE_DSA_IT,
         PASSWORD_POLICY,
         PAGED_RESULTS if isinstance(message.operation, Search) else None,

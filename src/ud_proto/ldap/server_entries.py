@@ -78,7 +78,12 @@ def _root_dse(session: LdapSession, view: ReadView) -> dict[str, Sequence[str]]:
         "namingContexts": (view.addresses.suffix_text,),
         "subschemaSubentry": (SUBSCHEMA_DN,),
         "supportedLDAPVersion": ("3",),
-        "supportedControl": (oids.PAGED_RESULTS, oids.MANAGE_DSA_IT, oids.PASSWORD_POLICY),
+        "supportedControl": (
+            oids.PAGED_RESULTS,
+            oids.MANAGE_DSA_IT,
+            oids.PASSWORD_POLICY,
+            oids.CONFIRM_LAST_ADMIN,
+        ),
         "supportedExtension": (oids.WHO_AM_I, oids.PASSWORD_MODIFY, *start_tls),
         "supportedFeatures": (oids.ALL_OPERATIONAL_ATTRIBUTES, oids.ABSOLUTE_FILTERS),
         "vendorName": ("Universal Directory",),

@@ -62,6 +62,7 @@ class LdapSession:
         # Set by a bind that failed for its password's age alone, and may still change it.
         self.expired_caller: Caller | None = None
         self.bound_us = 0  # the monotonic time of the last bind
+        self.confirms_last_admin = False  # by a control on the running operation
         self.now = Now(0, 0)  # moves on after each step
         self.output: list[bytes] = []
 
@@ -69,7 +70,7 @@ class LdapSession:
         return self.now
 
     def visitor(self) -> Visitor:
-        return Visitor(self.client, "ldap", self.clock)
+        return Visitor(self.client, "ldap", self.clock, self.confirms_last_admin)
 
     def rights(
         self,
@@ -110,7 +111,7 @@ class LdapSession:
         rights.check_met()
         tx = self.node.transaction(self.now, rights, action)
         tx.provenance.interface = "ldap"
-        return tx
+        return tx.keeping_an_admin(self.confirms_last_admin)
 
     def durable(self) -> Steps[None]:
         if not (yield AWAIT_DURABLE):

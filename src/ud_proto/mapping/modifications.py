@@ -262,7 +262,11 @@ def _change_classes(
         classes = [*held, *classes] if change.kind == ModificationKind.ADD else kept
     if not classes or (native not in classes and native_class(classes) not in (native, None)):
         raise LdapError(Result.OBJECT_CLASS_MODS_PROHIBITED, f"this entry is a {native} for good")
-    marked = tuple(mark for name, mark in MARKS.get(native, ()) if entry.values(view.ids[name]))
+    marked = tuple(
+        mark
+        for name, mark in MARKS.get(native, ())
+        if view.can_see(view.ids[name], entry) and entry.values(view.ids[name])
+    )
     show_values(tx, view, entry, field, classes_to_store(native, classes, marked))
 
 

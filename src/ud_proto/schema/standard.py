@@ -88,7 +88,9 @@ _ATTRIBUTES: Final = (
         caseless=True,
         aliases=("uid",),
         facets=_ACCOUNT,
-        policy=Policy(check=check_login, unique=Unique.EVERYWHERE, identity=True),
+        policy=Policy(
+            check=check_login, unique=Unique.EVERYWHERE, identity=True, bears_on_rights=True
+        ),
     ),
     Attribute(
         DISABLED,

@@ -86,7 +86,8 @@ def usn_changed(rights: Rights, entry: Entry) -> int:
     latest = rights.store.changes.atoms(entry.usn_changed, entry)
     if any(atom.attribute not in hidden for atom in latest):
         return entry.usn_changed  # which spares a large group the reading of its members
-    return max(atom.local_usn for atom in entry.atoms() if atom.attribute not in hidden)
+    shown = (atom.local_usn for atom in entry.atoms() if atom.attribute not in hidden)
+    return max(shown, default=0)
 
 
 def back_references(

@@ -7,7 +7,7 @@ from ud_proto.api.http import Response
 from ud_proto.api.payloads import GcReply, JournalEntry, MachineIdentity, MorgueEntry, NodeStatus
 from ud_proto.api.payloads.node import CutOffStatus
 from ud_proto.api.rendering.long_lists import render_list
-from ud_proto.api.rendering.objects import class_name
+from ud_proto.api.rendering.objects import class_name, usn_changed
 from ud_proto.api.rendering.paging import PAGING, asked_page, page_reply
 from ud_proto.api.routing import Access, Route
 from ud_proto.clock import US_PER_SECOND
@@ -78,9 +78,13 @@ def get_morgue(call: Call) -> Steps[Response]:
             restorable_for_s=None if left_us is None else left_us // US_PER_SECOND,
         )
 
+    def position(entry: Entry) -> str:
+        usn = usn_changed(call.rights, entry)
+        return f"{2**64 - usn if newest else usn:020}"
+
     tombstones, cursor = yield from asked_page(call).cut(
         list(store.dead.values()),
-        lambda entry: f"{2**64 - entry.usn_changed if newest else entry.usn_changed:020}",
+        position,
         lambda entry: entry.stage is not Stage.INCOMPLETE and call.rights.can_read(entry),
     )
     return page_reply((yield from render_list(tombstones, describe)), cursor)
