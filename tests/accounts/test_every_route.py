@@ -15,6 +15,7 @@ from tests.sign_in.authenticator import Authenticator
 from ud_client import Client, DirectoryError
 from ud_proto.api.http import Response
 from ud_proto.api.routing import Access, Route
+from ud_proto.syntax import password_hashes
 
 NOBODY = "00000000-0000-4000-8000-000000000000"
 PASSWORD = "plum tractor vinyl"
@@ -270,7 +271,8 @@ class Walk:
 
 @pytest.fixture(scope="module")
 def walk():
-    with served() as (admin, routes):
+    with pytest.MonkeyPatch.context() as patch, served() as (admin, routes):
+        patch.setattr(password_hashes, "_MEMORY_KIB", 8)  # hundreds of hashes are made
         yield Walk(admin, routes)
 
 

@@ -46,5 +46,6 @@ def held_keys(store: Store, entry: Entry, name: str) -> list[str | None]:
 
 
 def remove_values(tx: Transaction, entry: Entry, name: str, keys: Iterable[str | None]) -> None:
-    for key in keys:
-        write_value(tx, entry, name, None, key)
+    definition = account_attribute(tx.store, entry, name)
+    held = entry.slots(definition.id)
+    tx.write(entry, [tx.value_atom(definition, key, None, None, held.get(key)) for key in keys])

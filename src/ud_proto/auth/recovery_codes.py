@@ -6,7 +6,7 @@ Each is one value of ``Std-recoveryCode`` under its hash, so it replicates and i
 from base64 import b32encode
 from typing import Final
 
-from ud_proto.auth.account_values import held_keys, remove_values, write_value
+from ud_proto.auth.account_values import account_attribute, held_keys, remove_values, write_value
 from ud_proto.auth.tokens import digest
 from ud_proto.clock import Now
 from ud_proto.directory.node import Node
@@ -29,12 +29,14 @@ def _hashed(entry: Entry, code: str) -> str:
 def replace_codes(tx: Transaction, entry: Entry) -> list[str]:
     """A new set, which nothing can show again."""
     remove_codes(tx, entry)
-    codes = []
+    definition = account_attribute(tx.store, entry, RECOVERY_CODE)
+    codes, atoms = [], []
     for _ in range(CODES_PER_SET):
         letters = b32encode(tx.entropy(_CODE_BYTES)).decode().lower()
         codes.append("-".join(letters[start : start + 4] for start in range(0, len(letters), 4)))
         hashed = _hashed(entry, letters)
-        write_value(tx, entry, RECOVERY_CODE, hashed, hashed[:_KEY_CHARS])
+        atoms.append(tx.value_atom(definition, hashed[:_KEY_CHARS], hashed, None, None))
+    tx.write(entry, atoms)
     return codes
 
 
@@ -49,5 +51,6 @@ def use_code(node: Node, entry: Entry, code: str, now: Now) -> bool:
     if held is None or held.value != hashed:
         return False
     with node.transaction(now, action="use-recovery-code") as tx:
+        tx.frame.actor = entry.id
         write_value(tx, entry, RECOVERY_CODE, None, held.key)
     return True

@@ -106,7 +106,7 @@ SIGN_IN_ATTRIBUTES: Final = (
             loss_ends_sign_ins=True,
         ),
     ),
-    _account(TOTP_USED, Policy(secret=True)),
+    _account(TOTP_USED, Policy(secret=True, unaudited=True)),
     _account(RECOVERY_CODE, _REVOCABLE_SECRET, multi=True),
     _account(
         PASSKEY,

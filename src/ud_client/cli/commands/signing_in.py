@@ -43,8 +43,6 @@ def _login(context: Context, arguments: Namespace) -> None:
         reply = sign_in(context, arguments.login, password, read_code(arguments.password_stdin))
     until = moment(reply.expires_at)
     context.show(reply, f"Signed in to {client.url} as {arguments.login} until {until}")
-    if reply.must_first:
-        context.note(_FIRST_STEPS[reply.must_first])
     if os.environ.get("UD_TOKEN", "").strip():
         context.note("UD_TOKEN is set, and is used in place of this login until you unset it")
     elif os.path.isdir(DEFAULT_DATA_DIR) and context.place != os.path.abspath(DEFAULT_DATA_DIR):
@@ -60,6 +58,8 @@ def sign_in(context: Context, name: str, password: str, code: str | None = None)
     trust = context.server.trust
     ca_file = os.path.abspath(trust) if isinstance(trust, str) else None
     save_login(context.place, SavedLogin(reply.token, ca_file))
+    if reply.must_first:
+        context.note(_FIRST_STEPS[reply.must_first])
     return reply
 
 

@@ -15,7 +15,7 @@ import { qrCode } from "../ui/qr-code.js";
 
 /** @param {string} title @param {string} text @param {import("../ui/dom.js").Child[]} actions */
 export const setting = (title, text, ...actions) =>
-  div("setting", div("", h("strong", {}, title), div("muted", text)), div("", ...actions));
+  div("setting", div("", h("strong", {}, title), div("muted", text)), div("actions", ...actions));
 
 /** @param {Account} account */
 export const proofFor = ({ id, status }) =>
