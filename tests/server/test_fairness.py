@@ -71,6 +71,7 @@ async def test_a_flood_of_guesses_is_not_hashed_and_delays_no_other_address(prot
             await until(lambda: queued() == 101)
         *_, last = [answer async for answer in answers(clients)]
     assert wire.codes(last) == [0] if protocol == "LDAP" else b" 200 " in last
+    assert len(hashed) < 20
 
 
 async def test_threads_go_round_the_payers_and_none_is_lost_to_a_client_that_goes():

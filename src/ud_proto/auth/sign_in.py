@@ -204,7 +204,9 @@ class _Attempt:
         checked = self._entry.atom(attribute) if self._entry else None
         stored = checked.value if checked else None
         salt = node.entropy(password_hashes.SALT_BYTES)
-        right, stronger = yield Offload(partial(_verify, stored, password, salt))
+        right, stronger = yield Offload(
+            partial(_verify, stored, password, salt), partial(throttle.check, self._source)
+        )
         # Again, or guesses sent at once would all be answered before the first had been counted.
         now = clock()
         throttle.check(self._source, now.monotonic_us)
