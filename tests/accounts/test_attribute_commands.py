@@ -3,9 +3,10 @@
 import anyio
 import pytest
 
+import ud_server
 from tests.accounts.company import SSH_KEY
 from tests.accounts.test_commands import admin, ud
-from ud_client import AsyncClient
+from ud_client import AsyncClient, Client
 from ud_proto.errors import LastAdmin
 
 __all__ = ["admin", "ud"]
@@ -45,6 +46,28 @@ def test_hiding_opening_and_self_service(ud, admin, monkeypatch):
     as_kit(f"set '{KIT}' Std-telephoneNumber 1")
     ud("schema self-service telephoneNumber --off")
     as_kit(f"set '{KIT}' Std-telephoneNumber 2", status=1)
+
+
+def test_what_was_hidden_is_hidden_after_an_export_and_an_import(ud, admin, monkeypatch):
+    admin.define_attribute("Acme-salary", "user")
+    admin.define_attribute("Acme-salary", "user", hidden=True)
+    admin.open_attribute("Acme-salary", "/oncall")
+    ud("export all.ldif")
+    with ud_server.ephemeral() as server, Client(server.url, server.token) as other:
+        monkeypatch.setenv("UD_URL", server.url)
+        monkeypatch.setenv("UD_TOKEN", server.token)
+        ud("import all.ldif")
+        assert "Acme-salary" in {one.name for one in other.schema().attributes if one.hidden}
+
+
+def test_an_import_finds_a_private_key_before_it_writes(ud, admin, tmp_path):
+    rows = [f"ann,{SSH_KEY}", "bo,-----BEGIN OPENSSH PRIVATE KEY----- c2VjcmV0"]
+    (tmp_path / "keys.csv").write_text("\n".join(["uid,sshPublicKey", *rows]))
+    usn = admin.node().usn
+    ud("import keys.csv --dry-run", status=1)
+    ud("import keys.csv", status=1)
+    assert admin.node().usn == usn
+    ud("import keys.csv --skip sshPublicKey")
 
 
 def test_the_last_admin(ud, admin):

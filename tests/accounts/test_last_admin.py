@@ -4,7 +4,7 @@ import pytest
 
 from tests.accounts.company import outcome
 from tests.core.harness import refusal
-from tests.ldap.company import ADMIN, served_company
+from tests.ldap.company import ADMIN, SUFFIX, served_company
 from ud_proto.ldap.oids import CONFIRM_LAST_ADMIN
 
 BOSS, BOSSES, HANA = "/Sales/boss", "/Groups/bosses", "/HR/hana"
@@ -99,4 +99,6 @@ def test_ldap_takes_a_control_as_the_confirmation():
         refused = company.tool("ldapdelete", ADMIN)
         assert refused.returncode == 53
         assert "last admin" in refused.stderr and f"-e {CONFIRM_LAST_ADMIN}" in refused.stderr
+        demote = f"dn: {SUFFIX}\nchangetype: modify\ndelete: Std-admins\n"
+        assert company.tool("ldapmodify", input=demote).returncode == 53
         assert company.tool("ldapdelete", "-e", f"!{CONFIRM_LAST_ADMIN}", ADMIN).returncode == 0

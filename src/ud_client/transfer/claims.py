@@ -20,6 +20,7 @@ def check_claims(
     findings: Findings,
 ) -> dict[str, Link]:
     """Returns the holder of each folded login."""
+    _check_values(desired, findings)
     claiming = [
         one for one in desired if one.entry.deleted_at or not one.values.keys().isdisjoint(UNIQUE)
     ]
@@ -28,6 +29,19 @@ def check_claims(
         login: link_to(holder) if isinstance(holder, Entry) else holder
         for login, holder in holders[catalogue.wire_name("uid")].items()
     }
+
+
+def _check_values(desired: list[DesiredEntry], findings: Findings) -> None:
+    """The checks of other built-ins, such as SSH keys, which would stop an import halfway."""
+    checks = {name: p.check for name, p in POLICIES.items() if p.check and not p.unique}
+    for one in desired:
+        held = one.entry.held.attributes if one.entry.held else {}
+        for name in sorted(one.values.keys() & checks.keys()):
+            for value in set(one.values[name]).difference(held.get(name, ())):
+                try:
+                    checks[name](value)
+                except SyntaxViolation as error:
+                    findings.problems.append(one.entry.finding(str(error), short_name(name)))
 
 
 def _holders(

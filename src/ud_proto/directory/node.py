@@ -117,6 +117,8 @@ class Node:
             tx.provenance.via, tx.provenance.key_id = rights.caller.via, rights.caller.key_id
         if rights and not rights.is_root_admin:
             tx.limits = rights
+        elif rights:
+            tx.keeping_an_admin(confirmed=False)  # unless the caller then says otherwise
         return tx
 
     def bookkeeping(self, now: Now, actor: str | None = None, action: str = "") -> Transaction:

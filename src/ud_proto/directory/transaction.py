@@ -91,7 +91,9 @@ class Transaction:
 
     def keeping_an_admin(self, confirmed: bool) -> Self:
         """Unless ``confirmed``, fail with ``LastAdmin`` if the last one who can sign in goes."""
-        if self.limits is None and not confirmed:  # a delegate can affect no admin of the root
+        if confirmed:
+            self.last_admin = None
+        elif self.last_admin is None and self.limits is None:  # a delegate affects no such admin
             self.last_admin = self.store.derived(LastAdminGuard).arm(self.at_us)
         return self
 
