@@ -76,10 +76,9 @@ def test_imported_and_new_passwords_bind_over_ldap(server, tmp_path, monkeypatch
         client.set_password(
             client.create("/", "Cy", "user", {"Std-uid": "cy"}), "sesame heron quilt"
         )
-    for uid in "ada", "bo", "cy":
-        with ldap3.Connection(
-            server.ldap_url, uid, "sesame heron quilt", auto_bind=True
-        ) as connection:
+    passwords = dict.fromkeys(hashes, "open sesame") | {"cy": "sesame heron quilt"}
+    for uid, password in passwords.items():
+        with ldap3.Connection(server.ldap_url, uid, password, auto_bind=True) as connection:
             dn = connection.extend.standard.who_am_i().removeprefix("dn:")
             assert connection.search(dn, f"(uid={uid})", ldap3.BASE)
 
