@@ -19,6 +19,7 @@ class InlineHistory:
     """``catch_up`` feeds the archive."""
 
     problem = None
+    copying = False
 
     def __init__(self, catch_up, path=None):
         self.archive = WritableArchive(connect(path))
@@ -32,9 +33,10 @@ class InlineHistory:
     def feed(self, store, frames):
         return self.archive.feed(log_header(0) + frames, 0, Omissions.of(store))
 
-    def refresh(self):
+    def refresh(self, patience_s=0):
         self.catch_up()
         yield from ()
+        return not self.copying
 
     def read(self, question):
         yield from ()

@@ -90,6 +90,11 @@ def test_a_stream_outlives_a_reverted_disk_a_rejoin_and_a_retirement(tmp_path):
         dc2.start()
         for node in dc1, dc2:
             eventually(lambda node=node: names_set(node, guid) == ["first", "second", "third"])
+        (tmp_path / "many.csv").write_text("name\n" + "".join(f"u{n}\n" for n in range(2_500)))
+        (unit,) = re.findall(r"`ud undo (\S+)`", ud(dc2, "import", tmp_path / "many.csv"))
+        converged(dc1, dc2)
+        # At once, though its events fill several messages.
+        assert len(dc1.client().undo(unit, dry_run=True).changes) == 2_500
         dc2.kill()
         dc1.client().retire(alarm.node)
         dc3 = fleet.join(dc1, "dc3")

@@ -86,6 +86,10 @@ def test_a_leaver_loses_its_name_with_the_hardening_and_its_place_with_a_shred(c
     assert f"/LostAndFound/{kit}" in paths(c, f"search?at={at}")
     c.shred(hana)
     assert paths(c, members) == [f"/LostAndFound/{kit}"]
+    c.wait(181 * DAY)
+    c.put("/Configuration", "Std-historyRetention", str(1000 * DAY))
+    c.call("POST", "gc")
+    assert hana not in c.store.entries and hana not in str(c.call("GET", f"search?at={at}"))
 
 
 def test_the_past_is_read_with_the_rights_of_today(c):

@@ -137,3 +137,10 @@ def test_a_lost_write_is_reinstated_in_one_step(c):
     assert c.values(KIT, "displayName") == ["lost"]
     c.put(KIT, "displayName", "newer")
     assert c.call("POST", target)["left"] and c.values(KIT, "displayName") == ["newer"]
+
+
+def test_a_node_that_is_still_copying_undoes_nothing(c):
+    c.put(KIT, "displayName", "changed")
+    change, c.history.copying = c.last_change(), True
+    assert outcome(c.undo, change) == "history-incomplete"
+    assert c.call("GET", "audit")["copying"] and c.values(KIT, "displayName") == ["changed"]

@@ -14,6 +14,10 @@ T = TypeVar("T")
 END_OF_TIME_US: Final = 1 << 62
 # Decoding these takes about 5 ms.
 EVENTS_PER_READ: Final = 500
+# How long to wait for a peer that has much to send: for a glance, a reader, and an undo.
+GLANCING_PATIENCE_S: Final = 1.0
+READING_PATIENCE_S: Final = 15.0
+WRITING_PATIENCE_S: Final = 100.0
 
 Cursor = tuple[int, int]
 """Where a read ended: a time, and the archive's own order among the events of that time."""
@@ -59,8 +63,12 @@ class History(Protocol):
     past: "PastCache"
     problem: str | None  # why the archive is not being kept up, or soon will not be
 
-    def refresh(self) -> Steps[None]:
-        """Take in all that this node has logged, and what its peers can give at once."""
+    def refresh(self, patience_s: float = READING_PATIENCE_S) -> Steps[bool]:
+        """Take in all that this node has logged, and all that its peers hold.
+
+        Returns False if a peer is still sending when the patience ends. One that is silent is
+        waited for much less, and counts as having nothing.
+        """
 
     def read(self, question: Callable[[Archive], T]) -> Steps[T]:
         """``question`` runs in another thread, and must not touch the directory."""

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from ud_proto.clock import US_PER_SECOND
 from ud_proto.errors import BeforeHistory, HistoryIncomplete
 from ud_proto.history import keys
-from ud_proto.history.archive import History, Selection, read_all
+from ud_proto.history.archive import GLANCING_PATIENCE_S, History, Selection, read_all
 from ud_proto.history.events import Written
 from ud_proto.history.recording import Omissions
 from ud_proto.history.retention import retention_us
@@ -145,7 +145,7 @@ class Past:
                 return dict.fromkeys(guids) | {g: self._taken_back(now[g], later[g]) for g in now}
             if rests < _MAX_RESTS:
                 yield from self.history.rest()
-                yield from self.history.refresh()
+                yield from self.history.refresh(GLANCING_PATIENCE_S)
         raise HistoryIncomplete(
             f"this node has no account of a write made at {format_timestamp(max(gaps))}, so that "
             "is the earliest time that it can show. The account may still be on its way"
@@ -190,6 +190,8 @@ class Past:
         if not later:
             is_whole = now and (EXISTENCE, None) in now.atoms and (PLACEMENT, None) in now.atoms
             return now if is_whole else None
+        if any(event.shreds for event in later):  # and purged since, latch and all
+            return None
         heading = now.heading if now else (later[0].class_id, False, later[0].created_us)
         # A second deletion keeps the time of the first, so the time alone does not tell.
         too_new = {(edit.new.slot, edit.new.stamp) for event in later for edit in event.edits}

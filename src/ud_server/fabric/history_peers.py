@@ -18,8 +18,9 @@ from ud_server.storage.history_keeper import LARGE_JOB_BYTES, HistoryKeeper
 logger = logging.getLogger(__name__)
 
 _ASK_INTERVAL_S: Final = 1.0
-# A reader waits this long for a peer, and not at all for one that is already this late.
-_PATIENCE_S: Final = 1.0
+# Of a reader's patience, how long one ask may go unanswered before the peer counts as gone.
+_SILENT_SHARE: Final = 0.15
+_CHECK_INTERVAL_S: Final = 0.1
 _RETRY_S: Final = 10.0
 _PACKING_RATIO: Final = 4
 
@@ -48,11 +49,15 @@ class HistoryPeers:
         state = self._state
         return self.keeper.heads | dict.fromkeys((state.invocation_id, *state.forked), CLOSED)
 
-    async def _ask_now(self) -> None:
-        answers = [e.ask_afresh() for e in self.exchanges if not e.is_late]
-        with anyio.move_on_after(_PATIENCE_S):
-            for answered in answers:
-                await answered.wait()
+    async def _ask_now(self, patience_s: float) -> bool:
+        silence_s = max(patience_s * _SILENT_SHARE, _ASK_INTERVAL_S)
+        asked = [(exchange, exchange.ask_afresh()) for exchange in self.exchanges]
+        with anyio.move_on_after(patience_s) as waiting:
+            for exchange, answered in asked:
+                while not answered.is_set() and exchange.silent_for_s() < silence_s:
+                    with anyio.move_on_after(_CHECK_INTERVAL_S):
+                        await answered.wait()
+        return not waiting.cancelled_caught
 
 
 class _Exchange:
@@ -63,22 +68,20 @@ class _Exchange:
         self._copier = Copier()
         self._woken = anyio.Event()
         self._due_s = 0.0
-        self._behind_since_s: float | None = None
+        self._asked_s = 0.0
         self._wanting: list[anyio.Event] = []  # readers, for whom no ask has left yet
         self._waiting: list[anyio.Event] = []
 
-    @property
-    def is_late(self) -> bool:
-        since_s = self._behind_since_s
-        return since_s is not None and anyio.current_time() - since_s > _PATIENCE_S
+    def silent_for_s(self) -> float:
+        return anyio.current_time() - self._asked_s if self._copier.asking else 0.0
 
     def wake(self) -> None:
         self._woken.set()
 
     def ask_afresh(self) -> anyio.Event:
-        self._wanting.append(answered := anyio.Event())
+        self._wanting = self._wanting or [anyio.Event()]
         self.wake()
-        return answered
+        return self._wanting[0]
 
     async def run(self) -> None:
         try:
@@ -121,7 +124,7 @@ class _Exchange:
     def _ask(self) -> None:
         self._waiting += self._wanting
         self._wanting = []
-        self._behind_since_s = self._behind_since_s or anyio.current_time()
+        self._asked_s = anyio.current_time()
         self._send(self._copier.ask(self._peers.wanted_after(), fresh=bool(self._waiting)))
 
     async def _answer(self, ask: Ask) -> None:
@@ -138,7 +141,7 @@ class _Exchange:
             large = len(answer.packed) * _PACKING_RATIO > LARGE_JOB_BYTES
             await self._keeper.change(WritableArchive.take_answer, answer.packed, large=large)
         if not answer.more:
-            self._due_s, self._behind_since_s = anyio.current_time() + _ASK_INTERVAL_S, None
+            self._due_s = anyio.current_time() + _ASK_INTERVAL_S
             while self._waiting:
                 self._waiting.pop().set()
         else:

@@ -14,6 +14,8 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, Final, TypeVar
 
+from msgspec import DecodeError
+
 from ud_proto.history.copying import BadMessage
 from ud_proto.wal import Damaged
 from ud_server.history.database import HistoryFailed, connect, translated_errors
@@ -22,7 +24,7 @@ from ud_server.history.writing import WritableArchive
 T = TypeVar("T")
 
 _CHILD_IDLE_S: Final = 5.0
-_CHILD_NICENESS: Final = 10
+_CHILD_NICENESS: Final = 5
 
 
 class Worker:
@@ -47,6 +49,8 @@ class Worker:
             with translated_errors():
                 self._archive = self._archive or WritableArchive(connect(self.path))
                 return job(self._archive, *arguments)
+        except DecodeError as error:
+            raise HistoryFailed(f"an event cannot be read: {error}") from None
         except Damaged as damage:
             raise HistoryFailed(f"the log that feeds it is damaged {damage}") from None
 

@@ -11,7 +11,7 @@ import anyio
 from anyio import to_thread
 
 from ud_proto.errors import StorageFailed
-from ud_proto.history.archive import Archive, Summary
+from ud_proto.history.archive import READING_PATIENCE_S, Archive, Summary
 from ud_proto.history.copying import Heads
 from ud_proto.history.past import PastCache
 from ud_proto.history.recording import Omissions
@@ -49,7 +49,7 @@ class HistoryKeeper:
         self.heads: Heads = {}
         self.problem: str | None = None
         self.past = PastCache()
-        self.ask_peers: Callable[[], Awaitable[None]] = anyio.lowlevel.checkpoint
+        self.ask_peers: Callable[[float], Awaitable[bool]] | None = None
         self._log = log
         self._worker = Worker(history_path(folder))
         self._tail = LogTail(folder, log.snapshot)
@@ -57,8 +57,8 @@ class HistoryKeeper:
         self._turn = anyio.Lock()
         self._thread = anyio.CapacityLimiter(1)
 
-    def refresh(self) -> Steps[None]:
-        yield Perform(partial(self._for_request, self._refresh))
+    def refresh(self, patience_s: float = READING_PATIENCE_S) -> Steps[bool]:
+        return result_of(Perform(partial(self._refresh, patience_s)))
 
     def read(self, question: Callable[[Archive], T]) -> Steps[T]:
         return result_of(Perform(partial(self._for_request, partial(self.ask, question))))
@@ -124,12 +124,12 @@ class HistoryKeeper:
             # In a thread, since SQLite does it all without the GIL.
             await self.change(WritableArchive.shrink)
 
-    async def _refresh(self) -> None:
+    async def _refresh(self, patience_s: float) -> bool:
         await self._log.synced()
         # What the file has is still worth reading on a full disk, and an alarm says why it is old.
         with suppress(OSError):
             await self.catch_up()
-        await self.ask_peers()
+        return self.ask_peers is None or await self.ask_peers(patience_s)
 
     async def _for_request(self, work: Callable[[], Awaitable[T]]) -> T:
         try:

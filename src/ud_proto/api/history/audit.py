@@ -17,7 +17,13 @@ from ud_proto.api.rendering.long_lists import render_list
 from ud_proto.api.routes.audit import DEFAULT_PAGE_SIZE, guid_of
 from ud_proto.clock import US_PER_SECOND
 from ud_proto.history import keys
-from ud_proto.history.archive import END_OF_TIME_US, History, Selection, read_slice
+from ud_proto.history.archive import (
+    END_OF_TIME_US,
+    GLANCING_PATIENCE_S,
+    History,
+    Selection,
+    read_slice,
+)
 from ud_proto.history.carrying_over import old_number
 from ud_proto.history.events import Edit, Written, write_id
 from ud_proto.history.finding import is_part_of, selection_of
@@ -78,8 +84,7 @@ class _Filter:
 def get_audit(history: History, call: Call) -> Steps[Response]:
     """The writes that any node accepted, the newest first."""
     wanted, limit = _Filter(call), call.number("limit", least=1) or DEFAULT_PAGE_SIZE
-    if not call.number("cursor"):
-        yield from history.refresh()
+    is_copying = not (call.number("cursor") or (yield from history.refresh()))
     parts: list[_Part] = []
     writes: set[tuple[int, str]] = set()
     cursor, last_us, listed, read = None, None, 0, 0
@@ -99,7 +104,7 @@ def get_audit(history: History, call: Call) -> Steps[Response]:
                 writes.add(event.written)
                 listed += len(edits)
     parts.sort(key=lambda part: (-part[0].at_us, part[0].origin, part[0].position))
-    page = AuditPage([], cursor, history.summary.dropped)
+    page = AuditPage([], cursor, history.summary.dropped, is_copying)
     for number, (_, some) in enumerate(groupby(parts, lambda part: part[0].written), 1):
         page.entries.append((yield from _entry(call, list(some))))
         if number % DEFAULT_PAGE_SIZE == 0:
@@ -109,10 +114,10 @@ def get_audit(history: History, call: Call) -> Steps[Response]:
 
 def get_status(history: History, call: Call) -> Steps[Response]:
     """How far back the history reaches, how long it is kept, and its size on this node."""
-    yield from history.refresh()
+    is_copying = not (yield from history.refresh(GLANCING_PATIENCE_S))
     begins = format_timestamp(earliest_us(history, call.store, call.now.wall_us))
     seconds = retention_us(call.store) // US_PER_SECOND
-    return json_reply(HistoryStatus(begins, seconds, history.summary.bytes))
+    return json_reply(HistoryStatus(begins, seconds, history.summary.bytes, is_copying))
 
 
 def _entry(call: Call, parts: list[_Part]) -> Steps[AuditEntry]:

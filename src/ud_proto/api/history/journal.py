@@ -17,6 +17,7 @@ from ud_proto.history import keys
 from ud_proto.history.archive import (
     END_OF_TIME_US,
     EVENTS_PER_READ,
+    GLANCING_PATIENCE_S,
     Archive,
     Cursor,
     History,
@@ -68,7 +69,7 @@ def get_alarms(history: History, call: Call) -> Steps[Response]:
     """This node's standing conditions, then every node's events that nobody has acknowledged."""
     problem, notes = history.problem, None
     try:
-        yield from history.refresh()
+        yield from history.refresh(GLANCING_PATIENCE_S)
         notes, _ = yield from _notes(history, END_OF_TIME_US, alarms=True)
     except StorageFailed as error:
         problem = problem or str(error)
@@ -92,7 +93,8 @@ def get_alarms(history: History, call: Call) -> Steps[Response]:
 
 def clear_alarms(history: History, call: Call) -> Steps[Response]:
     """Acknowledge the events, for every node. They stay in the journal."""
-    yield from history.refresh()
+    # What arrives only now has not been seen, so it is not worth a long wait.
+    yield from history.refresh(GLANCING_PATIENCE_S)
     notes, _ = yield from _notes(history, END_OF_TIME_US, alarms=True)
     # Opened even for none, so that the answer waits for a clearing that is not durable yet.
     with call.node.bookkeeping(call.now) as tx:

@@ -10,9 +10,9 @@ from ud_proto.api.http import Response
 from ud_proto.api.payloads.history import LeftAlone, UndoPlan, UndoRequest
 from ud_proto.api.rendering.history import audited_change, can_read, named, visible_edits
 from ud_proto.api.rendering.long_lists import render_list
-from ud_proto.errors import BadRequest, NotFound
+from ud_proto.errors import BadRequest, HistoryIncomplete, NotFound
 from ud_proto.history import keys
-from ud_proto.history.archive import History, Selection
+from ud_proto.history.archive import WRITING_PATIENCE_S, History, Selection
 from ud_proto.history.events import Written, write_id
 from ud_proto.history.finding import is_part_of, parse_topic, selection_of, writes
 from ud_proto.history.undo import carry_out
@@ -48,11 +48,15 @@ def reinstate(history: History, call: Call) -> Steps[Response]:
 
 def _chosen(history: History, call: Call, body: UndoRequest) -> Steps[list[Written]]:
     account = account_of(body.actor)
-    if (bool(body.changes), bool(body.changes)) != (not account, not body.since):
+    if (account or body.since) if body.changes else not (account and body.since):
         raise BadRequest("give either changes, or both an actor and since")
     if len(body.changes) > _MAX_CHANGES:
         raise BadRequest(f"at most {_MAX_CHANGES:,} changes can be named at once")
-    yield from history.refresh()
+    if not (yield from history.refresh(WRITING_PATIENCE_S)):
+        raise HistoryIncomplete(
+            "this node is still copying the history, so it might undo only a part. "
+            "Try again soon, or on the node that took the writes"
+        )
     if account and body.since:
         selection = Selection([keys.by_actor(account)], parse_timestamp(body.since))
         return (yield from _visible(call, (yield from writes(history, selection))))

@@ -103,11 +103,15 @@ class AuditEntry:
 
 @define
 class AuditPage:
-    """The newest first. ``dropped`` counts the entries that the log no longer holds."""
+    """The newest first. ``dropped`` counts the entries that the log no longer holds.
+
+    ``copying`` says that a peer was still sending, so there may be entries to come.
+    """
 
     entries: list[AuditEntry]
     next: str | None
     dropped: int
+    copying: bool = False
 
 
 @define
@@ -143,6 +147,7 @@ class HistoryStatus:
     begins: str
     retention_s: int
     bytes: int
+    copying: bool = False
 
 
 @define

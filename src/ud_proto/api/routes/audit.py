@@ -16,7 +16,7 @@ from ud_proto.api.rendering.long_lists import ITEMS_PER_SLICE, render_list
 from ud_proto.api.rendering.objects import attribute_name
 from ud_proto.api.rendering.paging import PAGING
 from ud_proto.api.routing import Access, Route
-from ud_proto.errors import BadObjectId
+from ud_proto.errors import BadObjectId, BadRequest
 from ud_proto.merge import EXISTENCE, PLACEMENT
 from ud_proto.naming import parse_guid
 from ud_proto.steps import PAUSE, Steps
@@ -32,6 +32,8 @@ _BYTES_PER_SLICE: Final = 800_000
 
 def get_audit(call: Call) -> Steps[Response]:
     """The writes that this node accepted, the newest first."""
+    if not call.query().keys().isdisjoint(("change", "until")):
+        raise BadRequest("this node keeps no history, so it cannot select by change or until")
     store, since = call.store, call.query().get("since")
     actor, subject = (guid_of(call.query().get(name), name) for name in ("actor", "object"))
     since_us = parse_timestamp(since) if since else None
