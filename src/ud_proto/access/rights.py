@@ -69,8 +69,8 @@ class Rights:
         self._hidden_on_own = self.hidden
         if not self.is_root_admin and (settings := store.derived(AttributeSettings)).hidden:
             closed = settings.hidden.difference(self.openings if self.ceiling else ())
-            self.hidden = _with_carriers(store, closed)
-            self._hidden_on_own = _with_carriers(store, closed - settings.self_service)
+            self.hidden = settings.with_carriers(closed)
+            self._hidden_on_own = settings.with_carriers(closed - settings.self_service)
         self.sees_all = self.reads_all and not self.hidden
 
     def check_met(self, unless: Requirement | None = None) -> None:
@@ -141,11 +141,3 @@ class Rights:
             if step.id in tree.displaced:
                 break
         yield root_id
-
-
-def _with_carriers(store: Store, hidden: set[str]) -> frozenset[str]:
-    """A value cannot be shown or written apart from its metadata, so a hidden key hides it too."""
-    definitions = store.schema.attributes.values()
-    return frozenset(hidden).union(
-        one.id for one in definitions if one.legal_meta and not hidden.isdisjoint(one.legal_meta)
-    )

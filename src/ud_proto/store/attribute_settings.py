@@ -26,17 +26,34 @@ class AttributeSettings:
         self._policies = {ids[name]: policy for name, policy in POLICIES.items()}
         self.hidden = {guid for guid, policy in self._policies.items() if policy.hidden}
         self.self_service = {guid for guid, policy in self._policies.items() if policy.self_service}
+        self._meta_keys: dict[str, list[str]] = {}  # of the attributes that allow any
+        self._restricted: frozenset[str] | None = None
         needles = ids[HIDDEN].encode(), ids[SELF_SERVICE].encode()
         for entry in store.instances.get(self._definition_class, {}).values():
-            if any(map(entry.may_mention, needles)):
+            if entry.has_loose or any(map(entry.may_mention, needles)):
                 self._read(entry)
         store.observers.append(self._observe)
+
+    @property
+    def restricted(self) -> frozenset[str]:
+        """All that is hidden from a caller with no opening."""
+        if self._restricted is None:
+            self._restricted = self.with_carriers(self.hidden)
+        return self._restricted
+
+    def with_carriers(self, hidden: set[str]) -> frozenset[str]:
+        """A value is shown and written with its metadata, so a hidden key hides the value too."""
+        carriers = (guid for guid, keys in self._meta_keys.items() if not hidden.isdisjoint(keys))
+        return frozenset(hidden).union(carriers)
 
     def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
         if entry.class_id == self._definition_class:
             self._read(entry)
 
     def _read(self, definition: Entry) -> None:
+        self._restricted = None
+        if keys := definition.values(self._ids["legalMeta"]):
+            self._meta_keys[definition.id] = keys
         policy = self._policies.get(definition.id, ORDINARY)
         for members, setting, default in (
             (self.hidden, HIDDEN, policy.hidden),

@@ -96,7 +96,8 @@ def get_audit(history: History, call: Call) -> Steps[Response]:
             # A page ends between two times, so the time alone is a cursor that any node takes.
             is_full = edits and (len(writes) >= limit or listed > _MAX_PAGE_EDITS)
             if event.at_us != last_us and (is_full or read > _MAX_EVENTS_READ):
-                cursor = str(last_us)
+                # Where it can be, the time of a write that the caller sees.
+                cursor = str(parts[-1][0].at_us if is_full else last_us)
                 break
             last_us, read = event.at_us, read + 1
             if edits and type(event) is Written:
