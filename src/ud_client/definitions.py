@@ -9,6 +9,7 @@ from ud_proto.api.payloads import ClassSummary, CreateOperation, SchemaSummary
 from ud_proto.errors import InvalidName, UnknownClass
 
 SCHEMA_PATH = "/Configuration/Schema"
+LDAP_CLASS_SUFFIX = "ObjectClass"  # ends the name of an imported class's facet
 
 
 def split_wire_name(wire_name: str) -> tuple[str, str]:
@@ -54,12 +55,21 @@ def graft(
     for target in [find_class(schema, name) for name in classes]:
         if target.name not in grafted:
             grafted.add(target.name)
-            suffix = re.sub(r"[.-]", "", target.name[0].upper() + target.name[1:])
-            name = f"{wire_name}On{suffix}"
-            operations.append(
-                new_definition(name, "classExtension", targetClass=target.id, facets=facet_id)
-            )
+            operations.append(_extension(wire_name, target, facet_id))
     return operations
+
+
+def put_on_classes(
+    schema: SchemaSummary, facet: CreateOperation, classes: Iterable[str]
+) -> list[CreateOperation]:
+    """For a facet that is not written yet."""
+    stem = f"{facet.parent.rpartition('/')[2]}-{facet.name}"
+    return [_extension(stem, find_class(schema, name), str(facet.id)) for name in classes]
+
+
+def _extension(stem: str, target: ClassSummary, facet_id: str) -> CreateOperation:
+    name = f"{stem}On{re.sub(r'[.-]', '', target.name[0].upper() + target.name[1:])}"
+    return new_definition(name, "classExtension", targetClass=target.id, facets=facet_id)
 
 
 def class_attributes(schema: SchemaSummary, class_: ClassSummary) -> set[str]:

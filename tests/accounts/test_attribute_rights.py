@@ -166,7 +166,7 @@ def test_no_part_of_a_pull_shows_a_value_ahead_of_what_hides_it(c):
         for side, peer in ((c, other), (other, c))
     ]
     reader, midway = other.signed_in(READER), False
-    for _ in range(200):
+    for _ in range(600):
         for sender, receiver in (ends, ends[::-1]):
             if message := sender.poll_message(c.now):
                 receiver.handle_message(message, c.now)

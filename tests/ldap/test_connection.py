@@ -11,7 +11,7 @@ from tests.ldap.wire import Line, attribute_names, codes, responses
 from ud_proto.directory.placement import place
 from ud_proto.ldap import ber
 from ud_proto.ldap.session import Tls
-from ud_proto.mapping.modifications import ModificationKind
+from ud_proto.mapping.net_changes import ModificationKind
 from ud_proto.merge import EXISTENCE, PLACEMENT, placement_value
 from ud_proto.steps import PAUSE
 from ud_proto.store.effects import Change

@@ -53,7 +53,8 @@ def test_an_entry_lives_and_dies_through_the_command_line_tools(company):
         "uidNumber:a": 21,
     }
     assert {a: company.tool("ldapcompare", dn, a).returncode for a in compared} == compared
-    assert company.tool("ldapmodrdn", "-s", GROUPS, dn, "uid=joanna").returncode == 0
+    assert company.tool("ldapmodrdn", "-s", GROUPS, dn, "uid=joanna").returncode == 19
+    assert company.tool("ldapmodrdn", "-r", "-s", GROUPS, dn, "uid=joanna").returncode == 0
     assert entries(company.reader, "(uid=joanna)", ["cn"]) == {renamed: {"cn": ["Jo Smith"]}}
     generated = company.tool("ldappasswd", renamed).stdout.split()[-1]
     assert bind(company.connect(), renamed, generated) == 0
@@ -70,12 +71,12 @@ def test_an_entry_lives_and_dies_through_the_command_line_tools(company):
         (SUFFIX, {}, 68),
         (f"cn=a,ou=Nowhere,{SUFFIX}", {}, 32),
         ("cn=a,dc=elsewhere", {}, 32),
-        (f"cn=a/b,{PEOPLE}", {}, 64),
-        (f"cn=a+sn=b,{PEOPLE}", {}, 64),
-        (f"cn=a,{PEOPLE}", {"objectClass": "sudoRole"}, 65),
+        (f"cn=Kit  Marsh,{PEOPLE}", {}, 68),
+        (f"cn=a+cn=A,{PEOPLE}", {}, 34),
+        (f"cn=a,{PEOPLE}", {"objectClass": "unheardOf"}, 65),
         (f"cn=a,{PEOPLE}", {"member": KIT}, 65),
         (f"cn=a,{PEOPLE}", {"nope": "1"}, 17),
-        (f"cn=a,{PEOPLE}", {"mobile": "1"}, 17),
+        (f"cn=a,{PEOPLE}", {"userPKCS12": "1"}, 17),
         (f"cn=a,{PEOPLE}", {"uidNumber": "x"}, 21),
         (f"cn=a,{PEOPLE}", {"sn": b"\xff"}, 21),
         (f"cn=a,{PEOPLE}", {"sn": ["a", "b"]}, 19),
@@ -107,7 +108,7 @@ def test_a_missing_entry_names_the_nearest_one(company):
         ({"cn": (MODIFY_REPLACE, ["Other"])}, 67),
         ({"uid": (MODIFY_REPLACE, ["ada"])}, 20),
         ({"objectClass": (MODIFY_REPLACE, ["groupOfNames"])}, 69),
-        ({"uidNumber": (MODIFY_INCREMENT, ["1"])}, 53),
+        ({"sn": (MODIFY_INCREMENT, ["1"])}, 19),
         ({"userPassword": (MODIFY_DELETE, ["wrong"])}, 49),
     ],
 )
@@ -162,7 +163,7 @@ def test_the_three_spellings_of_membership(company):
         modify(admin, group, member=(MODIFY_ADD, [ADA, DEVS]), memberUid=(MODIFY_ADD, ["ada"])) == 0
     )
     assert modify(admin, group, member=(MODIFY_ADD, [KIT])) == 20
-    assert modify(admin, group, memberUid=(MODIFY_ADD, ["nobody"])) == 19
+    assert modify(admin, group, member=(MODIFY_ADD, [f"cn=nobody,{SUFFIX}"])) == 19
     assert modify(admin, group, memberUid=(MODIFY_REPLACE, ["ada"])) == 0
     shown = read(admin, group, "*")
     assert shown["member"] == shown["uniqueMember"] == [ADA, DEVS] and shown["memberUid"] == ["ada"]

@@ -67,6 +67,8 @@ class Faces(Company):
             # An export gives each membership once, as ``member``.
             entry.pop("memberUid", None)
             entry.pop("uniqueMember", None)
+            if "Std-accountExpires" in entry:  # which says it to the second
+                del entry["shadowExpire"]
         for entry in (*shown.values(), *exported.values()):
             # Other servers do not know our own class names, so an export gives few of them.
             ours = {"user", "group", "computer", "domainRoot"}

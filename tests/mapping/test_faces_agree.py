@@ -7,10 +7,11 @@ import pytest
 from tests.ldap.company import DEVS, KIT, SUFFIX, entries, read
 from tests.transfer.files import contents
 from ud_client import with_meta
+from ud_proto.mapping.account_states import SHOWN_STATES
 from ud_proto.mapping.catalog import catalog_of
 from ud_proto.mapping.names import AttributeNames
+from ud_proto.mapping.stand_ins import StandIn
 from ud_proto.schema.model import Schema
-from ud_proto.search.fields import EmptyField
 
 
 def ldif(*records):
@@ -152,7 +153,7 @@ def test_an_alias_that_the_view_has_taken_is_not_used_in_an_export(serve):
         taken = [
             names[0]
             for field, names in catalog.ldap_names.items()
-            if field.operational and not isinstance(field, EmptyField)
+            if field.operational and (field.name in SHOWN_STATES or not isinstance(field, StandIn))
         ]
         assert "name" in taken and AttributeNames(()).meanings("name") == ()
         faces.client.define_attribute("Acme-label", "user", aliases=taken)

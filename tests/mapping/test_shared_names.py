@@ -2,6 +2,7 @@
 
 import ldap3
 import pytest
+from attrs import evolve
 
 from tests.ldap.company import ADA, DEVS, KIT, PASSWORD, PEOPLE, bind, code, entries, read
 from tests.transfer.files import contents
@@ -11,16 +12,8 @@ from ud_proto.schema.policies import POLICIES
 from ud_server import throwaway
 
 KIT_PATH, ADA_PATH = "/People/Kit Marsh", "/People/Lee, Ada"
-_TEXT = {"multi": True, "caseless": True}
-ROWS = (
-    Attribute("Std-mobile", aliases=("mobile",), **_TEXT),
-    Attribute("Std-roomNumber", aliases=("roomNumber",), **_TEXT),
-    Attribute("Std-ou", aliases=("ou",), **_TEXT),
-    Attribute("Std-shadowMax", "integer", aliases=("shadowMax",)),
-    Attribute("Std-seeAlso", "reference", multi=True, aliases=("seeAlso",)),
-    Attribute("Std-host", aliases=("host",), policy=Policy(root_admin_only=True), **_TEXT),
-    Attribute("Std-badge", aliases=("badge",), policy=Policy(unique=Unique.EVERYWHERE)),
-)
+LATER = ("Std-mobile", "Std-roomNumber", "Std-ou", "Std-shadowMax", "Std-owner", "Std-macAddress")
+BADGE = Attribute("Std-badge", aliases=("badge",), policy=Policy(unique=Unique.EVERYWHERE))
 
 
 def modify(dn, *lines):
@@ -36,26 +29,25 @@ def held(faces, path, *names):
 def upgraded(serve, monkeypatch):
     folder = throwaway.MemoryFolder()
     monkeypatch.setattr(throwaway, "MemoryFolder", lambda: folder)
+    today = standard.STANDARD
+    earlier = [
+        evolve(row, optional=tuple(set(row.optional) - set(LATER))) if type(row) is Facet else row
+        for row in today
+        if row.name not in LATER
+    ]
+    monkeypatch.setattr(standard, "STANDARD", earlier)
     with serve() as old:
         old.client.define_attribute("Acme-mobile", "user", multi_valued=True, aliases="mobile")
         old.client.define_attribute("Acme-room", "user", aliases=["office", "roomNumber"])
         old.client.set(KIT_PATH, "Acme-mobile", ["1", "both"])
-        lines = ("shadowMax: 90", "seeAlso: cn=gone", "host: a", "badge: 7")
+        lines = ("shadowMax: 90", "owner: cn=gone", "macAddress: a", "badge: 7")
         old.by_import(
             "".join(modify(KIT, f"add: {line.split(':')[0]}", line) for line in lines)
             + modify(PEOPLE, "add: ou", "ou: Folk")
         )
-    later = (
-        *ROWS,
-        Facet("Std-later", tuple(row.name for row in ROWS)),
-        *(
-            Extension(f"Std-later{class_}", class_, ("Std-later",))
-            for class_ in ("user", "group", "organizationalUnit")
-        ),
-    )
-    monkeypatch.setattr(standard, "STANDARD", (*standard.STANDARD, *later))
-    for row in ROWS:
-        monkeypatch.setitem(POLICIES, row.name, row.policy)
+    later = (BADGE, Facet("Std-later", (BADGE.name,)), Extension("Std-on", "user", ("Std-later",)))
+    monkeypatch.setattr(standard, "STANDARD", (*today, *later))
+    monkeypatch.setitem(POLICIES, BADGE.name, BADGE.policy)
     monkeypatch.setattr(throwaway, "new_domain", lambda *_, **__: None)
     with serve(is_new=False) as faces:
         faces.client.set(KIT_PATH, "Std-mobile", ["BOTH", "2"])
@@ -66,9 +58,9 @@ def upgraded(serve, monkeypatch):
 def test_both_are_read_and_found_under_the_name_once(upgraded):
     admin = upgraded.admin
     upgraded.client.set(KIT_PATH, "Std-shadowMax", 90)
-    upgraded.client.set(KIT_PATH, "Std-seeAlso", ADA_PATH)
+    upgraded.client.set(KIT_PATH, "Std-owner", ADA_PATH)
     upgraded.client.set("/People", "Std-ou", ["folk", "Staff"])
-    expected = {"mobile": ["1", "2", "both"], "shadowMax": ["90"], "seeAlso": [ADA, "cn=gone"]}
+    expected = {"mobile": ["1", "2", "both"], "shadowMax": ["90"], "owner": [ADA, "cn=gone"]}
     everything = read(admin, KIT, "*")
     assert {name: everything[name] for name in expected} == expected == read(admin, KIT, *expected)
     assert not [name for name in everything if "-" in name and "badge" not in name]
@@ -113,15 +105,15 @@ def test_writes_go_to_the_domains_own_and_removals_to_both(upgraded, face):
     ):
         write(modify(KIT, *lines))
         assert held(upgraded, KIT_PATH, *names) == expected, lines
-    upgraded.client.set(KIT_PATH, "Std-seeAlso", [ADA_PATH, "/People"])
-    write(modify(KIT, "delete: seeAlso", f"seeAlso: {ADA}"))  # the two differ in syntax
-    assert held(upgraded, KIT_PATH, "Imported-seeAlso", "Std-seeAlso") == [["cn=gone"], ["/People"]]
+    upgraded.client.set(KIT_PATH, "Std-owner", [ADA_PATH, "/People"])
+    write(modify(KIT, "delete: owner", f"owner: {ADA}"))  # the two differ in syntax
+    assert held(upgraded, KIT_PATH, "Imported-owner", "Std-owner") == [["cn=gone"], ["/People"]]
     write(modify(ADA, "replace: mobile", "mobile: 7"))
     assert held(upgraded, ADA_PATH, *names) == [["7"], []]
     write(modify(DEVS, "add: mobile", "mobile: 8"))  # only the built-in is on groups
     assert held(upgraded, "/Groups/devs", *names) == [[], ["8"]]
-    write(f"dn: cn=new,{PEOPLE}\nobjectClass: person\nmobile: 9\nhost: b\n")
-    assert held(upgraded, "/People/new", *names, "Std-host") == [["9"], [], ["b"]]
+    write(f"dn: cn=new,{PEOPLE}\nobjectClass: person\nmobile: 9\nmacAddress: b\n")
+    assert held(upgraded, "/People/new", *names, "Std-macAddress") == [["9"], [], ["b"]]
     write(f"dn: {PEOPLE}\nchangetype: modrdn\nnewrdn: ou=Folk\ndeleteoldrdn: 1\n")
     assert read(upgraded.admin, PEOPLE.replace("People", "Folk"), "ou") == {"ou": ["Folk"]}
 
@@ -149,10 +141,13 @@ def test_a_spreadsheet_updates_both(upgraded):
 def test_a_shared_name_is_guarded_as_its_built_in_is(upgraded):
     upgraded.client.add("/People", "Std-writers", ADA_PATH)
     ada, plain = upgraded.connect(ADA), upgraded.user("plain")
-    for name, result in (("mobile", 0), ("host", 50), ("Imported-host", 50)):
+    for name, result in (("mobile", 0), ("macAddress", 50), ("Imported-macAddress", 50)):
         ada.modify(plain, {name: [(ldap3.MODIFY_ADD, ["x"])]})
         assert code(ada) == result, name
-    assert read(upgraded.admin, KIT, "host") == {"host": ["a"]}
+    upgraded.client.define_attribute("Acme-mac", "user", aliases="1.3.6.1.1.1.1.22")
+    ada.modify(plain, {"Acme-mac": [(ldap3.MODIFY_ADD, ["x"])]})
+    assert code(ada) == 50
+    assert read(upgraded.admin, KIT, "macAddress") == {"macAddress": ["a"]}
     # Nothing could keep the domain's own values unique, so that name is not shared.
     assert not entries(upgraded.admin, "(badge=7)")
     assert read(upgraded.admin, KIT, "*")["Imported-badge"] == ["7"]

@@ -148,11 +148,11 @@ def test_what_the_schema_lacks_is_defined(load, client):
         entry(
             "cn=Kit",
             "cn;lang-ja: キット",
-            binary("jpegPhoto", b"\xff\xd8\x00"),
-            "roomNumber: 007",
+            binary("badgePhoto", b"\xff\xd8\x00"),
+            "desk: 007",
             "token: a",
             "token: A",
-            "seeAlso: cn=Team,dc=x",
+            "team: cn=Team,dc=x",
             "givenName: Kit",
             "gn: Katherine",
         )
@@ -162,9 +162,9 @@ def test_what_the_schema_lacks_is_defined(load, client):
         "givenName": ["Kit"],
         "Imported-extraGivenName": ["Katherine"],
         "Imported-cnLangJa": ["キット"],
-        "Imported-jpegPhoto": [b64encode(b"\xff\xd8\x00").decode()],
-        "Imported-roomNumber": ["007"],
-        "Imported-seeAlso": [client.resolve("/Team")],
+        "Imported-badgePhoto": [b64encode(b"\xff\xd8\x00").decode()],
+        "Imported-desk": ["007"],
+        "Imported-team": [client.resolve("/Team")],
         "Imported-token": ["A", "a"],
         "Std-rdnType": ["cn"],
     }

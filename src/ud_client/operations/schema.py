@@ -6,6 +6,7 @@ from datetime import datetime
 from ud_client.calls import api_target, fetch
 from ud_client.client_base import ClientBase, operation
 from ud_client.definitions import (
+    LDAP_CLASS_SUFFIX,
     SCHEMA_PATH,
     facet_name,
     graft,
@@ -27,7 +28,7 @@ from ud_proto.api.payloads import (
 )
 from ud_proto.api.payloads.schema import AttributeRightsRequest
 from ud_proto.errors import NameInUse, NoSuchObject, UnknownAttribute
-from ud_proto.schema.standard import HIDDEN
+from ud_proto.schema.standard import BINARY, HIDDEN
 
 
 class SchemaOperations(ClientBase):
@@ -50,11 +51,14 @@ class SchemaOperations(ClientBase):
     ) -> Steps[str]:
         """Define ``Namespace-name`` and put it on ``classes``, all or nothing. Returns its GUID.
 
+        The syntax ``"binary"`` holds bytes: raw over LDAP, and base64 everywhere else.
         Strings and endpoints match caselessly unless ``matching`` is ``"exact"``. Repeating the
         call changes nothing, and naming further classes extends them. Raises ``NameInUse`` if the
         attribute exists in another form. With ``hidden`` it is hidden from its first moment.
         """
         namespace, _ = split_wire_name(name)
+        if is_binary := syntax == "binary":
+            syntax, matching = "string", "exact"
         matching = matching or ("caseless" if syntax in ("string", "endpoint") else "exact")
         aliases = [aliases] if isinstance(aliases, str) else list(aliases)
         schema = yield from SchemaOperations.schema.steps(self)
@@ -78,6 +82,7 @@ class SchemaOperations(ClientBase):
                 singleValued=not multi_valued,
                 matching=matching,
                 aliases=aliases,
+                **({BINARY: True} if is_binary else {}),
                 **({HIDDEN: True} if hidden else {}),
             )
             operations.append(definition)
@@ -90,15 +95,20 @@ class SchemaOperations(ClientBase):
 
     @operation
     def undefine_attribute(self, name: str) -> Steps[None]:
-        """Undo ``define_attribute``. Refused while any object holds a value."""
+        """Undo ``define_attribute``. Refused while any object holds a value.
+
+        It also takes the facet of an imported LDAP class, which must go before its attributes.
+        """
         schema = yield from SchemaOperations.schema.steps(self)
         attribute = _find_attribute(schema, name)
-        if attribute is None:
+        is_class = name.endswith(LDAP_CLASS_SUFFIX) and any(f.name == name for f in schema.facets)
+        if attribute is None and not is_class:
             raise UnknownAttribute(f"there is no attribute named {name!r}")
-        facet = facet_name(attribute.name)
+        facet = facet_name(attribute.name) if attribute else name
         doomed = [found.id for found in schema.extensions if found.facets == [facet]]
         doomed += [found.id for found in schema.facets if found.name == facet]
-        yield from send_batch([DeleteOperation(guid) for guid in [*doomed, attribute.id]])
+        doomed += [attribute.id] if attribute else []
+        yield from send_batch([DeleteOperation(guid) for guid in doomed])
 
     @operation
     def hide_attribute(self, name: str) -> Steps[AttributeSummary]:

@@ -1,7 +1,7 @@
 """The schema as it will be: what the directory has, and what the import must define."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
 
 from ud_client.definitions import (
@@ -20,10 +20,11 @@ from ud_proto.mapping.names import AttributeNames, write_target
 from ud_proto.mapping.standard_attributes import usual_spelling
 from ud_proto.mapping.standard_classes import ldap_name
 from ud_proto.schema.builtin import ORDINARY
+from ud_proto.schema.ldap_types import holds_bytes, ldap_classes_in, ldap_type_of
 from ud_proto.schema.model import AttributeDef
 from ud_proto.schema.policies import POLICIES
 from ud_proto.schema.shared_names import is_built_in
-from ud_proto.schema.standard import BINARY
+from ud_proto.schema.standard import BINARY, LDAP_DEFINITION
 from ud_proto.syntax import SYNTAXES
 
 NAMESPACE = "Imported"
@@ -42,6 +43,8 @@ class Catalogue:
         for attribute in sorted(self.schema.attributes, key=lambda one: not is_built_in(one.name)):
             held = snapshot.objects.get(attribute.id)
             self._index(attribute, held.attributes if held else {})
+        facets = filter(None, (snapshot.objects.get(facet.id) for facet in self.schema.facets))
+        self.ldap_classes = ldap_classes_in(_one(f.attributes, LDAP_DEFINITION) for f in facets)
 
     def meanings(self, description: str) -> tuple[AttributeDef, ...]:
         return self.names.meanings(SYNONYMS.get(description.lower(), description))
@@ -55,6 +58,9 @@ class Catalogue:
             names = class_attributes(self.schema, find_class(self.schema, class_))
             permitted = {one.id for one in meanings if one.name in names}
         return self.attributes[write_target(meanings, permitted).name]
+
+    def definition_names(self) -> Iterable[str]:
+        return definition_ids(self.schema)
 
     def wire_name(self, description: str) -> str:
         """Of an attribute that every domain with ``Std`` has."""
@@ -73,6 +79,11 @@ class Catalogue:
         self._operations += operations
         for attribute in self.schema.attributes[known:]:
             self._index(attribute, carried.details.get(attribute.name, {}))
+        carried_classes = (carried.details.get(f.name, {}) for f in carried.definitions.facets)
+        self.ldap_classes = (
+            ldap_classes_in(_one(details, LDAP_DEFINITION) for details in carried_classes)
+            | self.ldap_classes
+        )
         self.defined += [
             f"{write.parent.rpartition('/')[2]}-{write.name}: {write.class_}"
             for write in operations
@@ -84,7 +95,7 @@ class Catalogue:
         """A multi-valued attribute under ``Imported``, whose alias is ``description``."""
         description = usual_spelling(description)
         taken = {name.lower() for name in definition_ids(self.schema)}
-        name = stem = _imported_name(description)
+        name = stem = definition_name(NAMESPACE, description)
         while name.lower() in taken:
             name = f"{stem}{len(taken) + len(name)}"
         matching = "exact" if exact else "caseless"
@@ -115,7 +126,7 @@ class Catalogue:
                 lacking.setdefault(name, []).append(class_)
         for name, classes in lacking.items():
             is_imported = name.startswith(f"{NAMESPACE}-")
-            stem = name if is_imported else _imported_name(name)
+            stem = name if is_imported else definition_name(NAMESPACE, name)
             self._operations += graft(self.schema, stem, self.attributes[name].id, classes)
             if not is_imported:
                 self.defined.append(f"{name}: now also on {', '.join(classes)}")
@@ -129,6 +140,7 @@ class Catalogue:
     def _index(self, attribute: AttributeSummary, details: Mapping[str, list[str]]) -> None:
         """``details`` has the definition's values that a summary leaves out."""
         self.attributes[attribute.name] = attribute
+        ldap_type = ldap_type_of(attribute.name, attribute.aliases, _one(details, LDAP_DEFINITION))
         self.definitions[attribute.name] = definition = AttributeDef(
             id=attribute.id,
             name=attribute.name,
@@ -139,16 +151,22 @@ class Catalogue:
             legal_meta=frozenset(),  # which no rule of the mapping reads
             canonical=SYNTAXES.get(attribute.syntax, str),
             is_reference=attribute.syntax == "reference",
-            binary=details.get(BINARY) == ["true"],
+            binary=holds_bytes(attribute.name, ldap_type, _one(details, BINARY)),
+            ldap_type=ldap_type,
             policy=POLICIES.get(attribute.name, ORDINARY),
         )
         self.names.add(definition)
 
 
-def _imported_name(description: str) -> str:
+def _one(details: Mapping[str, list[str]], name: str) -> str | None:
+    return next(iter(details.get(name, ())), None)
+
+
+def definition_name(namespace: str, description: str) -> str:
+    """A legal wire name that resembles an LDAP one."""
     first, *rest = re.findall("[A-Za-z0-9]+", description)
     name = (first + "".join(word[0].upper() + word[1:] for word in rest))[:_MAX_STEM]
     # A definition's name starts with a letter, and is never x.
     return (
-        f"{NAMESPACE}-{name if name[0].isalpha() and name.lower() != 'x' else 'attribute' + name}"
+        f"{namespace}-{name if name[0].isalpha() and name.lower() != 'x' else 'attribute' + name}"
     )

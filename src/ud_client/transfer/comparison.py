@@ -8,13 +8,13 @@ from attrs import evolve
 from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.desired_state import DesiredEntry
 from ud_client.transfer.links import Link, Links, link_to
-from ud_client.transfer.placement import legal_name
 from ud_client.transfer.repeats import repeated_revocations
 from ud_client.transfer.report import Findings
 from ud_client.transfer.snapshot import Snapshot, parent_path
 from ud_client.transfer.tree import Entry
 from ud_client.transfer.writes import Create, Delete, Edit, Move, SetPassword, Write, edits
 from ud_proto.schema.policies import GRANT_LEVELS
+from ud_proto.search.exact_rdns import legal_name
 
 _SYSTEM_PATHS = ("/Configuration", "/LostAndFound", "/Domain Controllers")
 

@@ -11,14 +11,17 @@ from ud_client.transfer.links import Login
 from ud_client.transfer.report import Findings
 from ud_client.transfer.tree import Entry
 from ud_proto.api.payloads import AttributeSummary
-from ud_proto.errors import SyntaxViolation
-from ud_proto.mapping.account_states import ACCOUNT_STATES
+from ud_proto.errors import DirectoryError, SyntaxViolation
+from ud_proto.mapping.account_states import ACCOUNT_STATES, strictest
 from ud_proto.mapping.ldif import LdifValue
 from ud_proto.mapping.membership import BY_LOGIN
 from ud_proto.mapping.standard_attributes import usual_spelling
 from ud_proto.mapping.values import FROM_LDAP, read_text
 from ud_proto.schema.matching import ldap_syntax
+from ud_proto.schema.standard import ACCOUNT_EXPIRES, MEMBER_URL
+from ud_proto.search import parse_filter
 from ud_proto.syntax import MAX_VALUE_BYTES
+from ud_proto.syntax.ldap_urls import parse_local_url
 
 _RANGE = re.compile(r";range=\d+-(\d+|\*)", re.IGNORECASE)
 _SURELY_SMALL = MAX_VALUE_BYTES // 4
@@ -93,6 +96,10 @@ class Converter:
                 converted[attribute] = (
                     converted[attribute] + texts if attribute in converted else texts
                 )
+        for url in converted.get(MEMBER_URL, ()):
+            self._findings.notes.append(entry.finding(_about_member_url(url)))
+        if ACCOUNT_EXPIRES in converted:
+            converted[ACCOUNT_EXPIRES] = strictest(converted[ACCOUNT_EXPIRES])
         return converted
 
     def changes(self, entry: Entry) -> list[AttributeEdit]:
@@ -133,7 +140,7 @@ class Converter:
         rules = []
         if state := ACCOUNT_STATES.get(description.lower()):
             rules.append(Rule(state.attribute, lambda value: state.read(_text(value))))
-            if description not in self._noted:
+            if description not in self._noted and not state.show:
                 self._noted.add(description)
                 self._findings.note(
                     f"{description} is kept only as what it means for {state.attribute}"
@@ -164,7 +171,7 @@ class Converter:
         kind = _kind(description)
         if self.skips(description):
             return "skipped as asked"
-        if kind in foreign.GUID_TYPES:
+        if kind == foreign.GUID_TYPES[0]:
             return "not used as the object's GUID"
         if kind in foreign.LEFT_OUT:
             return foreign.LEFT_OUT[kind]
@@ -210,6 +217,14 @@ _RESPELLINGS: dict[str, Callable[[str], str]] = {
     "integer": lambda text: text.removesuffix(".0"),
     "boolean": lambda text: _BOOLEANS.get(text.lower(), text),
 }
+
+
+def _about_member_url(url: str) -> str:
+    try:
+        parse_filter(parse_local_url(url).filter)
+    except DirectoryError as error:
+        return f"its memberURL is kept, but finds no member: {error}"
+    return "LDAP shows the members that its memberURL finds, but they gain no right here"
 
 
 def _kind(description: str) -> str:

@@ -11,11 +11,11 @@ from ud_client.transfer import csv_columns as columns
 from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.csv_cells import BASE64_OPTION, from_cell
 from ud_client.transfer.foreign import GROUPS_TYPE
-from ud_client.transfer.placement import UNIT
 from ud_client.transfer.report import Finding, Findings, InvalidFile
 from ud_proto.mapping.ldif import LdifValue, Record
 from ud_proto.naming import escape_dn_value, parse_guid, split_path
 from ud_proto.naming.ldap_dns import UNTYPED
+from ud_proto.schema.ldap_classes import UNIT
 
 _DELIMITERS = ",;\t|"
 # How far down the headings may be, below titles and notes.

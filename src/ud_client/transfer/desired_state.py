@@ -9,7 +9,7 @@ from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.conversion import AttributeEdit, Converter
 from ud_client.transfer.foreign import META_TYPE
 from ud_client.transfer.ldap_shape import LdapShape
-from ud_client.transfer.links import Link, Links
+from ud_client.transfer.links import Link, Links, Login
 from ud_client.transfer.report import Findings
 from ud_client.transfer.shared_values import SharedValues
 from ud_client.transfer.tree import Entry
@@ -19,6 +19,7 @@ from ud_proto.errors import BadRequest, SyntaxViolation
 from ud_proto.mapping.ldif import LdifValue
 from ud_proto.mapping.membership import is_placeholder
 from ud_proto.mapping.names import not_among
+from ud_proto.schema.standard import LOCAL_MEMBER
 from ud_proto.syntax import SYNTAXES
 
 V = TypeVar("V", bound=Link)
@@ -84,6 +85,7 @@ class DesiredStateBuilder:
     def link(self, desired: DesiredEntry) -> None:
         if not desired.changes and self._references.isdisjoint(desired.values):
             return
+        self._take_local_members(desired)
         for name in sorted(self._references.intersection(desired.values)):
             desired.links[name] = list(self._resolved(desired, name, desired.values.pop(name)))
         for operation, name, texts in desired.changes:
@@ -104,6 +106,43 @@ class DesiredStateBuilder:
                 del found[1:]
         if desired.entry.held and self._shared.others:
             self._divide_shared(desired, desired.links)
+
+    def _take_local_members(self, desired: DesiredEntry) -> None:
+        """A ``memberUid`` that names no user, or named none when it was written, stays text."""
+        entry = desired.entry
+        held = entry.held.attributes.get(LOCAL_MEMBER, []) if entry.held else []
+        members: set[Link] = set(entry.held.attributes.get("member", ()) if entry.held else ())
+
+        def taken_from(texts: list[str]) -> list[str]:
+            links: dict[str, Link | None] = {
+                text: self._links.find(text) for text in texts if isinstance(text, Login)
+            }
+            local = {text for text, link in links.items() if link is None or text in held}
+            texts[:] = [text for text in texts if text not in local or links[text] in members]
+            for text in sorted(local.difference(held)):
+                reason = f"memberUid {text}: no user has this login, so it stays a local account"
+                self._findings.notes.append(entry.finding(reason))
+            return sorted(map(str, local))
+
+        listed = desired.values.get("member", [])
+        if any(isinstance(text, Login) for text in listed) and (
+            (local := taken_from(listed)) or held
+        ):
+            desired.values[LOCAL_MEMBER] = [
+                *dict.fromkeys([*desired.values.get(LOCAL_MEMBER, ()), *local])
+            ]
+        for operation, _, texts in list(desired.changes):
+            if any(isinstance(text, Login) for text in texts) and (
+                (local := taken_from(texts)) or held
+            ):
+                current = desired.values.get(LOCAL_MEMBER, [] if entry.record else held)
+                if local or operation == "replace":
+                    desired.values[LOCAL_MEMBER] = self._changed(
+                        LOCAL_MEMBER, current, operation, local
+                    )
+                    desired.replaced |= {LOCAL_MEMBER}
+                if not texts and operation != "replace":  # or it would delete every member
+                    desired.changes = [one for one in desired.changes if one.values is not texts]
 
     def _divide_shared(self, desired: DesiredEntry, wanted: dict[str, list[V]]) -> None:
         assert desired.entry.held

@@ -34,6 +34,7 @@ from ud_proto.mapping.values import TO_LDAP
 from ud_proto.naming import Rdn, parse_dn
 from ud_proto.naming.ldap_dns import spell_dn
 from ud_proto.schema.matching import ldap_syntax, rule_of
+from ud_proto.schema.standard import OTHER_ENTRY
 
 _Spell = Callable[[SearchHit], str]
 
@@ -227,5 +228,7 @@ class Export:
 def _listed_classes(class_: str, shown: tuple[str, ...], is_root: bool) -> Sequence[str]:
     # Other servers do not know our own class names, so one is given only where it is needed.
     standard = [name for name in shown if name != class_]
-    is_implied = is_root or class_of(standard, (), False) == class_
+    is_implied = is_root or class_of(standard, (), False, {}) == class_
+    if class_ == OTHER_ENTRY and not is_implied:
+        return [*shown, class_]
     return standard if is_implied and class_ != "organizationalUnit" else shown

@@ -40,6 +40,11 @@ LEFT_OUT: dict[str, str] = {
 # Another server may have guarded such an attribute with rules that do not come along.
 SECRET_NAME = re.compile("(pass(word|wort|wd|phrase|code)|pwd|secret|privatekey)(hash|history)?$")
 
+
+def looks_secret(name: str) -> bool:
+    return name.lower() in _SECRETS.split() or SECRET_NAME.search(name.lower()) is not None
+
+
 SYNONYMS = dict.fromkeys(("nssshpublickey", "ipasshpubkey"), "sshPublicKey")
 
 

@@ -9,6 +9,7 @@ from ud_proto.mapping import shape
 from ud_proto.mapping.standard_attributes import NAMING_TYPES, usual_spelling
 from ud_proto.naming import Rdn
 from ud_proto.naming.ldap_dns import UNTYPED
+from ud_proto.schema.standard import EXACT_RDN
 
 
 @lru_cache(maxsize=256)
@@ -26,6 +27,10 @@ def complete_naming(entries: list[Entry], descriptions: set[str], catalogue: Cat
         if entry.record is None:
             continue
         attributes, kind = entry.record.attributes, _kind(entry.rdn.type)
+        if entry.parent and kind != UNTYPED and (entry.rdn.others or entry.rdn.value != entry.name):
+            for type_, value in (entry.rdn[:2], *entry.rdn.others):
+                descriptions.add(description := spellings.setdefault(_kind(type_), _kind(type_)))
+                attributes.setdefault(description, [value])
         if kind not in ("cn", UNTYPED, ""):
             description = spellings.setdefault(kind, kind)
             descriptions.add(description)
@@ -60,8 +65,8 @@ class LdapShape:
         }
 
     def rdn(self, found: SearchHit) -> Rdn:
-        rdn_type = shape.rdn_type_of(found.attributes, self._prefixes.get(found.class_))
-        return Rdn(rdn_type, found.path.rpartition("/")[2])
+        name = found.path.rpartition("/")[2]
+        return shape.rdn_of(found.attributes, name, self._prefixes.get(found.class_))
 
     def shown(self, entry: Entry, name: str) -> list[str]:
         """What LDAP shows of one attribute of an entry that exists."""
@@ -92,3 +97,8 @@ class LdapShape:
             for attribute, texts in shape.rdn_type_to_store(rdn_type, prefix).items():
                 if texts or (entry.former and not entry.record):
                     values[attribute] = texts
+            exact = shape.exact_rdn_to_store(
+                entry.rdn._replace(type=rdn_type), name, entry.has_twin
+            )
+            if exact or (entry.former and EXACT_RDN in held):
+                values[EXACT_RDN] = exact

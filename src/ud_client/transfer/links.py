@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from functools import cached_property
 
-from ud_client.transfer.placement import Placement, legal_name
-from ud_client.transfer.snapshot import Snapshot, join_path
+from ud_client.transfer.placement import Placement
+from ud_client.transfer.snapshot import Snapshot, exact_rdn_of, join_path
 from ud_client.transfer.tree import Entry, Tree, rdn_key
 from ud_proto.errors import InvalidName
 from ud_proto.mapping.membership import without_unique_identifier
-from ud_proto.naming import fold, parse_dn, parse_guid
+from ud_proto.naming import Rdn, fold, parse_dn, parse_guid
 from ud_proto.naming.ldap_dns import UNTYPED
+from ud_proto.search.exact_rdns import legal_name
 
 # An entry whose GUID the server has yet to choose, or a GUID.
 Link = Entry | str
@@ -82,7 +83,7 @@ class Links:
             depth = len(rdns) - len(tail)
             if depth >= 0 and list(map(rdn_key, rdns[depth:])) == tail:
                 for rdn in reversed(rdns[:depth]):
-                    path = join_path(path, legal_name(rdn.value))
+                    path = join_path(path, self._name_under(path, rdn))
                 # In the file's own directory, cn=kit was not uid=kit.
                 other = self._entries_by_path.get(fold(path))
                 if other and other.record and other.rdn.type != UNTYPED:
@@ -90,6 +91,15 @@ class Links:
                 if found := self._at(path):
                     return found
         return None
+
+    def _name_under(self, path: str, rdn: Rdn) -> str:
+        """A name that nothing can have, where the likely one is that of another RDN."""
+        if held := self._snapshot.with_exact_rdn(self._snapshot.at(path), rdn):
+            return held.path.rpartition("/")[2]
+        name = legal_name(rdn.value)
+        other = self._snapshot.at(join_path(path, name))
+        is_anothers = rdn.others or (other and exact_rdn_of(other) and rdn.type != UNTYPED)
+        return "\0" if is_anothers else name
 
     def _by_path(self, path: str) -> Link | None:
         """As in the file's own paths, the top is where the import goes."""

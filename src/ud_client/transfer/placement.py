@@ -1,22 +1,26 @@
 """Each entry's name, class and GUID here, and the object that it is already, if any."""
 
-import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import cache
 
+from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.foreign import GUID_TYPES, guid_text
 from ud_client.transfer.report import Finding, Findings, InvalidFile
-from ud_client.transfer.snapshot import Snapshot, is_within
+from ud_client.transfer.snapshot import Snapshot, exact_rdn_of, is_within
 from ud_client.transfer.tree import Entry, Tree, lineage
-from ud_proto.api.payloads import SchemaSummary, SearchHit
+from ud_proto.api.payloads import SearchHit
 from ud_proto.errors import InvalidName
 from ud_proto.mapping.ldif import LdifValue, Record
-from ud_proto.mapping.standard_classes import class_for
-from ud_proto.naming import MAX_NAME_BYTES, MAX_TREE_DEPTH, Rdn, check_name, fold
+from ud_proto.mapping.standard_classes import class_for, with_superiors
+from ud_proto.naming import MAX_TREE_DEPTH, Rdn, check_name, fold
 from ud_proto.naming.ldap_dns import UNTYPED
+from ud_proto.naming.preparation import caseless_key
 from ud_proto.schema.ids import DEFINITION_CLASSES
+from ud_proto.schema.ldap_classes import UNIT
+from ud_proto.schema.ldap_definitions import LdapClass
+from ud_proto.schema.standard import OTHER_ENTRY
+from ud_proto.search.exact_rdns import is_plain, legal_name, names_for
 
-UNIT = "organizationalUnit"
 _GEOGRAPHIC_TYPES = ("o", "c", "l", "st")
 
 
@@ -49,26 +53,13 @@ def find_suffix(tree: Tree, given: str | None, own_suffix: str) -> Entry:
     return entry
 
 
-def legal_name(text: str) -> str:
-    try:
-        check_name(text)
-    except InvalidName:
-        text = re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", text).replace("/", "-").strip()
-        return _shortened(text, MAX_NAME_BYTES) or "unnamed"
-    return text
-
-
-def _shortened(text: str, size: int) -> str:
-    return text.encode()[:size].decode(errors="ignore").strip()
-
-
 class Placement:
     """``entries`` has parents before their children, and starts with the suffix."""
 
     def __init__(
         self,
         snapshot: Snapshot,
-        schema: SchemaSummary,
+        catalogue: Catalogue,
         descriptions: Collection[str],
         tombstones: Collection[str] | None,
         findings: Findings,
@@ -81,7 +72,8 @@ class Placement:
         self._class_type = spelled.get("objectclass", "")
         self._password_type = spelled.get("userpassword", "")
         self._guid_types = [spelled[kind] for kind in GUID_TYPES if kind in spelled]
-        self._classes = [found.name for found in schema.classes]
+        self._classes = [found.name for found in catalogue.schema.classes]
+        self._sites = catalogue.ldap_classes
         self._class_of = cache(self._class_of_uncached)
 
     def place(self, tree: Tree, suffix: Entry, top: SearchHit) -> None:
@@ -111,34 +103,41 @@ class Placement:
             self._locate(entry)
 
     def _name_children(self, parent: Entry) -> None:
-        taken: set[str] = set()
+        taken: dict[str, Entry | None] = {}
         is_root = parent.held is not None and parent.held.path == "/"
         # Names that need no change are settled first, so that a rename never displaces one.
         awkward = []
         for child in (parent.children or {}).values():
-            name = child.rdn.value
-            key = fold(name)
+            key = caseless_key(child.rdn.value)
             reserved = is_root and key == "configuration" and child.record is not None
-            if key in taken or reserved or child.rdn.others or legal_name(name) != name:
+            if key in taken or reserved or not is_plain(child.rdn):
                 awkward.append(child)
+                if (twin := taken.get(key)) and is_plain(child.rdn):
+                    twin.has_twin = True
             else:
-                child.name = name
-                taken.add(key)
+                child.name = child.rdn.value
+                taken[key] = child
         if is_root:
-            taken.add("configuration")
+            taken.setdefault("configuration", None)
         for child in awkward:
-            child.name = _free_name(child.rdn, taken)
-            taken.add(fold(child.name))
+            names = [*names_for(child.rdn)]
+            child.name = next((one for one in names if caseless_key(one) not in taken), names[-1])
+            taken[caseless_key(child.name)] = None
 
     def _locate(self, entry: Entry) -> None:
         assert entry.parent
         record = entry.record
         if record:
+            if self._sites and (given := record.attributes.get(self._class_type)):
+                record.attributes[self._class_type] = [
+                    *with_superiors(map(str, given), self._sites)
+                ]
             classes = tuple(record.attributes.get(self._class_type, ()))
             entry.class_ = self._class_of(classes, self._password_type in record.attributes)
             entry.guid = self._guid(entry, record) if self._guid_types else None
         else:
             entry.class_ = UNIT
+        self._avoid_other_rdns(entry)
         if (entry.name != entry.rdn.value or entry.rdn.others) and (record or entry.children):
             reason = f"becomes {entry.path()}: {_why_renamed(entry)}"
             self._findings.renamed.append(entry.finding(reason))
@@ -149,10 +148,22 @@ class Placement:
         elif entry.guid:
             self._claim(entry, entry.guid)
 
+    def _avoid_other_rdns(self, entry: Entry) -> None:
+        """What the directory holds decides an entry's name, before what else the file has."""
+        snapshot, parent = self._snapshot, entry.parent_held()
+        if parent is None or entry.rdn.type == UNTYPED:
+            return
+        found = snapshot.child(parent, entry.name)
+        if same := snapshot.with_exact_rdn(parent, entry.rdn):
+            entry.name = same.path.rpartition("/")[2]
+        elif found and (exact_rdn_of(found) or not _may_be(entry, found)):
+            free = (name for name in names_for(entry.rdn) if not snapshot.child(parent, name))
+            entry.name = next(free, entry.name)
+
     def _at_its_name(self, entry: Entry) -> SearchHit | None:
         if entry.former and not entry.record:
             _, parent, rdn = entry.former[0]
-            if found := self._snapshot.child(self._held_of(parent), legal_name(rdn.value)):
+            if found := self._held_at(self._held_of(parent), rdn):
                 return found
         if entry.replaces or entry.parent is None:
             return None
@@ -163,7 +174,13 @@ class Placement:
         if entry.held or entry.parent is None:
             return entry.held
         _, parent, rdn = entry.former[0] if entry.former else (0, entry.parent, entry.rdn)
-        return self._snapshot.child(self._held_of(parent), legal_name(rdn.value))
+        return self._held_at(self._held_of(parent), rdn)
+
+    def _held_at(self, parent: SearchHit | None, rdn: Rdn) -> SearchHit | None:
+        if same := self._snapshot.with_exact_rdn(parent, rdn):
+            return same
+        found = None if rdn.others else self._snapshot.child(parent, legal_name(rdn.value))
+        return None if found and exact_rdn_of(found) else found
 
     def _match(self, entry: Entry, found: SearchHit) -> None:
         problems, is_written = (
@@ -181,6 +198,7 @@ class Placement:
         elif (
             entry.record
             and entry.class_ != found.class_
+            and (entry.class_, found.class_) != (OTHER_ENTRY, UNIT)  # as imports once made them
             and (self._class_type in entry.record.attributes)
         ):
             problems.append(
@@ -219,8 +237,13 @@ class Placement:
             self._findings.problems.append(entry.finding(reason))
 
     def _guid(self, entry: Entry, record: Record) -> str | None:
-        """Takes the attribute that gives it out of the record."""
-        for kind in self._guid_types if self._tombstones is not None else ():
+        """Takes the attribute that gives it out of the record. LDAP shows it under each name."""
+        if self._tombstones is None:
+            for kind in self._guid_types:
+                if kind.lower() != GUID_TYPES[0] and (values := record.attributes.pop(kind, None)):
+                    self._findings.omitted[kind, "not used as the object's GUID"] += len(values)
+            return None
+        for kind in self._guid_types:
             if values := record.attributes.pop(kind, None):
                 try:
                     return guid_text(values[0])
@@ -230,28 +253,33 @@ class Placement:
 
     def _class_of_uncached(self, classes: tuple[LdifValue, ...], has_password: bool) -> str:
         names = [name for name in classes if isinstance(name, str)]
-        return class_of(names, self._classes, has_password)
+        return class_of(names, self._classes, has_password, self._sites)
 
 
-def class_of(names: list[str], wire_names: Collection[str], has_password: bool) -> str:
+def class_of(
+    names: list[str],
+    wire_names: Collection[str],
+    has_password: bool,
+    sites: Mapping[str, LdapClass],
+) -> str:
     """Where an LDAP add would be refused, this makes a guess."""
-    if known := class_for(names, wire_names):
+    known = class_for(names, wire_names, sites)
+    if known and not (known == OTHER_ENTRY and has_password):
         return known
     # Sites derive classes of their own, and a dump need not list the superiors.
     text = " ".join(names).lower()
     if has_password or "person" in text or "account" in text or not names:
         return "user"
-    return "group" if "groupof" in text else UNIT
+    return "group" if "groupof" in text else OTHER_ENTRY
 
 
-def _free_name(rdn: Rdn, taken: set[str]) -> str:
-    name, attempt = legal_name(rdn.value), 0
-    stem = _shortened(name, MAX_NAME_BYTES - 55)
-    mark = _shortened(legal_name(rdn.others[0][1] if rdn.others else rdn.type), 40)
-    while fold(name) in taken:
-        attempt += 1
-        name = f"{stem} ({mark})" if attempt == 1 and mark != UNTYPED else f"{stem} ({attempt + 1})"
-    return name
+def _may_be(entry: Entry, found: SearchHit) -> bool:
+    """Imports once kept no exact RDN, so such an entry is known by the RDN's other values."""
+    if is_plain(entry.rdn):
+        return True
+    held = {fold(value) for values in found.attributes.values() for value in values}
+    values = [value for _, value in entry.rdn.others] or [entry.rdn.value]
+    return entry.guid == found.id or held.issuperset(map(fold, values))
 
 
 def _why_renamed(entry: Entry) -> str:

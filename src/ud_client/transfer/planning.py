@@ -24,11 +24,13 @@ from ud_client.transfer.survey import define_unknown
 from ud_client.transfer.tree import Entry, Tree, rdn_key
 from ud_client.transfer.writes import Define, Stage, in_stages
 from ud_proto.api.converters import decode_request
-from ud_proto.api.payloads import SearchHit
+from ud_proto.api.payloads import PutOperation, SearchHit, ValueInput
 from ud_proto.errors import DirectoryError
 from ud_proto.mapping.ldif import NOT_UTF_8, LdifError, Record, read_ldif
 from ud_proto.mapping.standard_attributes import usual_spelling
 from ud_proto.naming import parse_dn
+from ud_proto.naming.ldap_dns import spell_dn
+from ud_proto.schema.standard import LDAP_SUFFIX
 
 _ENCODING_HINT = ": name its encoding with --encoding, such as cp1252 or utf-16"
 
@@ -90,12 +92,23 @@ class _Planner:
         catalogue.permit(comparison.needed)
         root = placement.entries[0]
         definitions = [Define(root, 0, operation) for operation in catalogue.operations()]
+        definitions += [Define(root, 0, one) for one in self._respelled_suffix(placement.entries)]
         stages = [
             Stage(definitions, independent=False),
             *in_stages(comparison.writes),
             Stage(comparison.links, independent=True),
         ]
         return Plan(stages, self._report(comparison))
+
+    def _respelled_suffix(self, entries: list[Entry]) -> Iterator[PutOperation]:
+        """A first import brings the suffix's own letter case, since some compare DNs as text."""
+        top, snapshot = entries[0], self._snapshot
+        theirs, ours = parse_dn(top.dn), parse_dn(snapshot.suffix)
+        is_first = top.record and top.path() == "/" and not any(one.held for one in entries[1:])
+        is_respelled = theirs != ours and [*map(rdn_key, theirs)] == [*map(rdn_key, ours)]
+        if is_first and is_respelled and (configuration := snapshot.at("/Configuration")):
+            self._findings.note(f"the suffix is now spelled as in the file: {spell_dn(theirs)}")
+            yield PutOperation(configuration.id, LDAP_SUFFIX, [ValueInput(spell_dn(theirs))])
 
     def _destination(self) -> SearchHit:
         snapshot, into = self._snapshot, self._options.into
@@ -157,7 +170,7 @@ class _Planner:
             )
         tombstones = None if options.new_ids else snapshot.tombstones
         placement = Placement(
-            snapshot, self._catalogue.schema, self._descriptions, tombstones, self._findings
+            snapshot, self._catalogue, self._descriptions, tombstones, self._findings
         )
         placement.place(tree, suffix, top)
         complete_naming(placement.entries, self._descriptions, self._catalogue)

@@ -8,7 +8,10 @@ from ud_client.operations.search import EVERYTHING, every_page
 from ud_client.steps import Steps
 from ud_proto.api.payloads import MorgueEntry, SchemaSummary, SearchHit
 from ud_proto.mapping.shape import suffix_text
-from ud_proto.naming import fold
+from ud_proto.naming import Rdn, fold
+from ud_proto.schema.matching import rdn_key
+from ud_proto.schema.standard import EXACT_RDN
+from ud_proto.search.exact_rdns import exact_rdn, names_for
 
 _PAGE_SIZE = 5000
 
@@ -24,6 +27,14 @@ class Snapshot:
     def at(self, path: str) -> SearchHit | None:
         return self._by_path.get(fold(path))
 
+    def with_exact_rdn(self, parent: SearchHit | None, rdn: Rdn) -> SearchHit | None:
+        for found in (
+            self.child(parent, name) for name in (names_for(rdn) if self._has_exact_rdns else ())
+        ):
+            if found and (exact := exact_rdn_of(found)) and rdn_key(exact) == rdn_key(rdn):
+                return found
+        return None
+
     def child(self, parent: SearchHit | None, name: str) -> SearchHit | None:
         return parent and self.at(join_path(parent.path, name))
 
@@ -32,6 +43,10 @@ class Snapshot:
         """What LDAP appends to every DN. Empty where the caller may not read it."""
         configuration = self.at("/Configuration")
         return suffix_text(configuration.attributes) if configuration else ""
+
+    @cached_property
+    def _has_exact_rdns(self) -> bool:
+        return any(EXACT_RDN in found.attributes for found in self.objects.values())
 
     @cached_property
     def _by_path(self) -> dict[str, SearchHit]:
@@ -59,3 +74,8 @@ def parent_path(path: str) -> str:
 
 def is_within(path: str, top: str) -> bool:
     return top in ("/", path) or path.startswith(top + "/")
+
+
+def exact_rdn_of(found: SearchHit) -> Rdn | None:
+    stored = found.attributes.get(EXACT_RDN)
+    return exact_rdn(stored[0], found.path.rpartition("/")[2]) if stored else None

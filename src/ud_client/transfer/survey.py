@@ -6,8 +6,8 @@ from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.links import Links
 from ud_client.transfer.tree import Entry
 from ud_proto.mapping.ldif import LdifValue
-from ud_proto.mapping.standard_attributes import standard_attribute
 from ud_proto.naming import fold
+from ud_proto.schema.ldap_attributes import standard_attribute
 
 
 def value_sets(
@@ -44,7 +44,7 @@ def _define(
         value for values in sets for value in values if isinstance(value, str) and "\0" not in value
     ]
     standard = standard_attribute(kind)
-    is_standard_binary = standard is not None and standard.syntax == "binary"
+    is_standard_binary = standard is not None and standard.type.syntax == "binary"
     if is_standard_binary or "binary" in options or len(texts) < sum(map(len, sets)):
         catalogue.define(description, "string", exact=True, binary=True)
     elif all(map(links.is_explicit, texts)):

@@ -10,8 +10,9 @@ from ud_proto.api.payloads import SearchHit
 from ud_proto.errors import InvalidName
 from ud_proto.mapping.ldif import LdifModification, Record
 from ud_proto.mapping.shape import rename_edits
-from ud_proto.naming import MAX_TREE_DEPTH, Rdn, fold, parse_dn
+from ud_proto.naming import MAX_TREE_DEPTH, Rdn, parse_dn
 from ud_proto.naming.ldap_dns import UNTYPED, spell_dn
+from ud_proto.schema import matching
 
 # Past the deepest tree that a directory holds, with any suffix.
 MAX_DN_COMPONENTS = MAX_TREE_DEPTH + 32
@@ -39,6 +40,7 @@ class Entry:
     replaces: bool = False  # whether the file deleted another entry from this DN first
     # Filled in by placement:
     name: str = ""
+    has_twin: bool = False  # whether a sibling's RDN has the same value and another type
     class_: str = ""
     guid: str | None = None
     held: SearchHit | None = None
@@ -72,10 +74,9 @@ class Entry:
 
 def rdn_key(rdn: Rdn) -> str:
     """Equal for the spellings of one RDN."""
-    if rdn.others:
-        return "\0".join(sorted(rdn_key(Rdn(*pair)) for pair in (rdn[:2], *rdn.others)))
-    value = " ".join(rdn.value.split()) if " " in rdn.value else rdn.value
-    return f"{rdn.type.lower()}={fold(value)}"
+    if not rdn.others:
+        return "=".join(matching.pair_key(rdn.type, rdn.value))
+    return "\0".join(map("=".join, matching.rdn_key(rdn)))
 
 
 class Tree:

@@ -47,7 +47,7 @@ class Write:
 
 @define
 class Define(Write):
-    definition: CreateOperation
+    definition: CreateOperation | PutOperation
 
     def operation(self) -> BatchOperation:
         return self.definition

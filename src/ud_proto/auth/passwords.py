@@ -14,6 +14,7 @@ from ud_proto.access.writes import check_credentials
 from ud_proto.auth.account_values import account_attribute, remove_values, write_value
 from ud_proto.auth.accounts import Accounts
 from ud_proto.auth.password_strength import weakness_of
+from ud_proto.auth.shadow_ages import note_password_change
 from ud_proto.auth.sign_in import Visitor, check_current_password
 from ud_proto.clock import Now
 from ud_proto.directory.lookup import by_id
@@ -149,6 +150,8 @@ def write_password(
     previous, own = entry.atom(definition.id), tx.frame.actor == entry.id and not is_reset
     tx.write(entry, [tx.value_atom(definition, None, hashed, None, previous, own=own)])
     _remember(tx, entry, previous)
+    if hashed is not None:
+        note_password_change(tx, entry)
     if must_change:
         write_value(tx, entry, MUST_CHANGE_PASSWORD, "true")
     for name in _ENDED_BY_A_NEW_PASSWORD:

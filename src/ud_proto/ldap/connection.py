@@ -24,6 +24,7 @@ from ud_proto.ldap.oids import (
     PAGED_RESULTS,
     PASSWORD_MODIFY,
     PASSWORD_POLICY,
+    SORT_REQUEST,
     START_TLS_OID,
     WHO_AM_I,
 )
@@ -205,12 +206,8 @@ def _has_control(message: Message, oid: str) -> bool:
 
 def _check_controls(message: Message) -> None:
     # There are no referrals here, so ManageDsaIT is honoured by doing nothing.
-    known = (
-        CONFIRM_LAST_ADMIN,
-        MANAGE_DSA_IT,
-        PASSWORD_POLICY,
-        PAGED_RESULTS if isinstance(message.operation, Search) else None,
-    )
+    of_searches = (PAGED_RESULTS, SORT_REQUEST) if isinstance(message.operation, Search) else ()
+    known = (CONFIRM_LAST_ADMIN, MANAGE_DSA_IT, PASSWORD_POLICY, *of_searches)
     for control in message.controls:
         if control.critical and control.oid not in known:
             raise LdapError(

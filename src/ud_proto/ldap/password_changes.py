@@ -14,7 +14,7 @@ from ud_proto.ldap import ber, responses
 from ud_proto.ldap.session import LdapSession
 from ud_proto.mapping.logins import only_user
 from ud_proto.mapping.lookup import entry_at
-from ud_proto.mapping.modifications import Modification, ModificationKind
+from ud_proto.mapping.net_changes import Modification, ModificationKind
 from ud_proto.mapping.results import LdapError, Result
 from ud_proto.mapping.values import read_text
 from ud_proto.schema.levels import Level

@@ -5,16 +5,18 @@ from typing import Final
 from attrs import define
 
 from ud_proto.clock import US_PER_SECOND
-from ud_proto.ldap import ber, responses, server_entries
-from ud_proto.ldap.oids import PAGED_RESULTS
+from ud_proto.ldap import ber, responses, server_entries, sorting
+from ud_proto.ldap.oids import PAGED_RESULTS, SORT_REQUEST
 from ud_proto.ldap.requests import Compare, Message, Search
 from ud_proto.ldap.selection import is_large, selection_of
 from ud_proto.ldap.session import LdapSession
-from ud_proto.mapping.catalog import catalog_of
+from ud_proto.mapping.catalog import Catalog, catalog_of
 from ud_proto.mapping.lookup import entry_at
+from ud_proto.mapping.own_lookups import asks_for_own_groups, base_above_caller, lookup_terms
 from ud_proto.mapping.results import LdapError, Result
 from ud_proto.mapping.values import read_text
 from ud_proto.naming import parse_guid
+from ud_proto.schema.standard import MEMBER_URL
 from ud_proto.search.filters import Equal, Filter, Not, Present
 from ud_proto.search.query import Query, Scope, matches
 from ud_proto.search.read_view import ReadView, Subject
@@ -45,26 +47,43 @@ def search(session: LdapSession, message: Message, request: Search) -> Steps[tup
         yield from server_entries.search(session, message.id, request)
         return done
     view = session.view(session.rights(Result.NO_SUCH_OBJECT))
-    base = entry_at(view, request.base)
+    unseen = None
+    try:
+        base = entry_at(view, request.base)
+        needed: Entry | None = base
+    except LdapError as refusal:
+        terms, caller = lookup_terms(request.filter), session.own_entry()
+        if not terms or (above := base_above_caller(view, request.base, caller)) is None:
+            raise
+        base, needed, unseen = (
+            above,
+            None,
+            None if asks_for_own_groups(view, terms, caller) else refusal,
+        )
     # As in Active Directory, the schema's objects are not among the domain's own.
     query = Query(request.filter, base, request.scope, without=view.ids["/Configuration"])
     sent, page_end, last = 0, None, ""
     if page is not None:
         if not page.size:
+            session.sorted_search = None
             return done
         query.page_size, query.after = page.size, page.after
         sent, page_end = page.sent_before, page.sent_before + page.size
     catalog = catalog_of(view.store.schema)
+    sorted_ = b""
+    if message.controls:
+        sorted_ = yield from _sort(session, message, view, catalog, query, needed)
+        done = done[0], _joined(done[1], sorted_)
     selection = selection_of(catalog, request.attributes, request.types_only)
-    started_us, unsent = session.now.monotonic_us, 0
+    started_us, unsent, dynamic = session.now.monotonic_us, 0, view.ids[MEMBER_URL]
     for found in matches(view, catalog, query):
         if isinstance(found, Subject):
             if 0 < request.size_limit <= sent:
                 return responses.outcome(Result.SIZE_LIMIT_EXCEEDED), done[1]
             if sent == page_end:
                 cookie = ber.sequence(ber.count(0), ber.text(f"{last} {sent}"))
-                return responses.SUCCESS, responses.control(PAGED_RESULTS, cookie)
-            if is_large(found.entry):
+                return responses.SUCCESS, _joined(responses.control(PAGED_RESULTS, cookie), sorted_)
+            if is_large(found.entry) or dynamic in found.values:
                 entry = yield from selection.encode_in_slices(view, found)
             else:
                 entry = selection.encode(view, found)
@@ -75,18 +94,71 @@ def search(session: LdapSession, message: Message, request: Search) -> Steps[tup
             del entry  # It may be megabytes, and the client may keep us waiting here.
         yield PAUSE
         unsent = 0
-        _look_again(session, view, base)
+        _look_again(session, view, needed)
         if 0 < request.time_limit_s * US_PER_SECOND < session.now.monotonic_us - started_us:
             return responses.outcome(Result.TIME_LIMIT_EXCEEDED), done[1]
+    if unseen and not sent:
+        raise unseen
+    if sorted_ and page:
+        session.sorted_search = None
     return done
 
 
-def _look_again(session: LdapSession, view: ReadView, base: Entry) -> None:
+def _sort(
+    session: LdapSession,
+    message: Message,
+    view: ReadView,
+    catalog: Catalog,
+    query: Query,
+    base: Entry | None,
+) -> Steps[bytes]:
+    """Puts the query in the order that a control asks for, and returns the response control."""
+    control = next((one for one in message.controls if one.oid == SORT_REQUEST), None)
+    if control is None:
+        return b""
+    try:
+        keys = sorting.sort_keys(catalog, control.value or b"")
+    except LdapError as refusal:
+        if control.critical:
+            raise
+        return sorting.sort_response(refusal.result)
+    asked = (query.base.id, query.scope, query.filter, control.value)
+    after, is_paged, query.page_size, query.after = query.after, query.page_size, None, ""
+    if after:
+        held, order = session.sorted_search or (None, [])
+        if held != asked or after not in order:
+            raise LdapError(
+                Result.UNWILLING_TO_PERFORM,
+                "a connection pages through one sorted search at a time",
+            )
+        query.among = order[order.index(after) + 1 :]
+        return sorting.sort_response(Result.SUCCESS)
+    rows = []
+    for found in matches(view, catalog, query):
+        if isinstance(found, Subject):
+            rows.append(sorting.row_of(keys, found, view))
+        else:
+            yield PAUSE
+            _look_again(session, view, base)
+    query.among = order = yield from sorting.in_order(keys, rows)
+    _look_again(session, view, base)
+    if is_paged:
+        session.sorted_search = asked, order
+    return sorting.sort_response(Result.SUCCESS)
+
+
+def _joined(*controls: bytes) -> bytes:
+    """Each is the ``controls`` of a response, or empty."""
+    listed = b"".join(content for one in controls for _, content in ber.split(one))
+    return ber.element(0xA0, listed) if listed else b""
+
+
+def _look_again(session: LdapSession, view: ReadView, base: Entry | None) -> None:
     """A slow reader can keep a search open, but not past the end of its rights."""
     current = session.view(session.rights())
     if current.store is not view.store:
         raise LdapError(Result.UNAVAILABLE, "the directory was reloaded during the search")
-    if not current.shows(base):
+    if base is not None and not current.shows(base):
         # A short answer that claims success would pass for the whole of it.
         raise LdapError(Result.NO_SUCH_OBJECT, "the base went out of sight during the search")
     view.viewer, view.now_us = current.viewer, current.now_us

@@ -11,7 +11,7 @@ from attrs import define, field
 
 from ud_proto.ldap.ber import MAX_ELEMENTS, ProtocolError, read_count, read_flag, split
 from ud_proto.ldap.filter_ber import decode_filter
-from ud_proto.mapping.modifications import Modification
+from ud_proto.mapping.net_changes import Modification
 from ud_proto.mapping.results import LdapError, Result
 from ud_proto.mapping.values import read_text
 from ud_proto.search.filters import Filter

@@ -6,11 +6,15 @@ from typing import NamedTuple
 
 from ud_proto.ldap import ber, responses
 from ud_proto.mapping.catalog import Catalog
+from ud_proto.mapping.dynamic_members import MemberField
 from ud_proto.mapping.field_values import Encoder, SharedField, encoder_of
 from ud_proto.mapping.identity_fields import ClassField, NamingField
 from ud_proto.mapping.membership import MIRRORS
+from ud_proto.mapping.stand_ins import AccountStateField
 from ud_proto.mapping.wildcards import requested
+from ud_proto.schema.standard import LOCAL_MEMBER, MEMBER_URL
 from ud_proto.search.fields import VALUES_PER_SLICE, Field, LinkField, StoredField
+from ud_proto.search.membership_fields import MemberUidField
 from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.steps import PAUSE, Steps
 from ud_proto.store.entry import Entry
@@ -36,13 +40,19 @@ class Selection:
         self._if_held: dict[str, Column] = {}  # by attribute GUID
         self._if_naming: dict[str, Column] = {}  # by RDN type
         self._mirrors: dict[str, Column] = {}  # by class
+        self._also_if_held: dict[str, list[Column]] = {}  # derived ones, by an attribute's GUID
         self._always: list[Column] = []
         self._classes: Column | None = None
         self._encoded_classes: dict[tuple[str, ...], bytes] = {}
         self._class_field = catalog.field("objectClass")
         self._has_shared = False
         for description, field, by_name in requested(catalog, names):
-            self._file(Column(field, ber.text(description), encoder_of(field)), by_name)
+            column = Column(field, ber.text(description), encoder_of(field))
+            source = catalog.field(_source_of(field, by_name))
+            if source and source.definition:
+                self._also_if_held.setdefault(source.definition.id, []).append(column)
+            if not (source and isinstance(field, AccountStateField)):
+                self._file(column, by_name)
 
     def _file(self, column: Column, by_name: bool) -> None:
         field = column.field
@@ -56,8 +66,8 @@ class Selection:
                 self._always.append(column)
             else:
                 self._mirrors[MIRRORS[field.name]] = column
-        elif isinstance(field, NamingField) and field.name != "cn" and not guid and not by_name:
-            self._if_naming[field.name] = column
+        elif isinstance(field, NamingField) and field.name != "cn" and not by_name:
+            self._if_naming[field.name] = self._if_held[guid] = column
         elif (
             not isinstance(field, StoredField | LinkField)
             or guid in self._text
@@ -119,13 +129,20 @@ class Selection:
                     parts.append(responses.attribute(description, map(ber.text, values)))
             elif guid in if_held:
                 columns.append(if_held[guid])
-        if naming := self._if_naming.get(rdn_type.lower()):
+        if (naming := self._if_naming.get(rdn_type.lower())) and naming not in columns:
             columns.append(naming)
         if entry.has_loose:
             columns += self._links(view, subject)
-        if self._has_shared:
+        if (also := self._also_if_held) and not also.keys().isdisjoint(subject.values):
+            columns += [column for guid in also.keys() & subject.values for column in also[guid]]
             columns = list(dict.fromkeys(columns))
-        return ber.element(0x04, view.addresses.dn(entry, rdn_type).encode()), parts, columns
+        elif self._has_shared:
+            columns = list(dict.fromkeys(columns))
+        return (
+            ber.element(0x04, view.addresses.dn(entry, rdn_type, subject.values).encode()),
+            parts,
+            columns,
+        )
 
     def _encode_classes(self, view: ReadView, subject: Subject, column: Column) -> bytes:
         classes = tuple(column.field.values(subject, view))
@@ -144,6 +161,15 @@ class Selection:
         if self._mirrors and self._class_field:
             classes = self._class_field.values(subject, view)
             yield from (self._mirrors[name] for name in classes if name in self._mirrors)
+
+
+def _source_of(field: Field, by_name: bool) -> str:
+    """The attribute without which it may seem to have no value, if there is one."""
+    if isinstance(field, AccountStateField) and field.state.show:
+        return field.state.attribute
+    if isinstance(field, MemberField) and (by_name or field.name not in MIRRORS):
+        return MEMBER_URL
+    return LOCAL_MEMBER if isinstance(field, MemberUidField) else ""
 
 
 def is_large(entry: Entry) -> bool:

@@ -42,6 +42,9 @@ class _FixedEntry:
 
     meanings = family
 
+    def user_fields(self) -> Sequence[Field]:
+        return list(self._fields.values())
+
 
 def is_server_dn(dn: str) -> bool:
     return len(dn) < 20 and dn.replace(" ", "").lower() in _SERVER_DNS
@@ -80,11 +83,16 @@ def _root_dse(session: LdapSession, view: ReadView) -> dict[str, Sequence[str]]:
         "supportedLDAPVersion": ("3",),
         "supportedControl": (
             oids.PAGED_RESULTS,
+            oids.SORT_REQUEST,
             oids.MANAGE_DSA_IT,
             oids.PASSWORD_POLICY,
             oids.CONFIRM_LAST_ADMIN,
         ),
         "supportedExtension": (oids.WHO_AM_I, oids.PASSWORD_MODIFY, *start_tls),
-        "supportedFeatures": (oids.ALL_OPERATIONAL_ATTRIBUTES, oids.ABSOLUTE_FILTERS),
+        "supportedFeatures": (
+            oids.ALL_OPERATIONAL_ATTRIBUTES,
+            oids.ABSOLUTE_FILTERS,
+            oids.INCREMENT,
+        ),
         "vendorName": ("Universal Directory",),
     }

@@ -40,6 +40,7 @@ class LdapReadView(ReadView):
     """A POSIX id that another claimed first is withheld, or a host would take the two for one."""
 
     __slots__ = ()
+    expands_groups = True
 
     def subject(self, entry: Entry) -> Subject | None:
         subject = ReadView.subject(self, entry)
@@ -65,6 +66,8 @@ class LdapSession:
         self.confirms_last_admin = False  # by a control on the running operation
         self.now = Now(0, 0)  # moves on after each step
         self.output: list[bytes] = []
+        # Between the pages of a sorted search: what was asked, and the GUIDs in order.
+        self.sorted_search: tuple[object, list[str]] | None = None
 
     def clock(self) -> Now:
         return self.now

@@ -14,7 +14,7 @@ from ud_proto.ldap.password_changes import (
 )
 from ud_proto.ldap.requests import Add, Delete, Modify, ModifyDn
 from ud_proto.ldap.session import LdapSession
-from ud_proto.mapping.lookup import entry_at, parent_of_new, read_dn, simple_rdn
+from ud_proto.mapping.lookup import entry_at, name_for, parent_of_new, read_dn
 from ud_proto.mapping.modifications import (
     apply_changes,
 )
@@ -39,15 +39,16 @@ def add(session: LdapSession, request: Add) -> Steps[bytes]:
     if secrets:
         if not rights.is_root_admin:  # before the cost of a hash
             require(rights, Level.WRITE, parent_of_new(session.view(rights), rdns))
-        _, stored = new_entry(session.view(rights), simple_rdn(rdns[0]), attributes)
+        _, stored = new_entry(session.view(rights), rdns[0], rdns[0].value, attributes)
         names = [one.value for name in NAME_ATTRIBUTES for one in stored.get(name, ())]
         password = yield from first_password(session, secrets, [rdns[0].value, *names])
         rights = session.rights()
     view = session.view(rights)
     parent = parent_of_new(view, rdns)
-    class_, stored = new_entry(view, simple_rdn(rdns[0]), attributes)
+    name = name_for(view, parent.id, rdns[0])
+    class_, stored = new_entry(view, rdns[0], name, attributes)
     with session.transaction(rights, "create") as tx:
-        entry = creation.create(tx, parent, rdns[0].value, class_.name, stored, guid)
+        entry = creation.create(tx, parent, name, class_.name, stored, guid)
         if password:
             write_password(tx, entry, password)
     yield from session.durable()
@@ -82,7 +83,7 @@ def modify_dn(session: LdapSession, request: ModifyDn) -> Steps[bytes]:
         raise LdapError(Result.INVALID_DN_SYNTAX, "the new RDN should be one type=value")
     parent = None if request.new_superior is None else entry_at(view, request.new_superior)
     with session.transaction(rights, "move") as tx:
-        rename(tx, view, entry, simple_rdn(rdns[0]), parent, request.delete_old_rdn)
+        rename(tx, view, entry, rdns[0], parent, request.delete_old_rdn)
     yield from session.durable()
     return responses.SUCCESS
 

@@ -1,20 +1,22 @@
 """How other directories say that an account is disabled or has an end date, in both directions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Final, NamedTuple
 
+from ud_proto.clock import US_PER_DAY
 from ud_proto.mapping.values import FROM_LDAP
 from ud_proto.schema.standard import ACCOUNT_EXPIRES, DISABLED
-from ud_proto.syntax import format_timestamp
+from ud_proto.syntax import format_timestamp, parse_timestamp
 
 _US_FROM_1601_TO_1970: Final = 11_644_473_600_000_000
+_LAST_DAY: Final = 2_932_896  # of the year 9999
 _NORMAL_ACCOUNT, _ACCOUNT_DISABLE = 512, 2
 
 
 class AccountState(NamedTuple):
     """``read`` gives the value of ``attribute`` that an LDAP value means, or None for no value.
 
-    ``locked`` and ``open`` are the stored forms that LDAP shows. Without ``locked`` it shows none.
+    ``locked`` and ``open`` are the stored forms that LDAP shows of a lock.
     """
 
     name: str
@@ -23,6 +25,8 @@ class AccountState(NamedTuple):
     syntax: str
     locked: str | None = None
     open: str | None = None
+    show: Callable[[str], str] | None = None  # an end date, as the stored form that LDAP shows
+    is_users: bool = False  # no operational attribute, so ``*`` returns it
 
 
 def _if_true(text: str) -> str | None:
@@ -40,6 +44,16 @@ def _file_time(text: str) -> str | None:
     return format_timestamp(int(text) // 10 - _US_FROM_1601_TO_1970)
 
 
+def _shadow_day(text: str) -> str | None:
+    """Days since 1970. A negative number means never, as does one past the calendar's end."""
+    return format_timestamp(int(text) * US_PER_DAY) if 0 <= int(text) <= _LAST_DAY else None
+
+
+def _as_shadow_day(end: str) -> str:
+    """Rounded down, so that no host admits the account after its end. To some, 0 means never."""
+    return str(max(parse_timestamp(end) // US_PER_DAY, 1))
+
+
 _STATES: Final = (
     AccountState("nsAccountLock", DISABLED, _if_true, "boolean", "true"),
     AccountState(
@@ -54,9 +68,18 @@ _STATES: Final = (
         str(_NORMAL_ACCOUNT),
     ),
     AccountState("accountExpires", ACCOUNT_EXPIRES, _file_time, "integer"),
-    AccountState("pwdEndTime", ACCOUNT_EXPIRES, FROM_LDAP["timestamp"], "timestamp"),
+    AccountState("pwdEndTime", ACCOUNT_EXPIRES, FROM_LDAP["timestamp"], "timestamp", show=str),
+    AccountState(
+        "shadowExpire", ACCOUNT_EXPIRES, _shadow_day, "integer", show=_as_shadow_day, is_users=True
+    ),
 )
 ACCOUNT_STATES: Final = {state.name.lower(): state for state in _STATES}
 # The ways in which applications' filters leave out disabled accounts. That matters where they
 # never bind as the user, as with SSH keys.
 SHOWN_STATES: Final = {state.name: state for state in _STATES if state.locked}
+WRITABLE_STATES: Final = tuple(state for state in _STATES if state.locked or state.show)
+
+
+def strictest(values: Sequence[str]) -> list[str]:
+    """Where several of these speak of one account, a lock wins, and so does the earliest end."""
+    return sorted(values)[:1]

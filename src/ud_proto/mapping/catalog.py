@@ -4,13 +4,17 @@ from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 from ud_proto.mapping.computed_fields import COMPUTED_FIELDS
+from ud_proto.mapping.dynamic_members import DynamicMemberOfField, MemberField, Searches
 from ud_proto.mapping.identity_fields import ClassField, NameField, NamingField, SelfField
 from ud_proto.mapping.names import AttributeNames, normalised
-from ud_proto.mapping.standard_attributes import NAMING_TYPES, STANDARD_ATTRIBUTES, is_ldap_name
-from ud_proto.schema.matching import BINARY, CASELESS, RULE_OF_SYNTAX
+from ud_proto.mapping.stand_ins import StandIn, stand_ins
+from ud_proto.mapping.standard_attributes import NAMING_TYPES, is_ldap_name
+from ud_proto.schema.ldap_attributes import STANDARD_ATTRIBUTES, LdapAttribute
+from ud_proto.schema.matching import rule_of_type
 from ud_proto.schema.model import AttributeDef, Schema
+from ud_proto.schema.standard import LOCAL_MEMBER
 from ud_proto.search.fields import EmptyField, Field, LinkField, StoredField
-from ud_proto.search.membership_fields import MemberOfField, MemberUidField
+from ud_proto.search.membership_fields import MemberUidField
 
 _CATALOGS: WeakKeyDictionary[Schema, "Catalog"] = WeakKeyDictionary()
 
@@ -31,25 +35,31 @@ class Catalog:
     def __init__(self, schema: Schema) -> None:
         self.stored: dict[str, Field] = {}  # by attribute GUID
         self.ldap_names: dict[Field, list[str]] = {}  # the usual one first
-        self.oids: dict[Field, str] = {}  # of the standard ones
+        self.types: dict[Field, LdapAttribute] = {}  # of those that are standard or imported
         self.secrets: dict[str, AttributeDef] = {}  # by lower-case name
         self._named: dict[str, Field] = {}
         self._shared: dict[str, tuple[Field, ...]] = {}
         self._subtypes: dict[Field, list[tuple[frozenset[str], Field]]] = {}
+        searches = Searches(self)
         for definition in schema.attributes.values():
             if definition.policy.secret:
                 for name in (definition.name, *definition.aliases):
                     self.secrets[name.lower()] = definition
+            elif definition.name == "member":
+                self.stored[definition.id] = MemberField(definition, None, searches)
             else:
                 kind = LinkField if definition.is_reference else StoredField
                 self.stored[definition.id] = kind(definition)
         names = AttributeNames(schema.attributes.values())
-        for field in _derived(names):
+        for field in _derived(names, searches):
             self._claim(field.name, field)
         for field in self.stored.values():
             self._named.setdefault(field.name.lower(), field)
         self._claim_aliases(names)
+        for stand_in in stand_ins(names):
+            self._claim_stand_in(stand_in)
         self._claim_standard_names(names)
+        self._claim_imported_oids()
         self._find_subtypes()
 
     def field(self, name: str) -> Field | None:
@@ -57,7 +67,7 @@ class Catalog:
 
     def meanings(self, name: str) -> Sequence[Field]:
         """The field, and after it the other one if the name is shared."""
-        if self._shared and (shared := self._shared.get(normalised(name))):
+        if shared := self._shared.get(normalised(name) if ";" in name else name.lower()):
             return shared
         return (field,) if (field := self.field(name)) else ()
 
@@ -71,6 +81,10 @@ class Catalog:
             return ()
         subtypes = [sub for held, sub in self._subtypes.get(field, ()) if held.issuperset(options)]
         return subtypes if options else [*self.meanings(base), *subtypes]
+
+    def user_fields(self) -> Sequence[Field]:
+        """What a filter that names no attribute looks at."""
+        return [f for f in self.ldap_names if not (f.operational or isinstance(f, EmptyField))]
 
     def _claim(self, name: str, field: Field) -> None:
         folded = normalised(name)
@@ -92,6 +106,14 @@ class Catalog:
             for field in fields[1:]:
                 self._list(name, field)
 
+    def _claim_stand_in(self, stand_in: StandIn) -> None:
+        """It comes last among the meanings of its name."""
+        earlier = self.meanings(stand_in.name)
+        self._claim(stand_in.name, stand_in)
+        if earlier:
+            self._list(stand_in.name, stand_in)
+            self._shared[stand_in.name.lower()] = (*earlier, stand_in)
+
     def _claim_aliases(self, names: AttributeNames) -> None:
         own_names = {
             field: names.names_of(field.definition)
@@ -111,20 +133,26 @@ class Catalog:
         for standard in STANDARD_ATTRIBUTES:
             names = standard.names.split()
             if names[0].lower() not in self.secrets:
-                rule = (
-                    BINARY
-                    if standard.syntax == "binary"
-                    else RULE_OF_SYNTAX.get(standard.syntax, CASELESS)
-                )
                 field = next(filter(None, map(self.field, names)), None) or EmptyField(
-                    names[0], standard.syntax, rule
+                    names[0], standard.type.syntax, rule_of_type(standard.type)
                 )
                 for name in (*names, standard.oid):
-                    if len(meanings := stored.meanings(name)) > 1:
+                    if shared := self._shared.get(names[0].lower()):
+                        self._claim(name, shared[0])
+                        self._shared.setdefault(name.lower(), shared)
+                        for other in shared[1:]:
+                            self._list(name, other)
+                    elif len(meanings := stored.meanings(name)) > 1:
                         self._claim_stored(name, meanings)
                     else:
                         self._claim(name, field)
-                self.oids.setdefault(field, standard.oid)
+                self.types.setdefault(field, standard)
+
+    def _claim_imported_oids(self) -> None:
+        for field in self.stored.values():
+            known = field.definition.ldap_type if field.definition else None
+            if known and self._named.setdefault(known.oid.lower(), field) is field:
+                self.types.setdefault(field, known)
 
     def _find_subtypes(self) -> None:
         for name, field in list(self._named.items()):
@@ -141,7 +169,7 @@ class Catalog:
                 )
 
 
-def _derived(names: AttributeNames) -> list[Field]:
+def _derived(names: AttributeNames, searches: Searches) -> list[Field]:
     def stored(name: str) -> AttributeDef | None:
         return next(iter(names.meanings(name)), None)
 
@@ -151,12 +179,14 @@ def _derived(names: AttributeNames) -> list[Field]:
         SelfField("entryUUID", "guid"),
         SelfField("entryDN", "reference"),
         SelfField("distinguishedName", "reference"),
-        MemberOfField(),
+        DynamicMemberOfField(searches),
         *COMPUTED_FIELDS,
     ]
     fields += [NamingField(name, stored(name)) for name in NAMING_TYPES if names.shows_names(name)]
     if member := stored("member"):
-        fields.append(LinkField(member, "uniqueMember"))
+        fields.append(MemberField(member, "uniqueMember", searches))
         if (uid := stored("uid")) and uid.policy.unique:  # in a bare domain it is no login
-            fields.append(MemberUidField(LinkField(member), uid))
+            fields.append(
+                MemberUidField(MemberField(member, None, searches), uid, stored(LOCAL_MEMBER))
+            )
     return fields

@@ -1,11 +1,10 @@
-"""Operational fields: an object's times and place, and its account's state in LDAP's idioms."""
+"""Operational fields: an object's times and its place."""
 
 from typing import Final
 
-from ud_proto.access.account_status import is_active
 from ud_proto.clock import US_PER_SECOND
-from ud_proto.mapping.account_states import SHOWN_STATES, AccountState
-from ud_proto.schema.matching import BOOLEAN, CASELESS, RULE_OF_SYNTAX, TIMESTAMP
+from ud_proto.mapping.change_times import ChangeTimes
+from ud_proto.schema.matching import BOOLEAN, CASELESS, TIMESTAMP
 from ud_proto.search.fields import ComputedField
 from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.syntax import format_timestamp
@@ -18,14 +17,10 @@ def _whole_seconds(us: int) -> str:
     return format_timestamp(us - us % US_PER_SECOND)
 
 
-def _account_state(state: AccountState) -> ComputedField:
-    def compute(subject: Subject, view: ReadView) -> str | None:
-        if not subject.readable or subject.entry.class_id != view.ids["user"]:
-            return None
-        is_locked = not is_active(view.store, subject.entry, view.now_us)
-        return state.locked if is_locked else state.open
-
-    return ComputedField(state.name, state.syntax, RULE_OF_SYNTAX[state.syntax], compute)
+def _modify_timestamp(subject: Subject, view: ReadView) -> str | None:
+    if not subject.readable:
+        return None
+    return _whole_seconds(view.store.derived(ChangeTimes).last_change_us(subject, view))
 
 
 def _has_subordinates(subject: Subject, view: ReadView) -> str:
@@ -41,13 +36,7 @@ COMPUTED_FIELDS: Final = (
         lambda subject, _: _whole_seconds(subject.entry.created_us) if subject.readable else None,
     ),
     # Arrival on this node, or a client that polls for changes would miss a late one for good.
-    ComputedField(
-        "modifyTimestamp",
-        "timestamp",
-        TIMESTAMP,
-        lambda subject, _: _whole_seconds(subject.entry.arrived_us) if subject.readable else None,
-    ),
+    ComputedField("modifyTimestamp", "timestamp", TIMESTAMP, _modify_timestamp),
     ComputedField("hasSubordinates", "boolean", BOOLEAN, _has_subordinates),
     ComputedField("subschemaSubentry", "string", CASELESS, lambda *_: SUBSCHEMA_DN),
-    *map(_account_state, SHOWN_STATES.values()),
 )

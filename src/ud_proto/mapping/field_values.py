@@ -59,7 +59,9 @@ def stored_form(view: ReadView, field: Field, value: bytes) -> str | None:
         elif field.syntax == "reference":
             referent = view.referent(text) or view.referent(without_unique_identifier(text))
         else:
-            return FROM_LDAP[field.syntax](text)
+            return (
+                field.rule.stored_form if field.syntax == "string" else FROM_LDAP[field.syntax]
+            )(text)
     except (SyntaxViolation, InvalidName) as error:
         raise LdapError(Result.INVALID_ATTRIBUTE_SYNTAX, f"{field.name}: {error}") from None
     return referent.id if referent else None
@@ -69,9 +71,16 @@ def without_placeholders(values: Sequence[bytes]) -> list[bytes]:
     return [value for value in values if not is_placeholder(read_text(value))]
 
 
+def check_distinct(field: Field, forms: Sequence[str]) -> None:
+    """LDAP calls more values equal than the store does."""
+    is_text = len(forms) > 1 and field.syntax == "string" and not isinstance(field, MemberUidField)
+    if is_text and len(set(map(field.rule.key, forms))) < len(forms):
+        raise LdapError(Result.ATTRIBUTE_OR_VALUE_EXISTS, f"{field.name} has a value twice")
+
+
 def stored_forms(view: ReadView, field: Field, values: Sequence[bytes]) -> list[str]:
     """Of values that are to be added."""
-    if type(field) is StoredField and field.syntax == "string":
+    if type(field) is StoredField and field.syntax == "string" and field.rule.family == "text":
         return [read_text(value) for value in values]  # which the write itself checks
     forms = []
     for value in without_placeholders(values) if field.syntax == "reference" else values:

@@ -5,18 +5,17 @@ from collections.abc import Iterable, Sequence, Set
 from ud_proto.mapping.shape import ALWAYS_WITH_CN, naming_to_store, shown_naming
 from ud_proto.mapping.standard_classes import (
     MARKS,
-    STANDARD_CLASSES,
     chain_of,
+    known_class,
     ldap_name,
     shown_classes,
 )
 from ud_proto.naming import Rdn
+from ud_proto.schema.ldap_classes import STANDARD_CLASSES
 from ud_proto.schema.matching import CASELESS, GUID, REFERENCE
 from ud_proto.schema.model import AttributeDef
 from ud_proto.search.fields import Candidates, Field, Test
 from ud_proto.search.read_view import ReadView, Subject
-
-_CLASS_NAMES = {standard.oid: standard.name for standard in STANDARD_CLASSES.values()}
 
 
 class ClassField(Field):
@@ -38,7 +37,8 @@ class ClassField(Field):
         return shown_classes(native, tuple(held.get(self._stored_id, ())), marks)
 
     def key(self, text: str, view: ReadView) -> str:
-        return CASELESS.key(_CLASS_NAMES.get(text) or ldap_name(text))
+        known = known_class(text, view.store.schema.ldap_classes)
+        return CASELESS.key(known.name if known else ldap_name(text))
 
     def holds_any(self, keys: Set[str], view: ReadView) -> Test:
         verdicts: dict[tuple[str, ...], bool] = {}
@@ -107,10 +107,15 @@ class NamingField(NameField):
             return stored
         class_ = view.store.schema.classes.get(entry.class_id)
         needs_cn = class_ is not None and class_.name in ALWAYS_WITH_CN
-        return shown_naming(self.name, stored, rdn_type, view.addresses.name(entry), needs_cn)
+        return shown_naming(
+            self.name, stored, rdn_type, view.addresses.name(entry, subject.values), needs_cn
+        )
 
-    def to_store(self, class_: str, rdn: Rdn, shown: Sequence[str]) -> list[str]:
-        return naming_to_store(self.name, shown, rdn.type, rdn.value, class_ in ALWAYS_WITH_CN)
+    def to_store(self, class_: str, rdn: Rdn, name: str, shown: Sequence[str]) -> list[str]:
+        """An RDN's value that is not the object's ``name`` is stored, for indexes to find."""
+        if rdn.value != name:
+            return list(shown)
+        return naming_to_store(self.name, shown, rdn.type, name, class_ in ALWAYS_WITH_CN)
 
     def candidates(self, key: str, view: ReadView) -> Candidates:
         named = super().candidates(key, view) or ()

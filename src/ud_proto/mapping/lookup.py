@@ -3,6 +3,9 @@
 from ud_proto.errors import InvalidName, NameInUse
 from ud_proto.mapping.results import LdapError, Result
 from ud_proto.naming import Rdn, parse_dn
+from ud_proto.naming.ldap_dns import UNTYPED, spell_dn
+from ud_proto.schema.matching import rdn_key
+from ud_proto.search.exact_rdns import MAX_RDN_CHARS, names_for
 from ud_proto.search.read_view import ReadView
 from ud_proto.store.entry import Entry
 
@@ -14,10 +17,22 @@ def read_dn(dn: str) -> list[Rdn]:
         raise LdapError(Result.INVALID_DN_SYNTAX, str(error)) from None
 
 
-def simple_rdn(rdn: Rdn) -> Rdn:
-    if rdn.others:
-        raise LdapError(Result.NAMING_VIOLATION, "an entry has one name, so an RDN cannot hold '+'")
-    return rdn
+def name_for(view: ReadView, parent_id: str, rdn: Rdn, mover: Entry | None = None) -> str:
+    """The native name of an entry that is to have this RDN."""
+    text = spell_dn([rdn])
+    pairs = rdn_key(rdn)
+    if len(text) > MAX_RDN_CHARS or len(set(pairs)) < len(pairs) or not all(v for _, v in pairs):
+        raise LdapError(
+            Result.INVALID_DN_SYNTAX,
+            f"an RDN has no empty or repeated value, and at most {MAX_RDN_CHARS} characters",
+        )
+    # Where the RDN is taken, the write refuses its name, after it has checked the caller's rights.
+    holder = view.addresses.child(parent_id, rdn)
+    if holder is not None and holder is not mover:
+        return view.store.tree.name(holder)
+    if rdn.type.lower() == UNTYPED:
+        return rdn.value
+    return view.addresses.free_name(parent_id, rdn, mover) or next(names_for(rdn))
 
 
 def entry_at(view: ReadView, dn: str) -> Entry:

@@ -2,60 +2,61 @@
 
 from collections.abc import Container, Sequence
 from contextlib import suppress
-from enum import IntEnum
 from functools import partial
 from typing import Final
 
 import attrs
 
-from ud_proto.access.principals import login_of
 from ud_proto.access.work_meter import Allowance
 from ud_proto.directory.attributes import edit_values, put_values
 from ud_proto.directory.surface import attached_facets
 from ud_proto.directory.transaction import Transaction
 from ud_proto.directory.values import Value
 from ud_proto.errors import SingleValued
+from ud_proto.mapping.account_changes import change_account, set_account
 from ud_proto.mapping.catalog import Catalog, catalog_of
-from ud_proto.mapping.field_values import stored_form, stored_forms, without_placeholders
+from ud_proto.mapping.field_values import (
+    check_distinct,
+    stored_form,
+    stored_forms,
+)
 from ud_proto.mapping.identity_fields import ClassField, NamingField
+from ud_proto.mapping.link_changes import change_links, change_logins
 from ud_proto.mapping.names import write_target
+from ud_proto.mapping.net_changes import Modification, ModificationKind, absent, exists, net_change
 from ud_proto.mapping.results import LdapError, Result
-from ud_proto.mapping.standard_classes import MARKS, classes_to_store, native_class, shown_classes
+from ud_proto.mapping.stand_ins import AccountStateField, StandIn
+from ud_proto.mapping.standard_classes import (
+    MARKS,
+    classes_to_store,
+    native_class,
+    shown_classes,
+    with_superiors,
+)
 from ud_proto.mapping.values import read_text
-from ud_proto.naming import Rdn, is_keystring
-from ud_proto.schema.builtin import RevokedBy
+from ud_proto.naming import is_keystring
+from ud_proto.schema.model import Schema
 from ud_proto.search.fields import Field
 from ud_proto.search.membership_fields import MemberUidField
-from ud_proto.search.read_view import ReadView, Subject
+from ud_proto.search.read_view import ReadView
 from ud_proto.store.entry import Entry
 
 _MAX_CLASS_NAME_BYTES: Final = 4096
-
-
-class ModificationKind(IntEnum):
-    ADD = 0
-    DELETE = 1
-    REPLACE = 2
-
-
-@attrs.define
-class Modification:
-    kind: int
-    attribute: str
-    values: list[bytes] = attrs.field(repr=False)
 
 
 def writable_fields(catalog: Catalog, name: str) -> Sequence[Field]:
     """One, or two for a shared name."""
     if not (fields := catalog.meanings(name)):
         raise undefined(name)
+    if isinstance(fields[-1], AccountStateField):
+        return fields[-1:]
     field = fields[0]
     if field.operational:
         advice = ": change the group's member instead" * (field.name == "memberOf")
         raise LdapError(
             Result.CONSTRAINT_VIOLATION, f"{field.name} is derived and read-only{advice}"
         )
-    return fields
+    return fields[:-1] if isinstance(fields[-1], StandIn) else fields
 
 
 def target_field(fields: Sequence[Field], permitted: Container[str]) -> Field:
@@ -79,10 +80,16 @@ def undefined(name: str) -> LdapError:
     )
 
 
-def class_names(values: Sequence[bytes]) -> list[str]:
+def cannot_hold_rdn(class_: str) -> LdapError:
+    return LdapError(
+        Result.NAMING_VIOLATION, f"the RDN of a {class_} is one value that is legal as a name"
+    )
+
+
+def class_names(schema: Schema, values: Sequence[bytes]) -> list[str]:
     if sum(map(len, values)) > _MAX_CLASS_NAME_BYTES:
         raise LdapError(Result.ADMIN_LIMIT_EXCEEDED, "an entry's class names take at most 4 KiB")
-    names = [read_text(value) for value in values]
+    names = with_superiors(map(read_text, values), schema.ldap_classes)
     if not all(map(is_keystring, names)):
         raise LdapError(
             Result.INVALID_ATTRIBUTE_SYNTAX, "a class is named by letters, digits and hyphens"
@@ -94,37 +101,62 @@ def apply_changes(
     tx: Transaction, view: ReadView, entry: Entry, changes: Sequence[Modification]
 ) -> None:
     catalog = catalog_of(view.store.schema)
-    meant = [(writable_fields(catalog, change.attribute), change) for change in changes]
-    naming = catalog.meanings(view.addresses.rdn_type(entry))
-    if on_name := [change for fields, change in meant if fields == naming]:
-        _check_keeps_name(view, entry, naming, on_name)
-    allowance = Allowance(tx.limits)
-    for fields, change in meant:
-        allowance.check()
-        if change.kind > ModificationKind.REPLACE:
+    runs: list[tuple[Sequence[Field], list[Modification]]] = []
+    by_fields: dict[tuple[Field, ...], list[Modification]] = {}
+    for change in changes:
+        fields = writable_fields(catalog, change.attribute)
+        if change.kind > ModificationKind.INCREMENT:
             raise LdapError(
-                Result.UNWILLING_TO_PERFORM, "a change is an add, a delete or a replace"
+                Result.PROTOCOL_ERROR, "a change is an add, a delete, a replace or an increment"
             )
         if change.kind == ModificationKind.ADD and not change.values:
             raise LdapError(Result.PROTOCOL_ERROR, f"an add to {fields[0].name} needs a value")
-        if len(fields) == 1:
-            _change(tx, view, entry, fields[0], change)
+        # No rule spans a set of links, and it may be too large to read: its changes stay apart.
+        if _is_link_set(fields[0]) and change.kind != ModificationKind.INCREMENT:
+            runs.append((fields, [change]))
         else:
-            _change_shared(tx, view, entry, fields, change)
+            if (run := by_fields.get(tuple(fields))) is None:
+                runs.append((fields, run := by_fields.setdefault(tuple(fields), [])))
+            run.append(change)
+    rdn = view.addresses.rdn(entry)
+    account: dict[str, list[str]] = {}
+    allowance = Allowance(tx.limits)
+    for fields, run in runs:
+        allowance.check()
+        first = fields[0]
+        if isinstance(first, AccountStateField):
+            meant = change_account(tx, view, entry, first, run)
+            account.setdefault(first.state.attribute, []).extend(meant)
+        elif isinstance(first, ClassField):
+            _change_classes(tx, view, entry, first, run)
+        else:
+            change = net_change(view, entry, fields, run)
+            for type_, value in (rdn[:2], *rdn.others):
+                if catalog.field(type_) is first:
+                    _check_keeps_name(view, entry, fields, value, change)
+            if len(fields) == 1:
+                _change(tx, view, entry, first, change)
+            else:
+                _change_shared(tx, view, entry, fields, change)
+    set_account(tx, entry, account)
+
+
+def _is_link_set(field: Field) -> bool:
+    definition = field.definition
+    return definition is not None and definition.is_reference and not definition.single_valued
 
 
 def _check_keeps_name(
-    view: ReadView, entry: Entry, naming: Sequence[Field], changes: Sequence[Modification]
+    view: ReadView, entry: Entry, naming: Sequence[Field], value: str, change: Modification
 ) -> None:
     key = naming[0].rule.key
-    name = key(view.addresses.name(entry))
-    had = has = any(name in map(key, shown_values(view, entry, field)) for field in naming)
-    for change in changes:
-        listed = name in (key(read_text(value)) for value in change.values)
-        if change.kind == ModificationKind.DELETE:
-            has = has and bool(change.values) and not listed
-        else:
-            has = listed or (has and change.kind == ModificationKind.ADD)
+    name = key(value)
+    had = any(name in map(key, shown_values(view, entry, field)) for field in naming)
+    listed = name in (key(read_text(one)) for one in change.values)
+    if change.kind == ModificationKind.DELETE:
+        has = bool(change.values) and not listed
+    else:
+        has = listed or change.kind == ModificationKind.ADD
     if had and not has:
         raise LdapError(
             Result.NOT_ALLOWED_ON_RDN, "this value names the entry: rename it with modify DN"
@@ -141,7 +173,7 @@ def _change_shared(
     if change.kind == ModificationKind.DELETE:
         if not holding or set(change.values).difference(*found.values()):
             _change(tx, view, entry, target, Modification(ModificationKind.REPLACE, "", []))
-            raise _absent(target)  # after a write, whose refusal for lack of rights comes first
+            raise absent(target)  # after a write, whose refusal for lack of rights comes first
         for field in holding:
             if found[field] or not change.values:
                 _change(tx, view, entry, field, attrs.evolve(change, values=found[field]))
@@ -150,7 +182,7 @@ def _change_shared(
     if change.kind == ModificationKind.ADD:
         _change(tx, view, entry, target, change)
         if any(found[field] for field in others):
-            raise _exists(target)
+            raise exists(target)
         if others and all(field.single_valued for field in fields):
             raise SingleValued(f"{change.attribute} takes one value, and already has another")
         return
@@ -178,12 +210,14 @@ def _among_held(view: ReadView, entry: Entry, field: Field, values: Sequence[byt
 def _change(
     tx: Transaction, view: ReadView, entry: Entry, field: Field, change: Modification
 ) -> None:
-    if isinstance(field, ClassField):
-        _change_classes(tx, view, entry, field, change)
+    if isinstance(field, MemberUidField):
+        change_logins(tx, view, entry, field, change)
     elif field.definition is not None and field.definition.is_reference:
-        _change_links(tx, view, entry, field, change)
+        change_links(tx, view, entry, field, change)
     else:
         values = stored_forms(view, field, change.values)
+        if change.kind != ModificationKind.DELETE:
+            check_distinct(field, values)
         if change.kind == ModificationKind.REPLACE:
             show_values(tx, view, entry, field, values)
         elif field.definition is not None and field.definition.policy.revoked_by:
@@ -204,7 +238,10 @@ def _edit_access(
         if kind == ModificationKind.ADD:
             edit_values(tx, entry, name, add=[Value(text) for text in texts])
         elif values:
-            edit_values(tx, entry, name, remove=texts)
+            # LDAP calls more spellings equal than the store does.
+            spellings = {field.rule.key(value): value for value in held}
+            stored = [spellings.get(field.rule.key(text), text) for text in texts]
+            edit_values(tx, entry, name, remove=stored)
         else:
             put_values(tx, entry, name, [])
 
@@ -228,8 +265,8 @@ def show_values(
 ) -> None:
     """Make these the values of a field that holds no references."""
     if isinstance(field, NamingField):
-        rdn = Rdn(view.addresses.rdn_type(entry), view.addresses.name(entry))
-        values = field.to_store(view.store.schema.classes[entry.class_id].name, rdn, values)
+        class_, name = view.store.schema.classes[entry.class_id].name, view.store.tree.name(entry)
+        values = field.to_store(class_, view.addresses.rdn(entry), name, values)
     if field.definition is not None:
         put_values(tx, entry, field.definition.name, [Value(value) for value in values])
     elif values:
@@ -241,25 +278,34 @@ def _edited(field: Field, held: list[str], kind: int, values: Sequence[str]) -> 
     held_keys, keys = set(map(key, held)), set(map(key, values))
     if kind == ModificationKind.ADD:
         if not keys.isdisjoint(held_keys):
-            raise _exists(field)
+            raise exists(field)
         return [*held, *values]
     if not held or not keys <= held_keys:
-        raise _absent(field)
+        raise absent(field)
     return [value for value in held if keys and key(value) not in keys]
 
 
 def _change_classes(
-    tx: Transaction, view: ReadView, entry: Entry, field: ClassField, change: Modification
+    tx: Transaction,
+    view: ReadView,
+    entry: Entry,
+    field: ClassField,
+    changes: Sequence[Modification],
 ) -> None:
     """Some classes follow from other attributes, so adding or deleting one twice is no error."""
     native = view.store.schema.classes[entry.class_id].name
-    classes = class_names(change.values)
-    if change.kind != ModificationKind.REPLACE:
-        stored = entry.values(field.definition.id) if field.definition else ()
-        held = shown_classes(native, tuple(stored), ())
-        dropped = {name.lower() for name in classes or held}
-        kept = [name for name in held if name.lower() not in dropped]
-        classes = [*held, *classes] if change.kind == ModificationKind.ADD else kept
+    stored = entry.values(field.definition.id) if field.definition else ()
+    classes = [*shown_classes(native, tuple(stored), ())]
+    for change in changes:
+        given = class_names(view.store.schema, change.values)
+        if change.kind == ModificationKind.DELETE:
+            # Without the superiors that a site's class brings.
+            dropped = {name.lower() for name in given[: len(change.values)] or classes}
+            classes = [name for name in classes if name.lower() not in dropped]
+        elif change.kind == ModificationKind.INCREMENT:
+            raise LdapError(Result.CONSTRAINT_VIOLATION, "objectClass does not hold integers")
+        else:
+            classes = [*classes, *given] if change.kind == ModificationKind.ADD else given
     if not classes or (native not in classes and native_class(classes) not in (native, None)):
         raise LdapError(Result.OBJECT_CLASS_MODS_PROHIBITED, f"this entry is a {native} for good")
     marked = tuple(
@@ -268,61 +314,3 @@ def _change_classes(
         if view.can_see(view.ids[name], entry) and entry.values(view.ids[name])
     )
     show_values(tx, view, entry, field, classes_to_store(native, classes, marked))
-
-
-def _change_links(
-    tx: Transaction, view: ReadView, entry: Entry, field: Field, change: Modification
-) -> None:
-    """Only what LDAP shows is touched. So a client that reads a group and writes it back keeps
-    each expiry, and the members that are deleted or hidden from it."""
-    assert field.definition is not None
-    name, subject = field.definition.name, Subject(entry, True, {})
-    link, by_login = (field.member, True) if isinstance(field, MemberUidField) else (field, False)
-    if change.kind == ModificationKind.DELETE and change.values:
-        given = without_placeholders(change.values)
-        guids = [stored_form(view, field, value) or "" for value in given]
-    else:
-        guids = stored_forms(view, field, change.values)
-    shown = {guid for guid in guids if link.holds_any({guid}, view)(subject)}
-    add, remove, refusal = [guid for guid in guids if guid not in shown], [], None
-    revokes = field.definition.policy.revoked_by is RevokedBy.REMOVAL
-    if change.kind == ModificationKind.ADD:
-        # Tools that keep both add a user to member and to memberUid.
-        refusal = _exists(field) if shown and not by_login else None
-    elif change.kind == ModificationKind.DELETE and change.values:
-        # Those that do not show may be on their way from another node.
-        unseen = [guid for guid in add if guid and revokes]
-        if add and not by_login:
-            tx.record_and_refuse(partial(edit_values, tx, entry, name, (), unseen), _absent(field))
-        add, remove = [], [*sorted(shown), *unseen]
-    else:
-        remove = [guid for guid in link.values(subject, view) if guid not in shown]
-        unseen = _removed_before(view, entry, field.definition.id, guids) if revokes else []
-        if by_login:
-            store = view.store
-            remove, unseen = (
-                [guid for guid in some if login_of(store, store.entries[guid])]
-                for some in (remove, unseen)
-            )
-        if change.kind == ModificationKind.DELETE and not remove:
-            tx.record_and_refuse(partial(edit_values, tx, entry, name, (), unseen), _absent(field))
-        remove += unseen
-    if add and field.single_valued and not any(link.values(subject, view)):
-        put_values(tx, entry, name, [Value(guid) for guid in add])  # over a dangling one
-    else:
-        edit_values(tx, entry, name, [Value(guid) for guid in add], remove)
-    if refusal:  # after the write, whose refusal for lack of rights comes first
-        raise refusal
-
-
-def _removed_before(view: ReadView, entry: Entry, attribute: str, kept: Sequence[str]) -> list[str]:
-    absent = {key for key, atom in entry.references(attribute).items() if key and not atom.value}
-    return sorted(filter(view.store.alive, absent.difference(kept)))
-
-
-def _exists(field: Field) -> LdapError:
-    return LdapError(Result.ATTRIBUTE_OR_VALUE_EXISTS, f"{field.name} already has this value")
-
-
-def _absent(field: Field) -> LdapError:
-    return LdapError(Result.NO_SUCH_ATTRIBUTE, f"{field.name} has no such value")

@@ -8,6 +8,7 @@ from ud_proto.mapping.membership import MIRRORS
 from ud_proto.mapping.shape import SHAPE_BY_LDAP_NAME
 from ud_proto.mapping.standard_attributes import NAMING_TYPES, is_ldap_name, spellings
 from ud_proto.mapping.standard_classes import ldap_name
+from ud_proto.schema.ldap_attributes import standard_attribute
 from ud_proto.schema.model import AttributeDef
 from ud_proto.schema.shared_names import is_built_in, may_share, takes_writes
 
@@ -51,6 +52,9 @@ class AttributeNames:
 
     def add(self, definition: AttributeDef) -> None:
         self._named[definition.name.lower()] = definition
+        oids = [definition.ldap_type.oid] if definition.ldap_type else []
+        for oid in (oid for oid in oids if standard_attribute(oid) is None):
+            self._named.setdefault(oid.lower(), definition)
         for alias in map(normalised, (*definition.aliases, ldap_name(definition.name))):
             is_open = is_built_in(definition.name) and may_share(alias, definition.policy)
             if is_open and alias not in self._named:
@@ -76,6 +80,12 @@ class AttributeNames:
         """Those that mean it and are legal in LDAP, the usual one first."""
         shaping = [name for name, held in SHAPE_BY_LDAP_NAME.items() if held == definition.name]
         aliases = sorted(definition.aliases, key=lambda alias: not self._names_entries(alias))
+        if (
+            definition.ldap_type
+            and definition.ldap_type.name in aliases
+            and not is_built_in(definition.name)
+        ):
+            aliases.sort(key=definition.ldap_type.name.__ne__)
         names = (*shaping, *aliases, ldap_name(definition.name))
         return [name for name in names if is_ldap_name(name) and definition in self.meanings(name)]
 

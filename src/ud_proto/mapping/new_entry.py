@@ -3,58 +3,81 @@
 from collections.abc import Iterable, Sequence
 
 from ud_proto.directory.values import Value
+from ud_proto.mapping.account_changes import account_values
+from ud_proto.mapping.account_states import strictest
 from ud_proto.mapping.catalog import catalog_of
-from ud_proto.mapping.field_values import stored_forms
+from ud_proto.mapping.field_values import check_distinct, stored_forms
 from ud_proto.mapping.identity_fields import ClassField, NamingField
+from ud_proto.mapping.local_members import divide_logins
 from ud_proto.mapping.modifications import (
+    cannot_hold_rdn,
     class_names,
     target_field,
     undefined,
     writable_fields,
 )
 from ud_proto.mapping.results import LdapError, Result
-from ud_proto.mapping.shape import SHAPE_BY_LDAP_NAME, rdn_type_to_store
+from ud_proto.mapping.shape import SHAPE_BY_LDAP_NAME, exact_rdn_to_store, rdn_type_to_store
+from ud_proto.mapping.stand_ins import AccountStateField
 from ud_proto.mapping.standard_classes import (
     class_for,
     classes_to_store,
     marks,
 )
+from ud_proto.mapping.values import to_bytes
 from ud_proto.naming import Rdn
+from ud_proto.naming.ldap_dns import UNTYPED
 from ud_proto.schema.model import ClassDef, Schema
+from ud_proto.schema.standard import EXACT_RDN, LOCAL_MEMBER
 from ud_proto.search.fields import Field, StoredField
+from ud_proto.search.membership_fields import MemberUidField
 from ud_proto.search.read_view import ReadView
 
 
 def new_entry(
-    view: ReadView, rdn: Rdn, attributes: Iterable[tuple[str, Sequence[bytes]]]
+    view: ReadView, rdn: Rdn, native_name: str, attributes: Iterable[tuple[str, Sequence[bytes]]]
 ) -> tuple[ClassDef, dict[str, list[Value]]]:
     schema = view.store.schema
     catalog = catalog_of(schema)
     meant: list[tuple[Sequence[Field], Sequence[bytes]]] = []
     listed: list[bytes] = []
+    stored: dict[str, list[str]] = {}
     for name, values in attributes:
         fields = writable_fields(catalog, name)
         if type(fields[0]) is ClassField:
             listed += values
+        elif type(fields[0]) is AccountStateField:
+            attribute, texts = fields[0].state.attribute, account_values(view, fields[0], values)
+            stored[attribute] = strictest([*stored.get(attribute, ()), *texts])
+        elif type(fields[0]) is MemberUidField:
+            users, local = divide_logins(view, values)
+            meant.append((fields, users))
+            stored.setdefault(LOCAL_MEMBER, []).extend(local)
         else:
             meant.append((fields, values))
-    classes = class_names(listed)
+    classes = class_names(schema, listed)
     class_ = _class_of(schema, classes)
-    given: dict[Field, list[str]] = {}
+    by_meaning: dict[tuple[Field, ...], list[str]] = {}
     for fields, values in meant:
+        texts = stored_forms(view, target_field(fields, class_.surface), values)
+        by_meaning.setdefault(tuple(fields), []).extend(texts)
+    # The RDN's values belong to the entry, listed or not (RFC 4511 §4.7).
+    for type_, value in (rdn[:2], *rdn.others) if rdn.type.lower() != UNTYPED else ():
+        fields = catalog.meanings(type_)
+        is_name = (type_, value) == (rdn.type, native_name)
+        if fields and isinstance(fields[0], StoredField if is_name else StoredField | NamingField):
+            naming = target_field(fields, class_.surface)
+            held = by_meaning.setdefault(tuple(fields), [])
+            (text,) = stored_forms(view, naming, [to_bytes(value)])
+            if naming.rule.key(text) not in map(naming.rule.key, held):
+                held.append(text)
+    given: dict[Field, list[str]] = {}
+    for fields, texts in by_meaning.items():
         field = target_field(fields, class_.surface)
-        texts = stored_forms(view, field, values)
+        check_distinct(field, texts)
         if type(fields[0]) is NamingField:
-            texts = fields[0].to_store(class_.name, rdn, texts)
+            texts = fields[0].to_store(class_.name, rdn, native_name, texts)
         given.setdefault(field, []).extend(texts)
-    # The RDN's value belongs to the entry, listed or not (RFC 4511 §4.7).
-    fields = catalog.meanings(rdn.type)
-    if fields and isinstance(fields[0], StoredField):
-        naming = target_field(fields, class_.surface)
-        held = given.setdefault(naming, [])
-        if naming.rule.key(rdn.value) not in map(naming.rule.key, held):
-            held.append(rdn.value)
-    stored: dict[str, list[str]] = {}
     for field, texts in given.items():
         if not texts:
             continue
@@ -64,20 +87,26 @@ def new_entry(
         earlier = stored.get(field.definition.name)
         stored[field.definition.name] = list(dict.fromkeys(earlier + texts)) if earlier else texts
     shape = rdn_type_to_store(rdn.type, class_.dn_prefix)
+    shape[EXACT_RDN] = exact_rdn_to_store(rdn, native_name)
     shape[SHAPE_BY_LDAP_NAME["objectClass"]] = classes_to_store(
         class_.name, classes, marks(class_.name, stored)
     )
     for name, texts in shape.items():
         if texts and view.ids[name] in class_.surface:
             stored[name] = texts
-    return class_, {name: [Value(text) for text in texts] for name, texts in stored.items()}
+        elif texts and name == EXACT_RDN:
+            raise cannot_hold_rdn(class_.name)
+    return class_, {
+        name: [Value(text) for text in texts] for name, texts in stored.items() if texts
+    }
 
 
 def _class_of(schema: Schema, classes: Sequence[str]) -> ClassDef:
-    if (name := class_for(classes, (one.name for one in schema.classes.values()))) is None:
+    wire_names = (one.name for one in schema.classes.values())
+    if (name := class_for(classes, wire_names, schema.ldap_classes)) is None:
         raise LdapError(
             Result.OBJECT_CLASS_VIOLATION,
-            "objectClass should name a kind of user, group, organizationalUnit or device, "
-            "or a class in this directory's schema",
+            "objectClass should name a structural class that this directory knows: "
+            "`ud schema import` adds a site's own",
         )
     return schema.class_named(name)

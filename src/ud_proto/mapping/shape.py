@@ -13,12 +13,13 @@ from ud_proto.mapping.standard_classes import classes_to_store, marks, shown_cla
 from ud_proto.naming import Rdn, is_keystring
 from ud_proto.naming.ldap_dns import UNTYPED, shown_rdn_type, shown_suffix, spell_dn
 from ud_proto.schema.matching import CASELESS
-from ud_proto.schema.standard import COMMON_NAME, LDAP_SUFFIX, OBJECT_CLASS, RDN_TYPE
+from ud_proto.schema.standard import COMMON_NAME, EXACT_RDN, LDAP_SUFFIX, OBJECT_CLASS, RDN_TYPE
+from ud_proto.search.exact_rdns import exact_rdn, is_plain
 
 Values = Mapping[str, Sequence[str]]
 
 SHAPE_BY_LDAP_NAME: Final = {"cn": COMMON_NAME, "objectClass": OBJECT_CLASS}
-SHAPE_ATTRIBUTES: Final = (COMMON_NAME, OBJECT_CLASS, RDN_TYPE)
+SHAPE_ATTRIBUTES: Final = (COMMON_NAME, OBJECT_CLASS, RDN_TYPE, EXACT_RDN)
 
 # Applications need a ``cn`` on these, so one that has none shows its name.
 ALWAYS_WITH_CN: Final = ("user", "group")
@@ -39,6 +40,17 @@ def suffix_text(configuration: Values) -> str:
 
 def rdn_type_of(values: Values, class_prefix: str | None) -> str:
     return shown_rdn_type(values.get(RDN_TYPE, ()), class_prefix)
+
+
+def rdn_of(values: Values, name: str, class_prefix: str | None) -> Rdn:
+    exact = next((exact_rdn(stored, name) for stored in values.get(EXACT_RDN, ())), None)
+    return exact or Rdn(rdn_type_of(values, class_prefix), name)
+
+
+def exact_rdn_to_store(rdn: Rdn, name: str, has_twin: bool = False) -> list[str]:
+    """A twin is a sibling with the same value and another type, so neither answers to any type."""
+    is_implied = is_plain(rdn) and rdn.value == name and not has_twin
+    return [] if is_implied or rdn.type.lower() == UNTYPED else [spell_dn([rdn])]
 
 
 def rdn_type_to_store(rdn_type: str, class_prefix: str | None) -> dict[str, list[str]]:
@@ -116,10 +128,15 @@ def rename_edits(old: Rdn, new: Rdn, delete_old_rdn: bool) -> list[RenameEdit]:
     """What a rename does to the values that the entry showed before it (RFC 4511 §4.9)."""
     # A ``cn`` that only stood in for the name must stay as it was.
     edits = [RenameEdit("add", "cn", [])]
-    if delete_old_rdn:
-        edits.append(RenameEdit("delete", old.type, [old.value]))
-    elif old.type.lower() in NAMING_TYPES and CASELESS.key(old.value) != CASELESS.key(new.value):
-        edits.append(RenameEdit("add", old.type, [old.value]))
-    if new.type.lower() not in (*NAMING_TYPES[1:], UNTYPED):  # which follow the name by themselves
-        edits.append(RenameEdit("add", new.type, [new.value]))
+    pairs = (new[:2], *new.others)
+    kept = {(type_.lower(), CASELESS.key(value)) for type_, value in pairs}
+    for type_, value in (old[:2], *old.others):
+        if delete_old_rdn:
+            edits.append(RenameEdit("delete", type_, [value]))
+        elif type_.lower() in NAMING_TYPES and (type_.lower(), CASELESS.key(value)) not in kept:
+            edits.append(RenameEdit("add", type_, [value]))
+    for type_, value in pairs:
+        # The other naming types follow a plain name by themselves.
+        if type_.lower() not in (*NAMING_TYPES[1:], UNTYPED) or not is_plain(new):
+            edits.append(RenameEdit("add", type_, [value]))
     return edits

@@ -1,122 +1,15 @@
-"""The object classes that LDAP applications expect, and how ours appear among them."""
+"""How our classes appear among the object classes that LDAP applications expect."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from functools import lru_cache
-from typing import Final, NamedTuple
+from typing import Final
 
+from ud_proto.schema.ldap_classes import STANDARD_CLASSES, UNIT
+from ud_proto.schema.ldap_definitions import STRUCTURAL, LdapClass
 from ud_proto.schema.policies import POLICIES
+from ud_proto.schema.standard import OTHER_ENTRY
 
-
-class StandardClass(NamedTuple):
-    """``native`` is our class for an entry of this one. Attribute lists are space-separated."""
-
-    name: str
-    oid: str
-    kind: str
-    superior: str = "top"
-    native: str | None = None
-    attributes: str = ""
-
-
-_STRUCTURAL, _AUXILIARY = "STRUCTURAL", "AUXILIARY"
-_PILOT, _NIS = "0.9.2342.19200300.100.4", "1.3.6.1.1.1.2"
-_UNIT: Final = "organizationalUnit"
-_ADDRESS: Final = (
-    "street postOfficeBox postalCode postalAddress physicalDeliveryOfficeName st l "
-    "telephoneNumber facsimileTelephoneNumber"
-)
-
-# From RFC 4512, 4519, 4524, 2798 and 2307, with the attributes that are in common use.
-_CLASSES: Final = (
-    StandardClass("top", "2.5.6.0", "ABSTRACT", "", None, "objectClass"),
-    StandardClass(
-        "person",
-        "2.5.6.6",
-        _STRUCTURAL,
-        "top",
-        "user",
-        "cn sn userPassword telephoneNumber seeAlso description",
-    ),
-    StandardClass(
-        "organizationalPerson", "2.5.6.7", _STRUCTURAL, "person", "user", f"title ou {_ADDRESS}"
-    ),
-    StandardClass(
-        "inetOrgPerson",
-        "2.16.840.1.113730.3.2.2",
-        _STRUCTURAL,
-        "organizationalPerson",
-        "user",
-        "businessCategory carLicense departmentNumber displayName employeeNumber employeeType "
-        "givenName homePhone homePostalAddress initials jpegPhoto labeledURI mail manager mobile o "
-        "pager preferredLanguage roomNumber secretary uid userCertificate",
-    ),
-    StandardClass("account", f"{_PILOT}.5", _STRUCTURAL, "top", "user", "uid description host"),
-    StandardClass(
-        "organizationalRole", "2.5.6.8", _STRUCTURAL, "top", "user", "cn roleOccupant description"
-    ),
-    StandardClass("applicationProcess", "2.5.6.11", _STRUCTURAL, "top", "user", "cn description"),
-    StandardClass(
-        "simpleSecurityObject", f"{_PILOT}.19", _AUXILIARY, "top", "user", "userPassword"
-    ),
-    StandardClass(
-        "posixAccount",
-        f"{_NIS}.0",
-        _AUXILIARY,
-        "top",
-        "user",
-        "cn uid uidNumber gidNumber homeDirectory loginShell gecos",
-    ),
-    StandardClass(
-        "shadowAccount",
-        f"{_NIS}.1",
-        _AUXILIARY,
-        "top",
-        "user",
-        "uid shadowLastChange shadowMin shadowMax shadowWarning shadowInactive "
-        "shadowExpire shadowFlag",
-    ),
-    StandardClass(
-        "ldapPublicKey", "1.3.6.1.4.1.24552.500.1.1.2.0", _AUXILIARY, "top", None, "sshPublicKey"
-    ),
-    StandardClass(
-        "groupOfNames", "2.5.6.9", _STRUCTURAL, "top", "group", "cn member owner description"
-    ),
-    StandardClass(
-        "groupOfUniqueNames",
-        "2.5.6.17",
-        _STRUCTURAL,
-        "top",
-        "group",
-        "cn uniqueMember owner description",
-    ),
-    # Auxiliary as in rfc2307bis, so that it can stand beside groupOfNames.
-    StandardClass(
-        "posixGroup", f"{_NIS}.2", _AUXILIARY, "top", "group", "cn gidNumber memberUid description"
-    ),
-    StandardClass(_UNIT, "2.5.6.5", _STRUCTURAL, "top", _UNIT, f"ou description {_ADDRESS}"),
-    StandardClass(
-        "organization", "2.5.6.4", _STRUCTURAL, "top", _UNIT, f"o description {_ADDRESS}"
-    ),
-    StandardClass("country", "2.5.6.2", _STRUCTURAL, "top", _UNIT, "c description"),
-    StandardClass("locality", "2.5.6.3", _STRUCTURAL, "top", _UNIT, "l st description"),
-    StandardClass("domain", f"{_PILOT}.13", _STRUCTURAL, "top", _UNIT, "dc o description"),
-    StandardClass("dcObject", "1.3.6.1.4.1.1466.344", _AUXILIARY, "top", None, "dc"),
-    StandardClass(
-        "device", "2.5.6.14", _STRUCTURAL, "top", "computer", "cn serialNumber owner description"
-    ),
-    StandardClass("uidObject", "1.3.6.1.1.3.1", _AUXILIARY, "top", None, "uid"),
-    StandardClass("extensibleObject", "1.3.6.1.4.1.1466.101.120.111", _AUXILIARY),
-    StandardClass(
-        "subschema",
-        "2.5.20.1",
-        _AUXILIARY,
-        "top",
-        None,
-        "attributeTypes objectClasses ldapSyntaxes matchingRules",
-    ),
-)
-STANDARD_CLASSES: Final = {standard.name.lower(): standard for standard in _CLASSES}
-
+_BY_OID: Final = {standard.oid: standard for standard in STANDARD_CLASSES.values()}
 _USUAL: Final = {
     "user": ("inetOrgPerson",),
     "group": ("groupOfNames",),
@@ -129,8 +22,8 @@ for _name, _policy in POLICIES.items():
     if _policy.adds_class:
         MARKS.setdefault(_policy.adds_class[0], []).append((_name, _policy.adds_class[1]))
 # A device with a password is a service account.
-_NATIVE_ORDER: Final = ("user", "group", _UNIT, "computer")
-_OTHER_NAMES: Final = {"container": _UNIT, "builtindomain": _UNIT, "nscontainer": _UNIT}
+_NATIVE_ORDER: Final = ("user", "group", UNIT, "computer")
+_OTHER_NAMES: Final = {"container": UNIT, "builtindomain": UNIT, "nscontainer": UNIT}
 
 
 def ldap_name(wire_name: str) -> str:
@@ -146,10 +39,12 @@ def shown_classes(native: str, stored: tuple[str, ...], marks: tuple[str, ...]) 
     would turn into an ``inetOrgPerson``, and so into a user of every application.
     """
     known = (STANDARD_CLASSES.get(name.lower()) for name in stored)
-    replaced = any(standard and standard.kind == _STRUCTURAL for standard in known)
+    replaced = any(standard and standard.kind == STRUCTURAL for standard in known)
     usual = () if replaced else _USUAL.get(native, ())
+    # Applications know these two by their LDAP classes alone: a sudo rule is no OU.
+    is_unnamed = native == OTHER_ENTRY or (native == UNIT and replaced)
     names = {}
-    for name in ("top", *usual, *stored, *marks, ldap_name(native)):
+    for name in ("top", *usual, *stored, *marks, *(() if is_unnamed else (ldap_name(native),))):
         for link in chain_of(name):
             names[link.lower()] = link
     return tuple(names.values())
@@ -160,7 +55,26 @@ def chain_of(name: str) -> list[str]:
     standard = STANDARD_CLASSES.get(name.lower())
     if standard is None:
         return [name]
-    return [*(chain_of(standard.superior) if standard.superior else ()), standard.name]
+    return [*(chain_of(standard.superiors) if standard.superiors else ()), standard.name]
+
+
+def known_class(name: str, sites: Mapping[str, LdapClass]) -> LdapClass | None:
+    """By name or OID. ``sites`` has the classes that were imported."""
+    return STANDARD_CLASSES.get(name.lower()) or _BY_OID.get(name) or sites.get(name.lower())
+
+
+def with_superiors(classes: Iterable[str], sites: Mapping[str, LdapClass]) -> list[str]:
+    """Each in its usual spelling. A site's class brings its superiors, to be stored beside it."""
+    found: dict[str, str] = {}
+    queue = list(classes)
+    for name in queue:
+        known = known_class(name, sites)
+        spelled = known.name if known else name
+        if spelled.lower() not in found:
+            found[spelled.lower()] = spelled
+            if known and spelled.lower() not in STANDARD_CLASSES:
+                queue += known.superiors.split()
+    return list(found.values())
 
 
 def native_class(classes: Iterable[str]) -> str | None:
@@ -173,14 +87,19 @@ def native_class(classes: Iterable[str]) -> str | None:
     return next((native for native in _NATIVE_ORDER if native in natives), None)
 
 
-def class_for(classes: Iterable[str], wire_names: Iterable[str]) -> str | None:
-    """Like ``native_class``, but one of the domain's own comes first, as the most particular."""
+def class_for(
+    classes: Iterable[str], wire_names: Iterable[str], sites: Mapping[str, LdapClass]
+) -> str | None:
+    """Like ``native_class``, but one of the domain's own comes first, as the most particular,
+    and any other structural class that is known makes a plain entry."""
     names = [ldap_name(name).lower() for name in classes]
     if hyphenated := {name for name in names if "-" in name}:
         for wire_name in wire_names:
             if ldap_name(wire_name).lower() in hyphenated:
                 return wire_name
-    return native_class(names)
+    known = (known_class(name, sites) for name in names)
+    is_structural = any(one and one.kind == STRUCTURAL for one in known)
+    return native_class(names) or (OTHER_ENTRY if is_structural else None)
 
 
 def marks(native: str, attributes: Container[str]) -> tuple[str, ...]:
@@ -201,9 +120,12 @@ def _classes_to_store(
         return set(map(str.lower, shown_classes(native, tuple(stored), marked)))
 
     chains = [chain_of(name) for name in classes]
+    own = (native, ldap_name(native))
     superiors = (name for chain in chains for name in chain[:-1])
-    implied = set(map(str.lower, ("top", native, ldap_name(native), *marked, *superiors)))
+    implied = set(map(str.lower, ("top", *own, *marked, *superiors)))
     needed = {chain[-1].lower(): chain[-1] for chain in chains if chain[-1].lower() not in implied}
+    if native == UNIT and UNIT.lower() not in shown(needed) and [UNIT] in (c[-1:] for c in chains):
+        needed[UNIT.lower()] = UNIT
     usual = shown(())
     unusual = [name for key, name in needed.items() if key not in usual]
     return tuple(sorted(unusual if shown(unusual) == shown(needed) else needed.values()))

@@ -4,27 +4,51 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Final
 
 from ud_proto.mapping.catalog import Catalog, catalog_of
-from ud_proto.mapping.standard_classes import STANDARD_CLASSES, ldap_name, shown_classes
+from ud_proto.mapping.standard_classes import ldap_name, shown_classes
 from ud_proto.naming import derived_guid, is_keystring
-from ud_proto.schema.matching import MATCHING_RULES
+from ud_proto.schema.ldap_attributes import SYNTAX_ARC
+from ud_proto.schema.ldap_classes import STANDARD_CLASSES
+from ud_proto.schema.ldap_definitions import (
+    AUXILIARY,
+    STRUCTURAL,
+    LdapClass,
+    write_class,
+    write_definition,
+)
+from ud_proto.schema.matching import NAMED_RULES, Use, named_rule
+from ud_proto.schema.standard import OTHER_ENTRY, STANDARD_FACET
 from ud_proto.search.fields import EmptyField, Field
 from ud_proto.search.read_view import ReadView
 from ud_proto.steps import Steps
 
-_SYNTAX_ARC: Final = "1.3.6.1.4.1.1466.115.121.1"
 _SYNTAXES: Final = {
     3: "Attribute Type Description",
+    4: "Audio",
+    5: "Binary",
+    6: "Bit String",
     7: "Boolean",
+    8: "Certificate",
+    9: "Certificate List",
+    10: "Certificate Pair",
+    11: "Country String",
     12: "DN",
     15: "Directory String",
+    22: "Facsimile Telephone Number",
     24: "Generalized Time",
+    26: "IA5 String",
     27: "INTEGER",
+    28: "JPEG",
     30: "Matching Rule Description",
+    34: "Name And Optional UID",
+    36: "Numeric String",
     37: "Object Class Description",
     38: "OID",
     40: "Octet String",
+    41: "Postal Address",
+    44: "Printable String",
     50: "Telephone Number",
     54: "LDAP Syntax Description",
+    58: "Substring Assertion",
 }
 _DSE_ARC: Final = "1.3.6.1.4.1.1466.101.120"
 # Name, OID and syntax. Those that the root DSE lacks are asked for by clients all the same.
@@ -43,6 +67,7 @@ _SERVER_ATTRIBUTES: Final = (
     ("attributeTypes", "2.5.21.5", 3),
     ("objectClasses", "2.5.21.6", 37),
 )
+_KEYWORDS: Final = {Use.ORDERING: "ORDERING", Use.SUBSTRINGS: "SUBSTR"}
 
 
 def subschema_attributes(view: ReadView) -> Steps[dict[str, Sequence[str]]]:
@@ -53,16 +78,18 @@ def subschema_attributes(view: ReadView) -> Steps[dict[str, Sequence[str]]]:
         yield from index.build()
         imported = sorted(filter(is_keystring, index.keys()))
     catalog = catalog_of(view.store.schema)
+    described = {f"{SYNTAX_ARC}.{number}": f" DESC '{text}'" for number, text in _SYNTAXES.items()}
+    syntaxes = dict.fromkeys((*described, *(_syntax_oid(catalog, f) for f in catalog.ldap_names)))
     return {
         "objectClass": ("top", "subschema"),
         "cn": ("Subschema",),
-        "ldapSyntaxes": [f"( {_SYNTAX_ARC}.{n} DESC '{text}' )" for n, text in _SYNTAXES.items()],
+        "ldapSyntaxes": [f"( {oid}{described.get(oid, '')} )" for oid in syntaxes],
         "matchingRules": [
-            f"( {oid} NAME '{name}' SYNTAX {_SYNTAX_ARC}.{syntax} )"
-            for name, (oid, syntax) in MATCHING_RULES.items()
+            write_definition(named.oid, [named.name], f"SYNTAX {SYNTAX_ARC}.{named.syntax}")
+            for named in NAMED_RULES
         ],
         "attributeTypes": list(_attribute_types(view, catalog)),
-        "objectClasses": list(_object_classes(view, catalog, imported)),
+        "objectClasses": [*map(write_class, _object_classes(view, catalog, imported))],
     }
 
 
@@ -71,51 +98,63 @@ def _own_oid(view: ReadView, label: str) -> str:
     return f"2.25.{int(derived_guid(view.ids['/'], label.lower()).replace('-', ''), 16)}"
 
 
+def _syntax_oid(catalog: Catalog, field: Field) -> str:
+    known = catalog.types.get(field)
+    if known and (known.type.syntax == field.syntax or field.syntax == "string"):
+        return known.type.syntax_oid
+    named = named_rule(field.rule.name)
+    return f"{SYNTAX_ARC}.{named.syntax if named else 15}"
+
+
 def _attribute_types(view: ReadView, catalog: Catalog) -> Iterator[str]:
     for field, descriptions in catalog.ldap_names.items():
         # A shared name is defined once, as its first meaning.
-        if names := [n for n in descriptions if ";" not in n and catalog.field(n) is field]:
+        plain = (name.removesuffix(";binary") for name in descriptions)
+        if names := [n for n in plain if ";" not in n and catalog.field(n) is field]:
             single = all(one.single_valued for name in names for one in catalog.meanings(name))
-            oid = catalog.oids.get(field) or _own_oid(view, f"attribute {names[0]}")
-            yield _attribute_type(oid, names, field, single)
-    yield f"( 2.5.4.35 NAME 'userPassword' EQUALITY octetStringMatch SYNTAX {_SYNTAX_ARC}.40 )"
+            known = catalog.types.get(field)
+            yield write_definition(
+                known.oid if known else _own_oid(view, f"attribute {names[0]}"),
+                names,
+                "DESC 'not stored in this directory'" * isinstance(field, EmptyField),
+                *_rules(field),
+                f"SYNTAX {_syntax_oid(catalog, field)}",
+                "SINGLE-VALUE" * single,
+                "NO-USER-MODIFICATION" * (field.operational and not field.writable),
+                "USAGE directoryOperation" * field.operational,
+            )
+    yield f"( 2.5.4.35 NAME 'userPassword' EQUALITY octetStringMatch SYNTAX {SYNTAX_ARC}.40 )"
     for name, oid, syntax in _SERVER_ATTRIBUTES:
-        yield f"( {oid} NAME '{name}' SYNTAX {_SYNTAX_ARC}.{syntax} USAGE dSAOperation )"
+        yield f"( {oid} NAME '{name}' SYNTAX {SYNTAX_ARC}.{syntax} USAGE dSAOperation )"
 
 
-def _attribute_type(oid: str, names: Sequence[str], field: Field, single_valued: bool) -> str:
-    quoted = " ".join(f"'{name}'" for name in names)
-    words = [
-        f"NAME {quoted}" if len(names) == 1 else f"NAME ( {quoted} )",
-        f"EQUALITY {field.rule.name} SYNTAX {_SYNTAX_ARC}.{MATCHING_RULES[field.rule.name][1]}",
-        "SINGLE-VALUE" * single_valued,
-        "NO-USER-MODIFICATION USAGE directoryOperation" * field.operational,
-    ]
-    if isinstance(field, EmptyField):
-        words.insert(1, "DESC 'not stored in this directory'")
-    return f"( {oid} {' '.join(filter(None, words))} )"
+def _rules(field: Field) -> Iterator[str]:
+    yield f"EQUALITY {field.rule.name}"
+    works = {Use.ORDERING: field.rule.rank, Use.SUBSTRINGS: field.rule.piece}
+    for named in NAMED_RULES:
+        if named.rule.name == field.rule.name and works.get(named.use):
+            yield f"{_KEYWORDS[named.use]} {named.name}"
 
 
-def _object_classes(view: ReadView, catalog: Catalog, imported: Iterable[str]) -> Iterator[str]:
-    """Nothing is a MUST, since nothing is required of an ordinary object."""
-    natives = {}
-    for definition in view.store.schema.classes.values():
-        fields = (catalog.stored[guid] for guid in definition.surface if guid in catalog.stored)
-        names = (catalog.ldap_names.get(field) for field in fields)
+def _object_classes(
+    view: ReadView, catalog: Catalog, imported: Iterable[str]
+) -> Iterator[LdapClass]:
+    schema, natives = view.store.schema, {}
+    for definition in schema.classes.values():
+        # Each standard class lists its own share of the standard attributes.
+        listed = (g for f in definition.facets if f.name != STANDARD_FACET for g in f.attributes)
+        names = (catalog.ldap_names.get(catalog.stored[g]) for g in listed if g in catalog.stored)
         natives[ldap_name(definition.name)] = sorted({n[0].partition(";")[0] for n in names if n})
-    for standard in STANDARD_CLASSES.values():
-        may = dict.fromkeys((*standard.attributes.split(), *natives.pop(standard.name, ())))
-        yield _object_class(standard.oid, standard.name, standard.superior, standard.kind, may)
+    natives.pop(OTHER_ENTRY, None)
+    sites = {one.name.lower(): one for one in schema.ldap_classes.values()}
+    known = sites | STANDARD_CLASSES
+    for class_ in known.values():
+        may = dict.fromkeys((*class_.attributes.split(), *natives.pop(class_.name, ())))
+        yield class_._replace(attributes=" ".join(may))
     for name, surface in natives.items():
-        kind = "AUXILIARY" if len(shown_classes(name, (), ())) > 2 else "STRUCTURAL"
-        yield _object_class(_own_oid(view, f"class {name}"), name, "top", kind, surface)
-    defined = {*STANDARD_CLASSES, *map(str.lower, natives)}
+        kind = AUXILIARY if len(shown_classes(name, (), ())) > 2 else STRUCTURAL
+        yield LdapClass(name, _own_oid(view, f"class {name}"), kind, attributes=" ".join(surface))
+    defined = {*known, *map(str.lower, natives)}
     for name in imported:
         if name not in defined:
-            yield _object_class(_own_oid(view, f"class {name}"), name, "top", "AUXILIARY", ())
-
-
-def _object_class(oid: str, name: str, superior: str, kind: str, may: Iterable[str]) -> str:
-    allowed = " $ ".join(may)
-    words = (superior and f"SUP {superior}", kind, allowed and f"MAY ( {allowed} )")
-    return f"( {oid} NAME '{name}' {' '.join(filter(None, words))} )"
+            yield LdapClass(name, _own_oid(view, f"class {name}"), AUXILIARY)

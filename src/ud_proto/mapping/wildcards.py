@@ -7,9 +7,11 @@ from ud_proto.mapping.catalog import Catalog
 from ud_proto.mapping.field_values import SharedField
 from ud_proto.mapping.identity_fields import ClassField, NamingField
 from ud_proto.mapping.shape import SHAPE_ATTRIBUTES
+from ud_proto.mapping.stand_ins import AccountStateField, StandIn
+from ud_proto.schema.standard import LOCAL_MEMBER
 from ud_proto.search.fields import EmptyField, Field, StoredField
 
-_ONLY_BY_NAME = (*SHAPE_ATTRIBUTES, "distinguishedName", "name")
+_ONLY_BY_NAME = (*SHAPE_ATTRIBUTES, "distinguishedName", "name", LOCAL_MEMBER)
 
 
 class Requested(NamedTuple):
@@ -50,9 +52,15 @@ def _implied(catalog: Catalog, user: bool, operational: bool) -> Iterator[tuple[
     for field, names in catalog.ldap_names.items():
         if (
             names
-            and (operational if field.operational else user)
+            and _is_wanted(field, user, operational)
             and field.name not in _ONLY_BY_NAME
             and not isinstance(field, EmptyField)
             and not (isinstance(field, StoredField) and field.definition in shown_otherwise)
         ):
             yield names[0], field
+
+
+def _is_wanted(field: Field, user: bool, operational: bool) -> bool:
+    if isinstance(field, AccountStateField):
+        return user if field.state.is_users else operational
+    return not isinstance(field, StandIn) and (operational if field.operational else user)

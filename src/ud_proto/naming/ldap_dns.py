@@ -26,5 +26,8 @@ def shown_suffix(stored: str | None) -> list[Rdn]:
 
 
 def spell_dn(rdns: Iterable[Rdn], parent_dn: str = "") -> str:
-    parts = [f"{rdn.type}={escape_dn_value(rdn.value)}" for rdn in rdns]
+    parts = [
+        "+".join(f"{type_}={escape_dn_value(value)}" for type_, value in (rdn[:2], *rdn.others))
+        for rdn in rdns
+    ]
     return ",".join([*parts, parent_dn] if parent_dn else parts)

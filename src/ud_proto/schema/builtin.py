@@ -56,7 +56,6 @@ class Policy:
     is_setting: bool = False  # says who sees or sets an attribute; changes on its definition
 
     # LDAP
-    matching: str | None = None  # an equality rule other than the one of its syntax
     adds_class: tuple[str, str] | None = None  # on objects of our class, it adds this LDAP class
     posix_id: bool = False  # if a merge leaves two holders, only the earlier one shows it
     shows_with_name: bool = False  # to a caller that knows the object by its name alone

@@ -7,6 +7,8 @@ from attrs import Factory, define, frozen
 from ud_proto.errors import UnknownAttribute, UnknownClass
 from ud_proto.naming import fold
 from ud_proto.schema.builtin import Policy
+from ud_proto.schema.ldap_attributes import LdapAttribute
+from ud_proto.schema.ldap_definitions import LdapClass
 
 
 @frozen(eq=False)
@@ -22,6 +24,7 @@ class AttributeDef:
     is_reference: bool
     binary: bool  # values are base64
     policy: Policy
+    ldap_type: LdapAttribute | None = None
 
     def match_key(self, value: str) -> str:
         """Equal for stored values that the matching rule calls equal."""
@@ -77,6 +80,7 @@ class Schema:
     attributes_by_name: dict[str, AttributeDef] = Factory(dict)
     attributes_by_alias: dict[str, AttributeDef] = Factory(dict)
     classes_by_name: dict[str, ClassDef] = Factory(dict)
+    ldap_classes: dict[str, LdapClass] = Factory(dict)  # those that a site has imported
     secrets: frozenset[str] = frozenset()  # the GUIDs, whether or not their definitions compile
     awaits_arrivals: bool = False  # so the end of a pull may change it
     _as_spelled: dict[str, AttributeDef] = Factory(dict)  # spares most names their fold

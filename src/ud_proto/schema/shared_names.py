@@ -49,7 +49,7 @@ def may_share(alias: str, built_in: Policy) -> bool:
 
 def takes_writes(built_in: Policy) -> bool:
     """Whether a write by a shared name must go to the built-in, for its policy to act."""
-    return evolve(built_in, matching=None) != ORDINARY
+    return built_in != ORDINARY
 
 
 def guarded_like(own: Policy, built_in: Policy) -> Policy:

@@ -9,7 +9,9 @@ from typing import Final
 from ud_proto.errors import InvalidName, SyntaxViolation
 from ud_proto.naming.suffixes import parse_suffix
 from ud_proto.schema.builtin import (
+    ORDINARY,
     Attribute,
+    Class,
     Definition,
     Extension,
     Facet,
@@ -17,6 +19,7 @@ from ud_proto.schema.builtin import (
     RevokedBy,
     Unique,
 )
+from ud_proto.schema.ldap_attributes import OBEYED_BY_HOSTS, STORED, LdapAttribute, transfer_name
 from ud_proto.schema.levels import Level
 from ud_proto.schema.sign_in import (
     ACCOUNT_FACETS,
@@ -39,18 +42,38 @@ API_KEY: Final = "Std-apiKey"
 SSH_KEY: Final = "Std-sshPublicKey"
 UID_NUMBER: Final = "Std-uidNumber"
 GID_NUMBER: Final = "Std-gidNumber"
+HOME_DIRECTORY: Final = "Std-homeDirectory"
+LOGIN_SHELL: Final = "Std-loginShell"
 HANDLE: Final = "Std-handle"
 RDN_TYPE: Final = "Std-rdnType"
+EXACT_RDN: Final = "Std-rdn"
 COMMON_NAME: Final = "Std-cn"
 OBJECT_CLASS: Final = "Std-objectClass"
 LDAP_SUFFIX: Final = "Std-ldapSuffix"
 BINARY: Final = "Std-binary"
 HISTORY_RETENTION: Final = "Std-historyRetention"
+LDAP_DEFINITION: Final = "Std-ldapDefinition"
+MEMBER_URL: Final = "Std-memberURL"
+SHADOW_LAST_CHANGE: Final = "Std-shadowLastChange"
+LOCAL_MEMBER: Final = "Std-localMember"
 HIDDEN: Final = "Std-hidden"
 OPENED_TO: Final = "Std-openedTo"
 SELF_SERVICE: Final = "Std-selfService"
 
+STANDARD_FACET: Final = "Std-ldapSchemas"
+# The class of an LDAP entry that is no user, group, container or computer, such as a sudo rule.
+OTHER_ENTRY: Final = "Std-entry"
+ENTRY_CLASSES: Final = (
+    "user",
+    "group",
+    "organizationalUnit",
+    "computer",
+    "domainRoot",
+    OTHER_ENTRY,
+)
+
 _ACCOUNT, _POSIX, _EMPLOYEE = ACCOUNT_FACETS, ("Std-posix",), ("Std-employee",)
+_LDAP_ORIGIN = ("Std-ldapOrigin",)
 _LDAP_VIEW, _GRANTS, _TEAM = ("Std-ldapView",), ("Std-grants",), ("Std-team",)
 _LDAP_CONFIG, _ENCODING = ("Std-ldapConfig",), ("Std-encoding",)
 _ATTRIBUTE_RIGHTS = ("Std-attributeRights",)
@@ -80,6 +103,31 @@ def _grant(name: str, level: Level) -> Attribute:
 
 def _setting(revoked_by: RevokedBy) -> Policy:
     return Policy(is_setting=True, root_admin_only=True, latest_wins=True, revoked_by=revoked_by)
+
+
+_OBEYED: Final = Policy(root_admin_only=True)
+_PRIVATE: Final = Policy(hidden=True)
+_LDAP_POLICIES: Final = {
+    "host": _IDENTITY,  # where an account may sign in
+    "memberURL": Policy(identity=True, always_shown=True, revoked_by=RevokedBy.REMOVAL),
+    # Applications know an account by these, as by the GUID that only an admin may choose.
+    **dict.fromkeys(("nsUniqueId", "ipaUniqueID", "objectGUID"), Policy(root_admin_only=True)),
+    "homePhone": _PRIVATE,
+    "homePostalAddress": _PRIVATE,
+}
+
+
+def _from_ldap(standard: LdapAttribute, policy: Policy) -> Attribute:
+    syntax, equality, _ = standard.type
+    return Attribute(
+        PREFIX + standard.name,
+        "string" if syntax == "binary" else syntax,
+        multi=not standard.single_valued,
+        caseless=equality.startswith(("caseIgnore", "telephone")),
+        aliases=(transfer_name(standard),),
+        facets=(STANDARD_FACET,),
+        policy=policy,
+    )
 
 
 _ATTRIBUTES: Final = (
@@ -170,15 +218,14 @@ _ATTRIBUTES: Final = (
             adds_class=("group", "posixGroup"),
         ),
     ),
-    Attribute("Std-homeDirectory", aliases=("homeDirectory",), facets=_POSIX, policy=_IDENTITY),
-    Attribute("Std-loginShell", aliases=("loginShell",), facets=_POSIX, policy=_IDENTITY),
+    Attribute(HOME_DIRECTORY, aliases=("homeDirectory",), facets=_POSIX, policy=_IDENTITY),
+    Attribute(LOGIN_SHELL, aliases=("loginShell",), facets=_POSIX, policy=_IDENTITY),
     Attribute(
         "Std-telephoneNumber",
         multi=True,
         caseless=True,
         aliases=("telephoneNumber",),
         facets=_EMPLOYEE,
-        policy=Policy(matching="telephoneNumberMatch"),
     ),
     Attribute("Std-title", multi=True, caseless=True, aliases=("title",), facets=_EMPLOYEE),
     Attribute("Std-manager", "reference", aliases=("manager",), facets=_EMPLOYEE),
@@ -189,6 +236,19 @@ _ATTRIBUTES: Final = (
         facets=_LDAP_VIEW,
         policy=Policy(shows_with_name=True, changes_dn=True),
     ),
+    Attribute(
+        EXACT_RDN, facets=(STANDARD_FACET,), policy=Policy(shows_with_name=True, changes_dn=True)
+    ),
+    Attribute(LDAP_DEFINITION, facets=_LDAP_ORIGIN, policy=_ALWAYS_SHOWN),
+    Attribute(
+        LOCAL_MEMBER,
+        multi=True,
+        caseless=True,
+        facets=(STANDARD_FACET,),
+        policy=Policy(identity=True, always_shown=True, revoked_by=RevokedBy.REMOVAL),
+    ),
+    *(_from_ldap(one, _LDAP_POLICIES.get(one.name, ORDINARY)) for one in STORED),
+    *(_from_ldap(one, _OBEYED) for one in OBEYED_BY_HOSTS),
     Attribute(COMMON_NAME, multi=True, caseless=True, facets=_LDAP_VIEW, policy=_ALWAYS_SHOWN),
     Attribute(
         OBJECT_CLASS,
@@ -230,14 +290,20 @@ _ATTRIBUTES: Final = (
     *SIGN_IN_ATTRIBUTES,
 )
 
+_LDAP_ENTRY: Final = (*_LDAP_VIEW, STANDARD_FACET)
+_CLASSES: Final = (Class(OTHER_ENTRY, "CN", ("described", *_GRANTS, *_LDAP_ENTRY)),)
+
 _EXTENSIONS: Final = (
-    Extension("Std-onUser", "user", _ACCOUNT + _POSIX + _EMPLOYEE + _LDAP_VIEW),
-    Extension("Std-onGroup", "group", _TEAM + _GRANTS + _LDAP_VIEW + POLICY_FACETS),
-    Extension("Std-onUnit", "organizationalUnit", _GRANTS + _LDAP_VIEW),
-    Extension("Std-onRoot", "domainRoot", _GRANTS + _LDAP_VIEW + POLICY_FACETS),
-    Extension("Std-onComputer", "computer", _LDAP_VIEW),
+    Extension("Std-onUser", "user", _ACCOUNT + _POSIX + _EMPLOYEE + _LDAP_ENTRY),
+    Extension("Std-onGroup", "group", _TEAM + _GRANTS + _LDAP_ENTRY + POLICY_FACETS),
+    Extension("Std-onUnit", "organizationalUnit", _GRANTS + _LDAP_ENTRY),
+    Extension("Std-onRoot", "domainRoot", _GRANTS + _LDAP_ENTRY + POLICY_FACETS),
+    Extension("Std-onComputer", "computer", _LDAP_ENTRY),
+    Extension("Std-onFacet", "facetDefinition", _LDAP_ORIGIN),
     Extension("Std-onConfiguration", "configuration", _HISTORY + _LDAP_CONFIG + PASSKEY_FACETS),
-    Extension("Std-onAttribute", "attributeDefinition", _ENCODING + _ATTRIBUTE_RIGHTS),
+    Extension(
+        "Std-onAttribute", "attributeDefinition", _LDAP_ORIGIN + _ENCODING + _ATTRIBUTE_RIGHTS
+    ),
 )
 
 _FACETS: Final = tuple(
@@ -245,4 +311,4 @@ _FACETS: Final = tuple(
     for name in dict.fromkeys(name for row in _ATTRIBUTES for name in row.facets)
 )
 
-STANDARD: Final[tuple[Definition, ...]] = (*_ATTRIBUTES, *_FACETS, *_EXTENSIONS)
+STANDARD: Final[tuple[Definition, ...]] = (*_ATTRIBUTES, *_FACETS, *_CLASSES, *_EXTENSIONS)

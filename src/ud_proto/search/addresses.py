@@ -1,18 +1,21 @@
 """LDAP DNs: ours, each part with the type that it was imported with, plus the suffix."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Final
 
 from ud_proto.merge import STRUCTURAL, Atom
 from ud_proto.naming import (
     Rdn,
     escape_dn_value,
-    fold,
     parse_dn,
 )
-from ud_proto.naming.ldap_dns import shown_rdn_type, shown_suffix, spell_dn
-from ud_proto.schema.standard import LDAP_SUFFIX, RDN_TYPE
+from ud_proto.naming.ldap_dns import UNTYPED, shown_rdn_type, shown_suffix, spell_dn
+from ud_proto.naming.preparation import caseless_key
+from ud_proto.schema.matching import rdn_key
+from ud_proto.schema.standard import EXACT_RDN, LDAP_SUFFIX, RDN_TYPE
+from ud_proto.search.exact_rdns import exact_rdn, is_plain, names_for
+from ud_proto.search.irregular_names import IrregularNames
 from ud_proto.store.entry import Entry
 from ud_proto.store.store import Store
 
@@ -27,6 +30,9 @@ class Addresses:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.rdn_type_id = store.ids[RDN_TYPE]
+        self._exact_id = store.ids[EXACT_RDN]
+        self._exact_needle = self._exact_id.encode()
+        self._names = store.derived(IrregularNames)
         self._configuration = store.ids["/Configuration"]
         self._suffix: list[Rdn] | None = None
         self._dn_of_parent: dict[str, str] = {}
@@ -54,16 +60,66 @@ class Addresses:
         definition = self._store.schema.classes.get(entry.class_id)
         return shown_rdn_type(stored, definition.dn_prefix if definition else None)
 
-    def name(self, entry: Entry) -> str:
-        return self.suffix[0].value if entry.parent is None else self._store.tree.name(entry)
+    def name(self, entry: Entry, held: Container[str] | None = None) -> str:
+        """The first value of its RDN. ``held`` has its attributes, if the caller has read them."""
+        if entry.parent is None:
+            return self.suffix[0].value
+        if (held is None or self._exact_id in held) and (exact := self._exact(entry)):
+            return exact.value
+        return self._store.tree.name(entry)
 
-    def dn(self, entry: Entry, rdn_type: str | None = None) -> str:
+    def rdn(self, entry: Entry) -> Rdn:
+        return self._exact(entry) or Rdn(self.rdn_type(entry), self.name(entry))
+
+    def child(self, parent_id: str, rdn: Rdn) -> Entry | None:
+        """An entry with an exact RDN answers to that, or to its name with the type ``x``. Any
+        other answers to its name with any type."""
+        if rdn.type.lower() == UNTYPED and not rdn.others:
+            return self._names.child(parent_id, rdn.value)
+        if found := self._holder(parent_id, rdn):
+            return found
+        # A conflict's loser may show a name that is too long to give.
+        found = None if rdn.others else self._store.tree.child(parent_id, rdn.value)
+        return found if found and not self._exact(found) else None
+
+    def _holder(self, parent_id: str, rdn: Rdn) -> Entry | None:
+        for place, name in enumerate(names_for(rdn)):
+            if (found := self._names.child(parent_id, name)) is not None:
+                stored = self._stored_rdn(found)
+                if rdn_key(stored) == rdn_key(rdn) if stored else place == 0 and is_plain(rdn):
+                    return found
+            if not self._names.may_have_brackets(parent_id):
+                break
+        return None
+
+    def free_name(self, parent_id: str, rdn: Rdn, mover: Entry | None = None) -> str | None:
+        """The first of the names for this RDN that no other child has."""
+        free = (n for n in names_for(rdn) if self._names.child(parent_id, n) in (None, mover))
+        return next(free, None)
+
+    def _stored_rdn(self, entry: Entry) -> Rdn | None:
+        stored = entry.may_hold(self._exact_id, self._exact_needle) and entry.value(self._exact_id)
+        return exact_rdn(stored, self._store.tree.name(entry)) if stored else None
+
+    def _exact(self, entry: Entry) -> Rdn | None:
+        """Of two entries that store one RDN, only the one that a look-up finds may show it."""
+        if (rdn := self._stored_rdn(entry)) is None:
+            return None
+        return rdn if self._holder(self._store.tree.parent_id(entry) or "", rdn) is entry else None
+
+    def dn(
+        self, entry: Entry, rdn_type: str | None = None, held: Container[str] | None = None
+    ) -> str:
         """The one spelling of a live entry's DN."""
         tree = self._store.tree
         parent_id = tree.parent_id(entry)
         if parent_id is None:
             return self.suffix_text
         above = self._dn_of_parent.get(parent_id) or self._learn_dn(parent_id)
+        guid = self._exact_id
+        may_be_exact = entry.may_hold(guid, self._exact_needle) if held is None else guid in held
+        if may_be_exact and (exact := self._exact(entry)):
+            return spell_dn([exact], above)
         return f"{rdn_type or self.rdn_type(entry)}={escape_dn_value(tree.name(entry))},{above}"
 
     def find(self, dn: str) -> Entry | None:
@@ -72,7 +128,10 @@ class Addresses:
             return found
         leaf = _PLAIN_LEAF.match(dn)
         if leaf and (parent := self._parent_at.get(dn[leaf.end() :])) is not None:
-            return self._store.tree.child(parent.id, leaf[1])
+            found = self._store.tree.child(parent.id, leaf[1])
+            if found is None or found.may_hold(self._exact_id, self._exact_needle):
+                return self.child(parent.id, Rdn(dn.partition("=")[0], leaf[1]))
+            return found
         nearest, missing = self.nearest(parse_dn(dn))
         if nearest is None or missing:
             return None
@@ -88,7 +147,7 @@ class Addresses:
         entry = self._store.alive(self._store.state.domain_id)
         if depth < 0 or entry is None or not self._is_suffix(rdns[depth:]):
             return None, len(rdns)
-        while depth and (child := self._store.tree.child(entry.id, rdns[depth - 1].value)):
+        while depth and (child := self.child(entry.id, rdns[depth - 1])):
             entry, depth = child, depth - 1
         return entry, depth
 
@@ -106,7 +165,7 @@ class Addresses:
         if (parent := self._store.entries.get(parent_id)) is not None:
             for step in reversed(list(self._store.tree.lineage(parent))):
                 if step.parent is not None:
-                    dn = spell_dn([Rdn(self.rdn_type(step), self.name(step))], dn)
+                    dn = spell_dn([self.rdn(step)], dn)
         self._dn_of_parent[parent_id] = dn
         return dn
 
@@ -126,5 +185,5 @@ class Addresses:
             self._parent_at.clear()
 
 
-def _folded(rdns: Sequence[Rdn]) -> list[str]:
-    return [fold(rdn.value) for rdn in rdns]
+def _folded(rdns: Sequence[Rdn]) -> list[object]:
+    return [(caseless_key(rdn.value), rdn.others) for rdn in rdns]

@@ -1,11 +1,12 @@
 """The one evaluator: a filter becomes a three-valued test, and the candidates worth testing."""
 
 import operator
-from collections.abc import Callable, Collection, Sequence
-from typing import Any, Final, Protocol, TypeAlias
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from typing import Final, Protocol, TypeAlias
 
 from ud_proto.errors import InvalidName, SyntaxViolation
-from ud_proto.schema.matching import CASELESS, EXACT, MATCHING_RULES
+from ud_proto.schema.matching import NamedRule, Use, named_rule
 from ud_proto.search.fields import Candidates, Field, Test
 from ud_proto.search.filters import (
     And,
@@ -21,16 +22,13 @@ from ud_proto.search.filters import (
 )
 from ud_proto.search.membership_fields import holding_member, within_group
 from ud_proto.search.read_view import ReadView, Subject
+from ud_proto.search.value_tests import ValueTest, by_named_rule, ordered, with_pieces
 
 Plan: TypeAlias = tuple[Test, Candidates]
 
 _UNDEFINED: Final[Plan] = (lambda subject: None, ())
 _FALSE: Final[Plan] = (lambda subject: False, ())
 _TRUE: Final[Plan] = (lambda subject: True, None)
-
-_RULE_NAMES: Final = {
-    spelling.lower(): name for name, (oid, _) in MATCHING_RULES.items() for spelling in (name, oid)
-}
 
 
 class Names(Protocol):
@@ -41,6 +39,8 @@ class Names(Protocol):
     def meanings(self, name: str) -> Sequence[Field]: ...
 
     def family(self, name: str) -> Sequence[Field]: ...
+
+    def user_fields(self) -> Sequence[Field]: ...
 
 
 class Planner:
@@ -57,7 +57,7 @@ class Planner:
         """May raise ``NotBuilt``. Under a NOT no index can help, so none is asked for."""
         self.terms += 1
         if isinstance(filter_, Equal):
-            return self._equal(filter_.attribute, (filter_.value,), indexed)
+            return self._equal(self._catalog.family(filter_.attribute), (filter_.value,), indexed)
         if isinstance(filter_, Present):
             if filter_.attribute.lower() == "objectclass":
                 return _TRUE
@@ -74,7 +74,8 @@ class Planner:
         family = self._catalog.family(filter_.attribute)
         if isinstance(filter_, Substrings):
             self.terms += len(filter_.inner)
-            return _any([self._substrings(field, filter_) for field in family])
+            pieces = filter_.initial, filter_.inner, filter_.final
+            return _any([self._where(field, with_pieces(field.rule, *pieces)) for field in family])
         return _any([self._ordering(field, filter_) for field in family])
 
     def _or(self, terms: Sequence[Filter], indexed: bool) -> Plan:
@@ -87,11 +88,13 @@ class Planner:
             else:
                 plans.append(self.plan(term, indexed))
         self.terms += len(equal)
-        return _any(plans + [self._equal(name, texts, indexed) for name, texts in equal.items()])
+        for name, texts in equal.items():
+            plans.append(self._equal(self._catalog.family(name), texts, indexed))
+        return _any(plans)
 
-    def _equal(self, name: str, texts: Sequence[str], indexed: bool) -> Plan:
+    def _equal(self, fields: Sequence[Field], texts: Sequence[str], indexed: bool) -> Plan:
         view, plans = self._view, []
-        for field in self._catalog.family(name):
+        for field in fields:
             keys = set()
             found: list[Collection[str]] | None = [] if indexed else None
             for text in texts:
@@ -113,7 +116,9 @@ class Planner:
             plans.append((field.holds_any(keys, view), found))
         return _any(plans)
 
-    def _where(self, field: Field, accepts: Callable[[str], bool]) -> Plan:
+    def _where(self, field: Field, accepts: ValueTest | None) -> Plan:
+        if accepts is None:
+            return _UNDEFINED
         view, values = self._view, field.values
         return lambda subject: any(map(accepts, values(subject, view))), None
 
@@ -121,88 +126,67 @@ class Planner:
         return self._where(field, lambda value: True)
 
     def _ordering(self, field: Field, assertion: AtLeast | AtMost) -> Plan:
-        rank: Callable[[str], Any] | None = field.rule.rank
-        if rank is None:
-            return _UNDEFINED
+        compare = operator.ge if isinstance(assertion, AtLeast) else operator.le
         try:
-            bound = rank(field.rule.stored_form(assertion.value))
+            return self._where(field, ordered(field.rule, compare, assertion.value))
         except SyntaxViolation:
             return _UNDEFINED
-        compare = operator.ge if isinstance(assertion, AtLeast) else operator.le
-        return self._where(field, lambda value: compare(rank(value), bound))
-
-    def _substrings(self, field: Field, assertion: Substrings) -> Plan:
-        key, piece = field.rule.key, field.rule.piece
-        if piece is None:
-            return _UNDEFINED
-        initial, final = piece(assertion.initial), piece(assertion.final)
-        if field.rule is CASELESS:
-            initial, final = initial.lstrip(" "), final.rstrip(" ")
-        inner = [piece(text) for text in assertion.inner]
-
-        def accepts(value: str) -> bool:
-            text = key(value)
-            position, end = len(initial), len(text) - len(final)
-            if position > end or not text.startswith(initial) or not text.endswith(final):
-                return False
-            for part in inner:
-                if (position := text.find(part, position, end)) < 0:
-                    return False
-                position += len(part)
-            return True
-
-        return self._where(field, accepts)
 
     def _extensible(self, assertion: Extensible, indexed: bool) -> Plan:
-        fields = self._catalog.meanings(assertion.attribute)
-        return _any([self._extensible_on(field, assertion, indexed) for field in fields])
-
-    def _extensible_on(self, field: Field, assertion: Extensible, indexed: bool) -> Plan:
-        rule = _RULE_NAMES.get(assertion.rule.lower())
-        if assertion.rule and rule is None:
+        named = named_rule(assertion.rule)
+        if assertion.rule and named is None:
             return _UNDEFINED
+        if assertion.attribute or named is None:
+            fields = self._catalog.family(assertion.attribute)
+        else:
+            fields = [f for f in self._catalog.user_fields() if f.rule.family == named.rule.family]
+            # It is not worth an index of every attribute.
+            self.terms, indexed = self.terms + len(fields), False
+        plans = [self._extensible_on(field, named, assertion.value, indexed) for field in fields]
+        if assertion.in_dn and any(plan is not _UNDEFINED for plan in plans):
+            plans.append(self._in_dn(fields, named, assertion.value))
+        return _any(plans)
+
+    def _extensible_on(
+        self, field: Field, named: NamedRule | None, text: str, indexed: bool
+    ) -> Plan:
+        view = self._view
         try:
-            plan = self._by_rule(field, rule, assertion, indexed)
+            if named is None or (named.use is Use.EQUALITY and _compare_alike(named, field)):
+                return self._equal((field,), (text,), indexed)
+            if named.use is Use.IN_CHAIN and field.name in ("memberOf", "member", "uniqueMember"):
+                through = within_group if field.name == "memberOf" else holding_member
+                referent = view.referent(text)
+                return through(view, referent) if referent else _FALSE
+            self.terms += text.count("*")
+            return self._where(field, by_named_rule(named, field.rule, text))
         except (SyntaxViolation, InvalidName):
             return _UNDEFINED
-        if assertion.in_dn and field.rule.piece and plan is not _UNDEFINED:
-            return _any([plan, self._in_dn(field, rule == "caseExactMatch", assertion.value)])
-        return plan
 
-    def _by_rule(
-        self, field: Field, rule: str | None, assertion: Extensible, indexed: bool
-    ) -> Plan:
-        view, text = self._view, assertion.value
-        if rule is None or rule == field.rule.name:
-            return self._equal(assertion.attribute, (text,), indexed)
-        if rule == "inChainMatch" and field.name in ("memberOf", "member", "uniqueMember"):
-            through = within_group if field.name == "memberOf" else holding_member
-            referent = view.referent(text)
-            return through(view, referent) if referent else _FALSE
-        if rule in ("caseExactMatch", "caseIgnoreMatch") and field.rule.piece:
-            key = (EXACT if rule == "caseExactMatch" else CASELESS).key
-            wanted = key(text)
-            return self._where(field, lambda value: key(value) == wanted)
-        if rule in ("integerBitAndMatch", "integerBitOrMatch") and field.syntax == "integer":
-            bits = int(field.rule.stored_form(text))
-            if rule == "integerBitAndMatch":
-                return self._where(field, lambda value: int(value) & bits == bits)
-            return self._where(field, lambda value: int(value) & bits != 0)
-        return _UNDEFINED
-
-    def _in_dn(self, field: Field, exact: bool, text: str) -> Plan:
-        view, named = self._view, self._catalog.field
-        addresses, key = view.addresses, (EXACT if exact else field.rule).key
-        wanted = key(text)
+    def _in_dn(self, fields: Sequence[Field], named: NamedRule | None, text: str) -> Plan:
+        view, field_named, tests = self._view, self._catalog.field, {}
+        for field in fields:
+            rule = named or named_rule(field.rule.name)
+            if rule and field.rule.family == "text":
+                with suppress(SyntaxViolation):
+                    tests[field] = by_named_rule(rule, field.rule, text)
         self.terms += 10  # for the walk to the root
 
         def test(subject: Subject) -> bool:
-            lineage = view.store.tree.lineage(subject.entry)
-            parts = [(addresses.rdn_type(step), addresses.name(step)) for step in lineage]
-            parts += [(rdn.type, rdn.value) for rdn in addresses.suffix]
-            return any(key(value) == wanted and named(type_) is field for type_, value in parts)
+            lineage = map(view.addresses.rdn, view.store.tree.lineage(subject.entry))
+            for rdn in (*lineage, *view.addresses.suffix):
+                for type_, value in (rdn[:2], *rdn.others):
+                    field = field_named(type_)
+                    if field and (accepts := tests.get(field)) and accepts(value):
+                        return True
+            return False
 
         return test, None
+
+
+def _compare_alike(named: NamedRule, field: Field) -> bool:
+    rule, own = named.rule, field.rule
+    return rule.family == own.family and (own.family != "text" or rule.key is own.key)
 
 
 def size_of(candidates: Sequence[Collection[str]]) -> int:

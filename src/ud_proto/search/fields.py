@@ -27,6 +27,7 @@ class Field(ABC):
     """
 
     definition: AttributeDef | None = None  # where a write to it goes
+    writable = False  # even though it is operational
 
     def __init__(
         self,
@@ -123,13 +124,17 @@ class LinkField(Field):
 
     def holds_any(self, keys: Set[str], view: ReadView) -> Test:
         attribute = self.definition.id
+        # Of a group that it knows only by name, a caller may learn that it is a member.
+        is_members = view.viewer is not None and attribute == view.ids["member"]
+        own = keys & {view.viewer.principal} if view.viewer and is_members else frozenset()
 
         def test(subject: Subject) -> bool:
             slots = subject.entry.references(attribute)
             is_seen = subject.readable and view.can_see(attribute, subject.entry)
-            return is_seen and any(
-                slots[slot].value in keys and in_force(view.store, slots[slot], view.now_us)
-                for slot in (slots if self.single_valued else slots.keys() & keys)
+            asked = keys if is_seen else own
+            return any(
+                slots[slot].value in asked and in_force(view.store, slots[slot], view.now_us)
+                for slot in (slots if self.single_valued else slots.keys() & asked)
             )
 
         return test

@@ -7,7 +7,7 @@ from attrs import evolve
 
 from ud_proto.schema.matching import CASELESS, REFERENCE
 from ud_proto.schema.model import AttributeDef
-from ud_proto.search.fields import Candidates, Field, LinkField, Test
+from ud_proto.search.fields import Candidates, Field, LinkField, StoredField, Test
 from ud_proto.search.groups import direct_groups, effective_groups, nested_groups
 from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.store.entry import Entry
@@ -61,22 +61,27 @@ def holding_member(view: ReadView, member: Entry) -> tuple[Test, Candidates]:
 
 
 class MemberUidField(Field):
-    """The logins of a group's direct members (RFC 2307). It has no substring matching, which
-    would read every member of every group."""
+    """The logins of a group's direct members, and its local ones (RFC 2307). It has no substring
+    matching, which would read every member of every group."""
 
-    def __init__(self, member: LinkField, uid: AttributeDef) -> None:
+    def __init__(self, member: LinkField, uid: AttributeDef, local: AttributeDef | None) -> None:
         super().__init__("memberUid", rule=evolve(CASELESS, rank=None, piece=None))
         self.definition = member.definition
         self.member = member
         self._uid = uid
+        self.local = StoredField(local) if local else None
 
     def values(self, subject: Subject, view: ReadView) -> Iterator[str]:
         return chain.from_iterable(self.value_slices(subject, view))
 
     def value_slices(self, subject: Subject, view: ReadView) -> Iterator[list[str]]:
+        local = dict.fromkeys(self.local.values(subject, view) if self.local else ())
+        if local:
+            yield list(local)
         for guids in self.member.value_slices(subject, view):
             readable = filter(view.can_read, map(view.store.entries.__getitem__, guids))
-            yield [login for entry in readable for login in entry.values(self._uid.id)]
+            logins = (login for entry in readable for login in entry.values(self._uid.id))
+            yield [login for login in logins if login not in local]
 
     def users(self, key: str, view: ReadView) -> list[str]:
         """The GUIDs of those with this login. May raise ``NotBuilt``."""
@@ -84,8 +89,13 @@ class MemberUidField(Field):
         return [entry.id for entry in holders if entry and view.can_read(entry)]
 
     def holds_any(self, keys: Set[str], view: ReadView) -> Test:
-        return self.member.holds_any({g for key in keys for g in self.users(key, view)}, view)
+        lists = self.member.holds_any({g for key in keys for g in self.users(key, view)}, view)
+        if self.local is None:
+            return lists
+        lists_local = self.local.holds_any(keys, view)
+        return lambda subject: lists(subject) or lists_local(subject)
 
     def candidates(self, key: str, view: ReadView) -> Candidates:
         found = (self.member.candidates(guid, view) or () for guid in self.users(key, view))
-        return [groups for some in found for groups in some]
+        local = self.local.candidates(key, view) if self.local else None
+        return [*(groups for some in found for groups in some), *(local or ())]

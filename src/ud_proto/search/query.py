@@ -1,6 +1,6 @@
 """Running a search: choosing what to look at, in which order, and when to pause."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from itertools import chain
 from typing import Final
@@ -8,10 +8,10 @@ from typing import Final
 from attrs import define
 
 from ud_proto.search.evaluator import Names, Planner, size_of
-from ud_proto.search.fields import Candidates
+from ud_proto.search.fields import Candidates, Test
 from ud_proto.search.filters import Filter
 from ud_proto.search.read_view import ReadView, Subject
-from ud_proto.steps import PAUSE, Step
+from ud_proto.steps import PAUSE, Step, finish
 from ud_proto.store.entry import Entry
 from ud_proto.store.indexes import NotBuilt
 from ud_proto.store.tree import Tree
@@ -49,6 +49,7 @@ class Query:
     page_size: int | None = None
     after: str = ""
     without: str | None = None
+    among: Sequence[str] | None = None  # the GUIDs to look at, in the order of the answer
 
 
 def matches(view: ReadView, names: Names, query: Query) -> Iterator[Subject | Step]:
@@ -56,7 +57,9 @@ def matches(view: ReadView, names: Names, query: Query) -> Iterator[Subject | St
     while True:
         planner = Planner(view, names)
         try:
-            test, candidates = planner.plan(query.filter, query.scope != Scope.BASE)
+            test, candidates = planner.plan(
+                query.filter, query.scope != Scope.BASE and query.among is None
+            )
             entries = _to_examine(view, query, candidates)
             break
         except NotBuilt as missing:
@@ -74,8 +77,21 @@ def matches(view: ReadView, names: Names, query: Query) -> Iterator[Subject | St
             inside.clear()
 
 
+def matcher(view: ReadView, names: Names, query: Query) -> Test:
+    """Whether the search would find one entry. An index that it needs is built in one go."""
+    while True:
+        try:
+            test, _ = Planner(view, names).plan(query.filter, indexed=False)
+        except NotBuilt as missing:
+            finish(missing.index.build())
+        else:
+            return lambda subject: _in_scope(view, query, subject.entry, {}) and test(subject)
+
+
 def _to_examine(view: ReadView, query: Query, candidates: Candidates) -> Iterable[Entry | None]:
     """A snapshot that holds every match: the candidates or the scope, whichever is smaller."""
+    if query.among is not None:
+        return map(view.store.entries.get, query.among)
     if query.scope == Scope.BASE:
         return (query.base,) if query.base.id > query.after else ()
     entries = view.store.entries
@@ -115,6 +131,8 @@ def _in_scope(view: ReadView, query: Query, entry: Entry, inside: dict[str | Non
     """``inside`` remembers the answer for each parent."""
     if entry is query.base:
         return query.scope in (Scope.BASE, Scope.SUB)
+    if query.scope == Scope.BASE:
+        return False
     tree, base_id = view.store.tree, query.base.id
     parent_id = above = tree.parent_id(entry)
     if entry.id == query.without or query.scope == Scope.ONE:

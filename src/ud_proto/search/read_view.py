@@ -53,6 +53,7 @@ class ReadView:
     """With ``viewer`` None, everything can be read and nothing is hidden: ``Rights.sees_all``."""
 
     __slots__ = ("addresses", "ids", "indexes", "now_us", "store", "viewer")
+    expands_groups = False  # whether a dynamic group shows the members that its searches find
 
     def __init__(self, store: Store, viewer: Viewer | None, now_us: int) -> None:
         self.store = store

@@ -123,6 +123,10 @@ class Entry(Struct, array_like=True, gc=False, eq=False):
         """A quick test for scans: False proves that no atom has this attribute or value."""
         return self._loose is not None or guid in self._packed
 
+    def may_hold(self, attribute: str, encoded: bytes) -> bool:
+        """The same for an attribute alone, and so also False for most entries with references."""
+        return encoded in self._packed or (self._loose is not None and attribute in self._loose)
+
     @property
     def may_hold_absences(self) -> bool:
         return self._packs_absences or self._loose is not None

@@ -9,6 +9,8 @@ from ud_proto.merge import knows_write
 from ud_proto.naming import fold, is_keystring, wire_name
 from ud_proto.schema.builtin import ORDINARY, UNKNOWN_BUILT_IN
 from ud_proto.schema.ids import DEFINITION_CLASSES
+from ud_proto.schema.ldap_attributes import usual_type
+from ud_proto.schema.ldap_types import holds_bytes, ldap_classes_in, ldap_type_of
 from ud_proto.schema.model import (
     AttributeDef,
     ClassDef,
@@ -19,7 +21,7 @@ from ud_proto.schema.model import (
 )
 from ud_proto.schema.policies import POLICIES
 from ud_proto.schema.shared_names import guarded_like, is_built_in, may_share
-from ud_proto.schema.standard import BINARY
+from ud_proto.schema.standard import BINARY, LDAP_DEFINITION
 from ud_proto.store.entry import Entry, Stage
 from ud_proto.syntax import SYNTAXES
 
@@ -66,19 +68,22 @@ class _Compiler:
             schema.attributes_by_name[fold(attribute.name)] = attribute
             for alias in attribute.aliases:
                 schema.attributes_by_alias.setdefault(fold(alias), attribute)
+        schema.ldap_classes = ldap_classes_in(
+            self._store.entries[guid].value(self._ids[LDAP_DEFINITION]) for guid in schema.facets
+        )
         return schema
 
     def _guard_shared_names(self) -> None:
         attributes = self._schema.attributes
         guards = {
-            fold(alias): one.policy
+            usual_type(alias): one.policy
             for one in attributes.values()
             for alias in one.aliases
             if is_built_in(one.name) and may_share(alias, one.policy)
         }
         for guid, own in attributes.items() if guards else ():
             for alias in () if is_built_in(own.name) else own.aliases:
-                if guard := guards.get(fold(alias.partition(";")[0])):
+                if guard := guards.get(usual_type(alias)):
                     policy = guarded_like(attributes[guid].policy, guard)
                     attributes[guid] = evolve(own, policy=policy)
 
@@ -179,6 +184,7 @@ class _Compiler:
         policy = self._policies.get(entry.id, ORDINARY)
         # An LDAP name stays with its present holder until this node knows the built-in.
         aliases = [] if policy is UNKNOWN_BUILT_IN else entry.values(self._ids["aliases"])
+        ldap_type = ldap_type_of(name, sorted(aliases), entry.value(self._ids[LDAP_DEFINITION]))
         return AttributeDef(
             id=entry.id,
             name=name,
@@ -189,7 +195,8 @@ class _Compiler:
             legal_meta=frozenset(keys.keys() - self._schema.secrets),
             canonical=SYNTAXES[syntax],
             is_reference=syntax == "reference",
-            binary=entry.value(self._ids[BINARY]) == "true",
+            binary=holds_bytes(name, ldap_type, entry.value(self._ids[BINARY])),
+            ldap_type=ldap_type,
             policy=policy,
         )
 

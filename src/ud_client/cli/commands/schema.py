@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
+from pathlib import Path
 
 from ud_client.cli.arguments import attribute_name, class_name, text
 from ud_client.cli.commands.attribute_rights import access_text, add_commands
@@ -9,15 +10,17 @@ from ud_client.cli.context import Context
 from ud_client.cli.output import table_lines
 from ud_client.definitions import class_attributes, find_class
 from ud_proto.api.payloads import AttributeSummary, SchemaSummary
+from ud_proto.schema.standard import STANDARD_FACET
 from ud_proto.syntax import SYNTAXES
 
 
 def schema(parser: ArgumentParser) -> None:
-    parser.set_defaults(run=_show, class_=None)
+    parser.set_defaults(run=_show, class_=None, all=False)
     commands = parser.add_subparsers(metavar="SUBCOMMAND")
 
     show = commands.add_parser("show", help="list the schema, or what one class can hold")
     show.add_argument("class_", metavar="CLASS", type=class_name, nargs="?")
+    show.add_argument("--all", action="store_true", help="list the standard LDAP attributes too")
 
     define = commands.add_parser(
         "define",
@@ -34,7 +37,7 @@ def schema(parser: ArgumentParser) -> None:
         required=True,
         help="repeat for several classes",
     )
-    define.add_argument("--syntax", choices=list(SYNTAXES), default="string")
+    define.add_argument("--syntax", choices=[*SYNTAXES, "binary"], default="string")
     define.add_argument("--multi", action="store_true", help="allow several values")
     define.add_argument("--exact", action="store_true", help="tell upper from lower case")
     define.add_argument(
@@ -42,6 +45,18 @@ def schema(parser: ArgumentParser) -> None:
     )
     define.add_argument("--hidden", action="store_true", help="hide it from the start")
     define.set_defaults(run=_define)
+
+    load = commands.add_parser(
+        "import",
+        help="define the attributes and classes of OpenLDAP schema files",
+        epilog="Example: ud schema import acme.schema",
+    )
+    load.add_argument(
+        "files", metavar="FILE", type=Path, nargs="+", help=".schema or cn=config LDIF"
+    )
+    load.add_argument("--namespace", type=text, default="Imported", help="where they are defined")
+    load.add_argument("--dry-run", action="store_true", help="report, and write nothing")
+    load.set_defaults(run=_import)
 
     undefine = commands.add_parser("undefine", help="delete an attribute that nothing holds")
     undefine.add_argument("name", metavar="NAMESPACE-NAME", type=attribute_name)
@@ -52,14 +67,19 @@ def schema(parser: ArgumentParser) -> None:
 def _show(context: Context, arguments: Namespace) -> None:
     summary = context.client.schema()
     if arguments.class_ is None:
-        context.show(summary, lambda: _summary_lines(summary))
+        context.show(summary, lambda: _summary_lines(summary, _unlisted(summary, arguments)))
         return
     held = class_attributes(summary, find_class(summary, arguments.class_))
     attributes = [attribute for attribute in summary.attributes if attribute.name in held]
-    context.show(attributes, lambda: _attribute_lines(attributes))
+    context.show(attributes, lambda: _attribute_lines(attributes, _unlisted(summary, arguments)))
 
 
-def _attribute_lines(attributes: list[AttributeSummary]) -> Iterator[str]:
+def _unlisted(summary: SchemaSummary, arguments: Namespace) -> set[str]:
+    facets = (facet for facet in summary.facets if facet.name == STANDARD_FACET)
+    return {member.name for facet in facets for member in facet.attributes if not arguments.all}
+
+
+def _attribute_lines(attributes: list[AttributeSummary], unlisted: set[str]) -> Iterator[str]:
     rows = (
         (
             one.name,
@@ -70,15 +90,19 @@ def _attribute_lines(attributes: list[AttributeSummary]) -> Iterator[str]:
             access_text(one),
         )
         for one in attributes
+        if one.name not in unlisted
     )
-    return table_lines(("attribute", "syntax", "values", "matching", "aliases", "access"), rows)
+    yield from table_lines(("attribute", "syntax", "values", "matching", "aliases", "access"), rows)
+    if more := sum(one.name in unlisted for one in attributes):
+        yield f"and {more} from the standard LDAP schemas, which `ud schema show --all` lists"
 
 
-def _summary_lines(summary: SchemaSummary) -> Iterator[str]:
-    yield from _attribute_lines(summary.attributes)
+def _summary_lines(summary: SchemaSummary, unlisted: set[str]) -> Iterator[str]:
+    yield from _attribute_lines(summary.attributes, unlisted)
     sections: dict[tuple[str, ...], list[tuple[object, ...]]] = {
         ("facet", "attributes"): [
-            (facet.name, [member.name for member in facet.attributes]) for facet in summary.facets
+            (facet.name, [m.name for m in facet.attributes if m.name not in unlisted])
+            for facet in summary.facets
         ],
         ("class", "facets"): [(class_.name, class_.facets) for class_ in summary.classes],
         ("extension", "class", "facets"): [
@@ -104,6 +128,20 @@ def _define(context: Context, arguments: Namespace) -> None:
         hidden=arguments.hidden,
     )
     context.show({"id": guid}, f"Defined {arguments.name} on {', '.join(arguments.classes)}")
+
+
+def _import(context: Context, arguments: Namespace) -> None:
+    from ud_client.transfer.schema_import import import_schema
+
+    files = {str(path): path.read_bytes() for path in arguments.files}
+    report = context.client.run(import_schema(files, arguments.namespace, arguments.dry_run))
+    for note in report.notes:
+        context.note(note)
+    context.show(
+        report,
+        f"{'Would define' if arguments.dry_run else 'Defined'} {len(report.attributes)} attributes "
+        f"and {len(report.classes)} classes; {report.known} were here already",
+    )
 
 
 def _undefine(context: Context, arguments: Namespace) -> None:

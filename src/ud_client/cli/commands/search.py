@@ -6,8 +6,8 @@ from itertools import islice
 
 from ud_client.cli.arguments import attribute_name, object_name, positive, text
 from ud_client.cli.context import Context
-from ud_proto.mapping.standard_attributes import STANDARD_ATTRIBUTES
 from ud_proto.naming import fold
+from ud_proto.schema.ldap_attributes import STANDARD_ATTRIBUTES
 from ud_proto.search import Filter, parse_filter
 from ud_proto.search.filters import And, Not, Or
 

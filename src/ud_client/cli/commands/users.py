@@ -11,10 +11,17 @@ from ud_client.cli.passwords import add_password_stdin, read_password
 from ud_client.cli.principals import add_principal, find_principal
 from ud_client.cli.times import add_expiry, moment_in_time, until_text
 from ud_proto.api.payloads import SearchHit
-from ud_proto.errors import DirectoryError, PasswordRefused
+from ud_proto.errors import DirectoryError, Forbidden, PasswordRefused
 from ud_proto.naming import fold
 from ud_proto.schema.sign_in import ACCOUNT_STARTS, LOCKED_UNTIL
-from ud_proto.schema.standard import ACCOUNT_EXPIRES, DISABLED, LOGIN, UID_NUMBER
+from ud_proto.schema.standard import (
+    ACCOUNT_EXPIRES,
+    DISABLED,
+    HOME_DIRECTORY,
+    LOGIN,
+    LOGIN_SHELL,
+    UID_NUMBER,
+)
 
 _LISTED = (LOGIN, "email", UID_NUMBER, DISABLED, ACCOUNT_EXPIRES, ACCOUNT_STARTS, LOCKED_UNTIL)
 
@@ -47,7 +54,7 @@ def user(parser: ArgumentParser) -> None:
     add_password_stdin(add)
     add_must_change(add)
     add.add_argument("--starts", type=moment_in_time, metavar="TIME", help="not valid before this")
-    add.add_argument("--posix", action="store_true", help="allocate a uidNumber and a gidNumber")
+    add.add_argument("--posix", action="store_true", help="give it POSIX ids, a home and a shell")
     add_expiry(add)
     add.set_defaults(run=_add)
 
@@ -105,6 +112,12 @@ def _add(context: Context, arguments: Namespace) -> None:
         given.append((ACCOUNT_STARTS, arguments.starts.isoformat()))
     if arguments.must_change and not password:
         raise CommandError("--must-change needs a password: add -p, or use `ud user invite`")
+    if arguments.posix:
+        if not client.whoami().root_admin:
+            raise Forbidden("only an admin of the root gives POSIX ids, so nothing was created")
+        named = {attribute.lower() for attribute, _ in given}
+        usual = ((HOME_DIRECTORY, f"/home/{login}"), (LOGIN_SHELL, "/bin/bash"))
+        given += [one for one in usual if one[0].lower() not in named]
     created = client.create(parent, name, "user", grouped(given))
     try:
         if password:

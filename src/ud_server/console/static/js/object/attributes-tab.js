@@ -9,10 +9,13 @@ import { attributeRow, attributeValues } from "./attribute.js";
 const SECRETS = ["Std-password", "Std-apiKey"];
 // What people look for first comes first, and what only shapes the LDAP view comes last.
 const FIRST = ["person", "described", "membership", "Std-account", "Std-employee"];
-const LAST = ["securityPrincipal", "Std-ldapView"];
+const LAST = ["securityPrincipal", "Std-ldapView", "Std-ldapSchemas"];
 
 // Within a facet too, for a name before an address, and a login before the rest of an account.
 const LEADING = ["Std-uid", "Std-title", "displayName", "givenName", "surname"];
+
+/** LDAP's schemas have far more attributes than any one object uses. @param {string} name */
+const isLdapSchema = (name) => name === "Std-ldapSchemas" || name.endsWith("ObjectClass");
 
 /** @param {Api.FacetMember} member */
 const leads = ({ name }) => Number(LEADING.includes(name));
@@ -34,12 +37,17 @@ export function attributesTab(subject) {
     return attributeRow(name, secret || attributeValues(subject, name), required);
   }
 
+  /** @param {Api.FacetMember} member */
+  const isHeld = ({ name }) =>
+    object.attributes.some((held) => held.name === name && held.values.length > 0);
+
   const facets = schema.facets
     .filter((facet) => object.facets.includes(facet.name))
     .sort((a, b) => rank(a.name) - rank(b.name))
     .map((facet) => {
       const rows = facet.attributes
         .filter(({ name }) => !shown.has(name))
+        .filter((member) => !isLdapSchema(facet.name) || isHeld(member))
         .sort((a, b) => leads(b) - leads(a))
         .map(row);
       return (

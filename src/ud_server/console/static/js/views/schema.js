@@ -88,11 +88,16 @@ const cells = ([{ id, name }, ...rest]) => [
 /** @param {import("../core/routes.js").Page} page */
 export async function schemaView({ parts, query, watch }) {
   watch((change) => change.path?.startsWith("/Configuration/Schema") ?? true);
-  const all = listings(await get("schema"));
+  const schema = /** @type {Api.SchemaSummary} */ (await get("schema"));
+  const all = listings(schema);
+  // The standard LDAP attributes outnumber the rest, so they show only when searched for.
+  const standard = schema.facets.find(({ name }) => name === "Std-ldapSchemas");
+  const unlisted = new Set(standard?.attributes.map(({ name }) => name));
   const kind = Object.hasOwn(all, parts[0]) ? parts[0] : "attributes";
   const text = query.get("q") ?? "";
   const { label, headings, rows } = all[kind];
   const found = rows
+    .filter(([{ name }]) => text || !unlisted.has(name))
     .filter(([{ name }]) => name.toLowerCase().includes(text.toLowerCase()))
     .sort(([a], [b]) => Number(isBuiltIn(a.name)) - Number(isBuiltIn(b.name)));
   const noun = KINDS.get(kind)?.noun;

@@ -1,0 +1,154 @@
+"""When what LDAP shows of an entry last changed on this node, which is its ``modifyTimestamp``.
+
+An entry shows more than it stores: its ancestors' names, and the DNs and logins of the entries
+that it is linked to. That is worked out when it is read, so that a rename still writes one atom.
+"""
+
+from array import array
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Final
+
+from ud_proto.access.effective_grants import lasts_until
+from ud_proto.clock import US_PER_SECOND
+from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, Atom
+from ud_proto.schema.policies import attributes_where
+from ud_proto.schema.standard import ACCOUNT_EXPIRES, LDAP_SUFFIX, LOGIN
+from ud_proto.search.dynamic_groups import DynamicGroups
+from ud_proto.search.read_view import ReadView, Subject
+from ud_proto.store.entry import Entry
+from ud_proto.store.store import Store
+from ud_proto.syntax import parse_timestamp
+
+# More than a day in which every second has a write. Before that, times are upper bounds.
+_MAX_SECONDS: Final = 100_000
+_MAX_CACHED: Final = 10_000
+_IN_DNS: Final = (*attributes_where(lambda policy: policy.changes_dn), LDAP_SUFFIX)
+
+
+class ChangeTimes:
+    """An atom tells its local USN, and not when it arrived. So this notes the first USN of each
+    second from its first use on. An earlier atom arrived no later than its entry last changed."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, ids = store, store.ids
+        self._in_dn = {EXISTENCE, PLACEMENT, LATCH, *(ids[name] for name in _IN_DNS)}
+        self._in_links = {*self._in_dn, ids[LOGIN]}
+        self._member_id, self._expires_id = ids["member"], ids[ACCOUNT_EXPIRES]
+        self._dynamic = store.derived(DynamicGroups).groups
+        usn = store.state.usn
+        newest = (entry.arrived_us for _, entry in store.changes.rows(usn - 1, usn))
+        self._first_usns = array("q", [0])
+        self._seconds = array("q", [next(newest, 2**62) // US_PER_SECOND])
+        self._is_open = False  # whether the last second is one that was noted as it passed
+        # Until the next write, by GUID:
+        self._dn_changes: dict[str, int] = {}
+        self._link_changes: dict[str, tuple[int, list[int]]] = {}
+        store.observers.append(self._observe)
+
+    def last_change_us(self, subject: Subject, view: ReadView) -> int:
+        entry, store = subject.entry, self._store
+        guid, tree, references = entry.id, store.tree, store.back_references
+        above = entry.parent or ""
+        latest = self._dn_changes.get(above) or self._dn_changed_us(above)
+        if entry.arrived_us > latest:
+            latest = entry.arrived_us
+        if guid in tree.conflicted or guid in tree.displaced or guid in self._dynamic:
+            latest = max(latest, self._newest_us(view))  # it may be any other entry's doing
+        ends: list[int] = []
+        if self._expires_id in subject.values:
+            ends += map(parse_timestamp, subject.values[self._expires_id])
+        if entry.has_loose:
+            changed_us, expiries = self._links_changed(entry)
+            latest, ends = max(latest, changed_us), ends + expiries
+        if references.present.get(guid) or references.residue.get(guid):
+            latest = max(latest, self._groups_changed_us(entry, ends))
+        for group in self._dynamic.values():
+            latest = max(latest, group.arrived_us)
+        for end_us in ends:
+            if latest < end_us <= view.now_us:
+                latest = end_us
+        return latest
+
+    def _groups_changed_us(self, entry: Entry, ends: list[int]) -> int:
+        """When its ``memberOf`` last changed by a write. Adds each expiry to ``ends``."""
+        latest = 0
+        for group, atom in self._store.back_references.atoms_naming(entry.id):
+            if atom.attribute == self._member_id and atom.key == entry.id:
+                if atom.local_usn > entry.usn_changed:
+                    latest = max(latest, self._arrived_us(group, atom))
+                if atom.value is not None:
+                    latest = max(latest, self._dn_changed_us(group.id))
+                    if atom.meta:
+                        ends.append(lasts_until(self._store, atom))
+        return latest
+
+    def _newest_us(self, view: ReadView) -> int:
+        return min(self._seconds[-1] * US_PER_SECOND, view.now_us)
+
+    def _links_changed(self, entry: Entry) -> tuple[int, list[int]]:
+        """When the entries that it links to last changed as links show them, and each expiry."""
+        if (known := self._link_changes.get(entry.id)) is not None:
+            return known
+        store, latest, expiries, parents = self._store, 0, [], set()
+        for atom in _links(entry):
+            guid = atom.value or (atom.key if atom.key in store.latched else None)
+            if guid and (target := store.entries.get(guid)):
+                parents.add(target.parent)
+                if target.usn_changed > entry.usn_changed:
+                    latest = max(latest, self._atoms_changed_us(target, self._in_links))
+                if atom.meta:
+                    expiries.append(lasts_until(store, atom))
+        latest = max(latest, *map(self._dn_changed_us, filter(None, parents)), 0)
+        if len(self._link_changes) < _MAX_CACHED:
+            self._link_changes[entry.id] = latest, expiries
+        return latest, expiries
+
+    def _dn_changed_us(self, guid: str) -> int:
+        if (latest := self._dn_changes.get(guid)) is None:
+            entry = self._store.entries.get(guid)
+            lineage = self._store.tree.lineage(entry) if entry else ()
+            changes = (self._atoms_changed_us(step, self._in_dn) for step in lineage)
+            latest = max((self._suffix_changed_us(), *changes))
+            if len(self._dn_changes) < _MAX_CACHED:
+                self._dn_changes[guid] = latest
+        return latest
+
+    def _suffix_changed_us(self) -> int:
+        holder = self._store.entries.get(self._store.ids["/Configuration"])
+        return self._atoms_changed_us(holder, self._in_dn) if holder else 0
+
+    def _atoms_changed_us(self, entry: Entry, attributes: Iterable[str]) -> int:
+        atoms = [atom for atom in entry.packed_atoms() if atom.attribute in attributes]
+        for attribute in attributes if entry.has_loose else ():
+            atoms += entry.loose_attributes().get(attribute, {}).values()
+        return max((self._arrived_us(entry, atom) for atom in atoms), default=0)
+
+    def _arrived_us(self, entry: Entry, atom: Atom) -> int:
+        if atom.local_usn == entry.usn_changed:
+            return entry.arrived_us
+        if atom.at_us == entry.created_us and atom.local_usn < self._noted_from():
+            return min(entry.created_us, entry.arrived_us)  # or every edit would pass for a rename
+        second = self._seconds[bisect_right(self._first_usns, atom.local_usn) - 1]
+        return min(second * US_PER_SECOND, entry.arrived_us)
+
+    def _noted_from(self) -> int:
+        return self._first_usns[1] if len(self._first_usns) > 1 else self._store.state.usn + 1
+
+    def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
+        if self._dn_changes or self._link_changes:
+            self._dn_changes, self._link_changes = {}, {}
+        second = entry.arrived_us // US_PER_SECOND
+        is_newest = entry.usn_changed == self._store.state.usn
+        if is_newest and (second != self._seconds[-1] or not self._is_open):
+            self._is_open = True
+            self._first_usns.append(max(entry.usn_changed, self._first_usns[-1]))
+            self._seconds.append(second)
+            if len(self._seconds) > _MAX_SECONDS:
+                del self._first_usns[1 : _MAX_SECONDS // 2 + 1], self._seconds[: _MAX_SECONDS // 2]
+
+
+def _links(entry: Entry) -> Iterator[Atom]:
+    for slots in entry.loose_attributes().values():
+        if next(iter(slots.values())).is_reference:
+            yield from slots.values()

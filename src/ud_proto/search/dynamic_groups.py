@@ -1,0 +1,36 @@
+"""Groups whose members are the entries that a search finds (``groupOfURLs``).
+
+Only LDAP shows such members, and the search runs with the reader's own rights. They gain no right
+in this directory, so that nobody can climb by editing an attribute that a filter reads.
+"""
+
+from collections.abc import Sequence
+
+from ud_proto.merge import Atom
+from ud_proto.schema.standard import MEMBER_URL
+from ud_proto.search.fields import Test
+from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.store import Store
+
+
+class DynamicGroups:
+    """``groups`` has the live ones, by GUID."""
+
+    def __init__(self, store: Store) -> None:
+        self._url_id, self._group_id = store.ids[MEMBER_URL], store.ids["group"]
+        self._needle = self._url_id.encode()
+        self.groups: dict[str, Entry] = {}
+        # Each group's searches as tests, and the reader and the moment that they were made for.
+        self.tests: dict[str, list[Test]] = {}
+        self.tests_are_for: object = None
+        for group in store.instances.get(self._group_id, {}).values():
+            self._observe(group, (), ())
+        store.observers.append(self._observe)
+
+    def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
+        if entry.class_id == self._group_id:
+            may_be = entry.stage is Stage.ALIVE and entry.may_hold(self._url_id, self._needle)
+            if may_be and entry.values(self._url_id):
+                self.groups[entry.id] = entry
+            else:
+                self.groups.pop(entry.id, None)

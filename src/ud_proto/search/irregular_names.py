@@ -1,0 +1,52 @@
+"""Finding a child by LDAP's comparison of names, which calls more of them equal than ours does."""
+
+from collections.abc import Sequence
+
+from ud_proto.merge import STRUCTURAL, Atom
+from ud_proto.naming import fold
+from ud_proto.naming.preparation import caseless_key, may_change
+from ud_proto.store.entry import Entry
+from ud_proto.store.store import Store
+
+
+class IrregularNames:
+    """Nearly every name is its own LDAP key. The others, such as ``Ann  Lee``, are kept here,
+    for each container from the first look-up that misses in it."""
+
+    def __init__(self, store: Store) -> None:
+        self._tree = store.tree
+        self._by_parent: dict[str, dict[str, set[str]]] = {}  # folded names by key, some stale
+        self._with_brackets: set[str] = set()  # the containers in which a name has ended with ")"
+        store.observers.append(self._observe)
+
+    def child(self, parent_id: str, name: str) -> Entry | None:
+        tree = self._tree
+        key = caseless_key(name)
+        if found := tree.child(parent_id, name) or tree.child(parent_id, key):
+            return found
+        spellings = sorted(self._of(parent_id).get(key, ()))
+        return next(filter(None, (tree.child(parent_id, one) for one in spellings)), None)
+
+    def may_have_brackets(self, parent_id: str) -> bool:
+        """False proves that no child has an exact RDN's second or third name."""
+        self._of(parent_id)
+        return parent_id in self._with_brackets
+
+    def _of(self, parent_id: str) -> dict[str, set[str]]:
+        if parent_id not in self._by_parent and (
+            children := self._tree.children_by_name(parent_id)
+        ):
+            self._by_parent[parent_id] = {}
+            for folded in [one for one in children if one[-1:] == ")" or may_change(one)]:
+                self._note(parent_id, folded)
+        return self._by_parent.get(parent_id, {})
+
+    def _note(self, parent_id: str, folded: str) -> None:
+        if (key := caseless_key(folded)).endswith(")"):
+            self._with_brackets.add(parent_id)
+        if fold(key) != folded:
+            self._by_parent[parent_id].setdefault(key, set()).add(folded)
+
+    def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
+        if entry.parent in self._by_parent and any(atom.attribute in STRUCTURAL for atom in added):
+            self._note(entry.parent, fold(entry.name))
