@@ -18,7 +18,7 @@ from time import monotonic, sleep
 
 from attrs import evolve
 
-from benchmarks import data, http_wire, load, soak_checks, soak_work
+from benchmarks import soak_checks, soak_work
 from benchmarks.load import Endpoint
 from benchmarks.process import wait_until
 from benchmarks.soak_checks import Broken, Usage
@@ -180,7 +180,7 @@ def _has_pulled(node: Udd) -> bool:
 
 
 @contextmanager
-def soaking(folder: Path, users: int, seed: int, fill_audit: bool) -> Iterator[Soak]:
+def soaking(folder: Path, users: int, seed: int) -> Iterator[Soak]:
     with ExitStack() as stack:
         first, *others = nodes = [stack.enter_context(Udd(folder / f"dc{n}")) for n in (1, 2, 3)]
         first.create_domain()
@@ -189,29 +189,16 @@ def soaking(folder: Path, users: int, seed: int, fill_audit: bool) -> Iterator[S
         first.create("/", soak_work.VISITORS[1:], "organizationalUnit")
         first.create("/", soak_work.GROUP[1:], "group", **{"Std-handle": [soak_work.OWNER]})
         _, ldap = first.account("soaker", "Std-writers")
-        if fill_audit:
-            _fill_audit(first, users)
         with RecordsClient(first.url, first.token) as client:
             for name, seconds in WINDOWS_S.items():
                 client.set("/Configuration", name, seconds)
+            # The history grows until its oldest events expire, and would look like a leak.
+            client.set("/Configuration", "Std-historyRetention", 120)
             for node in others:
                 ticket = client.invite(node.folder.name).ticket
                 node.run("udd", "join", "--ticket", ticket, "--address", node.gip_address)
                 node.start()
         yield Soak(nodes, ldap, users, seed)
-
-
-def _fill_audit(node: Udd, users: int) -> None:
-    """The audit log grows up to its limit, and until then would look like a leak."""
-    turn = 0
-    while not node.call("GET", "audit?limit=1")["dropped"]:
-        turn += 1
-        writes = []
-        for number in range(5000):
-            path = f"objects/{data.user_guid(number % users)}/attributes/displayName"
-            body = {"values": [{"value": f"{turn}.{number}"}]}
-            writes.append((http_wire.request("PUT", path, node.token, body), b"usnChanged"))
-        load.rate(node.http, 32, writes)
 
 
 def main() -> int:
@@ -225,7 +212,7 @@ def main() -> int:
     options = parser.parse_args()
     with (
         tempfile.TemporaryDirectory() as scratch,
-        soaking(options.folder or Path(scratch), options.users, options.seed, True) as soak,
+        soaking(options.folder or Path(scratch), options.users, options.seed) as soak,
     ):
         began_s = monotonic()
         while monotonic() - began_s < options.minutes * 60 or len(soak.samples) < 4:

@@ -85,11 +85,15 @@ def test_a_stream_outlives_a_reverted_disk_a_rejoin_and_a_retirement(tmp_path):
         eventually(lambda: not dc2.client().alarms())
         dc2.client().set(guid, "displayName", "third")
         converged(dc1, dc2)
+        dc1.kill()
+        dc2.client().set(guid, "surname", "never sent")
         dc2.kill()
+        dc1.start()
         udd("rejoin", "--data-dir", dc2.data_dir)
         dc2.start()
         for node in dc1, dc2:
             eventually(lambda node=node: names_set(node, guid) == ["first", "second", "third"])
+        linked(dc1, dc2)
         (tmp_path / "many.csv").write_text("name\n" + "".join(f"u{n}\n" for n in range(2_500)))
         (unit,) = re.findall(r"`ud undo (\S+)`", ud(dc2, "import", tmp_path / "many.csv"))
         converged(dc1, dc2)
@@ -99,7 +103,9 @@ def test_a_stream_outlives_a_reverted_disk_a_rejoin_and_a_retirement(tmp_path):
         dc1.client().retire(alarm.node)
         dc3 = fleet.join(dc1, "dc3")
         eventually(lambda: names_set(dc3, guid) == ["first", "second", "third"])
-        assert dc3.client().journal() == dc1.client().journal() != []
+        assert dc3.client().journal() == dc1.client().journal()
+        (unsent,) = dc3.client().journal(kind="write-unsent")
+        assert "'never sent'" in unsent.detail and unsent.objects[0] == guid
 
 
 def test_a_backup_carries_it_and_a_broken_file_raises_an_alarm(tmp_path):
@@ -135,6 +141,8 @@ def test_the_three_questions_at_the_command_line(tmp_path):
             r"`ud undo (\S+)`", ud(node, "import", tmp_path / "bad.csv", "--update")
         )
         assert {"/ann", "/kit"} <= {*ud(node, "group", "members", "Finance", *at).split()}
+        assert ud(node, "user", "groups", "ann", *at) == "/Finance\n"
+        assert "/kit" in ud(node, "search", "(sn=Marlowe)", *at)
         assert "/kit is reader on /" in ud(node, "why", "kit", "/", *at)
         assert ud(node, "get", "/kit", "surname", *at) == "Marlowe\n"
         exported = ud(node, "export", *at)

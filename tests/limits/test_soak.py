@@ -11,7 +11,7 @@ from ud_client.records import RecordsClient
 
 
 def test_a_short_soak_passes_and_notices_planted_faults(tmp_path):
-    with soaking(tmp_path, users=20, seed=3, fill_audit=False) as soak:
+    with soaking(tmp_path, users=20, seed=3) as soak:
         while not soak.shredded:  # The first round has nothing to shred yet.
             assert len(soak.samples) < 8
             soak.round(seconds=1, rate=400)

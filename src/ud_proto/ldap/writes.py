@@ -66,6 +66,7 @@ def modify(session: LdapSession, request: Modify) -> Steps[bytes]:
     entry = entry_at(view, request.dn)
     writable_class(view.store, entry)
     with session.node.transaction(session.now, rights, "edit") as tx:
+        tx.provenance.interface = "ldap"
         apply_changes(tx, view, entry, changes)
         if password:
             write_password(tx, entry, password)

@@ -4,8 +4,10 @@ from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
 from ud_proto.directory.schema_rules import is_definition
+from ud_proto.directory.transaction import Transaction
 from ud_proto.merge import EXISTENCE, Atom, covers, dominates, knows_write, without
-from ud_proto.replication.wording import attribute_label, is_secret
+from ud_proto.naming import parse_guid
+from ud_proto.replication.wording import MAX_QUOTED_CHARS, attribute_label, is_secret
 from ud_proto.store.entry import Entry, Stage
 from ud_proto.store.store import Store
 from ud_proto.syntax import format_timestamp
@@ -31,6 +33,20 @@ def unsent_writes(old: Store, fresh: Store) -> list[dict[str, Any]]:
         _describe(fresh, fresh, entry, atom) | {"removed": True}
         for entry, atom in _removed_long_ago(old, fresh)
     ]
+
+
+def journal_unsent(tx: Transaction, writes: Iterable[dict[str, Any]]) -> None:
+    """The history has these writes, so it must also say that they came to nothing."""
+    for write in writes:
+        value = write["value"] and write["value"][:MAX_QUOTED_CHARS]
+        content = repr(value) if value else "a value"
+        detail = (
+            f"{write['attribute']} of {write['object']}:"
+            f" {'the removal of ' if write['removed'] else ''}{content} ({write['at']},"
+            f" from {write['origin']}) had reached no peer when its node rejoined"
+        )
+        named = filter(parse_guid, (write["attributeId"], value or ""))
+        tx.journal("write-unsent", detail, write["object"], *named)
 
 
 def without_shredded(

@@ -10,6 +10,7 @@ from ud_proto.gip.keys import KeyPair
 from ud_proto.gip.machines import Machine, MachineWatch
 from ud_proto.naming import fold
 from ud_proto.replication import unsent_writes
+from ud_proto.replication.rejoin import journal_unsent
 from ud_proto.syntax import format_timestamp, parse_endpoint
 from ud_proto.wal import snapshot_pieces
 from ud_server.errors import StartupError
@@ -93,10 +94,12 @@ def rejoin(
     erase_from_unsent(folder, fresh.latched)
     at = format_timestamp(now().wall_us)
     unsent_file = folder.path / save_unsent(folder, at, unsent) if unsent else None
+    with booted.node.bookkeeping(now()) as tx:
+        journal_unsent(tx, unsent)
     # Peers must not take this for the old node rolled back, so it has a new node id. The key
     # file names both until the snapshot has changed over.
     write_machine_keys(folder, fresh.state.node_id, keys, former_node_id=state.node_id)
-    replace_generations(folder, fresh)
+    replace_generations(folder, fresh, booted.node.take_log())
     write_machine_keys(folder, fresh.state.node_id, keys)
     return Rejoined(len(fresh.entries), len(unsent), unsent_file)
 

@@ -6,6 +6,7 @@ from itertools import islice
 
 from ud_client.cli.arguments import attribute_name, object_name, positive, text
 from ud_client.cli.context import Context
+from ud_client.cli.past import add_at
 from ud_proto.naming import fold
 from ud_proto.schema.ldap_attributes import STANDARD_ATTRIBUTES
 from ud_proto.search import Filter, parse_filter
@@ -37,6 +38,7 @@ def search(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--limit", type=positive, metavar="N", help="stop after N objects")
     parser.set_defaults(run=_search)
+    add_at(parser)
 
 
 def _search(context: Context, arguments: Namespace) -> None:

@@ -8,6 +8,7 @@ from ud_client.cli.commands.credentials import add_credential_commands, add_must
 from ud_client.cli.commands.edit import split_path
 from ud_client.cli.context import CommandError, Context
 from ud_client.cli.passwords import add_password_stdin, read_password
+from ud_client.cli.past import add_at
 from ud_client.cli.principals import add_principal, find_principal
 from ud_client.cli.times import add_expiry, moment_in_time, until_text
 from ud_proto.api.payloads import SearchHit
@@ -75,6 +76,7 @@ def user(parser: ArgumentParser) -> None:
         "--at", type=moment_in_time, metavar="TIME", help="local, if it has no zone"
     )
     starts.add_argument("--now", action="store_true", help="remove the start date")
+    add_at(commands.choices["groups"], user="user")
     ways = add_expiry(commands.choices["expire"], required=True)
     ways.add_argument("--never", action="store_true", help="remove the expiry")
 

@@ -1,4 +1,4 @@
-/** What this node knows of an object's past. */
+/** An object's past. */
 
 import { get } from "../core/api.js";
 import { card, muted } from "../ui/layout.js";
@@ -12,6 +12,6 @@ export async function historyTab({ object }) {
   const merges = journal.filter((entry) => entry.objects.includes(object.id));
   return [
     merges.length > 0 && card("Merges and repairs", await journalTable(merges, "")),
-    card("Writes", await auditTable({ object: object.id }), muted("Those that this node accepted")),
+    card("Writes", await auditTable({ object: object.id }), muted("On any node")),
   ];
 }
