@@ -74,6 +74,8 @@ def test_a_node_with_no_certificate_outlives_sighup_and_counts_its_ldap_answers(
             for request in wire.bind("nobody", "wrong"), *[wire.search("", scope=0)] * 2:
                 ldap_code(ldap, request)
             assert metric(client, "ud_ldap_connections") == 1
+        assert metric(client, 'ud_ldap_responses_total{operation="bind",code="49"}') == 1
+        assert metric(client, 'ud_ldap_responses_total{operation="search",code="0"}') == 2
         daemon.stop()
 
 

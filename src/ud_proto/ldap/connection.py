@@ -1,6 +1,6 @@
 """One LDAP connection as a machine: bytes and the time in, bytes and a step out."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Generator
 from typing import Any, Final, TypeAlias
 
@@ -71,7 +71,17 @@ class Connection:
     lasts until the client has room for more.
     """
 
-    def __init__(self, accounts: Accounts, client: str, *, loopback: bool, tls: Tls) -> None:
+    def __init__(
+        self,
+        accounts: Accounts,
+        client: str,
+        *,
+        loopback: bool,
+        tls: Tls,
+        results: defaultdict[tuple[int, int], int] | None = None,
+    ) -> None:
+        """``results`` counts the answers, by their tag and their result code."""
+        self._results = defaultdict(int) if results is None else results
         self._session = LdapSession(accounts, client, loopback, tls)
         self._reader = MessageReader()
         self._queued: deque[Message] = deque()
@@ -183,6 +193,7 @@ class Connection:
         if message.controls and not controls and _has_control(message, PASSWORD_POLICY):
             is_bind = message.reply_tag == responses.BIND
             controls = password_policy.response_control(session, is_bind, refused)
+        self._results[message.reply_tag, fields[responses.CODE_OFFSET]] += 1
         session.output.append(responses.response(message.id, message.reply_tag, fields, controls))
 
     def _start_tls(self, message: Message) -> _Operation:

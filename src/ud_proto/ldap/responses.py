@@ -7,6 +7,19 @@ from ud_proto.ldap.oids import NOTICE_OF_DISCONNECTION
 from ud_proto.mapping.results import LdapError, Result
 
 BIND, SEARCH_ENTRY, EXTENDED = 0x61, 0x64, 0x78
+# By the tag of the response that ends each.
+OPERATION_NAMES = {
+    BIND: "bind",
+    0x65: "search",
+    0x67: "modify",
+    0x69: "add",
+    0x6B: "delete",
+    0x6D: "modifyDn",
+    0x6F: "compare",
+    EXTENDED: "extended",
+}
+# Where an ``outcome`` has its result code, which is one byte.
+CODE_OFFSET = 2
 
 
 def outcome(result: Result, message: str = "", matched_dn: str = "") -> bytes:

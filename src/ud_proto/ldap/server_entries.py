@@ -12,10 +12,13 @@ from ud_proto.mapping.results import LdapError, Result
 from ud_proto.mapping.subschema import subschema_attributes
 from ud_proto.search.evaluator import Planner
 from ud_proto.search.fields import Field
+from ud_proto.search.junctions import verdict_in_slices
 from ud_proto.search.query import Scope
 from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.steps import Steps
 
+# One term may read every definition in the schema, and a stranger may send hundreds of terms.
+_TERMS_PER_SLICE: Final = 4
 _SERVER_DNS: Final = ("", SUBSCHEMA_DN.lower())
 
 
@@ -63,7 +66,8 @@ def search(session: LdapSession, message_id: int, request: Search) -> Steps[None
     else:
         raise LdapError(Result.NO_SUCH_OBJECT, f"search under {view.addresses.suffix_text}")
     test, _ = Planner(view, _FixedEntry(attributes)).plan(request.filter, indexed=False)
-    if test(Subject(view.store.entries[view.ids["/"]], False, {})):
+    subject = Subject(view.store.entries[view.ids["/"]], False, {})
+    if (yield from verdict_in_slices(test, subject, _TERMS_PER_SLICE)):
         asked = {name.lower() for name in request.attributes}
         parts = [
             responses.attribute(ber.text(name), () if request.types_only else map(ber.text, values))

@@ -1,7 +1,7 @@
 """The one evaluator: a filter becomes a three-valued test, and the candidates worth testing."""
 
 import operator
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import Final, Protocol, TypeAlias
 
@@ -20,9 +20,12 @@ from ud_proto.search.filters import (
     Present,
     Substrings,
 )
+from ud_proto.search.junctions import junction, negation
 from ud_proto.search.membership_fields import holding_member, within_group
+from ud_proto.search.nesting import Nesting
 from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.search.value_tests import ValueTest, by_named_rule, ordered, with_pieces
+from ud_proto.store.entry import Entry
 
 Plan: TypeAlias = tuple[Test, Candidates]
 
@@ -44,11 +47,18 @@ class Names(Protocol):
 
 
 class Planner:
-    """``terms`` counts the tests that judging one object may take, for slicing a scan."""
+    """``terms`` counts the tests that judging one object may take, for slicing a scan.
 
-    __slots__ = ("_catalog", "_view", "terms")
+    A plan is good only if ``nesting`` has nothing unwalked afterwards.
+    """
 
-    def __init__(self, view: ReadView, catalog: Names) -> None:
+    __slots__ = ("_candidates", "_catalog", "_chains", "_view", "nesting", "terms")
+
+    def __init__(self, view: ReadView, catalog: Names, nesting: Nesting | None = None) -> None:
+        self.nesting = nesting
+        # A filter may repeat a term a thousand times, and listing its candidates may be slow.
+        self._candidates: dict[tuple[Field, str], Candidates] = {}
+        self._chains: dict[tuple[object, Entry], Plan] = {}
         self._view = view
         self._catalog = catalog
         self.terms = 0
@@ -67,8 +77,7 @@ class Planner:
         if isinstance(filter_, Or):
             return self._or(filter_.terms, indexed)
         if isinstance(filter_, Not):
-            test = self.plan(filter_.term, False)[0]
-            return lambda subject: None if (verdict := test(subject)) is None else not verdict, None
+            return negation(self.plan(filter_.term, False)[0]), None
         if isinstance(filter_, Extensible):
             return self._extensible(filter_, indexed)
         family = self._catalog.family(filter_.attribute)
@@ -107,8 +116,8 @@ class Planner:
                 if found is not None:
                     if view.viewer is not None and field.is_hidden(view):
                         candidates = field.candidates_while_hidden(view)
-                    else:
-                        candidates = field.candidates(key, view)
+                    elif (candidates := self._candidates.get((field, key))) is None:
+                        candidates = self._candidates[field, key] = field.candidates(key, view)
                     if candidates is None:
                         found = None
                     else:
@@ -157,11 +166,20 @@ class Planner:
             if named.use is Use.IN_CHAIN and field.name in ("memberOf", "member", "uniqueMember"):
                 through = within_group if field.name == "memberOf" else holding_member
                 referent = view.referent(text)
-                return through(view, referent) if referent else _FALSE
+                return self._in_chain(through, referent) if referent else _FALSE
             self.terms += text.count("*")
             return self._where(field, by_named_rule(named, field.rule, text))
         except (SyntaxViolation, InvalidName):
             return _UNDEFINED
+
+    def _in_chain(self, through: Callable[[ReadView, Nesting, Entry], Plan], start: Entry) -> Plan:
+        """Repeats share one plan, and so are tested once."""
+        if (through, start) in self._chains:
+            self.terms -= 1
+        else:
+            self.nesting = self.nesting or Nesting(self._view)
+            self._chains[through, start] = through(self._view, self.nesting, start)
+        return self._chains[through, start]
 
     def _in_dn(self, fields: Sequence[Field], named: NamedRule | None, text: str) -> Plan:
         view, field_named, tests = self._view, self._catalog.field, {}
@@ -208,17 +226,4 @@ def _any(plans: Sequence[Plan]) -> Plan:
 
 
 def _until(decisive: bool, plans: Sequence[Plan]) -> Test:
-    """RFC 4511 §4.5.1.7: one False decides an AND and one True an OR; else Undefined spreads."""
-    tests = [test for test, _ in plans]
-
-    def test(subject: Subject) -> bool | None:
-        outcome: bool | None = not decisive
-        for term in tests:
-            verdict = term(subject)
-            if verdict is decisive:
-                return decisive
-            if verdict is None:
-                outcome = None
-        return outcome
-
-    return test
+    return junction(decisive, [*{test: None for test, _ in plans}])

@@ -37,25 +37,10 @@ def effective_groups(store: Store, guid: str, now_us: int) -> dict[str, Entry]:
     return found
 
 
-def nested_groups(store: Store, top: Entry, now_us: int) -> dict[str, Entry]:
-    """A live group and every group within it. Their direct members are its effective ones.
-
-    A huge group's members are not read: the smaller of them and the domain's groups is.
-    """
-    member, groups = store.ids["member"], store.instances.get(store.ids["group"], {})
-    if top.id not in groups:
-        return {}
-    found = {top.id: top}
-    queue = [top]
-    for holder in queue:
-        links = holder.references(member)
-        for guid in groups.keys() & links.keys():
-            group = groups[guid]
-            if (
-                guid not in found
-                and group.stage is Stage.ALIVE
-                and in_force(store, links[guid], now_us)
-            ):
-                found[guid] = group
-                queue.append(group)
-    return found
+def direct_subgroups(store: Store, guid: str, now_us: int) -> Iterator[Entry]:
+    """A huge group's members are not read: the smaller of them and the domain's groups is."""
+    groups = store.instances.get(store.ids["group"], {})
+    links = groups[guid].references(store.ids["member"]) if guid in groups else {}
+    for member in groups.keys() & links.keys():
+        if groups[member].stage is Stage.ALIVE and in_force(store, links[member], now_us):
+            yield groups[member]

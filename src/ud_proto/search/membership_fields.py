@@ -1,6 +1,6 @@
 """The fields that are worked out from ``member``."""
 
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Collection, Iterable, Iterator, Set
 from itertools import chain
 
 from attrs import evolve
@@ -8,7 +8,8 @@ from attrs import evolve
 from ud_proto.schema.matching import CASELESS, REFERENCE
 from ud_proto.schema.model import AttributeDef
 from ud_proto.search.fields import Candidates, Field, LinkField, StoredField, Test
-from ud_proto.search.groups import direct_groups, effective_groups, nested_groups
+from ud_proto.search.groups import direct_groups
+from ud_proto.search.nesting import Nesting, Reach
 from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.store.entry import Entry
 
@@ -40,20 +41,39 @@ def _member_ids(view: ReadView, group: Entry) -> Set[str]:
     return group.references(view.ids["member"]).keys()  # type: ignore[return-value]
 
 
-def within_group(view: ReadView, top: Entry) -> tuple[Test, Candidates]:
+class _EffectiveMembers(Collection[str]):
+    """As candidates. They are listed only if they are used, and may repeat."""
+
+    def __init__(self, view: ReadView, reach: Reach) -> None:
+        self._view = view
+        self._reach = reach
+
+    def __len__(self) -> int:
+        return self._reach.member_count
+
+    def __iter__(self) -> Iterator[str]:
+        groups = self._reach.groups.values()
+        return chain.from_iterable(_member_ids(self._view, group) for group in groups)
+
+    def __contains__(self, guid: object) -> bool:
+        return any(member == guid for member in self)
+
+
+def within_group(view: ReadView, nesting: Nesting, top: Entry) -> tuple[Test, Candidates]:
     """The effective members of a group."""
-    groups = nested_groups(view.store, top, view.now_us)
+    reach = nesting.within(top)
+    groups = reach.groups
 
     def test(subject: Subject) -> bool:
         direct = direct_groups(view.store, subject.entry.id, view.now_us)
         return any(group.id in groups for group in direct) and _may_know(view, top, subject.entry)
 
-    return test, [_member_ids(view, group) for group in groups.values()]
+    return test, (_EffectiveMembers(view, reach),)
 
 
-def holding_member(view: ReadView, member: Entry) -> tuple[Test, Candidates]:
+def holding_member(view: ReadView, nesting: Nesting, member: Entry) -> tuple[Test, Candidates]:
     """The effective groups of an object."""
-    groups = effective_groups(view.store, member.id, view.now_us)
+    groups = nesting.holding(member).groups
     return (
         lambda subject: subject.entry.id in groups and _may_know(view, subject.entry, member),
         (groups,),

@@ -10,6 +10,8 @@ from attrs import define
 from ud_proto.search.evaluator import Names, Planner, size_of
 from ud_proto.search.fields import Candidates, Test
 from ud_proto.search.filters import Filter
+from ud_proto.search.junctions import verdict_in_slices, weight_of
+from ud_proto.search.nesting import Nesting
 from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.steps import PAUSE, Step, finish
 from ud_proto.store.entry import Entry
@@ -20,6 +22,8 @@ from ud_proto.store.tree import Tree
 # comes to some 5 ms.
 _SLICE_WORK: Final = 5000
 _OBJECT_WORK: Final = 10
+# With more terms than this, it is worth asking how large each object is before testing it.
+_FEW_TERMS: Final = 8
 # Up to this many candidates, testing them all beats measuring the scope.
 _FEW: Final = 32
 # Sorting a GUID costs about this fraction of testing an object.
@@ -54,21 +58,31 @@ class Query:
 
 def matches(view: ReadView, names: Names, query: Query) -> Iterator[Subject | Step]:
     """What the caller may see of the matches, with a pause between slices of the work."""
+    nesting = None
     while True:
-        planner = Planner(view, names)
+        planner = Planner(view, names, nesting)
         try:
             test, candidates = planner.plan(
                 query.filter, query.scope != Scope.BASE and query.among is None
             )
+            if (nesting := planner.nesting) and nesting.unwalked:
+                yield from nesting.walk()
+                continue
             entries = _to_examine(view, query, candidates)
             break
         except NotBuilt as missing:
             yield from missing.index.build()
-    work, spent = planner.terms + _OBJECT_WORK, 0
+    work, spent, is_long = planner.terms + _OBJECT_WORK, 0, planner.terms > _FEW_TERMS
     inside: dict[str | None, bool] = {}
     for entry in entries:
         if entry is not None and _in_scope(view, query, entry, inside):
             subject = view.subject(entry)
+            if is_long and subject is not None:
+                weight = weight_of(subject, view)
+                spent += weight * planner.terms
+                if weight * planner.terms > _SLICE_WORK:
+                    yield from _if_large_one_matches(view, test, subject, weight)
+                    subject = None
             if subject is not None and test(subject):
                 yield subject
         if (spent := spent + work) >= _SLICE_WORK:
@@ -79,13 +93,26 @@ def matches(view: ReadView, names: Names, query: Query) -> Iterator[Subject | St
 
 def matcher(view: ReadView, names: Names, query: Query) -> Test:
     """Whether the search would find one entry. An index that it needs is built in one go."""
+    nesting = Nesting(view)
     while True:
         try:
-            test, _ = Planner(view, names).plan(query.filter, indexed=False)
+            test, _ = Planner(view, names, nesting).plan(query.filter, indexed=False)
         except NotBuilt as missing:
             finish(missing.index.build())
         else:
+            if nesting.unwalked:
+                finish(nesting.walk())
+                continue
             return lambda subject: _in_scope(view, query, subject.entry, {}) and test(subject)
+
+
+def _if_large_one_matches(
+    view: ReadView, test: Test, subject: Subject, weight: int
+) -> Iterator[Subject | Step]:
+    matched = yield from verdict_in_slices(test, subject, max(1, _SLICE_WORK // weight))
+    # Again, since it may have gone, or gone out of sight, during a pause.
+    if matched and (current := view.subject(subject.entry)) is not None:
+        yield current
 
 
 def _to_examine(view: ReadView, query: Query, candidates: Candidates) -> Iterable[Entry | None]:

@@ -71,7 +71,7 @@ class LdapProtocol(asyncio.Protocol):
         server, client = self._server, (transport.get_extra_info("peername") or ("",))[0]
         tls = Tls.ACTIVE if self._tls_first else Tls.OFFERED if server.tls else Tls.UNAVAILABLE
         self._connection = Connection(
-            server.accounts, client, loopback=is_loopback(client), tls=tls
+            server.accounts, client, loopback=is_loopback(client), tls=tls, results=server.results
         )
         self._job = Job(server.runner, self._connection.owner)
         self.network = network_of(client)

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import socket
 import ssl
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from time import monotonic
@@ -14,6 +14,7 @@ import anyio
 from attrs import frozen
 
 from ud_proto.api.routes.monitoring import Sample
+from ud_proto.ldap import responses
 from ud_proto.mapping.results import Result
 from ud_server.daemon import Daemon
 from ud_server.errors import StartupError
@@ -58,6 +59,7 @@ class LdapServer:
         self.loop = asyncio.get_running_loop()
         self.buffers = BufferBudget(limits.buffered_bytes, LdapProtocol.abort)
         self.anonymous_buffers = BufferBudget(limits.anonymous_buffered_bytes, LdapProtocol.abort)
+        self.results: defaultdict[tuple[int, int], int] = defaultdict(int)
         self._clients: set[LdapProtocol] = set()
         self._opening: dict[asyncio.Task[None], None] = {}  # oldest first
 
@@ -105,6 +107,9 @@ class LdapServer:
 
     def samples(self) -> Iterator[Sample]:
         yield Sample("ud_ldap_connections", "Open LDAP connections.", len(self._clients))
+        for (tag, code), count in sorted(self.results.items()):
+            labels = {"operation": responses.OPERATION_NAMES[tag], "code": str(code)}
+            yield Sample("ud_ldap_responses_total", "Results of LDAP operations.", count, labels)
 
     def forget(self, client: LdapProtocol) -> None:
         self._clients.discard(client)
