@@ -213,9 +213,9 @@ def test_a_second_run_keeps_later_changes_unless_told_to_update(load, client):
     client.move(GUID, name="Kat")
     client.set(GUID, "surname", "New")
     client.add(GUID, "email", "b@x")
-    client.request("PUT", f"/api/objects/{GUID}/password", {"password": "a new secret"})
+    client.request("PUT", f"/api/objects/{GUID}/password", {"password": "plum tractor vinyl"})
     assert "the directory has 'New'" in reasons(load(text)["leftOut"])
-    assert signs_in(client, "kit", "a new secret")
+    assert signs_in(client, "kit", "plum tractor vinyl")
     load(text, "--update")
     assert (client.get("/Kat").values("surname"), client.get(GUID).values("email")) == (
         ["Old"],

@@ -7,6 +7,8 @@ import { card, link, muted } from "../ui/layout.js";
 import { attributeRow, attributeValues } from "./attribute.js";
 
 const SECRETS = ["Std-password", "Std-apiKey"];
+// More secrets, which the Credentials tab sums up.
+const LEFT_OUT = ["oldPasswords", "invitation", "totp", "totpUsed", "recoveryCode", "passkey"];
 // What people look for first comes first, and what only shapes the LDAP view comes last.
 const FIRST = ["person", "described", "membership", "Std-account", "Std-employee"];
 const LAST = ["securityPrincipal", "Std-ldapView", "Std-ldapSchemas"];
@@ -27,7 +29,7 @@ const rank = (name) =>
 /** @param {import("./page.js").Subject} subject */
 export function attributesTab(subject) {
   const { object, schema } = subject;
-  const shown = new Set(["attachedFacets"]);
+  const shown = new Set([...LEFT_OUT.map((name) => `Std-${name}`), "attachedFacets"]);
 
   /** @param {Api.FacetMember} member */
   function row({ name, required }) {
