@@ -69,7 +69,14 @@ def object_payload(call: Call, entry: Entry, page: Page = EVERYTHING) -> Steps[O
         payload.cycle_broken = repair is Repair.CYCLE_BROKEN
         payload.effective_parent = tree.lost_and_found
     by_attribute.pop(LATCH, None)
-    shown = [item for item in by_attribute.items() if _shows(rights, item[0], entry)]
+    known, secrets, hidden = store.schema.attributes, store.schema.secrets, rights.hidden
+    shown = [
+        (guid, atoms)
+        for guid, atoms in by_attribute.items()
+        # The first test spares ordinary attributes the calls.
+        if (guid in known and guid not in secrets and guid not in hidden)
+        or _shows(rights, guid, entry)
+    ]
     for guid, atoms in shown:
         payload.attributes.append((yield from attribute_payload(rights, guid, atoms, page)))
     payload.attributes.sort(key=lambda attribute: attribute.name.lower())
@@ -81,7 +88,7 @@ def object_payload(call: Call, entry: Entry, page: Page = EVERYTHING) -> Steps[O
 
 def usn_changed(rights: Rights, entry: Entry) -> int:
     """The USN of the entry's latest change that the caller can see."""
-    if not (hidden := rights.hidden_on(entry)):
+    if not rights.hidden or not (hidden := rights.hidden_on(entry)):
         return entry.usn_changed
     latest = rights.store.changes.atoms(entry.usn_changed, entry)
     if any(atom.attribute not in hidden for atom in latest):
