@@ -50,6 +50,14 @@ def test_a_good_password_may_be_long_foreign_or_contain_a_name_by_chance(c, pass
     assert c.login("kit", password).works()
 
 
+def test_a_refusal_gives_away_no_hidden_name(c):
+    c.put(KIT, "surname", "Zbigniewaquarmby")
+    resetter = c.signed_in("/Sales/resetter")
+    assert outcome(resetter.set_password, KIT, "Zbigniewaquarmby!") == "password-guessable"
+    c.hide("surname")
+    assert outcome(resetter.set_password, KIT, "Zbigniewaquarmby!") == "ok"
+
+
 def test_a_weak_password_that_exists_keeps_working(c):
     c.put(KIT, "Std-password", hash_password(b"a", bytes(16)))
     c.policy(minLength=20)
