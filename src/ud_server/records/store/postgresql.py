@@ -1,8 +1,8 @@
 """Connections to PostgreSQL that assume none of its defaults, and that notice when it freezes.
 
 A frozen server's kernel still takes packets, so no TCP setting finds it out, and its own timeouts
-are frozen too. A fixed deadline would end honest long statements. So when a statement has been
-quiet for a while, we ask whether the server still answers a new connection.
+are frozen too. A fixed deadline would end honest long statements. So when a statement has taken
+a while, we ask whether the server still answers a new connection.
 """
 
 from collections.abc import Callable, Generator
@@ -95,11 +95,10 @@ class _WatchedConnection(psycopg.Connection[Any]):
         try:
             awaited = next(gen)
             while True:
-                if ready := (yield awaited):
-                    heard_s = monotonic()
-                elif monotonic() - began_s > _STATEMENT_S + QUIET_S:
+                ready = yield awaited  # no sign of life: psycopg 3.2 says "ready" at every turn
+                if monotonic() - began_s > _STATEMENT_S + QUIET_S:
                     raise ConnectionTimeout("the server did not end a statement in time")
-                elif monotonic() - heard_s > QUIET_S:
+                if monotonic() - heard_s > QUIET_S:
                     self.require_answer()
                     heard_s = monotonic()
                 awaited = gen.send(ready)
