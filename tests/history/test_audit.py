@@ -5,6 +5,7 @@ from tests.core.harness import DAY, SCHEMA
 from tests.history.harness import historied_company
 from ud_proto.history import retention
 from ud_proto.history.retention import retention_us
+from ud_proto.wal import load_snapshot, snapshot_pieces
 from ud_server.errors import StartupError
 from ud_server.history.database import verify_history
 
@@ -207,3 +208,26 @@ def test_verify_finds_a_changed_value(tmp_path):
     path.write_bytes(path.read_bytes().replace(b"genuine", b"altered"))
     with pytest.raises(StartupError, match="checksum"):
         verify_history(path)
+
+
+def test_a_node_whose_memory_was_put_back_loses_neither_branch(c):
+    peer, third = c.replica(), c.replica()
+    image = (
+        b"".join(snapshot_pieces(c.store, 1)),
+        c.node.log_position,
+        c.history.archive.db.serialize(),
+    )
+    c.put(KIT, "displayName", "before the revert")
+    c.meet(peer)
+    c.node.store, c.node.log_position = load_snapshot(image[0], 1), image[1]
+    c.history.archive.db.deserialize(image[2])
+    c.shared["replicator"] = None
+    c.wait(5)
+    c.put(KIT, "surname", "after the revert")
+    c.put(KIT, "givenName", "and more")
+    third.history.copy_from(c.history)
+    for one, other in (c, peer), (peer, third), (c, peer):
+        one.meet(other)
+    assert c.store.state.forked and c.audit() == peer.audit() == third.audit()
+    written = [new for entry in c.audit()[-3:] for _, _, new in values(entry)]
+    assert written == ["before the revert", "after the revert", "and more"]
