@@ -176,6 +176,24 @@ def test_no_part_of_a_pull_shows_a_value_ahead_of_what_hides_it(c):
     assert midway and other.values(HANA, "displayName")
 
 
+def test_a_late_change_moves_the_modify_timestamp_and_a_hidden_one_only_for_some(c):
+    other = c.replica()
+    reader = other.signed_in(READER)
+
+    def modified(caller):
+        (hit,) = caller.call("GET", "search?filter=(uid=kit)&attributes=modifyTimestamp")["objects"]
+        return hit["attributes"]["modifyTimestamp"]
+
+    modified(reader)
+    arrivals = []
+    for name in ("displayName", SALARY):
+        c.put(KIT, name, "1")
+        other.wait(60)
+        c.sync(other)
+        arrivals.append([other.in_hours(0)])
+    assert [modified(reader), modified(other)] == arrivals
+
+
 def test_a_value_whose_definition_is_gone_stays_hidden(c):
     c.add_attribute("bonus", Std_hidden="true")
     other = c.replica()

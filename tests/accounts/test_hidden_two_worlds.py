@@ -38,6 +38,7 @@ SEEN = {"displayName": NUMBERS, "Std-title": NUMBERS, "Acme-bonus": NUMBERS}
 DERIVED = {
     "objectClass": ["ldapPublicKey", "person"],
     "cn": ["u1", "u2"],
+    "modifyTimestamp": [f"20270115080{minute}00Z" for minute in range(10)],
 }
 
 
@@ -169,7 +170,7 @@ def delete_and_restore(w):
 
 
 def ldap_search(w):
-    names = w.shared.choice([("*",), (*HIDDEN,), ("1.1",)])
+    names = w.shared.choice([("*", "+"), (*HIDDEN,), ("1.1",)])
     return w.line.ask(wire.search(f"OU=Sales,{SUFFIX}", w.filter()[1], names))
 
 
@@ -194,7 +195,7 @@ def ldap_modify(w):
 
 def ldap_rename(w):
     name = w.shared.choice(USERS)
-    rdn = f"{w.shared.choice(['email', 'Acme-salary', 'cn'])}={name[7:]}"
+    rdn = f"{w.shared.choice([*HIDDEN, 'cn'])}={name[7:]}"
     return w.line.ask(wire.message(3, 0x6C, ber.text(dn(name)), ber.text(rdn), b"\1\1\xff"))
 
 

@@ -101,4 +101,7 @@ def test_ldap_takes_a_control_as_the_confirmation():
         assert "last admin" in refused.stderr and f"-e {CONFIRM_LAST_ADMIN}" in refused.stderr
         demote = f"dn: {SUFFIX}\nchangetype: modify\ndelete: Std-admins\n"
         assert company.tool("ldapmodify", input=demote).returncode == 53
-        assert company.tool("ldapdelete", "-e", f"!{CONFIRM_LAST_ADMIN}", ADMIN).returncode == 0
+        confirmed = "-e", f"!{CONFIRM_LAST_ADMIN}"
+        assert company.tool("ldapmodify", *confirmed, input=demote).returncode == 0
+        company.client.grant("admin", "/admin", "/")
+        assert company.tool("ldapdelete", *confirmed, ADMIN).returncode == 0

@@ -67,6 +67,7 @@ def modify(session: LdapSession, request: Modify) -> Steps[bytes]:
     writable_class(view.store, entry)
     with session.node.transaction(session.now, rights, "edit") as tx:
         tx.provenance.interface = "ldap"
+        tx.keeping_an_admin(session.confirms_last_admin)
         apply_changes(tx, view, entry, changes)
         if password:
             write_password(tx, entry, password)

@@ -6,7 +6,7 @@ that it is linked to. That is worked out when it is read, so that a rename still
 
 from array import array
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Final
 
 from ud_proto.access.effective_grants import lasts_until
@@ -16,6 +16,7 @@ from ud_proto.schema.policies import attributes_where
 from ud_proto.schema.standard import ACCOUNT_EXPIRES, LDAP_SUFFIX, LOGIN
 from ud_proto.search.dynamic_groups import DynamicGroups
 from ud_proto.search.read_view import ReadView, Subject
+from ud_proto.store.attribute_settings import last_shown_atom
 from ud_proto.store.entry import Entry
 from ud_proto.store.store import Store
 from ud_proto.syntax import parse_timestamp
@@ -43,7 +44,7 @@ class ChangeTimes:
         self._is_open = False  # whether the last second is one that was noted as it passed
         # Until the next write, by GUID:
         self._dn_changes: dict[str, int] = {}
-        self._link_changes: dict[str, tuple[int, list[int]]] = {}
+        self._link_changes: dict[tuple[str, frozenset[str]], tuple[int, list[int]]] = {}
         store.observers.append(self._observe)
 
     def last_change_us(self, subject: Subject, view: ReadView) -> int:
@@ -51,18 +52,22 @@ class ChangeTimes:
         guid, tree, references = entry.id, store.tree, store.back_references
         above = entry.parent or ""
         latest = self._dn_changes.get(above) or self._dn_changed_us(above)
-        if entry.arrived_us > latest:
-            latest = entry.arrived_us
+        usn, arrived_us = entry.usn_changed, entry.arrived_us
+        hidden = view.viewer.hidden_on(entry) if view.viewer else frozenset()
+        if hidden and (shown := last_shown_atom(store, entry, hidden)):
+            usn, arrived_us = shown.local_usn, self._arrived_by_us(shown, view)
+        if arrived_us > latest:
+            latest = arrived_us
         if guid in tree.conflicted or guid in tree.displaced or guid in self._dynamic:
             latest = max(latest, self._newest_us(view))  # it may be any other entry's doing
         ends: list[int] = []
         if self._expires_id in subject.values:
             ends += map(parse_timestamp, subject.values[self._expires_id])
         if entry.has_loose:
-            changed_us, expiries = self._links_changed(entry)
+            changed_us, expiries = self._links_changed(entry, usn, hidden)
             latest, ends = max(latest, changed_us), ends + expiries
         if references.present.get(guid) or references.residue.get(guid):
-            latest = max(latest, self._groups_changed_us(entry, ends))
+            latest = max(latest, self._groups_changed_us(entry, usn, ends))
         for group in self._dynamic.values():
             latest = max(latest, group.arrived_us)
         for end_us in ends:
@@ -70,12 +75,12 @@ class ChangeTimes:
                 latest = end_us
         return latest
 
-    def _groups_changed_us(self, entry: Entry, ends: list[int]) -> int:
+    def _groups_changed_us(self, entry: Entry, usn: int, ends: list[int]) -> int:
         """When its ``memberOf`` last changed by a write. Adds each expiry to ``ends``."""
         latest = 0
         for group, atom in self._store.back_references.atoms_naming(entry.id):
             if atom.attribute == self._member_id and atom.key == entry.id:
-                if atom.local_usn > entry.usn_changed:
+                if atom.local_usn > usn:
                     latest = max(latest, self._arrived_us(group, atom))
                 if atom.value is not None:
                     latest = max(latest, self._dn_changed_us(group.id))
@@ -86,22 +91,24 @@ class ChangeTimes:
     def _newest_us(self, view: ReadView) -> int:
         return min(self._seconds[-1] * US_PER_SECOND, view.now_us)
 
-    def _links_changed(self, entry: Entry) -> tuple[int, list[int]]:
+    def _links_changed(
+        self, entry: Entry, usn: int, hidden: frozenset[str]
+    ) -> tuple[int, list[int]]:
         """When the entries that it links to last changed as links show them, and each expiry."""
-        if (known := self._link_changes.get(entry.id)) is not None:
+        if (known := self._link_changes.get((entry.id, hidden))) is not None:
             return known
         store, latest, expiries, parents = self._store, 0, [], set()
-        for atom in _links(entry):
+        for atom in _links(entry, hidden):
             guid = atom.value or (atom.key if atom.key in store.latched else None)
             if guid and (target := store.entries.get(guid)):
                 parents.add(target.parent)
-                if target.usn_changed > entry.usn_changed:
+                if target.usn_changed > usn:
                     latest = max(latest, self._atoms_changed_us(target, self._in_links))
                 if atom.meta:
                     expiries.append(lasts_until(store, atom))
         latest = max(latest, *map(self._dn_changed_us, filter(None, parents)), 0)
         if len(self._link_changes) < _MAX_CACHED:
-            self._link_changes[entry.id] = latest, expiries
+            self._link_changes[entry.id, hidden] = latest, expiries
         return latest, expiries
 
     def _dn_changed_us(self, guid: str) -> int:
@@ -132,6 +139,14 @@ class ChangeTimes:
         second = self._seconds[bisect_right(self._first_usns, atom.local_usn) - 1]
         return min(second * US_PER_SECOND, entry.arrived_us)
 
+    def _arrived_by_us(self, atom: Atom, view: ReadView) -> int:
+        """For an atom that hidden changes have followed, so without its entry's own time."""
+        lineage = self._store.state.lineage
+        if not atom.recertified_by and any(own.id == atom.origin for own in reversed(lineage)):
+            return atom.at_us
+        second = self._seconds[bisect_right(self._first_usns, atom.local_usn) - 1]
+        return min(second * US_PER_SECOND, view.now_us)
+
     def _noted_from(self) -> int:
         return self._first_usns[1] if len(self._first_usns) > 1 else self._store.state.usn + 1
 
@@ -148,7 +163,7 @@ class ChangeTimes:
                 del self._first_usns[1 : _MAX_SECONDS // 2 + 1], self._seconds[: _MAX_SECONDS // 2]
 
 
-def _links(entry: Entry) -> Iterator[Atom]:
-    for slots in entry.loose_attributes().values():
-        if next(iter(slots.values())).is_reference:
+def _links(entry: Entry, hidden: Container[str]) -> Iterator[Atom]:
+    for attribute, slots in entry.loose_attributes().items():
+        if attribute not in hidden and next(iter(slots.values())).is_reference:
             yield from slots.values()

@@ -60,7 +60,7 @@ def rename(
                 "rename with deleteoldrdn: 1 (ldapmodrdn -r)"
             )
         guid = field.definition.id if field.definition else ""
-        if guid in class_.surface or entry.values(guid):
+        if guid in class_.surface or not view.can_see(guid, entry) or entry.values(guid):
             show_values(tx, view, entry, field, values)
 
 

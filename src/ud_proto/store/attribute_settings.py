@@ -1,6 +1,7 @@
 """Which attributes are hidden, and which are self-service."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from ud_proto.merge import Atom
@@ -27,19 +28,11 @@ class AttributeSettings:
         self.hidden = {guid for guid, policy in self._policies.items() if policy.hidden}
         self.self_service = {guid for guid, policy in self._policies.items() if policy.self_service}
         self._meta_keys: dict[str, list[str]] = {}  # of the attributes that allow any
-        self._restricted: frozenset[str] | None = None
         needles = ids[HIDDEN].encode(), ids[SELF_SERVICE].encode()
         for entry in store.instances.get(self._definition_class, {}).values():
             if entry.has_loose or any(map(entry.may_mention, needles)):
                 self._read(entry)
         store.observers.append(self._observe)
-
-    @property
-    def restricted(self) -> frozenset[str]:
-        """All that is hidden from a caller with no opening."""
-        if self._restricted is None:
-            self._restricted = self.with_carriers(self.hidden)
-        return self._restricted
 
     def with_carriers(self, hidden: set[str]) -> frozenset[str]:
         """A value is shown and written with its metadata, so a hidden key hides the value too."""
@@ -51,7 +44,6 @@ class AttributeSettings:
             self._read(entry)
 
     def _read(self, definition: Entry) -> None:
-        self._restricted = None
         if keys := definition.values(self._ids["legalMeta"]):
             self._meta_keys[definition.id] = keys
         policy = self._policies.get(definition.id, ORDINARY)
@@ -64,3 +56,11 @@ class AttributeSettings:
                 members.add(definition.id)
             else:
                 members.discard(definition.id)
+
+
+def last_shown_atom(store: "Store", entry: Entry, hidden: Container[str]) -> Atom | None:
+    """Of the entry's latest change that is not hidden. None if that is its latest of all."""
+    if any(atom.attribute not in hidden for atom in store.changes.atoms(entry.usn_changed, entry)):
+        return None  # which spares a large group the reading of its members
+    shown = (atom for atom in entry.atoms() if atom.attribute not in hidden)
+    return max(shown, key=attrgetter("local_usn", "at_us"), default=None)

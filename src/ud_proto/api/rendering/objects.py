@@ -21,6 +21,7 @@ from ud_proto.directory.lookup import distinguished_name
 from ud_proto.directory.surface import facets_of
 from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, Atom
 from ud_proto.steps import Steps
+from ud_proto.store.attribute_settings import last_shown_atom
 from ud_proto.store.back_references import Holder
 from ud_proto.store.entry import Entry, Stage
 from ud_proto.store.secrets import is_secret_attribute
@@ -88,13 +89,8 @@ def object_payload(call: Call, entry: Entry, page: Page = EVERYTHING) -> Steps[O
 
 def usn_changed(rights: Rights, entry: Entry) -> int:
     """The USN of the entry's latest change that the caller can see."""
-    if not rights.hidden or not (hidden := rights.hidden_on(entry)):
-        return entry.usn_changed
-    latest = rights.store.changes.atoms(entry.usn_changed, entry)
-    if any(atom.attribute not in hidden for atom in latest):
-        return entry.usn_changed  # which spares a large group the reading of its members
-    shown = (atom.local_usn for atom in entry.atoms() if atom.attribute not in hidden)
-    return max(shown, default=0)
+    shown = rights.hidden and last_shown_atom(rights.store, entry, rights.hidden_on(entry))
+    return shown.local_usn if shown else entry.usn_changed
 
 
 def back_references(
