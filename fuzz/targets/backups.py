@@ -12,6 +12,7 @@ from ud_proto.api.converters import encode
 from ud_proto.api.payloads.storage import BACKUP_MANIFEST, BACKUP_VERSION, BackupManifest
 from ud_proto.gip.keys import KeyPair
 from ud_proto.store.store import Store
+from ud_server.backup.history import HISTORY_MEMBER
 from ud_server.backup.reading import verified_backup
 from ud_server.errors import StartupError
 from ud_server.storage.credentials import MACHINE_KEY_FILE, write_machine_keys
@@ -38,6 +39,7 @@ def _verify(archive: bytes) -> None:
 def _archive(data: bytes) -> bytes:
     manifest, _, keys = data.partition(b"\n")
     members = {BACKUP_MANIFEST: manifest, MACHINE_KEY_FILE: keys, snapshot_name(1): _SNAPSHOT}
+    members[HISTORY_MEMBER] = bytes(4)  # empty, and whole
     with ZipFile(written := BytesIO(), "w") as archive:
         for name, content in members.items():
             archive.writestr(ZipInfo(name), content, ZIP_DEFLATED)
