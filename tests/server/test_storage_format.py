@@ -9,7 +9,8 @@ from ud_proto.history.events import Author, Edit, Event
 from ud_proto.merge import Atom
 from ud_proto.store.audit import AuditRecord
 from ud_proto.store.effects import Bookmark, Effect, Frame, Provenance
-from ud_proto.store.entry import Entry
+from ud_proto.store.entry_block import EntryBlock, EntryKind, EntryRow
+from ud_proto.store.packed import Marker, Packed
 from ud_proto.store.state import NodeState
 from ud_proto.wal.snapshot import _Head
 
@@ -31,7 +32,11 @@ def row(record):
         *get_args(Effect),
         _Head,
         NodeState,
-        Entry,
+        EntryBlock,
+        EntryKind,
+        EntryRow,
+        Packed,
+        Marker,
         AuditRecord,
         Provenance,
         *get_args(Event),

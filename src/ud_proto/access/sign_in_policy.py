@@ -27,12 +27,9 @@ class SignInPolicy(NamedTuple):
 
 def rules_on(store: Store, holder: Entry) -> dict[str, Any]:
     """Those that the root or a group sets itself, by the names of ``SignInPolicy``."""
-    held = {fact.attribute: fact.value for fact in holder.packed_facts()}
-    loose = holder.loose_attributes()
     rules: dict[str, Any] = {}
     for rule, row in RULES.items():
-        guid = store.ids[row.name]
-        if (text := holder.value(guid) if guid in loose else held.get(guid)) is not None:
+        if (text := holder.value(store.ids[row.name])) is not None:
             rules[rule] = text == "true" if row.syntax == "boolean" else int(text)
     return rules
 

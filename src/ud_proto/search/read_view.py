@@ -91,12 +91,12 @@ class ReadView:
             shaping = map(self.ids.__getitem__, _SHOWN_WITH_NAME)
             return Subject(entry, False, {g: held for g in shaping if (held := entry.values(g))})
         values: dict[str, list[str]] = {}
-        for fact in entry.packed_facts():
-            if (value := fact.value) is not None:
-                if fact.attribute in values:
-                    values[fact.attribute].append(value)
-                else:
-                    values[fact.attribute] = [value]
+        shape, packed = entry.shaped_values()
+        for index, attribute in enumerate(shape.attributes):
+            if attribute in values:
+                values[attribute].append(packed[index])
+            else:
+                values[attribute] = [packed[index]]
         if entry.has_loose:
             for attribute, slots in entry.loose_attributes().items():
                 if not next(iter(slots.values())).is_reference and (

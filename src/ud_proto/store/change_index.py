@@ -6,15 +6,17 @@ from typing import Final
 from ud_proto.merge import Atom
 from ud_proto.store.entry import Entry
 
-# Rows are kept in blocks of 256 USNs: a row goes in constant time, and a scan starts anywhere.
-_BLOCK_BITS: Final = 8
+# Rows are kept in blocks of 64 USNs: a row goes in constant time, and a scan starts anywhere. A
+# larger block would waste more where later writes have left only one of its rows.
+_BLOCK_BITS: Final = 6
+_BLOCK_ROWS: Final = 1 << _BLOCK_BITS
 
 
 class ChangeIndex:
     """One row for each USN that still has an atom. A USN belongs to a single entry."""
 
     def __init__(self) -> None:
-        self._blocks: dict[int, dict[int, Entry]] = {}
+        self._blocks: dict[int, list[Entry | None]] = {}
         self._loose: dict[int, list[Atom]] = {}
 
     @property
@@ -25,39 +27,49 @@ class ChangeIndex:
         """Do not write to the store while iterating; start again from the last USN instead."""
         for number in range(after_usn >> _BLOCK_BITS, (up_to_usn >> _BLOCK_BITS) + 1):
             if block := self._blocks.get(number):
-                for usn in sorted(block):
-                    if after_usn < usn <= up_to_usn:
-                        yield usn, block[usn]
+                for usn, entry in enumerate(block, number << _BLOCK_BITS):
+                    if entry is not None and after_usn < usn <= up_to_usn:
+                        yield usn, entry
 
     def atoms(self, usn: int, entry: Entry) -> list[Atom]:
         """The atoms of one row."""
         loose = self._loose.get(usn, [])
-        if usn not in entry.packed_usns:
+        if usn not in (usns := entry.packed_usns):
             return list(loose)
+        if len(usns) == 1:
+            return entry.packed_atoms() + loose
         return [atom for atom in entry.packed_atoms() if atom.local_usn == usn] + loose
 
     def update(self, entry: Entry, removed: Collection[Atom], loose: Collection[Atom]) -> None:
         """``loose`` are the added atoms that the entry did not pack."""
+        packed_usns = entry.packed_usns
         for atom in removed:
             usn = atom.local_usn
             if (row := self._loose.get(usn)) and atom in row:
                 row.remove(atom)
                 if not row:
                     del self._loose[usn]
-            if usn not in self._loose and usn not in entry.packed_usns:
+            if usn not in self._loose and usn not in packed_usns:
                 self._drop_row(usn)
-        for usn in entry.packed_usns:
-            self._blocks.setdefault(usn >> _BLOCK_BITS, {})[usn] = entry
+        for usn in packed_usns:
+            self.add_row(usn, entry)
         for atom in loose:
             usn = atom.local_usn
             if usn in self._loose:
                 self._loose[usn].append(atom)
             else:
                 self._loose[usn] = [atom]
-                self._blocks.setdefault(usn >> _BLOCK_BITS, {})[usn] = entry
+                self.add_row(usn, entry)
+
+    def add_row(self, usn: int, entry: Entry) -> None:
+        try:
+            block = self._blocks[usn >> _BLOCK_BITS]
+        except KeyError:
+            block = self._blocks[usn >> _BLOCK_BITS] = [None] * _BLOCK_ROWS
+        block[usn % _BLOCK_ROWS] = entry
 
     def _drop_row(self, usn: int) -> None:
         if block := self._blocks.get(usn >> _BLOCK_BITS):
-            block.pop(usn, None)
-            if not block:
+            block[usn % _BLOCK_ROWS] = None
+            if not any(block):
                 del self._blocks[usn >> _BLOCK_BITS]

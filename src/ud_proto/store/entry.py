@@ -1,25 +1,36 @@
-"""How one object is held in memory and in a snapshot. No other module knows the layout.
+"""How one object is held in memory. Only this module, ``packed`` and ``entry_block`` know.
 
-Most atoms are packed into one bytes value, which takes a third of the memory that objects
+Most atoms are packed into one bytes value, which takes a fraction of the memory that objects
 would and loads without being parsed. References, values with metadata, long values and
 whatever overflows stay loose, where each can be read and replaced without touching the others.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from sys import intern
 from types import MappingProxyType
 from typing import Final
 
-from msgspec import Struct, msgpack
+from msgspec import Struct
 
-from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, STRUCTURAL, Atom, split_placement
-
-# Every write repacks the object, so these bound what a write pays for atoms it does not touch.
-MAX_PACKED_ATOMS: Final = 48
-MAX_PACKED_VALUE_CHARS: Final = 512
+from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, STRUCTURAL, Atom, placement_value
+from ud_proto.store.packed import (
+    LOCAL_USN,
+    NOTHING_PACKED,
+    Marker,
+    Packed,
+    pack,
+    unpack,
+    unpack_values,
+)
+from ud_proto.store.shape import NO_VALUES, Shape, shape_of
 
 _NOTHING: Final[Mapping[str | None, Atom]] = MappingProxyType({})
+# Packed in place of a placement's value, where ``parent`` and ``name`` spell it.
+_AS_PLACED: Final = ""
+
+Loose = dict[str, dict[str | None, Atom]]
+"""Atoms by attribute and key."""
 
 
 class Stage(StrEnum):
@@ -30,20 +41,7 @@ class Stage(StrEnum):
     INCOMPLETE = "incomplete"
 
 
-class Fact(Struct, array_like=True, gc=False):
-    """The leading fields of an atom: all that a reader who wants no stamps has to unpack."""
-
-    attribute: str
-    key: str | None
-    value: str | None
-
-
-_pack = msgpack.Encoder().encode
-_unpack = msgpack.Decoder(list[Atom]).decode
-_unpack_facts = msgpack.Decoder(list[Fact]).decode
-
-
-class Entry(Struct, array_like=True, gc=False, eq=False):
+class Entry(Struct, gc=False, eq=False):
     """One object. ``stage``, ``parent`` and ``name`` repeat what its structural atoms say."""
 
     id: str
@@ -55,14 +53,22 @@ class Entry(Struct, array_like=True, gc=False, eq=False):
     stage: Stage = Stage.INCOMPLETE
     parent: str | None = None
     name: str = ""
-    packed_usns: tuple[int, ...] = ()
+    shape: Shape = NO_VALUES
+    _usns: int | tuple[int, ...] = ()  # most entries have one, which needs no tuple
     _packs_absences: bool = False
-    _packed: bytes = b"\x90"  # an empty list
-    _loose: dict[str, dict[str | None, Atom]] | None = None
+    _packed: bytes = NOTHING_PACKED
+    _loose: Loose | None = None
+
+    def shaped_values(self) -> tuple[Shape, list[str]]:
+        """The packed values, in the order of the shape's ``attributes``: the fastest read.
+
+        Unless ``has_loose``, these are all the values that the entry has.
+        """
+        return self.shape, unpack_values(self._packed).values
 
     def atoms(self) -> list[Atom]:
         """Every atom, absences and the structural ones included, in no particular order."""
-        atoms = _unpack(self._packed)
+        atoms = self.packed_atoms()
         if self._loose:
             for slots in self._loose.values():
                 atoms += slots.values()
@@ -70,10 +76,12 @@ class Entry(Struct, array_like=True, gc=False, eq=False):
 
     def packed_atoms(self) -> list[Atom]:
         """The structural atoms and the small plain values: a bounded number."""
-        return _unpack(self._packed)
+        return self._unpack().atoms(self.shape.attributes)
 
-    def packed_facts(self) -> list[Fact]:
-        return _unpack_facts(self._packed)
+    @property
+    def packed_usns(self) -> tuple[int, ...]:
+        """The local USNs of the packed atoms, each once."""
+        return (self._usns,) if isinstance(self._usns, int) else self._usns
 
     def loose_attributes(self) -> Mapping[str, Mapping[str | None, Atom]]:
         """What ``packed_atoms`` leaves out, by attribute and key. A live view: do not keep it."""
@@ -86,25 +94,33 @@ class Entry(Struct, array_like=True, gc=False, eq=False):
     def atom(self, attribute: str, key: str | None = None) -> Atom | None:
         if self._loose and (atom := self._loose.get(attribute, _NOTHING).get(key)):
             return atom
-        for atom in _unpack(self._packed):
-            if atom.attribute == attribute and atom.key == key:
-                return atom
-        return None
+        if not self._may_pack(attribute):
+            return None
+        packed = self._unpack() if attribute == PLACEMENT else unpack(self._packed)
+        place = packed.place_of(self.shape.attributes, attribute, key)
+        return None if place is None else packed.atom_at(place, attribute, key)
 
     def slots(self, attribute: str) -> dict[str | None, Atom]:
         """One attribute's atoms by key, absences included."""
-        slots = {atom.key: atom for atom in _unpack(self._packed) if atom.attribute == attribute}
+        slots = {}
+        if self._may_pack(attribute):
+            packed = self._unpack() if attribute == PLACEMENT else unpack(self._packed)
+            slots = packed.slots(self.shape.attributes, attribute)
         if self._loose and attribute in self._loose:
             slots.update(self._loose[attribute])
         return slots
 
     def values(self, attribute: str) -> list[str]:
         """One attribute's present values, in no particular order."""
-        values = [
-            fact.value
-            for fact in _unpack_facts(self._packed)
-            if fact.attribute == attribute and fact.value is not None
-        ]
+        attributes, values = self.shape.attributes, []
+        if count := attributes.count(attribute):
+            packed = unpack_values(self._packed).values
+            if count == 1:
+                values = [packed[attributes.index(attribute)]]
+            else:
+                values = [packed[n] for n, held in enumerate(attributes) if held == attribute]
+        elif attribute in STRUCTURAL and (atom := self.atom(attribute)):
+            return [atom.value or ""]
         if self._loose and attribute in self._loose:
             values += [a.value for a in self._loose[attribute].values() if a.value is not None]
         return values
@@ -120,12 +136,18 @@ class Entry(Struct, array_like=True, gc=False, eq=False):
         return atom
 
     def may_mention(self, guid: bytes) -> bool:
-        """A quick test for scans: False proves that no atom has this attribute or value."""
-        return self._loose is not None or guid in self._packed
+        """A quick test for scans: False proves that no atom has this attribute, value or origin."""
+        if self._loose is not None or (text := guid.decode()) in self.shape.attributes:
+            return True
+        return guid in self._packed or text == self.parent
 
     def may_hold(self, attribute: str, encoded: bytes) -> bool:
         """The same for an attribute alone, and so also False for most entries with references."""
-        return encoded in self._packed or (self._loose is not None and attribute in self._loose)
+        return (
+            attribute in self.shape.attributes
+            or (self._packs_absences and encoded in self._packed)
+            or (self._loose is not None and attribute in self._loose)
+        )
 
     @property
     def may_hold_absences(self) -> bool:
@@ -138,61 +160,62 @@ class Entry(Struct, array_like=True, gc=False, eq=False):
     def holds_loose(self, atom: Atom) -> bool:
         return self.references(atom.attribute).get(atom.key) is atom
 
-    def replace(self, added: Sequence[Atom], dropped: Iterable[Atom]) -> tuple[list[Atom], bool]:
+    def replace(self, added: Sequence[Atom], dropped: Sequence[Atom]) -> tuple[list[Atom], bool]:
         """Empty the slots of ``dropped``, then fill those of ``added``. For the store alone.
 
         ``added`` has one atom for each slot. Returns the atoms that were in those slots, and
         whether a structural one changed.
         """
-        packed = _unpack(self._packed)
         removed: list[Atom] = []
-        reshaped = False
-        if packed or self._loose:
-            by_slot = {(atom.attribute, atom.key): atom for atom in packed}
-            for atom in (*dropped, *added):
-                held = by_slot.pop((atom.attribute, atom.key), None) or self._pop_loose(atom)
-                if held is not None:
-                    removed.append(held)
-                    reshaped = reshaped or held.attribute in STRUCTURAL
-            packed = list(by_slot.values())
-        for atom in added:
+        attributes, reshaped = [*self.shape.attributes], False
+        is_new = self._packed is NOTHING_PACKED
+        packed = Packed([], [], [], [], []) if is_new else unpack(self._packed)
+        for atom in (*dropped, *added) if dropped else added:
             if atom.attribute in STRUCTURAL:
                 reshaped = True
-            elif (
-                atom.is_reference
-                or atom.meta
-                or len(packed) >= MAX_PACKED_ATOMS
-                or len(atom.value or atom.key or "") > MAX_PACKED_VALUE_CHARS
-            ):
-                self._add_loose(atom)
-                continue
-            packed.append(atom)
-        self._packed = _pack(packed)
-        usns: tuple[int, ...] = ()
-        structure, packs_absences = {}, False
-        for atom in packed:
-            if atom.local_usn not in usns:
-                usns += (atom.local_usn,)
-            if atom.value is None:
-                packs_absences = True
-            elif reshaped and atom.attribute in STRUCTURAL:
-                structure[atom.attribute] = atom
-        self.packed_usns, self._packs_absences = usns, packs_absences
+                self._spell_placement(packed.markers)
+                break
+        if self._loose:
+            removed += filter(None, map(self._pop_loose, (*dropped, *added)))
+        for atom in dropped:
+            if (place := packed.place_of(attributes, atom.attribute, atom.key)) is not None:
+                removed.append(packed.atom_at(place, atom.attribute, atom.key))
+                packed.remove(attributes, place)
+        for atom in packed.put(attributes, added, removed):
+            self._add_loose(atom)
+        if removed:
+            packed.drop_unused_stamps()
         if reshaped:
-            self._read_structure(
-                structure.get(EXISTENCE), structure.get(PLACEMENT), LATCH in structure
-            )
+            self._read_structure(packed.markers)
+        self._pack(packed, tuple(attributes))
         return removed, reshaped
 
-    def share_strings(self) -> None:
-        """After decoding, hold one copy of the GUIDs that many objects repeat."""
-        self.class_id = intern(self.class_id)
-        self.parent = self.parent and intern(self.parent)
-        if self._loose:
-            loose, self._loose = self._loose, None
-            for slots in loose.values():
-                for atom in slots.values():
-                    self._add_loose(atom)
+    def _may_pack(self, attribute: str) -> bool:
+        return self._packs_absences or attribute in STRUCTURAL or attribute in self.shape.attributes
+
+    def _unpack(self) -> Packed:
+        packed = unpack(self._packed)
+        self._spell_placement(packed.markers)
+        return packed
+
+    def _spell_placement(self, markers: list[Marker]) -> None:
+        for marker in markers:
+            if marker.value == _AS_PLACED and marker.attribute == PLACEMENT and self.name:
+                marker.value = placement_value(self.parent, self.name)
+
+    def _pack(self, packed: Packed, attributes: tuple[str, ...]) -> None:
+        self._packed = pack(packed)
+        if attributes != self.shape.attributes:
+            self.shape = shape_of(attributes)
+        usns: tuple[int, ...] = ()
+        for stamp in packed.stamps:
+            if stamp[LOCAL_USN] not in usns:
+                usns += (stamp[LOCAL_USN],)
+        self._usns = usns[0] if len(usns) == 1 else usns
+        self._packs_absences = False
+        for marker in packed.markers:
+            if marker.value is None:
+                self._packs_absences = True
 
     def _add_loose(self, atom: Atom) -> None:
         atom.attribute = intern(atom.attribute)
@@ -212,12 +235,25 @@ class Entry(Struct, array_like=True, gc=False, eq=False):
             self._loose = self._loose or None
         return held
 
-    def _read_structure(self, existence: Atom | None, placement: Atom | None, latch: bool) -> None:
+    def _read_structure(self, markers: list[Marker]) -> None:
+        """Also takes out of the placement what ``parent`` and ``name`` then say."""
+        existence, placement, latch = None, None, False
+        for marker in markers:
+            if marker.value is None:
+                continue
+            if marker.attribute == EXISTENCE:
+                existence = marker
+            elif marker.attribute == PLACEMENT:
+                placement = marker
+            elif marker.attribute == LATCH:
+                latch = True
         if existence is None or placement is None:
             self.stage, self.parent, self.name = Stage.INCOMPLETE, None, ""
             return
-        parent, self.name = split_placement(placement)
-        self.parent = parent and intern(parent)
+        parent, _, self.name = (placement.value or "").partition("/")
+        self.parent = intern(parent) if parent else None
+        if self.name:
+            placement.value = _AS_PLACED
         if latch:
             self.stage = Stage.SHREDDED
         elif existence.value == "alive":

@@ -144,15 +144,15 @@ class Store:
 
     def load(self, entry: Entry) -> None:
         """Take an entry as a snapshot holds it."""
-        entry.share_strings()
         self._register(entry)
-        self.tree.update(entry, Stage.INCOMPLETE, None, "")
-        loose = [a for slots in entry.loose_attributes().values() for a in slots.values()]
-        self.changes.update(entry, (), loose)
-        if loose:
-            self.back_references.update(entry, (), loose)
+        self.tree.add(entry)
+        for usn in entry.packed_usns:
+            self.changes.add_row(usn, entry)
         if entry.may_hold_absences:
             self.with_absences[entry.id] = entry
+            loose = [a for slots in entry.loose_attributes().values() for a in slots.values()]
+            self.changes.update(entry, (), loose)
+            self.back_references.update(entry, (), loose)
         if entry.stage is not Stage.ALIVE:
             self._file_by_stage(entry)
             if entry.atom(LATCH):

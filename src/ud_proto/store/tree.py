@@ -17,6 +17,8 @@ from ud_proto.store.entry import Entry, Stage
 
 _CONFLICT_SUFFIX: Final = re.compile(r" cnf:([0-9a-f-]{36})(?: \(\d+\))?\Z")
 
+_ALIVE: Final = Stage.ALIVE  # an enum is slow to give up a member
+
 Claim = tuple[int, str, str]
 """A placement's time, its origin and the object's GUID. The least is the earliest."""
 
@@ -129,9 +131,27 @@ class Tree:
         names = [self.name(step) or step.id for step in self.lineage(entry) if step.parent]
         return "/" + "/".join(reversed(names))
 
+    def add(self, entry: Entry) -> None:
+        """Take an entry that had no place. Nearly always it is a leaf that needs no repair."""
+        parent_id = entry.parent or ""
+        named, parent = self._named.get(parent_id), self._entries.get(parent_id)
+        if named and parent and entry.stage is parent.stage is _ALIVE:
+            name = entry.name
+            folded, siblings = fold(name), self._stored.get(parent_id)
+            if siblings and folded not in named and entry.id not in self._stored:
+                siblings[entry.id] = named[name if folded == name else folded] = entry
+                return
+        self._move(entry, False, None, "")
+
     def update(self, entry: Entry, stage: Stage, parent: str | None, name: str) -> None:
         """Follow a change to a structural atom, given what the entry said before it."""
-        was_alive, alive = stage is Stage.ALIVE, entry.stage is Stage.ALIVE
+        if parent is None and stage is not _ALIVE:
+            self.add(entry)
+        else:
+            self._move(entry, stage is _ALIVE, parent, name)
+
+    def _move(self, entry: Entry, was_alive: bool, parent: str | None, name: str) -> None:
+        alive = entry.stage is _ALIVE
         if was_alive and parent:
             self._unseat(entry, parent, name)
             if entry.id in self._loops:

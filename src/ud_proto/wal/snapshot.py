@@ -8,7 +8,7 @@ from msgspec import Struct, msgpack
 
 from ud_proto.store.audit import Audit
 from ud_proto.store.effects import JournalEntry
-from ud_proto.store.entry import Entry
+from ud_proto.store.entry_block import EntryBlock, block_of, entries_of
 from ud_proto.store.state import NodeState
 from ud_proto.store.store import Store
 from ud_proto.wal import version_1
@@ -16,7 +16,7 @@ from ud_proto.wal.damage import MISFITS, Damaged, decode
 from ud_proto.wal.framing import block, file_header, read_blocks
 
 _MAGIC: Final = b"UD-SNAP\0"
-_ENTRIES_PER_BLOCK: Final = 500
+_ENTRIES_PER_BLOCK: Final = 1000
 
 
 class _Head(Struct, array_like=True):
@@ -31,7 +31,7 @@ class _Head(Struct, array_like=True):
 
 
 _head_decoder = msgpack.Decoder(_Head)
-_entries_decoder = msgpack.Decoder(list[Entry])
+_entries_decoder = msgpack.Decoder(EntryBlock)
 
 
 def snapshot_pieces(store: Store, generation: int) -> Iterator[bytes]:
@@ -43,7 +43,7 @@ def snapshot_pieces(store: Store, generation: int) -> Iterator[bytes]:
     yield block(msgpack.encode(_Head(store.state, *journals, len(store.entries), *audit, *log_end)))
     entries = iter(store.entries.values())
     while some := list(islice(entries, _ENTRIES_PER_BLOCK)):
-        yield block(msgpack.encode(some))
+        yield block(msgpack.encode(block_of(some)))
 
 
 def load_snapshot(data: bytes, generation: int) -> Store:
@@ -64,7 +64,7 @@ def load_snapshot(data: bytes, generation: int) -> Store:
         for item in head.alarms:
             store.alarms.append(item)
         for offset, payload in blocks:
-            for entry in decode(_entries_decoder, offset, payload):
+            for entry in entries_of(decode(_entries_decoder, offset, payload)):
                 if entry.id in store.entries:
                     raise Damaged(offset, "a block repeats an object")
                 store.load(entry)

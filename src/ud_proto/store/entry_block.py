@@ -1,0 +1,103 @@
+"""Some entries as a snapshot holds them. The order of the fields is the stored layout."""
+
+from collections.abc import Iterable
+from sys import intern
+
+from msgspec import Struct
+
+from ud_proto.store.entry import Entry, Loose, Stage
+from ud_proto.store.shape import shape_of
+
+
+class EntryKind(Struct, array_like=True, frozen=True, gc=False):
+    """What many entries have in common."""
+
+    class_id: str
+    system: bool
+    stage: Stage
+    attributes: tuple[str, ...]
+    packs_absences: bool
+
+
+class EntryRow(Struct, array_like=True, gc=False):
+    id: str
+    kind: int
+    parent: int
+    name: str
+    created_us: int
+    arrived_us: int | None  # None: when it was created
+    usn_changed: int
+    packed_usns: int | tuple[int, ...] | None  # None: only ``usn_changed``
+    packed: bytes
+    loose: Loose | None
+
+
+class EntryBlock(Struct, array_like=True):
+    """A row gives its kind and its parent as places in these lists."""
+
+    kinds: list[EntryKind]
+    parents: list[str | None]
+    rows: list[EntryRow]
+
+
+def block_of(entries: Iterable[Entry]) -> EntryBlock:
+    kinds: dict[tuple[str, bool, Stage, tuple[str, ...], bool], int] = {}
+    parents: dict[str | None, int] = {}
+    rows = [
+        EntryRow(
+            entry.id,
+            kinds.setdefault(
+                (
+                    entry.class_id,
+                    entry.system,
+                    entry.stage,
+                    entry.shape.attributes,
+                    entry._packs_absences,
+                ),
+                len(kinds),
+            ),
+            parents.setdefault(entry.parent, len(parents)),
+            entry.name,
+            entry.created_us,
+            None if entry.arrived_us == entry.created_us else entry.arrived_us,
+            entry.usn_changed,
+            None if entry._usns == entry.usn_changed else entry._usns,
+            entry._packed,
+            entry._loose,
+        )
+        for entry in entries
+    ]
+    return EntryBlock([EntryKind(*kind) for kind in kinds], [*parents], rows)
+
+
+def entries_of(block: EntryBlock) -> list[Entry]:
+    """They hold one copy of each GUID and number that they repeat."""
+    kinds = [
+        (intern(k.class_id), k.system, k.stage, shape_of(k.attributes), k.packs_absences)
+        for k in block.kinds
+    ]
+    parents = [parent and intern(parent) for parent in block.parents]
+    entries = []
+    for row in block.rows:
+        class_id, system, stage, shape, packs_absences = kinds[row.kind]
+        entry = Entry(
+            row.id,
+            class_id,
+            system,
+            row.created_us,
+            row.created_us if row.arrived_us is None else row.arrived_us,
+            row.usn_changed,
+            stage,
+            parents[row.parent],
+            row.name,
+            shape,
+            row.usn_changed if row.packed_usns is None else row.packed_usns,
+            packs_absences,
+            row.packed,
+        )
+        if row.loose:
+            for slots in row.loose.values():
+                for atom in slots.values():
+                    entry._add_loose(atom)
+        entries.append(entry)
+    return entries

@@ -1,0 +1,188 @@
+"""An entry's small plain atoms as columns, which encode to one short bytes value.
+
+The attributes of the values are left to the entry's shape, and the atoms of one write share one
+stamp. The order of the fields is the stored layout.
+"""
+
+from collections.abc import Sequence
+from typing import Final
+
+from msgspec import Struct, msgpack
+
+from ud_proto.merge import STRUCTURAL, Atom
+
+# Every write repacks the object, so these bound what a write pays for atoms it does not touch.
+MAX_PACKED_ATOMS: Final = 48
+MAX_PACKED_VALUE_CHARS: Final = 512
+
+SharedStamp = tuple[int, int, str, int, str | None, int, int, int, int, bool]
+"""The fields of an ``Atom`` from ``version`` on."""
+
+LOCAL_USN: Final = 6  # its place in a ``SharedStamp``
+
+_PackedKey = str | bool | None
+"""A set key, or True if that is the value itself, or False if it is the value in lower case."""
+
+
+class Marker(Struct, array_like=True, gc=False):
+    """A structural atom or an absence: one that gives no attribute a value."""
+
+    attribute: str
+    key: str | None
+    value: str | None
+    held_from_us: int  # kept out of the stamp, which the rest of its write can then share
+
+
+class Values(Struct, array_like=True, gc=False):
+    """How a ``Packed`` begins: all that a reader who wants no stamps has to decode."""
+
+    values: list[str]
+
+
+class Packed(Values):
+    """Its methods take the attribute of each value. A *place* counts markers, then values."""
+
+    keys: list[_PackedKey]  # of each value
+    markers: list[Marker]
+    stamp_numbers: list[int]  # by place
+    stamps: list[SharedStamp]
+
+    def atoms(self, attributes: Sequence[str]) -> list[Atom]:
+        stamps, numbers, atoms = self.stamps, iter(self.stamp_numbers), []
+        for marker in self.markers:
+            atom = _atom(marker.attribute, marker.key, marker.value, stamps[next(numbers)])
+            atom.held_from_us = marker.held_from_us
+            atoms.append(atom)
+        for index, number in enumerate(numbers):
+            value, key = self.values[index], self.keys[index]
+            key = None if key is None else _key(key, value)
+            atoms.append(_atom(attributes[index], key, value, stamps[number]))
+        return atoms
+
+    def slots(self, attributes: Sequence[str], attribute: str) -> dict[str | None, Atom]:
+        slots = {}
+        for place, marker in enumerate(self.markers):
+            if marker.attribute == attribute:
+                slots[marker.key] = self.atom_at(place, attribute, marker.key)
+        index = -1
+        for _ in range(attributes.count(attribute)):
+            index = attributes.index(attribute, index + 1)
+            key = _key(self.keys[index], self.values[index])
+            slots[key] = self.atom_at(len(self.markers) + index, attribute, key)
+        return slots
+
+    def place_of(self, attributes: Sequence[str], attribute: str, key: str | None) -> int | None:
+        index, left = -1, attributes.count(attribute)
+        while left:
+            index, left = attributes.index(attribute, index + 1), left - 1
+            if key == _key(self.keys[index], self.values[index]):
+                return len(self.markers) + index
+        for marker in self.markers:
+            if marker.key == key and marker.attribute == attribute:
+                return self.markers.index(marker)
+        return None
+
+    def atom_at(self, place: int, attribute: str, key: str | None) -> Atom:
+        stamp, markers = self.stamps[self.stamp_numbers[place]], self.markers
+        if place >= len(markers):
+            return _atom(attribute, key, self.values[place - len(markers)], stamp)
+        atom = _atom(attribute, key, markers[place].value, stamp)
+        atom.held_from_us = markers[place].held_from_us
+        return atom
+
+    def remove(self, attributes: list[str], place: int) -> None:
+        del self.stamp_numbers[place]
+        if (index := place - len(self.markers)) >= 0:
+            del attributes[index], self.keys[index], self.values[index]
+        else:
+            del self.markers[place]
+
+    def put(self, attributes: list[str], atoms: Sequence[Atom], removed: list[Atom]) -> list[Atom]:
+        """Take an atom for each of some slots, and add what those held to ``removed``.
+
+        Returns the atoms that cannot be packed. A new value takes the place of the old one, so
+        that the shape stays as it was.
+        """
+        markers, numbers, stamps = self.markers, self.stamp_numbers, self.stamps
+        keys, values, was_empty = self.keys, self.values, not numbers
+        refused, last_stamp, number, place = [], None, 0, None
+        for atom in atoms:
+            attribute, key, value = atom.attribute, atom.key, atom.value
+            is_structural = attribute in STRUCTURAL
+            is_marker = is_structural or value is None
+            fits = is_structural or not (
+                atom.is_reference or atom.meta or len(value or key or "") > MAX_PACKED_VALUE_CHARS
+            )
+            if not was_empty and (place := self.place_of(attributes, attribute, key)) is not None:
+                removed.append(self.atom_at(place, attribute, key))
+                if not fits or is_marker != (place < len(markers)):
+                    self.remove(attributes, place)
+                    place = None
+            if not fits or (
+                len(numbers) >= MAX_PACKED_ATOMS and place is None and not is_structural
+            ):
+                refused.append(atom)
+                continue
+            stamp = (
+                atom.version, atom.at_us, atom.origin, atom.cert_usn, atom.recertified_by,
+                atom.written_usn, atom.local_usn, 0 if is_marker else atom.held_from_us,
+                atom.revocation, atom.restricts,
+            )  # fmt: skip
+            if stamp != last_stamp:
+                last_stamp, number = stamp, len(stamps)
+                if stamp in stamps:
+                    number = stamps.index(stamp)
+                else:
+                    stamps.append(stamp)
+            if is_marker or value is None:
+                marker = Marker(attribute, key, value, atom.held_from_us)
+                if place is None:
+                    numbers.insert(len(markers), number)
+                    markers.append(marker)
+                else:
+                    numbers[place], markers[place] = number, marker
+                continue
+            packed_key = None if key is None else _packed_key(key, value)
+            if place is None:
+                numbers.append(number)
+                attributes.append(attribute)
+                keys.append(packed_key)
+                values.append(value)
+            else:
+                index = place - len(markers)
+                numbers[place], keys[index], values[index] = number, packed_key, value
+        return refused
+
+    def drop_unused_stamps(self) -> None:
+        numbers = self.stamp_numbers
+        for unused in range(len(self.stamps) - 1, -1, -1):
+            if unused not in numbers:
+                del self.stamps[unused]
+                numbers = self.stamp_numbers = [n - 1 if n > unused else n for n in numbers]
+
+
+def _atom(attribute: str, key: str | None, value: str | None, stamp: SharedStamp) -> Atom:
+    # A call with a starred argument would take half as long again.
+    version, at, origin, cert, by, written, usn, held, revocation, restricts = stamp
+    return Atom(
+        attribute, key, value, None, False,
+        version, at, origin, cert, by, written, usn, held, revocation, restricts,
+    )  # fmt: skip
+
+
+def _packed_key(key: str, value: str) -> _PackedKey:
+    if key == value:
+        return True
+    # Beyond ASCII, what ``lower`` gives depends on the version of Python.
+    return False if value.isascii() and key == value.lower() else key
+
+
+def _key(packed: _PackedKey, value: str) -> str | None:
+    return value if packed is True else value.lower() if packed is False else packed
+
+
+pack: Final = msgpack.Encoder().encode
+unpack: Final = msgpack.Decoder(Packed).decode
+unpack_values: Final = msgpack.Decoder(Values).decode
+
+NOTHING_PACKED: Final = pack(Packed([], [], [], [], []))

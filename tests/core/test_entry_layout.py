@@ -1,0 +1,113 @@
+"""An entry gives back exactly the atoms that it took, however it holds them."""
+
+import gc
+import weakref
+
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec import msgpack
+from msgspec.structs import replace
+
+from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, STRUCTURAL, Atom
+from ud_proto.store.entry import Entry
+from ud_proto.store.entry_block import EntryBlock, block_of, entries_of
+from ud_proto.store.packed import MAX_PACKED_ATOMS, MAX_PACKED_VALUE_CHARS
+
+ATTRIBUTES = ["first", "second", "third"]
+TEXTS = ["a", "A", "b", "É", "é", "x" * (MAX_PACKED_VALUE_CHARS + 1)]
+PLACEMENTS = ["up/name", "other/a/b", "up/", "/root", "/", ""]
+few, origins = st.integers(0, 2), st.sampled_from(["here", "there"])
+stamps = st.tuples(few, few, origins, few, st.none() | origins, few, few, few, few, st.booleans())
+structural = st.sampled_from(
+    [
+        *((EXISTENCE, None, value, None, False) for value in ("alive", "deleted")),
+        *((PLACEMENT, None, value, None, False) for value in PLACEMENTS),
+        (LATCH, None, "", None, False),
+    ]
+)
+plain = st.tuples(
+    st.sampled_from(ATTRIBUTES),
+    st.sampled_from([None, *TEXTS]),
+    st.sampled_from([None, "", *TEXTS]),
+    st.sampled_from([None, None, None, {"meta": ["m"]}]),
+    st.sampled_from([False, False, False, True]),
+)
+contents = st.lists(structural | plain, max_size=6, unique_by=lambda content: content[:2])
+
+
+def stamped(contents, stamp):
+    return [Atom(*content, *stamp) for content in contents]
+
+
+def by_slot(atoms):
+    assert len({atom.slot for atom in atoms}) == len(atoms)
+    return {atom.slot: atom for atom in atoms}
+
+
+def reloaded(entry):
+    return entries_of(msgpack.decode(msgpack.encode(block_of([entry])), type=EntryBlock))[0]
+
+
+def holding(*attributes, value="v"):
+    entry = Entry("id", "class", False, 1)
+    entry.replace([Atom(name, None, value, None, False, 1, 1, "here") for name in attributes], ())
+    return entry
+
+
+def check(entry, model):
+    assert by_slot(entry.atoms()) == model
+    packed = entry.packed_atoms()
+    assert sorted(entry.packed_usns) == sorted({atom.local_usn for atom in packed})
+    shape, values = entry.shaped_values()
+    assert [*zip(shape.attributes, values, strict=True)] == [
+        (a.attribute, a.value) for a in packed if a.value is not None and not a.is_structural
+    ]
+    for attribute in (*ATTRIBUTES, *STRUCTURAL):
+        slots = {key: atom for (held, key), atom in model.items() if held == attribute}
+        assert entry.slots(attribute) == slots
+        present = [atom.value for atom in slots.values() if atom.value is not None]
+        assert sorted(entry.values(attribute)) == sorted(present)
+        for key in (None, *TEXTS):
+            assert entry.atom(attribute, key) == slots.get(key)
+    for atom in model.values():
+        assert entry.may_mention(atom.attribute.encode())
+        assert entry.may_mention(atom.cert_invocation.encode())
+        assert atom.value is not None or entry.may_hold_absences
+
+
+@given(
+    st.sampled_from([0, MAX_PACKED_ATOMS - 3]),
+    st.lists(st.tuples(contents, stamps, contents), max_size=6),
+)
+def test_an_entry_is_a_map_from_slots_to_atoms(crowd, writes):
+    entry = holding(*map(str, range(crowd)))
+    model = by_slot(entry.atoms())
+    for adding, stamp, dropping in writes:
+        added, dropped = stamped(adding, stamp), stamped(dropping, stamp)
+        gone = [model.pop(atom.slot) for atom in dropped + added if atom.slot in model]
+        model |= by_slot([replace(atom) for atom in added])
+        removed, _ = entry.replace(added, dropped)
+        assert by_slot(removed) == by_slot(gone)
+        check(entry, model)
+        entry = reloaded(entry)
+        check(entry, model)
+
+
+def test_like_entries_share_a_shape_through_edits_and_snapshots():
+    one, other = holding("first", "second"), holding("first", "second", value="w")
+    other.replace([Atom("first", None, "edited", None, False, 2, 2, "there")], ())
+    assert reloaded(other).shaped_values() == (one.shape, ["edited", "w"])
+
+
+def test_a_shape_goes_with_its_last_entry():
+    shape = weakref.ref(holding("an attribute of no other test").shape)
+    gc.collect()
+    assert shape() is None
+
+
+def test_a_replaced_value_leaves_no_trace_in_a_snapshot():
+    entry = holding("first", value="private")
+    entry.replace([Atom("first", None, None, None, False, 2, 2, "there")], ())
+    stored = msgpack.encode(block_of([entry]))
+    assert b"private" not in stored
+    assert b"here" not in stored.replace(b"there", b"")
