@@ -35,16 +35,16 @@ def test_a_subtree_restore_takes_only_what_that_delete_took(d):
 
 
 def test_a_shred_leaves_no_name_value_or_reference(d):
-    d.create("/Secret unit", "organizationalUnit")
-    user = d.create("/Secret unit/Secret name", email=["secret@a", "secret@b"])
-    earlier = d.create("/Secret unit/Secret tombstone")
-    d.edit(user, "email", remove=["secret@b"])
+    d.create("/Covert unit", "organizationalUnit")
+    user = d.create("/Covert unit/Covert name", email=["covert@a", "covert@b"])
+    earlier = d.create("/Covert unit/Covert tombstone")
+    d.edit(user, "email", remove=["covert@b"])
     d.delete(earlier)
     holders = [d.create("/g", "group", member=user), d.create("/h", "group", member=user)]
     holders.append(d.create("/report", Std_manager=user))
     d.edit("/h", "member", remove=[user])
-    d.shred("/Secret unit")
-    assert b"secret" not in b"".join(snapshot_pieces(d.store, 2)).lower()
+    d.shred("/Covert unit")
+    assert b"covert" not in b"".join(snapshot_pieces(d.store, 2)).lower()
     assert not any(user in str(d.get(holder)) for holder in holders)
     assert refusal(d.restore, user).code == "not-restorable"
     assert refusal(d.shred, user).code == "already-deleted"

@@ -13,24 +13,24 @@ CHOSEN = "00000001-0000-4000-8000-000000000000"
 
 def test_shred_against_a_new_reference(domain):
     a, b, c = domain.replicas(3)
-    u = a.create("/Secret Name", displayName="secret value")
+    u = a.create("/Covert Name", displayName="covert value")
     group, report = a.create("/g", "group"), a.create("/report")
     domain.meet()
     a.shred(u)
     b.edit(group, "member", add=[u])
     b.put(report, "Std-manager", u)
-    b.put(u, "displayName", "secret edit")
-    c.put(u, "displayName", "secret rival")
+    b.put(u, "displayName", "covert edit")
+    c.put(u, "displayName", "covert rival")
     domain.meet(b, c)
-    assert "secret edit" in b.journal()[0]
+    assert "covert edit" in b.journal()[0]
     domain.converge()
     for node in (a, b, c):
         assert node.get(u)["stage"] == "shredded"
         assert node.get(u)["referencedBy"] == node.get(group)["attributes"] == []
         assert node.call("GET", "node")["erasureDebt"]
         node.machine.pay_erasure_debt()
-        assert "secret" not in node.machine.disk
-        assert "Secret" not in node.machine.disk
+        assert "covert" not in node.machine.disk
+        assert "Covert" not in node.machine.disk
         assert group not in json.dumps(node.call("GET", "journal"))
     assert any(node.journal("edit-of-erased") for node in (a, b, c))
 
