@@ -32,6 +32,7 @@ def diverge(a, b):
     with b.start().client() as other:
         other.create("/", "Twin", "user")
         other.set("/Kit", "surname", "Second")
+        other.remove("/Admins", "member", kit.id)  # only an add after a later removal wins
         other.add("/Admins", "member", with_meta(kit.id, expiry="2040-01-01T00:00:00Z"))
         other.move("/Right", parent="/Left")
         other.create("/Closed", "Late", "user")
