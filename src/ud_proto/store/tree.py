@@ -6,7 +6,7 @@ arrival, so nodes with equal atoms show equal trees.
 
 import re
 from bisect import insort
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from enum import StrEnum
 from itertools import count
 from typing import Final
@@ -41,6 +41,8 @@ class Tree:
         self.displaced: dict[str, Repair] = {}  # live entries that show under /LostAndFound
         self.conflicted: set[str] = set()
         self.noticed: list[tuple[Repair, Entry]] | None = None  # filled while someone listens
+        # Told of each parent and folded name that may have been taken or given up.
+        self.on_name_change: Callable[[str, str], None] | None = None
         self._stored: dict[str, dict[str, Entry]] = {}  # by stored parent, in every stage
         self._named: dict[str, dict[str, Entry]] = {}  # by effective parent and folded name
         self._rivals: dict[str, dict[str, list[Claim]]] = {}  # the same, where several claim it
@@ -78,9 +80,16 @@ class Tree:
         named = self._named.get(parent_id, {})
         if parent_id not in self._rivals:
             return named
-        rivals = self._rivals[parent_id].values()
-        losers = [self._entries[claim[2]] for claims in rivals for claim in claims[1:]]
-        return named | {fold(self.name(loser)): loser for loser in losers}
+        return named | {fold(self.name(loser)): loser for loser in self.conflict_losers(parent_id)}
+
+    def claimed_names(self, parent_id: str) -> Collection[str]:
+        """The folded names of the live children, without conflict suffixes. A live view."""
+        return self._named.get(parent_id, ())
+
+    def conflict_losers(self, parent_id: str) -> list[Entry]:
+        """The live children that show with a conflict suffix."""
+        rivals = self._rivals.get(parent_id, {}).values()
+        return [self._entries[claim[2]] for claims in rivals for claim in claims[1:]]
 
     def stored_children(self, parent_id: str) -> Collection[Entry]:
         """Entries in any stage whose placement names this parent. A live view."""
@@ -140,6 +149,8 @@ class Tree:
             folded, siblings = fold(name), self._stored.get(parent_id)
             if siblings and folded not in named and entry.id not in self._stored:
                 siblings[entry.id] = named[name if folded == name else folded] = entry
+                if self.on_name_change:
+                    self.on_name_change(parent_id, folded)
                 return
         self._move(entry, False, None, "")
 
@@ -189,6 +200,8 @@ class Tree:
             folded = entry.name  # one string instead of two
         named = self._named.setdefault(parent_id, {})
         holder = named.setdefault(folded, entry)
+        if self.on_name_change:
+            self.on_name_change(parent_id, folded)
         if holder is not entry:
             claims = self._rivals.setdefault(parent_id, {}).setdefault(folded, [_claim(holder)])
             insort(claims, _claim(entry))
@@ -201,6 +214,8 @@ class Tree:
         if self.displaced.pop(entry.id, None):
             parent_id = self.lost_and_found
         folded, named = fold(name), self._named[parent_id]
+        if self.on_name_change:
+            self.on_name_change(parent_id, folded)
         rivals = self._rivals.get(parent_id)
         if not rivals or folded not in rivals:
             del named[folded]

@@ -15,6 +15,7 @@ from ud_proto.api.payloads import (
     StampPayload,
     ValuePayload,
 )
+from ud_proto.api.rendering.listings import holders_page, large_set_page
 from ud_proto.api.rendering.long_lists import render_list
 from ud_proto.api.rendering.paging import EVERYTHING, Page
 from ud_proto.directory.lookup import distinguished_name
@@ -39,8 +40,13 @@ def object_payload(call: Call, entry: Entry, page: Page = EVERYTHING) -> Steps[O
     by_attribute: dict[str, dict[str | None, Atom]] = {}
     for atom in entry.packed_atoms():
         by_attribute.setdefault(atom.attribute, {})[atom.key] = atom
+    large_sets = []
     for guid, slots in entry.loose_attributes().items():
-        by_attribute.setdefault(guid, {}).update(slots)
+        held = by_attribute.setdefault(guid, {})
+        if page.is_small_part_of(len(slots)):
+            large_sets.append(guid)
+        else:
+            held.update(slots)
     alive = entry.stage is Stage.ALIVE
     stage = entry.stage if alive else call.ageing().effective_stage(entry)
     payload = ObjectPayload(
@@ -79,7 +85,10 @@ def object_payload(call: Call, entry: Entry, page: Page = EVERYTHING) -> Steps[O
         or _shows(rights, guid, entry)
     ]
     for guid, atoms in shown:
-        payload.attributes.append((yield from attribute_payload(rights, guid, atoms, page)))
+        if guid in large_sets:
+            payload.attributes.append((yield from large_set_payload(rights, entry, guid, page)))
+        else:
+            payload.attributes.append((yield from attribute_payload(rights, guid, atoms, page)))
     payload.attributes.sort(key=lambda attribute: attribute.name.lower())
     if store.back_references.holders(entry.id):
         found = yield from back_references(rights, entry, page)
@@ -107,11 +116,7 @@ def back_references(
         knows = rights.can_name if attribute == own_membership else rights.can_read
         return held_by.stage is Stage.ALIVE and knows(held_by)
 
-    holders, cursor = yield from page.cut(
-        list(store.back_references.holders(entry.id)),
-        lambda holder: holder[0].id + holder[1],
-        shows,
-    )
+    holders, cursor = yield from holders_page(store, page, entry.id, shows)
     return (yield from render_list(holders, lambda holder: _back_reference(store, holder))), cursor
 
 
@@ -153,11 +158,26 @@ def attribute_payload(
         return AttributePayload(name, [_value(rights, atoms[0])])
     if None not in slots:
         atoms, cursor = yield from page.cut(atoms, attrgetter("key"))
+    total = sum(atom.value is not None for atom in slots.values()) if cursor else None
+    return (yield from _page_of_values(rights, name, atoms, cursor, total))
+
+
+def large_set_payload(
+    rights: Rights, entry: Entry, guid: str, page: Page
+) -> Steps[AttributePayload]:
+    """``attribute_payload`` that reads no more of the set than the page shows."""
+    name = attribute_name(rights.store, guid)
+    atoms, cursor, total = yield from large_set_page(rights.store, page, entry, guid)
+    return (yield from _page_of_values(rights, name, atoms, cursor, total if cursor else None))
+
+
+def _page_of_values(
+    rights: Rights, name: str, atoms: list[Atom], cursor: str | None, total: int | None
+) -> Steps[AttributePayload]:
     present = [atom for atom in atoms if atom.value is not None]
     absent = [atom for atom in atoms if atom.value is None] if len(present) < len(atoms) else []
     values = yield from render_list(present, lambda atom: _value(rights, atom))
     absences = yield from render_list(absent, lambda atom: AbsencePayload(atom.key, _stamp(atom)))
-    total = sum(atom.value is not None for atom in slots.values()) if cursor else None
     return AttributePayload(name, values, absences or None, cursor, total)
 
 

@@ -2,7 +2,7 @@
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from operator import itemgetter
 from typing import Final, NamedTuple, TypeVar
 
@@ -19,6 +19,8 @@ NEXT_CURSOR: Final = "next-cursor"
 
 # About 10 ms of checking rights and sorting.
 _ITEMS_PER_SLICE: Final = 10_000
+_LOOKUPS_PER_SLICE: Final = 4000
+_ITEMS_WORTH_AN_ORDER: Final = 2000
 _SAMPLE_EVERY: Final = 100
 _SAMPLES_PER_SLICE: Final = _ITEMS_PER_SLICE // _SAMPLE_EVERY
 
@@ -61,7 +63,42 @@ class Page(NamedTuple):
         page = [item for _, item in runs[0][:limit]]
         if beyond is None:
             return page, None
-        return page, "k" + cursor_text(runs[0][-2][0].encode())
+        return page, _cursor(runs[0][-2][0])
+
+    def is_small_part_of(self, items: int) -> bool:
+        """Whether there are so many that their order is worth keeping for the next page."""
+        return self.limit is not None and items > max(self.limit, _ITEMS_WORTH_AN_ORDER)
+
+    def take(
+        self,
+        keys: Iterable[str],
+        find: Callable[[str], T | None],
+        shows: Callable[[T], bool] | None = None,
+    ) -> Steps[tuple[list[T], str | None]]:
+        """``cut``, given the keys past the cursor in order, of which some may name nothing."""
+        page: list[T] = []
+        last = ""
+        for number, key in enumerate(keys, 1):
+            if (item := find(key)) is not None and (shows is None or shows(item)):
+                if len(page) == self.limit:
+                    return page, _cursor(last)
+                page.append(item)
+                last = key
+            if number % _LOOKUPS_PER_SLICE == 0:
+                yield PAUSE
+        return page, None
+
+
+def sorted_keys(items: Sequence[T], key: Callable[[T], str]) -> Steps[list[str]]:
+    keys: list[str] = []
+    for some in slices(items, _ITEMS_PER_SLICE):
+        keys += map(key, some)
+        yield PAUSE
+    return (yield from EVERYTHING.cut(keys, str))[0]
+
+
+def _cursor(last_key: str) -> str:
+    return "k" + cursor_text(last_key.encode())
 
 
 def _merged(runs: list[_Run[T]]) -> Steps[list[T]]:

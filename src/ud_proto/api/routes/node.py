@@ -6,6 +6,7 @@ from ud_proto.api.call import Call, json_reply
 from ud_proto.api.http import Response
 from ud_proto.api.payloads import GcReply, JournalEntry, MachineIdentity, MorgueEntry, NodeStatus
 from ud_proto.api.payloads.node import CutOffStatus
+from ud_proto.api.rendering.listings import tombstones_page
 from ud_proto.api.rendering.long_lists import render_list
 from ud_proto.api.rendering.objects import class_name, usn_changed
 from ud_proto.api.rendering.paging import PAGING, asked_page, page_reply
@@ -82,9 +83,10 @@ def get_morgue(call: Call) -> Steps[Response]:
         usn = usn_changed(call.rights, entry)
         return f"{2**64 - usn if newest else usn:020}"
 
-    tombstones, cursor = yield from asked_page(call).cut(
-        list(store.dead.values()),
-        position,
+    tombstones, cursor = yield from tombstones_page(
+        store,
+        asked_page(call),
+        newest,
         lambda entry: entry.stage is not Stage.INCOMPLETE and call.rights.can_read(entry),
     )
     return page_reply((yield from render_list(tombstones, describe)), cursor)

@@ -20,11 +20,13 @@ from ud_proto.api.payloads import (
     PutRequest,
     SubtreeCount,
 )
+from ud_proto.api.rendering.listings import children_page
 from ud_proto.api.rendering.long_lists import render_list
 from ud_proto.api.rendering.objects import (
     attribute_payload,
     back_references,
     child_summary,
+    large_set_payload,
     object_payload,
     usn_changed,
 )
@@ -101,12 +103,9 @@ def get_object(call: Call) -> Response | Steps[Response]:
 def get_children(call: Call) -> Steps[Response]:
     """Live children, in caseless name order."""
     rights = call.rights
-    named = dict(call.store.tree.children_by_name(call.target().id))
-    names, cursor = yield from asked_page(call).cut(
-        list(named), str, lambda name: rights.can_read(named[name])
-    )
-    children = yield from render_list(names, lambda name: child_summary(rights, named[name]))
-    return page_reply(children, cursor)
+    parent, page = call.target(), asked_page(call)
+    children, cursor = yield from children_page(call.store, page, parent.id, rights.can_read)
+    return page_reply((yield from render_list(children, partial(child_summary, rights))), cursor)
 
 
 def get_attribute(call: Call) -> Steps[Response]:
@@ -114,9 +113,14 @@ def get_attribute(call: Call) -> Steps[Response]:
     entry, definition = call.target(), call.store.schema.attribute_named(call.arguments[1])
     if definition.policy.secret:
         raise AttributeNotPermitted(f"{definition.name} is a secret, which nobody can read")
-    slots = entry.slots(definition.id) if call.rights.can_see(definition.id, entry) else {}
-    page = asked_page(call)
-    return json_reply((yield from attribute_payload(call.rights, definition.id, slots, page)))
+    rights, guid, page = call.rights, definition.id, asked_page(call)
+    if not rights.can_see(guid, entry):
+        steps = attribute_payload(rights, guid, {}, page)
+    elif page.is_small_part_of(len(entry.loose_attributes().get(guid, ()))):
+        steps = large_set_payload(rights, entry, guid, page)
+    else:
+        steps = attribute_payload(rights, guid, entry.slots(guid), page)
+    return json_reply((yield from steps))
 
 
 def get_referenced_by(call: Call) -> Steps[Response]:
