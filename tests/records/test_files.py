@@ -2,6 +2,10 @@
 
 import os
 import shutil
+from contextlib import closing
+from http.client import HTTPConnection
+from threading import Semaphore
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -85,6 +89,17 @@ def test_what_cannot_be_stored_is_refused_before_it_is_sent(api, monkeypatch):
     usage = shutil.disk_usage("/")._replace(free=LIMITS.upload_bytes)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
     assert fetch(url, "PUT", None, {"content-length": str(LIMITS.upload_bytes)}).status == 507
+
+
+def test_uploads_under_way_cannot_all_count_on_the_same_room(api, monkeypatch):
+    c, length = api.create(), {"content-length": str(LIMITS.upload_bytes)}
+    url = urlsplit(begin(api, c, b"", size=LIMITS.upload_bytes)[1])
+    usage, asked = shutil.disk_usage("/")._replace(free=3 * LIMITS.upload_bytes), Semaphore(0)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: asked.release() or usage)
+    with closing(HTTPConnection(url.netloc, timeout=10)) as first:
+        first.request("PUT", f"{url.path}?{url.query}", headers=length)
+        assert asked.acquire(timeout=10)
+        assert fetch(url.geturl(), "PUT", None, length).status == 507
 
 
 def test_a_backup_holds_the_bytes_of_an_upload_that_is_not_complete(tmp_path):

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import shutil
 import sys
 import tracemalloc
 from pathlib import Path
@@ -15,6 +16,8 @@ from ud_client.records import FolderError, RecordsClient, pull_folder, push_fold
 from ud_proto.records import LIMITS, sha256_hex
 
 MANY = [record(f"r{n}") for n in range(200)]
+PAY = b"id,who,salary\na,Ann,1.50\nb,Bo,\n"
+PAY_FIELDS = b'{"id": {}, "who": {}, "salary": {"type": "number"}}'
 
 
 def files_in(folder):
@@ -228,3 +231,83 @@ def test_a_file_over_the_limit_is_refused_unread(ud, name):
     write("in/files/huge", b"")
     os.truncate("in/files/huge", LIMITS.upload_bytes + 1)
     assert "over the limit of 5,368,709,120 bytes" in ud("push", "in", name, status=1)
+
+
+def test_a_copy_of_a_private_table_is_asked_about_once(ud, name):
+    write("in/schemas/pay.json", b'{"private": true, "properties": %b}' % PAY_FIELDS)
+    write("in/pay.csv", PAY)
+    write("in/rooms.csv", b"id,who,salary\na,Room,1\n")
+    write("in/pay copy.csv", PAY)
+    assert "2 private records public, such as pay copy/a" in ud("push", "in", name, status=1)
+    ud("push", "in", name, "--yes")
+    assert "Nothing to push" in ud("push", "in")
+
+
+def test_one_file_is_not_pushed_past_its_private_schema(ud, name):
+    write("in/pay.csv", PAY)
+    write("in/schemas/pay.json", b'{"private": true}')
+    said = ud("push", "in/pay.csv", name, "--public", status=1)
+    assert "in/schemas/pay.json" in said and name not in ud("list")
+    ud("push", "in", name, "--public")
+    assert "Nothing to push" in ud("push", "in/pay.csv", name)
+
+
+@pytest.mark.parametrize("public_name", ["blank.pdf", sha256_hex(b"same"), "a\\b"])
+def test_outsiders_get_no_name_of_a_spare_copy(ud, name, public_name):
+    write("in/d.ndjson", [record("a", reference(b"same"))])
+    write(f"in/files/{public_name}", b"same")
+    write("in/files/layoffs.pdf", b"same")
+    said = ud("push", "in", name, "--public")
+    ud("pull", name, "outside", token="")
+    assert files_in("outside/files") == {sha256_hex(b"same"): b"same"}
+    assert "Outsiders get no name" in said
+    ud("pull", name, "out")
+    assert "layoffs.pdf" in files_in("out/files") and "Nothing to push" in ud("push", "out")
+
+
+def test_a_pull_does_not_mix_two_collections(ud, name):
+    write("pay/pay.csv", PAY)
+    ud("push", "pay", f"{name}x")
+    write("in/d.ndjson", MANY[:1])
+    ud("push", "in", name, "--public")
+    before = files_in("pay")
+    assert f"pay/pay.csv belongs to {name}x" in ud("pull", name, "pay", status=1)
+    assert files_in("pay") == before
+    os.remove("pay/pay.csv")
+    ud("pull", name, "pay")
+
+
+def test_the_note_of_the_version_is_not_written_through_a_link(ud, name):
+    write("in/d.ndjson", MANY[:1])
+    ud("push", "in", name)
+    write("mine", b"mine")
+    os.mkdir("out")
+    os.symlink("../mine", "out/.ud-records.json.tmp")
+    ud("pull", name, "out")
+    assert Path("mine").read_bytes() == b"mine"
+
+
+def test_a_row_that_is_saved_during_a_push_is_not_pulled_over(ud, name, client):
+    write("in/d.ndjson", [record("a", by="me")])
+
+    def save(_):  # the note about "by" comes when the file has been read
+        write("in/d.ndjson", MANY[:2])
+
+    push_folder(client, "in", name, note=save)
+    assert "changes that were not pushed" in ud("pull", name, "in", status=1)
+
+
+def test_a_compressed_file_is_not_served_as_what_it_holds(ud, name, client):
+    write("in/files/a.csv", b"a")
+    write("in/files/b.csv.gz", b"b")
+    ud("push", "in", name)
+    types = {file.names[0]: file.media_type for file in client.files(name)}
+    assert types == {"a.csv": "text/csv", "b.csv.gz": "application/octet-stream"}
+
+
+def test_a_full_disk_is_the_reason_given_for_a_large_file(ud, name, monkeypatch):
+    write("in/files/large", b"")
+    os.truncate("in/files/large", LIMITS.file_bytes + 1)
+    usage = shutil.disk_usage("/")._replace(free=LIMITS.file_bytes)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    assert "no room" in ud("push", "in", name, status=1)

@@ -125,6 +125,16 @@ def test_a_cell_that_says_id_is_no_heading(read):
         read("a.csv", "country,language\nIndonesia,id\nNorway,no\n")
 
 
+def test_a_heading_may_have_a_line_break(read):
+    (found,) = read("a.csv", '"Full\nname",id\nAnn,1\n')
+    assert (found.data, read.notes) == ({"Full\nname": "Ann", "id": "1"}, [])
+
+
+def test_a_last_row_with_an_id_is_no_total(read):
+    assert [r.id for r in read("a.csv", "firm,id,note\nShell,1,\nTotal,2,\n")] == ["1", "2"]
+    assert [r.id for r in read("a.csv", "firm,id,n\nShell,1,5\nTotal,,5\n")] == ["1"]
+
+
 def test_only_a_schema_retypes_a_cell(read):
     kinds = {"n": "number", "ok": ["boolean", "null"], "tags": "array", "zip": ["string", "number"]}
     schema = {"properties": {name: {"type": kind} for name, kind in kinds.items()}}

@@ -50,7 +50,7 @@ class Delta:
         self._declared = local.files.keys() - local.referenced
         self._were_declared = {h for h, file in self._held.items() if not file.reference_count}
         self.effect = Effect(
-            self._compare(head) if head else Comparison(),
+            self._compare(),
             files_kept=len(self._held.keys() & self._wanted),
             files_removed=len(self._held.keys() - self._wanted),
             leaves_no_records=not local.records.count,
@@ -93,19 +93,20 @@ class Delta:
                 self._client.abandon(session)
             raise
 
-    def _compare(self, head: Version) -> Comparison:
+    def _compare(self) -> Comparison:
         def private(types: dict[str, dict[str, Any]]) -> set[str]:
             return {slug for slug, schema in types.items() if schema.get("private")}
 
-        def manifest() -> Iterator[ManifestEntry]:
+        def manifest(head: Version) -> Iterator[ManifestEntry]:
             for number, entry in enumerate(self._client.manifest(self._name, head.semver), 1):
                 if number % _BATCH_LINES == 0:
                     self._progress(f"Comparing with {head.semver}", number, head.record_count)
                 yield entry
 
+        now, head = private(self._schemas), self._head
         # Within a private type, a manifest cannot show which records are flagged themselves.
-        now = private(self._schemas)
-        return self._local.records.compare(manifest(), now, private(head.schemas) - now)
+        resent = private(head.schemas) - now if head else set()
+        return self._local.records.compare(manifest(head) if head else (), now, resent)
 
     def _has_the_rest(self) -> bool:
         """Whether the head has these schemas, this metadata and these files, so named."""
@@ -115,7 +116,7 @@ class Delta:
             and head.schemas == self._schemas
             and local.metadata in (None, head.metadata)
             and self._declared == self._were_declared
-            and all(self._held[h].names == sorted(names) for h, names in local.file_names.items())
+            and all(self._held[h].names == names for h, names in local.file_names.items())
         )
 
     def _open(self, message: str | None) -> PushSession:

@@ -46,7 +46,8 @@ def send_file(
 ) -> None:
     changed = FolderError(f"{path} changed during the push")
     size = check_size(path, limits)
-    media_type = mimetypes.guess_type(path)[0] or "application/octet-stream"
+    guess, compression = mimetypes.guess_type(path)
+    media_type = guess if guess and not compression else "application/octet-stream"
     if size <= limits["file_bytes"]:
         if client.upload_file(collection, path.read_bytes(), media_type) != hash_:
             raise changed

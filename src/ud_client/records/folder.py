@@ -58,6 +58,7 @@ def read_state(folder: Path) -> State | None:
 
 def write_state(folder: Path, state: State) -> None:
     temporary = folder / f"{STATE}.tmp"
+    temporary.unlink(missing_ok=True)  # it could be a link out of the folder
     temporary.write_bytes(msgspec.json.format(msgspec.json.encode(state)) + b"\n")
     os.replace(temporary, folder / STATE)
 

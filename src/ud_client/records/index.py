@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+import orjson
 from attrs import define
 
 from ud_client.records.folder import FolderError
@@ -15,11 +16,26 @@ _TABLES = """
     CREATE TABLE records (type, id, hash, private, path, number, line, UNIQUE (type, id));
     CREATE TABLE unchanged (record INTEGER PRIMARY KEY);
     CREATE TABLE deletes (type, id, private);
+    CREATE TABLE private_types (type PRIMARY KEY);
+    CREATE TABLE private_ids (id, record, PRIMARY KEY (id, record)) WITHOUT ROWID;
+    CREATE TABLE published (type, id, UNIQUE (type, id) ON CONFLICT IGNORE);
+"""
+_SENT_AS_PUBLIC = """
+    NOT sent.private AND sent.type NOT IN private_types AND sent.rowid NOT IN unchanged
 """
 # Renaming a file renames its type, which leaves a private schema behind.
-_PUBLIC_UNDER_ANOTHER_TYPE = """
-    SELECT type, id FROM records
-    WHERE NOT private AND rowid NOT IN unchanged AND id IN (SELECT id FROM deletes WHERE private)
+_NOTE_RENAMED = f"""
+    INSERT INTO published SELECT type, id FROM records AS sent
+    WHERE {_SENT_AS_PUBLIC} AND id IN (SELECT id FROM deletes WHERE private)
+"""
+# So does copying one.
+_NOTE_PRIVATE_IDS = """
+    INSERT INTO private_ids SELECT id, rowid FROM records WHERE private OR type IN private_types
+"""
+_NOTE_COPIED = f"""
+    INSERT INTO published SELECT sent.type, sent.id
+    FROM records AS sent CROSS JOIN private_ids USING (id) CROSS JOIN records AS original
+    WHERE {_SENT_AS_PUBLIC} AND original.rowid = record AND is_copy(sent.line, original.line)
 """
 
 
@@ -39,16 +55,13 @@ class Comparison:
     published: int = 0
     first_published: str = ""
 
-    def note_published(self, type_: str, id_: str) -> None:
-        self.published += 1
-        self.first_published = self.first_published or f"{type_}/{id_}"
-
 
 class RecordIndex:
     def __init__(self) -> None:
         self.count = 0
         self._database = sqlite3.connect("")
         self._database.executescript(_TABLES)
+        self._database.create_function("is_copy", 2, _is_copy)
 
     def close(self) -> None:
         self._database.close()
@@ -85,16 +98,21 @@ class RecordIndex:
                 continue
             private = bool(local[2]) or entry.type in private_types
             if entry.private and not private:
-                found.note_published(*key)
+                run("INSERT INTO published VALUES (?, ?)", key)
             if (local[1], private) != (entry.hash, entry.private):
                 found.updated += 1
                 continue
             found.kept += 1
             if entry.type not in resent_types:
                 run("INSERT INTO unchanged VALUES (?)", local[:1])
-        for type_, id_ in run(_PUBLIC_UNDER_ANOTHER_TYPE) if found.removed else ():
-            if type_ not in private_types:
-                found.note_published(type_, id_)
+        self._database.executemany("INSERT INTO private_types VALUES (?)", zip(private_types))
+        if found.removed:
+            run(_NOTE_RENAMED)
+        if run(_NOTE_PRIVATE_IDS).rowcount:
+            run(_NOTE_COPIED)
+        found.published, found.first_published = run(
+            "SELECT count(*), coalesce(min(type || '/' || id), '') FROM published"
+        ).fetchone()
         return found
 
     def refuse_held(self, keys: Iterable[tuple[str, str]]) -> None:
@@ -120,3 +138,15 @@ class RecordIndex:
 
     def deletes(self) -> Iterator[tuple[str, str]]:
         return self._database.execute("SELECT type, id FROM deletes")
+
+
+def _is_copy(line: bytes, original_line: bytes) -> bool:
+    """Whether they hold the same data. A table's copy has no schema, so all its cells are text."""
+    data, original = (orjson.loads(each)["data"] for each in (line, original_line))
+    if not (isinstance(data, dict) and isinstance(original, dict)):
+        return bool(data == original)
+    return original.keys() <= data.keys() and all(
+        value == original.get(name, "")
+        or (isinstance(value, str) and not isinstance(original.get(name, ""), str))
+        for name, value in data.items()
+    )

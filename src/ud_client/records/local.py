@@ -17,7 +17,7 @@ from ud_client.records.inference import Shape, is_inferred, marked
 from ud_client.records.sources import NotRecords, RecordFile, SourceOptions, record_file
 from ud_client.records.sources.json_values import rounded_number
 from ud_proto.records import LIMITS, InputError, Schema
-from ud_proto.records.file_names import is_file_name
+from ud_proto.records.file_names import is_file_name, public_names
 from ud_proto.records.scan import parse_strictly
 
 _PROGRESS_EVERY = 5000
@@ -36,7 +36,7 @@ class LocalFolder:
         self.schemas: dict[str, Any] = {}
         self.metadata: dict[str, Any] | None = None
         self.files: dict[str, Path] = {}
-        self.file_names: defaultdict[str, list[str]] = defaultdict(list)
+        self.file_names: dict[str, list[str]] = {}
         self.referenced: set[str] = set()
         self.digests: dict[str, str] = {}
         self.sources: list[Path] = []  # the files that gave records
@@ -67,6 +67,7 @@ class LocalFolder:
                 self._note(f"Passed over {self.path / name}: {_FORMATS}")
         refused: list[Path] = []
         for name, source in found:
+            digest = layout.digest(source.path)  # first, so that a later edit counts as not pushed
             try:
                 self._read_records(source, progress)
             except NotRecords as reason:
@@ -75,7 +76,8 @@ class LocalFolder:
                 self._note(f"Passed over {source.path}: {reason}")
                 (self._stray_json if source.suffix == ".json" else refused).append(source.path)
             else:
-                self._track(name, source.path)
+                self._track(name, digest)
+        self._settle_file_names()
         if not self.records.count and (refused or not (self.schemas or self.files)):
             why = f"{refused[0]} has no column of ids" if refused else _FORMATS
             raise FolderError(f"{self.path} has no records: {why}")
@@ -86,6 +88,8 @@ class LocalFolder:
         for type_ in sorted((self._shapes | self._private_shapes).keys() - chosen.keys()):
             self._refuse_misnamed_schema(type_)
             chosen[type_] = self._schema_for(type_, current.get(type_))
+            if self.path.is_file() and not chosen[type_].get("private"):
+                self._refuse_schema_left_behind(type_)
         return chosen
 
     def _pass_over_hidden(self, name: Path) -> None:
@@ -96,13 +100,13 @@ class LocalFolder:
         path, role = self.path / name, layout.role(name)
         check_size(path, asdict(LIMITS))  # before minutes go on its hash
         progress("Reading files", len(self.digests) + 1, None)
-        digest = self._track(name, path)
+        self._track(name, digest := layout.digest(path))
         if role == layout.FILES:
             self.files[digest] = path
             if not is_file_name(own := name.relative_to(layout.FILES).as_posix()):
                 self._note(f"{path} is pushed without its name, which other systems cannot use")
-            elif own != digest:  # which is how a pull writes a file that has no name
-                self.file_names[digest].append(own)
+                own = digest  # as a pull writes a file that has no name
+            self.file_names.setdefault(digest, []).append(own)
             return
         document = _read_object(path)
         if literal := rounded_number(path.read_bytes()):
@@ -112,13 +116,21 @@ class LocalFolder:
         else:
             self.metadata = document
 
-    def _track(self, name: Path, path: Path) -> str:
+    def _settle_file_names(self) -> None:
+        """A copy with no name still counts as one, or the name of another would pass for its."""
+        given = {hash_: sorted(set(names)) for hash_, names in self.file_names.items()}
+        self.file_names = {hash_: names for hash_, names in given.items() if names != [hash_]}
+        for hash_, names in self.file_names.items():
+            if hash_ in self.referenced and not public_names(names):
+                self._note(f"Outsiders get no name for {' and '.join(names[:2])}: they are copies")
+
+    def _track(self, name: Path, digest: str) -> None:
         try:
             name.as_posix().encode()
         except UnicodeEncodeError:
-            raise FolderError(f"the name {bytes(path)!r} is not UTF-8: rename it") from None
-        digest = self.digests[name.as_posix()] = layout.digest(path)
-        return digest
+            path = bytes(self.path / name)
+            raise FolderError(f"the name {path!r} is not UTF-8: rename it") from None
+        self.digests[name.as_posix()] = digest
 
     def _read_records(self, source: RecordFile, progress: Progress) -> None:
         shown, before = str(source.path).encode(errors="replace").decode(), self.records.count
@@ -150,6 +162,15 @@ class LocalFolder:
             if _is_named_after(path.stem, type_) and _is_private_schema(path):
                 right = self.path / layout.SCHEMAS / f"{type_}.json"
                 raise FolderError(f"{path} is not read where it is: move it to {right}")
+
+    def _refuse_schema_left_behind(self, type_: str) -> None:
+        """One file is pushed alone, though the folder that it is in may keep it private."""
+        folder = self.path.parent
+        for path in *folder.glob("*.json"), *folder.glob(f"{layout.SCHEMAS}/*.json"):
+            if _is_named_after(path.stem, type_) and path != self.path and _is_private_schema(path):
+                raise FolderError(
+                    f"{path} makes {type_} private, and is not read with one file: push {folder}"
+                )
 
     def _schema_for(self, type_: str, current: dict[str, Any] | None) -> dict[str, Any]:
         if current is not None and not is_inferred(current):

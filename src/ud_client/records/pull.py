@@ -2,7 +2,7 @@
 
 import tarfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -15,7 +15,7 @@ from attrs import define
 from ud_client.records import folder as layout
 from ud_client.records.client import RecordsClient
 from ud_client.records.file_transfer import counting, fetch_file
-from ud_client.records.folder import Progress, State
+from ud_client.records.folder import FolderError, Progress, State
 from ud_client.records.payloads import File, Log
 from ud_client.records.placing import is_usable, replace, stage_file
 from ud_client.records.sources import SourceOptions
@@ -56,9 +56,9 @@ def pull_folder(
     folder = Path(folder)
     log = client.log(collection)
     entry = _entry_for(log, version)
-    state = layout.read_state(folder)
+    state, foreign = layout.read_state(folder), None
     if state and state.collection_id != log.collection["id"]:
-        state = None
+        state, foreign = None, state
     if state and not force:
         _require_history(log, state)
     tracked = state.digests if state else {}
@@ -73,6 +73,8 @@ def pull_folder(
         files = _Files(folder, staging)
         files.gather(client, collection, wanted, progress)
         new |= files.staged
+        if foreign and not force:
+            _refuse_leftovers(folder, foreign, new | files.in_place)
         replace(folder, staging, tracked, new, files.in_place, options, force)
     pulled, digests = (entry["semver"], entry["versionHash"]), new | files.in_place
     origin = log.collection["id"], collection, *pulled
@@ -98,6 +100,16 @@ def _require_history(log: Log, state: State) -> None:
             f"the log no longer has the {state.semver} that this folder came from: "
             "its history was rewritten or restored; force the pull to accept that"
         )
+
+
+def _refuse_leftovers(folder: Path, foreign: State, pulled: Container[str]) -> None:
+    """The next push would publish them in this collection, as if they were new."""
+    for name in foreign.digests:
+        if name not in pulled and (folder / name).exists():
+            raise FolderError(
+                f"{folder / name} belongs to {foreign.collection}, another collection: "
+                "pull into another folder, or force the pull to mix the two"
+            )
 
 
 @contextmanager
@@ -177,7 +189,7 @@ class _Files:
         for file in wanted:
             held = self._at_hand.get(file.hash, [])
             # A file with no name keeps the one that it has here, or else goes by its hash.
-            names = [name for name in file.names if is_usable(name) and name not in hashes]
+            names = [n for n in file.names if is_usable(n) and (n == file.hash or n not in hashes)]
             names = names or [name for name in held if name not in claimed] or [file.hash]
             self.in_place |= {f"{layout.FILES}/{name}": file.hash for name in names if name in held}
             if not (missing := [name for name in names if name not in held]):

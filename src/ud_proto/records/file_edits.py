@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from attrs import Factory, define
 
-from ud_proto.records.file_names import public_names
 from ud_proto.records.trees import Summary, TreeEdit
 
 
@@ -103,7 +102,7 @@ def _in_new_version(
     if file.names is None:
         shown_names, names = public.names, private.names or public.names
     else:
-        shown_names, names = public_names(file.names, is_private) or None, file.names or None
+        shown_names = names = file.names or None
     return {
         False: OpenedFile(file.hash, file.size, False, shown, False, shown_names)
         if shown

@@ -40,6 +40,6 @@ def split_names(stored: str | None) -> list[str]:
     return stored.split(_SEPARATOR) if stored else []
 
 
-def public_names(stored: str, also_private: bool) -> str:
-    """Of several names for the same bytes, any might be that of a private copy."""
-    return "" if also_private and _SEPARATOR in stored else stored
+def public_names(names: list[str]) -> list[str]:
+    """Records refer to bytes. Of several names for them, any might be that of a private copy."""
+    return names if len(names) == 1 else []

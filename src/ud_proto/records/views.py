@@ -6,6 +6,7 @@ from typing import Unpack
 
 from attrs import frozen
 
+from ud_proto.records.file_names import public_names
 from ud_proto.records.rows import ListedFile, StoredRecord, WithheldRecord
 from ud_proto.records.storage import RecordsStore, ScanOptions
 from ud_proto.records.trees import Summary
@@ -72,7 +73,10 @@ class VersionView:
         return self.store.count_after(self.version, self.sets, type_, after)
 
     def files(self, limit: int, offset: int = 0, after: str = "") -> list[ListedFile]:
-        return self.store.list_files(self.version, self.sets, limit, offset, after)
+        found = self.store.list_files(self.version, self.sets, limit, offset, after)
+        if True in self.sets:
+            return found
+        return [file._replace(names=public_names(file.names)) for file in found]
 
     def count_files_not_in(self, other: StoredVersion) -> int:
         return self.store.count_files_only_in(self.version, other, self.sets)

@@ -26,6 +26,8 @@ class SpoolMemory:
     """What bodies share beyond their pieces. A batch that fits is never written out in transit."""
 
     free_bytes: int = 64 * _MIB
+    # What the large uploads that are under way have yet to take of the disk.
+    promised_disk_bytes: int = 0
     # The last batch's buffer, since new pages are slow to get. Any other request lets it go.
     spare: BytesIO | None = None
 
@@ -45,12 +47,13 @@ class SpooledBody:
         self._folder = folder
         self._memory = memory
         self._borrowed = 0
+        self._promised = 0
         self._buffer: BytesIO | None = None
         self._file: IO[bytes] | None = None
 
     async def spool(self, limit: int) -> IO[bytes]:
         if limit > LIMITS.file_bytes and (self.length or 0) <= limit:
-            self._require_disk(self.length or limit)
+            self._reserve_disk(self.length or limit)
         if _PIECE_BYTES < (self.length or 0) <= min(LIMITS.batch_bytes, self._memory.free_bytes):
             self._borrowed = self.length or 0
             self._memory.free_bytes -= self._borrowed
@@ -59,6 +62,7 @@ class SpooledBody:
             held.write(piece)
             if held.tell() > max(_PIECE_BYTES, self._borrowed):
                 await to_thread.run_sync(self._write, held)
+                self._promise(max(self._promised - held.tell(), 0))
                 held = BytesIO()
         if not self._file:
             held.truncate()
@@ -69,6 +73,7 @@ class SpooledBody:
         return self._file
 
     async def close(self) -> None:
+        self._promise(0)
         self._memory.free_bytes += self._borrowed
         self._memory.spare = self._buffer if self._borrowed else None
         if self._file:
@@ -85,10 +90,16 @@ class SpooledBody:
                 raise _no_room() from None
             raise
 
-    def _require_disk(self, size: int) -> None:
+    def _reserve_disk(self, size: int) -> None:
         """A file is there twice for a moment: as it arrived, and as it is stored."""
-        if shutil.disk_usage(self._folder).free < 2 * size + _SPARE_DISK_BYTES:
+        free = shutil.disk_usage(self._folder).free - self._memory.promised_disk_bytes
+        if free < 2 * size + _SPARE_DISK_BYTES:
             raise _no_room()
+        self._promise(2 * size)
+
+    def _promise(self, size: int) -> None:
+        self._memory.promised_disk_bytes += size - self._promised
+        self._promised = size
 
 
 def _no_room() -> RecordsError:

@@ -39,7 +39,9 @@ def table_values(
     kinds = _kinds_by_heading(schema, headings)
     for (number, cells), following in pairwise(chain(rows, [_END])):
         if following is _END and _TOTAL.fullmatch(cells[0].strip()):
-            if len(cells) < len(headings) or not all(cells):
+            beside = zip(headings[1:], cells[1:], strict=False)
+            has_id = any(is_named(heading, id_field) and cell.strip() for heading, cell in beside)
+            if not has_id and (len(cells) < len(headings) or not all(cells)):
                 note(f"line {number} is a total, and is left out")
                 return
             note(f"line {number} may be a total, but is read as a record")
@@ -63,7 +65,8 @@ def _find_headings(top: list[tuple[int, str]], id_field: str) -> tuple[str, int]
         encoded(number, line)
         fitting = {}
         for delimiter in _DELIMITERS:
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            below = (text for _, text in top[skipped:])  # a heading may have a line break
+            cells = next(csv.reader(below, delimiter=delimiter, skipinitialspace=True), [])
             width = sum(map(bool, cells))
             # Below a line that is as wide, this is a row with a cell that happens to say "id".
             if width > widest[delimiter] and any(is_named(cell, id_field) for cell in cells):
