@@ -65,8 +65,7 @@ def _find_headings(top: list[tuple[int, str]], id_field: str) -> tuple[str, int]
         encoded(number, line)
         fitting = {}
         for delimiter in _DELIMITERS:
-            below = (text for _, text in top[skipped:])  # a heading may have a line break
-            cells = next(csv.reader(below, delimiter=delimiter, skipinitialspace=True), [])
+            cells = _first_row(top[skipped:], delimiter)
             width = sum(map(bool, cells))
             # Below a line that is as wide, this is a row with a cell that happens to say "id".
             if width > widest[delimiter] and any(is_named(cell, id_field) for cell in cells):
@@ -75,6 +74,15 @@ def _find_headings(top: list[tuple[int, str]], id_field: str) -> tuple[str, int]
         if fitting:
             return max(fitting, key=fitting.__getitem__), skipped
     raise NotRecords(f"it has no column {id_field!r}; --id-field names the one with the ids")
+
+
+def _first_row(numbered: list[tuple[int, str]], delimiter: str) -> list[str]:
+    """It may take several lines, since a heading may have a line break."""
+    reader = csv.reader((line for _, line in numbered), delimiter=delimiter, skipinitialspace=True)
+    try:
+        return next(reader, [])
+    except csv.Error:  # a quote that is never closed
+        return []
 
 
 def _rows(

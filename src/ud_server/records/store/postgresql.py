@@ -55,6 +55,8 @@ class Connector:
         connection.require_answer = self._require_answer
         try:
             connection.execute(";".join(f"SET {k} = '{v}'" for k, v in _SETTINGS.items()))
+            if connection.info.server_version >= 170_000:  # earlier ones lack this setting
+                connection.execute("SET transaction_timeout = 0")
         except BaseException:
             connection.close()
             raise
