@@ -1,4 +1,4 @@
-"""Has the C allocator give large blocks back to the system."""
+"""Has the C allocator give memory back to the system."""
 
 import ctypes
 from typing import Final
@@ -13,3 +13,9 @@ def return_large_blocks() -> None:
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, _LARGE_BLOCK_BYTES)
         mallopt(_M_TRIM_THRESHOLD, _LARGE_BLOCK_BYTES)
+
+
+def return_free_pages() -> None:
+    """By itself glibc keeps every free page that lies below one in use, as after a bulk load."""
+    if malloc_trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        malloc_trim(0)

@@ -1,10 +1,12 @@
 """Tunes Python's cycle collector for a process that holds a large directory."""
 
 import gc
+from itertools import count
 
 import anyio
 
 from ud_proto.directory.node import Node
+from ud_server.runtime.allocator import return_free_pages
 
 _CYCLE_CHECK_INTERVAL_S = 0.25
 _FREEZE_AFTER_GROWTH = 10_000
@@ -12,6 +14,7 @@ _FREEZE_AFTER_GROWTH = 10_000
 _COLLECT_AT_ONCE_AFTER_OBJECTS = 50_000
 _COLLECT_SOON_AFTER_OBJECTS = 700
 _PASSES_PER_FULL_PASS = 100
+_CHECKS_PER_RETURN = 20  # of free pages to the system
 
 
 async def steer_cycle_collector(node: Node) -> None:
@@ -21,8 +24,10 @@ async def steer_cycle_collector(node: Node) -> None:
     """
     gc.set_threshold(_COLLECT_AT_ONCE_AFTER_OBJECTS)
     frozen_size = _size(node)
-    while True:
+    for check in count(1):
         await anyio.sleep(_CYCLE_CHECK_INTERVAL_S)
+        if check % _CHECKS_PER_RETURN == 0:
+            return_free_pages()
         young, _, passes = gc.get_count()
         if _size(node) >= frozen_size + _FREEZE_AFTER_GROWTH:
             frozen_size = _size(node)
