@@ -41,6 +41,10 @@ class Stage(StrEnum):
     INCOMPLETE = "incomplete"
 
 
+# An enum takes several times as long as a module to give up a name, which hot paths feel.
+ALIVE: Final = Stage.ALIVE
+
+
 class Entry(Struct, gc=False, eq=False):
     """One object. ``stage``, ``parent`` and ``name`` repeat what its structural atoms say."""
 
@@ -168,15 +172,17 @@ class Entry(Struct, gc=False, eq=False):
         """
         removed: list[Atom] = []
         attributes, reshaped = [*self.shape.attributes], False
+        touched = (*dropped, *added) if dropped else added
         is_new = self._packed is NOTHING_PACKED
         packed = Packed([], [], [], [], []) if is_new else unpack(self._packed)
-        for atom in (*dropped, *added) if dropped else added:
+        for atom in touched:
             if atom.attribute in STRUCTURAL:
                 reshaped = True
-                self._spell_placement(packed.markers)
+                if not is_new:
+                    self._spell_placement(packed.markers)
                 break
         if self._loose:
-            removed += filter(None, map(self._pop_loose, (*dropped, *added)))
+            removed += filter(None, map(self._pop_loose, touched))
         for atom in dropped:
             if (place := packed.place_of(attributes, atom.attribute, atom.key)) is not None:
                 removed.append(packed.atom_at(place, atom.attribute, atom.key))
@@ -207,11 +213,14 @@ class Entry(Struct, gc=False, eq=False):
         self._packed = pack(packed)
         if attributes != self.shape.attributes:
             self.shape = shape_of(attributes)
-        usns: tuple[int, ...] = ()
-        for stamp in packed.stamps:
-            if stamp[LOCAL_USN] not in usns:
-                usns += (stamp[LOCAL_USN],)
-        self._usns = usns[0] if len(usns) == 1 else usns
+        if len(packed.stamps) == 1:
+            self._usns = packed.stamps[0][LOCAL_USN]
+        else:
+            usns: tuple[int, ...] = ()
+            for stamp in packed.stamps:
+                if stamp[LOCAL_USN] not in usns:
+                    usns += (stamp[LOCAL_USN],)
+            self._usns = usns[0] if len(usns) == 1 else usns
         self._packs_absences = False
         for marker in packed.markers:
             if marker.value is None:
@@ -257,7 +266,7 @@ class Entry(Struct, gc=False, eq=False):
         if latch:
             self.stage = Stage.SHREDDED
         elif existence.value == "alive":
-            self.stage = Stage.ALIVE
+            self.stage = ALIVE
             if parent and not self.name:
                 self.name = self.id  # restored elsewhere after its name was hardened away here
         else:

@@ -53,22 +53,32 @@ class Packed(Values):
             atom = _atom(marker.attribute, marker.key, marker.value, stamps[next(numbers)])
             atom.held_from_us = marker.held_from_us
             atoms.append(atom)
+        # Every pull comes through here, so this is ``_atom`` without its call.
+        keys, values, last = self.keys, self.values, None
         for index, number in enumerate(numbers):
-            value, key = self.values[index], self.keys[index]
-            key = None if key is None else _key(key, value)
-            atoms.append(_atom(attributes[index], key, value, stamps[number]))
+            if number != last:
+                last = number
+                version, at, origin, cert, by, written, usn, held, rank, restricts = stamps[number]
+            value, key = values[index], keys[index]
+            atoms.append(
+                Atom(
+                    attributes[index], None if key is None else _key(key, value), value,
+                    None, False, version, at, origin, cert, by, written, usn, held, rank, restricts,
+                )
+            )  # fmt: skip
         return atoms
 
     def slots(self, attributes: Sequence[str], attribute: str) -> dict[str | None, Atom]:
-        slots = {}
-        for place, marker in enumerate(self.markers):
+        slots, markers = {}, self.markers
+        for marker in markers:
             if marker.attribute == attribute:
-                slots[marker.key] = self.atom_at(place, attribute, marker.key)
-        index = -1
-        for _ in range(attributes.count(attribute)):
-            index = attributes.index(attribute, index + 1)
-            key = _key(self.keys[index], self.values[index])
-            slots[key] = self.atom_at(len(self.markers) + index, attribute, key)
+                slots[marker.key] = self.atom_at(markers.index(marker), attribute, marker.key)
+        index, left = -1, attributes.count(attribute)
+        while left:
+            index, left = attributes.index(attribute, index + 1), left - 1
+            value, stamp = self.values[index], self.stamps[self.stamp_numbers[len(markers) + index]]
+            key = _key(self.keys[index], value)
+            slots[key] = _atom(attribute, key, value, stamp)
         return slots
 
     def place_of(self, attributes: Sequence[str], attribute: str, key: str | None) -> int | None:
@@ -154,11 +164,12 @@ class Packed(Values):
         return refused
 
     def drop_unused_stamps(self) -> None:
-        numbers = self.stamp_numbers
-        for unused in range(len(self.stamps) - 1, -1, -1):
-            if unused not in numbers:
-                del self.stamps[unused]
-                numbers = self.stamp_numbers = [n - 1 if n > unused else n for n in numbers]
+        numbers, number = self.stamp_numbers, len(self.stamps)
+        while number:
+            number -= 1
+            if number not in numbers:
+                del self.stamps[number]
+                numbers = self.stamp_numbers = [n - 1 if n > number else n for n in numbers]
 
 
 def _atom(attribute: str, key: str | None, value: str | None, stamp: SharedStamp) -> Atom:

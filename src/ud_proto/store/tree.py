@@ -13,11 +13,9 @@ from typing import Final
 
 from ud_proto.merge import PLACEMENT
 from ud_proto.naming import fold
-from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.entry import ALIVE, Entry, Stage
 
 _CONFLICT_SUFFIX: Final = re.compile(r" cnf:([0-9a-f-]{36})(?: \(\d+\))?\Z")
-
-_ALIVE: Final = Stage.ALIVE  # an enum is slow to give up a member
 
 Claim = tuple[int, str, str]
 """A placement's time, its origin and the object's GUID. The least is the earliest."""
@@ -128,7 +126,7 @@ class Tree:
         seen = set()
         current: Entry | None = entry
         while current is not None:
-            if current.stage is not Stage.ALIVE:
+            if current.stage is not ALIVE:
                 if current.id in seen:
                     return
                 seen.add(current.id)
@@ -144,7 +142,7 @@ class Tree:
         """Take an entry that had no place. Nearly always it is a leaf that needs no repair."""
         parent_id = entry.parent or ""
         named, parent = self._named.get(parent_id), self._entries.get(parent_id)
-        if named and parent and entry.stage is parent.stage is _ALIVE:
+        if named and parent and entry.stage is parent.stage is ALIVE:
             name = entry.name
             folded, siblings = fold(name), self._stored.get(parent_id)
             if siblings and folded not in named and entry.id not in self._stored:
@@ -156,13 +154,13 @@ class Tree:
 
     def update(self, entry: Entry, stage: Stage, parent: str | None, name: str) -> None:
         """Follow a change to a structural atom, given what the entry said before it."""
-        if parent is None and stage is not _ALIVE:
+        if parent is None and stage is not ALIVE:
             self.add(entry)
         else:
-            self._move(entry, stage is _ALIVE, parent, name)
+            self._move(entry, stage is ALIVE, parent, name)
 
     def _move(self, entry: Entry, was_alive: bool, parent: str | None, name: str) -> None:
-        alive = entry.stage is _ALIVE
+        alive = entry.stage is ALIVE
         if was_alive and parent:
             self._unseat(entry, parent, name)
             if entry.id in self._loops:
@@ -174,7 +172,7 @@ class Tree:
         if entry.id in self._stored:
             if alive != was_alive:
                 for child in self._stored[entry.id].values():
-                    if child.stage is Stage.ALIVE and child is not entry:
+                    if child.stage is ALIVE and child is not entry:
                         self._reseat(child)
             if alive:
                 self._break_loop(entry)
@@ -191,7 +189,7 @@ class Tree:
         parent_id = entry.parent or ""
         parent = self._entries.get(parent_id)
         # A system object's parent cannot die, so one that is missing is on its way.
-        if (parent is None or parent.stage is not Stage.ALIVE) and not entry.system:
+        if (parent is None or parent.stage is not ALIVE) and not entry.system:
             parent_id = self._displace(entry, Repair.ORPHANED)
         elif entry.id in self._loops and self._loops[entry.id][0] is entry:
             parent_id = self._displace(entry, Repair.CYCLE_BROKEN)
@@ -247,7 +245,7 @@ class Tree:
         """If the entry's placement closes a loop, displace the loop's newest placement."""
         loop = [entry]
         while (parent := self._entries.get(loop[-1].parent or "")) is not entry:
-            if parent is None or parent.stage is not Stage.ALIVE or parent.id in self._loops:
+            if parent is None or parent.stage is not ALIVE or parent.id in self._loops:
                 return
             loop.append(parent)
         loop.sort(key=_claim, reverse=True)
