@@ -2,6 +2,7 @@
 
 import errno
 import itertools
+import json
 from contextlib import suppress
 from random import Random
 
@@ -9,9 +10,12 @@ import anyio
 import pytest
 
 from tests.server.memory_node import files_holding, fresh_folder, replace_file, running, user_names
+from ud_proto.api.http import Request
 from ud_proto.errors import StorageFailed
+from ud_proto.steps import PAUSE
 from ud_server.domain import new_domain
 from ud_server.errors import StartupError
+from ud_server.runtime.clock import now
 from ud_server.storage import log
 from ud_server.storage.boot import boot
 from ud_server.storage.memory import MemoryFile, MemoryFolder
@@ -290,3 +294,24 @@ async def test_a_shred_that_cannot_be_logged_is_refused_and_undone():
         assert (await node.shred("Kit"))[1]["error"] == "storage-failed"
         assert (await node.call("GET", "path/Kit"))[0] == 200
         assert not (await node.storage())["erasureDebt"]
+
+
+async def test_a_refused_write_is_not_acknowledged_by_a_reply_that_outlasts_the_recovery(
+    monkeypatch,
+):
+    monkeypatch.setattr(log, "RETRY_S", 0.001)
+    folder = fresh_folder()
+    async with running(folder) as node:
+        await node.create("kit")
+        kit = (await node.call("GET", "path/kit"))[1]["id"]
+        body = json.dumps({"values": [{"value": str(n)} for n in range(5000)]}).encode()
+        target = f"/api/objects/{kit}/attributes/description"
+        request = Request("PUT", target, {"content-type": "application/json"}, body)
+        folder.capacity = 0
+        rendering = node.api.handle(request, now())
+        assert rendering.step is PAUSE and not await node.log.synced()
+        folder.capacity = None
+        with anyio.fail_after(60):
+            while node.node.storage_failure:
+                await anyio.sleep(0.001)
+        assert (await node.runner.answer(rendering)).status == 503

@@ -44,6 +44,7 @@ from ud_proto.steps import (
 # A stranger must not make us parse much. The longest login and password fit, however escaped.
 MAX_ANONYMOUS_BODY_BYTES = 16 << 10
 _FAILURE_CHECK_US: Final = US_PER_SECOND
+_REFUSED_MEANWHILE: Final = "the disk refused a write during this request: send it again"
 
 
 @define
@@ -162,6 +163,9 @@ class Api:
         node = self.node
         opened = node.transactions_opened
         try:
+            if has_written and call.rights.store is not node.store:
+                # The disk may take writes again by now, and then a wait for it would succeed.
+                raise StorageFailed(node.storage_failure or _REFUSED_MEANWHILE)
             if now is not None:
                 call.now, call.rights = now, self._admit(route.access, call.token, now)
             step = next_step(steps, result)

@@ -9,9 +9,9 @@ import anyio
 from anyio.abc import TaskGroup
 from msgspec import msgpack
 
+from ud_proto.directory.node import Node
 from ud_proto.gip.channel import Channel, ChannelState
 from ud_proto.history.copying import CLOSED, Answer, Ask, BadMessage, Copier, Heads
-from ud_proto.store.state import NodeState
 from ud_server.history.writing import WritableArchive
 from ud_server.storage.history_keeper import LARGE_JOB_BYTES, HistoryKeeper
 
@@ -29,12 +29,12 @@ class HistoryPeers:
     """``flush`` sends what the channels have queued."""
 
     def __init__(
-        self, keeper: HistoryKeeper, state: NodeState, tasks: TaskGroup, flush: Callable[[], None]
+        self, keeper: HistoryKeeper, node: Node, tasks: TaskGroup, flush: Callable[[], None]
     ) -> None:
         self.keeper = keeper
         self.flush = flush
         self.exchanges: set[_Exchange] = set()
-        self._state = state
+        self._node = node
         self._tasks = tasks
         keeper.ask_peers = self._ask_now
 
@@ -46,7 +46,7 @@ class HistoryPeers:
 
     def wanted_after(self) -> Heads:
         """A peer that has more of this node's present stream has another branch of it."""
-        state = self._state
+        state = self._node.store.state
         return self.keeper.heads | dict.fromkeys((state.invocation_id, *state.forked), CLOSED)
 
     async def _ask_now(self, patience_s: float) -> bool:

@@ -52,7 +52,7 @@ async def fabric_service(daemon: Daemon, gip_bind: Address | None) -> AsyncItera
         daemon.api.add(*FabricRoutes(host).routes())
         daemon.api.monitor.sources.append(partial(peer_samples, member, host.stats))
         async with anyio.create_task_group() as tasks:
-            copying = HistoryPeers(daemon.history, daemon.node.store.state, tasks, host.wake)
+            copying = HistoryPeers(daemon.history, daemon.node, tasks, host.wake)
             HistoryChannels(member.fabric, copying.opened)
             if member.fabric.peers:
                 daemon.runner.hold_writes()
