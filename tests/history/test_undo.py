@@ -3,6 +3,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from tests.accounts.company import OU, outcome
 from tests.core.harness import as_values
+from ud_proto.gip.keys import KeyPair, format_key
 
 KIT, WRITER, STAFF = "/Sales/kit", "/Sales/writer", "/Groups/staff"
 
@@ -144,3 +145,14 @@ def test_a_node_that_is_still_copying_undoes_nothing(c):
     change, c.history.copying = c.last_change(), True
     assert outcome(c.undo, change) == "history-incomplete"
     assert c.call("GET", "audit")["copying"] and c.values(KIT, "displayName") == ["changed"]
+
+
+def test_an_undo_does_not_leave_a_machine_without_a_key(c):
+    old, new = (format_key(KeyPair.generate(c.entropy).public) for _ in range(2))
+    machine = c.create("/Domain Controllers/far", "computer", machineKey=old)
+    c.edit(machine, "machineKey", add=[{"value": new}])
+    rotation = c.last_change()
+    assert c.undo(rotation, dryRun=True)["changes"]
+    c.edit(machine, "machineKey", remove=[old])
+    assert "ud retire" in reasons(c.undo(rotation))["/Domain Controllers/far", "machineKey"]
+    assert c.store.entries[machine].values(c.store.ids["machineKey"]) == [new]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from ud_proto.directory import deletion
 from ud_proto.directory.attributes import edit_values, put_values
@@ -16,6 +16,8 @@ from ud_proto.history.undo_plan import CHANGED, IN_USE, Reversal
 from ud_proto.merge import EXISTENCE, PLACEMENT, Atom, split_placement
 from ud_proto.store.entry import Entry
 from ud_proto.store.store import Store
+
+_LAST_MACHINE_KEY: Final = "the machine would have no key left: `ud retire` takes one out"
 
 
 class _Step(NamedTuple):
@@ -105,6 +107,9 @@ def _write_values(tx: Transaction, entry: Entry, edits: Sequence[Edit]) -> None:
     else:
         removed = [e.old.value for e in edits if e.new.value is None and e.old and e.old.value]
         edit_values(tx, entry, name, added, removed)
+    # As after a rotation, whose old key has since been destroyed.
+    if first.attribute == store.ids["machineKey"] and not entry.values(first.attribute):
+        raise PreconditionFailed(_LAST_MACHINE_KEY)
 
 
 def _value(store: Store, atom: Atom) -> Value:
