@@ -191,6 +191,9 @@ def test_a_dynamic_group_shows_its_members_and_gives_them_no_right(faces):
     assert "member:" not in faces.exported().partition("cn=leads")[2].partition("\n\n")[0]
     faces.client.set(KIT_PATH, "Std-title", "Led")
     assert read(reader, group, "member") == {}
+    faces.client.add("/Groups", "Std-admins", KIT_PATH)
+    assert modify(faces.connect(KIT), group, "description", MODIFY_ADD, "mine") == 0
+    assert modify(faces.connect(KIT), group, "memberURL", MODIFY_ADD, "ldap:///??sub") == 50
     assert modify(faces.admin, group, "memberURL", MODIFY_DELETE, f" {url}") == 0
     assert read(faces.admin, group, "member") == {}
 

@@ -117,3 +117,26 @@ def test_a_matcher_follows_nested_groups_too(company):
     within_top = query.Query(parse_filter(f"(memberOf:{IN_CHAIN}:=/top)"), top)
     test = query.matcher(view, catalog_of(store.schema), within_top)
     assert test(view.subject(store.entries[company.id("/kit")])) and not test(view.subject(top))
+
+
+@pytest.mark.parametrize("filter_", ["(member=*)", "(memberOf=*)", "(!(memberOf=/crowd0))"])
+def test_one_term_over_many_large_objects_is_tested_in_slices(monkeypatch, filter_):
+    monkeypatch.setattr(query, "_SLICE_WORK", 2000)
+    company, slices = Company(), [0]
+    users = [company.create(f"/u{number}") for number in range(90)]
+    for number in range(90):
+        company.create(f"/crowd{number}", "group", member=users)
+
+    def counted(*arguments):
+        slices[-1] += 1
+        return True
+
+    for module in (groups, fields):
+        monkeypatch.setattr(module, "in_force", counted)
+    store = company.store
+    view, top = ReadView(store, None, company.now.wall_us), store.entries[company.id("/")]
+    asked = query.Query(parse_filter(filter_), top)
+    for found in query.matches(view, catalog_of(store.schema), asked):
+        if found is PAUSE:
+            slices.append(0)
+    assert sum(slices) >= 90 * 90 and max(slices) <= 2100

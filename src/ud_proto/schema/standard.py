@@ -109,7 +109,8 @@ _OBEYED: Final = Policy(root_admin_only=True)
 _PRIVATE: Final = Policy(hidden=True)
 _LDAP_POLICIES: Final = {
     "host": _IDENTITY,  # where an account may sign in
-    "memberURL": Policy(identity=True, always_shown=True, revoked_by=RevokedBy.REMOVAL),
+    # Its searches run within other people's reads, at their cost.
+    "memberURL": Policy(root_admin_only=True, always_shown=True, revoked_by=RevokedBy.REMOVAL),
     # Applications know an account by these, as by the GUID that only an admin may choose.
     **dict.fromkeys(("nsUniqueId", "ipaUniqueID", "objectGUID"), Policy(root_admin_only=True)),
     "homePhone": _PRIVATE,

@@ -21,7 +21,12 @@ from ud_proto.search.filters import (
     Substrings,
 )
 from ud_proto.search.junctions import junction, negation
-from ud_proto.search.membership_fields import holding_member, within_group
+from ud_proto.search.membership_fields import (
+    MemberOfField,
+    MemberUidField,
+    holding_member,
+    within_group,
+)
 from ud_proto.search.nesting import Nesting
 from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.search.value_tests import ValueTest, by_named_rule, ordered, with_pieces
@@ -49,10 +54,11 @@ class Names(Protocol):
 class Planner:
     """``terms`` counts the tests that judging one object may take, for slicing a scan.
 
+    ``reads_links`` says that one of them goes through an object's references or its groups.
     A plan is good only if ``nesting`` has nothing unwalked afterwards.
     """
 
-    __slots__ = ("_candidates", "_catalog", "_chains", "_view", "nesting", "terms")
+    __slots__ = ("_candidates", "_catalog", "_chains", "_view", "nesting", "reads_links", "terms")
 
     def __init__(self, view: ReadView, catalog: Names, nesting: Nesting | None = None) -> None:
         self.nesting = nesting
@@ -62,6 +68,7 @@ class Planner:
         self._view = view
         self._catalog = catalog
         self.terms = 0
+        self.reads_links = False
 
     def plan(self, filter_: Filter, indexed: bool = True) -> Plan:
         """May raise ``NotBuilt``. Under a NOT no index can help, so none is asked for."""
@@ -104,6 +111,7 @@ class Planner:
     def _equal(self, fields: Sequence[Field], texts: Sequence[str], indexed: bool) -> Plan:
         view, plans = self._view, []
         for field in fields:
+            self.reads_links |= isinstance(field, MemberOfField)
             keys = set()
             found: list[Collection[str]] | None = [] if indexed else None
             for text in texts:
@@ -128,6 +136,7 @@ class Planner:
     def _where(self, field: Field, accepts: ValueTest | None) -> Plan:
         if accepts is None:
             return _UNDEFINED
+        self.reads_links |= field.syntax == "reference" or isinstance(field, MemberUidField)
         view, values = self._view, field.values
         return lambda subject: any(map(accepts, values(subject, view))), None
 
@@ -174,6 +183,7 @@ class Planner:
 
     def _in_chain(self, through: Callable[[ReadView, Nesting, Entry], Plan], start: Entry) -> Plan:
         """Repeats share one plan, and so are tested once."""
+        self.reads_links = True
         if (through, start) in self._chains:
             self.terms -= 1
         else:

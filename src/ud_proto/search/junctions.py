@@ -3,6 +3,7 @@
 from collections.abc import Generator, Sequence
 from functools import partial
 
+from ud_proto.search.dynamic_groups import DynamicGroups
 from ud_proto.search.fields import Test
 from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.steps import PAUSE, Steps
@@ -20,13 +21,18 @@ def negation(test: Test) -> Test:
     return partial(_opposite, test)
 
 
-def weight_of(subject: Subject, view: ReadView) -> int:
+def weight_of(subject: Subject, view: ReadView, with_links: bool) -> int:
     """The most values that one term can have to read, long ones counted as several."""
-    entry = subject.entry
-    weight = len(view.store.back_references.holders(entry.id))
+    entry, store, weight = subject.entry, view.store, 0
     if entry.has_loose:  # What is packed is small.
-        weight += sum(map(len, entry.loose_attributes().values()))
-        weight += sum(sum(map(len, held)) for held in subject.values.values()) // _CHARS_PER_VALUE
+        for held in subject.values.values():
+            weight += len(held) + sum(map(len, held)) // _CHARS_PER_VALUE
+    if with_links:
+        weight += len(store.back_references.holders(entry.id))
+        if entry.has_loose:
+            weight += sum(map(len, entry.loose_attributes().values()))
+        if view.expands_groups:
+            weight += len(store.derived(DynamicGroups).groups)
     return weight
 
 

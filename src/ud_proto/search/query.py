@@ -22,7 +22,7 @@ from ud_proto.store.tree import Tree
 # comes to some 5 ms.
 _SLICE_WORK: Final = 5000
 _OBJECT_WORK: Final = 10
-# With more terms than this, it is worth asking how large each object is before testing it.
+# With more terms than this, the test of one large object is itself sliced.
 _FEW_TERMS: Final = 8
 # Up to this many candidates, testing them all beats measuring the scope.
 _FEW: Final = 32
@@ -73,22 +73,24 @@ def matches(view: ReadView, names: Names, query: Query) -> Iterator[Subject | St
         except NotBuilt as missing:
             yield from missing.index.build()
     work, spent, is_long = planner.terms + _OBJECT_WORK, 0, planner.terms > _FEW_TERMS
+    with_links = is_long or planner.reads_links
     inside: dict[str | None, bool] = {}
     for entry in entries:
+        if spent >= _SLICE_WORK:
+            yield PAUSE
+            spent = 0
+            inside.clear()
+        spent += work
         if entry is not None and _in_scope(view, query, entry, inside):
             subject = view.subject(entry)
-            if is_long and subject is not None:
-                weight = weight_of(subject, view)
+            if (with_links or entry.has_loose) and subject is not None:
+                weight = weight_of(subject, view, with_links)
                 spent += weight * planner.terms
-                if weight * planner.terms > _SLICE_WORK:
+                if is_long and weight * planner.terms > _SLICE_WORK:
                     yield from _if_large_one_matches(view, test, subject, weight)
                     subject = None
             if subject is not None and test(subject):
                 yield subject
-        if (spent := spent + work) >= _SLICE_WORK:
-            yield PAUSE
-            spent = 0
-            inside.clear()
 
 
 def matcher(view: ReadView, names: Names, query: Query) -> Test:
