@@ -11,6 +11,7 @@ from tests.server.commands import refusal, users
 from tests.server.memory_node import fresh_folder, replace_file, running, user_names
 from ud_proto.wal import read_frames
 from ud_server.errors import StartupError
+from ud_server.history.database import HISTORY_FILE
 from ud_server.storage.boot import boot
 from ud_server.storage.salvage import carry_out_salvage, plan_salvage
 
@@ -196,3 +197,24 @@ def test_a_running_node_makes_no_backup_of_a_damaged_log(tmp_path):
         log.write_bytes(log.read_bytes()[:-100] + bytes(100))
         response = client.request("GET", "/api/backup")
         assert response.status == 503 and b"wal-1" in response.body
+
+
+def test_a_salvage_keeps_the_history_and_says_what_to_do_if_that_is_damaged_too(tmp_path):
+    with Udd(new_domain(tmp_path / "data")) as daemon:
+        folder = daemon.data_dir
+        with daemon.client() as client:
+            made = [client.create("/", name, "user").id for name in NAMES]
+            assert list(client.audit(object=made[-1]))
+        daemon.kill()
+        log, history = folder / "wal-1", folder / HISTORY_FILE
+        log.write_bytes(log.read_bytes()[:-100])
+        sound = history.read_bytes()
+        history.write_bytes(bytes(100) + sound[100:])
+        assert "Move it away" in refusal("salvage", "--data-dir", folder, "--yes")
+        history.write_bytes(sound)
+        udd("salvage", "--data-dir", folder, "--yes")
+        with daemon.start().client() as client:
+            assert users(client) == set(NAMES[:-1])
+            assert [len(list(client.audit(object=guid))) for guid in made[:-1]] == [1] * 11
+            assert any(made[-1] in repr(entry) for entry in client.audit())
+            assert [alarm.kind for alarm in client.alarms()] == ["log-salvaged"]

@@ -8,6 +8,7 @@ import argparse
 from ud_proto.syntax import format_timestamp
 from ud_server.cli.options import add_data_dir
 from ud_server.errors import StartupError
+from ud_server.history.database import HISTORY_FILE, HistoryFailed, verify_history
 from ud_server.storage.data_dir import existing_folder
 from ud_server.storage.salvage import Salvage, carry_out_salvage, plan_salvage
 
@@ -29,7 +30,11 @@ def run(arguments: argparse.Namespace) -> None:
                 "nothing was changed. Copy the folder if you want to keep the damaged files, "
                 "then run this again with --yes"
             )
-        carry_out_salvage(folder, salvage)
+        try:
+            carry_out_salvage(folder, salvage)
+        except HistoryFailed:
+            verify_history(path / HISTORY_FILE)  # which says what to do if it is damaged too
+            raise
     print(f"Salvaged. Serve it with: udd --data-dir {path}")
 
 
