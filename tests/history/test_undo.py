@@ -4,6 +4,12 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from tests.accounts.company import OU, outcome
 from tests.core.harness import as_values
 from ud_proto.gip.keys import KeyPair, format_key
+from ud_proto.history import undo_slices
+from ud_proto.history.archive import Selection
+from ud_proto.history.finding import writes
+from ud_proto.history.undo_plan import plan_undo
+from ud_proto.steps import finish
+from ud_proto.syntax import parse_timestamp
 
 KIT, WRITER, STAFF = "/Sales/kit", "/Sales/writer", "/Groups/staff"
 
@@ -156,3 +162,80 @@ def test_an_undo_does_not_leave_a_machine_without_a_key(c):
     c.edit(machine, "machineKey", remove=[old])
     assert "ud retire" in reasons(c.undo(rotation))["/Domain Controllers/far", "machineKey"]
     assert c.store.entries[machine].values(c.store.ids["machineKey"]) == [new]
+
+
+def test_a_dry_run_foresees_a_clash_and_a_missing_right_and_leaves_no_trace(c):
+    kit, since = c.signed_in(KIT), c.moment()
+    c.move("/HR/hana", "hannah")
+    c.create("/HR/new")
+    newcomer, request = c.signed_in("/HR/new"), {"actor": "admin-token", "since": since}
+    c.signed_in("/Sales/boss").create("/HR/hana")
+    c.put(KIT, "displayName", "changed")
+    change, before, position = c.last_change(), state(c), c.node.log_position
+    assert outcome(c.signed_in("/Sales/reader").undo, change, dryRun=True) == "forbidden"
+    planned = c.undo(**request, dryRun=True)
+    assert ("/HR/hannah", "placement") in reasons(planned)
+    assert state(c) == before and c.node.log_position == position
+    assert kit.works() and newcomer.works()
+    assert c.undo(**request) | {"id": None} == planned
+
+
+def test_a_large_undo_is_several_writes_that_are_undone_together(c, monkeypatch):
+    monkeypatch.setattr(undo_slices, "EDITS_PER_TRANSACTION", 2)
+    for name in "abc":
+        c.create(f"/Sales/Team/{name}")
+    boss, before, since = c.signed_in("/Sales/boss"), state(c), c.moment()
+    boss.delete("/Sales/Team")
+    boss.create("/Sales/Team", OU)
+    for name in "abcde":
+        boss.join(STAFF, boss.create(f"/Sales/Team/{name}"))
+    after, request = state(c), {"actor": c.id("/Sales/boss"), "since": since}
+    planned = c.undo(**request, dryRun=True)
+    assert not planned["left"] and state(c) == after
+    done = c.undo(**request)
+    assert not done["left"] and state(c) == before
+    assert len(c.audit(f"change={done['id']}")) > 5
+    assert not c.undo(done["id"])["left"] and state(c) == after
+
+
+def test_a_large_undo_is_refused_as_a_whole_too(c, monkeypatch):
+    monkeypatch.setattr(undo_slices, "EDITS_PER_TRANSACTION", 1)
+    writer, since = c.signed_in(WRITER), c.moment()
+    c.put(KIT, "surname", "new")
+    c.put("/Sales/boss", "Std-disabled", "false")
+    c.put(WRITER, "surname", "new")
+    before = state(c)
+    assert outcome(writer.undo, actor="admin-token", since=since) == "forbidden"
+    assert state(c) == before
+
+
+def test_what_is_written_while_a_large_undo_runs_is_left(c, monkeypatch):
+    monkeypatch.setattr(undo_slices, "EDITS_PER_TRANSACTION", 1)
+    since = c.moment()
+    first, _ = c.create("/HR/first"), c.create("/HR/second")
+    c.put(KIT, "surname", "changed")
+    c.history.catch_up()
+    events = finish(writes(c.history, Selection(since_us=parse_timestamp(since))))
+    plan = finish(plan_undo(c.history, c.store, events))
+    steps = undo_slices.carry_out(c.store, lambda: c.node.transaction(c.now), plan, False)
+    for _ in steps:
+        if not c.values(KIT, "surname") and not c.values(first, "surname"):
+            c.put(first, "surname", "meanwhile")
+    assert [r.object for r in plan if r.left] == [first] and c.store.alive(first)
+    assert outcome(c.call, "GET", "path/HR/second") == "no-such-object"
+
+
+def test_a_restored_account_gets_back_nothing_that_had_been_revoked(c):
+    c.put(KIT, "Std-sshPublicKey", ssh_key())
+    kit, session, since = c.id(KIT), c.signed_in(KIT), c.moment()
+    kept, revoked, elsewhere = c.key(KIT), c.key(KIT), c.key(KIT)
+    other = c.replica()
+    other.call("DELETE", f"objects/{kit}/keys/{elsewhere['id']}")
+    c.call("DELETE", f"objects/{kit}/keys/{revoked['id']}")
+    c.put(KIT, "Std-sshPublicKey", [])
+    c.delete(KIT)
+    c.meet(other)
+    c.undo(actor="admin-token", since=since)
+    assert c.holding(kept["key"]).works() and c.values(KIT, "Std-sshPublicKey") == []
+    assert not any(c.holding(key["key"]).works() for key in (revoked, elsewhere))
+    assert not session.works()

@@ -1,11 +1,13 @@
-"""Carrying out the plan of an undo, through the operations that any other write uses."""
+"""Carrying out one step of an undo, through the operations that any other write uses."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from typing import Final, NamedTuple
+from typing import Final
+
+from attrs import define
 
 from ud_proto.directory import deletion
 from ud_proto.directory.attributes import edit_values, put_values
+from ud_proto.directory.creation import create
 from ud_proto.directory.lookup import by_id
 from ud_proto.directory.placement import move
 from ud_proto.directory.transaction import Transaction
@@ -20,67 +22,51 @@ from ud_proto.store.store import Store
 _LAST_MACHINE_KEY: Final = "the machine would have no key left: `ud retire` takes one out"
 
 
-class _Step(NamedTuple):
-    """The edits of one attribute of one object."""
+@define
+class UndoStep:
+    """Edits of one attribute of one object."""
 
     reversal: Reversal
-    entry: Entry
     edits: Sequence[Edit]
 
 
-def carry_out(tx: Transaction, plan: Sequence[Reversal]) -> None:
-    """What cannot be done moves to its reversal's ``left``. Raises ``Forbidden`` for the whole."""
-    steps = sorted(_steps(tx.store, plan), key=lambda step: _rank(tx.store, step))
-    # One step can make way for another, as by freeing a name, so the failures are tried again.
-    while steps:
-        failed = [(step, problem) for step in steps if (problem := _attempt(tx, step))]
-        if len(failed) < len(steps):
-            steps = [step for step, _ in failed]
-            continue
-        for step, problem in failed:
-            step.reversal.give_up(step.edits, problem)
-        return
-
-
-def _steps(store: Store, plan: Sequence[Reversal]) -> list[_Step]:
-    steps = []
-    for reversal in plan:
-        entry = store.entries.get(reversal.object)
-        stale = [e for e in reversal.edits if entry is None or not _is_held(entry, e)]
+def attempt(tx: Transaction, step: UndoStep) -> str | None:
+    """Returns why it failed, if it did, and has then written nothing. Raises ``Forbidden``."""
+    reversal = step.reversal
+    entry = tx.store.entries.get(reversal.object)
+    if stale := [edit for edit in step.edits if not _is_current(reversal, entry, edit)]:
         reversal.give_up(stale, CHANGED)
-        by_attribute = defaultdict(list)
-        for edit in reversal.edits:
-            by_attribute[edit.new.attribute].append(edit)
-        steps += [_Step(reversal, entry, edits) for edits in by_attribute.values() if entry]
-    return steps
-
-
-def _is_held(entry: Entry, edit: Edit) -> bool:
-    """Other requests ran while the plan was made."""
-    held = entry.atom(*edit.new.slot)
-    return (held and held.stamp) == (edit.old and edit.old.stamp)
-
-
-def _rank(store: Store, step: _Step) -> tuple[int, int]:
-    """Restores from the top down, then moves, then values, then deletions from the bottom up."""
-    atom = step.edits[0].new
-    if atom.attribute != EXISTENCE:
-        return (1 if atom.attribute == PLACEMENT else 2), 0
-    depth = sum(1 for _ in store.tree.lineage(step.entry))
-    if atom.value == "alive":
-        return 0, depth
-    return (4 if store.is_schema_object(step.entry) else 3), -depth
-
-
-def _attempt(tx: Transaction, step: _Step) -> str | None:
+        step.edits = [edit for edit in step.edits if _is_current(reversal, entry, edit)]
+    if not step.edits:
+        return None
     try:
         with tx.all_or_nothing():
-            _write(tx, step.entry, step.edits)
+            if entry is None:
+                _create_again(tx, reversal, step.edits[0].new)
+            else:
+                _write(tx, entry, step.edits)
     except Forbidden:
         raise
     except DirectoryError as error:
         return str(error)
     return None
+
+
+def _is_current(reversal: Reversal, entry: Entry | None, edit: Edit) -> bool:
+    """Other requests have run since the plan was made."""
+    if entry is None:
+        return reversal.class_id is not None
+    held = entry.atom(*edit.new.slot)
+    is_held = (held and held.stamp) == (edit.old and edit.old.stamp)
+    return is_held and reversal.usn in (None, entry.usn_changed)
+
+
+def _create_again(tx: Transaction, reversal: Reversal, atom: Atom) -> None:
+    class_ = tx.store.schema.classes.get(reversal.class_id or "")
+    if atom.attribute != PLACEMENT or class_ is None:
+        raise PreconditionFailed("the object cannot be created again")
+    parent, name = split_placement(atom)
+    create(tx, by_id(tx.store, parent or "", tx.limits), name, class_.name, guid=reversal.object)
 
 
 def _write(tx: Transaction, entry: Entry, edits: Sequence[Edit]) -> None:

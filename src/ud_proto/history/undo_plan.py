@@ -1,7 +1,7 @@
 """What it takes to undo some writes, and what must be left because it has been changed since."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Final, NamedTuple
 
 from attrs import Factory, define
@@ -22,14 +22,15 @@ UNDO: Final = "undo"
 
 CHANGED: Final = "it has been changed since"
 IN_USE: Final = "it holds an object, or is named by one, that is not part of this"
-_ERASED: Final = "it has been erased"
-_DELETED: Final = "the object has been deleted since"
+ERASED: Final = "it has been erased"
+DELETED: Final = "the object has been deleted since"
 _CREDENTIAL: Final = "no password or key is brought back"
 _SECRET: Final = "the history holds no secret: set or revoke it yourself"
 _NO_VALUES: Final = "the history does not hold its earlier value"
 _TARGET_GONE: Final = "the object that it named has been deleted"
 
 _OBJECTS_PER_SLICE: Final = 200
+_EDITS_PER_SLICE: Final = 2_000
 
 
 class Left(NamedTuple):
@@ -44,6 +45,8 @@ class Reversal:
     object: str
     edits: list[Edit] = Factory(list)
     left: list[Left] = Factory(list)
+    class_id: str | None = None  # if set, the object is to be created, by its placement's edit
+    usn: int | None = None  # if set, the plan holds only while this is the object's last change
 
     @property
     def existence(self) -> str | None:
@@ -60,61 +63,58 @@ def same_content(one: Atom | None, other: Atom | None) -> bool:
     return _content(one) == _content(other)
 
 
-def plan_undo(history: History, store: Store, events: Iterable[Written]) -> Steps[list[Reversal]]:
+def plan_undo(history: History, store: Store, events: Sequence[Written]) -> Steps[list[Reversal]]:
     """``events`` are the writes to take back, oldest first."""
     by_object: dict[str, list[Written]] = defaultdict(list)
-    for event in events:
-        by_object[event.object].append(event)
-    chosen = {event.written for some in by_object.values() for event in some}
+    chosen: set[tuple[int, str]] = set()
+    for some in slices(events, _EDITS_PER_SLICE):
+        for event in some:
+            by_object[event.object].append(event)
+            chosen.add(event.written)
+        yield PAUSE
     plan: dict[str, Reversal] = {}
     for guids in slices([*by_object], _OBJECTS_PER_SLICE):
         since_us = min(by_object[guid][0].at_us for guid in guids)
         later = yield from writes(history, Selection([*map(keys.changes_to, guids)], since_us))
-        planner = _Planner(store, {e.written for e in later if e.author.action == UNDO})
-        plan |= {guid: planner.reverse(guid, by_object[guid]) for guid in guids}
+        planner = Planner(store, {e.written for e in later if e.author.action == UNDO})
+        for guid in guids:
+            plan[guid] = yield from planner.reverse(guid, by_object[guid])
     yield from _spare_what_others_use(store, plan, chosen)
-    for reversal in plan.values():
-        _leave_dangling(store, reversal, plan)
+    for reversals in slices([*plan.values()], _EDITS_PER_SLICE):
+        for reversal in reversals:
+            leave_dangling(store, reversal, plan)
+        yield PAUSE
     return [reversal for reversal in plan.values() if reversal.edits or reversal.left]
 
 
-def plan_reinstating(store: Store, guid: str, loser: Atom, winner: Atom) -> Reversal:
-    """A lost write is put back by undoing the write that beat it, as if that had replaced it."""
-    reversal, entry = Reversal(guid), store.entries.get(guid)
-    if entry is None or entry.stage is Stage.SHREDDED:
-        reversal.left.append(Left(loser, _ERASED))
-    else:
-        secret = loser.attribute in Omissions.of(store).secret
-        _Planner(store, set()).reverse_slot(reversal, entry, [Edit(winner, loser, secret)])
-        if entry.stage is not Stage.ALIVE and reversal.existence is None:
-            reversal.give_up(reversal.edits, _DELETED)
-        _leave_dangling(store, reversal, {})
-    return reversal
+class Planner:
+    """``undos`` are the writes that were themselves undos."""
 
-
-class _Planner:
     def __init__(self, store: Store, undos: set[tuple[int, str]]) -> None:
         self._store = store
         self._undos = undos
         self._omissions = Omissions.of(store)
 
-    def reverse(self, guid: str, events: list[Written]) -> Reversal:
-        reversal, entry = Reversal(guid), self._store.entries.get(guid)
+    def reverse(self, guid: str, events: list[Written]) -> Steps[Reversal]:
         slots: dict[Slot, list[Edit]] = defaultdict(list)
-        for event in events:
-            for edit in event.edits:
-                slots[edit.new.slot].append(edit)
+        for count, edit in enumerate((edit for event in events for edit in event.edits), 1):
+            slots[edit.new.slot].append(edit)
+            if count % _EDITS_PER_SLICE == 0:
+                yield PAUSE
+        reversal, entry = Reversal(guid), self._store.entries.get(guid)
         created = any(event.creates for event in events)
         if entry is None or entry.stage in (Stage.SHREDDED, Stage.INCOMPLETE):
             if not created:
-                reversal.left.append(Left(events[0].edits[0].new, _ERASED))
+                reversal.left.append(Left(events[0].edits[0].new, ERASED))
         elif created:
             self._reverse_creation(reversal, entry, slots, {event.written for event in events})
         else:
-            for edits in slots.values():
+            for count, edits in enumerate(slots.values(), 1):
                 self.reverse_slot(reversal, entry, edits)
+                if count % _EDITS_PER_SLICE == 0:
+                    yield PAUSE
             if entry.stage is Stage.DELETED and reversal.existence != "alive":
-                reversal.give_up(reversal.edits, _DELETED)
+                reversal.give_up(reversal.edits, DELETED)
         return reversal
 
     def reverse_slot(self, reversal: Reversal, entry: Entry, edits: list[Edit]) -> None:
@@ -134,9 +134,15 @@ class _Planner:
         while edit.old and edit.old.stamp in by_stamp:
             edit = by_stamp.pop(edit.old.stamp)
         wanted = edit.old or replace(edit.new, value=None, meta=None)
-        if same_content(held, wanted):
-            return
-        if wanted.value is not None and self._is_key(wanted):
+        if not same_content(held, wanted):
+            self.put_back(reversal, wanted, held)
+
+    def put_back(
+        self, reversal: Reversal, wanted: Atom, held: Atom | None, withheld: bool = False
+    ) -> None:
+        if withheld:
+            reversal.left.append(Left(wanted, _NO_VALUES))
+        elif wanted.value is not None and self._is_key(wanted):
             reversal.left.append(Left(wanted, _CREDENTIAL))
         else:
             reversal.edits.append(Edit(wanted, held))
@@ -169,6 +175,7 @@ class _Planner:
                 reversal.left.append(Left(existence, CHANGED))
                 return
         reversal.edits.append(Edit(replace(existence, value="deleted"), existence))
+        reversal.usn = entry.usn_changed
 
     def _is_key(self, atom: Atom) -> bool:
         definition = self._store.schema.attributes.get(atom.attribute)
@@ -209,7 +216,7 @@ def _spare_what_others_use(
                 spared.append(kept.parent)
 
 
-def _leave_dangling(store: Store, reversal: Reversal, plan: dict[str, Reversal]) -> None:
+def leave_dangling(store: Store, reversal: Reversal, plan: dict[str, Reversal]) -> None:
     def is_gone(guid: str) -> bool:
         return store.alive(guid) is None and not (guid in plan and plan[guid].existence == "alive")
 

@@ -4,6 +4,7 @@ A thread that takes in thousands of events would hold the GIL against the event 
 not, but it takes memory and time to start, so it lives only while there is such work.
 """
 
+import gc
 import os
 import pickle
 import subprocess
@@ -25,6 +26,8 @@ T = TypeVar("T")
 
 _CHILD_IDLE_S: Final = 5.0
 _CHILD_NICENESS: Final = 5
+# A batch is many small objects and no cycles.
+_CHILD_COLLECTS_AFTER_OBJECTS: Final = 1_000_000
 
 
 class Worker:
@@ -91,6 +94,7 @@ class Worker:
 def _child_main(path: str) -> None:
     """It ends with its input, so it outlives a killed daemon by one job at most."""
     os.nice(_CHILD_NICENESS)
+    gc.set_threshold(_CHILD_COLLECTS_AFTER_OBJECTS)
     worker = Worker(Path(path))
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
         while True:

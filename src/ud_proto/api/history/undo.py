@@ -1,5 +1,6 @@
 """Undoing writes, and reinstating lost ones."""
 
+from functools import partial
 from typing import Final
 
 from msgspec.structs import replace
@@ -7,16 +8,17 @@ from msgspec.structs import replace
 from ud_proto.api.call import Call, json_reply
 from ud_proto.api.history.audit import account_of
 from ud_proto.api.http import Response
-from ud_proto.api.payloads.history import LeftAlone, UndoPlan, UndoRequest
+from ud_proto.api.payloads.history import AuditedChange, LeftAlone, UndoPlan, UndoRequest
 from ud_proto.api.rendering.history import audited_change, can_read, named, visible_edits
 from ud_proto.api.rendering.long_lists import render_list
 from ud_proto.errors import BadRequest, HistoryIncomplete, NotFound
 from ud_proto.history import keys
 from ud_proto.history.archive import WRITING_PATIENCE_S, History, Selection
-from ud_proto.history.events import Written, write_id
+from ud_proto.history.events import Written
 from ud_proto.history.finding import is_part_of, parse_topic, selection_of, writes
-from ud_proto.history.undo import carry_out
-from ud_proto.history.undo_plan import UNDO, Left, Reversal, plan_reinstating, plan_undo
+from ud_proto.history.reinstating import plan_reinstating
+from ud_proto.history.undo_plan import UNDO, Left, Reversal, plan_undo
+from ud_proto.history.undo_slices import carry_out
 from ud_proto.replication.wording import attribute_label
 from ud_proto.steps import PAUSE, Steps, slices
 from ud_proto.syntax import parse_timestamp
@@ -27,7 +29,7 @@ _EVENTS_PER_SLICE: Final = 2_000
 
 
 def undo(history: History, call: Call) -> Steps[Response]:
-    """Take writes back, in one new write. What has been changed since is left alone."""
+    """Take writes back by writing again. What has been changed since is left alone."""
     events = yield from _chosen(history, call, call.body)
     plan = yield from plan_undo(history, call.store, events)
     return (yield from _outcome(call, plan, UNDO, call.body.dry_run))
@@ -42,7 +44,7 @@ def reinstate(history: History, call: Call) -> Steps[Response]:
         raise NotFound(f"no journal entry has the id {call.arguments[0]}")
     if (lost := note.lost) is None:
         raise BadRequest(f"that entry holds no lost value: {note.detail}")
-    plan = [plan_reinstating(call.store, lost.object, lost.loser, lost.winner)]
+    plan = [(yield from plan_reinstating(history, call.store, lost))]
     return (yield from _outcome(call, plan, "reinstate", dry_run))
 
 
@@ -62,10 +64,14 @@ def _chosen(history: History, call: Call, body: UndoRequest) -> Steps[list[Writt
         return (yield from _visible(call, (yield from writes(history, selection))))
     found: dict[tuple[int, str, int], Written] = {}
     for change in body.changes:
-        events = yield from writes(history, selection_of(change))
-        events = yield from _visible(call, [e for e in events if is_part_of(e, change)])
+        events = yield from writes(history, selection := selection_of(change))
+        if selection.keys is None:  # another node may have written in the same microsecond
+            events = [event for event in events if is_part_of(event, change)]
+        events = yield from _visible(call, events)
         if not events:
             raise NotFound(f"the history has no change or unit {change}")
+        if len(body.changes) == 1:
+            return events
         found |= {(*event.written, event.position): event for event in events}
     return [found[key] for key in sorted(found)]
 
@@ -80,6 +86,14 @@ def _visible(call: Call, events: list[Written]) -> Steps[list[Written]]:
     return found
 
 
+def _readable(call: Call, plan: list[Reversal]) -> Steps[list[Reversal]]:
+    found = []
+    for some in slices(plan, _EVENTS_PER_SLICE):
+        found += [reversal for reversal in some if can_read(call.rights, reversal.object)]
+        yield PAUSE
+    return found
+
+
 def _outcome(call: Call, plan: list[Reversal], action: str, dry_run: bool) -> Steps[Response]:
     def left_alone(item: tuple[str, Left]) -> LeftAlone:
         guid, (atom, reason) = item
@@ -87,17 +101,13 @@ def _outcome(call: Call, plan: list[Reversal], action: str, dry_run: bool) -> St
         attribute = attribute_label(call.store, atom.attribute)
         return LeftAlone(named(call.rights, guid), attribute, value, reason)
 
-    change_id = None
-    plan = [reversal for reversal in plan if can_read(call.rights, reversal.object)]
-    if not dry_run:
-        with call.transaction(action) as tx:
-            carry_out(tx, plan)
-        change_id = write_id(tx.at_us, tx.origin) if tx.frame.effects else None
+    def change(reversal: Reversal) -> AuditedChange:
+        creates = reversal.class_id is not None
+        return audited_change(call.rights, reversal.object, reversal.edits, creates)
+
+    plan = yield from _readable(call, plan)
+    change_id = yield from carry_out(call.store, partial(call.transaction, action), plan, dry_run)
     done = [reversal for reversal in plan if reversal.edits]
-    changes = yield from render_list(
-        done,
-        lambda reversal: audited_change(call.rights, reversal.object, reversal.edits),
-        max((len(reversal.edits) for reversal in done), default=1),
-    )
+    changes = yield from render_list(done, change, max((len(r.edits) for r in done), default=1))
     left = [(reversal.object, item) for reversal in plan for item in reversal.left]
     return json_reply(UndoPlan(change_id, changes, (yield from render_list(left, left_alone))))
