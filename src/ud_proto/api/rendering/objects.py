@@ -98,7 +98,15 @@ def object_payload(call: Call, entry: Entry, page: Page = EVERYTHING) -> Steps[O
 
 def usn_changed(rights: Rights, entry: Entry) -> int:
     """The USN of the entry's latest change that the caller can see."""
-    shown = rights.hidden and last_shown_atom(rights.store, entry, rights.hidden_on(entry))
+    hidden = rights.hidden and rights.hidden_on(entry)
+    if not hidden or (
+        # Every answer to a delegate's write comes here, and these tests unpack nothing.
+        not entry.may_hold_absences
+        and hidden.isdisjoint(entry.shape.attributes)
+        and entry.usn_changed in entry.packed_usns
+    ):
+        return entry.usn_changed
+    shown = last_shown_atom(rights.store, entry, hidden)
     return shown.local_usn if shown else entry.usn_changed
 
 
