@@ -22,6 +22,9 @@ from ud_server.storage.log import Log
 
 logger = logging.getLogger(__name__)
 
+# A sign-in does not wait for the disk, so a crash forgets about this much of them.
+_SIGN_INS_INTERVAL_S = 1.0
+
 
 class Daemon:
     """Everything here belongs to one event loop. ``node.store`` is replaced if storage fails."""
@@ -37,6 +40,7 @@ class Daemon:
         self.runner = Runner(self.log)
         self.history = self.api.monitor.history = HistoryKeeper(self.log, folder)
         self.api.add(*history_routes(self.history))
+        self.api.accounts.sign_in_observers.append(lambda one: self.history.sign_ins.note(*one))
         self.compactor = Compactor(self.log, folder, self.history.catch_up)
         self.stopping = anyio.Event()
         self.ldap_urls: list[str] = []  # of the listeners, once they are bound
@@ -48,15 +52,22 @@ class Daemon:
         async with anyio.create_task_group() as writing:
             writing.start_soon(self.log.run)
             writing.start_soon(self.history.run)
+            writing.start_soon(self._write_sign_ins)
             async with anyio.create_task_group() as compacting:
                 compacting.start_soon(self.compactor.run, finished)
                 yield
+                self.history.sign_ins.write(now(), stopping=True)
                 finished.set()
                 self.compactor.request_rebuild()
             self.node.record_running_time(now())
             with suppress(StorageFailed):
                 await self.log.durable()
             writing.cancel_scope.cancel()
+
+    async def _write_sign_ins(self) -> None:
+        while True:
+            await anyio.sleep(_SIGN_INS_INTERVAL_S)
+            self.history.sign_ins.write(now())
 
     def stop(self) -> None:
         self.stopping.set()

@@ -21,6 +21,7 @@ from ud_server.records.mount import serving_records
 from ud_server.runtime.certificate import ServedCertificate
 from ud_server.runtime.descriptors import connection_limits
 from ud_server.settings import Settings
+from ud_server.storage.event_log import check_event_log, writing_event_log
 from ud_server.storage.folder import DiskFolder
 from ud_server.storage_routes import add_storage_routes
 from ud_server.url_note import note_certificate, noted_url
@@ -36,6 +37,8 @@ async def serving(
 
     It adds to ``on_reload`` what to call when the files that ``settings`` names have changed.
     """
+    if settings.event_log:
+        check_event_log(settings.event_log)
     tls = pem = None
     if settings.tls_cert and settings.tls_key:
         certificate = ServedCertificate(settings.tls_cert, settings.tls_key)
@@ -51,6 +54,9 @@ async def serving(
     async with AsyncExitStack() as stack:
         listener = await stack.enter_async_context(await listen(settings.listen))
         await stack.enter_async_context(daemon.running())
+        if settings.event_log:
+            event_log = writing_event_log(daemon.node, daemon.history, settings.event_log)
+            await stack.enter_async_context(event_log)
         background = await stack.enter_async_context(anyio.create_task_group())
         stack.callback(background.cancel_scope.cancel)
         background.start_soon(housekeeping.collect_garbage, daemon)

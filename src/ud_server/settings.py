@@ -29,6 +29,7 @@ class Settings:
     tls_key: Path | None = None
     trusted_proxy: Sequence[IPv4Network | IPv6Network] = ()
     no_auth: bool = False
+    event_log: Path | None = None
     records_db: str | None = field(default=None, repr=False)
     records_files: str | None = None
     records_rate: int = CALLER_BUDGET

@@ -56,6 +56,7 @@ ALLOWED = {
     **{f"GET /api/{name}": USERS for name in ("schema", "search", "morgue", "changes")},
     "GET /api/audit": USERS,
     "GET /api/history": USERS,
+    "GET /api/sign-ins": USERS,
     "POST /api/undo": WRITERS,
     "POST /api/links": USERS,
     "GET /api/path/{path*}": READERS,
@@ -158,6 +159,9 @@ class Walk:
         self.tokens["revoked key"] = revoked.key
         member = self.user("organisation's member")
         admin.create("/Sales", "press", "group", {"Std-handle": "press", "member": member})
+        for token in self.tokens.values():  # a key's first use of the day is itself a write
+            with Client(admin.url, token) as client:
+                client.request("GET", "/api/whoami")
         self.records = RecordsRequests(admin.url, ADMIN_TOKEN, "press")
 
     def user(self, kind):

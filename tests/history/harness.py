@@ -8,6 +8,7 @@ from ud_proto.api.history.table import history_routes
 from ud_proto.directory.node import empty_store
 from ud_proto.history.past import PastCache
 from ud_proto.history.recording import Omissions
+from ud_proto.history.sign_ins import SignInRecorder
 from ud_proto.naming import new_guid
 from ud_proto.syntax import format_timestamp
 from ud_proto.wal import log_header
@@ -57,10 +58,13 @@ class Historied(Company):
         self = object.__new__(cls)
         vars(self).update(vars(plain))
         self.history = InlineHistory(self._catch_up, path)
+        self.recorder = SignInRecorder(self.node, self.now)
+        self.api.accounts.sign_in_observers.append(lambda one: self.recorder.note(*one))
         self.api.add(*history_routes(self.history))
         return self
 
     def _catch_up(self):
+        self.recorder.write(self.now, for_reader=True)
         self.history.feed(self.store, self.node.take_log())
 
     def replica(self):

@@ -8,7 +8,7 @@ import pytest
 from ud_proto.history.events import Author, Edit, Event
 from ud_proto.merge import Atom
 from ud_proto.store.audit import AuditRecord
-from ud_proto.store.effects import Bookmark, Effect, Frame, Provenance
+from ud_proto.store.effects import Attempts, Bookmark, Effect, Frame, Provenance
 from ud_proto.store.entry_block import EntryBlock, EntryKind, EntryRow
 from ud_proto.store.packed import Marker, Packed
 from ud_proto.store.state import NodeState
@@ -40,6 +40,7 @@ def row(record):
         AuditRecord,
         Provenance,
         *get_args(Event),
+        Attempts,
         Author,
         Edit,
     ],

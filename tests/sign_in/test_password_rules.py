@@ -300,7 +300,7 @@ def test_each_attempt_is_reported_once_with_its_account_address_and_interface(c)
     c.put(KIT, "Std-disabled", "true")
     for login in ("kit", "hana", PASSWORD):
         Ldap(c).bind(PASSWORD, login)
-    assert [result[1:] for result in results] == [
+    assert [result[1:6] for result in results] == [
         (c.id(KIT), "127.0.0.7", "http", True, "password"),
         (c.id(KIT), "client", "ldap", False, "disabled"),
         (c.id(HANA), "client", "ldap", False, "no-password"),

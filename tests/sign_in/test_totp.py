@@ -199,6 +199,9 @@ def test_a_policy_makes_the_code_follow_the_password(c, app):
     assert (kit.bind(PASSWORD + app.code()), kit.read()) == (0, 0)
     assert Ldap(c).bind(PASSWORD + app.code()) == 49 and sign_in(c, app.code()) == "unauthorized"
     assert kit.change_password(NEW, PASSWORD) == 0
+    for wrong in PASSWORD + app.code(), NEW + "abcdef", app.code():
+        assert kit.change_password(PASSWORD, wrong) != 0
+    assert kit.change_password(PASSWORD, NEW + app.code()) == 0
     assert Ldap(c).bind(NEW, "boss") == 0
     c.policy(requireSecondFactor=True)
     assert Ldap(c).bind(NEW, "boss") == 49

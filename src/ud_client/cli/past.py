@@ -43,6 +43,13 @@ def add_at(parser: ArgumentParser, **principals: str | None) -> None:
     parser.set_defaults(run=run_at)
 
 
+def note_if_copying(context: Context) -> None:
+    # Only a node that keeps a history knows the question.
+    with suppress(NotFound):
+        if context.client.history().copying:
+            context.note("This node is still copying the history, so some entries may be missing.")
+
+
 def add_actor(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--actor", type=principal_name, metavar="USER", help="only this user's, or admin-token's"

@@ -34,6 +34,7 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "console": (f"{_HERE}.signing_in:console", "print a link that signs a browser in"),
     "watch": (f"{_HERE}.history:watch", "print changes as they happen"),
     "audit": (f"{_HERE}.history:audit", "show who changed what, and when"),
+    "signins": (f"{_HERE}.sign_ins:sign_ins", "show who signed in or failed to, and from where"),
     "undo": (f"{_HERE}.undo:undo", "take back a change, an import, or all that someone did"),
     "schema": (f"{_HERE}.schema:schema", "show the schema, or define an attribute"),
     "status": (f"{_HERE}.status:status", "show the node's state"),

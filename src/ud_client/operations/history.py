@@ -1,9 +1,9 @@
-"""Following changes as they happen, reading who made them, the past, and undoing."""
+"""Following changes as they happen, reading who made them and who signed in, the past, and undoing."""
 
 import re
 from copy import copy
 from datetime import datetime
-from typing import Self
+from typing import Any, Self
 from urllib.parse import urlencode
 
 from attrs import evolve
@@ -20,6 +20,8 @@ from ud_proto.api.payloads.history import (
     ChangeEvent,
     ChangePage,
     HistoryStatus,
+    SignInEntry,
+    SignInPage,
     UndoPlan,
     UndoRequest,
 )
@@ -136,13 +138,39 @@ class HistoryOperations(ClientBase):
             "object": None if object is None else (yield from resolve(object)),
             "since": None if since is None else to_text(since),
         }
-        cursor = None
-        while True:
-            page = yield from fetch(AuditPage, "GET", api_target("audit", **query, cursor=cursor))
-            for entry in page.entries:
-                yield Emit(entry)
-            if (cursor := page.next) is None:
-                return
+        yield from _every_entry(AuditPage, "audit", query)
+
+    @iteration
+    def sign_ins(
+        self,
+        user: Target | None = None,
+        *,
+        failed: bool = False,
+        address: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+    ) -> Items[SignInEntry]:
+        """The sign-ins and failures that any node saw, the newest first."""
+        query = {
+            "account": None if user is None else (yield from resolve(user)),
+            "failed": "true" if failed else None,
+            "address": address,
+            "since": None if since is None else to_text(since),
+            "until": None if until is None else to_text(until),
+        }
+        yield from _every_entry(SignInPage, "sign-ins", query)
+
+
+def _every_entry(
+    kind: type[AuditPage] | type[SignInPage], route: str, query: dict[str, str | None]
+) -> Items[Any]:
+    cursor = None
+    while True:
+        page: Any = yield from fetch(kind, "GET", api_target(route, **query, cursor=cursor))
+        for entry in page.entries:
+            yield Emit(entry)
+        if (cursor := page.next) is None:
+            return
 
 
 def _account(actor: Target | None) -> Steps[str | None]:

@@ -34,6 +34,7 @@ from ud_proto.mapping.values import TO_LDAP
 from ud_proto.naming import Rdn, parse_dn
 from ud_proto.naming.ldap_dns import spell_dn
 from ud_proto.schema.matching import ldap_syntax, rule_of
+from ud_proto.schema.policies import UNAUDITED
 from ud_proto.schema.standard import OTHER_ENTRY
 
 _Spell = Callable[[SearchHit], str]
@@ -86,6 +87,7 @@ class Export:
             self.left_out["replicas' machine objects"] += 1
             return False
         self.objects.append(found)
+        _drop_unaudited(found)
         return True
 
     def take_meta(self, whole: ObjectPayload) -> None:
@@ -94,6 +96,7 @@ class Export:
         found.attributes = {
             one.name: [v.value for v in one.values] for one in whole.attributes if one.values
         }
+        _drop_unaudited(found)
         self._meta[found.id] = [
             ValueMeta(attribute.name, value.value, value.meta)
             for attribute in whole.attributes
@@ -222,6 +225,12 @@ class Export:
         # A reader of one subtree may not see its ancestors, which are most often OUs.
         rdn = self._rdn(found) if found else Rdn("OU", path.rpartition("/")[2])
         return spell_dn([rdn], self._dn(parent_path(path)))
+
+
+def _drop_unaudited(found: SearchHit) -> None:
+    """Signing in changes them, so an import of the file would have an old value to put back."""
+    for name in UNAUDITED:
+        found.attributes.pop(name, None)
 
 
 @lru_cache(maxsize=1024)

@@ -18,7 +18,7 @@ class Epoch:
 
     def __init__(self, store: Store) -> None:
         self.number = 0
-        self._bearing = frozenset(store.ids[name] for name in _BEARING) | STRUCTURAL
+        self._bearing = STRUCTURAL.union(store.ids[name] for name in _BEARING) - store.unaudited
         self._definition_class = store.ids["attributeDefinition"]
         store.observers.append(self._observe)
 

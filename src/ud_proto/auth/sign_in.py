@@ -18,6 +18,7 @@ from ud_proto.auth import passkeys, recovery_codes, totp
 from ud_proto.auth.accounts import Accounts
 from ud_proto.auth.keys import KEY_PREFIX, key_caller
 from ud_proto.auth.lapses import same_password
+from ud_proto.auth.last_sign_in import note_last_sign_in
 from ud_proto.auth.sign_in_results import Interface, Reason, SignInResult
 from ud_proto.auth.throttle import Throttled, source
 from ud_proto.clock import Now
@@ -141,11 +142,21 @@ class _Attempt:
             self._accounts.throttle.succeeded(self._source)
             self._accounts.lockout.succeeded(self._entry, with_second_factor=caller.second_factor)
         if reason is not None:
-            self._report(True, reason)
+            note_last_sign_in(self._node, self._entry, self._visitor.clock())
+            self._report(True, reason, caller.key_id)
         return caller
 
     def confirm_password(self, password: str | bytes) -> Steps[tuple[Caller, None]]:
-        entry = yield from self._check_password(password_hashes.password_bytes(password))
+        """Where a bind's password ends in a code, this one may too, since a client that binds
+        for its user sends what the user typed. The bind has used that code, so it is ignored."""
+        typed = password_hashes.password_bytes(password)
+        try:
+            entry = yield from self._check_password(typed)
+        except _Refused as refusal:
+            alone, code = self._split_code(typed)
+            if refusal.reason is not Reason.WRONG_PASSWORD or not (code and code.isdigit()):
+                raise
+            entry = yield from self._check_password(alone)
         return self._caller(entry, second_factor=False), None
 
     def sign_in(self, proof: Proof) -> Steps[tuple[Caller, Reason]]:
@@ -153,8 +164,8 @@ class _Attempt:
         is_ldap = self._visitor.interface == "ldap"
         if is_ldap and (by_key := self._check_key(password)):
             return by_key, Reason.API_KEY
-        if is_ldap and self._entry and self._policy().require_ldap_code:
-            password, code = totp.split_code(self._node.store, self._entry, password)
+        if is_ldap:
+            password, code = self._split_code(password)
         entry = yield from self._check_password(password)
         store, policy = self._node.store, self._policy()
         is_enrolled = account_status.has_second_factor(store, entry)
@@ -178,6 +189,11 @@ class _Attempt:
             # An application takes a successful bind for a sign-in, so this one has to fail.
             raise _Refused(Reason.PASSWORD_EXPIRED, ExpiredBind(caller))
         return caller, reason
+
+    def _split_code(self, typed: bytes) -> tuple[bytes, str | None]:
+        if self._visitor.interface == "ldap" and self._entry and self._policy().require_ldap_code:
+            return totp.split_code(self._node.store, self._entry, typed)
+        return typed, None
 
     def _check_key(self, secret: bytes) -> Caller | None:
         """A key cannot be guessed, so no throttle or lockout stops one that is good.
@@ -267,7 +283,7 @@ class _Attempt:
         if self._entry and reason in _GUESSES:
             self._accounts.lockout.failed(self._entry, self._policy(), now)
 
-    def _report(self, succeeded: bool, reason: Reason) -> None:
+    def _report(self, succeeded: bool, reason: Reason, key_id: str | None = None) -> None:
         visitor, account = self._visitor, self._entry.id if self._entry else None
         self._accounts.report_sign_in(
             SignInResult(
@@ -277,6 +293,7 @@ class _Attempt:
                 visitor.interface,
                 succeeded,
                 reason,
+                key_id,
             )
         )
 

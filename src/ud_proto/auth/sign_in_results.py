@@ -42,3 +42,4 @@ class SignInResult(NamedTuple):
     interface: Interface
     succeeded: bool
     reason: Reason
+    key_id: str | None = None  # of a bind that succeeded with an API key

@@ -70,7 +70,7 @@ def use_code(accounts: Accounts, entry: Entry, code: str, now: Now) -> Reason:
         if name == _name(secret) and int(used_s) >= period_s:
             return Reason.USED_CODE
     try:
-        with node.transaction(now, action="use-code") as tx:
+        with node.transaction(now) as tx:
             mark_used(tx, entry, secret, period_s)
     except (RollbackQuarantine, StorageFailed):
         # Its admins must be able to sign in to a node that takes no writes, to mend it.

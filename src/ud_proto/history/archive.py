@@ -24,11 +24,15 @@ Cursor = tuple[int, int]
 
 
 class Selection(NamedTuple):
-    """The events from ``since_us`` and before ``before``. With ``keys``, those filed under one."""
+    """The events from ``since_us`` and before ``before``. With ``keys``, those filed under one.
+
+    Without them, it has either the sign-ins or all else, so that neither slows a read of the other.
+    """
 
     keys: Collection[int] | None = None
     since_us: int = -END_OF_TIME_US
     before: Cursor = (END_OF_TIME_US, 0)
+    sign_ins: bool = False
 
 
 class Summary(NamedTuple):

@@ -10,7 +10,7 @@ from typing import Final
 
 from msgspec.structs import replace
 
-from ud_proto.history.events import Edit, Event, Hardened, Noted, Written
+from ud_proto.history.events import Attempted, Edit, Event, Hardened, Noted, Written
 from ud_proto.history.keys import named_by
 from ud_proto.merge import Atom, skeletal, without
 from ud_proto.store.journal import ERASED
@@ -54,6 +54,8 @@ def exposed(event: Event) -> set[str]:
     """The objects and definitions whose erasure would change the event."""
     if type(event) is Noted:
         return {*event.objects}
+    if type(event) is Attempted:
+        return {event.attempts.account} if event.attempts.account else set()
     if type(event) is not Written:
         return set()
     guids = {event.object, *event.groups, *attributes_in(event)}
@@ -69,6 +71,8 @@ def after_erasures(event: Event, erasures: Erasures) -> Event:
         gone = [guid for guid in event.objects if erasures.get(guid, -1) >= event.at_us]
         # Even the list of objects would tell which groups it had been in.
         return replace(event, detail=ERASED, objects=(min(gone),), lost=None) if gone else event
+    if type(event) is Attempted and erasures.get(event.attempts.account or "", -1) >= event.at_us:
+        return replace(event, attempts=replace(event.attempts, address=None, key_id=None))
     if type(event) is not Written:
         return event
     shredded = {guid for guid in exposed(event) if erasures.get(guid) == SHREDDED_US}

@@ -10,7 +10,7 @@ from typing import Annotated, Final
 from msgspec import Meta, Struct, msgpack
 
 from ud_proto.merge import EXISTENCE, LATCH, Atom, is_creation
-from ud_proto.store.effects import LostWrite
+from ud_proto.store.effects import Attempts, LostWrite
 
 # A position is a frame's number and then this many bits, which count that frame's events.
 INDEX_BITS: Final = 26
@@ -106,7 +106,13 @@ class Began(BaseEvent, tag=5):
     dropped: int
 
 
-Event = Written | Noted | Acknowledged | Hardened | Began
+class Attempted(BaseEvent, tag=6):
+    """A sign-in or a failure, or several alike. Its time is that of the last."""
+
+    attempts: Attempts
+
+
+Event = Written | Noted | Acknowledged | Hardened | Began | Attempted
 
 encode_event: Final = msgpack.Encoder().encode
 decode_event: Final = msgpack.Decoder(Event).decode

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ud_proto.history.events import Edit, Event, Noted, Written, fingerprint
+from ud_proto.history.events import Attempted, Edit, Event, Noted, Written, fingerprint
 from ud_proto.merge import PLACEMENT, Atom, split_placement
 from ud_proto.naming import fold
 
@@ -31,6 +31,10 @@ def in_unit(unit: str) -> int:
     return fingerprint("unit", unit)
 
 
+def sign_ins_of(account: str) -> int:
+    return fingerprint("sign-in", account)
+
+
 def named_by(atom: Atom) -> list[str]:
     """The objects that an atom may refer to, in its value or its metadata."""
     named = [target] if (target := atom.target) else []
@@ -52,6 +56,8 @@ def named_in(edit: Edit, creates: bool) -> Sequence[str]:
 def keys_of(event: Event) -> set[int]:
     if type(event) is Noted:
         return {*map(mentions_of, event.objects)}
+    if type(event) is Attempted and event.attempts.account:
+        return {sign_ins_of(event.attempts.account)}
     if type(event) is not Written:
         return set()
     keys = {changes_to(event.object), by_actor(event.author.account)}

@@ -12,6 +12,7 @@ from ud_proto.history.erasure import blanked, withheld
 from ud_proto.history.events import (
     INDEX_BITS,
     Acknowledged,
+    Attempted,
     Author,
     Edit,
     Event,
@@ -32,6 +33,7 @@ from ud_proto.store.effects import (
     LostWrite,
     Provenance,
     Purge,
+    SignIns,
 )
 from ud_proto.store.store import Store
 
@@ -39,19 +41,18 @@ from ud_proto.store.store import Store
 _MAX_EVENT_CHARS: Final = 512 * 1024
 
 _SECRETS: Final = attributes_where(lambda policy: policy.secret)
-_UNAUDITED: Final = attributes_where(lambda policy: policy.unaudited)
 
 
 class Omissions(NamedTuple):
     """The GUIDs of the attributes whose values stay out of the history."""
 
     secret: frozenset[str]  # it says only that they changed
-    unaudited: frozenset[str]  # it does not even say that
+    unaudited: frozenset[str]  # the node's own writes to these are no events, and no past has them
 
     @classmethod
     def of(cls, store: Store) -> "Omissions":
         secret = frozenset(store.ids[name] for name in _SECRETS).union(store.schema.secrets)
-        return cls(secret, frozenset(store.ids[name] for name in _UNAUDITED))
+        return cls(secret, store.unaudited)
 
 
 @define
@@ -74,7 +75,8 @@ def record(frames: Iterable[Frame], omissions: Omissions) -> Recording:
         if (source := frame.provenance) is not None:
             position = source.number << INDEX_BITS
             for index, (kind, *fields) in enumerate(_contents(frame, source, omissions)):
-                heading = source.origin, position + index, frame.at_us, source.machine
+                at_us = fields[0].last_us if kind is Attempted else frame.at_us
+                heading = source.origin, position + index, at_us, source.machine
                 recording.events.append(kind(*heading, *fields))
     return recording
 
@@ -106,6 +108,8 @@ def _contents(frame: Frame, source: Provenance, omissions: Omissions) -> Iterato
                 yield Noted, topic, effect.kind, effect.detail, effect.objects, effect.alarm, lost
             case ClearAlarms():
                 yield Acknowledged, effect.topics
+            case SignIns():
+                yield from ((Attempted, attempts) for attempts in effect.attempts)
             case Harden() | Purge():
                 hardened.append(effect.id)
     if hardened:
@@ -117,13 +121,14 @@ def _edits(change: Change, replaced: list[Atom], omissions: Omissions) -> Iterat
     edits: list[Edit] = []
     chars = 0
     for atom in change.atoms:
-        if atom.recertified_by or atom.attribute in omissions.unaudited:
+        is_secret = atom.attribute in omissions.secret
+        if atom.recertified_by or (is_secret and atom.attribute in omissions.unaudited):
             continue
         if chars > _MAX_EVENT_CHARS:
             yield edits
             edits, chars = [], 0
         edit = Edit(atom, before.get((atom.attribute, atom.key)))
-        edits.append(withheld(edit) if atom.attribute in omissions.secret else edit)
+        edits.append(withheld(edit) if is_secret else edit)
         chars += _chars(atom) + (_chars(edit.old) if edit.old else 0)
     if edits:
         yield edits

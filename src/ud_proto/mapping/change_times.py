@@ -38,9 +38,12 @@ class ChangeTimes:
         self._member_id, self._expires_id = ids["member"], ids[ACCOUNT_EXPIRES]
         self._dynamic = store.derived(DynamicGroups).groups
         usn = store.state.usn
-        newest = (entry.arrived_us for _, entry in store.changes.rows(usn - 1, usn))
+        newest = [entry for _, entry in store.changes.rows(usn - 1, usn)]
+        if newest and newest[0].usn_changed != usn:  # an unaudited change, which tells no time
+            newest = [*store.entries.values()]
+        newest_us = max((entry.arrived_us for entry in newest), default=2**62)
         self._first_usns = array("q", [0])
-        self._seconds = array("q", [next(newest, 2**62) // US_PER_SECOND])
+        self._seconds = array("q", [newest_us // US_PER_SECOND])
         self._is_open = False  # whether the last second is one that was noted as it passed
         # Until the next write, by GUID:
         self._dn_changes: dict[str, int] = {}

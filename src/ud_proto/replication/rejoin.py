@@ -27,6 +27,8 @@ def unsent_writes(old: Store, fresh: Store) -> list[dict[str, Any]]:
         for atom in old.changes.atoms(usn, entry):
             if covers(vector, atom) or knows_write(vector, atom) or _holds(fresh, entry, atom):
                 continue
+            if atom.attribute in old.unaudited:
+                continue
             if (left := without(atom, fresh.latched)) is not None:
                 found.append(_describe(old, fresh, entry, left))
     return found + [

@@ -39,7 +39,9 @@ class Policy:
     takes_secret: bool = False  # a secret that can also be written as it is, past ``check``
     latest_wins: bool = False  # versions follow the clock, so the later of two changes wins
     revoked_by: RevokedBy | None = None
-    unaudited: bool = False  # it changes so often that the history leaves it out altogether
+    # Signing in writes it, which counts as no change to the object: not in the audit, the feed,
+    # ``usnChanged`` or ``modifyTimestamp``.
+    unaudited: bool = False
 
     # Rights
     root_admin_only: bool = False

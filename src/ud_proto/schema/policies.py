@@ -19,4 +19,5 @@ POSIX_ID_ATTRIBUTES: Final = attributes_where(lambda policy: policy.posix_id)
 REVOKED_BY_REMOVAL: Final = attributes_where(lambda policy: policy.revoked_by is RevokedBy.REMOVAL)
 GRANT_LEVELS: Final = {name: policy.grants for name, policy in POLICIES.items() if policy.grants}
 GRANT_ATTRIBUTES: Final = {level: name for name, level in GRANT_LEVELS.items()}
+UNAUDITED: Final = attributes_where(lambda policy: policy.unaudited)
 SETTINGS: Final = attributes_where(lambda policy: policy.is_setting)

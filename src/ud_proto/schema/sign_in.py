@@ -10,6 +10,7 @@ from ud_proto.syntax.totp_secrets import parse_totp
 
 ACCOUNT_STARTS: Final = "Std-accountStarts"
 LOCKED_UNTIL: Final = "Std-lockedUntil"
+LAST_SIGN_IN: Final = "Std-lastSignIn"
 MUST_CHANGE_PASSWORD: Final = "Std-mustChangePassword"
 PASSWORD_CHANGED: Final = "Std-passwordChanged"
 OLD_PASSWORDS: Final = "Std-oldPasswords"
@@ -91,6 +92,9 @@ SIGN_IN_ATTRIBUTES: Final = (
         PASSWORD_CHANGED,
         Policy(root_admin_only=True, bears_on_rights=True, latest_wins=True),
         "timestamp",
+    ),
+    _account(
+        LAST_SIGN_IN, Policy(root_admin_only=True, latest_wins=True, unaudited=True), "timestamp"
     ),
     _account(OLD_PASSWORDS, Policy(secret=True), multi=True),
     _account(INVITATION, _REVOCABLE_SECRET),

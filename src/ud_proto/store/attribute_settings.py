@@ -60,7 +60,10 @@ class AttributeSettings:
 
 def last_shown_atom(store: "Store", entry: Entry, hidden: Container[str]) -> Atom | None:
     """Of the entry's latest change that is not hidden. None if that is its latest of all."""
-    if any(atom.attribute not in hidden for atom in store.changes.atoms(entry.usn_changed, entry)):
+
+    def counts(atom: Atom) -> bool:
+        return atom.attribute not in hidden and atom.attribute not in store.unaudited
+
+    if any(map(counts, store.changes.atoms(entry.usn_changed, entry))):
         return None  # which spares a large group the reading of its members
-    shown = (atom for atom in entry.atoms() if atom.attribute not in hidden)
-    return max(shown, key=attrgetter("local_usn", "at_us"), default=None)
+    return max(filter(counts, entry.atoms()), key=attrgetter("local_usn", "at_us"), default=None)

@@ -115,11 +115,31 @@ class ClearAlarms(Struct, array_like=True, tag=13):
     topics: list[int] = []  # the alarms of any node that this acknowledges, in the history
 
 
+class Attempts(Struct, array_like=True, gc=False):
+    """One attempt to sign in, or ``count`` of them that differed only in their time."""
+
+    account: str | None  # None for an unknown login, or for several accounts
+    address: str | None  # None for several, or once it has been erased
+    interface: str
+    succeeded: bool
+    reason: str
+    key_id: str | None
+    count: int
+    first_us: int
+    last_us: int
+
+
+class SignIns(Struct, array_like=True, tag=14):
+    """For the history. It changes nothing in the store."""
+
+    attempts: list[Attempts]
+
+
 _MembershipEffect = Contacts | SetCutOff | Endorsements
 StateEffect = (
     Invocation | Pulled | Inherited | Forked | Quarantine | SetAside | Retire | _MembershipEffect
 )
-Effect = Change | Harden | Purge | Forget | JournalEntry | ClearAlarms | StateEffect
+Effect = Change | Harden | Purge | Forget | JournalEntry | ClearAlarms | SignIns | StateEffect
 
 
 class Provenance(Struct, array_like=True, gc=False):

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from ud_proto.merge import EXISTENCE, LATCH, Atom, raise_to, skeletal, without
 from ud_proto.schema.ids import SCHEMA_CLASSES, DomainIds
 from ud_proto.schema.model import Schema
+from ud_proto.schema.policies import UNAUDITED
 from ud_proto.store.attribute_users import AttributeUsers
 from ud_proto.store.audit import Audit
 from ud_proto.store.back_references import BackReferences
@@ -23,6 +24,7 @@ from ud_proto.store.effects import (
     Harden,
     JournalEntry,
     Purge,
+    SignIns,
 )
 from ud_proto.store.entry import Entry, Stage
 from ud_proto.store.journal import Journal
@@ -45,6 +47,7 @@ class Store:
     def __init__(self, state: NodeState) -> None:
         self.state = state
         self.ids = DomainIds(state.domain_id)
+        self.unaudited = frozenset(self.ids[name] for name in UNAUDITED)
         self.entries: dict[str, Entry] = {}
         self.instances: dict[str, dict[str, Entry]] = {}  # by class, in every stage
         self.dead: dict[str, Entry] = {}  # tombstones and incomplete entries
@@ -113,6 +116,8 @@ class Store:
                     self.alarms.append(replace(effect))
             case ClearAlarms():
                 self.alarms = Journal()
+            case SignIns():
+                pass
             case _:
                 self.state.apply(effect)
                 if self._schema is not None and self._schema.awaits_arrivals:
@@ -124,8 +129,13 @@ class Store:
         if entry is None:
             entry = Entry(change.id, intern(change.class_id), change.system, change.created_us)
             self._register(entry)
-        entry.usn_changed = self.state.usn = change.atoms[0].local_usn
-        entry.created_us, entry.arrived_us = change.created_us, at_us
+        first, unaudited = change.atoms[0], self.unaudited
+        entry.created_us, self.state.usn = change.created_us, first.local_usn
+        is_unaudited = first.attribute in unaudited and unaudited.issuperset(
+            atom.attribute for atom in change.atoms
+        )
+        if not (is_unaudited and entry.usn_changed):
+            entry.usn_changed, entry.arrived_us = first.local_usn, at_us
         displaced = self._replace(entry, change.atoms, ())
         if entry.stage is not Stage.ALIVE and any(a.attribute == LATCH for a in change.atoms):
             self._latch(entry, change.atoms)

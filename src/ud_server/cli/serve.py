@@ -95,6 +95,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--no-auth", action="store_true", help="treat every caller as the admin; loopback only"
     )
+    parser.add_argument(
+        "--event-log",
+        type=Path,
+        metavar="F",
+        help="append this node's sign-ins and audit entries as JSON lines; - is standard output",
+    )
     _add_records_options(parser)
 
 

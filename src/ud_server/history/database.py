@@ -27,10 +27,10 @@ _TABLES: Final = f"""
     CREATE TABLE IF NOT EXISTS events (
         id INTEGER PRIMARY KEY, stream INTEGER NOT NULL, position INTEGER NOT NULL,
         at_us INTEGER NOT NULL, arrived_us INTEGER NOT NULL,
-        body_id INTEGER NOT NULL, checksum INTEGER NOT NULL
+        body_id INTEGER NOT NULL, checksum INTEGER NOT NULL, is_sign_in INTEGER NOT NULL
     );
     CREATE UNIQUE INDEX IF NOT EXISTS events_by_position ON events (stream, position);
-    CREATE INDEX IF NOT EXISTS events_by_time ON events (at_us);
+    CREATE INDEX IF NOT EXISTS events_by_time ON events (is_sign_in, at_us);
     CREATE TABLE IF NOT EXISTS keys (
         key INTEGER, at_us INTEGER, event INTEGER, PRIMARY KEY (key, at_us, event)
     ) WITHOUT ROWID;

@@ -15,7 +15,8 @@ _BYTES_PER_READ: Final = 2 << 20
 
 _BY_TIME: Final = f"""
     SELECT at_us, events.id, body, checksum FROM events {BODY}
-    WHERE at_us >= ? AND (at_us, events.id) < (?, ?) ORDER BY at_us DESC, events.id DESC
+    WHERE is_sign_in = ? AND at_us >= ? AND (at_us, events.id) < (?, ?)
+    ORDER BY at_us DESC, events.id DESC
 """
 _BY_KEYS: Final = """
     SELECT at_us, event FROM keys WHERE key IN ({}) AND at_us >= ? AND (at_us, event) < (?, ?)
@@ -32,7 +33,7 @@ class SqliteArchive:
     def select(self, selection: Selection, limit: int) -> tuple[list[Event], Cursor | None]:
         bounds = selection.since_us, *selection.before
         if selection.keys is None:
-            return _page(self.db.execute(_BY_TIME, bounds), limit)
+            return _page(self.db.execute(_BY_TIME, (selection.sign_ins, *bounds)), limit)
         query = _BY_KEYS.format(placeholders(selection.keys))
         places = self.db.execute(query, (*selection.keys, *bounds, limit)).fetchall()
         rows = ((at_us, row_id, *self._body(row_id)) for at_us, row_id in dict.fromkeys(places))
@@ -68,6 +69,21 @@ class SqliteArchive:
     def event(self, row_id: int) -> Event:
         event: Event = decode_event(checked(*self._body(row_id)))
         return event
+
+    def events_of(self, machine: str, place: int, limit: int) -> tuple[list[Event], int]:
+        """One machine's events that arrived after a place in this file, and the place reached."""
+        (last,) = self.db.execute("SELECT coalesce(max(id), 0) FROM events").fetchone()
+        rows = self.db.execute(
+            f"""SELECT at_us, events.id, body, checksum FROM events {BODY}
+            WHERE events.id > ? AND +stream IN (SELECT id FROM streams WHERE machine = ?)
+            ORDER BY events.id""",
+            (place, machine),
+        )
+        events, cursor = _page(rows, limit)
+        return events, cursor[1] if cursor else max(last, place)
+
+    def event_log_place(self) -> int:
+        return self.fact("event_log_place")
 
     def heads(self) -> Heads:
         return dict(self.db.execute("SELECT name, head FROM streams"))

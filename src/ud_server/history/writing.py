@@ -20,6 +20,7 @@ from ud_proto.history.erasure import (
 )
 from ud_proto.history.events import (
     Acknowledged,
+    Attempted,
     Began,
     Event,
     Noted,
@@ -96,10 +97,16 @@ class WritableArchive(SqliteArchive):
             self._set("now_us", clock.now_us)
             self._set("running_us", clock.running_us)
             expired = self._expired(clock, retention_us, limit)
+            self._set("last_id", self._last_id())
+            dropped = self.fact("dropped")
             for row_id in expired:
-                self._remove(row_id, self.event(row_id))
-            self._set("dropped", self.fact("dropped") + len(expired))
+                self._remove(row_id, event := self.event(row_id))
+                dropped += type(event) is not Attempted
+            self._set("dropped", dropped)
         return len(expired) == limit
+
+    def set_event_log_place(self, place: int) -> None:
+        self._set("event_log_place", place)
 
     def is_worth_shrinking(self) -> bool:
         return self.fact("dead_bytes") > max(_MIN_VACUUM_BYTES, self.summary().bytes // 4)
@@ -119,14 +126,19 @@ class WritableArchive(SqliteArchive):
     def _set(self, name: str, value: int) -> None:
         self.db.execute("REPLACE INTO facts VALUES (?, ?)", (name, value))
 
+    def _last_id(self) -> int:
+        """No id is used twice, even after every event has expired, so that one can mark a place."""
+        (held,) = self.db.execute("SELECT coalesce(max(id), 0) FROM events").fetchone()
+        return max(int(held), self.fact("last_id"))
+
     def _clock(self, wall_us: int, running_us: int) -> SteadyClock:
         stored = SteadyClock(self.fact("now_us") or wall_us, self.fact("running_us"))
         return stored.advanced(wall_us, running_us)
 
     def _expired(self, clock: SteadyClock, retention_us: int, limit: int) -> list[int]:
         rows = self.db.execute(
-            "SELECT id FROM events WHERE at_us < ? AND arrived_us < ? AND id NOT IN"
-            " (SELECT event FROM topics WHERE alarm AND NOT acknowledged) LIMIT ?",
+            "SELECT id FROM events WHERE is_sign_in IN (0, 1) AND at_us < ? AND arrived_us < ?"
+            " AND id NOT IN (SELECT event FROM topics WHERE alarm AND NOT acknowledged) LIMIT ?",
             (*clock.expiry(retention_us), limit),
         )
         return [row_id for (row_id,) in rows]
@@ -166,15 +178,16 @@ class WritableArchive(SqliteArchive):
         if erasures := self._erasures_of(events):
             events = [after_erasures(event, erasures) for event in events]
         bodies = [*map(encode_event, events)]
-        first, first_body = db.execute(
-            "SELECT (SELECT coalesce(max(id), 0) + 1 FROM events),"
-            " (SELECT coalesce(max(id), 0) + 1 FROM bodies)"
-        ).fetchone()
+        first = self._last_id() + 1
+        (first_body,) = db.execute("SELECT coalesce(max(id), 0) + 1 FROM bodies").fetchone()
         db.executemany("INSERT INTO bodies VALUES (?, ?)", enumerate(bodies, first_body))
         db.executemany(
-            "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (
-                (first + n, stream, e.position, e.at_us, arrived_us, first_body + n, crc32(body))
+                (
+                    *(first + n, stream, e.position, e.at_us, arrived_us),
+                    *(first_body + n, crc32(body), type(e) is Attempted),
+                )
                 for n, (e, body) in enumerate(zip(events, bodies, strict=True))
             ),
         )
@@ -249,7 +262,8 @@ class WritableArchive(SqliteArchive):
         erasures = {guid: us for guid, us in erasures.items() if us > known.get(guid, -1)}
         self.db.executemany("REPLACE INTO erasures VALUES (?, ?)", erasures.items())
         for some in slices([*erasures], _BATCH):
-            filed = [key(guid) for guid in some for key in (keys.changes_to, keys.mentions_of)]
+            kinds = keys.changes_to, keys.mentions_of, keys.sign_ins_of
+            filed = [key(guid) for guid in some for key in kinds]
             query = f"SELECT DISTINCT event FROM keys WHERE key IN ({placeholders(filed)})"
             for (row_id,) in self.db.execute(query, filed).fetchall():
                 self._rewrite(row_id, erasures)

@@ -16,6 +16,7 @@ from ud_proto.history.copying import Heads
 from ud_proto.history.past import PastCache
 from ud_proto.history.recording import Omissions
 from ud_proto.history.retention import flood_text, retention_us
+from ud_proto.history.sign_ins import SignInRecorder
 from ud_proto.steps import Perform, Steps, result_of
 from ud_server.history.database import HISTORY_FILE, HistoryFailed
 from ud_server.history.worker import Worker
@@ -50,6 +51,7 @@ class HistoryKeeper:
         self.problem: str | None = None
         self.past = PastCache()
         self.ask_peers: Callable[[float], Awaitable[bool]] | None = None
+        self.sign_ins = SignInRecorder(log.node, now())
         self._log = log
         self._worker = Worker(history_path(folder))
         self._tail = LogTail(folder, log.snapshot)
@@ -90,6 +92,14 @@ class HistoryKeeper:
                     with suppress(StorageFailed), node.bookkeeping(now()) as tx:
                         tx.alarm("history-flood", flood_text(actor, size))
 
+    async def take_latest(self, stopping: bool = False) -> None:
+        """``catch_up`` for someone who is waiting, so with what is still only in memory."""
+        self.sign_ins.write(now(), for_reader=True, stopping=stopping)
+        await self._log.synced()
+        # What the file has is still worth reading on a full disk, and an alarm says why it is old.
+        with suppress(OSError):
+            await self.catch_up()
+
     async def run(self) -> None:
         """Until cancelled."""
         expired_s = -_EXPIRY_INTERVAL_S
@@ -125,10 +135,7 @@ class HistoryKeeper:
             await self.change(WritableArchive.shrink)
 
     async def _refresh(self, patience_s: float) -> bool:
-        await self._log.synced()
-        # What the file has is still worth reading on a full disk, and an alarm says why it is old.
-        with suppress(OSError):
-            await self.catch_up()
+        await self.take_latest()
         return self.ask_peers is None or await self.ask_peers(patience_s)
 
     async def _for_request(self, work: Callable[[], Awaitable[T]]) -> T:

@@ -2,17 +2,15 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import islice
 
 from ud_client.cli.arguments import object_name, positive, text
 from ud_client.cli.context import Context
 from ud_client.cli.output import json_text, moment, printable
-from ud_client.cli.past import add_actor, find_actor, find_once_named
+from ud_client.cli.past import add_actor, find_actor, find_once_named, note_if_copying
 from ud_client.cli.times import moment_or_age
 from ud_client.cli.wording import change_lines, label, machine_name, who
 from ud_proto.api.payloads.history import AuditEntry
-from ud_proto.errors import NotFound
 
 _DEFAULT_LAST = 50
 _LINES_SHOWN = 10
@@ -77,10 +75,7 @@ def _audit(context: Context, arguments: Namespace) -> None:
     shown = None if arguments.change else _LINES_SHOWN
     rows = (row for entry in entries for row in _rows(entry, shown))
     context.show_table(entries, ("when", "id", "node", "who", "action", "object", "change"), rows)
-    # Only a node that keeps a history knows the question.
-    with suppress(NotFound):
-        if context.client.history().copying:
-            context.note("This node is still copying the history, so some entries may be missing.")
+    note_if_copying(context)
 
 
 def _rows(entry: AuditEntry, shown: int | None) -> Iterator[tuple[str, ...]]:

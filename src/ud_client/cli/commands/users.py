@@ -7,14 +7,15 @@ from ud_client.cli.arguments import add_object, assignment, grouped, object_name
 from ud_client.cli.commands.credentials import add_credential_commands, add_must_change
 from ud_client.cli.commands.edit import split_path
 from ud_client.cli.context import CommandError, Context
+from ud_client.cli.inactive_users import inactive_users
 from ud_client.cli.passwords import add_password_stdin, read_password
 from ud_client.cli.past import add_at
 from ud_client.cli.principals import add_principal, find_principal
-from ud_client.cli.times import add_expiry, moment_in_time, until_text
+from ud_client.cli.times import add_expiry, duration, moment_in_time, until_text
 from ud_proto.api.payloads import SearchHit
 from ud_proto.errors import DirectoryError, Forbidden, PasswordRefused
 from ud_proto.naming import fold
-from ud_proto.schema.sign_in import ACCOUNT_STARTS, LOCKED_UNTIL
+from ud_proto.schema.sign_in import ACCOUNT_STARTS, LAST_SIGN_IN, LOCKED_UNTIL
 from ud_proto.schema.standard import (
     ACCOUNT_EXPIRES,
     DISABLED,
@@ -28,11 +29,17 @@ _LISTED = (LOGIN, "email", UID_NUMBER, DISABLED, ACCOUNT_EXPIRES, ACCOUNT_STARTS
 
 
 def user(parser: ArgumentParser) -> None:
-    parser.set_defaults(run=_list, object="/")
+    parser.set_defaults(run=_list, object="/", inactive=None)
     commands = parser.add_subparsers(metavar="SUBCOMMAND")
 
     listing = commands.add_parser("list", help="list users")
     add_object(listing, "/")
+    listing.add_argument(
+        "--inactive",
+        type=duration,
+        metavar="LENGTH",
+        help="only those who have not signed in or used a key for this long, such as 90d",
+    )
 
     add = commands.add_parser(
         "add",
@@ -82,12 +89,20 @@ def user(parser: ArgumentParser) -> None:
 
 
 def _list(context: Context, arguments: Namespace) -> None:
-    found = context.client.search("(objectClass=user)", base=arguments.object, attributes=_LISTED)
-    hits = sorted(found, key=lambda hit: fold(hit.path))
-    rows = (
-        (*(hit.attributes.get(name) for name in _LISTED[:3]), _state(hit), hit.path) for hit in hits
+    base, length = arguments.object, arguments.inactive
+    hits = sorted(
+        inactive_users(context, base, length, _LISTED)
+        if length
+        else context.client.search("(objectClass=user)", base=base, attributes=_LISTED),
+        key=lambda hit: fold(hit.path),
     )
-    context.show_table(hits, ("login", "mail", "uidNumber", "state", "path"), rows)
+
+    def row(hit: SearchHit) -> tuple[object, ...]:
+        day = [hit.attributes.get(LAST_SIGN_IN, ["never"])[0].partition("T")[0]] if length else []
+        return (*(hit.attributes.get(name) for name in _LISTED[:3]), _state(hit), *day, hit.path)
+
+    last = ["last sign-in"] if length else []
+    context.show_table(hits, ("login", "mail", "uidNumber", "state", *last, "path"), map(row, hits))
 
 
 def _state(hit: SearchHit) -> str:

@@ -3,6 +3,7 @@
 from itertools import groupby
 from typing import Final
 
+from ud_proto.access.rights import Rights
 from ud_proto.api.call import Call, json_reply
 from ud_proto.api.http import Response
 from ud_proto.api.payloads.history import AuditedChange, AuditEntry, AuditPage, HistoryStatus
@@ -122,14 +123,18 @@ def get_status(history: History, call: Call) -> Steps[Response]:
 
 
 def _entry(call: Call, parts: list[_Part]) -> Steps[AuditEntry]:
-    def change(part: _Part) -> AuditedChange:
-        event, edits = part
-        rendered = audited_change(call.rights, event.object, edits, event.creates)
-        rendered.groups = [named(call.rights, g) for g in visible_groups(call.rights, event.groups)]
-        return rendered
+    weight = max(len(edits) for _, edits in parts)
+    changes = yield from render_list(parts, lambda part: audit_change(call.rights, *part), weight)
+    return audit_entry(call.rights, parts[0][0], changes)
 
-    changes = yield from render_list(parts, change, max(len(edits) for _, edits in parts))
-    rights, first = call.rights, parts[0][0]
+
+def audit_change(rights: Rights, event: Written, edits: list[Edit]) -> AuditedChange:
+    rendered = audited_change(rights, event.object, edits, event.creates)
+    rendered.groups = [named(rights, guid) for guid in visible_groups(rights, event.groups)]
+    return rendered
+
+
+def audit_entry(rights: Rights, first: Written, changes: list[AuditedChange]) -> AuditEntry:
     author = first.author
     knows_actor = author.actor is not None and can_read(rights, author.actor)
     return AuditEntry(

@@ -5,11 +5,17 @@ from functools import partial, update_wrapper
 from typing import Any
 
 from ud_proto.api.call import Call
-from ud_proto.api.history import audit, journal, undo
+from ud_proto.api.history import audit, journal, sign_ins, undo
 from ud_proto.api.history.past import is_about_objects, reading_the_past
 from ud_proto.api.http import Response
 from ud_proto.api.payloads import JournalEntry
-from ud_proto.api.payloads.history import AuditPage, HistoryStatus, UndoPlan, UndoRequest
+from ud_proto.api.payloads.history import (
+    AuditPage,
+    HistoryStatus,
+    SignInPage,
+    UndoPlan,
+    UndoRequest,
+)
 from ud_proto.api.payloads.replication import Alarm
 from ud_proto.api.rendering.paging import PAGING
 from ud_proto.api.routes.table import PRESENT_ROUTES
@@ -27,9 +33,11 @@ def history_routes(history: History) -> list[Route]:
 
     anyone, admin = partial(route, access=Access.RIGHTS), partial(route, access=Access.ROOT_ADMIN)
     filters = dict.fromkeys(("actor", "object", "change", "since", "until"), str)
+    attempts = dict.fromkeys(("account", "address", "since", "until"), str) | {"failed": bool}
     return [
         anyone("GET", "history", audit.get_status, None, HistoryStatus),
         anyone("GET", "audit", audit.get_audit, None, AuditPage, query=filters | PAGING),
+        anyone("GET", "sign-ins", sign_ins.get_sign_ins, None, SignInPage, query=attempts | PAGING),
         anyone("POST", "undo", undo.undo, UndoRequest, UndoPlan),
         admin(
             "GET",

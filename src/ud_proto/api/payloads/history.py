@@ -1,4 +1,4 @@
-"""The change feed, the audit log and undoing."""
+"""The change feed, the audit log, sign-ins and undoing."""
 
 from typing import Literal
 
@@ -111,6 +111,35 @@ class AuditPage:
     entries: list[AuditEntry]
     next: str | None
     dropped: int
+    copying: bool = False
+
+
+@define
+class SignInEntry:
+    """One attempt to sign in, or ``count`` alike from ``first_at`` to ``at``.
+
+    ``account`` is null for an unknown or contested login, and otherwise stands for several accounts.
+    ``address`` is null for several, and once it has been erased. ``key`` is an API key's id.
+    """
+
+    at: str
+    node: Named
+    account: Named | None
+    address: str | None
+    interface: str
+    succeeded: bool
+    reason: str
+    key: str | None
+    count: int
+    first_at: str
+
+
+@define
+class SignInPage:
+    """The newest first. ``copying`` says that a peer was still sending."""
+
+    entries: list[SignInEntry]
+    next: str | None
     copying: bool = False
 
 

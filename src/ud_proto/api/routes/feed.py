@@ -66,12 +66,12 @@ def _scan(call: Call, start: Position, limit: int) -> ChangePage:
 
 
 def _event(rights: Rights, entry: Entry, position: Position) -> ChangeEvent | None:
-    """None for a row that holds only secrets, hidden values or a tombstone's old ones."""
+    """None for a row that holds only secrets, hidden, unaudited or a tombstone's old values."""
     store = rights.store
     row = store.changes.atoms(position.usn, entry)
     atoms = {atom.attribute: atom for atom in row if rights.can_see(atom.attribute, entry)}
-    for secret in store.schema.secrets:
-        atoms.pop(secret, None)
+    for unlisted in (*store.schema.secrets, *store.unaudited):
+        atoms.pop(unlisted, None)
     alive = entry.stage is Stage.ALIVE
     kind: ChangeKind
     if entry.stage is Stage.INCOMPLETE or not atoms:

@@ -2,7 +2,7 @@
 
 import { at, endSession, get, send } from "../core/api.js";
 import { attributeOf, firstValue, nameOf } from "../core/objects.js";
-import { refresh } from "../core/routes.js";
+import { href, refresh } from "../core/routes.js";
 import { session } from "../core/session.js";
 import { button } from "../ui/buttons.js";
 import { ask, showSecret } from "../ui/dialogs.js";
@@ -10,7 +10,7 @@ import { div, h } from "../ui/dom.js";
 import { problem } from "../ui/feedback.js";
 import { moment, shortId } from "../ui/format.js";
 import { checkbox, field, input, select } from "../ui/forms.js";
-import { badge, card, muted } from "../ui/layout.js";
+import { badge, card, link, muted } from "../ui/layout.js";
 import { newPassword } from "../ui/password-fields.js";
 import { table } from "../ui/tables.js";
 import { valueControl } from "./controls.js";
@@ -181,8 +181,9 @@ export async function credentialsTab(subject) {
         ),
     ),
   ];
+  const signIns = href("sign-ins", { account: object.id });
   return [
-    isAccount && card("Signing in", settings),
+    isAccount && card("Signing in", settings, status && link(signIns, "Show sign-ins")),
     status && secondFactorsCard({ id: object.id, status }, rights.write),
     (isOwn || rights.write) && (await keysCard(object.id)),
   ];

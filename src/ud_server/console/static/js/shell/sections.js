@@ -8,6 +8,7 @@ import { journalView } from "../views/journal.js";
 import { morgueView } from "../views/morgue.js";
 import { schemaView } from "../views/schema.js";
 import { searchView } from "../views/search.js";
+import { signInsView } from "../views/sign-ins.js";
 import { storageView } from "../views/storage.js";
 
 /**
@@ -33,6 +34,7 @@ export const SECTIONS = new Map([
   ["fabric", { view: fabricView, label: "Fabric", offered: toAdmins }],
   ["journal", { view: journalView, label: "Journal", offered: toAdmins }],
   ["audit", { view: auditView, label: "Audit", offered: toAdmins }],
+  ["sign-ins", { view: signInsView, label: "Sign-ins", offered: toDelegates }],
   ["storage", { view: storageView, label: "Storage", offered: toAdmins }],
   ["records", { view: recordsView, label: "Records" }],
 ]);
