@@ -93,7 +93,7 @@ def test_a_shred_takes_the_addresses_even_of_attempts_that_were_not_written_yet(
     attempt(c, "kit", PASSWORD), attempt(other, "kit", "not it"), attempt(c, "hana", "x", "::1")
     assert len(listed(c)) == 2
     attempt(c, "kit", "not it")
-    c.call("DELETE", f"objects/{kit}?shred=true")
+    c.shred(kit)
     c.recorder.write(c.now)
     log = c.node.take_log()
     assert ADDRESS.encode() not in log
@@ -180,7 +180,7 @@ def test_a_collector_gets_values_but_no_hidden_one(c):
     events, _ = c.history.archive.events_of(c.node.machine_id, place, 1000)
     lines = [*map(json.loads, event_lines(c.store, events).splitlines())]
     values = [line["changes"][0]["values"][0] for line in lines]
-    assert [(v["new"], v["withheld"]) for v in values] == [("", True), ("Two\nlines", False)]
+    assert [(v["new"], v.get("withheld")) for v in values] == [("", True), ("Two\nlines", None)]
 
 
 def last_sign_in(c, user=KIT):

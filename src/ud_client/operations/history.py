@@ -1,4 +1,4 @@
-"""Following changes as they happen, reading who made them and who signed in, the past, and undoing."""
+"""Following changes, reading who made them and who signed in, the past, and undoing."""
 
 import re
 from copy import copy

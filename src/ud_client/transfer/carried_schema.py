@@ -1,20 +1,38 @@
 """A directory's own definitions, as an export carries them to the next one."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from graphlib import TopologicalSorter
 from uuid import uuid4
 
-from attrs import define, evolve
+from attrs import define, evolve, field
 
 from ud_client.definitions import new_definition
 from ud_client.transfer.snapshot import Snapshot
 from ud_client.values import Values, with_meta
 from ud_proto.api.payloads import CreateOperation, SchemaSummary
 from ud_proto.errors import SchemaViolation
+from ud_proto.schema.builtin import ORDINARY
+from ud_proto.schema.policies import POLICIES
 from ud_proto.schema.shared_names import is_built_in
 from ud_proto.schema.standard import HIDDEN, OPENED_TO
 
 _DETAILS = ("description", "displayName")
+
+
+@define
+class CarriedOpening:
+    to: str  # a DN
+    expiry: str | None = None
+
+
+@define
+class CarriedRights:
+    """How an attribute, built-in or not, is more closely held than it is in a new domain."""
+
+    attribute: str
+    hidden: bool = False
+    ends_self_service: bool = False
+    opened_to: list[CarriedOpening] = field(factory=list)
 
 
 @define
@@ -24,13 +42,14 @@ class CarriedSchema:
     version: int
     definitions: SchemaSummary
     details: dict[str, dict[str, list[str]]]
+    rights: list[CarriedRights] = field(factory=list)
 
 
 VERSION = 1
 
 
-def carry(snapshot: Snapshot) -> CarriedSchema | None:
-    """Everything that was defined after the domain was born, if anything was."""
+def carry(snapshot: Snapshot, dn_of: Callable[[str], str]) -> CarriedSchema | None:
+    """Everything that was defined or hidden after the domain was born. ``dn_of`` takes a path."""
     schema = snapshot.schema
     own = SchemaSummary(
         [
@@ -48,7 +67,17 @@ def carry(snapshot: Snapshot) -> CarriedSchema | None:
         held = snapshot.objects[guid].attributes if guid in snapshot.objects else {}
         if values := {key: texts for key, texts in held.items() if _is_detail(key)}:
             details[name] = values
-    return CarriedSchema(VERSION, own, details) if definition_ids(own) else None
+    rights = [*_rights(schema, dn_of)]
+    return CarriedSchema(VERSION, own, details, rights) if definition_ids(own) or rights else None
+
+
+def _rights(schema: SchemaSummary, dn_of: Callable[[str], str]) -> Iterator[CarriedRights]:
+    for found in schema.attributes:
+        usual = POLICIES.get(found.name, ORDINARY)
+        opened = [CarriedOpening(dn_of(one.path), one.expiry) for one in found.opened_to]
+        ends_self_service = usual.self_service and not found.self_service
+        if (found.hidden and not usual.hidden) or ends_self_service or opened:
+            yield CarriedRights(found.name, found.hidden, ends_self_service, opened)
 
 
 def definition_ids(schema: SchemaSummary) -> dict[str, str]:
@@ -121,7 +150,7 @@ def _definitions(
 def _is_detail(wire_name: str) -> bool:
     """A summary has the base attributes that define, and none from ``Std``.
 
-    An opening is left behind: the group that it names does not exist yet when this is defined.
+    An opening travels apart: the group that it names does not exist yet when this is defined.
     """
     is_standard = "-" in wire_name and is_built_in(wire_name)
     return wire_name in _DETAILS or (is_standard and wire_name != OPENED_TO)

@@ -12,7 +12,7 @@ from ud_client.definitions import (
     new_definition,
     new_namespace,
 )
-from ud_client.transfer.carried_schema import CarriedSchema, definition_ids, receive
+from ud_client.transfer.carried_schema import CarriedRights, CarriedSchema, definition_ids, receive
 from ud_client.transfer.foreign import SYNONYMS
 from ud_client.transfer.snapshot import Snapshot
 from ud_proto.api.payloads import AttributeSummary, CreateOperation
@@ -28,6 +28,8 @@ from ud_proto.schema.standard import BINARY, LDAP_DEFINITION
 from ud_proto.syntax import SYNTAXES
 
 NAMESPACE = "Imported"
+# Of the attribute that takes the values that a single-valued one has no room for.
+EXTRA_PREFIX = "extra-"
 _MAX_STEM = 100
 
 
@@ -38,6 +40,9 @@ class Catalogue:
         self.definitions: dict[str, AttributeDef] = {}  # the same, as the mapping takes them
         self.names = AttributeNames(())
         self.defined: list[str] = []  # in words, for the report
+        # What the file says of who sees an attribute: an export's LDIF, and a CSV's headings.
+        self.carried_rights: list[CarriedRights] = []
+        self.hidden_descriptions: set[str] = set()
         self._snapshot = snapshot
         self._operations: list[CreateOperation] = []
         for attribute in sorted(self.schema.attributes, key=lambda one: not is_built_in(one.name)):
@@ -77,6 +82,7 @@ class Catalogue:
         known = len(self.schema.attributes)
         operations = receive(carried, self.schema)
         self._operations += operations
+        self.carried_rights += carried.rights
         for attribute in self.schema.attributes[known:]:
             self._index(attribute, carried.details.get(attribute.name, {}))
         carried_classes = (carried.details.get(f.name, {}) for f in carried.definitions.facets)

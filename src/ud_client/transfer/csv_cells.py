@@ -2,6 +2,13 @@
 
 # Under a heading with this ending, each cell is a binary value in base64.
 BASE64_OPTION = ";base64"
+# An import hides the attribute under a heading with this ending, which comes after any other.
+HIDDEN_OPTION = ";hidden"
+
+
+def without_hidden_option(heading: str) -> str:
+    heading = heading.strip()
+    return heading[: -len(HIDDEN_OPTION)] if heading.lower().endswith(HIDDEN_OPTION) else heading
 
 
 def to_cell(value: str) -> str:

@@ -9,7 +9,7 @@ from itertools import islice
 
 from ud_client.transfer import csv_columns as columns
 from ud_client.transfer.catalogue import Catalogue
-from ud_client.transfer.csv_cells import BASE64_OPTION, from_cell
+from ud_client.transfer.csv_cells import BASE64_OPTION, from_cell, without_hidden_option
 from ud_client.transfer.foreign import GROUPS_TYPE
 from ud_client.transfer.report import Finding, Findings, InvalidFile
 from ud_proto.mapping.ldif import LdifValue, Record
@@ -40,8 +40,9 @@ def read_csv(
     for line, cells in rows[:skipped]:
         if not cells[0].lower().startswith("sep="):
             findings.left_out.append(Finding(line, "", "a row above the headings"))
+    headings = [columns.squeezed(without_hidden_option(cell)) for cell in rows[skipped][1]]
     for heading in renames:
-        if columns.squeezed(heading) not in map(columns.squeezed, rows[skipped][1]):
+        if columns.squeezed(heading) not in headings:
             raise InvalidFile(Finding(0, "--map", f"there is no column {heading!r}"))
     while len(rows) > skipped + 1 and _FOOTER.fullmatch(
         next(filter(None, map(str.strip, rows[-1][1])))
@@ -78,7 +79,7 @@ def _find_headings(text: str, known: columns.Columns) -> tuple[str, int]:
     best, most = None, (0, 0)
     for delimiter in _DELIMITERS:
         for index, (_, cells) in enumerate(islice(_rows(text, delimiter, False), _MAX_TITLE_ROWS)):
-            meanings = {known.known(cell) for cell in cells} - {None}
+            meanings = {known.known(without_hidden_option(cell)) for cell in cells} - {None}
             is_other_reading = best is None or best[0] != delimiter
             score = (len(meanings), len(cells) if is_other_reading else 0)
             if score > most and not meanings.isdisjoint(_IDENTIFYING):
@@ -102,7 +103,7 @@ class _Sheet:
         findings: Findings,
     ) -> None:
         line, cells = headings
-        self._headings = [cell.strip() for cell in cells]
+        self._headings = [*map(without_hidden_option, cells)]
         self._meanings = [known.meaning(heading) for heading in self._headings]
         self._classes = {found.name.lower(): found.name for found in catalogue.schema.classes} | {
             "ou": UNIT
@@ -121,6 +122,9 @@ class _Sheet:
                 raise InvalidFile(
                     Finding(line, heading, f"another column gives the {meaning} already")
                 )
+        for cell, heading, meaning in zip(cells, self._headings, self._meanings, strict=True):
+            if meaning and heading != cell.strip():
+                catalogue.hidden_descriptions.add(meaning)
         self._lists = [meaning is not None and known.is_list(meaning) for meaning in self._meanings]
 
     def record(self, line: int, cells: list[str], class_: str) -> Record:

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from attrs import define
 
-from ud_client.transfer.catalogue import Catalogue
+from ud_client.transfer.catalogue import EXTRA_PREFIX, Catalogue
 from ud_client.transfer.conversion import AttributeEdit, Converter
 from ud_client.transfer.foreign import META_TYPE
 from ud_client.transfer.ldap_shape import LdapShape
@@ -220,7 +220,7 @@ class DesiredStateBuilder:
             return texts[:1]
         # The value that names the entry, if one does, is the one that applications know.
         kept = distinct.pop(match_key(entry.rdn.value), None) or distinct.pop(next(iter(distinct)))
-        description = f"extra-{self._catalogue.description(attribute)}"
+        description = EXTRA_PREFIX + self._catalogue.description(attribute)
         extra = self._catalogue.find(description) or self._catalogue.define(
             description, attribute.syntax, exact=attribute.matching == "exact"
         )

@@ -23,6 +23,7 @@ def take_excerpt(base: str, filter_: str | None) -> Steps[tuple[list[SearchHit],
     chosen = yield from search_all(filter_ or EVERYTHING, base=base)
     references = {found.name for found in schema.attributes if found.syntax == "reference"}
     wanted = set(definition_ids(schema).values())
+    wanted.update(opening.id for found in schema.attributes for opening in found.opened_to)
     for found in chosen:
         for name in references.intersection(found.attributes):
             wanted.update(found.attributes[name])

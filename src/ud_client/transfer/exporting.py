@@ -11,7 +11,7 @@ from ud_client.steps import Steps
 from ud_client.targets import Target, read_target, resolve
 from ud_client.transfer.carried_schema import carry
 from ud_client.transfer.catalogue import Catalogue
-from ud_client.transfer.csv_cells import BASE64_OPTION, to_cell
+from ud_client.transfer.csv_cells import BASE64_OPTION, HIDDEN_OPTION, to_cell
 from ud_client.transfer.desired_state import ValueMeta
 from ud_client.transfer.excerpt import take_excerpt
 from ud_client.transfer.foreign import META_TYPE, SCHEMA_TYPE
@@ -110,7 +110,7 @@ class Export:
             file.write(encode(to_json_value(found) | meta).decode() + "\n")
 
     def write_ldif(self, file: TextIO) -> None:
-        carried = carry(self._snapshot) if self.carries_schema else None
+        carried = carry(self._snapshot, self._dn) if self.carries_schema else None
         for found in self.objects:
             attributes = self._ldap_entry(found)
             attributes["entryUUID"] = [found.id]
@@ -121,12 +121,15 @@ class Export:
     def write_csv(self, file: TextIO) -> None:
         """References share a cell, one a line. Other attributes repeat their column."""
         rows, widths = [], Counter[str]()
+        hidden = {found.name for found in self._snapshot.schema.attributes if found.hidden}
         for found in self.objects:
             row = {}
             for name, texts in self._values(found, lambda other: other.path):
                 description, syntax = self._descriptions.get(name, name), self._syntaxes.get(name)
                 if syntax == "binary":
                     description += BASE64_OPTION
+                if name in hidden:
+                    description += HIDDEN_OPTION
                 row[description] = ["\n".join(texts)] if syntax in (None, "reference") else texts
             if meta := self._meta_lines(found, lambda other: other.path, self._descriptions):
                 row[META_TYPE] = ["\n".join(meta)]

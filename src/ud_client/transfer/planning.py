@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from attrs import Factory, define
 
+from ud_client.transfer.attribute_rights import RightsPlan
 from ud_client.transfer.carried_schema import CarriedSchema
 from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.claims import check_claims
@@ -93,10 +94,12 @@ class _Planner:
         root = placement.entries[0]
         definitions = [Define(root, 0, operation) for operation in catalogue.operations()]
         definitions += [Define(root, 0, one) for one in self._respelled_suffix(placement.entries)]
+        rights = RightsPlan(catalogue, snapshot, links, findings, root)
         stages = [
-            Stage(definitions, independent=False),
+            Stage(definitions + rights.settings, independent=False),
             *in_stages(comparison.writes),
             Stage(comparison.links, independent=True),
+            Stage(rights.openings, independent=False),
         ]
         return Plan(stages, self._report(comparison))
 

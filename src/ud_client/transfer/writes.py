@@ -68,7 +68,7 @@ class Create(Write):
             values = {name: list(map(ValueInput, texts)) for name, texts in self.values.items()}
         if self.passwords:
             values[_HASHED] = [ValueInput(stored_form(password)) for password in self.passwords]
-        return CreateOperation(_guid(self.parent), entry.name, entry.class_, values, entry.guid)
+        return CreateOperation(guid_of(self.parent), entry.name, entry.class_, values, entry.guid)
 
     def weight(self) -> int:
         return _weight_with(self.passwords)
@@ -84,7 +84,7 @@ class Edit(Write):
     def operation(self) -> BatchOperation:
         added = _inputs(self.attribute, self.add, self.meta)
         return EditOperation(
-            _guid(self.entry), self.attribute, added, list(map(_guid, self.remove))
+            guid_of(self.entry), self.attribute, added, list(map(guid_of, self.remove))
         )
 
     def weight(self) -> int:
@@ -99,7 +99,7 @@ class SetPassword(Write):
     def operation(self) -> BatchOperation:
         values = [ValueInput(stored_form(password)) for password in self.passwords]
         kind = PutOperation if self.replaces else EditOperation
-        return kind(_guid(self.entry), _HASHED, values)
+        return kind(guid_of(self.entry), _HASHED, values)
 
     def weight(self) -> int:
         return _weight_with(self.passwords)
@@ -111,13 +111,13 @@ class Move(Write):
     name: str
 
     def operation(self) -> BatchOperation:
-        return MoveOperation(_guid(self.entry), self.name, _guid(self.parent))
+        return MoveOperation(guid_of(self.entry), self.name, guid_of(self.parent))
 
 
 @define
 class Delete(Write):
     def operation(self) -> BatchOperation:
-        return DeleteOperation(_guid(self.entry))
+        return DeleteOperation(guid_of(self.entry))
 
 
 @define
@@ -164,11 +164,11 @@ def _weight_with(passwords: Sequence[str]) -> int:
     return 50 if passwords and isinstance(passwords[0], ClearPassword) else 1
 
 
-def _guid(link: Link) -> str:
+def guid_of(link: Link) -> str:
     guid = link if isinstance(link, str) else link.guid
     assert guid is not None
     return guid
 
 
 def _inputs(attribute: str, values: Sequence[Link], meta: Meta) -> list[ValueInput]:
-    return [ValueInput(_guid(value), meta.get((attribute, value))) for value in values]
+    return [ValueInput(guid_of(value), meta.get((attribute, value))) for value in values]

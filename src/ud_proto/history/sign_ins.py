@@ -1,7 +1,7 @@
 """Which attempts to sign in become events, so that no flood fills the history or hides another.
 
 Attempts are *alike* if they differ only in their time. The first few are kept one by one, and the
-rest are counted. Where there are too many kinds, they lose their address, and at last their account.
+rest are counted. With too many kinds, they lose their address, and at last their account.
 """
 
 from collections import Counter

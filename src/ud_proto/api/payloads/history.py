@@ -118,7 +118,7 @@ class AuditPage:
 class SignInEntry:
     """One attempt to sign in, or ``count`` alike from ``first_at`` to ``at``.
 
-    ``account`` is null for an unknown or contested login, and otherwise stands for several accounts.
+    ``account`` is null for an unknown or contested login, and where it stands for several.
     ``address`` is null for several, and once it has been erased. ``key`` is an API key's id.
     """
 
