@@ -5,7 +5,6 @@ from typing import Final, NamedTuple
 
 US_PER_SECOND: Final = 1_000_000
 US_PER_DAY: Final = 86_400 * US_PER_SECOND
-US_PER_DAY: Final = 86_400 * US_PER_SECOND
 
 
 class Now(NamedTuple):

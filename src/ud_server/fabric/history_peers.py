@@ -130,8 +130,7 @@ class _Exchange:
     async def _answer(self, ask: Ask) -> None:
         keeper, theirs, answer = self._keeper, dict(self._copier.theirs), Answer(b"", False)
         if ask.fresh:
-            with suppress(OSError):
-                await keeper.catch_up()
+            await keeper.take_latest()
         if any(theirs.get(name, -1) < head < CLOSED for name, head in keeper.heads.items()):
             answer = await keeper.ask(WritableArchive.answer, theirs)
         self._send(msgpack.encode(answer))
