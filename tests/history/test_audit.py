@@ -60,7 +60,8 @@ def test_it_holds_no_secret(tmp_path):
     c.key(KIT)
     c.meet(other)
     (stored_key,) = c.store.entries[c.id(KIT)].values(c.store.ids["Std-apiKey"])
-    assert ("Std-password", "", "") in values(c.audit(f"object={c.id(KIT)}")[-2])
+    written = [value for entry in c.audit(f"object={c.id(KIT)}") for value in values(entry)]
+    assert written.count(("Std-password", "", "")) == 2
     assert c.call("GET", "journal")[-1]["lost"]["attribute"] == "Std-password"
     assert HASH[7:].encode() not in path.read_bytes()
     assert stored_key.encode() not in path.read_bytes()

@@ -53,7 +53,7 @@ def contents(client):
                     (value.ref_path or value.value, value.meta) for value in one.values
                 )
                 for one in whole.attributes
-                if one.values
+                if one.values and one.name != "Std-lastSignIn"  # which no export carries
             }
             found[hit.path] = (None if whole.system else whole.id, whole.class_, values)
     return found

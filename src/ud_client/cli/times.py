@@ -45,6 +45,12 @@ def moment_or_age(word: str) -> datetime:
     return datetime.now(UTC) - duration(word) if _PART.match(word) else moment_in_time(word)
 
 
+def add_period(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--since", type=moment_or_age, metavar="TIME", help="a date or time, or an age such as 2h")
+    add("--until", type=moment_or_age, metavar="TIME", help="the same, for the other end")
+
+
 def add_expiry(parser: ArgumentParser, required: bool = False) -> _MutuallyExclusiveGroup:
     """``--for`` and ``--until``, either of which gives ``expiry``."""
     ways = parser.add_mutually_exclusive_group(required=required)

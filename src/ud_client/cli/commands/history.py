@@ -8,7 +8,7 @@ from ud_client.cli.arguments import object_name, positive, text
 from ud_client.cli.context import Context
 from ud_client.cli.output import json_text, moment, printable
 from ud_client.cli.past import add_actor, find_actor, find_once_named, note_if_copying
-from ud_client.cli.times import moment_or_age
+from ud_client.cli.times import add_period
 from ud_client.cli.wording import change_lines, label, machine_name, who
 from ud_proto.api.payloads.history import AuditEntry
 
@@ -50,8 +50,7 @@ def audit(parser: ArgumentParser) -> None:
     )
     add_actor(parser)
     add("--change", type=text, metavar="ID", help="all of one change, or of one import")
-    add("--since", type=moment_or_age, metavar="TIME", help="a date or time, or an age such as 2h")
-    add("--until", type=moment_or_age, metavar="TIME", help="the same, for the other end")
+    add_period(parser)
     add(
         "--last",
         type=positive,

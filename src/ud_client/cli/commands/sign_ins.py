@@ -8,7 +8,7 @@ from ud_client.cli.context import Context
 from ud_client.cli.output import moment
 from ud_client.cli.past import find_once_named, note_if_copying
 from ud_client.cli.principals import principal_name
-from ud_client.cli.times import moment_or_age
+from ud_client.cli.times import add_period
 from ud_client.cli.wording import label, machine_name
 from ud_proto.api.payloads.history import SignInEntry
 
@@ -25,8 +25,7 @@ def sign_ins(parser: ArgumentParser) -> None:
     add("user", metavar="USER", type=principal_name, nargs="?", help="a login, a path or a GUID")
     add("--failed", action="store_true", help="only the failures")
     add("--address", type=text, metavar="IP", help="only those from this address")
-    add("--since", type=moment_or_age, metavar="TIME", help="a date or time, or an age such as 2h")
-    add("--until", type=moment_or_age, metavar="TIME", help="the same, for the other end")
+    add_period(parser)
     add(
         "--last",
         type=positive,
