@@ -36,6 +36,7 @@ class DiskThread:
                 work()
             except BaseException as error:
                 failure = error
+            del work  # or its bytes, which may be many megabytes, stay until the next write
             done.get_loop().call_soon_threadsafe(_settle, done, failure)
 
 
