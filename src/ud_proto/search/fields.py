@@ -87,6 +87,7 @@ class StoredField(Field):
             ldap_syntax(definition),
             rule_of(definition),
             single_valued=definition.single_valued,
+            operational=definition.policy.unaudited,  # or ``*`` would change with no timestamp
         )
         self.definition = definition
 
