@@ -15,6 +15,7 @@ from ud_client.transfer import Options, plan_import, send_plan, take_snapshot
 from ud_proto.auth.account_values import write_value
 from ud_proto.auth.passwords import write_password
 from ud_proto.directory.birth import create_domain, first_store
+from ud_proto.directory.transaction import Transaction
 from ud_proto.ldap import ber
 from ud_proto.merge import tick
 from ud_proto.schema.sign_in import PASSKEY
@@ -415,3 +416,39 @@ def test_a_tick_rises_and_fits_the_wire_whatever_the_clock(times_us):
     for at_us in times_us:
         before, number = number, tick(number, at_us)
         assert before < number < 2**62
+
+
+@pytest.mark.parametrize("heard_of_both", [False, True])
+@pytest.mark.parametrize("order", [1, -1])
+def test_undoing_one_of_two_equal_revocations_is_an_alarm_unless_both_were_heard_of(
+    domain, heard_of_both, order
+):
+    a, b = pair(domain)
+    c = Replica(domain, domain.join())
+    a.put("/kit", DISABLED, "true")
+    b.put("/kit", DISABLED, "true")
+    domain.meet(b, c)
+    domain.meet(*[a, c][::order])
+    if heard_of_both:
+        domain.meet(b, c)
+    b.put("/kit", DISABLED, "false")
+    domain.meet(*[b, c][::order])
+    domain.converge()
+    assert a.values("/kit", DISABLED) == ["false"]
+    assert alarms(a, b, c) == (set() if heard_of_both else {"revocation-discarded"})
+
+
+def test_a_delete_or_an_end_date_by_the_released_version_that_loses_is_an_alarm(
+    domain, monkeypatch
+):
+    a, b = pair(domain)
+    with monkeypatch.context() as patch:
+        patch.setattr(Transaction, "make_revocation", lambda tx, atom: None)
+        a.put("/kit", ENDS, year(2040))
+        b.put("/kit", ENDS, year(2050))
+        box = a.id("/box")
+        a.delete("/box")
+        b.delete("/box")
+        b.call("POST", f"objects/{box}/restore")
+    domain.converge()
+    assert a.alarms() + b.alarms() == ["revocation-discarded"] * 2

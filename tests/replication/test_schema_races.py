@@ -2,7 +2,10 @@
 
 import pytest
 
+from tests.conformance.in_process import client_of
 from tests.core.harness import DAY, SCHEMA, refusal
+from ud_client.cli import main
+from ud_client.cli.context import Context
 
 T = f"{SCHEMA}/T"
 
@@ -141,3 +144,33 @@ def test_a_value_under_a_definition_that_lost_its_name_is_listed(domain, nodes):
     assert ("undefined-attribute", "/kit") in conflicts(a, b)
     a.move(hat, "cap")
     assert conflicts(a) == [] and a.values("/kit", "T-cap") == ["7"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("use", ["value", "object"])
+def test_a_race_is_journalled_once_whichever_side_arrives(domain, nodes, use, order):
+    a, b = nodes
+    a.delete(T)
+    if use == "value":
+        b.put("/kit", "T-shoe", "42")
+    else:
+        b.create("/widget", "T-gadget")
+    domain.meet(*nodes[::order])
+    domain.newcomer()
+    domain.converge()
+    [detail] = [
+        e.detail for m in domain.machines for e in m.store.journal if e.kind == "use-of-deleted"
+    ]
+    assert ("'kit'" if use == "value" else "'widget'") in detail
+
+
+@pytest.mark.parametrize(("base", "warns"), [("/", True), ("/kit", True), ("/LostAndFound", False)])
+def test_an_export_warns_of_what_a_race_hides(domain, nodes, capsys, monkeypatch, base, warns):
+    a, b = nodes
+    a.delete(T)
+    b.put("/kit", "T-shoe", "42")
+    domain.converge()
+    client = client_of(lambda request: a.machine.api.answer(request, a.machine.now))
+    monkeypatch.setattr(Context, "client", client)
+    assert main(["export", "--base", base]) == 0
+    assert ("hides data of 1 object" in capsys.readouterr().err) == warns

@@ -100,7 +100,7 @@ def _uncited(store: Store, invocations: set[str]) -> Generator[Slice, None, list
     for entries in slices(list(store.entries.values()), _READ_PER_SLICE):
         for entry in entries:
             for atom in entry.atoms():
-                invocations -= {atom.origin, atom.cert_invocation}
+                invocations -= {atom.origin, atom.cert_invocation, *dict(atom.absorbed or ())}
         if not invocations:
             break
         yield Slice()

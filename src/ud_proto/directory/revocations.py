@@ -52,21 +52,26 @@ def can_act(store: Store, entry: Entry) -> bool:
     return entry.class_id in classes or login_of(store, entry) is not None
 
 
-def loss_gives_access(store: Store, loser: Atom, winner: Atom) -> bool:
-    """Whether a write that limited access has lost to one that does not limit it as much."""
+def loss_gives_access(store: Store, entry: Entry, loser: Atom, winner: Atom) -> bool:
+    """Whether a write that limited access has lost to one that does not limit it as much.
+
+    Release 0.1.0 marked no write, but most revocations can be told by their values.
+    """
     if loser.attribute == EXISTENCE:
-        return loser.restricts and winner.value == "alive"
+        revoked = loser.restricts or (loser.value != "alive" and can_act(store, entry))
+        return revoked and winner.value == "alive"
     definition = store.schema.attributes.get(loser.attribute)
     rule = definition.policy.revoked_by if definition else None
     if winner.value is None and rule in (RevokedBy.REMOVAL, RevokedBy.SOMEONE_ELSE):
         return False
     if rule is RevokedBy.EARLIER_TIME:
-        return loser.restricts and _time_us(winner.value) > _time_us(loser.value)
+        return (loser.restricts or not loser.revocation) and _time_us(winner.value) > _time_us(
+            loser.value
+        )
     if rule is RevokedBy.LATER_TIME:
         return loser.restricts and _start_us(winner.value) < _start_us(loser.value)
     if rule is RevokedBy.REMOVAL and loser.value is not None:
         return loser.restricts and _expiry_us(store, winner) > _expiry_us(store, loser)
-    # Release 0.1.0 marked no write, but most revocations can be told by their values.
     return loser.restricts or is_revocation(rule, loser, None, own=loser.value is not None)
 
 

@@ -10,7 +10,7 @@ from ud_proto.access.rights import Rights
 from ud_proto.clock import Entropy
 from ud_proto.directory.revocations import is_revocation, revocations_win, shortens_expiry
 from ud_proto.errors import LastAdmin
-from ud_proto.merge import EXISTENCE, LATCH, Atom, Meta, content_bytes, tick
+from ud_proto.merge import EXISTENCE, LATCH, SHORT_CHARS, Atom, Meta, content_bytes, tick
 from ud_proto.schema.model import AttributeDef
 from ud_proto.store.effects import Change, Effect, Frame, JournalEntry, LostWrite
 from ud_proto.store.entry import Entry
@@ -21,7 +21,6 @@ from ud_proto.store.tree import Repair
 # A pull can resume only between two USNs, so these bound what a broken one has to send again.
 MAX_CHANGE_ATOMS: Final = 256
 MAX_CHANGE_BYTES: Final = 256 * 1024
-_SHORT_CHARS: Final = 100
 
 _REPAIR_TEXTS: Final = {
     Repair.CONFLICTED: "has the name of an earlier sibling, and shows with a CNF suffix",
@@ -195,7 +194,7 @@ class Transaction:
             atom.cert_usn = atom.cert_usn or usn
             value = atom.value
             # Most atoms are short single values, which are not worth a call.
-            if atom.key or atom.meta or (value and len(value) > _SHORT_CHARS):
+            if atom.key or atom.meta or (value and len(value) > SHORT_CHARS):
                 size += content_bytes(atom)
             if value is None or atom.attribute == LATCH:
                 atom.held_from_us = running_us

@@ -3,8 +3,10 @@
 from ud_proto.merge.atoms import (
     EXISTENCE,
     LATCH,
+    MAX_ABSORBED,
     PLACEMENT,
     STRUCTURAL,
+    Absorbed,
     Atom,
     Meta,
     Slot,
@@ -14,21 +16,25 @@ from ud_proto.merge.atoms import (
     split_placement,
 )
 from ud_proto.merge.hybrid_clock import tick
-from ud_proto.merge.rules import merge, recertified, skeletal, supersedes, without
-from ud_proto.merge.sizes import MAX_META_BYTES, content_bytes, meta_bytes
+from ud_proto.merge.rules import absorbing, merge, recertified, skeletal, supersedes, without
+from ud_proto.merge.sizes import MAX_META_BYTES, SHORT_CHARS, content_bytes, meta_bytes
 from ud_proto.merge.vectors import Vector, covers, dominates, knows_write, raise_to
 
 __all__ = [
     "EXISTENCE",
     "LATCH",
+    "MAX_ABSORBED",
     "MAX_META_BYTES",
     "PLACEMENT",
+    "SHORT_CHARS",
     "STRUCTURAL",
+    "Absorbed",
     "Atom",
     "Meta",
     "Slot",
     "Stamp",
     "Vector",
+    "absorbing",
     "content_bytes",
     "covers",
     "dominates",

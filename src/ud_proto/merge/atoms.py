@@ -24,6 +24,14 @@ Meta = dict[str, list[str]]
 """A value's metadata, by the GUID of each meta key."""
 
 
+Absorbed = tuple[tuple[str, int], ...]
+"""The origin and USN of concurrent revocations that lost to an atom which allows no more.
+
+No node holds those any longer, so this is how one can tell that a later write did not hear of them.
+"""
+MAX_ABSORBED: Final = 8  # origins
+
+
 class Atom(Struct, array_like=True, gc=False, omit_defaults=True):
     """One value, or with ``value`` None its absence. Never changed once it is in a store."""
 
@@ -45,6 +53,7 @@ class Atom(Struct, array_like=True, gc=False, omit_defaults=True):
     # Raised only by a write that takes access away. Any other copies that of the atom it replaces.
     revocation: int = 0
     restricts: bool = False  # this very write took access away, or shortened an expiry
+    absorbed: Absorbed | None = None
 
     @property
     def slot(self) -> Slot:

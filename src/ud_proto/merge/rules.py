@@ -1,10 +1,11 @@
 """Which of two atoms in one slot survives, and what an erasure leaves of an atom."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 from msgspec.structs import replace
 
 from ud_proto.merge.atoms import (
+    MAX_ABSORBED,
     PLACEMENT,
     STRUCTURAL,
     Atom,
@@ -30,6 +31,13 @@ def recertified(atom: Atom, invocation: str) -> Atom:
     """The same write, to be given a new place in this invocation's stream."""
     written_usn = atom.written_usn or atom.cert_usn
     return replace(atom, cert_usn=0, recertified_by=invocation, written_usn=written_usn)
+
+
+def absorbing(atom: Atom, writes: Iterable[tuple[str, int]]) -> Atom:
+    """The same write, standing for these too. It is the atom itself if it already did."""
+    last_by_origin = dict(sorted((*(atom.absorbed or ()), *writes)))
+    absorbed = tuple(last_by_origin.items())[:MAX_ABSORBED] or None
+    return atom if absorbed == atom.absorbed else replace(atom, absorbed=absorbed)
 
 
 def merge(ours: Mapping[Slot, Atom], theirs: Mapping[Slot, Atom]) -> dict[Slot, Atom]:

@@ -6,6 +6,8 @@ from ud_proto.merge.atoms import Atom, Meta
 
 # An atom travels whole. With a value of 1 MiB and a key of 3, this keeps a chunk under 16 MiB.
 MAX_META_BYTES: Final = 8 << 20
+# Shorter text is not worth a call to count its bytes.
+SHORT_CHARS: Final = 100
 _TEXT_OVERHEAD_BYTES: Final = 5
 
 

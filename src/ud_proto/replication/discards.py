@@ -6,9 +6,11 @@ shown, it is reported.
 
 from typing import Final
 
-from ud_proto.directory.revocations import loss_gives_access
+from msgspec.structs import replace
+
+from ud_proto.directory.revocations import loss_gives_access, revocations_win
 from ud_proto.directory.transaction import Transaction
-from ud_proto.merge import EXISTENCE, LATCH, Atom, Slot, Vector, knows_write
+from ud_proto.merge import EXISTENCE, LATCH, Atom, Slot, Vector, absorbing, knows_write
 from ud_proto.replication.wording import abridged, atom_text, attribute_label, mentioned
 from ud_proto.store.effects import Change
 from ud_proto.store.entry import Entry, Stage
@@ -25,13 +27,13 @@ class Discards:
         self._theirs = theirs
         self._dropped: set[str] = set()
 
-    def held_lost(self, entry: Entry, held: Atom, incoming: Atom) -> None:
-        if not self._replaced_knowingly(held, incoming, self._theirs):
-            self._conflict(entry, held, incoming)
+    def held_lost(self, entry: Entry, held: Atom, incoming: Atom) -> Atom:
+        """Returns the winner, or a copy of it that has absorbed a revocation."""
+        return self._lost(entry, held, incoming, self._theirs)
 
-    def incoming_lost(self, entry: Entry, incoming: Atom, held: Atom) -> None:
-        if not self._replaced_knowingly(incoming, held, self._ours):
-            self._conflict(entry, incoming, held)
+    def incoming_lost(self, entry: Entry, incoming: Atom, held: Atom) -> Atom:
+        """Returns as ``held_lost`` does."""
+        return self._lost(entry, incoming, held, self._ours)
 
     def note_deletion(
         self, entry: Entry, packed: dict[Slot, Atom], taken: dict[Slot, Atom]
@@ -78,6 +80,25 @@ class Discards:
             *(guid for atom in record.atoms[:MAX_EDITS_QUOTED] for guid in _quoted(atom)),
         )
 
+    def _lost(self, entry: Entry, loser: Atom, winner: Atom, winners_side: Vector) -> Atom:
+        if loser.stamp == winner.stamp:
+            return absorbing(winner, loser.absorbed or ())
+        is_conflict = not self._replaced_knowingly(loser, winner, winners_side)
+        # The writes that limited access, and that the winner's writer had not heard of.
+        unheard = [(i, usn) for i, usn in loser.absorbed or () if winners_side.get(i, 0) < usn]
+        store, differ = self._store, (loser.value, loser.meta) != (winner.value, winner.meta)
+        judged = replace(loser, restricts=True) if unheard else loser
+        if is_conflict and loser.restricts:
+            unheard.append((loser.origin, loser.written_usn or loser.cert_usn))
+        elif not (is_conflict or unheard):
+            return winner
+        gives_access = differ and loss_gives_access(store, entry, judged, winner)
+        if gives_access or (differ and is_conflict):
+            self._conflict(entry, loser, winner, gives_access)
+        if unheard and not gives_access and revocations_win(store):
+            return absorbing(winner, unheard)
+        return winner
+
     def _replaced_knowingly(self, loser: Atom, winner: Atom, winners_side: Vector) -> bool:
         # A writer goes past the version that it has seen, so a tie is a conflict. Only a
         # stronger hash of the same password keeps the version, and adds a microsecond.
@@ -89,9 +110,7 @@ class Discards:
             return (winner.written_usn or winner.cert_usn) > (loser.written_usn or loser.cert_usn)
         return knows_write(winners_side, loser)
 
-    def _conflict(self, entry: Entry, loser: Atom, winner: Atom) -> None:
-        if loser.stamp == winner.stamp or (loser.value, loser.meta) == (winner.value, winner.meta):
-            return
+    def _conflict(self, entry: Entry, loser: Atom, winner: Atom, gives_access: bool) -> None:
         store = self._store
         if entry.stage is Stage.SHREDDED and loser.attribute != EXISTENCE:
             self.dropped(entry.id, "shredded" if entry.id in store.latched else "hardened")
@@ -101,7 +120,9 @@ class Discards:
             f" {atom_text(store, loser)} lost to {atom_text(store, winner)}"
         )
         objects = (entry.id, *_quoted(loser), *_quoted(winner))
-        if loss_gives_access(store, loser, winner):
+        if gives_access:
+            if loser.absorbed:
+                detail += ". Another node had taken the same access away"
             kind = "removal-discarded" if loser.value is None else "revocation-discarded"
             self._tx.alarm(kind, detail, *objects)
         else:

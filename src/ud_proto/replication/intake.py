@@ -7,6 +7,7 @@ from ud_proto.merge import (
     Atom,
     Slot,
     Vector,
+    absorbing,
     covers,
     recertified,
     skeletal,
@@ -14,6 +15,7 @@ from ud_proto.merge import (
     without,
 )
 from ud_proto.replication.discards import Discards
+from ud_proto.replication.undefined_uses import note_undefined_uses
 from ud_proto.store.effects import Change, SetAside
 from ud_proto.store.entry import Entry, Stage
 
@@ -42,6 +44,8 @@ class Intake:
             self._tx.write_change(record)
         else:
             self._merge(None, record)
+        if self._ours and self._store.dead:
+            note_undefined_uses(self._tx, record, self._ours, self._theirs)
 
     def _is_plainly_new(self, record: Change) -> bool:
         """Nearly all of a first sync: there is nothing to compare, drop or certify."""
@@ -67,12 +71,12 @@ class Intake:
             return
         packed = {atom.slot: atom for atom in entry.packed_atoms()} if entry else {}
         incoming = self._erase(entry, record.id, lifecycle | {a.slot: a for a in news}, packed)
-        taken, forgotten = self._contest(entry, incoming, packed)
+        taken, offered = self._contest(entry, incoming, packed)
         if _LATCH in packed and _LATCH not in lifecycle and covers(self._theirs, packed[_LATCH]):
-            forgotten[_LATCH] = packed[_LATCH]  # the sender purged it, and used the GUID again
+            offered[_LATCH] = packed[_LATCH]  # the sender purged it, and used the GUID again
         if entry is not None:
             self._discards.note_deletion(entry, packed, taken)
-        again = self._to_certify(entry, lifecycle.get(_EXISTENCE), packed, taken) | forgotten
+        again = self._to_certify(entry, lifecycle.get(_EXISTENCE), packed, taken) | offered
         atoms = taken | {slot: recertified(atom, self._tx.origin) for slot, atom in again.items()}
         self.certified |= bool(again)
         # Two nodes can create one chosen GUID, so the creation time goes with the existence.
@@ -124,22 +128,32 @@ class Intake:
     def _contest(
         self, entry: Entry | None, incoming: dict[Slot, Atom], packed: dict[Slot, Atom]
     ) -> tuple[dict[Slot, Atom], dict[Slot, Atom]]:
-        """The incoming atoms that win, and the held ones that the sender has seen yet lacks."""
+        """The incoming atoms that win, and the winners that this node must offer again.
+
+        Those are held ones that the sender has seen yet lacks, and any that absorb a revocation.
+        """
         if entry is None:
             return incoming, {}
-        taken, forgotten = {}, {}
+        taken, offered = {}, {}
         for slot, atom in incoming.items():
             held = packed.get(slot) or entry.references(atom.attribute).get(atom.key)
             if held is None:
                 taken[slot] = atom
             elif supersedes(atom, held):
                 taken[slot] = atom
-                self._discards.held_lost(entry, held, atom)
+                if (winner := self._discards.held_lost(entry, held, atom)) is not atom:
+                    offered[slot] = winner
             elif atom.stamp != held.stamp:
-                self._discards.incoming_lost(entry, atom, held)
-                if covers(self._theirs, held):
-                    forgotten[slot] = held
-        return taken, forgotten
+                winner = self._discards.incoming_lost(entry, atom, held)
+                if winner is not held or covers(self._theirs, held):
+                    offered[slot] = winner
+            elif atom.absorbed and (joined := absorbing(held, atom.absorbed)) is not held:
+                # A certificate that is kept ends the matter, where two new ones would cross.
+                if joined.absorbed == atom.absorbed and not supersedes(held, atom):
+                    taken[slot] = atom
+                else:
+                    offered[slot] = joined
+        return taken, offered
 
     def _to_certify(
         self,

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from ud_proto.merge import EXISTENCE, LATCH, Atom, Slot, Vector, content_bytes, covers, meta_bytes
+from ud_proto.merge import EXISTENCE, LATCH, SHORT_CHARS, Atom, Slot, Vector, content_bytes, covers
 from ud_proto.schema.policies import SETTINGS
 from ud_proto.store.effects import Change
 from ud_proto.store.entry import Entry
@@ -30,9 +30,10 @@ def read_records(
         atoms = [atom for atom in row if not covers(vector, atom)] if vector else row
         size, has_more = 0, False
         for atom in atoms:
-            size += _ATOM_BYTES + len(atom.value or "") + len(atom.key or "")
-            if atom.meta:
-                size += meta_bytes(atom.meta)
+            chars = len(atom.value or "") + len(atom.key or "")
+            size += _ATOM_BYTES + (
+                content_bytes(atom) if atom.meta or chars > SHORT_CHARS else chars
+            )
         if size > _MAX_ROW_BYTES:
             atoms, has_more = _next_part(atoms, usn, {} if parts is None else parts)
         if atoms:

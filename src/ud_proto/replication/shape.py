@@ -6,7 +6,7 @@ leaving behind something that would break reads or the next boot.
 
 from typing import Final
 
-from ud_proto.merge import EXISTENCE, PLACEMENT, STRUCTURAL, Atom
+from ud_proto.merge import EXISTENCE, MAX_ABSORBED, PLACEMENT, STRUCTURAL, Atom
 from ud_proto.replication.messages import MAX_COUNT, Chunk, ProtocolError
 from ud_proto.store.effects import Change
 from ud_proto.store.store import Store
@@ -39,6 +39,8 @@ def _problem(store: Store, record: Change) -> str | None:
             and 0 <= atom.at_us < _END_OF_9999_US
         ):
             return "has an impossible stamp or certificate"
+        if atom.absorbed and len(atom.absorbed) > MAX_ABSORBED:
+            return "stands for too many other writes"
         attribute, key = atom.attribute, atom.key
         if attribute in STRUCTURAL:
             if not _is_sound_structure(store, record, atom):

@@ -9,13 +9,13 @@ from typing import Final
 
 from msgspec import Struct, msgpack
 
-from ud_proto.merge import STRUCTURAL, Atom
+from ud_proto.merge import STRUCTURAL, Absorbed, Atom
 
 # Every write repacks the object, so these bound what a write pays for atoms it does not touch.
 MAX_PACKED_ATOMS: Final = 48
 MAX_PACKED_VALUE_CHARS: Final = 512
 
-SharedStamp = tuple[int, int, str, int, str | None, int, int, int, int, bool]
+SharedStamp = tuple[int, int, str, int, str | None, int, int, int, int, bool, Absorbed | None]
 """The fields of an ``Atom`` from ``version`` on."""
 
 LOCAL_USN: Final = 6  # its place in a ``SharedStamp``
@@ -58,12 +58,14 @@ class Packed(Values):
         for index, number in enumerate(numbers):
             if number != last:
                 last = number
-                version, at, origin, cert, by, written, usn, held, rank, restricts = stamps[number]
+                stamp = stamps[number]
+                version, at, origin, cert, by, written, usn, held, rank, restricts, absorbed = stamp
             value, key = values[index], keys[index]
             atoms.append(
                 Atom(
                     attributes[index], None if key is None else _key(key, value), value,
                     None, False, version, at, origin, cert, by, written, usn, held, rank, restricts,
+                    absorbed,
                 )
             )  # fmt: skip
         return atoms
@@ -136,7 +138,7 @@ class Packed(Values):
             stamp = (
                 atom.version, atom.at_us, atom.origin, atom.cert_usn, atom.recertified_by,
                 atom.written_usn, atom.local_usn, 0 if is_marker else atom.held_from_us,
-                atom.revocation, atom.restricts,
+                atom.revocation, atom.restricts, atom.absorbed,
             )  # fmt: skip
             if stamp != last_stamp:
                 last_stamp, number = stamp, len(stamps)
@@ -174,10 +176,10 @@ class Packed(Values):
 
 def _atom(attribute: str, key: str | None, value: str | None, stamp: SharedStamp) -> Atom:
     # A call with a starred argument would take half as long again.
-    version, at, origin, cert, by, written, usn, held, revocation, restricts = stamp
+    version, at, origin, cert, by, written, usn, held, revocation, restricts, absorbed = stamp
     return Atom(
         attribute, key, value, None, False,
-        version, at, origin, cert, by, written, usn, held, revocation, restricts,
+        version, at, origin, cert, by, written, usn, held, revocation, restricts, absorbed,
     )  # fmt: skip
 
 

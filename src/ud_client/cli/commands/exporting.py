@@ -15,6 +15,8 @@ from ud_client.cli.output import counted, printable
 from ud_client.cli.past import add_at
 from ud_client.cli.whole_file import whole_file
 from ud_client.transfer import Export, take_export
+from ud_client.transfer.snapshot import is_within
+from ud_proto.errors import Forbidden
 
 _WRITERS = {"ldif": Export.write_ldif, "csv": Export.write_csv, "jsonl": Export.write_json_lines}
 _OTHER_FORMATS = ("json", "tsv", "xlsx", "xls", "ods")
@@ -56,6 +58,21 @@ def _export(context: Context, arguments: Namespace) -> None:
         f"Exported {counted(len(taken.objects), 'object')}. "
         f"Left out: {', '.join(['passwords and API keys', '/Configuration', *left_out])}."
     )
+    if not arguments.at and (hidden := _count_undefined(context, arguments.base)):
+        context.note(
+            f"Warning: a deleted definition hides data of {counted(hidden, 'object')}, which the"
+            " export lacks. `ud conflicts` says more."
+        )
+
+
+def _count_undefined(context: Context, base: str) -> int:
+    """Of the objects at or beneath ``base``. Only an admin of the root can ask."""
+    try:
+        found = [one for one in context.client.conflicts() if one.kind.startswith("undefined-")]
+    except Forbidden:
+        return 0
+    top = (context.client.get(base).path if found else None) or "/"
+    return len({one.id for one in found if is_within(one.path, top)})
 
 
 def _format(name: str, as_json: bool) -> str:
