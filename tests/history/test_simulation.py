@@ -13,11 +13,11 @@ from ud_proto.history.recording import Omissions, record
 from ud_proto.merge import LATCH
 from ud_proto.steps import finish
 from ud_proto.store.entry import Stage
-from ud_proto.testing import simulator
+from ud_proto.testing.directory_run import DirectoryRun
 from ud_proto.wal import read_frames
 
 
-class RunWithHistory(simulator._Run):
+class RunWithHistory(DirectoryRun):
     """A node's file is fed late, must be fed before its log goes, and reverts with its disk."""
 
     def __init__(self, seed):
@@ -26,6 +26,8 @@ class RunWithHistory(simulator._Run):
         self.has_wrong_clocks = self._events[self._set_clock] > 0
         self._chance = Random(seed)
         self._events |= {self._feed: 4, self._copy: 12, self._sync_and_remember: 2}
+        if seed % 4 == 0:
+            self._events |= {self._take_image: 4, self._revert: 3}
         for machine in self._fleet.machines:
             self._adopt(machine)
 

@@ -4,30 +4,38 @@ import pytest
 
 from tests.replication.planted import FAULTS
 from ud_proto.testing.checks import Violation
-from ud_proto.testing.simulator import SimulationFailed, simulate
+from ud_proto.testing.simulator import KINDS, SimulationFailed, simulate
 
 
 def test_a_quick_set_of_seeds_passes_and_meets_every_fault():
-    events = sum((simulate(seed) for seed in range(40)), Counter())
+    events = sum((simulate(seed, kind="directory") for seed in range(30)), Counter())
     faults = {"cut", "repeat", "clock", "wait", "crash", "compact", "revert", "rejoin", "aged"}
     findings = {"write-discarded", "edit-of-deleted", "name-conflict", "orphaned", "rollback"}
     assert faults | findings <= events.keys()
 
 
-def test_a_seed_replays_exactly():
+def test_seeds_take_every_kind_in_turn_and_meet_its_faults():
+    events = sum((simulate(seed) for seed in range(40)), Counter())
+    access = {"contests", "repeated revocation", "own password", "revocation-discarded"}
+    others = {"memory revert", "cloned-node", "large message", "retire", "rotate", "cut off"}
+    assert access | others | {f"{kind} runs" for kind in KINDS} <= events.keys()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_seed_replays_exactly(kind):
     first, second = [], []
-    simulate(7, trace=first.append)
-    simulate(7, trace=second.append)
-    assert len(first) > 100
+    simulate(7, trace=first.append, kind=kind)
+    simulate(7, trace=second.append, kind=kind)
+    assert len(first) > 10
     assert first == second
 
 
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_planted_fault_is_caught(name, monkeypatch):
-    plant, checks = FAULTS[name]
+    plant, checks, kind = FAULTS[name]
     plant(monkeypatch)
     with pytest.raises(SimulationFailed, match=r"ud simulate --seed \d+") as caught:
         for seed in range(1000):
-            simulate(seed)
+            simulate(seed, kind=kind)
     assert isinstance(caught.value.__cause__, Violation)
     assert caught.value.__cause__.check in checks

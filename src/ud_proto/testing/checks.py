@@ -1,7 +1,7 @@
 """What must hold of a simulated fleet. Each check raises ``Violation``."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Final
 
 from ud_proto.merge import EXISTENCE, LATCH, Atom
@@ -28,7 +28,7 @@ class Violation(AssertionError):
 def check_converged(machines: Sequence[Machine], *, tombstones: bool) -> None:
     """Nodes harden at different moments, so tombstones agree only once all have aged alike."""
     views: dict[str, Callable[[Store], Mapping[Any, Any]]] = {
-        "replicated state": lambda store: _state(store, tombstones),
+        "replicated state": lambda store: _state(store.entries.values(), tombstones),
         "effective tree": shown_seats,
         "schema": _schema,
         "digest": lambda store: {"digest": store.derived(Digests).digest()},
@@ -44,6 +44,15 @@ def check_converged(machines: Sequence[Machine], *, tombstones: bool) -> None:
     _compare("convergence", tree, shown_seats(first.store), expected_seats(first.store))
 
 
+def check_same_writes(history: History, machines: Sequence[Machine]) -> None:
+    """The part of ``check_converged`` that covers the objects which the run wrote to."""
+    first, *others = (
+        _state(_written_entries(history, machine.store), tombstones=False) for machine in machines
+    )
+    for machine, state in zip(machines[1:], others, strict=True):
+        _compare("convergence", f"replicated state of {machines[0]} and {machine}", first, state)
+
+
 def check_recoverable(machine: Machine) -> None:
     """What a boot would load is what the node has in memory."""
     machine.fsync()
@@ -57,7 +66,8 @@ def check_accounted(history: History, machines: Sequence[Machine]) -> None:
     """No write that reached a disk has vanished without a reason."""
     explained = history.destroyed | {erasure.write for erasure in history.erasures}
     for machine in machines:
-        explained |= writes_held(machine.store).keys()
+        entries = _written_entries(history, machine.store)
+        explained |= {write_id(entry, atom) for entry in entries for atom in entry.atoms()}
     rivals = defaultdict(list)
     for written, write in history.writes.items():
         rivals[written[:2]].append(write.atom)
@@ -124,7 +134,8 @@ def check_journals(history: History) -> None:
         if "{SHA}" in entry.detail:
             raise Violation("secret", f"{machine}'s journal says {entry.detail}")
         # Only a claim that was made before it was durable can look like a rollback.
-        if entry.kind == "rollback" and machine not in history.reverted:
+        hearsay = history.may_fork and "is forked" in entry.detail
+        if entry.kind == "rollback" and machine not in history.reverted and not hearsay:
             raise Violation("false rollback", f"{machine}'s journal says {entry.detail}")
 
 
@@ -163,9 +174,14 @@ def _is_in_rejoin_file(history: History, store: Store, written: WriteId, atom: A
     )
 
 
-def _state(store: Store, tombstones: bool) -> dict[Any, Any]:
+def _written_entries(history: History, store: Store) -> list[Entry]:
+    guids = sorted({written.guid for written in history.writes})
+    return [store.entries[guid] for guid in guids if guid in store.entries]
+
+
+def _state(entries: Iterable[Entry], tombstones: bool) -> dict[Any, Any]:
     state: dict[Any, Any] = {}
-    for entry in store.entries.values():
+    for entry in entries:
         if tombstones or entry.stage is Stage.ALIVE:
             state[entry.id] = _header(entry)
             for atom in entry.atoms():

@@ -1,5 +1,6 @@
 """Several real nodes of one domain in one process, in virtual time."""
 
+from collections.abc import Callable, Sequence
 from itertools import combinations
 from random import Random
 from typing import Any, Final
@@ -21,14 +22,21 @@ _MAX_ROUNDS: Final = 20_000
 class Fleet:
     """Nothing moves unless told to: machines start apart, and ``sync`` lets some of them talk."""
 
-    def __init__(self, seed: int = 0, *, max_chunk_bytes: int = MAX_CHUNK_BYTES) -> None:
+    def __init__(
+        self, seed: int = 0, *, max_chunk_bytes: int = MAX_CHUNK_BYTES, disks: Sequence[Disk] = ()
+    ) -> None:
+        """With ``disks`` it boots a machine from each, and otherwise founds a new domain."""
         self.time = Time()
         self.entropy = Random(f"entropy {seed}").randbytes
         self.machines: list[Machine] = []
         self.links: list[Link] = []
+        self.on_message: Callable[[bytes], None] = lambda message: None
         self._max_chunk_bytes = max_chunk_bytes
-        self.founder = self.start(Disk.holding(first_store(self.entropy)))
-        create_domain(self.founder.node, self.founder.now, machine_name="first")
+        for disk in disks or [Disk.holding(first_store(self.entropy))]:
+            self.start(disk)
+        self.founder = self.machines[0]
+        if not disks:
+            create_domain(self.founder.node, self.founder.now, machine_name="first")
         self.founder.fsync()
 
     def start(self, disk: Disk) -> Machine:
@@ -65,7 +73,7 @@ class Fleet:
         self.time.elapsed_us += int(seconds * US_PER_SECOND)
 
     def connect(self, one: Machine, other: Machine) -> Link:
-        self.links.append(Link(one, other))
+        self.links.append(Link(one, other, self.on_message))
         return self.links[-1]
 
     def cut(self, link: Link) -> None:

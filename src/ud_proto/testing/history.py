@@ -65,6 +65,7 @@ class History:
         self.rejoin_files: list[dict[str, Any]] = []
         self.destroyed: set[WriteId] = set()  # a reverted disk had the only copy
         self.reverted: set[Machine] = set()
+        self.may_fork = False  # memory was put back, or a folder was cloned
         self._pending: dict[Machine, deque[_Step]] = {}
 
     def watch(self, machine: Machine) -> None:

@@ -1,6 +1,7 @@
 """A channel between two simulated machines."""
 
 from collections import deque
+from collections.abc import Callable
 
 from ud_proto.testing.machine import Machine
 
@@ -34,7 +35,8 @@ class End:
 
 
 class Link:
-    def __init__(self, one: Machine, other: Machine) -> None:
+    def __init__(self, one: Machine, other: Machine, on_message: Callable[[bytes], None]) -> None:
+        self._on_message = on_message
         self.ends = {one: End(one, other), other: End(other, one)}
 
     def opposite(self, machine: Machine) -> End:
@@ -48,6 +50,7 @@ class Link:
         return message is not None
 
     def inject(self, sender: Machine, message: bytes) -> None:
+        self._on_message(message)
         receiver = self.opposite(sender)
         receiver.session.handle_message(message, receiver.machine.now)
 

@@ -1,7 +1,8 @@
 """One simulated machine: a real node, its disk and its clock."""
 
 from collections.abc import Callable
-from typing import Any, Final
+from copy import deepcopy
+from typing import Any, Final, NamedTuple
 
 import orjson
 from attrs import define
@@ -23,6 +24,13 @@ class Time:
     """The true time, which no node can read."""
 
     elapsed_us: int = 0
+
+
+class Frozen(NamedTuple):
+    """A running machine, as a snapshot of a virtual machine holds it."""
+
+    disk: Disk
+    replicator: Replicator
 
 
 class Machine:
@@ -80,6 +88,17 @@ class Machine:
     def restart(self) -> None:
         self.stop()
         self.boot()
+
+    def freeze(self) -> Frozen:
+        self.fsync()
+        return Frozen(self.disk, deepcopy(self.replicator, {id(self.node): self.node}))
+
+    def thaw(self, frozen: Frozen) -> None:
+        """Put back its memory and its disk, once, with no boot. Cut its links first."""
+        self.fsync()
+        self.node.store, self.disk = frozen.disk.recover()
+        self.api, self.replicator = Api(self.node, admin_token=None), frozen.replicator
+        self._compacted_erasures = 0
 
     def compact(self) -> None:
         self.fsync()

@@ -1,0 +1,181 @@
+"""The law of taking access away, checked against who had heard of what.
+
+    A write that takes access away beats every concurrent write to the same atom, whatever the
+    clocks say, unless that write follows a later taking-away. Whenever one still loses, there is
+    an alarm.
+
+Nothing here orders stamps. A stamp serves only as the name of a write.
+"""
+
+from collections import defaultdict
+from collections.abc import Container
+
+from attrs import define
+
+from ud_proto.merge import EXISTENCE, Atom, Slot, Vector, knows_write
+from ud_proto.schema.sign_in import ACCOUNT_STARTS
+from ud_proto.schema.standard import ACCOUNT_EXPIRES, PASSWORD
+from ud_proto.store.store import Store
+from ud_proto.testing.checks import Violation
+from ud_proto.testing.history import History, WriteId
+
+Place = tuple[str, Slot]
+"""An object's GUID, and one of its slots."""
+
+
+@define(eq=False, repr=False)
+class Act:
+    """One write, as the simulator knows it."""
+
+    id: WriteId
+    atom: Atom
+    revokes: bool
+    shortens: bool  # it gave a value an earlier expiry than it had
+    past: "set[Act]"  # the writes to this slot that its node had heard of
+    at_us: int  # the true time
+    # Two acts of one epoch can be told apart by time: their clocks were right, and each had heard
+    # of every write made under a wrong one. None where that is not so.
+    epoch: int | None
+
+    def __repr__(self) -> str:
+        kind = "revocation" if self.revokes else "write"
+        return f"the {kind} of {self.atom.value!r} at {self.at_us} ({self.id})"
+
+    def is_clearly_before(self, other: "Act") -> bool:
+        timed = self.epoch is not None and self.epoch == other.epoch
+        return self in other.past or (timed and self.at_us < other.at_us)
+
+
+class Law:
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._acts: dict[Place, dict[WriteId, Act]] = defaultdict(dict)
+        self._mistimed: list[Atom] = []
+        self._epoch = 0
+        self._erased: set[Act] = set()
+        self._erasures_read = 0
+        self.forks: Vector = {}  # past these USNs, an invocation has two histories
+        self.contests = 0  # how often a revocation was checked against a concurrent write
+
+    def note_write(
+        self,
+        store: Store,
+        heard: Vector,
+        written: WriteId,
+        atom: Atom,
+        replaced: Atom | None,
+        *,
+        revokes: bool,
+        at_us: int,
+        clock_is_right: bool,
+    ) -> None:
+        """``heard`` is the writer's vector before the write."""
+        acts = self._acts[written[:2]]
+        past = {act for act in acts.values() if self._knows(heard, act.atom)}
+        if replaced and (previous := acts.get(written._replace(stamp=replaced.stamp))):
+            past.add(previous)
+        past.update(*(act.past for act in past))
+        timed = clock_is_right and all(self._knows(heard, each) for each in self._mistimed)
+        shortens = _expiry(store, atom) < _expiry(store, replaced)
+        epoch = self._epoch if timed else None
+        acts[written] = Act(written, atom, revokes, shortens, past, at_us, epoch)
+        if not clock_is_right:
+            self._mistimed.append(atom)
+            self._epoch += 1
+
+    def note_long_wait(self) -> None:
+        """A time that was in the future may now be in the past."""
+        self._epoch += bool(self._mistimed)
+
+    def check_holdings(
+        self, name: object, store: Store, survivors: Container[WriteId] = ()
+    ) -> None:
+        """What a node holds beats all that it has heard of only as the law allows.
+
+        ``survivors`` are writes of a forked invocation that are known to have reached it.
+        """
+        heard, erased = store.state.vector(), self._erased_acts()
+        for place, acts in self._acts.items():
+            if (held := self._held(store, place)) is None:
+                continue
+            reached = [a for a in acts.values() if self._knows(heard, a.atom) or a.id in survivors]
+            for act in reached:
+                if act is held or act in held.past or act in erased:
+                    continue
+                self._check_defeat(name, store, act, held)
+                # Until a fork is found, its two histories pass for one.
+                forked = [each for each in acts.values() if self._is_forked(each.atom)]
+                is_excused = act in forked or any(act in each.past for each in reached + forked)
+                if not is_excused and _allows_more(store, held, act) and not self._is_alarmed(act):
+                    raise Violation("silent defeat", f"on {name}, {act} has lost to {held}")
+
+    def _check_defeat(self, name: object, store: Store, loser: Act, winner: Act) -> None:
+        finding = f"on {name}, {loser} has lost to {winner}"
+        if winner in loser.past:
+            raise Violation("law", f"{finding}, which it had heard of")
+        ours, theirs = _revocations(loser), _revocations(winner)
+        is_password = loser.id.slot[0] == store.ids[PASSWORD]
+        if loser.revokes:
+            self.contests += 1
+            if all(other.is_clearly_before(loser) for other in theirs):
+                raise Violation("law", f"{finding}, which follows no later revocation")
+        elif is_password and ours == theirs and winner.is_clearly_before(loser):
+            raise Violation("law", f"{finding}, an earlier change of password")
+
+    def _is_alarmed(self, loser: Act) -> bool:
+        """By name, or in the name of a concurrent write to its slot that it had lost to."""
+        acts = self._acts[loser.id[:2]]
+        for _, entry in self._history.journal:
+            if entry.alarm and (lost := entry.lost):
+                named = acts.get(WriteId(lost.object, lost.loser.slot, lost.loser.stamp))
+                if named is loser or (named and lost.loser.absorbed and named not in loser.past):
+                    return True
+        return False
+
+    def _knows(self, heard: Vector, atom: Atom) -> bool:
+        return knows_write(heard, atom) and not self._is_forked(atom)
+
+    def _is_forked(self, atom: Atom) -> bool:
+        return atom.origin in self.forks and not knows_write(self.forks, atom)
+
+    def _held(self, store: Store, place: Place) -> Act | None:
+        guid, slot = place
+        entry = store.entries.get(guid)
+        atom = entry.atom(*slot) if entry else None
+        return self._acts[place].get(WriteId(guid, slot, atom.stamp)) if atom else None
+
+    def _erased_acts(self) -> set[Act]:
+        """Those that have aged out on some node, with all that they had replaced."""
+        for erasure in self._history.erasures[self._erasures_read :]:
+            if act := self._acts.get(erasure.write[:2], {}).get(erasure.write):
+                self._erased |= {act, *act.past}
+        self._erasures_read = len(self._history.erasures)
+        return self._erased
+
+
+def _revocations(act: Act) -> set[Act]:
+    """Those that it follows, and itself if it is one."""
+    return {each for each in (act, *act.past) if each.revokes}
+
+
+def _allows_more(store: Store, winner: Act, loser: Act) -> bool:
+    """Whether the loser limited access, and the winner limits it less."""
+    attribute, won, lost = loser.atom.attribute, winner.atom.value, loser.atom.value
+    if not loser.revokes:
+        longer = _expiry(store, winner.atom) > _expiry(store, loser.atom)
+        return loser.shortens and won is not None and longer
+    if attribute == EXISTENCE:
+        return won == "alive"
+    if attribute == store.ids[ACCOUNT_EXPIRES]:
+        return won is None or won > (lost or "")
+    if attribute == store.ids[ACCOUNT_STARTS]:
+        return won is None or won < (lost or "")
+    if attribute == store.ids[PASSWORD]:
+        return won not in (None, lost)
+    return won != lost
+
+
+def _expiry(store: Store, atom: Atom | None) -> str:
+    """As text that sorts in the order of time."""
+    meta = atom.meta if atom else None
+    return min((meta or {}).get(store.ids["expiry"], ()), default="never")
