@@ -263,8 +263,7 @@ def class_of(
     sites: Mapping[str, LdapClass],
 ) -> str:
     """Where an LDAP add would be refused, this makes a guess."""
-    known = class_for(names, wire_names, sites)
-    if known and not (known == OTHER_ENTRY and has_password):
+    if known := class_for(names, wire_names, sites, has_password):
         return known
     # Sites derive classes of their own, and a dump need not list the superiors.
     text = " ".join(names).lower()

@@ -6,6 +6,7 @@ from ud_proto.access.uniqueness import claimants
 from ud_proto.directory.attributes import put_values
 from ud_proto.directory.transaction import Transaction
 from ud_proto.directory.values import Value
+from ud_proto.errors import AttributeNotPermitted
 from ud_proto.schema.standard import GID_NUMBER, UID_NUMBER
 from ud_proto.steps import finish
 from ud_proto.store.entry import Entry
@@ -18,9 +19,11 @@ POSIX_IDS: Final = range(1_000_000, 2**31)
 def allocate_ids(tx: Transaction, entry: Entry) -> None:
     """Fill in what is missing. A user without a primary group gets its own number as one."""
     ids = tx.store.ids
-    uid_number = entry.value(ids[UID_NUMBER])
-    if entry.class_id != ids["group"]:
-        uid_number = uid_number or _unused_id(tx)
+    if entry.class_id not in (ids["user"], ids["group"]):
+        raise AttributeNotPermitted("only a user or a group is given POSIX ids")
+    uid_number = None
+    if entry.class_id == ids["user"]:
+        uid_number = entry.value(ids[UID_NUMBER]) or _unused_id(tx)
         put_values(tx, entry, UID_NUMBER, [Value(uid_number)])
     gid_number = entry.value(ids[GID_NUMBER])
     if gid_number is None and uid_number and not claimants(tx.store, GID_NUMBER, uid_number):

@@ -32,10 +32,10 @@ def bind(session: LdapSession, request: Bind) -> Steps[bytes]:
         if "=" in name:
             rdns = read_dn(name)
             yield from index_logins(store)
-            nearest, beyond = store.derived(Addresses).nearest(rdns)
+            found = store.derived(Addresses).find(name)
             # Every spelling of a DN counts against one allowance of failures.
             spelled = "/".join(rdn.value for rdn in rdns)
-            entry = None if beyond or not nearest or shares_login(store, nearest) else nearest
+            entry = None if not found or shares_login(store, found) else found
             caller = yield from sign_in.sign_in(accounts, entry, spelled, proof, visitor)
         else:
             caller = yield from sign_in.log_in(accounts, name, proof, visitor)

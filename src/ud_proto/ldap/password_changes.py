@@ -10,6 +10,7 @@ from ud_proto.auth import passwords
 from ud_proto.clock import US_PER_SECOND
 from ud_proto.directory.transaction import Transaction
 from ud_proto.directory.values import canonical
+from ud_proto.errors import AttributeNotPermitted
 from ud_proto.ldap import ber, responses
 from ud_proto.ldap.session import LdapSession
 from ud_proto.mapping.logins import only_user
@@ -135,6 +136,8 @@ def _only(secrets: Sequence[bytes]) -> bytes:
 
 def _ready_made(secret: bytes) -> Password | None:
     text = read_text(secret)
+    if password_hashes.is_lock_mark(text):
+        return Password(None)
     return Password(text, ready_made=True) if password_hashes.looks_hashed(text) else None
 
 
@@ -149,6 +152,8 @@ def first_password(
 
 
 def write_password(tx: Transaction, entry: Entry, password: Password) -> None:
+    if entry.class_id != tx.store.ids["user"]:
+        raise AttributeNotPermitted("only a user has a password")
     if password.hashed and password.ready_made:
         if tx.limits is not None:
             raise refuse_delegate("setting a ready-made hash")

@@ -39,17 +39,18 @@ def add(session: LdapSession, request: Add) -> Steps[bytes]:
     if secrets:
         if not rights.is_root_admin:  # before the cost of a hash
             require(rights, Level.WRITE, parent_of_new(session.view(rights), rdns))
-        _, stored = new_entry(session.view(rights), rdns[0], rdns[0].value, attributes)
+        view = session.view(rights)
+        _, stored = new_entry(view, rdns[0], rdns[0].value, attributes, has_password=True)
         names = [one.value for name in NAME_ATTRIBUTES for one in stored.get(name, ())]
         password = yield from first_password(session, secrets, [rdns[0].value, *names])
         rights = session.rights()
     view = session.view(rights)
     parent = parent_of_new(view, rdns)
     name = name_for(view, parent.id, rdns[0])
-    class_, stored = new_entry(view, rdns[0], name, attributes)
+    class_, stored = new_entry(view, rdns[0], name, attributes, has_password=bool(secrets))
     with session.transaction(rights, "create") as tx:
         entry = creation.create(tx, parent, name, class_.name, stored, guid)
-        if password:
+        if password and password.hashed:
             write_password(tx, entry, password)
     yield from session.durable()
     return responses.SUCCESS

@@ -1,10 +1,11 @@
-"""How other directories say that an account is disabled or has an end date, in both directions."""
+"""How other directories say that an account is disabled, ends or needs a new password."""
 
 from collections.abc import Callable, Sequence
 from typing import Final, NamedTuple
 
 from ud_proto.clock import US_PER_DAY
 from ud_proto.mapping.values import FROM_LDAP
+from ud_proto.schema.sign_in import MUST_CHANGE_PASSWORD
 from ud_proto.schema.standard import ACCOUNT_EXPIRES, DISABLED
 from ud_proto.syntax import format_timestamp, parse_timestamp
 
@@ -25,7 +26,7 @@ class AccountState(NamedTuple):
     syntax: str
     locked: str | None = None
     open: str | None = None
-    show: Callable[[str], str] | None = None  # an end date, as the stored form that LDAP shows
+    show: Callable[[str], str] | None = None  # the stored form that LDAP shows of any other value
     is_users: bool = False  # no operational attribute, so ``*`` returns it
 
 
@@ -67,6 +68,7 @@ _STATES: Final = (
         str(_NORMAL_ACCOUNT | _ACCOUNT_DISABLE),
         str(_NORMAL_ACCOUNT),
     ),
+    AccountState("pwdReset", MUST_CHANGE_PASSWORD, _if_true, "boolean", show=str),
     AccountState("accountExpires", ACCOUNT_EXPIRES, _file_time, "integer"),
     AccountState("pwdEndTime", ACCOUNT_EXPIRES, FROM_LDAP["timestamp"], "timestamp", show=str),
     AccountState(

@@ -32,7 +32,10 @@ class ClassField(Field):
         native, held, ids = definition.name if definition else "top", subject.values, view.ids
         marks: tuple[str, ...] = ()
         for attribute, mark in MARKS.get(native, ()):
-            if ids[attribute] in held:
+            # A member that knows only its group's name still asks for it as a ``posixGroup``.
+            if ids[attribute] in held or (
+                not subject.readable and native == "group" and subject.entry.values(ids[attribute])
+            ):
                 marks += (mark,)
         return shown_classes(native, tuple(held.get(self._stored_id, ())), marks)
 

@@ -35,7 +35,11 @@ from ud_proto.search.read_view import ReadView
 
 
 def new_entry(
-    view: ReadView, rdn: Rdn, native_name: str, attributes: Iterable[tuple[str, Sequence[bytes]]]
+    view: ReadView,
+    rdn: Rdn,
+    native_name: str,
+    attributes: Iterable[tuple[str, Sequence[bytes]]],
+    has_password: bool = False,
 ) -> tuple[ClassDef, dict[str, list[Value]]]:
     schema = view.store.schema
     catalog = catalog_of(schema)
@@ -56,7 +60,7 @@ def new_entry(
         else:
             meant.append((fields, values))
     classes = class_names(schema, listed)
-    class_ = _class_of(schema, classes)
+    class_ = _class_of(schema, classes, has_password)
     by_meaning: dict[tuple[Field, ...], list[str]] = {}
     for fields, values in meant:
         texts = stored_forms(view, target_field(fields, class_.surface), values)
@@ -101,9 +105,9 @@ def new_entry(
     }
 
 
-def _class_of(schema: Schema, classes: Sequence[str]) -> ClassDef:
+def _class_of(schema: Schema, classes: Sequence[str], has_password: bool) -> ClassDef:
     wire_names = (one.name for one in schema.classes.values())
-    if (name := class_for(classes, wire_names, schema.ldap_classes)) is None:
+    if (name := class_for(classes, wire_names, schema.ldap_classes, has_password)) is None:
         raise LdapError(
             Result.OBJECT_CLASS_VIOLATION,
             "objectClass should name a structural class that this directory knows: "

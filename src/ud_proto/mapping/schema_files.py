@@ -17,6 +17,7 @@ _KINDS: Final = {
 }
 _IGNORED: Final = ("ldapsyntax", "ditcontentrule")
 _IS_LDIF: Final = re.compile(rb"^(?:\xef\xbb\xbf)?dn:", re.MULTILINE | re.IGNORECASE)
+_COMMENTED_OUT: Final = re.compile(r"#+\s*(attributetype|objectclass)\s*(\(|\Z)", re.IGNORECASE)
 _POSITION: Final = re.compile(r"\A\{\d+\}")
 # This entry of a whole configuration holds slapd's own definitions, and not a site's.
 _SERVERS_OWN: Final = "cn=schema,cn=config"
@@ -70,13 +71,17 @@ def _in_ldif(data: bytes) -> Iterator[tuple[int, str, str]]:
 
 
 def _in_directives(data: bytes) -> Iterator[tuple[int, str, str]]:
-    """A directive goes on through the lines that start with white space."""
+    """A directive goes on through the lines that start with white space. As in slapd, a ``#``
+    before a definition's first line therefore takes all of it out."""
     if b"\0" in data:
         raise LdifError(1, NOT_UTF_8)
     directives: list[tuple[int, list[str]]] = []
+    in_comment = False
     # Only a comment or a description can hold more than ASCII.
     for number, line in enumerate(re.split("\r\n?|\n", data.decode("utf-8-sig", "replace")), 1):
-        if line.strip() and not line.lstrip().startswith("#"):
+        if not line[:1].isspace():
+            in_comment = _COMMENTED_OUT.match(line) is not None
+        if line.strip() and not line.lstrip().startswith("#") and not in_comment:
             if not (line[0].isspace() and directives):
                 directives.append((number, []))
             directives[-1][1].append(line.strip())

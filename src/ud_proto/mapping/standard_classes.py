@@ -88,10 +88,13 @@ def native_class(classes: Iterable[str]) -> str | None:
 
 
 def class_for(
-    classes: Iterable[str], wire_names: Iterable[str], sites: Mapping[str, LdapClass]
+    classes: Iterable[str],
+    wire_names: Iterable[str],
+    sites: Mapping[str, LdapClass],
+    has_password: bool,
 ) -> str | None:
     """Like ``native_class``, but one of the domain's own comes first, as the most particular,
-    and any other structural class that is known makes a plain entry."""
+    and any other structural class that is known makes a plain entry, or with a password a user."""
     names = [ldap_name(name).lower() for name in classes]
     if hyphenated := {name for name in names if "-" in name}:
         for wire_name in wire_names:
@@ -99,7 +102,8 @@ def class_for(
                 return wire_name
     known = (known_class(name, sites) for name in names)
     is_structural = any(one and one.kind == STRUCTURAL for one in known)
-    return native_class(names) or (OTHER_ENTRY if is_structural else None)
+    other = "user" if has_password else OTHER_ENTRY
+    return native_class(names) or (other if is_structural else None)
 
 
 def marks(native: str, attributes: Container[str]) -> tuple[str, ...]:

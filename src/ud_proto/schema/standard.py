@@ -73,6 +73,9 @@ ENTRY_CLASSES: Final = (
 )
 
 _ACCOUNT, _POSIX, _EMPLOYEE = ACCOUNT_FACETS, ("Std-posix",), ("Std-employee",)
+# LDAP's classes have these on other entries too: an OU's telephone, or a counter of POSIX ids.
+_ANY_ENTRY = (STANDARD_FACET,)
+_CONTACT = _EMPLOYEE + _ANY_ENTRY
 _LDAP_ORIGIN = ("Std-ldapOrigin",)
 _LDAP_VIEW, _GRANTS, _TEAM = ("Std-ldapView",), ("Std-grants",), ("Std-team",)
 _LDAP_CONFIG, _ENCODING = ("Std-ldapConfig",), ("Std-encoding",)
@@ -198,7 +201,7 @@ _ATTRIBUTES: Final = (
         UID_NUMBER,
         "integer",
         aliases=("uidNumber",),
-        facets=_POSIX,
+        facets=_POSIX + _ANY_ENTRY,
         policy=Policy(
             unique=Unique.EVERYWHERE,
             root_admin_only=True,
@@ -211,7 +214,7 @@ _ATTRIBUTES: Final = (
         GID_NUMBER,
         "integer",
         aliases=("gidNumber",),
-        facets=_POSIX + _TEAM,
+        facets=_POSIX + _TEAM + _ANY_ENTRY,
         policy=Policy(
             unique=Unique.AMONG_GROUPS,
             root_admin_only=True,
@@ -226,11 +229,11 @@ _ATTRIBUTES: Final = (
         multi=True,
         caseless=True,
         aliases=("telephoneNumber",),
-        facets=_EMPLOYEE,
+        facets=_CONTACT,
     ),
-    Attribute("Std-title", multi=True, caseless=True, aliases=("title",), facets=_EMPLOYEE),
-    Attribute("Std-manager", "reference", aliases=("manager",), facets=_EMPLOYEE),
-    Attribute("Std-employeeNumber", caseless=True, aliases=("employeeNumber",), facets=_EMPLOYEE),
+    Attribute("Std-title", multi=True, caseless=True, aliases=("title",), facets=_CONTACT),
+    Attribute("Std-manager", "reference", aliases=("manager",), facets=_CONTACT),
+    Attribute("Std-employeeNumber", caseless=True, aliases=("employeeNumber",), facets=_CONTACT),
     Attribute(
         RDN_TYPE,
         caseless=True,

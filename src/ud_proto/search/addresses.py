@@ -13,7 +13,7 @@ from ud_proto.naming import (
 from ud_proto.naming.ldap_dns import UNTYPED, shown_rdn_type, shown_suffix, spell_dn
 from ud_proto.naming.preparation import caseless_key
 from ud_proto.schema.matching import rdn_key
-from ud_proto.schema.standard import EXACT_RDN, LDAP_SUFFIX, RDN_TYPE
+from ud_proto.schema.standard import EXACT_RDN, LDAP_SUFFIX, LOGIN, RDN_TYPE
 from ud_proto.search.exact_rdns import exact_rdn, is_plain, names_for
 from ud_proto.search.irregular_names import IrregularNames
 from ud_proto.store.entry import Entry
@@ -21,6 +21,7 @@ from ud_proto.store.store import Store
 
 _MAX_CACHED_PARENTS: Final = 10_000
 _MAX_CACHED_CHARS: Final = 1000
+_LOGIN_TYPES: Final = ("uid", "userid", "0.9.2342.19200300.100.1.1")
 _PLAIN_LEAF: Final = re.compile(r'[A-Za-z]++=([^"+,;<>\\\x00 #][^"+,;<>\\\x00]*+)(?<! ),')
 
 
@@ -30,6 +31,7 @@ class Addresses:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.rdn_type_id = store.ids[RDN_TYPE]
+        self._login_id = store.ids[LOGIN]
         self._exact_id = store.ids[EXACT_RDN]
         self._exact_needle = self._exact_id.encode()
         self._names = store.derived(IrregularNames)
@@ -123,7 +125,26 @@ class Addresses:
         return f"{rdn_type or self.rdn_type(entry)}={escape_dn_value(tree.name(entry))},{above}"
 
     def find(self, dn: str) -> Entry | None:
-        """The live entry at a DN, whatever its RDN types. Raises ``InvalidName``."""
+        """The live entry at a DN. Raises ``InvalidName``."""
+        found = self._find(dn)
+        type_, _, rest = dn.partition("=")
+        if found is None or type_.strip().lower() not in _LOGIN_TYPES:
+            return found
+        if rest.startswith(f"{found.value(self._login_id)},"):  # spares most reads the parsing
+            return found
+        return None if self._has_another_login(found, parse_dn(dn)[0]) else found
+
+    def _has_another_login(self, entry: Entry, rdn: Rdn) -> bool:
+        """Although any type finds an entry, ``uid=kit`` is not a ``cn=Kit`` with another login."""
+        login = entry.value(self._login_id)
+        return (
+            login is not None
+            and caseless_key(login) != caseless_key(rdn.value)
+            and not rdn.others
+            and self.rdn(entry).type.lower() not in _LOGIN_TYPES
+        )
+
+    def _find(self, dn: str) -> Entry | None:
         if (found := self._parent_at.get(dn)) is not None:
             return found
         leaf = _PLAIN_LEAF.match(dn)

@@ -30,6 +30,7 @@ _DES_BYTES: Final = 8
 _BCRYPT_BYTES: Final = 72
 
 _SCHEME: Final = re.compile(r"\{([A-Za-z0-9_.-]{1,30})\}(.*)", re.DOTALL)
+_LOCK_MARK: Final = re.compile(r"\{CRYPT\}(x|[!*].*)", re.DOTALL | re.IGNORECASE)
 _ARGON2: Final = re.compile(
     r"\$argon2(id|i|d)\$v=19\$m=(\d{1,9}),t=(\d{1,9}),p=(\d{1,2})"
     r"\$([A-Za-z0-9+/]{11,200})\$([A-Za-z0-9+/]{6,200})",
@@ -74,6 +75,11 @@ def is_current(stored: str) -> bool:
 def looks_hashed(text: str) -> bool:
     """Whether it has the ``{SCHEME}`` prefix of a ``userPassword`` that is not in clear."""
     return _SCHEME.match(text) is not None
+
+
+def is_lock_mark(text: str) -> bool:
+    """Whether it is a shadow file's way to say that no password works, such as ``{CRYPT}!``."""
+    return _LOCK_MARK.fullmatch(text) is not None
 
 
 def check_hash(stored: str) -> None:

@@ -10,7 +10,7 @@ from ud_client.cli.context import Context
 from ud_client.cli.output import table_lines
 from ud_client.definitions import class_attributes, find_class
 from ud_proto.api.payloads import AttributeSummary, SchemaSummary
-from ud_proto.schema.standard import STANDARD_FACET
+from ud_proto.schema.standard import PREFIX, STANDARD_FACET
 from ud_proto.syntax import SYNTAXES
 
 
@@ -75,8 +75,11 @@ def _show(context: Context, arguments: Namespace) -> None:
 
 
 def _unlisted(summary: SchemaSummary, arguments: Namespace) -> set[str]:
-    facets = (facet for facet in summary.facets if facet.name == STANDARD_FACET)
-    return {member.name for facet in facets for member in facet.attributes if not arguments.all}
+    """Those that only the standard LDAP schemas' facet provides."""
+    provided = {facet.name: {one.name for one in facet.attributes} for facet in summary.facets}
+    standard = provided.pop(STANDARD_FACET, set())
+    built_in = (names for facet, names in provided.items() if facet.startswith(PREFIX))
+    return set() if arguments.all else standard.difference(*built_in)
 
 
 def _attribute_lines(attributes: list[AttributeSummary], unlisted: set[str]) -> Iterator[str]:

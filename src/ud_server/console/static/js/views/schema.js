@@ -93,6 +93,8 @@ export async function schemaView({ parts, query, watch }) {
   // The standard LDAP attributes outnumber the rest, so they show only when searched for.
   const standard = schema.facets.find(({ name }) => name === "Std-ldapSchemas");
   const unlisted = new Set(standard?.attributes.map(({ name }) => name));
+  for (const facet of schema.facets.filter((one) => one !== standard && isBuiltIn(one.name)))
+    for (const { name } of facet.attributes) unlisted.delete(name);
   const kind = Object.hasOwn(all, parts[0]) ? parts[0] : "attributes";
   const text = query.get("q") ?? "";
   const { label, headings, rows } = all[kind];
