@@ -51,13 +51,13 @@ def _holders(
         fold(value): held.id
         for held in snapshot.objects.values()
         for value in held.attributes.get(name, ())
-        if POLICIES[name].claims(held.class_ == "group")
+        if POLICIES[name].claims(held.class_)
     }
     concerned = [one for one in desired if name in one.values or one.entry.deleted_at]
     # In the order of the writes, since a file may free a value and then use it.
     for one in sorted(concerned, key=lambda one: one.entry.deleted_at or one.entry.last_line()):
         entry = one.entry
-        if not POLICIES[name].claims(entry.class_ == "group"):
+        if not POLICIES[name].claims(entry.class_):
             continue
         if entry.held and name in entry.held.attributes:
             if not (update or entry.deleted_at or name in one.replaced):

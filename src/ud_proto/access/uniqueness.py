@@ -90,4 +90,5 @@ def check_restored(store: Store, entries: Iterable[Entry]) -> None:
 
 
 def _claims(store: Store, entry: Entry, name: str) -> bool:
-    return POLICIES[name].claims(entry.class_id == store.ids["group"])
+    class_ = store.schema.classes.get(entry.class_id)
+    return POLICIES[name].claims(class_.name if class_ else "")

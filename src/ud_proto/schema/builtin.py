@@ -10,10 +10,11 @@ from ud_proto.schema.levels import Level
 
 
 class Unique(Enum):
-    """Among which live objects no two may hold the same value."""
+    """Among which live objects no two may hold the same value: all, or those of one class."""
 
-    EVERYWHERE = "everywhere"
-    AMONG_GROUPS = "among-groups"
+    EVERYWHERE = None
+    AMONG_USERS = "user"
+    AMONG_GROUPS = "group"
 
 
 class RevokedBy(Enum):
@@ -81,9 +82,9 @@ class Policy:
     def may_be_self_service(self) -> bool:
         return self.may_be_hidden and not self.root_admin_only
 
-    def claims(self, on_group: bool) -> bool:
-        """Whether an object of this kind must be a value's only holder."""
-        return self.unique is Unique.EVERYWHERE or (on_group and self.unique is not None)
+    def claims(self, class_: str) -> bool:
+        """Whether an object of this class must be a value's only holder."""
+        return self.unique is not None and self.unique.value in (None, class_)
 
 
 ORDINARY: Final = Policy()

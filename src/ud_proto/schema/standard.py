@@ -197,13 +197,14 @@ _ATTRIBUTES: Final = (
             adds_class=("user", "ldapPublicKey"),
         ),
     ),
+    # On anything but a user it is a site's counter of the ids that it has given out.
     Attribute(
         UID_NUMBER,
         "integer",
         aliases=("uidNumber",),
         facets=_POSIX + _ANY_ENTRY,
         policy=Policy(
-            unique=Unique.EVERYWHERE,
+            unique=Unique.AMONG_USERS,
             root_admin_only=True,
             posix_id=True,
             adds_class=("user", "posixAccount"),
