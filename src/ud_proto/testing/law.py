@@ -71,7 +71,11 @@ class Law:
     ) -> None:
         """``heard`` is the writer's vector before the write."""
         acts = self._acts[written[:2]]
-        past = {act for act in acts.values() if self._knows(heard, act.atom)}
+        # A pull that has not completed shows in no vector, but only in what the node holds.
+        arrived = dict(replaced.absorbed or ()) if replaced else {}
+        past = {
+            a for a in acts.values() if self._knows(heard, a.atom) or self._knows(arrived, a.atom)
+        }
         if replaced and (previous := acts.get(written._replace(stamp=replaced.stamp))):
             past.add(previous)
         past.update(*(act.past for act in past))

@@ -22,6 +22,7 @@ from ud_proto.errors import DirectoryError
 from ud_proto.gip import KeyPair, Member, enrolment
 from ud_proto.gip.commands import Command
 from ud_proto.gip.keys import format_key
+from ud_proto.replication.alarms import alarms
 from ud_proto.replication.digest import Digests
 from ud_proto.replication.rollback import declare_restored
 from ud_proto.steps import finish
@@ -104,6 +105,7 @@ class MembershipRun:
         self._anchor = random.choice(self._hosts)
         self._taken_out: set[MemberHost] = set()  # by anyone, even if that is undone or void
         self._left_behind: set[MemberHost] = set()  # each has missed a deletion that was purged
+        self._undoers: dict[MemberHost, set[MemberHost]] = {}  # who restored each one's computer
         self._backups: dict[MemberHost, Disk] = {}
         sometimes = (0, 1, 2)
         self._events: dict[Callable[[MemberHost], None], float] = {
@@ -199,6 +201,7 @@ class MembershipRun:
                 with host.writing() as tx:
                     restore(tx, entry)
                 self._note(host, "undo", other)
+                self._undoers.setdefault(other, set()).add(host)
 
     def _restart(self, host: MemberHost) -> None:
         self._note(host, "boot")
@@ -240,7 +243,7 @@ class MembershipRun:
     def _unsettled(self, members: list[MemberHost]) -> Violation | None:
         for host in self._hosts:
             if host not in members:
-                if _takes_writes(host):
+                if _takes_writes(host) and not self._cannot_be_told(host, members):
                     return Violation("serving while out", f"{host} is retired, and takes writes")
             elif host.cut_off:
                 return Violation("healthy node stopped", f"{host} stays {host.cut_off}")
@@ -251,6 +254,11 @@ class MembershipRun:
             if link is None or not link.completed or _digest(one) != _digest(other):
                 return Violation("convergence", f"{one} and {other} are split")
         return None
+
+    def _cannot_be_told(self, host: MemberHost, members: list[MemberHost]) -> bool:
+        """Restored by a machine that is out, it cannot tell the members from ones that lag."""
+        is_warned = any(alarm.kind == "peer-refuses" for alarm in alarms(host.store))
+        return is_warned and bool(self._undoers.get(host, set()).difference(members))
 
     def _exile(self, members: list[MemberHost]) -> None:
         """One machine is away for longer than deletions are kept, and either side may delete."""
