@@ -21,8 +21,8 @@ def now() -> ud.Now:
 class Link:
     """Carries one session's messages, each behind its length in four bytes."""
 
-    def __init__(self, node: ud.Node, peer_machine_id: str, stream: socket.socket) -> None:
-        self.session = ud.Replicator(node, now()).open(peer_machine_id, now())
+    def __init__(self, node: ud.Node, session: ud.Session, stream: socket.socket) -> None:
+        self.session = session
         self._node, self._stream = node, stream
         self._incoming, self._outgoing = bytearray(), bytearray()
         stream.setblocking(False)
@@ -55,24 +55,33 @@ def main() -> None:
     first = ud.new_domain(now(), os.urandom)
     with first.transaction(now()) as tx:
         for number in range(2000):
-            ud.create(tx, ud.find(first, "/"), f"user{number}", "user")
+            ud.create(tx, "/", f"user{number}", "user")
     second = ud.new_replica(first.domain_id, now(), os.urandom)
+    # One for the life of each node, however often it reconnects.
+    at_first, at_second = ud.Replicator(first, now()), ud.Replicator(second, now())
 
-    left, right = socket.socketpair()
-    with left, right:
-        serving = Link(first, second.machine_id, left)
-        thread = Thread(target=serving.run_until, args=[lambda: False], daemon=True)
-        thread.start()  # From here until it ends, only that thread touches the first node.
+    def connect_and_write(user: str, surname: str) -> None:
+        left, right = socket.socketpair()
+        with left, right:
+            serving = Link(first, at_first.open(second.machine_id, now()), left)
+            thread = Thread(target=serving.run_until, args=[lambda: False], daemon=True)
+            thread.start()  # From here until it ends, only that thread touches the first node.
 
-        link = Link(second, first.machine_id, right)
-        link.run_until(lambda: link.session.completed)
-        print("the second node has", ud.path_of(second, "/user1999"))
-        with second.transaction(now()) as tx:
-            ud.put_values(tx, ud.find(second, "/user7"), "surname", [ud.Value("Seven")])
-        link.run_until(lambda: link.session.lag.ahead == 0)
-        right.shutdown(socket.SHUT_WR)
-        thread.join()
-    print("the first node has", *ud.values_of(first, "/user7", "surname"))
+            link = Link(second, at_second.open(first.machine_id, now()), right)
+            link.run_until(lambda: link.session.completed)
+            with second.transaction(now()) as tx:
+                ud.put_values(tx, user, "surname", surname)
+            link.run_until(lambda: link.session.lag.ahead == 0)
+            right.shutdown(socket.SHUT_WR)
+            thread.join()
+            link.session.close()
+        print("the first node has", *ud.values_of(first, user, "surname"))
+
+    connect_and_write("/user7", "Seven")
+    print("the second node has", ud.path_of(second, "/user1999"))
+    connect_and_write("/user8", "Eight")
+    for entry in (*first.store.journal, *second.store.journal):
+        print("journal:", entry.kind, entry.detail)
 
 
 if __name__ == "__main__":

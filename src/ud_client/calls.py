@@ -8,7 +8,7 @@ from ud_client.errors import UnexpectedReply
 from ud_client.steps import Call, Reply, Steps
 from ud_proto.api.converters import BadResponse, decode_response, encode
 from ud_proto.api.payloads import ErrorPayload
-from ud_proto.errors import BY_CODE, DirectoryError
+from ud_proto.errors import BY_CODE, DirectoryError, RateLimited
 
 T = TypeVar("T")
 
@@ -72,5 +72,9 @@ def refusal(reply: Reply) -> DirectoryError:
         excerpt = reply.body[:200].decode(errors="replace")
         return UnexpectedReply(f"the server answered {reply.status}: {excerpt!r}", reply.status)
     if error.error in BY_CODE:
-        return BY_CODE[error.error](error.message)
+        refused = BY_CODE[error.error](error.message)
+        refused.operation_index = error.operation_index
+        if isinstance(refused, RateLimited) and reply.headers.get("retry-after", "").isdecimal():
+            refused.retry_after = int(reply.headers["retry-after"])
+        return refused
     return UnexpectedReply(error.message, reply.status, error.error)

@@ -1,13 +1,13 @@
 """The blocking client: it only sends and waits for what the operations ask."""
 
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from typing import Any, Self, TypeVar
 
 from ud_client.client_base import DEFAULT_TIMEOUT_S, returning
 from ud_client.errors import TransportError
 from ud_client.operations import Operations
-from ud_client.steps import Call, Emit, Items, Read, Reply, Sleep, Steps
+from ud_client.steps import Call, Emit, Items, Read, Reply, Sleep, Steps, advance
 from ud_client.transport import Incoming, Transport
 from ud_client.transport.blocking import HttpTransport
 from ud_client.transport.origin import Trust
@@ -16,16 +16,19 @@ T = TypeVar("T")
 
 
 class Client(Operations):
-    """A connection to one node, safe to share between threads.
+    """A connection to one node, or to whichever of several answers.
 
+    It is safe to share between threads.
     ``timeout`` bounds, in seconds, each wait for the server. ``trust`` is a file of
     certificates to use in place of the system's, or an ``SSLContext``. A refusal raises its
-    ``DirectoryError`` subclass and a network failure a ``TransportError``. Nothing is retried.
+    ``DirectoryError`` subclass and a network failure a ``TransportError``.
+
+    Given several URLs, it goes on to the next node when that is safe. Nothing else is retried.
     """
 
     def __init__(
         self,
-        url: str,
+        url: str | Sequence[str],
         token: str | None = None,
         *,
         timeout: float = DEFAULT_TIMEOUT_S,
@@ -33,7 +36,9 @@ class Client(Operations):
         transport: Transport | None = None,
     ) -> None:
         super().__init__(url, token, timeout)
-        self._transport = transport or HttpTransport(url, trust=trust)
+        self._by_url: dict[str, Transport] = self._transports(
+            transport, lambda one: HttpTransport(one, trust=trust)
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -42,7 +47,8 @@ class Client(Operations):
         self.close()
 
     def close(self) -> None:
-        self._transport.close()
+        for transport in self._by_url.values():
+            transport.close()
 
     def run(self, steps: Steps[T]) -> T:
         """Carry out a generator of steps, and return its result."""
@@ -55,11 +61,11 @@ class Client(Operations):
         """Carry out a generator of steps, and yield what it emits."""
         streams: list[Incoming] = []
         outcome: Any = None
+        steps = self._routed(steps)
         try:
             while True:
-                failed = isinstance(outcome, TransportError)
                 try:
-                    step = steps.throw(outcome) if failed else steps.send(outcome)
+                    step = advance(steps, outcome)
                 except StopIteration:
                     return
                 if isinstance(step, Emit):
@@ -82,7 +88,8 @@ class Client(Operations):
             if (piece := streams[-1].read()) is None:
                 streams.pop().close()
             return piece
-        incoming = self._transport.send(self._authorize(step), self.timeout + step.patience_s)
+        transport = self._by_url[step.url or self.url]
+        incoming = transport.send(self._authorize(step), self.timeout + step.patience_s)
         if step.stream and incoming.status < 300:
             streams.append(incoming)
             return Reply(incoming.status, incoming.headers, b"")

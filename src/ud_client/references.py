@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from ud_client.calls import fetch
 from ud_client.client_base import ClientBase
 from ud_client.steps import Steps
-from ud_client.targets import resolve
+from ud_client.targets import Handle, resolve
 from ud_proto.api.payloads import SchemaSummary, ValueInput
 
 
@@ -28,17 +28,22 @@ def syntaxes(session: ClientBase, attributes: Collection[str]) -> Steps[Mapping[
 class PathResolver:
     """Turns paths into GUIDs for one request, asking for the schema and each path once at most."""
 
-    def __init__(self, session: ClientBase) -> None:
-        self._session = session
+    def __init__(self, session: ClientBase, batch: object = None) -> None:
+        self._session, self._batch = session, batch
         self._syntaxes: Mapping[str, str] = {}
         self._guids: dict[str, str] = {}
 
     def text(self, attribute: str, text: str) -> Steps[str]:
-        if not text.startswith("/"):
+        if not (text.startswith("/") or isinstance(text, Handle)):
             return text
         if attribute.lower() not in self._syntaxes:
             self._syntaxes = yield from syntaxes(self._session, [attribute])
-        if self._syntaxes.get(attribute.lower()) != "reference":
+        syntax = self._syntaxes.get(attribute.lower())
+        if isinstance(text, Handle):
+            if syntax != "reference":
+                raise ValueError(f"{attribute} is not a reference, so it cannot take a handle")
+            return text.text_in(self._batch)
+        if syntax != "reference":
             return text
         if text not in self._guids:
             self._guids[text] = yield from resolve(text)

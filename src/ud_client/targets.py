@@ -1,6 +1,5 @@
 """The ways to name an object: a GUID, a path, or anything that has the GUID as its ``id``."""
 
-from typing import Protocol
 from uuid import UUID
 
 from ud_client.calls import MINIMAL, api_target, fetch
@@ -8,11 +7,28 @@ from ud_client.steps import Steps
 from ud_proto.api.payloads import MinimalReply
 from ud_proto.errors import BadObjectId
 from ud_proto.naming import parse_guid
+from ud_proto.plain_values import Identified
 
 
-class Identified(Protocol):
-    @property
-    def id(self) -> str: ...
+class Handle(str):
+    """The object that an operation of a batch makes, for later operations of that batch.
+
+    ``place`` is the operation's index, and so that of its GUID in the batch's result.
+    """
+
+    batch: object
+    place: int
+
+    @classmethod
+    def of(cls, batch: object, place: int) -> "Handle":
+        handle = cls(f"${place}")
+        handle.batch, handle.place = batch, place
+        return handle
+
+    def text_in(self, batch: object) -> str:
+        if batch is not self.batch:
+            raise ValueError("a handle names an object only within the batch that gave it")
+        return str.__str__(self)
 
 
 Target = str | UUID | Identified
@@ -23,7 +39,11 @@ def address(target: Target) -> str:
     if isinstance(target, UUID):
         return str(target)
     if not isinstance(target, str):
-        return target.id
+        if not isinstance(guid := getattr(target, "id", None), str):
+            raise TypeError(f"an object is a path, a GUID or a result, not {type(target).__name__}")
+        return guid
+    if isinstance(target, Handle):
+        return target.text_in(None)
     if target.startswith("/"):
         return target.rstrip("/") or "/"
     if guid := parse_guid(target):

@@ -21,59 +21,76 @@ __all__ = [
     "Request",
     "Response",
     "Session",
+    "SignedIn",
+    "Transaction",
     "Value",
+    "authenticate",
     "boot",
     "checkpoint",
+    "children",
     "create",
     "delete",
     "edit_values",
     "find",
+    "find_all",
+    "groups_of",
+    "members_of",
     "move",
     "new_domain",
     "new_replica",
     "path_of",
     "put_values",
     "restore",
+    "set_password",
     "shred",
+    "transaction_as",
     "values_of",
 ]
 
 _HOMES = {
     "api.dispatch": "Api Pending",
-    "api.http": "Request Response",
-    "clock": "Now",
-    "directory.attributes": "edit_values put_values",
-    "directory.creation": "create",
-    "directory.deletion": "delete restore shred",
-    "store.entry": "Entry",
+    "api.checked_request": "Request",
+    "api.http": "Response",
     "directory.node": "Node",
-    "directory.placement": "move",
-    "directory.values": "Value",
-    "embedding": "Checkpoint boot checkpoint find new_domain new_replica path_of values_of",
+    "directory.transaction": "Transaction",
+    "embedding.arguments": "Now",
+    "embedding.lifecycle": "Checkpoint boot checkpoint new_domain new_replica",
+    "embedding.reading": "children find find_all groups_of members_of path_of values_of",
+    "embedding.signing_in": "SignedIn authenticate set_password transaction_as",
+    "embedding.writing": "Value create delete edit_values move put_values restore shred",
     "errors": "DirectoryError",
     "replication": "ProtocolError Replicator Session",
+    "store.entry": "Entry",
     "wal": "Damaged",
 }
 
 if TYPE_CHECKING:
+    from ud_proto.api.checked_request import Request
     from ud_proto.api.dispatch import Api, Pending
-    from ud_proto.api.http import Request, Response
-    from ud_proto.clock import Now
-    from ud_proto.directory.attributes import edit_values, put_values
-    from ud_proto.directory.creation import create
-    from ud_proto.directory.deletion import delete, restore, shred
+    from ud_proto.api.http import Response
     from ud_proto.directory.node import Node
-    from ud_proto.directory.placement import move
-    from ud_proto.directory.values import Value
-    from ud_proto.embedding import (
-        Checkpoint,
-        boot,
-        checkpoint,
+    from ud_proto.directory.transaction import Transaction
+    from ud_proto.embedding.arguments import Now
+    from ud_proto.embedding.lifecycle import Checkpoint, boot, checkpoint, new_domain, new_replica
+    from ud_proto.embedding.reading import (
+        children,
         find,
-        new_domain,
-        new_replica,
+        find_all,
+        groups_of,
+        members_of,
         path_of,
         values_of,
+    )
+    from ud_proto.embedding.signing_in import SignedIn, authenticate, set_password, transaction_as
+    from ud_proto.embedding.writing import (
+        Value,
+        create,
+        delete,
+        edit_values,
+        move,
+        put_values,
+        restore,
+        shred,
     )
     from ud_proto.errors import DirectoryError
     from ud_proto.replication import ProtocolError, Replicator, Session

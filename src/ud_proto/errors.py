@@ -8,6 +8,7 @@ class DirectoryError(Exception):
 
     code: ClassVar[str] = "internal-error"
     status: ClassVar[int] = 500
+    operation_index: int | None = None  # which of a batch's operations was refused
 
 
 class RecordsError(Exception):
@@ -335,6 +336,7 @@ class RateLimited(DirectoryError):
     """There were too many attempts; wait and try again."""
 
     code, status = "rate-limited", 429
+    retry_after: int = 1  # seconds
 
 
 class NoRoot(DirectoryError):

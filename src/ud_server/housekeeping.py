@@ -1,9 +1,11 @@
 """What a daemon does unasked."""
 
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 
 import anyio
 
+from ud_proto.access.uniqueness import index_claims_in_use
 from ud_proto.directory import collection
 from ud_proto.directory.node import Node
 from ud_proto.errors import NotReady, RollbackQuarantine, StorageFailed
@@ -14,6 +16,16 @@ from ud_server.runtime.clock import now
 COLLECTION_INTERVAL_S = 45.0
 # A crash forgets this much running time, which only makes tombstones last that much longer.
 _RUNNING_TIME_INTERVAL_S = 600.0
+
+
+@asynccontextmanager
+async def keeping_house(daemon: Daemon) -> AsyncIterator[None]:
+    async with anyio.create_task_group() as background:
+        background.start_soon(collect_garbage, daemon)
+        background.start_soon(record_running_time, daemon.node)
+        background.start_soon(daemon.runner.run, index_claims_in_use(daemon.node.store))
+        yield
+        background.cancel_scope.cancel()
 
 
 async def collect_garbage(daemon: Daemon) -> None:

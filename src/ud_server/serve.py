@@ -2,12 +2,11 @@
 
 import logging
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from functools import partial
 
 import anyio
 
-from ud_proto.access.uniqueness import index_claims_in_use
 from ud_server import housekeeping
 from ud_server.backup.route import add_backup_route
 from ud_server.console import add_console
@@ -16,7 +15,7 @@ from ud_server.errors import StartupError
 from ud_server.fabric.serving import fabric_service
 from ud_server.http import Guard, HttpServer, Router
 from ud_server.http.limits import Limits
-from ud_server.net import listen, local_address
+from ud_server.net import Address, listen, local_address
 from ud_server.records.mount import serving_records
 from ud_server.runtime.certificate import ServedCertificate
 from ud_server.runtime.descriptors import connection_limits
@@ -31,7 +30,13 @@ logger = logging.getLogger(__name__)
 
 @asynccontextmanager
 async def serving(
-    daemon: Daemon, settings: Settings, on_reload: list[Callable[[], None]] | None = None
+    daemon: Daemon,
+    settings: Settings,
+    on_reload: list[Callable[[], None]] | None = None,
+    *,
+    fabric: Callable[
+        [Daemon, Address | None], AbstractAsyncContextManager[object]
+    ] = fabric_service,
 ) -> AsyncIterator[str]:
     """Serve for the length of the block, which is given the URL, and then stop cleanly.
 
@@ -57,13 +62,9 @@ async def serving(
         if settings.event_log:
             event_log = writing_event_log(daemon.node, daemon.history, settings.event_log)
             await stack.enter_async_context(event_log)
-        background = await stack.enter_async_context(anyio.create_task_group())
-        stack.callback(background.cancel_scope.cancel)
-        background.start_soon(housekeeping.collect_garbage, daemon)
-        background.start_soon(housekeeping.record_running_time, daemon.node)
-        background.start_soon(daemon.runner.run, index_claims_in_use(daemon.node.store))
+        await stack.enter_async_context(housekeeping.keeping_house(daemon))
         add_storage_routes(daemon)
-        await stack.enter_async_context(fabric_service(daemon, settings.gip_bind))
+        await stack.enter_async_context(fabric(daemon, settings.gip_bind))
         add_backup_route(daemon, router)
         add_console(router)
         await stack.enter_async_context(serving_records(daemon, settings, router))

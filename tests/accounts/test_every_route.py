@@ -53,7 +53,10 @@ ALLOWED = {
     "GET /metrics": MONITORS,
     "GET /api/root": MONITORS,
     "GET /api/path": MONITORS,
-    **{f"GET /api/{name}": USERS for name in ("schema", "search", "morgue", "changes")},
+    **{
+        f"GET /api/{name}": USERS
+        for name in ("schema", "schema/names", "search", "morgue", "changes")
+    },
     "GET /api/audit": USERS,
     "GET /api/history": USERS,
     "GET /api/sign-ins": USERS,

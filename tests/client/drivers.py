@@ -1,7 +1,7 @@
 """Ways for a test to drive both clients and the command line."""
 
-import inspect
 import json
+from collections.abc import AsyncIterator
 
 import pytest
 
@@ -19,7 +19,11 @@ class Awaited:
     def __getattr__(self, name):
         async def finish(arguments, options):
             result = getattr(self._client, name)(*arguments, **options)
-            return [item async for item in result] if inspect.isasyncgen(result) else await result
+            return (
+                [item async for item in result]
+                if isinstance(result, AsyncIterator)
+                else await result
+            )
 
         return lambda *arguments, **options: self._portal.call(finish, arguments, options)
 

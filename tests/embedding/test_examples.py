@@ -31,9 +31,13 @@ def test_two_replicas_agree_and_journal_the_loser():
     assert re.search("^journal: .*Marlowe", output, re.MULTILINE)
 
 
-def test_a_socket_pair_carries_writes_both_ways():
+def test_a_socket_pair_carries_writes_both_ways_and_reconnects():
     output = run(ROOT / "examples/socket_pair.py")
-    assert output == "the second node has /user1999\nthe first node has Seven\n"
+    assert output.splitlines() == [
+        "the first node has Seven",
+        "the second node has /user1999",
+        "the first node has Eight",
+    ]
 
 
 @pytest.fixture
@@ -75,7 +79,7 @@ def python_in(page):
 
 
 def test_the_embedding_page_runs():
-    run("-c", python_in("embedding.md"))
+    run("-c", python_in("embedding.md"), cwd=ROOT)
 
 
 def test_the_conformance_page_runs_under_pytest(tmp_path):

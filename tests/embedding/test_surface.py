@@ -8,8 +8,9 @@ import ud_proto as ud
 from ud_proto import testing
 
 SURFACE = """Api Checkpoint Damaged DirectoryError Entry Node Now Pending ProtocolError Replicator
-Request Response Session Value boot checkpoint create delete edit_values find move new_domain
-new_replica path_of put_values restore shred values_of"""
+Request Response Session SignedIn Transaction Value authenticate boot checkpoint children create
+delete edit_values find find_all groups_of members_of move new_domain new_replica path_of put_values
+restore set_password shred transaction_as values_of"""
 STRATEGIES = """colliding_names definition_names equal_names histories invalid_definition_names
 invalid_names invalid_values names stamps values"""
 NOW = ud.Now(1_800_000_000_000_000, 0)

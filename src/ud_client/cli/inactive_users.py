@@ -38,7 +38,7 @@ def inactive_users(
             else "the accounts are newer than that"
         )
         context.note(f"Left out {counted(left_out, 'user')} with no sign-in yet: {why}.")
-    return inactive
+    return [*inactive]
 
 
 def _ldap_time(time: datetime) -> str:

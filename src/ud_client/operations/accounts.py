@@ -1,11 +1,13 @@
 """Signing in, passwords, API keys and POSIX ids."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
-from ud_client.calls import exchange, fetch, json_call
+from ud_client.calls import decoded, exchange, fetch, json_call
 from ud_client.client_base import ClientBase, operation
+from ud_client.errors import TransportError
 from ud_client.operations.sign_in import current_password
 from ud_client.steps import Call, Steps
 from ud_client.targets import Target, object_target
@@ -22,6 +24,22 @@ from ud_proto.api.payloads.accounts import (
     PosixIds,
     Scope,
 )
+from ud_proto.errors import (
+    EnrolmentRequired,
+    PasswordChangeRequired,
+    SecondFactorRequired,
+    Unauthorized,
+)
+from ud_proto.plain_values import one_or_several
+
+
+def _log_in(client: ClientBase, request: LoginRequest) -> Steps[tuple[LoginReply, str | None]]:
+    """With the node on which the token is good, if the client has several."""
+    client.require_privacy("a password")
+    call = json_call("POST", "/api/login", request)
+    call.repeatable = True
+    reply = yield from exchange(call)
+    return decoded(reply, LoginReply), reply.url
 
 
 class AccountOperations(ClientBase):
@@ -39,11 +57,31 @@ class AccountOperations(ClientBase):
         An account with a second factor needs a TOTP code, a recovery code or the answer to
         ``passkey_challenge``, and without one raises ``SecondFactorRequired``.
         """
-        self.require_privacy("a password")
-        request = LoginRequest(login, password, code, passkey)
-        reply = yield from fetch(LoginReply, "POST", "/api/login", request)
+        reply, url = yield from _log_in(self, LoginRequest(login, password, code, passkey))
         self.token = reply.token
+        self._login_url = url
         return reply
+
+    @operation
+    def check_password(self, login: str, password: str, *, code: str | None = None) -> Steps[bool]:
+        """Whether this person may sign in. The client's own token stays as it is.
+
+        A right password that is not enough raises ``SecondFactorRequired``,
+        ``PasswordChangeRequired`` or ``EnrolmentRequired``. Also raises ``RateLimited``.
+        """
+        try:
+            reply, url = yield from _log_in(self, LoginRequest(login, password, code))
+        except SecondFactorRequired:
+            raise
+        except Unauthorized:
+            return False
+        with suppress(TransportError):  # nobody else has seen the token
+            yield Call("POST", "/api/logout", {"authorization": f"Bearer {reply.token}"}, url=url)
+        if reply.must_first == "password-change":
+            raise PasswordChangeRequired("the password is right, but must be changed first")
+        if reply.must_first is not None:
+            raise EnrolmentRequired("the password is right, but a second factor must be added")
+        return True
 
     @operation
     def logout(self) -> Steps[None]:
@@ -93,7 +131,7 @@ class AccountOperations(ClientBase):
 
         With the ids of ``collections``, it is good only for their records.
         """
-        confined = None if collections is None else list(collections)
+        confined = None if collections is None else [*one_or_several(collections)]
         request = KeyRequest(scope, name, None if expiry is None else to_text(expiry), confined)
         return (
             yield from fetch(NewKey, "POST", (yield from object_target(holder, "keys")), request)

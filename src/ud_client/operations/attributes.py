@@ -4,25 +4,25 @@ from ud_client.calls import MINIMAL, fetch
 from ud_client.client_base import ClientBase, operation
 from ud_client.operations.objects import ObjectOperations, precondition
 from ud_client.references import PathResolver, syntaxes
+from ud_client.results import Attributes, Vocabulary
 from ud_client.steps import Steps
 from ud_client.targets import Target, object_target
-from ud_client.values import Native, Values, from_text, to_inputs
-from ud_proto.api.payloads import EditRequest, MinimalReply, PutRequest
+from ud_client.values import Values, to_inputs
+from ud_proto.api.payloads import AttributeNames, EditRequest, MinimalReply, PutRequest
 
 
 class AttributeOperations(ClientBase):
     @operation
-    def attributes(self, target: Target) -> Steps[dict[str, list[Native]]]:
+    def attributes(self, target: Target) -> Steps[Attributes]:
         """The object's values as ``str``, ``int``, ``bool`` and ``datetime``, by attribute."""
         found = yield from ObjectOperations.get.steps(self, target)
-        held = {
-            attribute.name: attribute.values for attribute in found.attributes if attribute.values
-        }
-        syntax = yield from syntaxes(self, held)
-        return {
-            name: [from_text(value.value, syntax.get(name.lower())) for value in values]
-            for name, values in held.items()
-        }
+        if found.vocabulary is None:  # from a node of an earlier release
+            held = [attribute.name for attribute in found.attributes]
+            known = yield from syntaxes(self, held)
+            by_name = {name: known.get(name.lower(), "string") for name in held}
+            names = AttributeNames("", {name.lower(): [name] for name in held}, by_name, held)
+            found.vocabulary = Vocabulary(names, held)
+        return found.native
 
     @operation
     def set(

@@ -5,22 +5,26 @@ from uuid import UUID
 
 from attrs import evolve
 
-from ud_client.calls import fetch
+from ud_client.calls import decoded, exchange, fetch, json_call
 from ud_client.client_base import ClientBase, operation
 from ud_client.references import PathResolver
-from ud_client.steps import Steps
-from ud_client.targets import Target, address
+from ud_client.results import Ensured, read_object
+from ud_client.steps import Call, Steps
+from ud_client.targets import Handle, Target, address, read_target
 from ud_client.values import Values, to_attributes, to_inputs
 from ud_proto.api.payloads import (
     BatchOperation,
     BatchReply,
     BatchRequest,
+    BatchResult,
     CreateOperation,
     DeleteOperation,
     EditOperation,
+    EnsureOperation,
     MoveOperation,
     PutOperation,
 )
+from ud_proto.errors import DirectoryError
 
 
 class Batch:
@@ -43,44 +47,115 @@ class Batch:
         attributes: Mapping[str, Values] | None = None,
         *,
         id: UUID | str | None = None,
-    ) -> None:
-        """Choosing ``id`` lets a later value refer to the object, and needs a root admin."""
+    ) -> Handle:
+        """Later operations can name the new object by the handle. ``id`` needs a root admin."""
         chosen = None if id is None else address(id)
         values = to_attributes(attributes)
-        self._operations.append(CreateOperation(address(parent), name, class_, values, chosen))
+        return self._making(CreateOperation(self._name(parent), name, class_, values, chosen))
 
-    def set(self, target: Target, attribute: str, values: Values) -> None:
-        self._operations.append(PutOperation(address(target), attribute, to_inputs(values)))
+    def ensure(
+        self, parent: Target, name: str, class_: str, attributes: Mapping[str, Values] | None = None
+    ) -> Handle:
+        values = to_attributes(attributes)
+        return self._making(EnsureOperation(self._name(parent), name, class_, values))
 
-    def add(self, target: Target, attribute: str, values: Values) -> None:
-        self._operations.append(EditOperation(address(target), attribute, add=to_inputs(values)))
+    def set(
+        self, target: Target, attribute: str, values: Values, *, if_match: str | None = None
+    ) -> None:
+        write = PutOperation(self._name(target), attribute, to_inputs(values), if_match=if_match)
+        self._operations.append(write)
 
-    def remove(self, target: Target, attribute: str, values: Values) -> None:
+    def add(
+        self, target: Target, attribute: str, values: Values, *, if_match: str | None = None
+    ) -> None:
+        write = EditOperation(self._name(target), attribute, to_inputs(values), if_match=if_match)
+        self._operations.append(write)
+
+    def remove(
+        self, target: Target, attribute: str, values: Values, *, if_match: str | None = None
+    ) -> None:
         texts = [value.value for value in to_inputs(values)]
-        self._operations.append(EditOperation(address(target), attribute, remove=texts))
+        write = EditOperation(self._name(target), attribute, remove=texts, if_match=if_match)
+        self._operations.append(write)
 
     def move(
-        self, target: Target, *, parent: Target | None = None, name: str | None = None
+        self,
+        target: Target,
+        *,
+        parent: Target | None = None,
+        name: str | None = None,
+        if_match: str | None = None,
     ) -> None:
-        new_parent = None if parent is None else address(parent)
-        self._operations.append(MoveOperation(address(target), name, new_parent))
+        new_parent = None if parent is None else self._name(parent)
+        write = MoveOperation(self._name(target), name, new_parent, if_match=if_match)
+        self._operations.append(write)
 
-    def delete(self, target: Target) -> None:
-        self._operations.append(DeleteOperation(address(target)))
+    def delete(self, target: Target, *, if_match: str | None = None) -> None:
+        self._operations.append(DeleteOperation(self._name(target), if_match=if_match))
+
+    def _making(self, write: BatchOperation) -> Handle:
+        self._operations.append(write)
+        return Handle.of(self, len(self._operations) - 1)
+
+    def _name(self, target: Target) -> str:
+        if isinstance(target, Handle):
+            target.text_in(self)
+            return target
+        return address(target)
 
 
 class BatchOperations(ClientBase):
     @operation
-    def batch(self, operations: Iterable[BatchOperation]) -> Steps[list[str]]:
+    def batch(
+        self, operations: Iterable[BatchOperation], *, idempotency_key: str | None = None
+    ) -> Steps[list[str]]:
         """Apply up to 1,000 writes together, and return the GUID that each one touched.
 
-        A path given as a value is looked up before the batch runs.
+        A path given as a value is looked up before the batch runs. A refusal says which write
+        it is about in ``operation_index``.
         """
-        resolver = PathResolver(self)
-        resolved = []
-        for write in operations:
-            resolved.append((yield from _resolve_values(write, resolver)))
-        return (yield from send_batch(resolved))
+        return [result.id for result in (yield from _run(self, operations, idempotency_key))]
+
+    @operation
+    def ensure(
+        self, parent: Target, name: str, class_: str, attributes: Mapping[str, Values] | None = None
+    ) -> Steps[Ensured]:
+        """Create the object, or replace those of the given attributes that differ.
+
+        It writes nothing if none does, not even a revocation again. ``outcome`` says what it did.
+        """
+        batch = Batch()
+        batch.ensure(parent, name, class_, attributes)
+        try:
+            (result,) = yield from _run(self, batch, None)
+        except DirectoryError as refusal:
+            refusal.args = (str(refusal).removeprefix("operations[0]: "),)
+            refusal.operation_index = None
+            raise
+        found, _ = yield from read_object(self, Call("GET", read_target(result.id)), Ensured)
+        found.outcome = result.outcome or "updated"
+        return found
+
+
+def _run(
+    client: ClientBase, operations: Iterable[BatchOperation], key: str | None
+) -> Steps[list[BatchResult]]:
+    resolver = PathResolver(client, operations)
+    resolved = []
+    for write in operations:
+        # A handle counts operations, so it would name another object in a part of its batch.
+        for named in (getattr(write, "id", None), getattr(write, "parent", None)):
+            if isinstance(named, Handle):
+                named.text_in(operations)
+        resolved.append((yield from _resolve_values(write, resolver)))
+    repeatable = all(
+        isinstance(write, EnsureOperation)
+        or (isinstance(write, CreateOperation) and write.id is None)
+        for write in resolved
+    )
+    call = json_call("POST", "/api/batch", BatchRequest(resolved))
+    reply = yield from exchange(client._with_key(call, key, repeatable=repeatable))
+    return decoded(reply, BatchReply).results
 
 
 def send_batch(operations: list[BatchOperation]) -> Steps[list[str]]:
@@ -90,7 +165,7 @@ def send_batch(operations: list[BatchOperation]) -> Steps[list[str]]:
 
 
 def _resolve_values(write: BatchOperation, resolver: PathResolver) -> Steps[BatchOperation]:
-    if isinstance(write, CreateOperation):
+    if isinstance(write, CreateOperation | EnsureOperation):
         return evolve(write, attributes=(yield from resolver.attributes(write.attributes)))
     if isinstance(write, PutOperation):
         return evolve(write, values=(yield from resolver.values(write.attribute, write.values)))

@@ -4,10 +4,11 @@ from datetime import datetime
 
 from ud_client.calls import exchange, fetch
 from ud_client.client_base import ClientBase, operation
-from ud_client.operations.objects import precondition
+from ud_client.operations.objects import precondition, whole_object
+from ud_client.results import DirectoryObject
 from ud_client.steps import Call, Steps
 from ud_client.targets import Target, address, object_target
-from ud_proto.api.payloads import GcReply, MorgueEntry, ObjectPayload, SubtreeCount
+from ud_proto.api.payloads import GcReply, MorgueEntry, SubtreeCount
 from ud_proto.errors import NoSuchObject
 from ud_proto.naming import fold
 
@@ -42,7 +43,7 @@ class DeletionOperations(ClientBase):
         return sorted(found, key=lambda entry: datetime.fromisoformat(entry.at), reverse=True)
 
     @operation
-    def restore(self, target: Target, *, subtree: bool = False) -> Steps[ObjectPayload]:
+    def restore(self, target: Target, *, subtree: bool = False) -> Steps[DirectoryObject]:
         """Bring an object back, and with ``subtree`` all that its delete took.
 
         A path means the object that was deleted from there most recently.
@@ -53,13 +54,13 @@ class DeletionOperations(ClientBase):
                 raise NoSuchObject(f"no restorable object was last at {path}")
             target = found[0]
         url = yield from object_target(target, "restore", subtree="true" if subtree else None)
-        return (yield from fetch(ObjectPayload, "POST", url))
+        return (yield from whole_object(self, Call("POST", url)))
 
     @operation
-    def shred(self, target: Target) -> Steps[ObjectPayload]:
+    def shred(self, target: Target) -> Steps[DirectoryObject]:
         """Erase the object and everything under it for good. A tombstone is named by its GUID."""
         url = yield from object_target(target, "shred")
-        return (yield from fetch(ObjectPayload, "POST", url))
+        return (yield from whole_object(self, Call("POST", url)))
 
     @operation
     def collect_garbage(self) -> Steps[GcReply]:

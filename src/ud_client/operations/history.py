@@ -31,7 +31,7 @@ from ud_proto.history.units import UNIT_HEADER
 _POLL_S = 30
 _FIRST_RETRY_S, _LONGEST_RETRY_S = 0.1, 5.0
 # The past is read with today's schema and by today's caller.
-_TIMELESS = re.compile(r"/api/(schema|whoami|history)(\?|$)")
+_TIMELESS = re.compile(r"/api/(schema|schema/names|whoami|history)(\?|$)")
 _HAS_PAST = re.compile(r"/api/(root|path|objects|search)([/?]|$)")
 # A node may have to read its whole directory before it answers.
 _LONG_WORK_S = 600.0

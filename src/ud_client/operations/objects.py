@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 
-from ud_client.calls import decoded, exchange, fetch
+from ud_client.calls import fetch, json_call
 from ud_client.client_base import ClientBase, iteration, operation
 from ud_client.references import PathResolver
+from ud_client.results import DirectoryObject, read_object
 from ud_client.steps import Call, Emit, Items, Steps
 from ud_client.targets import Target, object_target, read_target, resolve
 from ud_client.values import Values, to_attributes
@@ -12,7 +13,6 @@ from ud_proto.api.payloads import (
     ChildSummary,
     CreateRequest,
     MoveRequest,
-    ObjectPayload,
 )
 
 
@@ -21,17 +21,23 @@ def precondition(etag: str | None) -> dict[str, str]:
     return {} if etag is None else {"if-match": etag}
 
 
+def whole_object(client: ClientBase, call: Call) -> Steps[DirectoryObject]:
+    return (yield from read_object(client, call, DirectoryObject))[0]
+
+
 class ObjectOperations(ClientBase):
     @operation
-    def get(self, target: Target) -> Steps[ObjectPayload]:
+    def get(self, target: Target) -> Steps[DirectoryObject]:
         """The object. A tombstone is found by its GUID only. Raises ``NoSuchObject``."""
-        return fetch(ObjectPayload, "GET", read_target(target))
+        return whole_object(self, Call("GET", read_target(target)))
 
     @operation
-    def get_with_etag(self, target: Target) -> Steps[tuple[ObjectPayload, str]]:
+    def get_with_etag(self, target: Target) -> Steps[tuple[DirectoryObject, str]]:
         """The object, and the tag to give as ``if_match`` when writing it back."""
-        reply = yield from exchange(Call("GET", read_target(target)))
-        return decoded(reply, ObjectPayload), reply.headers["etag"]
+        found, reply = yield from read_object(
+            self, Call("GET", read_target(target)), DirectoryObject
+        )
+        return found, reply.headers["etag"]
 
     @operation
     def resolve(self, target: Target) -> Steps[str]:
@@ -66,11 +72,19 @@ class ObjectOperations(ClientBase):
         name: str,
         class_: str,
         attributes: Mapping[str, Values] | None = None,
-    ) -> Steps[ObjectPayload]:
-        """Create an object whole. Each attribute takes one value or several."""
+        *,
+        idempotency_key: str | None = None,
+    ) -> Steps[DirectoryObject]:
+        """Create an object whole. Each attribute takes one value or several.
+
+        Repeated with the same ``new_idempotency_key()``, on any node, it makes only one object.
+        """
         values = yield from PathResolver(self).attributes(to_attributes(attributes))
         url = yield from object_target(parent, "children")
-        return (yield from fetch(ObjectPayload, "POST", url, CreateRequest(name, class_, values)))
+        call = json_call("POST", url, CreateRequest(name, class_, values))
+        return (
+            yield from whole_object(self, self._with_key(call, idempotency_key, repeatable=True))
+        )
 
     @operation
     def move(
@@ -80,9 +94,9 @@ class ObjectOperations(ClientBase):
         parent: Target | None = None,
         name: str | None = None,
         if_match: str | None = None,
-    ) -> Steps[ObjectPayload]:
+    ) -> Steps[DirectoryObject]:
         """Give the object another parent, another name or both."""
         request = MoveRequest(name, None if parent is None else (yield from resolve(parent)))
         url = yield from object_target(target)
         headers = precondition(if_match)
-        return (yield from fetch(ObjectPayload, "PATCH", url, request, headers=headers))
+        return (yield from whole_object(self, json_call("PATCH", url, request, headers)))

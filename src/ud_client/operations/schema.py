@@ -57,6 +57,7 @@ class SchemaOperations(ClientBase):
         attribute exists in another form. With ``hidden`` it is hidden from its first moment.
         """
         namespace, _ = split_wire_name(name)
+        aliases = [aliases] if isinstance(aliases, str) else aliases
         if is_binary := syntax == "binary":
             syntax, matching = "string", "exact"
         matching = matching or ("caseless" if syntax in ("string", "endpoint") else "exact")

@@ -70,6 +70,8 @@ class Api:
     """
 
     def __init__(self, node: Node, *, admin_token: str | None, await_durable: bool = False) -> None:
+        if not (isinstance(node, Node) and isinstance(admin_token, str | None)):
+            raise TypeError("an Api takes a Node, and an admin_token that is text or None")
         self.node = node
         self._await_durable = await_durable
         self.router = Router()
@@ -90,6 +92,8 @@ class Api:
             self.router.add(route)
 
     def handle(self, request: Request, now: Now) -> Response | Pending:
+        if not (isinstance(request, Request) and isinstance(now, Now)):
+            raise TypeError("an Api handles a Request at a Now")
         path, _, query = request.target.partition("?")
         token, route = bearer_token(request), None
         try:
@@ -245,7 +249,9 @@ def error_response(error: DirectoryError | RecordsError) -> Response:
         headers.append(("retry-after", str(error.retry_after_s)))
     elif isinstance(error, WrongMethod):
         headers.append(("allow", error.allowed))
-    return Response(error.status, headers, encode(ErrorPayload(error.code, str(error))))
+    return Response(
+        error.status, headers, encode(ErrorPayload(error.code, str(error), error.operation_index))
+    )
 
 
 def _read_body(request: Request, payload: type) -> Any:

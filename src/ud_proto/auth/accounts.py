@@ -38,7 +38,7 @@ class Accounts:
     """The callers of one node. With ``admin_token`` None, every request is the admin's."""
 
     def __init__(self, node: Node, admin_token: str | None) -> None:
-        self.node = node
+        self.node, node.accounts = node, self
         self.is_open = admin_token is None
         self.throttle = Throttle()
         self.lapses = Lapses()

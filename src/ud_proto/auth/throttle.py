@@ -37,7 +37,7 @@ Source = tuple[str, str]
 
 class Throttled(RateLimited):
     def __init__(self, wait_us: int) -> None:
-        self.retry_after_s = -(-wait_us // US_PER_SECOND)
+        self.retry_after = self.retry_after_s = -(-wait_us // US_PER_SECOND)
         super().__init__(
             "throttled after too many failed logins under this name from this address, so this "
             f"attempt was not judged: try again in {self.retry_after_s} s"

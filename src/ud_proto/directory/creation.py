@@ -35,8 +35,13 @@ def create(
     class_name: str,
     attributes: Attributes | None = None,
     guid: str | None = None,
+    *,
+    unused_guid: str | None = None,
 ) -> Entry:
-    """``guid`` chooses the new object's identity, as an import does."""
+    """``guid`` chooses the new object's identity, as an import does.
+
+    ``unused_guid`` stands in for a random one: no purged object can have had it.
+    """
     store = tx.store
     if tx.limits:
         check_create(tx.limits, parent, store.schema.class_named(class_name), guid is not None)
@@ -52,14 +57,14 @@ def create(
     checked = _check_attributes(tx, class_, attributes or {})
     guid = None if guid is None else _check_unused(store, guid)
     if class_.name not in DEFINITION_CLASSES:
-        return _write(tx, guid, parent, name, class_, checked)
+        return _write(tx, guid, unused_guid, parent, name, class_, checked)
     for attribute, value in (("lifecycle", "active"), ("system", "false")):
         definition = store.schema.attribute_named(attribute)
         if checked.get(definition, {None: (value, None)}) != {None: (value, None)}:
             raise SchemaViolation(f"a new definition's {attribute} is always {value}")
         checked[definition] = {None: (value, None)}
     with trial_compile(store):
-        return _write(tx, guid, parent, name, class_, checked)
+        return _write(tx, guid, unused_guid, parent, name, class_, checked)
 
 
 def _check_unused(store: Store, text: str) -> str:
@@ -97,6 +102,7 @@ def _check_attributes(
 def _write(
     tx: Transaction,
     chosen: str | None,
+    unused_guid: str | None,
     parent: Entry,
     name: str,
     class_: ClassDef,
@@ -111,7 +117,7 @@ def _write(
         for atom in atoms:
             atom.revocation, above = tx.store.state.floor(atom.attribute)
             atom.version += above
-    guid = chosen or new_guid(tx.entropy(16))
+    guid = chosen or unused_guid or new_guid(tx.entropy(16))
     claimed = []
     for definition, values in checked.items():
         for key, (value, meta) in values.items():

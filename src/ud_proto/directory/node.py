@@ -59,6 +59,9 @@ class Node:
         # While the disk refuses writes and pulls go on in memory: how far the disk got.
         self.backlog_from: Position | None = None
         self.on_reload: list[Callable[[], None]] = []  # told when ``store`` has been replaced
+        # Higher floors keep these here, since they must last exactly as long as the node.
+        self.accounts: object = None  # the latest ``Accounts`` made for it
+        self.heads_told: dict[str, int] = {}  # by node, the head that this invocation last sent it
         self._backlog_bytes = 0
         self.on_log: Callable[[], None] = lambda: None  # tells the driver of each new frame
         self._unwritten: list[bytes] = []
@@ -96,6 +99,11 @@ class Node:
         if self.storage_failure is not None:
             raise StorageFailed(self.storage_failure)
 
+    def check_no_transaction(self, action: str) -> None:
+        """What an open transaction has written may yet be undone."""
+        if self.store.tree.noticed is not None:
+            raise RuntimeError(f"cannot {action} inside a transaction: leave its block first")
+
     def running_us(self, now: Now) -> int:
         return self._running_base_us + now.monotonic_us
 
@@ -105,6 +113,10 @@ class Node:
         Without any, the node itself is writing. ``action`` names the write in the audit log.
         Raises StorageFailed, RollbackQuarantine, NotReady or, with ``rights``, WritesHeld.
         """
+        if not isinstance(now, Now):
+            raise TypeError(f"now should be Now, not {type(now).__name__}")
+        if not (rights is None or isinstance(rights, Rights)):
+            raise TypeError("to write with a user's rights, use transaction_as(node, user, now)")
         if self.writes_held and rights:
             raise WritesHeld
         if self.store.state.quarantine is not None:
@@ -138,6 +150,9 @@ class Node:
 
     def record_running_time(self, now: Now) -> None:
         """Call now and then, and before a clean stop, so that idle time ages tombstones too."""
+        if not isinstance(now, Now):
+            raise TypeError(f"now should be Now, not {type(now).__name__}")
+        self.check_no_transaction("record the running time")
         if self.storage_failure is None:
             self._log(self._frame(now, None, ""))
 

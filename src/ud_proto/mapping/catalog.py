@@ -65,6 +65,10 @@ class Catalog:
     def field(self, name: str) -> Field | None:
         return self._named.get(name.lower()) or self._named.get(normalised(name))
 
+    def names(self) -> list[str]:
+        """All that ``field`` knows, in lower case."""
+        return sorted(self._named)
+
     def meanings(self, name: str) -> Sequence[Field]:
         """The field, and after it the other one if the name is shared."""
         if shared := self._shared.get(normalised(name) if ";" in name else name.lower()):

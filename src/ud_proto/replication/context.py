@@ -12,7 +12,8 @@ class Context:
         self.node = node
         self.max_chunk_bytes = max_chunk_bytes
         self.greeted: set[str] = set()  # machines
-        self.told: dict[str, int] = {}  # by node, the head that this invocation last sent it
+        # The node's, or after a second ``Replicator`` its peers would seem to prove a rollback.
+        self.told = node.heads_told
         self.in_sync_with: list[str] = []  # machines, as the driver last said
         self.has_source = False  # this node is a joiner, and one of its sessions is pulling
         self.repairs = _unreported_repairs(node)

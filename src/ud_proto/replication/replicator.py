@@ -19,6 +19,8 @@ class Replicator:
     """Make one when a node boots, and keep it as long as the node: it remembers what it sent."""
 
     def __init__(self, node: Node, now: Now, *, max_chunk_bytes: int = MAX_CHUNK_BYTES) -> None:
+        if not (isinstance(node, Node) and isinstance(now, Now)):
+            raise TypeError("a Replicator takes a Node and a Now")
         self.probe_deadline_us = now.monotonic_us + PROBE_LIMIT_US
         self._context = Context(node, max_chunk_bytes)
 
@@ -35,6 +37,8 @@ class Replicator:
 
         ``name`` is what to call the machine if the directory has no computer for it.
         """
+        if not (isinstance(machine_id, str) and isinstance(now, Now)):
+            raise TypeError("open takes the peer's machine_id, which is text, and a Now")
         return Session(self._context, machine_id, now, name)
 
     def version_refusal(self, machine_id: str) -> Refusal | None:

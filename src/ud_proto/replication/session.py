@@ -150,12 +150,15 @@ class Session:
         self._release_source()
 
     def poll_message(self, now: Now) -> bytes | None:
+        if not isinstance(now, Now):
+            raise TypeError(f"now should be Now, not {type(now).__name__}")
         node, deadline_us = self._node, self._outbox.deadline_us
         due = deadline_us is not None and now.monotonic_us >= deadline_us
         if self._said_in_sync_with != self._context.in_sync_with:
             self._said_in_sync_with, self._idle_at = self._context.in_sync_with, None
         if not node.takes_frames or (self._idle_at == node.log_position and not due):
             return None
+        node.check_no_transaction("poll a session")
         if self.state in _OF_ANOTHER_VERSION:
             return self._poll_version_notice()
         if self.state is SessionState.STANDING_BY:
@@ -172,6 +175,9 @@ class Session:
 
         A peer of another version is no error: it sets ``refusal``, and nothing more of it is read.
         """
+        if not (isinstance(data, bytes | bytearray | memoryview) and isinstance(now, Now)):
+            raise TypeError("handle_message takes a message's bytes and a Now")
+        self._node.check_no_transaction("take a message")
         if self.state in _OF_ANOTHER_VERSION:
             return
         first = self.state is SessionState.AWAITING_HELLO

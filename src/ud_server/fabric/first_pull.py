@@ -1,8 +1,10 @@
 """Fills an empty node from its peers, with no listener, for joining and rejoining."""
 
 import gc
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import closing
+from functools import partial
+from typing import TypeVar
 
 import anyio
 
@@ -20,6 +22,8 @@ from ud_server.storage.boot import Booted
 from ud_server.storage.folder import Folder
 from ud_server.storage.log import Log
 
+T = TypeVar("T")
+
 Progress = Callable[[int, float], None]
 """Told the number of objects so far, and the fraction done."""
 
@@ -35,6 +39,22 @@ class JoinRefused(StartupError):
 def pull_everything(
     folder: Folder, booted: Booted, source: JoinNote | Sequence[Machine], progress: Progress
 ) -> None:
+    """``pull``, in an event loop of its own."""
+    run_pull(partial(pull, folder, booted, source, progress))
+
+
+def run_pull(pulling: Callable[[], Awaitable[T]]) -> T:
+    # Nearly all that is allocated is kept, so looking for garbage would only cost time.
+    gc.disable()
+    try:
+        return anyio.run(pulling, backend_options={"use_uvloop": True})
+    finally:
+        gc.enable()
+
+
+async def pull(
+    folder: Folder, booted: Booted, source: JoinNote | Sequence[Machine], progress: Progress
+) -> None:
     """Returns once all is durable in ``folder``. Raises ``StartupError`` if it cannot go on."""
     # The caller owns the key file, and a key that is dropped here is dropped again at boot.
     member = Member(booted.node, booted.keys, lambda keys: None, now())
@@ -42,15 +62,7 @@ def pull_everything(
         member.join_with(*source)
     else:
         member.join_from(source)
-    # Nearly all that is allocated is kept, so looking for garbage would only cost time.
-    gc.disable()
-    try:
-        failure = anyio.run(
-            _run, member, folder, booted, progress, backend_options={"use_uvloop": True}
-        )
-    finally:
-        gc.enable()
-    if failure:
+    if failure := await _run(member, folder, booted, progress):
         raise failure
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from ud_proto.syntax import format_timestamp, parse_endpoint
 from ud_proto.wal import snapshot_pieces
 from ud_server.errors import StartupError
 from ud_server.fabric.binding import all_loopback
-from ud_server.fabric.first_pull import JoinRefused, Progress, pull_everything
+from ud_server.fabric.first_pull import JoinRefused, Progress, pull, pull_everything, run_pull
 from ud_server.fabric.join_note import JOIN_FILE, JoinNote, delete_join_note, write_join_note
 from ud_server.runtime.clock import now
 from ud_server.storage.boot import boot, initialise
@@ -36,32 +37,42 @@ class Rejoined(NamedTuple):
 def join(path: Path, note: JoinNote, progress: Progress) -> int:
     """Starts or resumes a join, and gives the number of objects. Raises ``StartupError``."""
     _check_addresses(note)
-    ticket = note.ticket
     if not (path / JOIN_FILE).exists():
         with new_folder(path) as folder:
-            write_join_note(folder, note)
-            start_empty(folder, ticket.domain, ticket.machine, KeyPair.generate(os.urandom))
+            begin_join(folder, note)
     with existing_folder(path) as folder:
-        booted = boot(folder)
-        store = booted.node.store
-        if (store.state.domain_id, store.state.machine_id) != (ticket.domain, ticket.machine):
-            raise StartupError(
-                f"{path} has begun to join as another machine; give it that ticket, or remove it"
-            )
-        write_join_note(folder, note)
-        try:
-            pull_everything(folder, booted, note, progress)
-        except JoinRefused:
-            if not store.entries:
-                for name in folder.sizes():
-                    folder.delete(name)
-            raise
-        except StartupError as error:
-            raise StartupError(f"{error}. Run the same command again to resume.") from None
-        # Replaying the whole pull would make the first start several times slower.
-        replace_generations(folder, store)
-        delete_join_note(folder)
-        return len(store.entries)
+        return run_pull(partial(finish_join, folder, note, progress))
+
+
+def begin_join(folder: Folder, note: JoinNote) -> None:
+    _check_addresses(note)
+    write_join_note(folder, note)
+    start_empty(folder, note.ticket.domain, note.ticket.machine, KeyPair.generate(os.urandom))
+
+
+async def finish_join(
+    folder: Folder, note: JoinNote, progress: Progress = lambda objects, fraction: None
+) -> int:
+    booted, ticket = boot(folder), note.ticket
+    store = booted.node.store
+    if (store.state.domain_id, store.state.machine_id) != (ticket.domain, ticket.machine):
+        raise StartupError(
+            f"{folder} has begun to join as another machine; give it that ticket, or remove it"
+        )
+    write_join_note(folder, note)
+    try:
+        await pull(folder, booted, note, progress)
+    except JoinRefused:
+        if not store.entries:
+            for name in folder.sizes():
+                folder.delete(name)
+        raise
+    except StartupError as error:
+        raise StartupError(f"{error}. Run the same command again to resume.") from None
+    # Replaying the whole pull would make the first start several times slower.
+    replace_generations(folder, store)
+    delete_join_note(folder)
+    return len(store.entries)
 
 
 def rejoin(

@@ -1,6 +1,6 @@
 """Gives a daemon its fabric."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, closing
 from functools import partial
 
@@ -23,30 +23,33 @@ from ud_server.fabric import binding
 from ud_server.fabric.history_peers import HistoryPeers
 from ud_server.fabric.host import FabricHost
 from ud_server.fabric.join_note import delete_join_note, read_join_note
+from ud_server.fabric.udp import UdpSocket
 from ud_server.net import Address
 from ud_server.runtime.clock import now
 from ud_server.storage.credentials import write_machine_keys
-from ud_server.storage.folder import DiskFolder
+from ud_server.storage.memory import MemoryFolder
 
 
 @asynccontextmanager
-async def fabric_service(daemon: Daemon, gip_bind: Address | None) -> AsyncIterator[None]:
-    """A domain in memory has a fabric only if it is told where to bind."""
-    on_disk = isinstance(daemon.folder, DiskFolder)
-    if not on_disk and gip_bind is None:
-        yield
+async def fabric_service(
+    daemon: Daemon, gip_bind: Address | None, bind: Callable[[Endpoint], UdpSocket] = binding.bind
+) -> AsyncIterator[FabricHost | None]:
+    """A domain in memory has a fabric only if it is told where to ``bind``."""
+    in_memory = isinstance(daemon.folder, MemoryFolder)
+    if in_memory and gip_bind is None:
+        yield None
         return
     member = Member(daemon.node, daemon.machine_keys, partial(_store_keys, daemon), now())
     own = _prepare(daemon, member)
     if gip_bind is not None:
-        udp = binding.bind(Endpoint(*gip_bind))
+        udp = bind(Endpoint(*gip_bind))
     elif own:
         udp = binding.bind_as_advertised(own)
     else:
         peers = member.fabric.peers.values()
         udp = binding.bind_for_dialling([a for peer in peers for a in peer.machine.addresses])
     with closing(udp):
-        if not on_disk and udp.bound.host not in ("0.0.0.0", "::"):
+        if in_memory and udp.bound.host not in ("0.0.0.0", "::") and str(udp.bound) not in own:
             _advertise(daemon.node, udp.bound)
         host = FabricHost(member, daemon.log, udp, accepting=True)
         daemon.api.add(*FabricRoutes(host).routes())
@@ -58,7 +61,7 @@ async def fabric_service(daemon: Daemon, gip_bind: Address | None) -> AsyncItera
                 daemon.runner.hold_writes()
                 tasks.start_soon(_probe, daemon, host)
             tasks.start_soon(host.run)
-            yield
+            yield host
             tasks.cancel_scope.cancel()
 
 

@@ -13,11 +13,14 @@ from ud_server.history.database import HISTORY_FILE
 from ud_server.history.worker import Worker
 from ud_server.history.writing import WritableArchive
 from ud_server.runtime.clock import now
+from ud_server.storage.app_storage import AppFolder
 from ud_server.storage.folder import DiskFolder, Folder
 
 
 def history_path(folder: Folder) -> Path | None:
     """A folder in memory keeps its history in memory too."""
+    if isinstance(folder, AppFolder):
+        return folder.history
     return folder.path / HISTORY_FILE if isinstance(folder, DiskFolder) else None
 
 

@@ -95,7 +95,7 @@ def _get(context: Context, arguments: Namespace) -> None:
         context.show(found, lambda: table_lines((), _object_rows(found)))
         return
     values = found.values(arguments.attribute)
-    if not values:
+    if not values and found.vocabulary is None:
         defined = {attribute.name.lower() for attribute in context.client.schema().attributes}
         if arguments.attribute.lower() not in defined:
             raise UnknownAttribute(f"there is no attribute named {arguments.attribute!r}")

@@ -13,6 +13,7 @@ from ud_proto.api.payloads.batch import (
     CreateOperation,
     DeleteOperation,
     EditOperation,
+    EnsureOperation,
     MoveOperation,
     PutOperation,
 )
@@ -36,6 +37,7 @@ from ud_proto.api.payloads.objects import (
     ValuePayload,
 )
 from ud_proto.api.payloads.schema import (
+    AttributeNames,
     AttributeSummary,
     ClassSummary,
     ExtensionSummary,
@@ -57,6 +59,7 @@ from ud_proto.api.payloads.writes import (
 __all__ = [
     "MAX_BATCH_OPERATIONS",
     "AbsencePayload",
+    "AttributeNames",
     "AttributePayload",
     "AttributeSummary",
     "BackReference",
@@ -72,6 +75,7 @@ __all__ = [
     "DeleteOperation",
     "EditOperation",
     "EditRequest",
+    "EnsureOperation",
     "ErrorPayload",
     "ExtensionSummary",
     "FacetMember",

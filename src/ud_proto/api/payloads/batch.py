@@ -1,4 +1,8 @@
-"""Several writes that succeed or fail together. Objects are named by GUID or by path."""
+"""Several writes that succeed or fail together.
+
+An object is named by GUID, by path, or as ``$N``: that of ``operations[N]``, which must be earlier.
+``$N`` also serves as a value of a reference. ``if_match`` is an ETag from before the batch.
+"""
 
 from typing import Literal
 
@@ -22,11 +26,23 @@ class CreateOperation:
 
 
 @define
+class EnsureOperation:
+    """Creates the object, or writes those of the given attributes that differ."""
+
+    parent: str
+    name: str
+    class_: str
+    attributes: dict[str, list[ValueInput]] = field(factory=dict)
+    op: Literal["ensure"] = "ensure"
+
+
+@define
 class PutOperation:
     id: str
     attribute: str
     values: list[ValueInput]
     op: Literal["put"] = "put"
+    if_match: str | None = None
 
 
 @define
@@ -36,6 +52,7 @@ class EditOperation:
     add: list[ValueInput] = field(factory=list)
     remove: list[str] = field(factory=list)
     op: Literal["edit"] = "edit"
+    if_match: str | None = None
 
 
 @define
@@ -44,15 +61,24 @@ class MoveOperation:
     name: str | None = None
     parent: str | None = None
     op: Literal["move"] = "move"
+    if_match: str | None = None
 
 
 @define
 class DeleteOperation:
     id: str
     op: Literal["delete"] = "delete"
+    if_match: str | None = None
 
 
-BatchOperation = CreateOperation | PutOperation | EditOperation | MoveOperation | DeleteOperation
+BatchOperation = (
+    CreateOperation
+    | PutOperation
+    | EditOperation
+    | MoveOperation
+    | DeleteOperation
+    | EnsureOperation
+)
 
 
 @define
@@ -63,6 +89,7 @@ class BatchRequest:
 @define
 class BatchResult:
     id: str
+    outcome: Literal["created", "updated", "unchanged"] | None = None  # of an ensure
 
 
 @define

@@ -64,3 +64,4 @@ class GcReply:
 class ErrorPayload:
     error: str
     message: str
+    operation_index: int | None = None  # which of a batch's operations was refused

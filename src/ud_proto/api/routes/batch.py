@@ -1,5 +1,6 @@
 """Several writes in one frame."""
 
+import re
 from typing import Final
 
 from ud_proto.access.work_meter import Allowance
@@ -14,20 +15,28 @@ from ud_proto.api.payloads import (
     CreateOperation,
     DeleteOperation,
     EditOperation,
+    EnsureOperation,
     MoveOperation,
     PutOperation,
+    ValueInput,
 )
+from ud_proto.api.routes.objects import etag_of, idempotency_key
 from ud_proto.api.routing import Access, Route
 from ud_proto.directory.attributes import edit_values, put_values
 from ud_proto.directory.creation import create
 from ud_proto.directory.deletion import delete
+from ud_proto.directory.ensuring import ensure
+from ud_proto.directory.idempotency import create_once
 from ud_proto.directory.lookup import by_id_or_path
 from ud_proto.directory.placement import move
 from ud_proto.directory.schema_usage import prepare_to_delete
 from ud_proto.directory.transaction import Transaction
-from ud_proto.errors import DirectoryError, TooLarge
+from ud_proto.errors import BadObjectId, DirectoryError, PreconditionFailed, TooLarge
+from ud_proto.naming import fold
 from ud_proto.steps import Steps
 from ud_proto.store.entry import Entry
+
+_EARLIER: Final = re.compile(r"\$[0-9]{1,4}")
 
 
 def run_batch(call: Call) -> Steps[Response]:
@@ -37,36 +46,93 @@ def run_batch(call: Call) -> Steps[Response]:
         raise TooLarge(f"a batch holds at most {MAX_BATCH_OPERATIONS} operations")
     deleted = (op.id for op in operations if isinstance(op, DeleteOperation))
     yield from prepare_to_delete(call.store, map(call.store.entries.get, deleted))
-    results = []
     with call.transaction("batch") as tx:
-        allowance = Allowance(tx.limits)
+        allowance, batch = Allowance(tx.limits), _Batch(call, tx)
         for index, operation in enumerate(operations):
             try:
                 allowance.check()
-                results.append(BatchResult(_run(tx, operation).id))
+                batch.run(operation)
             except DirectoryError as error:
-                raise type(error)(f"operations[{index}]: {error}") from None
-    return json_reply(BatchReply(results))
+                refusal = type(error)(f"operations[{index}]: {error}")
+                refusal.operation_index = index
+                raise refusal from None
+    return json_reply(BatchReply(batch.results))
 
 
-def _run(tx: Transaction, op: BatchOperation) -> Entry:
-    if isinstance(op, CreateOperation):
-        return create(tx, _find(tx, op.parent), op.name, op.class_, op.attributes, op.id)
-    entry = _find(tx, op.id)
-    match op:
-        case PutOperation():
-            put_values(tx, entry, op.attribute, op.values)
-        case EditOperation():
-            edit_values(tx, entry, op.attribute, op.add, op.remove)
-        case MoveOperation():
-            move(tx, entry, op.name, None if op.parent is None else _find(tx, op.parent))
-        case DeleteOperation():
-            delete(tx, entry)
-    return entry
+class _Batch:
+    def __init__(self, call: Call, tx: Transaction) -> None:
+        self.results: list[BatchResult] = []
+        self._call, self._tx = call, tx
+        self._key = idempotency_key(call, tx)
+        self._has_conditions = any(getattr(op, "if_match", None) for op in call.body.operations)
+        self._etags_before: dict[str, str] = {}
+        # Which spares a bulk load the look at each value.
+        self._may_refer_back = b"$" in call.request.body or b"\\u0024" in call.request.body
 
+    def run(self, op: BatchOperation) -> None:
+        if isinstance(op, CreateOperation | EnsureOperation):
+            self.results.append(self._make(op))
+            return
+        tx, entry = self._tx, self._find(op.id)
+        self._note_etag(entry)
+        if op.if_match not in (None, "*") and op.if_match != self._etags_before.get(entry.id):
+            raise PreconditionFailed(f"{entry.id} has changed since it was read")
+        match op:
+            case PutOperation():
+                put_values(tx, entry, op.attribute, self._values(op.attribute, op.values))
+            case EditOperation():
+                removed = [self._text(op.attribute, text) for text in op.remove]
+                edit_values(tx, entry, op.attribute, self._values(op.attribute, op.add), removed)
+            case MoveOperation():
+                move(tx, entry, op.name, None if op.parent is None else self._find(op.parent))
+            case DeleteOperation():
+                delete(tx, entry)
+        self.results.append(BatchResult(entry.id))
 
-def _find(tx: Transaction, id_or_path: str) -> Entry:
-    return by_id_or_path(tx.store, id_or_path, tx.limits)
+    def _make(self, op: CreateOperation | EnsureOperation) -> BatchResult:
+        tx, parent, given = self._tx, self._find(op.parent), op.attributes
+        if self._may_refer_back:
+            given = {name: self._values(name, values) for name, values in given.items()}
+        key = self._key and f"{self._key}/{len(self.results)}"
+        if isinstance(op, EnsureOperation):
+            self._note_etag(tx.store.tree.child(parent.id, op.name))
+            entry, outcome = ensure(tx, key, parent, op.name, op.class_, given)
+            return BatchResult(entry.id, outcome)
+        if op.id is not None:
+            return BatchResult(create(tx, parent, op.name, op.class_, given, op.id).id)
+        return BatchResult(create_once(tx, key, parent, op.name, op.class_, given).id)
+
+    def _note_etag(self, entry: Entry | None) -> None:
+        """So that several operations can carry the one tag that their caller read."""
+        if self._has_conditions and entry and entry.id not in self._etags_before:
+            self._etags_before[entry.id] = etag_of(self._call, entry)
+
+    def _find(self, text: str) -> Entry:
+        return by_id_or_path(self._tx.store, self._guid(text), self._tx.limits)
+
+    def _guid(self, text: str) -> str:
+        if not text.startswith("$"):
+            return text
+        if not _EARLIER.fullmatch(text) or int(text[1:]) >= len(self.results):
+            raise BadObjectId(f"{text[:100]!r} names no earlier operation of this batch")
+        return self.results[int(text[1:])].id
+
+    def _text(self, attribute: str, text: str) -> str:
+        if not text.startswith("$"):
+            return text
+        definition = self._tx.store.schema.attributes_by_name.get(fold(attribute))
+        return self._guid(text) if definition and definition.is_reference else text
+
+    def _values(self, attribute: str, values: list[ValueInput]) -> list[ValueInput]:
+        if not self._may_refer_back:
+            return values
+        return [
+            ValueInput(
+                self._text(attribute, given.value),
+                given.meta and {k: [self._text(k, t) for t in v] for k, v in given.meta.items()},
+            )
+            for given in values
+        ]
 
 
 ROUTES: Final = (

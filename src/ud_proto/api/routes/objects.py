@@ -20,6 +20,7 @@ from ud_proto.api.payloads import (
     PutRequest,
     SubtreeCount,
 )
+from ud_proto.api.rendering.attribute_names import result_headers
 from ud_proto.api.rendering.listings import children_page
 from ud_proto.api.rendering.long_lists import render_list
 from ud_proto.api.rendering.objects import (
@@ -34,9 +35,10 @@ from ud_proto.api.rendering.paging import EVERYTHING, PAGING, Page, asked_page, 
 from ud_proto.api.routing import Access, Route
 from ud_proto.directory import deletion, lookup
 from ud_proto.directory.attributes import edit_values, put_values
-from ud_proto.directory.creation import create
+from ud_proto.directory.idempotency import check_key, create_once
 from ud_proto.directory.placement import move
 from ud_proto.directory.schema_usage import prepare_to_delete
+from ud_proto.directory.transaction import Transaction
 from ud_proto.errors import AttributeNotPermitted, PreconditionFailed
 from ud_proto.steps import PAUSE, Steps
 from ud_proto.store.entry import Entry, Stage
@@ -46,7 +48,7 @@ _OBJECT: Final = "/api/objects/{id}"
 _COUNTED_PER_SLICE: Final = 10_000
 
 
-def _etag(call: Call, entry: Entry) -> str:
+def etag_of(call: Call, entry: Entry) -> str:
     # A USN means something on one node only, and a proxy may stand in front of several.
     return f'"{call.store.state.node_id[:8]}-{usn_changed(call.rights, entry)}"'
 
@@ -55,18 +57,23 @@ def write_target(call: Call) -> Entry:
     """The route's object, once it has passed any ``If-Match``."""
     entry = call.target()
     condition = call.request.headers.get("if-match", "*")
-    if condition != "*" and _etag(call, entry) not in map(str.strip, condition.split(",")):
+    if condition != "*" and etag_of(call, entry) not in map(str.strip, condition.split(",")):
         raise PreconditionFailed(f"{entry.id} has changed since it was read")
     return entry
 
 
+def idempotency_key(call: Call, tx: Transaction) -> str | None:
+    text = call.request.headers.get("idempotency-key")
+    return None if text is None else check_key(tx, text)
+
+
 def _whole(call: Call, entry: Entry, page: Page, status: int) -> Steps[Response]:
-    headers = (JSON_TYPE, ("etag", _etag(call, entry)))
+    headers = (*result_headers(call), ("etag", etag_of(call, entry)))
     return Response(status, headers, encode((yield from object_payload(call, entry, page))))
 
 
 def _minimal(call: Call, entry: Entry, status: int = 200) -> Response:
-    headers = (JSON_TYPE, ("etag", _etag(call, entry)))
+    headers = (JSON_TYPE, ("etag", etag_of(call, entry)))
     return Response(
         status, headers, encode(MinimalReply(entry.id, usn_changed(call.rights, entry)))
     )
@@ -144,7 +151,8 @@ def create_child(call: Call) -> Response | Steps[Response]:
     """Create an object with its attributes."""
     body: CreateRequest = call.body
     with call.transaction("create") as tx:
-        entry = create(tx, write_target(call), body.name, body.class_, body.attributes)
+        key, parent = idempotency_key(call, tx), write_target(call)
+        entry = create_once(tx, key, parent, body.name, body.class_, body.attributes)
     return _preferred(call, entry, 201)
 
 

@@ -9,6 +9,7 @@ from ud_proto.access.rights import Rights
 from ud_proto.api.call import Call, json_reply
 from ud_proto.api.http import Response
 from ud_proto.api.payloads import (
+    AttributeNames,
     AttributeSummary,
     ClassSummary,
     ExtensionSummary,
@@ -18,6 +19,7 @@ from ud_proto.api.payloads import (
     SchemaSummary,
 )
 from ud_proto.api.payloads.schema import AttributeRightsRequest, Opening
+from ud_proto.api.rendering.attribute_names import attribute_names
 from ud_proto.api.rendering.objects import attribute_name
 from ud_proto.api.routes.accounts import expiry_text
 from ud_proto.api.routing import Access, Route
@@ -112,7 +114,15 @@ def _facet(store: Store, facet: FacetDef) -> FacetSummary:
     )
 
 
+def get_attribute_names(call: Call) -> Response:
+    """Every name and alias of every attribute, stored or computed."""
+    return json_reply(attribute_names(call.store.schema))
+
+
 ROUTES: Final = (
+    Route(
+        "GET", "/api/schema/names", get_attribute_names, None, AttributeNames, access=Access.RIGHTS
+    ),
     Route("GET", "/api/schema", get_schema, response=SchemaSummary, access=Access.RIGHTS),
     Route(
         "PATCH",

@@ -6,10 +6,11 @@ from typing import Final
 
 import orjson
 
-from ud_proto.api.call import JSON_TYPE, Call
+from ud_proto.api.call import Call
 from ud_proto.api.converters import encode
 from ud_proto.api.http import Response
 from ud_proto.api.payloads import SearchHit, SearchPage
+from ud_proto.api.rendering.attribute_names import result_headers
 from ud_proto.api.rendering.objects import class_name
 from ud_proto.api.rendering.paging import PAGING
 from ud_proto.api.routing import Access, Route
@@ -93,7 +94,7 @@ def _page(call: Call, view: ReadView, nesting: Sequence[Filter]) -> Steps[Respon
             hits.append(encode((yield from _hit(view, found, fields))))
             size, last = size + len(hits[-1]), found.entry.id
     page = {"objects": [orjson.Fragment(hit) for hit in hits], "next": cursor}
-    return Response(200, (JSON_TYPE,), orjson.dumps(page))
+    return Response(200, result_headers(call), orjson.dumps(page))
 
 
 def _query(

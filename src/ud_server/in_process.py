@@ -1,0 +1,133 @@
+"""A durable node inside another program's event loop, which replicates with ``udd``."""
+
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from ud_proto.api.http import Request, Response
+from ud_proto.clock import Now
+from ud_proto.directory.node import Node
+from ud_proto.embedding import signing_in
+from ud_proto.embedding.arguments import Target, expect
+from ud_proto.embedding.signing_in import SignedIn
+from ud_proto.gip.tickets import parse_ticket
+from ud_proto.syntax import parse_endpoint
+from ud_server.daemon import Daemon
+from ud_server.domain import new_domain
+from ud_server.errors import StartupError
+from ud_server.fabric.join_note import JOIN_FILE, JoinNote, read_join_note
+from ud_server.fabric.joining import begin_join, finish_join
+from ud_server.fabric.serving import fabric_service
+from ud_server.housekeeping import keeping_house
+from ud_server.runtime.clock import now
+from ud_server.storage.app_storage import AppFolder, Storage
+from ud_server.storage.boot import boot
+from ud_server.storage.generations import generation_files
+
+
+class EmbeddedNode:
+    """Give ``node`` to the functions of ``ud_proto``, from the event loop's thread only."""
+
+    def __init__(self, daemon: Daemon) -> None:
+        self.node: Node = daemon.node
+        self._daemon = daemon
+
+    def now(self) -> Now:
+        return now()
+
+    async def durable(self) -> None:
+        """Wait until every write so far is stored. Raises ``StorageFailed``, having undone them."""
+        self.node.check_no_transaction("wait")
+        await self._daemon.log.durable()
+
+    async def answer(self, request: Request) -> Response:
+        """The JSON API's response, once what it acknowledges is stored."""
+        return await self._daemon.answer(request)
+
+    async def authenticate(
+        self,
+        login: str,
+        password: str,
+        *,
+        code: str | None = None,
+        new_password: str | None = None,
+        address: str = "",
+    ) -> SignedIn:
+        """``ud_proto.authenticate``, with the hashing in a thread."""
+        logged = self.node.log_position
+        signed_in = await self._daemon.runner.run(
+            signing_in.authenticating(self.node, login, password, code, new_password, address, now)
+        )
+        if self.node.log_position != logged and (code or new_password):
+            await self._daemon.log.durable()
+        return signed_in
+
+    async def set_password(
+        self,
+        entry: Target,
+        password: str,
+        *,
+        current: str | None = None,
+        must_change: bool = False,
+        as_user: Target | None = None,
+        address: str = "",
+    ) -> None:
+        """``ud_proto.set_password``, with the hashing in a thread. It returns once stored."""
+        change = signing_in.password_change(password, current, must_change)
+        steps = signing_in.setting_password(self.node, entry, change, as_user, address, now)
+        await self._daemon.runner.run(steps)
+        await self.durable()
+
+
+@asynccontextmanager
+async def embedded_node(
+    storage: Storage,
+    *,
+    ticket: str | None = None,
+    create: bool = False,
+    address: str | None = None,
+    admin_token: str | None = None,
+    history: str | os.PathLike[str] | None = None,
+) -> AsyncIterator[EmbeddedNode]:
+    """Run the node that ``storage`` holds, in step with its peers, for the length of the block.
+
+    Empty storage is filled by joining with ``ticket``, or with ``create`` by a new domain.
+    ``address`` is then the UDP ``host:port`` at which peers dial this node; without one, only it
+    dials. ``history`` is a file for the domain's history, which is otherwise held in memory.
+    It needs asyncio. Raises ``StartupError``.
+    """
+    folder = AppFolder(storage, None if history is None else Path(history))
+    addresses = [] if address is None else [str(parse_endpoint(expect("address", address, str)))]
+    note = JoinNote(parse_ticket(expect("ticket", ticket, str)), addresses) if ticket else None
+    token = "" if admin_token is None else expect("admin_token", admin_token, str)
+    await _fill(folder, note, expect("create", create, bool), addresses)
+    daemon = Daemon(folder, boot(folder), token)
+    if note and note.ticket.domain != daemon.node.domain_id:
+        raise StartupError(f"the ticket is for another domain than the one in {folder}")
+    failure = None
+    async with daemon.running(), keeping_house(daemon), fabric_service(daemon, None):
+        await daemon.runner.await_writable()  # until peers have said that it is not rolled back
+        try:
+            yield EmbeddedNode(daemon)
+        except Exception as error:
+            failure = error  # which the task groups would wrap in theirs
+        daemon.stop()
+    if failure:
+        raise failure
+
+
+async def _fill(
+    folder: AppFolder, note: JoinNote | None, create: bool, addresses: list[str]
+) -> None:
+    names = folder.sizes()
+    files = generation_files(names)
+    if JOIN_FILE in names or (note and not files):
+        note = note or read_join_note(folder)
+        if all(file.kind != "snap" for file in files):  # which beginning writes last
+            begin_join(folder, note)
+        await finish_join(folder, note)
+    elif not files and create:
+        new_domain(folder, addresses=addresses)
+    elif not files:
+        raise StartupError(f"{folder} is empty: give a ticket from `ud invite`, or create=True")

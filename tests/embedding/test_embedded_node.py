@@ -1,0 +1,134 @@
+"""A node inside an application, which joins a real ``udd`` and keeps its log in SQLite."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import pytest
+
+import ud_proto as ud
+from examples.sqlite_app import SqliteStorage
+from tests.daemons import Udd, eventually, new_domain
+from ud_client import Client
+from ud_proto.errors import StorageFailed
+from ud_server import StartupError, embedded_node, ephemeral_fleet
+
+ROOT = Path(__file__).parents[2]
+PASSWORD = "plum tractor vinyl"
+SSH_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl"
+
+
+@contextmanager
+def application(database, ticket=""):
+    """It ends by being killed."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        options = ["--fd", str(listener.fileno()), "--log-level", "warning", "--factory"]
+        with (
+            subprocess.Popen(
+                [sys.executable, "-m", "uvicorn", *options, "examples.sqlite_app:create_app"],
+                cwd=ROOT,
+                env={**os.environ, "UD_DATABASE": str(database), "UD_TICKET": ticket},
+                pass_fds=[listener.fileno()],
+            ) as server,
+            Client(f"http://127.0.0.1:{listener.getsockname()[1]}", timeout=60) as browser,
+        ):
+            try:
+                yield browser
+            finally:
+                server.kill()
+
+
+def sign_in(browser, password=PASSWORD):
+    reply = browser.request("POST", "/sign-in", {"login": "kit", "password": password})
+    browser.token = json.loads(reply.body).get("session")
+    return reply.status
+
+
+def me(browser):
+    return json.loads(browser.request("GET", "/me").body)
+
+
+def test_the_sqlite_application_joins_survives_a_kill_and_stays_in_step(tmp_path):
+    with Udd(new_domain(tmp_path / "dc1")) as daemon:
+        with daemon.client() as admin:
+            admin.set_password(admin.create("/", "Kit", "user", {"Std-uid": "kit"}), PASSWORD)
+            with application(tmp_path / "app.db", admin.invite("app").ticket) as browser:
+                assert (sign_in(browser, "wrong"), sign_in(browser)) == (401, 200)
+                admin.create("/", "Staff", "group", {"member": "/Kit"})
+                eventually(lambda: me(browser) == {"path": "/Kit", "groups": ["Staff"]})
+                daemon.stop()
+                assert browser.request("PUT", "/me/ssh-keys", {"keys": [SSH_KEY]}).status == 200
+        daemon.start()
+        with daemon.client() as admin, application(tmp_path / "app.db") as browser:
+            eventually(lambda: admin.get("/Kit").values("sshPublicKey") == [SSH_KEY])
+            assert sign_in(browser) == 200
+            admin.set("/Kit", "Std-disabled", True)
+            eventually(lambda: me(browser).get("error") == "unauthorized")
+            assert admin.journal() == []
+            eventually(lambda: SSH_KEY.encode() in admin.request("GET", "/api/audit").body)
+
+
+@pytest.mark.anyio
+async def test_a_refused_write_is_undone_and_a_shred_leaves_the_files(tmp_path):
+    options = {"history": tmp_path / "history", "admin_token": "secret"}
+    with closing(SqliteStorage(tmp_path / "app.db")) as storage:
+        with pytest.raises(StartupError, match="is empty"):
+            async with embedded_node(storage):
+                pass
+        async with embedded_node(storage, create=True, **options) as directory:
+
+            async def create(name):
+                with directory.node.transaction(directory.now()) as tx:
+                    ud.create(tx, "/", name, "user")
+                await directory.durable()
+
+            await create("kept")
+            await create("forget-me-quite")
+            await directory.set_password("/kept", PASSWORD)
+            with directory.node.transaction(directory.now()) as tx:
+                ud.shred(tx, "/forget-me-quite")
+            assert (await directory.answer(ud.Request("GET", "/api/root"))).status == 401
+            asked = ud.Request("GET", "/api/audit", {"Authorization": "Bearer secret"})
+            assert b'"action":"write"' in (await directory.answer(asked)).body
+        assert not any(b"forget-me-quite" in file.read_bytes() for file in tmp_path.iterdir())
+        with pytest.raises(StorageFailed):
+            async with embedded_node(storage) as directory:
+                storage.append = None
+                await create("refused")
+        del storage.append
+        async with embedded_node(storage) as directory:
+            found = ud.find_all(directory.node, "(objectClass=user)")
+            assert [entry.name for entry in found] == ["kept"]
+
+
+@pytest.mark.anyio
+async def test_a_used_ticket_leaves_the_storage_empty_and_a_join_resumes(tmp_path):
+    with (
+        ephemeral_fleet(1) as fleet,
+        Client(fleet.urls, fleet.token) as admin,
+        closing(SqliteStorage(tmp_path / "one.db")) as one,
+        closing(SqliteStorage(tmp_path / "two.db")) as two,
+    ):
+        ticket, write = admin.invite("app").ticket, one.rename
+
+        def fail_at_the_end(old, new):
+            if new == "snap-2":
+                raise OSError("no room")
+            write(old, new)
+
+        one.rename = fail_at_the_end
+        with pytest.raises(OSError, match="no room"):
+            async with embedded_node(one, ticket=ticket):
+                pass
+        del one.rename
+        for given in (None, ticket):
+            async with embedded_node(one, ticket=given) as directory:
+                assert directory.node.domain_id == admin.resolve("/")
+        with pytest.raises(StartupError, match="refused"):
+            async with embedded_node(two, ticket=ticket):
+                pass
+        assert two.sizes() == {}
