@@ -17,7 +17,10 @@ ATTRIBUTES = ["first", "second", "third"]
 TEXTS = ["a", "A", "b", "É", "é", "x" * (MAX_PACKED_VALUE_CHARS + 1)]
 PLACEMENTS = ["up/name", "other/a/b", "up/", "/root", "/", ""]
 few, origins = st.integers(0, 2), st.sampled_from(["here", "there"])
-stamps = st.tuples(few, few, origins, few, st.none() | origins, few, few, few, few, st.booleans())
+absorbed = st.none() | st.tuples(st.tuples(st.just("elsewhere"), few))
+stamps = st.tuples(
+    few, few, origins, few, st.none() | origins, few, few, few, few, st.booleans(), absorbed
+)
 structural = st.sampled_from(
     [
         *((EXISTENCE, None, value, None, False) for value in ("alive", "deleted")),

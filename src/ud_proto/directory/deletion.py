@@ -18,6 +18,7 @@ from ud_proto.errors import AlreadyDeleted, NotRestorable
 from ud_proto.merge import EXISTENCE, LATCH, Atom, recertified
 from ud_proto.schema.levels import Level
 from ud_proto.store.ageing import Ageing
+from ud_proto.store.effects import Revival
 from ud_proto.store.entry import Entry, Stage
 from ud_proto.store.store import Store
 
@@ -41,11 +42,8 @@ def delete(tx: Transaction, top: Entry) -> None:
     if top.id in store.tree.displaced:
         # Its stored parent is dead or is about to be, and a restore needs a live one.
         place(tx, top, store.tree.lost_and_found, top.name)
-    at_us = _unused_time(tx, doomed)
-    for entry in reversed(doomed):  # leaves first, so that none is ever an orphan
-        tombstone = _existence(tx, entry, "deleted")
-        tombstone.at_us = at_us
-        tx.write(entry, [tombstone])
+    # Leaves first, so that none is ever an orphan.
+    tx.write_each(doomed[::-1], partial(_write_tombstone, tx, _unused_time(tx, doomed)))
 
 
 def restore(tx: Transaction, top: Entry, subtree: bool = False) -> None:
@@ -64,11 +62,7 @@ def restore(tx: Transaction, top: Entry, subtree: bool = False) -> None:
     check_name_free(store, parent.id, top.name)
     restored = deleted_together(store, top) if subtree else [top]
     with trial_compile(store) if store.is_schema_object(top) else nullcontext():
-        for entry in restored:
-            revived = _existence(tx, entry, "alive")
-            others = [atom for atom in entry.atoms() if atom.attribute != EXISTENCE]
-            # Certified again, so that they reach the peers that have hardened them away.
-            tx.write(entry, [revived, *(recertified(atom, tx.origin) for atom in others)])
+        tx.write_each(restored, partial(_revive, tx))
     check_depth(store, parent, store.tree.height(top))  # the parent may have moved down since
     if tx.limits:
         # Only now do their memberships count again, and orphans have come home beneath them.
@@ -143,9 +137,26 @@ def _delete_again(tx: Transaction, entry: Entry) -> None:
     if restorable and can_act(store, entry) and revocations_win(store):
         if tx.limits:
             check_affected(tx.limits, [entry])
-        tombstone = _existence(tx, entry, "deleted")
-        tombstone.at_us = entry.structural(EXISTENCE).at_us  # so it stays part of that delete
-        tx.write(entry, [tombstone])
+        # With the time that it has, it stays part of that delete.
+        _write_tombstone(tx, entry.structural(EXISTENCE).at_us, entry)
+
+
+def _write_tombstone(tx: Transaction, at_us: int, entry: Entry) -> None:
+    tombstone = _existence(tx, entry, "deleted")
+    tombstone.at_us = at_us
+    tx.write(entry, [tombstone])
+
+
+def _revive(tx: Transaction, entry: Entry) -> None:
+    """Its other atoms are certified again, to reach the peers that have hardened them away."""
+    revived = _existence(tx, entry, "alive")
+    if entry.may_hold_absences:
+        others = [atom for atom in entry.atoms() if atom.attribute != EXISTENCE]
+        tx.write(entry, [revived, *(recertified(atom, tx.origin) for atom in others)])
+    else:
+        tx.write_change(
+            Revival(entry.id, entry.class_id, entry.system, entry.created_us, [revived])
+        )
 
 
 def _existence(tx: Transaction, entry: Entry, value: str) -> Atom:

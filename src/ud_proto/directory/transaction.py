@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from types import TracebackType
 from typing import Final, NoReturn, Self
 
+from msgspec import msgpack
+
 from ud_proto.access.last_admin import LastAdminGuard
 from ud_proto.access.rights import Rights
 from ud_proto.clock import Entropy
@@ -12,7 +14,8 @@ from ud_proto.directory.revocations import is_revocation, revocations_win, short
 from ud_proto.errors import LastAdmin
 from ud_proto.merge import EXISTENCE, LATCH, SHORT_CHARS, Atom, Meta, content_bytes, tick
 from ud_proto.schema.model import AttributeDef
-from ud_proto.store.effects import Change, Effect, Frame, JournalEntry, LostWrite
+from ud_proto.steps import slices
+from ud_proto.store.effects import Change, Effect, Frame, JournalEntry, LostWrite, Revival
 from ud_proto.store.entry import Entry
 from ud_proto.store.journal import ERASED
 from ud_proto.store.store import Store
@@ -21,6 +24,13 @@ from ud_proto.store.tree import Repair
 # A pull can resume only between two USNs, so these bound what a broken one has to send again.
 MAX_CHANGE_ATOMS: Final = 256
 MAX_CHANGE_BYTES: Final = 256 * 1024
+
+_ENTRIES_HELD_DECODED: Final = 500
+
+_Undo = tuple[Change | Revival, list[Atom], int, int, bytes | None]
+"""The arguments of ``Store.undo_change``."""
+
+_decode_undo = msgpack.Decoder(list[_Undo]).decode
 
 _REPAIR_TEXTS: Final = {
     Repair.CONFLICTED: "has the name of an earlier sibling, and shows with a CNF suffix",
@@ -50,7 +60,7 @@ class Transaction:
         self.limits: Rights | None = None
         self.last_admin: LastAdminGuard | None = None
         self._log = log
-        self._undo: list[tuple[Change, list[Atom], int, int]] | None = []
+        self._undo: list[_Undo] | None = []
         self._journal: list[JournalEntry] = []
 
     def __enter__(self) -> Self:
@@ -107,6 +117,30 @@ class Transaction:
                 self.store.undo_change(*self._undo.pop())
                 del self.frame.effects[-1], self.provenance.replaced[-1:]
             raise
+
+    def write_each(self, entries: Sequence[Entry], write: Callable[[Entry], None]) -> None:
+        """``write`` for each of many entries. It may make only changes that can be undone.
+
+        Meanwhile the earlier changes are kept encoded. As objects they would lie scattered among
+        what the entries keep, and Python could never give their memory back to the system.
+        """
+        undo, effects, replaced = self._undo, self.frame.effects, self.provenance.replaced
+        if undo is None or not self.frame.action or len(entries) <= _ENTRIES_HELD_DECODED:
+            for entry in entries:
+                write(entry)
+            return
+        encoded, start = [], len(undo)
+        try:
+            for some in slices(entries, _ENTRIES_HELD_DECODED):
+                for entry in some:
+                    write(entry)
+                encoded.append(msgpack.encode(undo[start:]))
+                del undo[start:], effects[start:], replaced[start:]
+        finally:
+            steps = [step for piece in encoded for step in _decode_undo(piece)]
+            undo[start:start] = steps
+            effects[start:start] = [step[0] for step in steps]
+            replaced[start:start] = [step[1] for step in steps]
 
     def structural_atom(self, attribute: str, value: str, previous: Atom | None) -> Atom:
         atom = Atom(attribute, None, value, None, False, 1, self.at_us, self.origin)
@@ -247,13 +281,14 @@ class Transaction:
         entry = self.store.entries.get(change.id)
         usn_changed, arrived_us = (entry.usn_changed, entry.arrived_us) if entry else (0, 0)
         displaced = self.store.apply_change(change, self.at_us)
+        before = self.store.recertify(change) if type(change) is Revival else None
         self.frame.effects.append(change)
         if self.frame.action:
             self.provenance.replaced.append(displaced)
             if entry and change.atoms[0].attribute == EXISTENCE:
                 self._note_groups(entry)
         if self._undo is not None:
-            self._undo.append((change, displaced, usn_changed, arrived_us))
+            self._undo.append((change, displaced, usn_changed, arrived_us, before))
 
     def _note_groups(self, entry: Entry) -> None:
         member, holders = self.store.ids["member"], self.store.back_references.holders(entry.id)

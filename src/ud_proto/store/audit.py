@@ -74,7 +74,7 @@ class Audit:
         """Only local writes have an action. What a peer accepted is in that peer's audit."""
         if not (self.is_kept and frame.action):
             return
-        changes = [(c.id, _marks(c)) for c in frame.effects if type(c) is Change]
+        changes = [(c.id, _marks(c)) for c in frame.effects if isinstance(c, Change)]
         if changes:
             number = self.dropped + len(self.records) + 1
             record = _encode(AuditRecord(number, frame.at_us, frame.actor, frame.action, changes))

@@ -1,6 +1,6 @@
 """What this node holds, in the order of its own USNs, down to single values."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Final
 
 from ud_proto.merge import Atom
@@ -60,6 +60,13 @@ class ChangeIndex:
             else:
                 self._loose[usn] = [atom]
                 self.add_row(usn, entry)
+
+    def move_rows(self, entry: Entry, former_usns: Iterable[int]) -> None:
+        """Follow an entry without loose atoms, whose packed ones were at these USNs."""
+        for usn in former_usns:
+            self._drop_row(usn)
+        for usn in entry.packed_usns:
+            self.add_row(usn, entry)
 
     def add_row(self, usn: int, entry: Entry) -> None:
         try:

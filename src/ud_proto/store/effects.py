@@ -19,6 +19,13 @@ class Change(Struct, array_like=True, gc=False, tag=1):
     atoms: list[Atom]
 
 
+class Revival(Change, tag=17):
+    """A restore of an object whose atoms are all packed values. ``atoms`` is its new existence.
+
+    Every other atom is certified again with that one's certificate, and is not repeated here.
+    """
+
+
 class Harden(Struct, array_like=True, tag=2):
     """Erase an aged tombstone's name and values, on this node alone."""
 
@@ -139,7 +146,9 @@ _MembershipEffect = Contacts | SetCutOff | Endorsements
 StateEffect = (
     Invocation | Pulled | Inherited | Forked | Quarantine | SetAside | Retire | _MembershipEffect
 )
-Effect = Change | Harden | Purge | Forget | JournalEntry | ClearAlarms | SignIns | StateEffect
+Effect = (
+    Change | Revival | Harden | Purge | Forget | JournalEntry | ClearAlarms | SignIns | StateEffect
+)
 
 
 class Provenance(Struct, array_like=True, gc=False):

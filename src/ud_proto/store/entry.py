@@ -196,6 +196,20 @@ class Entry(Struct, gc=False, eq=False):
         self._pack(packed, tuple(attributes))
         return removed, reshaped
 
+    def recertify(self, invocation: str) -> bytes:
+        """Move every packed atom to the last change's USN. For the store alone.
+
+        Returns what ``take_back`` needs.
+        """
+        before, packed = self._packed, unpack(self._packed)
+        packed.recertify(invocation, self.usn_changed)
+        self._packed, self._usns = pack(packed), self.usn_changed
+        return before
+
+    def take_back(self, before: bytes) -> None:
+        """Undo ``recertify``, which must be the last thing that was done."""
+        self._pack(unpack(before), self.shape.attributes)
+
     def _may_pack(self, attribute: str) -> bool:
         return self._packs_absences or attribute in STRUCTURAL or attribute in self.shape.attributes
 

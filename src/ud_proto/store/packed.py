@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from typing import Final
 
 from msgspec import Struct, msgpack
+from msgspec.structs import astuple
 
-from ud_proto.merge import STRUCTURAL, Absorbed, Atom
+from ud_proto.merge import STRUCTURAL, Absorbed, Atom, recertified
 
 # Every write repacks the object, so these bound what a write pays for atoms it does not touch.
 MAX_PACKED_ATOMS: Final = 48
@@ -164,6 +165,14 @@ class Packed(Values):
                 index = place - len(markers)
                 numbers[place], keys[index], values[index] = number, packed_key, value
         return refused
+
+    def recertify(self, invocation: str, usn: int) -> None:
+        """Give this place in the invocation's stream to every atom that does not have it."""
+        for number, stamp in enumerate(self.stamps):
+            if stamp[LOCAL_USN] != usn:
+                atom = recertified(_atom("", None, None, stamp), invocation)
+                atom.cert_usn = atom.local_usn = usn
+                self.stamps[number] = astuple(atom)[-len(stamp) :]
 
     def drop_unused_stamps(self) -> None:
         numbers, number = self.stamp_numbers, len(self.stamps)

@@ -24,9 +24,10 @@ from ud_proto.store.effects import (
     Harden,
     JournalEntry,
     Purge,
+    Revival,
     SignIns,
 )
-from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.entry import ALIVE, Entry, Stage
 from ud_proto.store.journal import Journal
 from ud_proto.store.schema_compiler import compile_schema
 from ud_proto.store.state import NodeState
@@ -87,7 +88,7 @@ class Store:
 
     def alive(self, guid: str) -> Entry | None:
         entry = self.entries.get(guid)
-        return entry if entry is not None and entry.stage is Stage.ALIVE else None
+        return entry if entry is not None and entry.stage is ALIVE else None
 
     def is_schema_object(self, entry: Entry) -> bool:
         """Whether it is a definition or a namespace."""
@@ -102,6 +103,9 @@ class Store:
 
     def apply(self, effect: Effect, at_us: int) -> None:
         match effect:
+            case Revival():
+                self.apply_change(effect, at_us)
+                self.recertify(effect)
             case Change():
                 self.apply_change(effect, at_us)
             case Harden():
@@ -137,15 +141,31 @@ class Store:
         if not (is_unaudited and entry.usn_changed):
             entry.usn_changed, entry.arrived_us = first.local_usn, at_us
         displaced = self._replace(entry, change.atoms, ())
-        if entry.stage is not Stage.ALIVE and any(a.attribute == LATCH for a in change.atoms):
+        if entry.stage is not ALIVE and any(a.attribute == LATCH for a in change.atoms):
             self._latch(entry, change.atoms)
         return displaced
 
+    def recertify(self, revival: Revival) -> bytes:
+        """What follows its ``apply_change``. Observers hear nothing, since no value changes."""
+        entry = self.entries[revival.id]
+        usns = entry.packed_usns
+        before = entry.recertify(revival.atoms[0].origin)
+        self.changes.move_rows(entry, usns)
+        return before
+
     def undo_change(
-        self, change: Change, displaced: list[Atom], usn_changed: int, arrived_us: int
+        self,
+        change: Change,
+        displaced: list[Atom],
+        usn_changed: int,
+        arrived_us: int,
+        before_recertify: bytes | None,
     ) -> None:
         """Take back the last change, which set no latch, given the entry's earlier marks."""
         entry = self.entries[change.id]
+        if before_recertify is not None:
+            entry.take_back(before_recertify)
+            self.changes.move_rows(entry, ())
         self.state.usn -= 1
         entry.usn_changed, entry.arrived_us = usn_changed, arrived_us
         self._replace(entry, displaced, change.atoms)
@@ -163,14 +183,17 @@ class Store:
             loose = [a for slots in entry.loose_attributes().values() for a in slots.values()]
             self.changes.update(entry, (), loose)
             self.back_references.update(entry, (), loose)
-        if entry.stage is not Stage.ALIVE:
+        if entry.stage is not ALIVE:
             self._file_by_stage(entry)
             if entry.atom(LATCH):
                 self.latched.add(entry.id)
 
     def _register(self, entry: Entry) -> None:
         self.entries[entry.id] = entry
-        self.instances.setdefault(entry.class_id, {})[entry.id] = entry
+        try:
+            self.instances[entry.class_id][entry.id] = entry
+        except KeyError:
+            self.instances[entry.class_id] = {entry.id: entry}
 
     def _unregister(self, entry: Entry) -> None:
         del self.entries[entry.id], self.instances[entry.class_id][entry.id], self.dead[entry.id]
@@ -178,7 +201,7 @@ class Store:
         self.latched.discard(entry.id)
 
     def _file_by_stage(self, entry: Entry) -> None:
-        if entry.stage is Stage.ALIVE:
+        if entry.stage is ALIVE:
             self.dead.pop(entry.id, None)
         else:
             self.dead[entry.id] = entry
@@ -199,7 +222,7 @@ class Store:
         self.changes.update(entry, removed, loose)
         if reshaped:
             self.tree.update(entry, stage, parent, name)
-        if stage is not Stage.ALIVE or entry.stage is not Stage.ALIVE:
+        if entry.stage is not ALIVE or (stage is not ALIVE and entry.id in self.dead):
             self._file_by_stage(entry)
         if entry.may_hold_absences:
             self.with_absences[entry.id] = entry
