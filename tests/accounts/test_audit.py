@@ -81,7 +81,7 @@ def test_it_is_bounded_and_says_how_much_it_dropped(c, monkeypatch):
 def test_a_flood_pushes_out_only_its_author_and_what_is_old(c, monkeypatch):
     def flood():
         writer = c.signed_in(WRITER)
-        for n in range(400):
+        for n in range(audit.MAX_AUDIT_BYTES // 80):  # a record is larger than that
             writer.put(KIT, "displayName", str(n))
 
     before = entries(c)

@@ -41,7 +41,7 @@ class Console:
         return self
 
     def sign_in(self, login, password):
-        self.page.get_by_label("Login").fill(login)
+        self.page.get_by_label("Login", exact=True).fill(login)
         self.page.get_by_label("Password").fill(password)
         self.page.keyboard.press("Enter")
 

@@ -65,7 +65,7 @@ def test_editing_a_large_set_logs_one_value(d):
     user = d.create("/u", description=values)
     d.replayed()
     d.edit(user, "description", add=["one more"], remove=[values[0]])
-    assert len(d.node.take_log()) < 500
+    assert len(d.node.take_log()) < 700  # two atoms, and the one that was replaced
     assert d.values(user, "description") == ["one more", *values[1:]]
 
 

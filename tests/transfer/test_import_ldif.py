@@ -62,7 +62,8 @@ def test_a_dry_run_reports_the_same_and_writes_nothing(load, client):
     text, before = entry("cn=a/b", "shoe: 9"), client.node().usn
     rehearsed = load(text, "--dry-run")
     assert client.node().usn == before
-    assert rehearsed == load(text)
+    report = load(text)
+    assert report.pop("unit") and rehearsed == report  # only a real run can be undone
 
 
 def test_order_does_not_matter_and_a_missing_member_is_reported(load, client):
