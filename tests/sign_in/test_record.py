@@ -214,3 +214,19 @@ def test_signing_in_changes_nothing_that_a_follower_sees_on_any_node(c):
         c.meet(other)
         assert last_sign_in(c) == last_sign_in(other) == c.in_hours(0)[:10] + "T00:00:00Z"
         assert (marks(c), marks(other)) == before
+
+
+def test_the_day_is_written_once_for_a_password_or_a_key_and_never_goes_back(c):
+    attempt(c, "kit", "not it")
+    assert last_sign_in(c) is None
+    key = c.with_key(HANA, "read")
+    attempt(c, "kit", PASSWORD), key.works()
+    assert last_sign_in(c) == last_sign_in(c, HANA) is not None
+    usn = c.store.state.usn
+    attempt(c, "kit", PASSWORD), key.works()
+    assert c.store.state.usn == usn
+    assert outcome(c.signed_in("/Sales/admin").put, KIT, LAST, c.in_hours(100)) == "forbidden"
+    c.put(KIT, LAST, later := c.in_hours(100))
+    assert c.audit()[-1]["changes"][0]["attributes"] == [LAST]
+    attempt(c, "kit", PASSWORD)
+    assert last_sign_in(c) == later

@@ -85,5 +85,6 @@ def test_the_commands(ud, client):  # noqa: F811
     assert [entry["reason"] for entry in ud.json("signins", "--failed")] == ["unknown-login"]
     assert inactive("90d") == ["/gone"]
     time.sleep(max(0, 1.2 - (datetime.now(UTC) - now).total_seconds()) + 0.3)
+    assert inactive("1s") == ["/borderline", "/gone", "/never"]
     assert "never  " in ud("user", "list", "--inactive", "1s")
     assert "lastSignIn" not in ud("export", "--format", "csv")

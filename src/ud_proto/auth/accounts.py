@@ -18,6 +18,7 @@ from ud_proto.access.rights import Rights
 from ud_proto.access.sign_in_policy import policy_through
 from ud_proto.auth.keys import KEY_PREFIX, key_caller, stored_key
 from ud_proto.auth.lapses import Lapses
+from ud_proto.auth.last_sign_in import note_last_sign_in
 from ud_proto.auth.lockout import Lockout
 from ud_proto.auth.offers import Offers
 from ud_proto.auth.sign_in_results import SignInResult
@@ -76,6 +77,8 @@ class Accounts:
         rights = self.rights(caller, now)
         if rights.unmet == "second-factor":  # which the account has gained since
             raise Unauthorized(_NOT_VALID)
+        if caller.key_id and caller.principal:  # or a busy service account would look inactive
+            note_last_sign_in(self.node, self.node.store.entries[caller.principal], now)
         return rights
 
     def rights(self, caller: Caller, now: Now) -> Rights:
