@@ -37,6 +37,7 @@ from ud_proto.steps import Steps
 from ud_proto.store.entry import Entry
 
 _EARLIER: Final = re.compile(r"\$[0-9]{1,4}")
+_MAKING: Final = (CreateOperation, EnsureOperation)
 
 
 def run_batch(call: Call) -> Steps[Response]:
@@ -64,13 +65,15 @@ class _Batch:
         self.results: list[BatchResult] = []
         self._call, self._tx = call, tx
         self._key = idempotency_key(call, tx)
-        self._has_conditions = any(getattr(op, "if_match", None) for op in call.body.operations)
+        self._has_conditions = any(
+            op.if_match for op in call.body.operations if type(op) not in _MAKING
+        )
         self._etags_before: dict[str, str] = {}
         # Which spares a bulk load the look at each value.
         self._may_refer_back = b"$" in call.request.body or b"\\u0024" in call.request.body
 
     def run(self, op: BatchOperation) -> None:
-        if isinstance(op, CreateOperation | EnsureOperation):
+        if isinstance(op, _MAKING):
             self.results.append(self._make(op))
             return
         tx, entry = self._tx, self._find(op.id)
@@ -98,7 +101,7 @@ class _Batch:
             self._note_etag(tx.store.tree.child(parent.id, op.name))
             entry, outcome = ensure(tx, key, parent, op.name, op.class_, given)
             return BatchResult(entry.id, outcome)
-        if op.id is not None:
+        if op.id is not None or key is None:
             return BatchResult(create(tx, parent, op.name, op.class_, given, op.id).id)
         return BatchResult(create_once(tx, key, parent, op.name, op.class_, given).id)
 
@@ -108,7 +111,8 @@ class _Batch:
             self._etags_before[entry.id] = etag_of(self._call, entry)
 
     def _find(self, text: str) -> Entry:
-        return by_id_or_path(self._tx.store, self._guid(text), self._tx.limits)
+        named = self._guid(text) if self._may_refer_back else text
+        return by_id_or_path(self._tx.store, named, self._tx.limits)
 
     def _guid(self, text: str) -> str:
         if not text.startswith("$"):
