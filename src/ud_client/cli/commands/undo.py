@@ -12,7 +12,7 @@ from ud_client.cli.times import moment_or_age
 from ud_client.cli.wording import change_lines, label, quoted
 from ud_proto.api.payloads.history import UndoPlan
 
-_VERBS = {"deleted": "delete", "restored": "restore"}
+_VERBS = {"created": "create", "deleted": "delete", "restored": "restore"}
 
 
 def undo(parser: ArgumentParser) -> None:
@@ -59,7 +59,7 @@ def _plan_then_write(
     if plan.changes and not (dry_run or assume_yes):
         for line in _plan_lines(plan):
             context.note(line)
-        context.confirm(f"Change {counted(len(plan.changes), 'object')}?", assume_yes)
+        context.confirm(f"Change {_objects(plan)}?", assume_yes)
         agreed, plan = plan, request(dry_run=False)
         if (plan.changes, plan.left) == (agreed.changes, agreed.left):
             context.show(plan, _summary(plan))
@@ -75,8 +75,12 @@ def _plan_lines(plan: UndoPlan) -> Iterator[str]:
         yield f"Left alone: {label(left.object)}: {left.attribute}{value}: {left.reason}"
 
 
+def _objects(plan: UndoPlan) -> str:
+    return counted(len({change.object.id for change in plan.changes}), "object")
+
+
 def _summary(plan: UndoPlan) -> str:
-    objects, left = counted(len(plan.changes), "object"), f"{len(plan.left):,} left alone"
+    objects, left = _objects(plan), f"{len(plan.left):,} left alone"
     if plan.id:
         return f"Changed {objects}, {left}. `ud undo {plan.id}` takes this back."
     if plan.changes:

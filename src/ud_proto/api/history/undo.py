@@ -1,5 +1,6 @@
 """Undoing writes, and reinstating lost ones."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Final
 
@@ -14,7 +15,7 @@ from ud_proto.api.rendering.long_lists import render_list
 from ud_proto.errors import BadRequest, HistoryIncomplete, NotFound
 from ud_proto.history import keys
 from ud_proto.history.archive import WRITING_PATIENCE_S, History, Selection
-from ud_proto.history.events import Written
+from ud_proto.history.events import Edit, Written
 from ud_proto.history.finding import is_part_of, parse_topic, selection_of, writes
 from ud_proto.history.reinstating import plan_reinstating
 from ud_proto.history.undo_plan import UNDO, Left, Reversal, plan_undo
@@ -26,6 +27,8 @@ from ud_proto.syntax import parse_timestamp
 # Each is a query. More than this is a job for a unit, or for an actor and a time.
 _MAX_CHANGES: Final = 1_000
 _EVENTS_PER_SLICE: Final = 2_000
+# An object with more is listed several times, as in the audit log.
+_EDITS_PER_CHANGE: Final = 256
 
 
 def undo(history: History, call: Call) -> Steps[Response]:
@@ -101,13 +104,13 @@ def _outcome(call: Call, plan: list[Reversal], action: str, dry_run: bool) -> St
         attribute = attribute_label(call.store, atom.attribute)
         return LeftAlone(named(call.rights, guid), attribute, value, reason)
 
-    def change(reversal: Reversal) -> AuditedChange:
-        creates = reversal.class_id is not None
-        return audited_change(call.rights, reversal.object, reversal.edits, creates)
+    def change(part: tuple[Reversal, Sequence[Edit]]) -> AuditedChange:
+        reversal, edits = part
+        return audited_change(call.rights, reversal.object, edits, reversal.class_id is not None)
 
     plan = yield from _readable(call, plan)
     change_id = yield from carry_out(call.store, partial(call.transaction, action), plan, dry_run)
-    done = [reversal for reversal in plan if reversal.edits]
-    changes = yield from render_list(done, change, max((len(r.edits) for r in done), default=1))
+    done = [(one, edits) for one in plan for edits in slices(one.edits, _EDITS_PER_CHANGE)]
+    changes = yield from render_list(done, change, max((len(e) for _, e in done), default=1))
     left = [(reversal.object, item) for reversal in plan for item in reversal.left]
     return json_reply(UndoPlan(change_id, changes, (yield from render_list(left, left_alone))))
