@@ -4,8 +4,10 @@ import json
 import os
 import re
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
@@ -156,3 +158,25 @@ def test_the_three_questions_at_the_command_line(tmp_path):
         assert client.get("/kit").values("surname") == ["Marlowe"]
         with pytest.raises(ValueError, match="only reads"):
             client.at(datetime.now(UTC)).delete("/kit")
+
+
+def test_a_lost_write_whose_report_is_gone_is_found_again(tmp_path):
+    with Fleet(tmp_path) as fleet:
+        dc1 = fleet.found()
+        dc2 = fleet.join(dc1, "dc2")
+        guid = dc1.client().create("/", "kit", "user").id
+        converged(dc1, dc2)
+        dc2.kill()
+        dc1.client().set(guid, "displayName", "lost")
+        dc1.kill()
+        dc2.start().client().set(guid, "displayName", "won")
+        linked(dc1.start(), dc2)
+        eventually(lambda: dc1.client().journal(kind="write-discarded"))
+        eventually(lambda: names_set(dc1, guid) == ["lost", "won"])
+        dc1.kill(), dc2.kill()
+        with closing(sqlite3.connect(dc1.data_dir / HISTORY_FILE)) as db, db:
+            db.execute("DELETE FROM topics")
+            db.execute("UPDATE contests SET rounds = 3")  # the wait for the merge's report is over
+        client = dc1.start().client()
+        (entry,) = eventually(lambda: client.journal(kind="write-discarded"))
+        assert entry.lost.loser.value == "lost" and "winner on dc2" in ud(dc1, "journal")

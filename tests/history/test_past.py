@@ -104,3 +104,11 @@ def test_the_past_is_read_with_the_rights_of_today(c):
     for target in f"path{KIT}", f"objects/{kit}", "path/HR/hana":
         assert outcome(reader.call, "GET", f"{target}?at={at}") == "no-such-object"
     assert KIT not in paths(reader, f"search?at={at}")
+
+
+def test_the_past_is_read_across_one_write_that_deletes_a_child_and_then_its_parent(c):
+    since = c.moment()
+    c.create("/HR/unit", OU), c.create("/HR/unit/child")
+    at = c.moment()
+    c.undo(actor="admin-token", since=since)
+    assert c.call("GET", f"path/HR/unit/child?at={at}")["name"] == "child"

@@ -10,10 +10,12 @@ from ud_proto.history.archive import END_OF_TIME_US, Selection, read_all
 from ud_proto.history.events import Written, encode_event
 from ud_proto.history.past import Past
 from ud_proto.history.recording import Omissions, record
+from ud_proto.history.rivals import passed_over
 from ud_proto.merge import LATCH
 from ud_proto.steps import finish
 from ud_proto.store.entry import Stage
 from ud_proto.testing.directory_run import DirectoryRun
+from ud_proto.testing.history import writes_held
 from ud_proto.wal import read_frames
 
 
@@ -23,9 +25,8 @@ class RunWithHistory(DirectoryRun):
     def __init__(self, seed):
         super().__init__(seed, lambda line: None)
         self.histories, self.images, self.moments = {}, {}, []
-        self.has_wrong_clocks = self._events[self._set_clock] > 0
         self._chance = Random(seed)
-        self._events |= {self._feed: 4, self._copy: 12, self._sync_and_remember: 2}
+        self._events |= {self._feed: 4, self._copy: 12, self._sync_and_remember: 4}
         if seed % 4 == 0:
             self._events |= {self._take_image: 4, self._revert: 3}
         for machine in self._fleet.machines:
@@ -72,7 +73,8 @@ class RunWithHistory(DirectoryRun):
             fleet.wait(0.01)
             states = [live_atoms(m.store) for m in fleet.machines]
             if all(state == states[0] for state in states):
-                self.moments.append((machine.now.wall_us, states[0]))
+                at_us = machine.now.wall_us - machine.clock_error_us
+                self.moments.append((at_us, fleet.time.elapsed_us, states[0]))
             fleet.wait(0.01)
 
     def _age_equally(self):
@@ -95,8 +97,8 @@ class RunWithHistory(DirectoryRun):
         for machine in machines:
             self.check_lost(self.histories[machine].archive)
             self.check_shredded(machine)
-        if not self.has_wrong_clocks and not self._history.reverted and not self._counts["rejoin"]:
-            self.check_past(self._chance.choice(machines))
+        self.check_derived(first, events[0])
+        self.check_past(self._chance.choice(machines))
 
     def check_writes(self, events):
         told = {(e.object, x.new.stamp) for e in events if type(e) is Written for x in e.edits}
@@ -110,6 +112,23 @@ class RunWithHistory(DirectoryRun):
             if entry.lost and erased.isdisjoint(entry.objects):
                 assert (entry.lost.object, entry.lost.loser.written) in listed
                 self._counts["lost writes checked"] += 1
+
+    def check_derived(self, machine, events):
+        """With none of the merges' reports, the streams alone give the writes that were lost."""
+        found = {(one.object, one.loser.slot, one.loser.stamp) for one in passed_over(events)}
+        writes, held = self._history.writes, writes_held(machine.store)
+        replaced = {write.replaced for write in writes.values()}
+        assert found.isdisjoint(replaced)
+        erased = {*self.histories[machine].archive.hardened_since(0)}
+        secret = Omissions.of(machine.store).secret
+        for _, entry in self._history.journal:
+            if not (lost := entry.lost) or lost.crossed_deletion or lost.loser.attribute in secret:
+                continue
+            write = lost.object, lost.loser.slot, lost.loser.stamp
+            is_plain = write in writes and write not in replaced and write not in held
+            if is_plain and erased.isdisjoint(entry.objects) and not machine.store.state.floors:
+                assert write in found
+                self._counts["derived losses checked"] += 1
 
     def check_shredded(self, machine):
         stored = self.histories[machine].archive.db.serialize()
@@ -125,7 +144,11 @@ class RunWithHistory(DirectoryRun):
         history = self.histories[machine]
         erased = {*history.archive.hardened_since(0)}
 
-        def unerased(state):
+        # These hold writes that were in force on one node only, until its disk was thrown away.
+        undone = {write.guid for write in self._history.destroyed}
+        undone |= {write["object"] for write in self._history.rejoin_files}
+
+        def comparable(state, skipped):
             return {
                 guid: {
                     slot: held
@@ -133,13 +156,22 @@ class RunWithHistory(DirectoryRun):
                     if not any(e in str((slot, held)) for e in erased)
                 }
                 for guid, atoms in state.items()
-                if guid not in erased
+                if guid not in erased and guid not in skipped
             }
 
-        for at_us, state in self.moments:
+        for at_us, true_us, state in self.moments:
+            # A write is dated by its node's clock, so a wrong one can put it on the other side.
+            misdated = {
+                written.guid
+                for written, write in self._history.writes.items()
+                if (write.atom.at_us <= at_us) != (write.at_us < true_us)
+            }
+            skipped = undone | misdated
             past = finish(scopes.everything(Past(history, machine.store, at_us)))
-            assert unerased(live_atoms(past)) == unerased(state)
+            assert comparable(live_atoms(past), skipped) == comparable(state, skipped)
             self._counts["moments checked"] += 1
+            self._counts["moments with wrong clocks checked"] += bool(misdated)
+            self._counts["moments of reverted fleets checked"] += bool(self._history.reverted)
 
 
 def live_atoms(store):
@@ -157,5 +189,7 @@ def live_atoms(store):
 
 def test_every_node_ends_with_the_same_true_history():
     counts = sum((RunWithHistory(seed).play(120) for seed in range(12)), Counter())
-    assert all(counts[f"{what} checked"] for what in ("moments", "lost writes", "shredded values"))
+    checked = "moments", "lost writes", "derived losses", "shredded values"
+    checked += "moments with wrong clocks", "moments of reverted fleets"
+    assert all(counts[f"{what} checked"] for what in checked), counts
     assert counts["crash"] and counts["revert"] and counts["compact"]

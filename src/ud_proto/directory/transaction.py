@@ -268,9 +268,9 @@ class Transaction:
         self.journal(kind, detail, *objects)
         self._journal[-1].alarm = True
 
-    def note_lost(self, entry: Entry, loser: Atom, winner: Atom) -> None:
+    def note_lost(self, guid: str, loser: Atom, winner: Atom | None) -> None:
         """Say which write the last journal entry is about, so that it can be reinstated."""
-        self._journal[-1].lost = LostWrite(entry.id, loser, winner)
+        self._journal[-1].lost = LostWrite(guid, loser, winner)
 
     def take_repairs(self) -> list[tuple[Repair, Entry]]:
         """Those noticed so far, which this transaction will then leave out of the journal."""

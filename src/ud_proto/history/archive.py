@@ -54,6 +54,9 @@ class Archive(Protocol):
 
     def note(self, topic: int) -> Noted | None: ...
 
+    def contested(self, keys: Collection[int]) -> dict[int, int]:
+        """Those of the keys that may hold rival writes, each with the time after which."""
+
     def hardened_since(self, since_us: int) -> list[str]: ...
 
     def machines(self, origins: Collection[str]) -> dict[str, str]:

@@ -5,7 +5,7 @@ have restored the object meanwhile. A shred erases for ever, and takes the refer
 too. Either gives the same result whichever comes first, the event or the erasure.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Final
 
 from msgspec.structs import replace
@@ -31,20 +31,21 @@ def withheld(edit: Edit) -> Edit:
     return Edit(blanked(edit.new), edit.old and blanked(edit.old), True)
 
 
-def erasures_by(event: Event) -> Iterator[tuple[str, int]]:
-    if type(event) is Hardened:
-        yield from ((guid, event.at_us) for guid in event.objects)
-    elif type(event) is Written and event.shreds:
-        yield event.object, SHREDDED_US
+def erasures_by(events: Iterable[Event]) -> dict[str, int]:
+    erasures: dict[str, int] = {}
+    for event in events:
+        if type(event) is Written and event.shreds:
+            erasures[event.object] = SHREDDED_US
+        elif type(event) is Hardened:
+            erasures |= {g: max(event.at_us, erasures.get(g, 0)) for g in event.objects}
+    return erasures
 
 
-def attributes_in(event: Event) -> set[str]:
-    """The definitions under which the event holds values or metadata."""
-    if type(event) is not Written:
-        return set()
-    guids = set()
-    for edit in event.edits:
-        guids.add(edit.new.attribute)
+def attributes_in(events: Iterable[Event]) -> set[str]:
+    """The definitions under which the events hold values or metadata."""
+    edits = [edit for event in events if type(event) is Written for edit in event.edits]
+    guids = {edit.new.attribute for edit in edits}
+    for edit in edits:
         if edit.new.meta or (edit.old and edit.old.meta):
             guids.update(edit.new.meta or (), (edit.old and edit.old.meta) or ())
     return guids
@@ -58,7 +59,7 @@ def exposed(event: Event) -> set[str]:
         return {event.attempts.account} if event.attempts.account else set()
     if type(event) is not Written:
         return set()
-    guids = {event.object, *event.groups, *attributes_in(event)}
+    guids = {event.object, *event.groups, *attributes_in([event])}
     for edit in event.edits:
         for atom in edit.new, edit.old:
             if atom is not None and (atom.is_reference or atom.meta):
@@ -68,9 +69,10 @@ def exposed(event: Event) -> set[str]:
 
 def after_erasures(event: Event, erasures: Erasures) -> Event:
     if type(event) is Noted:
-        gone = [guid for guid in event.objects if erasures.get(guid, -1) >= event.at_us]
-        # Even the list of objects would tell which groups it had been in.
-        return replace(event, detail=ERASED, objects=(min(gone),), lost=None) if gone else event
+        if all(erasures.get(guid, -1) < event.at_us for guid in event.objects):
+            return event
+        # Two objects would tell which group one had been in. The first is the same on every node.
+        return replace(event, detail=ERASED, objects=event.objects[:1], lost=None)
     if type(event) is Attempted and erasures.get(event.attempts.account or "", -1) >= event.at_us:
         return replace(event, attempts=replace(event.attempts, address=None, key_id=None))
     if type(event) is not Written:

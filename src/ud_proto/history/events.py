@@ -65,7 +65,10 @@ class Written(BaseEvent, tag=1):
 
     @property
     def existence(self) -> Edit | None:
-        return next((edit for edit in self.edits if edit.new.attribute == EXISTENCE), None)
+        for edit in self.edits:
+            if edit.new.attribute == EXISTENCE:
+                return edit
+        return None
 
     @property
     def creates(self) -> bool:
@@ -121,6 +124,13 @@ decode_event: Final = msgpack.Decoder(Event).decode
 def fingerprint(*parts: str) -> int:
     """A number that stands for these words on every node. It fits a signed 64-bit integer."""
     return int.from_bytes(blake2b("\0".join(parts).encode(), digest_size=8).digest()) >> 1
+
+
+def topic_of(lost: LostWrite) -> int:
+    """It is the loser's alone, since the winner may have been replaced before a node reports."""
+    atom = lost.loser
+    place = lost.object, atom.attribute, atom.key or "", str(atom.at_us), atom.origin
+    return fingerprint(*place, "deleted") if lost.crossed_deletion else fingerprint(*place)
 
 
 def write_id(at_us: int, origin: str) -> str:

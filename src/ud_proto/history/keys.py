@@ -1,6 +1,7 @@
 """The keys under which an archive files each write, so that a question reads only its answer."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from ud_proto.history.events import Attempted, Edit, Event, Noted, Written, fingerprint
 from ud_proto.merge import PLACEMENT, Atom, split_placement
@@ -23,10 +24,12 @@ def departures_from(parent: str, name: str) -> int:
     return fingerprint("name", parent, fold(name))
 
 
+@lru_cache
 def by_actor(account: str) -> int:
     return fingerprint("actor", account)
 
 
+@lru_cache
 def in_unit(unit: str) -> int:
     return fingerprint("unit", unit)
 
@@ -54,20 +57,29 @@ def named_in(edit: Edit, creates: bool) -> Sequence[str]:
 
 
 def keys_of(event: Event) -> set[int]:
+    if type(event) is Written:
+        return _keys_of_write(event)
     if type(event) is Noted:
         return {*map(mentions_of, event.objects)}
     if type(event) is Attempted and event.attempts.account:
         return {sign_ins_of(event.attempts.account)}
-    if type(event) is not Written:
-        return set()
+    return set()
+
+
+def _keys_of_write(event: Written) -> set[int]:
     keys = {changes_to(event.object), by_actor(event.author.account)}
     if event.author.unit:
         keys.add(in_unit(event.author.unit))
-    named, creates = {*event.groups}, event.creates
+    named = [*event.groups]
     for edit in event.edits:
-        named.update(named_in(edit, creates))
-        if edit.old and edit.old.attribute == PLACEMENT:
-            parent, name = split_placement(edit.old)
-            keys.add(departures_from(parent or "", name))
-    keys.update(map(mentions_of, named))
+        new, old = edit.new, edit.old
+        if new.attribute == PLACEMENT:
+            named += named_in(edit, event.creates)
+            if old:
+                parent, name = split_placement(old)
+                keys.add(departures_from(parent or "", name))
+        elif new.is_reference or new.meta or (old and old.meta):  # few are, so few need the call
+            named += named_in(edit, creates=False)
+    if named:
+        keys.update(map(mentions_of, {*named}))
     return keys

@@ -18,6 +18,7 @@ from ud_proto.history.archive import GLANCING_PATIENCE_S, History, Selection, re
 from ud_proto.history.events import Written
 from ud_proto.history.recording import Omissions
 from ud_proto.history.retention import retention_us
+from ud_proto.history.rivals import standing_at
 from ud_proto.merge import EXISTENCE, PLACEMENT, Atom, Slot, placement_value, split_placement
 from ud_proto.schema.model import Schema
 from ud_proto.steps import PAUSE, Steps, slices
@@ -138,11 +139,15 @@ class Past:
         now = {guid: self._copy(guid) for guid in guids if guid not in self.present.latched}
         for rests in range(_MAX_RESTS + 1):
             later = defaultdict(list)
-            for event in (yield from self.since(keys.changes_to, now)):
+            for event in (events := (yield from self.since(keys.changes_to, now))):
                 later[event.object].append(event)
             gaps = [us for guid in now for us in self._gaps(guid, now[guid], later[guid])]
             if not gaps:
-                return dict.fromkeys(guids) | {g: self._taken_back(now[g], later[g]) for g in now}
+                rivals = defaultdict(list)
+                for lost in (yield from standing_at(self.history, events, self.at_us)):
+                    rivals[lost.object].append(lost.loser)
+                past = {g: self._taken_back(now[g], later[g], rivals[g]) for g in now}
+                return dict.fromkeys(guids) | past
             if rests < _MAX_RESTS:
                 yield from self.history.rest()
                 yield from self.history.refresh(GLANCING_PATIENCE_S)
@@ -179,12 +184,16 @@ class Past:
         """The times of the later writes that no event accounts for."""
         if self._is_built_in(self.present.entries.get(guid)):
             return []
-        known = {event.written for event in later}
+        # Not by the event's own time: a tombstone's can be a microsecond later.
+        known = {edit.new.written for event in later for edit in event.edits}
+        known |= {event.written for event in later}
         atoms = [edit.old for event in later for edit in event.edits if edit.old]
         atoms += now.atoms.values() if now else ()
         return [a.at_us for a in atoms if a.at_us > self.at_us and a.written not in known]
 
-    def _taken_back(self, now: PastObject | None, later: list[Written]) -> PastObject | None:
+    def _taken_back(
+        self, now: PastObject | None, later: list[Written], rivals: list[Atom]
+    ) -> PastObject | None:
         """In each slot, the greatest atom known to have been written by then."""
         at_us = self.at_us
         if not later:
@@ -202,7 +211,7 @@ class Past:
             if edit.old and (edit.old.is_structural or not edit.withheld)
         )
         past = PastObject(*heading, ())
-        for atom in chain(now.atoms.values() if now else (), replaced):
+        for atom in chain(now.atoms.values() if now else (), replaced, rivals):
             if atom.at_us <= at_us and (atom.slot, atom.stamp) not in too_new:
                 held = past.atoms.get(atom.slot)
                 if held is None or atom.stamp > held.stamp:

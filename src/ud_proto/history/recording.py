@@ -4,7 +4,7 @@ A frame holds all that this needs, so reading a log twice gives the same events 
 """
 
 from collections.abc import Iterable, Iterator
-from typing import Any, Final, NamedTuple
+from typing import Final, NamedTuple
 
 from attrs import Factory, define
 
@@ -20,6 +20,7 @@ from ud_proto.history.events import (
     Noted,
     Written,
     fingerprint,
+    topic_of,
 )
 from ud_proto.merge import LATCH, Atom
 from ud_proto.schema.policies import attributes_where
@@ -70,68 +71,75 @@ def record(frames: Iterable[Frame], omissions: Omissions) -> Recording:
         for effect in frame.effects:
             if type(effect) is Forked:
                 recording.forked.append(effect.invocation)
-            elif type(effect) is Change and any(a.attribute == LATCH for a in effect.atoms):
+            elif type(effect) is Change and effect.atoms[-1].attribute == LATCH:
                 recording.shredded.append(effect.id)
-        if (source := frame.provenance) is not None:
-            position = source.number << INDEX_BITS
-            for index, (kind, *fields) in enumerate(_contents(frame, source, omissions)):
-                at_us = fields[0].last_us if kind is Attempted else frame.at_us
-                heading = source.origin, position + index, at_us, source.machine
-                recording.events.append(kind(*heading, *fields))
+        if frame.provenance is not None:
+            recording.events += _events(frame, frame.provenance, omissions)
     return recording
 
 
-def _contents(frame: Frame, source: Provenance, omissions: Omissions) -> Iterator[tuple[Any, ...]]:
-    """Each event's type, and the fields that are its own."""
+def _events(frame: Frame, source: Provenance, omissions: Omissions) -> list[Event]:
+    origin, at_us, machine = source.origin, frame.at_us, source.machine
     author = Author(
         frame.actor, frame.action, source.interface, source.via, source.key_id, source.unit
     )
-    replaced, hardened = iter(source.replaced), []
+    events: list[Event] = []
+    first, replaced, hardened = source.number << INDEX_BITS, iter(source.replaced), []
     for index, effect in enumerate(frame.effects):
-        match effect:
-            case Change() if frame.action:
+        heading = origin, first + len(events), at_us, machine
+        if isinstance(effect, Change):
+            if frame.action:
+                subject = author, effect.id, effect.class_id, effect.created_us
                 groups = source.groups.get(effect.id, [])
                 for edits in _edits(effect, next(replaced), omissions):
-                    yield (
-                        Written,
-                        author,
-                        effect.id,
-                        effect.class_id,
-                        effect.created_us,
-                        edits,
-                        groups,
-                    )
+                    heading = origin, first + len(events), at_us, machine
+                    events.append(Written(*heading, *subject, edits, groups))
                     groups = []
-            case JournalEntry():
-                topic = _topic(effect.lost, source.origin, source.number, frame.at_us, index)
-                lost = effect.lost and _without_secret(effect.lost, omissions)
-                yield Noted, topic, effect.kind, effect.detail, effect.objects, effect.alarm, lost
-            case ClearAlarms():
-                yield Acknowledged, effect.topics
-            case SignIns():
-                yield from ((Attempted, attempts) for attempts in effect.attempts)
-            case Harden() | Purge():
-                hardened.append(effect.id)
+        elif type(effect) is JournalEntry:
+            place = origin, source.number, at_us, index
+            topic = topic_of(effect.lost) if effect.lost else fingerprint(*map(str, place))
+            said = effect.kind, effect.detail, effect.objects, effect.alarm
+            lost = effect.lost and _without_secret(effect.lost, omissions)
+            events.append(Noted(*heading, topic, *said, lost))
+        elif type(effect) is ClearAlarms:
+            events.append(Acknowledged(*heading, effect.topics))
+        elif type(effect) is SignIns:
+            for some in effect.attempts:
+                events.append(Attempted(origin, first + len(events), some.last_us, machine, some))
+        elif isinstance(effect, Harden | Purge):
+            hardened.append(effect.id)
     if hardened:
-        yield Hardened, hardened
+        events.append(Hardened(origin, first + len(events), at_us, machine, hardened))
+    return events
 
 
-def _edits(change: Change, replaced: list[Atom], omissions: Omissions) -> Iterator[list[Edit]]:
-    before = {(atom.attribute, atom.key): atom for atom in replaced}
-    edits: list[Edit] = []
-    chars = 0
+def _edits(change: Change, replaced: list[Atom], omissions: Omissions) -> list[list[Edit]]:
+    """Those of each event."""
+    secret, unaudited = omissions
+    before = {(atom.attribute, atom.key): atom for atom in replaced} if replaced else None
+    edits = []
     for atom in change.atoms:
-        is_secret = atom.attribute in omissions.secret
-        if atom.recertified_by or (is_secret and atom.attribute in omissions.unaudited):
-            continue
+        if not atom.recertified_by:
+            edit = Edit(atom, before.get((atom.attribute, atom.key)) if before else None)
+            if atom.attribute not in secret:
+                edits.append(edit)
+            elif atom.attribute not in unaudited:
+                edits.append(withheld(edit))
+    # A change is small enough, so only what it replaced can make it too large.
+    if len(replaced) > 1:
+        return [*_split(edits)]
+    return [edits] if edits else []
+
+
+def _split(edits: list[Edit]) -> Iterator[list[Edit]]:
+    start = chars = 0
+    for index, edit in enumerate(edits):
         if chars > _MAX_EVENT_CHARS:
-            yield edits
-            edits, chars = [], 0
-        edit = Edit(atom, before.get((atom.attribute, atom.key)))
-        edits.append(withheld(edit) if is_secret else edit)
-        chars += _chars(atom) + (_chars(edit.old) if edit.old else 0)
+            yield edits[start:index]
+            start, chars = index, 0
+        chars += _chars(edit.new) + (_chars(edit.old) if edit.old else 0)
     if edits:
-        yield edits
+        yield edits[start:]
 
 
 def _chars(atom: Atom) -> int:
@@ -139,14 +147,7 @@ def _chars(atom: Atom) -> int:
     return len(atom.value or atom.key or "") + meta
 
 
-def _topic(lost: LostWrite | None, *place: object) -> int:
-    if lost is None:
-        return fingerprint(*map(str, place))
-    atom = lost.loser
-    return fingerprint(lost.object, atom.attribute, atom.key or "", str(atom.at_us), atom.origin)
-
-
 def _without_secret(lost: LostWrite, omissions: Omissions) -> LostWrite:
     if lost.loser.attribute not in omissions.secret:
         return lost
-    return LostWrite(lost.object, blanked(lost.loser), blanked(lost.winner))
+    return LostWrite(lost.object, blanked(lost.loser), lost.winner and blanked(lost.winner))

@@ -25,7 +25,7 @@ def plan_reinstating(history: History, store: Store, lost: LostWrite) -> Steps[R
     elif entry is None or entry.stage in (Stage.SHREDDED, Stage.INCOMPLETE):
         reversal.left.append(Left(loser, ERASED))
     else:
-        if winner and winner.slot != loser.slot:  # an edit that crossed a deletion
+        if winner and lost.crossed_deletion:
             loser = replace(winner, value="alive")
         is_secret = loser.attribute in Omissions.of(store).secret
         edit = Edit(winner or _absence(loser), loser, is_secret)

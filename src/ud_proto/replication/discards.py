@@ -4,6 +4,8 @@ A write that is replaced by someone who had seen it is not a conflict. Where tha
 shown, it is reported.
 """
 
+from itertools import groupby
+from operator import attrgetter
 from typing import Final
 
 from msgspec.structs import replace
@@ -17,6 +19,7 @@ from ud_proto.store.entry import Entry, Stage
 
 # The tombstone keeps them all, and a restore brings them back.
 MAX_EDITS_QUOTED: Final = 5
+_WRITTEN: Final = attrgetter("written")
 
 
 class Discards:
@@ -54,7 +57,9 @@ class Discards:
         if edits and shredding:
             self.dropped(entry.id, "shredded")
         elif edits and entry.stage is not Stage.SHREDDED:
-            self._edit_of_deleted(entry, existence, edits)
+            # Each write has its own author.
+            for _, some in groupby(sorted(edits, key=_WRITTEN), _WRITTEN):
+                self._edit_of_deleted(entry, existence, [*some])
 
     def dropped(self, guid: str, stage: str) -> None:
         """Says no more than this, since the object's words must not be kept."""
@@ -127,7 +132,7 @@ class Discards:
             self._tx.alarm(kind, detail, *objects)
         else:
             self._tx.journal("write-discarded", detail, *objects)
-        self._tx.note_lost(entry, loser, winner)
+        self._tx.note_lost(entry.id, loser, winner)
 
     def _edit_of_deleted(self, entry: Entry, existence: Atom, edits: list[Atom]) -> None:
         quoted = edits[:MAX_EDITS_QUOTED]
@@ -139,6 +144,7 @@ class Discards:
             entry.id,
             *(guid for atom in quoted for guid in _quoted(atom)),
         )
+        self._tx.note_lost(entry.id, edits[0], existence)
 
     def _labelled(self, atom: Atom) -> str:
         return f"{attribute_label(self._store, atom.attribute)} {atom_text(self._store, atom)}"

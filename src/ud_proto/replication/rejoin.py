@@ -7,8 +7,15 @@ from ud_proto.directory.schema_rules import is_definition
 from ud_proto.directory.transaction import Transaction
 from ud_proto.merge import EXISTENCE, Atom, covers, dominates, knows_write, without
 from ud_proto.naming import parse_guid
-from ud_proto.replication.wording import MAX_QUOTED_CHARS, attribute_label, is_secret
+from ud_proto.replication.wording import (
+    MAX_QUOTED_CHARS,
+    abridged,
+    attribute_label,
+    is_secret,
+    mentioned,
+)
 from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.journal import UNSENT
 from ud_proto.store.store import Store
 from ud_proto.syntax import format_timestamp
 
@@ -18,28 +25,12 @@ def unsent_writes(old: Store, fresh: Store) -> list[dict[str, Any]]:
 
     A secret is listed without its value. What the domain has shredded is left out.
     """
-    vector = fresh.state.trusted(fresh.state.vector())
-    found = []
-    for usn, entry in old.changes.rows(0, old.state.usn):
-        # Every node installs the built-in definitions for itself.
-        if entry.id in fresh.latched or (entry.system and is_definition(old, entry)):
-            continue
-        for atom in old.changes.atoms(usn, entry):
-            if covers(vector, atom) or knows_write(vector, atom) or _holds(fresh, entry, atom):
-                continue
-            if atom.attribute in old.unaudited:
-                continue
-            if (left := without(atom, fresh.latched)) is not None:
-                found.append(_describe(old, fresh, entry, left))
-    return found + [
-        _describe(fresh, fresh, entry, atom) | {"removed": True}
-        for entry, atom in _removed_long_ago(old, fresh)
-    ]
+    return [write for write, _ in _unsent(old, fresh)]
 
 
-def journal_unsent(tx: Transaction, writes: Iterable[dict[str, Any]]) -> None:
-    """The history has these writes, so it must also say that they came to nothing."""
-    for write in writes:
+def journal_unsent(tx: Transaction, old: Store) -> None:
+    """The history has the ``unsent_writes``, so it must also say that they came to nothing."""
+    for write, atom in _unsent(old, tx.store):
         value = write["value"] and write["value"][:MAX_QUOTED_CHARS]
         content = repr(value) if value else "a value"
         detail = (
@@ -47,8 +38,29 @@ def journal_unsent(tx: Transaction, writes: Iterable[dict[str, Any]]) -> None:
             f" {'the removal of ' if write['removed'] else ''}{content} ({write['at']},"
             f" from {write['origin']}) had reached no peer when its node rejoined"
         )
-        named = filter(parse_guid, (write["attributeId"], value or ""))
-        tx.journal("write-unsent", detail, write["object"], *named)
+        named = [*filter(parse_guid, (write["attributeId"], value or ""))]
+        entry = tx.store.entries.get(guid := write["object"])
+        kept = entry.atom(*atom.slot) if entry and atom else None
+        named += [other for one in (atom, kept) if one for other in mentioned(abridged(one))]
+        tx.journal(UNSENT, detail, guid, *named)
+        if atom is not None:
+            tx.note_lost(guid, atom, kept)
+
+
+def _unsent(old: Store, fresh: Store) -> Iterator[tuple[dict[str, Any], Atom | None]]:
+    """Each with its atom, unless that has been forgotten."""
+    vector = fresh.state.trusted(fresh.state.vector())
+    for usn, entry in old.changes.rows(0, old.state.usn):
+        # Every node installs the built-in definitions for itself.
+        if entry.id in fresh.latched or (entry.system and is_definition(old, entry)):
+            continue
+        for atom in old.changes.atoms(usn, entry):
+            if covers(vector, atom) or knows_write(vector, atom) or _holds(fresh, entry, atom):
+                continue
+            if atom.attribute not in old.unaudited and (left := without(atom, fresh.latched)):
+                yield _describe(old, fresh, entry, left), left
+    for entry, atom in _removed_long_ago(old, fresh):
+        yield _describe(fresh, fresh, entry, atom) | {"removed": True}, None
 
 
 def without_shredded(

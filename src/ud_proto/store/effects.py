@@ -46,11 +46,15 @@ class Forget(Struct, array_like=True, tag=4):
 
 
 class LostWrite(Struct, array_like=True):
-    """An atom that a merge did not keep, and the one that beat it."""
+    """An atom that came to nothing, and the one that was kept: in its slot, or a deletion."""
 
     object: str
     loser: Atom
-    winner: Atom
+    winner: Atom | None
+
+    @property
+    def crossed_deletion(self) -> bool:
+        return self.winner is not None and self.winner.attribute != self.loser.attribute
 
 
 class JournalEntry(Struct, array_like=True, tag=5):

@@ -9,6 +9,7 @@ from ud_proto.store.effects import JournalEntry
 # A few megabytes: enough for the conflicts of a long partition, and small in a snapshot.
 MAX_JOURNAL_ENTRIES: Final = 10_000
 
+UNSENT: Final = "write-unsent"
 ERASED: Final = "(erased with the object that it described)"
 
 

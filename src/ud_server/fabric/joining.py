@@ -106,7 +106,7 @@ def rejoin(
     at = format_timestamp(now().wall_us)
     unsent_file = folder.path / save_unsent(folder, at, unsent) if unsent else None
     with booted.node.bookkeeping(now()) as tx:
-        journal_unsent(tx, unsent)
+        journal_unsent(tx, old)
     # Peers must not take this for the old node rolled back, so it has a new node id. The key
     # file names both until the snapshot has changed over.
     write_machine_keys(folder, fresh.state.node_id, keys, former_node_id=state.node_id)

@@ -19,6 +19,7 @@ _LOCK_WAIT_S: Final = 60.0
 # reaches, even with secure_delete. So every name and value is in ``bodies``, which is only ever
 # appended to, and an erasure overwrites a row where it lies. VACUUM takes the space back.
 _TABLES: Final = f"""
+    PRAGMA page_size = 8192;
     BEGIN IMMEDIATE;
     CREATE TABLE IF NOT EXISTS bodies (id INTEGER PRIMARY KEY, body BLOB NOT NULL);
     CREATE TABLE IF NOT EXISTS streams (
@@ -42,6 +43,8 @@ _TABLES: Final = f"""
     CREATE INDEX IF NOT EXISTS topics_by_time ON topics (at_us, event);
     CREATE INDEX IF NOT EXISTS open_alarms ON topics (at_us, event)
         WHERE alarm AND NOT acknowledged;
+    CREATE TABLE IF NOT EXISTS contests (key INTEGER PRIMARY KEY, after_us INTEGER, rounds INTEGER);
+    CREATE INDEX IF NOT EXISTS due_contests ON contests (key) WHERE rounds;
     CREATE TABLE IF NOT EXISTS erasures (guid TEXT PRIMARY KEY, until_us INTEGER) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS attributes (guid TEXT PRIMARY KEY) WITHOUT ROWID;
     -- The bytes that each account has added through this node on its latest day.

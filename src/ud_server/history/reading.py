@@ -58,6 +58,10 @@ class SqliteArchive:
         event = self.event(row[0]) if row and row[0] else None
         return event if isinstance(event, Noted) else None
 
+    def contested(self, keys: Collection[int]) -> dict[int, int]:
+        query = f"SELECT key, after_us FROM contests WHERE key IN ({placeholders(keys)})"
+        return dict(self.db.execute(query, [*keys]))
+
     def hardened_since(self, since_us: int) -> list[str]:
         rows = self.db.execute("SELECT guid FROM erasures WHERE until_us >= ?", (since_us,))
         return [guid for (guid,) in rows]

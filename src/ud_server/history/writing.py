@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Final
 from zlib import crc32
 
@@ -30,13 +30,18 @@ from ud_proto.history.events import (
 from ud_proto.history.recording import Omissions, Recording, record
 from ud_proto.history.retention import DAY_US, SteadyClock
 from ud_proto.steps import slices
+from ud_proto.store.effects import Frame, LostWrite
 from ud_proto.wal import read_frames
+from ud_server.history.contests import due_contests, judge_contest, open_contests
 from ud_server.history.reading import BODY, SqliteArchive, placeholders
 
 _BATCH: Final = 2_000
+# Few enough to stay in the processor's cache from their decoding to their last row.
+_EFFECTS_AT_ONCE: Final = 200
 # About 10 ms of work, and about a second, after which reads have their turn.
 _FEW_EXPIRED: Final = 100
 _MANY_EXPIRED: Final = 10_000
+_CONTESTS_PER_JOB: Final = 100
 _CLOCK_STEP_US: Final = DAY_US // 24
 _MIN_VACUUM_BYTES: Final = 1 << 20
 
@@ -56,17 +61,23 @@ class WritableArchive(SqliteArchive):
     def feed(self, log: bytes, generation: int, omissions: Omissions) -> list[Flood]:
         """Take in whole frames of this node's durable log, which follow that log's header."""
         frames = (frame for _, frame in read_frames(log, generation))
-        return self.take_recording(record(frames, omissions))
+        return self._take(record(some, omissions) for some in _few_at_a_time(frames))
 
     def take_recording(self, recording: Recording) -> list[Flood]:
+        return self._take([recording])
+
+    def _take(self, recordings: Iterable[Recording]) -> list[Flood]:
         added: Counter[tuple[str | None, int]] = Counter()
         with self._transaction():
-            self._erase(dict.fromkeys(recording.shredded, SHREDDED_US))
-            for origin, events in groupby(recording.events, attrgetter("origin")):
-                for event, size in self._append(origin, list(events)):
-                    if type(event) is Written:
-                        added[event.author.actor, event.at_us // DAY_US] += size
-            for invocation in recording.forked:
+            forked = []
+            for recording in recordings:
+                self._erase(dict.fromkeys(recording.shredded, SHREDDED_US))
+                for origin, events in groupby(recording.events, attrgetter("origin")):
+                    for event, size in self._append(origin, list(events)):
+                        if type(event) is Written:
+                            added[event.author.actor, event.at_us // DAY_US] += size
+                forked += recording.forked
+            for invocation in forked:
                 self._close_forked(invocation)
             return [flood for key, size in added.items() for flood in self._charge(*key, size)]
 
@@ -107,6 +118,16 @@ class WritableArchive(SqliteArchive):
 
     def set_event_log_place(self, place: int) -> None:
         self._set("event_log_place", place)
+
+    def judge_contests(
+        self, secret: frozenset[str], after_key: int = -1
+    ) -> tuple[list[LostWrite], int | None]:
+        """Some lost writes that the journal lacks, and the key to go on from if there is more."""
+        if not (due := due_contests(self.db, after_key, _CONTESTS_PER_JOB)):
+            return [], None
+        with self._transaction():
+            found = [lost for one in due for lost in judge_contest(self.db, self, one, secret)]
+        return found, due[-1][0]
 
     def is_worth_shrinking(self) -> bool:
         return self.fact("dead_bytes") > max(_MIN_VACUUM_BYTES, self.summary().bytes // 4)
@@ -161,7 +182,7 @@ class WritableArchive(SqliteArchive):
         )
         events = [event for event in events if event.origin == name or not self._holds(event)]
         # First, so that what these events erase of each other is never written.
-        self._erase(dict(erasure for event in events for erasure in erasures_by(event)))
+        self._erase(erasures_by(events))
         return [new for some in slices(events, _BATCH) for new in self._insert(stream, some)]
 
     def _holds(self, event: Event) -> bool:
@@ -191,10 +212,11 @@ class WritableArchive(SqliteArchive):
                 for n, (e, body) in enumerate(zip(events, bodies, strict=True))
             ),
         )
-        filed = [row for n, event in enumerate(events, first) for row in _key_rows(n, event)]
-        db.executemany("INSERT INTO keys VALUES (?, ?, ?)", sorted(filed))
-        used = {guid for event in events for guid in attributes_in(event)}
-        db.executemany("INSERT OR IGNORE INTO attributes VALUES (?)", zip(used))
+        filed = _key_rows(first, *events)
+        filed.sort(key=itemgetter(0))
+        db.executemany("INSERT INTO keys VALUES (?, ?, ?)", filed)
+        open_contests(db, stream, events)
+        db.executemany("INSERT OR IGNORE INTO attributes VALUES (?)", zip(attributes_in(events)))
         for row_id, event in enumerate(events, first):
             if type(event) is not Written:
                 self._follow(row_id, event)
@@ -316,5 +338,16 @@ class WritableArchive(SqliteArchive):
                 self.db.executemany(query, zip(event.topics))
 
 
-def _key_rows(row_id: int, event: Event) -> list[tuple[int, int, int]]:
-    return [(key, event.at_us, row_id) for key in keys.keys_of(event)]
+def _few_at_a_time(frames: Iterable[Frame]) -> Iterator[list[Frame]]:
+    some, effects = [], 0
+    for frame in frames:
+        some.append(frame)
+        if (effects := effects + len(frame.effects)) >= _EFFECTS_AT_ONCE:
+            yield some
+            some, effects = [], 0
+    yield some
+
+
+def _key_rows(first_row_id: int, *events: Event) -> list[tuple[int, int, int]]:
+    rows = enumerate(events, first_row_id)
+    return [(key, event.at_us, row_id) for row_id, event in rows for key in keys.keys_of(event)]

@@ -17,7 +17,8 @@ from ud_proto.history.past import PastCache
 from ud_proto.history.recording import Omissions
 from ud_proto.history.retention import flood_text, retention_us
 from ud_proto.history.sign_ins import SignInRecorder
-from ud_proto.steps import Perform, Steps, result_of
+from ud_proto.replication.late_reports import journal_lost
+from ud_proto.steps import Perform, Steps, result_of, slices
 from ud_server.history.database import HISTORY_FILE, HistoryFailed
 from ud_server.history.worker import Worker
 from ud_server.history.writing import WritableArchive
@@ -37,6 +38,7 @@ _FEED_INTERVAL_S: Final = 2.0
 _EXPIRY_INTERVAL_S: Final = 45.0
 # Damage shows only when its page is read, and its alarm should outlast that read.
 _UNREADABLE_FOR_S: Final = 3600.0
+_REPORTS_PER_FRAME: Final = 200
 _REST_S: Final = 0.25
 # About 10 ms of work. More than this goes to the child.
 LARGE_JOB_BYTES: Final = 64 << 10
@@ -110,6 +112,7 @@ class HistoryKeeper:
                 try:
                     await self.catch_up()
                     if self.problem or anyio.current_time() - expired_s >= _EXPIRY_INTERVAL_S:
+                        await self.report_lost_writes()
                         await self.expire()
                         expired_s = anyio.current_time()
                     self._report(self._recent_failure() or self._lack_of_room())
@@ -122,6 +125,20 @@ class HistoryKeeper:
             with anyio.CancelScope(shield=True):
                 async with self._turn:
                     await self._in_thread(self._worker.close)
+
+    async def report_lost_writes(self) -> None:
+        """One round. A write is reported in the second after its rival's event has come."""
+        node, key = self._log.node, -1
+        secret = Omissions.of(node.store).secret
+        while True:
+            found, last_key = await self.change(WritableArchive.judge_contests, secret, key)
+            for some in slices(found, _REPORTS_PER_FRAME):
+                with suppress(StorageFailed), node.bookkeeping(now()) as tx:
+                    journal_lost(tx, some)
+                await anyio.sleep(0)
+            if last_key is None:
+                return
+            key = last_key
 
     async def expire(self) -> None:
         node, moment = self._log.node, now()

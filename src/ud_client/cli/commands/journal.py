@@ -29,8 +29,8 @@ def _journal(context: Context, arguments: Namespace) -> None:
 def _detail(entry: JournalEntry) -> str:
     if entry.lost is None:
         return entry.detail
-    loser, winner = _source(entry.lost.loser), _source(entry.lost.winner)
-    return f"{entry.detail}. The loser was written{loser}, and the winner{winner}"
+    winner = f", and the winner{_source(entry.lost.winner)}" if entry.lost.winner else ""
+    return f"{entry.detail}. The loser was written{_source(entry.lost.loser)}{winner}"
 
 
 def _source(side: WriteSummary) -> str:

@@ -138,9 +138,8 @@ def _notes(
 
 
 def _sources(notes: Sequence[Noted], archive: Archive) -> dict[tuple[int, str], _Source]:
-    sides = {
-        (n.lost.object, a.written) for n in notes if n.lost for a in (n.lost.loser, n.lost.winner)
-    }
+    losses = [note.lost for note in notes if note.lost]
+    sides = {(one.object, a.written) for one in losses for a in (one.loser, one.winner) if a}
     machines = archive.machines({origin for _, (_, origin) in sides})
     found: dict[tuple[int, str], _Source] = {}
     for guid, written in sides:
@@ -167,6 +166,5 @@ def _lost(
     if lost is None:
         return None
     attribute = attribute_label(store, lost.loser.attribute)
-    return LostWritePayload(
-        named(rights, lost.object), attribute, lost.loser.key, side(lost.loser), side(lost.winner)
-    )
+    sides = side(lost.loser), side(lost.winner) if lost.winner else None
+    return LostWritePayload(named(rights, lost.object), attribute, lost.loser.key, *sides)

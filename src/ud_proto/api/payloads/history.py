@@ -160,13 +160,16 @@ class WriteSummary:
 
 @define
 class LostWritePayload:
-    """A write that another beat. ``key`` is the member of a set that both were about."""
+    """A write that came to nothing. ``key`` is the member of a set that it was about.
+
+    ``winner`` is what was kept in its place, if anything was, or the deletion that it crossed.
+    """
 
     object: Named
     attribute: str
     key: str | None
     loser: WriteSummary
-    winner: WriteSummary
+    winner: WriteSummary | None
 
 
 @define

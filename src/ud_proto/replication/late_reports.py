@@ -1,0 +1,22 @@
+"""Journalling the lost writes that the history has found, and that no merge is known to have."""
+
+from collections.abc import Iterable
+
+from ud_proto.directory.transaction import Transaction
+from ud_proto.merge import without
+from ud_proto.replication.discards import Discards
+from ud_proto.store.effects import LostWrite
+from ud_proto.store.entry import Stage
+
+
+def journal_lost(tx: Transaction, found: Iterable[LostWrite]) -> None:
+    store, discards = tx.store, Discards(tx, {}, {})
+    for lost in found:
+        entry, loser, winner = store.entries.get(lost.object), lost.loser, lost.winner
+        if entry is None or entry.stage is Stage.SHREDDED or winner is None:
+            continue
+        # The winner may have come to nothing, as at a rejoin, or may not have arrived.
+        held = entry.atom(*loser.slot)
+        is_beaten = held is not None and held.stamp >= winner.stamp
+        if is_beaten and all(without(atom, store.latched) is atom for atom in (loser, winner)):
+            discards.held_lost(entry, loser, winner)

@@ -1,0 +1,139 @@
+"""Lost writes that no merge's report tells of, and those that lost to no rival."""
+
+import pytest
+
+from tests.accounts.company import outcome
+from ud_proto.history.recording import Omissions
+from ud_proto.replication.late_reports import journal_lost
+from ud_proto.replication.rejoin import journal_unsent
+
+KIT, STAFF, BOSS = "/Sales/kit", "/Groups/staff", "/Sales/boss"
+
+
+def judge(node, rounds=2):
+    """What a daemon does every 45 seconds."""
+    for _ in range(rounds):
+        node.history.catch_up()
+        found, _ = node.history.archive.judge_contests(Omissions.of(node.store).secret)
+        with node.node.bookkeeping(node.now) as tx:
+            journal_lost(tx, found)
+
+
+def merge_on_a_node_that_dies(doomed, one, other):
+    doomed.sync(one), doomed.sync(other), doomed.sync(one)
+    one.meet(other)
+
+
+def reinstate(node, entry):
+    return node.call("POST", f"journal/{entry['id']}/reinstate")
+
+
+def rejoin(stale, source):
+    fresh = source.replica()
+    fresh.history.copy_from(stale.history)
+    with fresh.node.bookkeeping(fresh.now) as tx:
+        journal_unsent(tx, stale.store)
+    source.meet(fresh)
+
+
+def test_a_write_is_listed_though_the_node_that_merged_it_died(c):
+    other, doomed = c.replica(), c.replica()
+    c.put(KIT, "givenName", "replaced knowingly"), c.meet(other)
+    other.put(KIT, "givenName", "by this")
+    c.signed_in(BOSS).put(KIT, "displayName", "lost")
+    c.put(KIT, "surname", "same")
+    c.wait(5), other.wait(10)
+    for value in "first", "won":
+        other.put(KIT, "displayName", value)
+    for value in "different", "same":
+        other.put(KIT, "surname", value)
+    c.put(KIT, "surname", "same too")
+    c.put(KIT, "surname", "same")
+    merge_on_a_node_that_dies(doomed, c, other)
+    assert c.call("GET", "journal") == []
+    judge(c), judge(other), c.meet(other), judge(c, 5), c.meet(other)
+    (entry,) = journal = other.call("GET", "journal")
+    assert journal == c.call("GET", "journal") and entry["kind"] == "write-discarded"
+    loser = entry["lost"]["loser"]
+    assert (loser["value"], loser["actor"]["path"]) == ("lost", BOSS)
+
+
+def test_a_merges_report_is_not_repeated(c):
+    other = c.replica()
+    c.put(KIT, "displayName", "lost"), other.wait(5), other.put(KIT, "displayName", "won")
+    c.meet(other)
+    position = c.node.log_position
+    judge(c, 5)
+    assert c.node.log_position == position and len(c.call("GET", "journal")) == 1
+
+
+def test_a_lost_end_date_raises_its_alarm_all_the_same(c):
+    other, doomed = c.replica(), c.replica()
+    c.join(STAFF, KIT, hours=1)
+    other.wait(5), other.join(STAFF, KIT, hours=9)
+    other.join(STAFF, KIT)
+    merge_on_a_node_that_dies(doomed, c, other)
+    judge(other), c.meet(other)
+    assert [alarm["kind"] for alarm in c.call("GET", "alarms")] == ["revocation-discarded"]
+
+
+@pytest.mark.parametrize("hours", [None, 9])
+def test_the_past_has_a_write_that_was_passed_over_later(c, hours):
+    new = c.create("/HR/new")
+    other, before = c.replica(), c.moment()
+    c.join(STAFF, new)
+    between = c.moment()
+    other.wait(60), other.join(STAFF, new, hours)
+    c.meet(other), c.wait(120)
+    for node in c, other:
+        members = f"objects/{c.id(STAFF)}/members?at="
+        assert new in str(node.call("GET", members + between))
+        assert new not in str(node.call("GET", members + before))
+
+
+def test_each_edit_that_crossed_a_deletion_has_its_author_and_is_reinstated(c):
+    other, kit = c.replica(), c.id(KIT)
+    c.signed_in(BOSS).put(KIT, "displayName", "edited")
+    c.signed_in("/Sales/writer").put(KIT, "surname", "edited")
+    other.delete(kit)
+    c.meet(other)
+    entries = other.call("GET", "journal?kind=edit-of-deleted")
+    assert [e["lost"]["loser"]["actor"]["path"] for e in entries] == [BOSS, "/Sales/writer"]
+    assert entries[0]["lost"]["winner"]["value"] == "deleted"
+    assert reinstate(other, entries[0])["id"] and not reinstate(other, entries[1])["id"]
+    assert other.values(KIT, "displayName") == ["edited"]
+
+
+def test_what_a_rejoin_set_aside_has_its_author_and_is_reinstated(c):
+    c.put(KIT, "surname", "kept")
+    stale = c.replica()
+    boss = stale.signed_in(BOSS)
+    boss.put(KIT, "displayName", "unsent"), boss.put(KIT, "surname", "unsent")
+    new = boss.create("/Sales/new", displayName="unsent")
+    key = boss.key("/Sales/new")
+    boss.join(STAFF, new)
+    boss.delete("/HR/hana")
+    rejoin(stale, c)
+    entries = c.call("GET", "journal?kind=write-unsent")
+    assert {entry["lost"]["loser"]["actor"]["path"] for entry in entries} == {BOSS}
+    for entry in entries * 2:
+        reinstate(c, entry)
+    for path, attribute in (KIT, "displayName"), (KIT, "surname"), ("/Sales/new", "displayName"):
+        assert c.values(path, attribute) == ["unsent"]
+    assert new in c.values(STAFF, "member") and not c.holding(key["key"]).works()
+    assert outcome(c.call, "GET", "path/HR/hana") == "no-such-object"
+
+
+def test_a_write_that_a_rejoin_set_aside_is_in_no_past_and_a_shred_erases_it(c):
+    stale = c.replica()
+    stale.put(KIT, "displayName", "never sent")
+    rejoin(stale, c)
+    c.wait(60)
+    at = c.moment()
+    c.put(KIT, "displayName", "later")
+    judge(c)
+    assert "never sent" not in str(c.call("GET", f"path{KIT}?at={at}"))
+    (entry,) = c.call("GET", "journal")
+    assert reinstate(c, entry)["left"] and c.values(KIT, "displayName") == ["later"]
+    c.shred(KIT), c.history.catch_up()
+    assert b"never sent" not in c.history.archive.db.serialize()
