@@ -15,7 +15,7 @@ from ud_proto.directory.values import Value
 from ud_proto.errors import BadRequest, NotReady, StorageFailed
 from ud_proto.gip import KeyPair, enrolment, inquiry
 from ud_proto.gip.succession import Successors, chain_for
-from ud_proto.replication import ProtocolError, Session
+from ud_proto.replication import ProtocolError, Session, rollback
 from ud_proto.replication.alarms import alarms
 from ud_proto.replication.cut_off import release_cut_off
 from ud_proto.wal import load_snapshot, snapshot_pieces
@@ -447,3 +447,39 @@ def test_a_backlog_that_outgrows_its_bound_cuts_the_node_off_until_it_is_written
     b.disk_stalled = False
     net.run(60)
     assert b.has(last) and not raised(b) and not raised(a)
+
+
+def test_a_machine_learns_of_its_retirement_after_the_run_that_invited_it_is_forgotten():
+    net = Net()
+    [a] = short_lived_domain(net)
+    a = restart(net, a)
+    inviting = a.node.store.state.invocation_id
+    b = apply(net, a.invite("b"), "b")
+    net.run(5)
+    isolate(net, b)
+    a = restart(net, a)
+    act(a, enrolment.retire, b.guid)
+    collect(net, a)
+    a.create("later")
+    a = restart(net, a)
+    collect(net, a)
+    assert inviting not in a.node.store.state.vector() and not cause(b)
+    a = restart(net, a)
+    heal(net)
+    assert cause(b) == "retired"
+
+
+def test_it_learns_of_it_though_the_run_that_invited_it_has_forked():
+    net = Net()
+    a, b = domain(net, "b")
+    forked = a.node.store.state.invocation_id
+    a.node.mint_invocation(net.now)
+    with a.node.bookkeeping(net.now) as tx:
+        rollback.salvage(tx, forked)
+    net.run(5)
+    assert b.node.store.state.forked == [forked] and not cause(b)
+    isolate(net, b)
+    act(a, enrolment.retire, b.guid)
+    net.run(20)
+    heal(net)
+    assert cause(b) == "retired"

@@ -9,7 +9,7 @@ from collections.abc import Collection
 
 from ud_proto.gip.keys import parse_key
 from ud_proto.gip.machines import read_machine
-from ud_proto.merge import EXISTENCE
+from ud_proto.merge import EXISTENCE, Atom
 from ud_proto.store.store import Store
 
 Enrolment = tuple[tuple[str, int], ...]
@@ -26,8 +26,15 @@ def own_enrolment(store: Store, held_keys: Collection[bytes]) -> Enrolment:
     for key in reversed([*held_keys]):
         if key in listed:
             atoms = own.structural(EXISTENCE), listed[key]
-            return tuple((atom.origin, atom.written_usn or atom.cert_usn) for atom in atoms)
+            return tuple(_coordinate(store, atom) for atom in atoms)
     return ()
+
+
+def _coordinate(store: Store, atom: Atom) -> tuple[str, int]:
+    """Where it was written, unless no vector vouches for that any more."""
+    if atom.origin in store.state.forked:
+        return atom.cert_invocation, atom.cert_usn
+    return atom.origin, atom.written_usn or atom.cert_usn
 
 
 def has_retired(store: Store, guid: str, keys: Collection[bytes], enrolment: Enrolment) -> bool:
@@ -37,5 +44,5 @@ def has_retired(store: Store, guid: str, keys: Collection[bytes], enrolment: Enr
         return False
     if entry and any(key in keys for key in read_machine(store, entry).keys):
         return False
-    seen = state.trusted(state.vector())
+    seen = state.trusted(state.once_seen | state.vector())
     return all(seen.get(invocation, 0) >= usn > 0 for invocation, usn in enrolment)

@@ -61,6 +61,8 @@ class NodeState(Struct, array_like=True):
     contacts: dict[str, Contact] = {}  # by the peer's machine
     cut_off: CutOff | None = None
     endorsements: list[Endorsement] = []
+    # The entries that have left ``seen``. A machine that was away all along may still cite one.
+    once_seen: Vector = {}
 
     @property
     def invocation_id(self) -> str:
@@ -151,7 +153,8 @@ class NodeState(Struct, array_like=True):
         self.retired_us = retire.running_us
         required = False
         for invocation in retire.invocations:
-            del self.seen[invocation], self.grew_us[invocation]
+            raise_to(self.once_seen, {invocation: self.seen.pop(invocation)})
+            del self.grew_us[invocation]
             required |= self.purged.pop(invocation, None) is not None
         if required:
             self._require_own(self.purge_horizon)
