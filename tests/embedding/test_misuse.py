@@ -37,7 +37,7 @@ def kept():
     return Kept()
 
 
-def test_a_transaction_writes_only_inside_its_block(kept):
+def test_a_transaction_writes_only_inside_its_block_and_only_once(kept):
     before = kept.names()
     with pytest.raises(RuntimeError, match="belongs inside"):
         ud.create(kept.node.transaction(NOW), "/", "never", "user")
@@ -45,6 +45,13 @@ def test_a_transaction_writes_only_inside_its_block(kept):
         pass
     with pytest.raises(RuntimeError, match="belongs inside"):
         ud.create(ended, "/", "late", "user")
+    with pytest.raises(RuntimeError, match="is over"), ended:
+        pass
+    with kept.node.transaction(NOW):
+        with pytest.raises(RuntimeError, match="belongs inside"):
+            ud.delete(ended, "/Kit")
+        with pytest.raises(RuntimeError, match="do not nest"), kept.node.transaction(NOW):
+            pass
     assert kept.names() == before
 
 
@@ -64,7 +71,7 @@ def test_nothing_carries_off_a_write_that_may_yet_be_undone(kept):
     assert "undone" not in kept.names()
 
 
-@pytest.mark.parametrize("after_a_shred", [False])
+@pytest.mark.parametrize("after_a_shred", [False, True])
 def test_a_refusal_that_is_caught_inside_the_block_leaves_no_half_write(kept, after_a_shred):
     with kept.node.transaction(NOW) as tx:
         if after_a_shred:

@@ -60,13 +60,23 @@ class Transaction:
         self.limits: Rights | None = None
         self.last_admin: LastAdminGuard | None = None
         self._log = log
+        self._is_open = self._was_entered = False
         self._undo: list[_Undo] | None = []
         self._journal: list[JournalEntry] = []
 
     def __enter__(self) -> Self:
-        assert self.store.tree.noticed is None, "transactions do not nest"
+        if self.store.tree.noticed is not None:
+            raise RuntimeError("transactions do not nest: leave the first one's block")
+        if self._was_entered or self.origin != self.store.state.invocation_id:
+            raise RuntimeError("this transaction is over: ask the node for another")
         self.store.tree.noticed = []
+        self._is_open = self._was_entered = True
         return self
+
+    def check_open(self) -> None:
+        """Only leaving the block logs a write, so one made outside it would never be stored."""
+        if not self._is_open:
+            raise RuntimeError("a write belongs inside `with node.transaction(now) as tx:`")
 
     def __exit__(
         self,
@@ -81,6 +91,7 @@ class Transaction:
                 self.__exit__(LastAdmin, refusal, None)
                 raise
         noticed, self.store.tree.noticed = self.store.tree.noticed, None
+        self._is_open = False
         if kind is not None and self._undo is not None:
             for step in reversed(self._undo):
                 self.store.undo_change(*step)
@@ -109,14 +120,18 @@ class Transaction:
     @contextmanager
     def all_or_nothing(self) -> Iterator[None]:
         """An exception undoes what the block wrote, and leaves the transaction open."""
-        written = len(self.frame.effects)
+        earlier, self._undo = self._undo, []
         try:
             yield
         except Exception:
-            while self._undo is not None and len(self._undo) > written:
+            while self._undo:
                 self.store.undo_change(*self._undo.pop())
                 del self.frame.effects[-1], self.provenance.replaced[-1:]
             raise
+        finally:
+            if earlier is not None and self._undo is not None:
+                earlier += self._undo
+            self._undo = None if self._undo is None else earlier
 
     def write_each(self, entries: Sequence[Entry], write: Callable[[Entry], None]) -> None:
         """``write`` for each of many entries. It may make only changes that can be undone.

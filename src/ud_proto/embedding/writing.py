@@ -90,8 +90,7 @@ def shred(tx: Transaction, entry: Target) -> None:
 @contextmanager
 def _writing_to(tx: Transaction, target: Target, name: str = "entry") -> Iterator[Entry]:
     """A program may catch a refusal inside its block, so the half-made write is undone here."""
-    if expect("tx", tx, Transaction).store.tree.noticed is None:
-        raise RuntimeError("a write belongs inside `with node.transaction(now) as tx:`")
+    expect("tx", tx, Transaction).check_open()
     if not (tx.frame.action or tx.frame.effects):
         tx.frame.action = "write"  # without which the history would leave it out
     with tx.all_or_nothing():
