@@ -326,7 +326,7 @@ async def test_a_write_that_was_made_becomes_durable_though_its_client_has_gone(
 async def test_a_write_that_waits_for_its_hash_is_not_made_once_its_client_has_gone():
     async with served() as (daemon, send):
         admin = find(daemon.node, "/admin")
-        position, body = daemon.node.log_position, {"password": "another heron quilt"}
+        usn, body = admin.usn_changed, {"password": "another heron quilt"}
         async with threads_taken(daemon) as queued:
             request = http_wire.request("PUT", f"objects/{admin.id}/password", "token", body)
             async with await send(request):
@@ -334,4 +334,4 @@ async def test_a_write_that_waits_for_its_hash_is_not_made_once_its_client_has_g
             await until(lambda: not queued())
         async with await send(LOGIN) as client:
             assert b" 200 " in await client.receive()
-        assert daemon.node.log_position == position
+        assert admin.usn_changed == usn

@@ -230,3 +230,13 @@ def test_the_day_is_written_once_for_a_password_or_a_key_and_never_goes_back(c):
     assert c.audit()[-1]["changes"][0]["attributes"] == [LAST]
     attempt(c, "kit", PASSWORD)
     assert last_sign_in(c) == later
+
+
+def test_signing_in_on_two_sides_of_a_partition_is_no_conflict(c):
+    other = c.replica()
+    attempt(c, "kit", PASSWORD)
+    c.wait(2 * DAY), other.wait(2 * DAY)
+    attempt(other, "kit", PASSWORD), Ldap(other).bind(PASSWORD)
+    later = last_sign_in(other)
+    c.meet(other)
+    assert last_sign_in(c) == later and c.call("GET", "journal") == []

@@ -53,7 +53,8 @@ class Discards:
             edits = [a for a in taken.values() if not knows_write(self._ours, a)]
         else:
             return
-        edits = [atom for atom in edits if atom.attribute not in (EXISTENCE, LATCH)]
+        no_edits = self._store.unaudited | {EXISTENCE, LATCH}
+        edits = [atom for atom in edits if atom.attribute not in no_edits]
         if edits and shredding:
             self.dropped(entry.id, "shredded")
         elif edits and entry.stage is not Stage.SHREDDED:
@@ -117,6 +118,8 @@ class Discards:
 
     def _conflict(self, entry: Entry, loser: Atom, winner: Atom, gives_access: bool) -> None:
         store = self._store
+        if loser.attribute in store.unaudited:
+            return
         if entry.stage is Stage.SHREDDED and loser.attribute != EXISTENCE:
             self.dropped(entry.id, "shredded" if entry.id in store.latched else "hardened")
             return
