@@ -99,8 +99,11 @@ def test_a_backup_from_before_a_peers_rotation_comes_back_and_can_rejoin(fleet, 
     linked(a, b)
     ud(b, "backup", str(tmp_path / "backup.zip"))
     ud(a, "rotate-key")
+    converged(a, b)
+    a.stop()
+    udd("rejoin", "--data-dir", a.data_dir)  # which must keep what its old key has endorsed
     b.stop()
-    create(a, "after")
+    create(a.start(), "after")
     a.stop(), a.start()
     for name in "served", "rejoined":
         udd("restore", tmp_path / "backup.zip", "--data-dir", tmp_path / name)
@@ -154,6 +157,7 @@ def test_a_node_with_a_full_disk_hears_of_revocations_and_recovers_by_itself(fle
         sign_in(b, "kit")
     assert ud(b, "sync").out.split() == ["dc1", "synced"] and sign_in(b, "new")
     assert "disk" in ud(a, "sync", status=1).out
+    ud(b, "alarms"), ud(b, "backup", str(fleet.folder / "full.zip"))
 
     b.kill()
     full = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (size + 9, most))
@@ -166,6 +170,10 @@ def test_a_node_with_a_full_disk_hears_of_revocations_and_recovers_by_itself(fle
     eventually(lambda: ready(b))
     create(b, "recovered")
     converged(a, b)
+    with a.client() as one, b.client() as other:
+        eventually(lambda: list(one.audit()) == list(other.audit()))
+        told = repr(list(one.audit()))
+    assert "/recovered" in told and "/new" in told and "refused" not in told
     a.stop(), b.kill()
     udd("verify", "--data-dir", b.data_dir)
     assert has(b.start(), "/recovered") and has(b, "/new") and not has(b, "/refused")

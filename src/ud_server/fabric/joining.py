@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ud_proto.directory.node import empty_store
 from ud_proto.gip.keys import KeyPair
 from ud_proto.gip.machines import Machine, MachineWatch
+from ud_proto.gip.succession import keep_endorsements
 from ud_proto.naming import fold
 from ud_proto.replication import unsent_writes
 from ud_proto.replication.rejoin import journal_unsent
@@ -107,6 +108,8 @@ def rejoin(
     unsent_file = folder.path / save_unsent(folder, at, unsent) if unsent else None
     with booted.node.bookkeeping(now()) as tx:
         journal_unsent(tx, old)
+        if note is None and state.endorsements:  # a peer's backup may list only a former key
+            keep_endorsements(tx, state.endorsements)
     # Peers must not take this for the old node rolled back, so it has a new node id. The key
     # file names both until the snapshot has changed over.
     write_machine_keys(folder, fresh.state.node_id, keys, former_node_id=state.node_id)
