@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.accounts.company import OU, Company
+from tests.accounts.company import OU, Company, outcome
 from tests.core.harness import Refused
-from ud_proto.access import work_meter
+from ud_proto.access import own_entry, work_meter
 from ud_proto.access.work_meter import WorkMeter
 from ud_proto.auth import keys
 
@@ -80,3 +80,24 @@ def test_making_and_revoking_keys_does_not_grow_a_node_for_ever(company, monkeyp
     with pytest.raises(Refused, match="too-large"):
         kit.key("/kit")
     company.key("/kit")
+
+
+def test_what_a_user_with_no_grant_stores_on_itself_is_bounded_in_bytes(company):
+    company.set_rights("description", selfService=True)
+    user, texts = company.signed_in("/Top/Big/0"), [f"{n}".ljust(1 << 20, "x") for n in range(9)]
+    with pytest.raises(Refused, match="too-large"):
+        batch(user, [put("/Top/Big/0", "description", *texts)])
+    with pytest.raises(Refused, match="too-large"):  # a removed value leaves its text behind
+        for text in texts:
+            batch(user, [put("/Top/Big/0", "description", text)])
+    batch(company.signed_in("/kit"), [put("/Top/Big/0", "description", *texts)])
+    batch(user, [put("/Top/Big/0", "description", texts[0])])
+
+
+@pytest.mark.parametrize("route", ["keys", "passkeys"])
+def test_so_are_its_removals_of_what_was_never_there(company, monkeypatch, route):
+    monkeypatch.setattr(own_entry, "MAX_OWN_VALUES", 3)
+    kit, key = company.signed_in("/kit"), company.key("/kit")["id"]
+    codes = [outcome(kit.on, "DELETE", "/kit", f"{route}/{n:016}") for n in range(5)]
+    assert codes[0] == "no-such-object" and codes[-1] == "too-large"
+    kit.on("DELETE", "/kit", f"keys/{key}")

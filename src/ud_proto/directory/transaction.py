@@ -8,6 +8,7 @@ from typing import Final, NoReturn, Self
 from msgspec import msgpack
 
 from ud_proto.access.last_admin import LastAdminGuard
+from ud_proto.access.own_entry import check_room_on_own_entry
 from ud_proto.access.rights import Rights
 from ud_proto.clock import Entropy
 from ud_proto.directory.revocations import is_revocation, revocations_win, shortens_expiry
@@ -220,6 +221,8 @@ class Transaction:
             atom.revocation = tick(max(atom.revocation, seen), self.at_us)
 
     def write(self, entry: Entry, atoms: Sequence[Atom]) -> None:
+        if self.limits and entry.id == self.limits.principal:
+            check_room_on_own_entry(self.limits, entry, atoms)
         self.write_change(
             Change(entry.id, entry.class_id, entry.system, entry.created_us, [*atoms])
         )
