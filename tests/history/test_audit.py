@@ -218,11 +218,12 @@ def test_a_node_whose_memory_was_put_back_loses_neither_branch(c):
         c.node.log_position,
         c.history.archive.db.serialize(),
     )
+    told = dict(c.node.heads_told)
     c.put(KIT, "displayName", "before the revert")
     c.meet(peer)
     c.node.store, c.node.log_position = load_snapshot(image[0], 1), image[1]
     c.history.archive.db.deserialize(image[2])
-    c.shared["replicator"] = None
+    c.shared["replicator"], c.node.heads_told = None, told
     c.wait(5)
     c.put(KIT, "surname", "after the revert")
     c.put(KIT, "givenName", "and more")

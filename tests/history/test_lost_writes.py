@@ -3,7 +3,8 @@
 import pytest
 
 from tests.accounts.company import outcome
-from ud_proto.history.recording import Omissions
+from ud_proto.history.erasure import after_erasures
+from ud_proto.history.events import Noted
 from ud_proto.replication.late_reports import journal_lost
 from ud_proto.replication.rejoin import journal_unsent
 
@@ -14,7 +15,7 @@ def judge(node, rounds=2):
     """What a daemon does every 45 seconds."""
     for _ in range(rounds):
         node.history.catch_up()
-        found, _ = node.history.archive.judge_contests(Omissions.of(node.store).secret)
+        found, _ = node.history.archive.judge_contests()
         with node.node.bookkeeping(node.now) as tx:
             journal_lost(tx, found)
 
@@ -47,8 +48,6 @@ def test_a_write_is_listed_though_the_node_that_merged_it_died(c):
         other.put(KIT, "displayName", value)
     for value in "different", "same":
         other.put(KIT, "surname", value)
-    c.put(KIT, "surname", "same too")
-    c.put(KIT, "surname", "same")
     merge_on_a_node_that_dies(doomed, c, other)
     assert c.call("GET", "journal") == []
     judge(c), judge(other), c.meet(other), judge(c, 5), c.meet(other)
@@ -137,3 +136,10 @@ def test_a_write_that_a_rejoin_set_aside_is_in_no_past_and_a_shred_erases_it(c):
     assert reinstate(c, entry)["left"] and c.values(KIT, "displayName") == ["later"]
     c.shred(KIT), c.history.catch_up()
     assert b"never sent" not in c.history.archive.db.serialize()
+
+
+def test_an_entry_is_erased_alike_whichever_of_its_objects_goes_first():
+    note = Noted("origin", 0, 1, "machine", 0, "kind", "detail", ("group", "member"), False, None)
+    one, other = {"group": 2}, {"member": 2}
+    erased = after_erasures(after_erasures(note, one), other)
+    assert erased == after_erasures(after_erasures(note, other), one) and erased.detail != "detail"

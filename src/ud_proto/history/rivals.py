@@ -5,7 +5,7 @@ an embedded node's reaches no history, and none is made where both wrote the sam
 """
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from operator import methodcaller
 from typing import Final
 
@@ -34,16 +34,16 @@ def places_of_rivals(events: Iterable[Event]) -> dict[int, int]:
     return places
 
 
-def passed_over(events: Iterable[Event], secret: Container[str] = ()) -> Iterator[LostWrite]:
+def passed_over(events: Iterable[Event]) -> Iterator[LostWrite]:
     """Each write that none replaced, with the first that beat it without having seen it.
 
-    Of the values that are withheld, it considers only those of the ``secret`` attributes.
+    Withheld values are left out, since nothing tells whether two of them differ.
     """
     slots: dict[tuple[str, Slot], list[Edit]] = defaultdict(list)
     for event in events:
         if type(event) is Written:
             for edit in event.edits:
-                if not edit.withheld or edit.new.attribute in secret:
+                if not edit.withheld:
                     slots[event.object, edit.new.slot].append(edit)
     for (guid, _), edits in slots.items():
         replaced = {edit.old.stamp for edit in edits if edit.old}
@@ -71,11 +71,3 @@ def standing_at(history: History, later: Iterable[Written], at_us: int) -> Steps
 def _may_follow(edit: Edit, atom: Atom) -> bool:
     """A write to an empty slot starts above the versions that its node has forgotten."""
     return edit.old.stamp >= atom.stamp if edit.old else edit.new.version > atom.version
-
-
-def is_worth_reporting(lost: LostWrite, secret: Container[str]) -> bool:
-    """Not if the winner wrote the same."""
-    loser, winner = lost.loser, lost.winner
-    if winner is None or (loser.attribute in secret and loser.value is not None):
-        return True
-    return (loser.value, loser.meta) != (winner.value, winner.meta)

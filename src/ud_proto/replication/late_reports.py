@@ -17,6 +17,8 @@ def journal_lost(tx: Transaction, found: Iterable[LostWrite]) -> None:
             continue
         # The winner may have come to nothing, as at a rejoin, or may not have arrived.
         held = entry.atom(*loser.slot)
-        is_beaten = held is not None and held.stamp >= winner.stamp
-        if is_beaten and all(without(atom, store.latched) is atom for atom in (loser, winner)):
+        if held is None or held.stamp < winner.stamp:
+            continue
+        is_gone = (held.value, held.meta) != (loser.value, loser.meta)
+        if is_gone and all(without(atom, store.latched) is atom for atom in (loser, winner)):
             discards.held_lost(entry, loser, winner)

@@ -9,7 +9,8 @@ from typing import Final
 
 from ud_proto.history.archive import EVENTS_PER_READ, Archive, Selection
 from ud_proto.history.events import Event, topic_of
-from ud_proto.history.rivals import is_worth_reporting, passed_over, places_of_rivals
+from ud_proto.history.rivals import passed_over, places_of_rivals
+from ud_proto.history.undo_plan import same_content
 from ud_proto.store.effects import LostWrite
 
 # The first round only waits for the merge's own report. The later ones wait for this node's.
@@ -39,18 +40,18 @@ def due_contests(db: sqlite3.Connection, after_key: int, limit: int) -> list[tup
 
 
 def judge_contest(
-    db: sqlite3.Connection, archive: Archive, contest: tuple[int, int, int], secret: frozenset[str]
+    db: sqlite3.Connection, archive: Archive, contest: tuple[int, int, int]
 ) -> list[LostWrite]:
     """One round of a contest. Returns its lost writes that the journal lacks."""
     key, after_us, rounds = contest
     unreported = []
     if rounds < _ROUNDS:
-        lost = [*passed_over(_events(archive, Selection([key], after_us + 1)), secret)]
+        lost = [*passed_over(_events(archive, Selection([key], after_us + 1)))]
         if not lost:
             db.execute("DELETE FROM contests WHERE key = ?", (key,))
             return []
-        worth = (one for one in lost if is_worth_reporting(one, secret))
-        unreported = [one for one in worth if archive.note(topic_of(one)) is None]
+        differing = (one for one in lost if not same_content(one.loser, one.winner))
+        unreported = [one for one in differing if archive.note(topic_of(one)) is None]
         rounds = rounds if unreported else 1
     db.execute("UPDATE contests SET rounds = ? WHERE key = ?", (rounds - 1, key))
     return unreported

@@ -119,14 +119,12 @@ class WritableArchive(SqliteArchive):
     def set_event_log_place(self, place: int) -> None:
         self._set("event_log_place", place)
 
-    def judge_contests(
-        self, secret: frozenset[str], after_key: int = -1
-    ) -> tuple[list[LostWrite], int | None]:
+    def judge_contests(self, after_key: int = -1) -> tuple[list[LostWrite], int | None]:
         """Some lost writes that the journal lacks, and the key to go on from if there is more."""
         if not (due := due_contests(self.db, after_key, _CONTESTS_PER_JOB)):
             return [], None
         with self._transaction():
-            found = [lost for one in due for lost in judge_contest(self.db, self, one, secret)]
+            found = [lost for one in due for lost in judge_contest(self.db, self, one)]
         return found, due[-1][0]
 
     def is_worth_shrinking(self) -> bool:

@@ -129,9 +129,8 @@ class HistoryKeeper:
     async def report_lost_writes(self) -> None:
         """One round. A write is reported in the second after its rival's event has come."""
         node, key = self._log.node, -1
-        secret = Omissions.of(node.store).secret
         while True:
-            found, last_key = await self.change(WritableArchive.judge_contests, secret, key)
+            found, last_key = await self.change(WritableArchive.judge_contests, key)
             for some in slices(found, _REPORTS_PER_FRAME):
                 with suppress(StorageFailed), node.bookkeeping(now()) as tx:
                     journal_lost(tx, some)
