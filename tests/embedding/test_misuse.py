@@ -168,6 +168,14 @@ def test_every_argument_of_the_wrong_type_raises_and_writes_nothing(kept, wrong)
     assert kept.node.take_log() == b""
 
 
+def test_storage_cannot_fail_without_a_reason(kept):
+    with kept.node.transaction(NOW) as tx:
+        ud.create(tx, "/", "queued", "user")
+    with pytest.raises(TypeError):
+        kept.node.fail_storage(None)
+    assert "queued" in kept.names()
+
+
 def test_bad_entropy_and_an_impossible_time_are_refused():
     with pytest.raises(ValueError, match="returned 4 bytes"):
         ud.new_domain(NOW, lambda count: b"four")

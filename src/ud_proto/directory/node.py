@@ -163,6 +163,8 @@ class Node:
 
     def fail_storage(self, reason: str, durable: Store | None = None) -> None:
         """Refuse writes from now on, and once it is given, read from what the disk holds."""
+        if reason is None:  # which would drop the queued frames, and go on taking writes
+            raise TypeError("reason should be str, not None")
         self.storage_failure = reason
         self._unwritten.clear()
         if durable is not None:
