@@ -14,6 +14,7 @@ import { heading } from "./heading.js";
 import { historyTab } from "./history-tab.js";
 import { groupsTab, membersTab } from "./membership-tabs.js";
 import { metadataTab } from "./metadata-tab.js";
+import { policyTab } from "./policy-tab.js";
 
 /** @import {Page} from "../core/routes.js" */
 /** @import {Leaf} from "../ui/dom.js" */
@@ -34,6 +35,7 @@ const CONTAINERS = ["domainRoot", "organizationalUnit", "schemaNamespace"];
 function tabsOf({ object, isContainer }) {
   const alive = object.stage === "alive";
   const isGroup = object.facets.includes("membership");
+  const takesPolicy = object.facets.includes("Std-signInPolicy");
   const hasCredentials =
     object.facets.includes("Std-account") || !!firstValue(object, "Std-handle");
   /** @type {[string, Tab, boolean][]} */
@@ -43,6 +45,7 @@ function tabsOf({ object, isContainer }) {
     ["Attributes", attributesTab, object.stage !== "shredded"],
     ["Groups", groupsTab, alive && !isContainer && !object.facets.includes("schemaDefinition")],
     ["Credentials", credentialsTab, alive && hasCredentials],
+    ["Policy", policyTab, alive && takesPolicy && session.me.rootAdmin],
     ["Access", accessTab, alive],
     ["Metadata", metadataTab, true],
     ["History", historyTab, session.me.rootAdmin],
