@@ -2,6 +2,7 @@
 
 Each world has its own hidden writes: other values, on other objects, at other times. A node numbers
 all its changes in one sequence, which any caller can watch, so both worlds make equally many.
+For the same reason their last write before a question is at one time, which a dynamic group shows.
 """
 
 import os
@@ -16,8 +17,9 @@ from tests.core.harness import SCHEMA
 from tests.history.harness import historied_company
 from tests.ldap import wire
 from ud_proto.ldap import ber
+from ud_proto.ldap.oids import SORT_REQUEST
 
-WORLDS, STEPS = int(os.environ.get("HIDDEN_WORLDS", "6")), 120
+WORLDS, STEPS = int(os.environ.get("HIDDEN_WORLDS", "6")), 135
 SUFFIX = "dc=ud,dc=internal"
 USERS = [f"/Sales/u{n}" for n in range(4)]
 # The observer, whose own SSH keys are not hidden from it, since they are self-service.
@@ -63,6 +65,9 @@ class World:
             born = {"Acme_salary": self.own.choice(NUMBERS)} if self.own.random() < 0.5 else {}
             self.ids[path] = c.create(path, attachedFacets=self.facet, Std_uid=path[7:], **born)
         self.ids[OBSERVER] = c.id(OBSERVER)
+        if self.shared.random() < 0.5:  # not always, since it moves every modifyTimestamp
+            found = "(|(Acme-salary=1)(Std-telephoneNumber=2)(Acme-bonus=3))"
+            c.create("/Sales/dynamic", "group", Std_memberURL=f"ldap:///{SUFFIX}??sub?{found}")
         if self.shared.random() < 0.5:
             c.grant("writers", OBSERVER, "/")
         c.set_password(OBSERVER, "heron quilt anchor")
@@ -86,6 +91,7 @@ class World:
         self.write_hidden()
         c.now = start
         c.wait(60 if number % 12 == 0 else 30)
+        c.put("/HR", "description", str(number))
         action = self.shared.choice(ACTIONS)
         answer = action(self)
         c.wait(1)
@@ -181,6 +187,28 @@ def ldap_union(w):
     return w.line.ask(wire.search(f"OU=Sales,{SUFFIX}", ber.element(0xA1, terms), ["1.1"]))
 
 
+def ldap_sort(w):
+    key = ber.sequence(ber.sequence(ber.text(w.shared.choice([*HIDDEN, "modifyTimestamp"]))))
+    control = ber.element(0xA0, ber.sequence(ber.text(SORT_REQUEST), ber.element(0x04, key)))
+    request = wire.search(f"OU=Sales,{SUFFIX}", attributes=["member", "memberOf"])
+    return w.line.ask(ber.sequence(ber.split(request)[0][1], control))
+
+
+def undo_a_creation(w):
+    """Of a user that a hidden write may have changed since, or made another refer to."""
+    c = w.c
+    guid = c.create(f"/Sales/new{c.store.state.usn}")
+    change, other = c.last_change(), w.ids[USERS[0]]
+    c.wait(1)
+    unused = str(c.store.state.usn)
+    writes = (guid, "email", unused), (other, "email", unused), (other, "Std-manager", guid)
+    c.put(*w.own.choice(writes))
+    c.wait(1)
+    answer = w.send("POST", "undo", {"changes": [change], "dryRun": w.shared.random() < 0.5})
+    outcome(c.delete, guid)
+    return answer
+
+
 def ldap_compare(w):
     assertion = ber.sequence(*map(ber.text, w.ldap_assertion()))
     return w.line.ask(wire.message(3, 0x6E, ber.text(dn(w.target())), assertion))
@@ -202,6 +230,7 @@ def ldap_rename(w):
 ACTIONS = (
     *(read, search, write, ldap_search, ldap_modify) * 2,
     *(feed, history, detach, delete_and_restore, ldap_union, ldap_compare, ldap_rename),
+    *(ldap_sort, undo_a_creation),
 )
 
 
@@ -219,6 +248,17 @@ def compare_worlds(seed):
 def test_a_delegate_cannot_tell_the_worlds_apart():
     tally = sum(map(compare_worlds, range(WORLDS)), Counter())
     assert all(tally[action.__name__] > 20 for action in ACTIONS)
+
+
+def test_a_hidden_write_to_a_dynamic_group_moves_no_other_entrys_time():
+    c = historied_company()
+    c.hide("description")
+    group = c.create("/Groups/dynamic", "group", Std_memberURL=f"ldap:///{SUFFIX}??sub")
+    question = "GET", "search?filter=(uid=kit)&attributes=modifyTimestamp"
+    before = c.signed_in(OBSERVER).call(*question)
+    c.wait(60)
+    c.put(group, "description", "to be dissolved")
+    assert c.signed_in(OBSERVER).call(*question) == before
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from typing import Final, NamedTuple
 from attrs import Factory, define
 from msgspec.structs import replace
 
+from ud_proto.access.rights import Rights
 from ud_proto.history import keys
 from ud_proto.history.archive import History, Selection
 from ud_proto.history.events import Edit, Written
@@ -63,8 +64,13 @@ def same_content(one: Atom | None, other: Atom | None) -> bool:
     return _content(one) == _content(other)
 
 
-def plan_undo(history: History, store: Store, events: Sequence[Written]) -> Steps[list[Reversal]]:
-    """``events`` are the writes to take back, oldest first."""
+def plan_undo(
+    history: History, store: Store, events: Sequence[Written], viewer: Rights | None = None
+) -> Steps[list[Reversal]]:
+    """``events`` are the writes to take back, oldest first.
+
+    No value that is hidden from ``viewer`` spares an object, since that would tell of the value.
+    """
     by_object: dict[str, list[Written]] = defaultdict(list)
     chosen: set[tuple[int, str]] = set()
     for some in slices(events, _EDITS_PER_SLICE):
@@ -76,10 +82,10 @@ def plan_undo(history: History, store: Store, events: Sequence[Written]) -> Step
     for guids in slices([*by_object], _OBJECTS_PER_SLICE):
         since_us = min(by_object[guid][0].at_us for guid in guids)
         later = yield from writes(history, Selection([*map(keys.changes_to, guids)], since_us))
-        planner = Planner(store, {e.written for e in later if e.author.action == UNDO})
+        planner = Planner(store, {e.written for e in later if e.author.action == UNDO}, viewer)
         for guid in guids:
             plan[guid] = yield from planner.reverse(guid, by_object[guid])
-    yield from _spare_what_others_use(store, plan, chosen)
+    yield from _spare_what_others_use(store, plan, chosen, viewer)
     for reversals in slices([*plan.values()], _EDITS_PER_SLICE):
         for reversal in reversals:
             leave_dangling(store, reversal, plan)
@@ -90,7 +96,10 @@ def plan_undo(history: History, store: Store, events: Sequence[Written]) -> Step
 class Planner:
     """``undos`` are the writes that were themselves undos."""
 
-    def __init__(self, store: Store, undos: set[tuple[int, str]]) -> None:
+    def __init__(
+        self, store: Store, undos: set[tuple[int, str]], viewer: Rights | None = None
+    ) -> None:
+        self._viewer = viewer
         self._store = store
         self._undos = undos
         self._omissions = Omissions.of(store)
@@ -170,6 +179,8 @@ class Planner:
         for atom in entry.atoms():
             if atom.written in chosen or atom.attribute in self._omissions.unaudited:
                 continue
+            if _is_hidden(self._viewer, entry, atom):
+                continue
             made = slots[atom.slot][-1].new if atom.slot in slots else None
             if atom.written not in self._undos or not same_content(atom, made):
                 reversal.left.append(Left(existence, CHANGED))
@@ -183,12 +194,16 @@ class Planner:
         return revoked_by is RevokedBy.REMOVAL and not atom.is_reference
 
 
+def _is_hidden(viewer: Rights | None, entry: Entry, atom: Atom) -> bool:
+    return viewer is not None and not viewer.can_see(atom.attribute, entry)
+
+
 def _content(atom: Atom | None) -> object:
     return (atom.value, atom.meta) if atom and atom.value is not None else None
 
 
 def _spare_what_others_use(
-    store: Store, plan: dict[str, Reversal], chosen: set[tuple[int, str]]
+    store: Store, plan: dict[str, Reversal], chosen: set[tuple[int, str]], viewer: Rights | None
 ) -> Steps[None]:
     """An object stays if someone has since put another under it, or made one refer to it."""
     doomed = {guid for guid, reversal in plan.items() if reversal.existence == "deleted"}
@@ -202,6 +217,7 @@ def _spare_what_others_use(
                 and holder.id not in doomed
                 and atom.value is not None
                 and atom.written not in chosen
+                and not _is_hidden(viewer, holder, atom)
                 and atom.at_us > entry.structural(EXISTENCE).at_us
                 for holder, atom in store.back_references.atoms_naming(entry.id)
             ):

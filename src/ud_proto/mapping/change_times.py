@@ -13,6 +13,7 @@ from ud_proto.access.effective_grants import lasts_until
 from ud_proto.clock import US_PER_SECOND
 from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, Atom
 from ud_proto.schema.policies import attributes_where
+from ud_proto.schema.sign_in import ACCOUNT_STARTS, LOCKED_UNTIL
 from ud_proto.schema.standard import ACCOUNT_EXPIRES, LDAP_SUFFIX, LOGIN
 from ud_proto.search.dynamic_groups import DynamicGroups
 from ud_proto.search.read_view import ReadView, Subject
@@ -35,7 +36,9 @@ class ChangeTimes:
         self._store, ids = store, store.ids
         self._in_dn = {EXISTENCE, PLACEMENT, LATCH, *(ids[name] for name in _IN_DNS)}
         self._in_links = {*self._in_dn, ids[LOGIN]}
-        self._member_id, self._expires_id = ids["member"], ids[ACCOUNT_EXPIRES]
+        self._member_id = ids["member"]
+        # When one of these times passes, LDAP shows the account as locked, or no longer does.
+        self._timed = ids[ACCOUNT_EXPIRES], ids[ACCOUNT_STARTS], ids[LOCKED_UNTIL]
         self._dynamic = store.derived(DynamicGroups).groups
         usn = store.state.usn
         newest = [entry for _, entry in store.changes.rows(usn - 1, usn)]
@@ -48,6 +51,7 @@ class ChangeTimes:
         # Until the next write, by GUID:
         self._dn_changes: dict[str, int] = {}
         self._link_changes: dict[tuple[str, frozenset[str]], tuple[int, list[int]]] = {}
+        self._dynamic_changes: dict[tuple[str, frozenset[str]], int] = {}
         store.observers.append(self._observe)
 
     def last_change_us(self, subject: Subject, view: ReadView) -> int:
@@ -64,15 +68,17 @@ class ChangeTimes:
         if guid in tree.conflicted or guid in tree.displaced or guid in self._dynamic:
             latest = max(latest, self._newest_us(view))  # it may be any other entry's doing
         ends: list[int] = []
-        if self._expires_id in subject.values:
-            ends += map(parse_timestamp, subject.values[self._expires_id])
+        for timed in self._timed:
+            if timed in subject.values:
+                ends += map(parse_timestamp, subject.values[timed])
         if entry.has_loose:
             changed_us, expiries = self._links_changed(entry, usn, hidden)
             latest, ends = max(latest, changed_us), ends + expiries
         if references.present.get(guid) or references.residue.get(guid):
             latest = max(latest, self._groups_changed_us(entry, usn, ends))
         for group in self._dynamic.values():
-            latest = max(latest, group.arrived_us)
+            if group.arrived_us > latest:
+                latest = max(latest, self._dynamic_changed_us(group, view))
         for end_us in ends:
             if latest < end_us <= view.now_us:
                 latest = end_us
@@ -89,6 +95,15 @@ class ChangeTimes:
                     latest = max(latest, self._dn_changed_us(group.id))
                     if atom.meta:
                         ends.append(lasts_until(self._store, atom))
+        return latest
+
+    def _dynamic_changed_us(self, group: Entry, view: ReadView) -> int:
+        hidden = view.viewer.hidden if view.viewer else frozenset()
+        if (latest := self._dynamic_changes.get((group.id, hidden))) is None:
+            shown = last_shown_atom(self._store, group, hidden) if hidden else None
+            latest = self._arrived_by_us(shown, view) if shown else group.arrived_us
+            if len(self._dynamic_changes) < _MAX_CACHED:
+                self._dynamic_changes[group.id, hidden] = latest
         return latest
 
     def _newest_us(self, view: ReadView) -> int:
@@ -154,8 +169,8 @@ class ChangeTimes:
         return self._first_usns[1] if len(self._first_usns) > 1 else self._store.state.usn + 1
 
     def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
-        if self._dn_changes or self._link_changes:
-            self._dn_changes, self._link_changes = {}, {}
+        if self._dn_changes or self._link_changes or self._dynamic_changes:
+            self._dn_changes, self._link_changes, self._dynamic_changes = {}, {}, {}
         second = entry.arrived_us // US_PER_SECOND
         is_newest = entry.usn_changed == self._store.state.usn
         if is_newest and (second != self._seconds[-1] or not self._is_open):

@@ -34,7 +34,7 @@ _EDITS_PER_CHANGE: Final = 256
 def undo(history: History, call: Call) -> Steps[Response]:
     """Take writes back by writing again. What has been changed since is left alone."""
     events = yield from _chosen(history, call, call.body)
-    plan = yield from plan_undo(history, call.store, events)
+    plan = yield from plan_undo(history, call.store, events, call.rights)
     return (yield from _outcome(call, plan, UNDO, call.body.dry_run))
 
 
