@@ -5,12 +5,14 @@ import re
 import socket
 import subprocess
 import time
+from datetime import UTC, datetime, timedelta
 from random import Random
 
 import pytest
 
 from tests.daemons import UDD, eventually, free_port, udd
 from tests.fabric.fleet import Fleet, converged, create, digest, get, has, linked, view
+from ud_client import Client
 from ud_client.cli import main
 from ud_proto.errors import BadRequest, NameInUse, NotReady
 
@@ -45,6 +47,10 @@ def test_invite_join_and_write_on_either_as_a_user_would(fleet, ud):
             client.invite("dc2")
         with pytest.raises(BadRequest, match="itself"):
             client.retire("/Domain Controllers/dc1")
+        robot, ends = client.create("/", "robot", "user"), datetime.now(UTC) + timedelta(minutes=5)
+        client.grant("admin", robot, "/")
+        with Client(client.url, client.create_key(robot, "admin", expiry=ends).key) as brief:
+            assert datetime.fromisoformat(brief.invite("dc3").expires_at) <= ends
 
     b.stop()
     create(a, "Kit")

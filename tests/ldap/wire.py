@@ -31,8 +31,9 @@ def search(base, filter_=EVERYTHING, attributes=(), scope=2, number=2, time_limi
     )
 
 
-def replace(dn, attribute, value, number=3):
-    values = ber.sequence(ber.text(attribute), ber.element(0x31, ber.text(value)))
+def replace(dn, attribute, value=None, number=3):
+    given = b"" if value is None else ber.text(value)
+    values = ber.sequence(ber.text(attribute), ber.element(0x31, given))
     return message(
         number, 0x66, ber.text(dn), ber.sequence(ber.sequence(ber.count(2, 0x0A), values))
     )

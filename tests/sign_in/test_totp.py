@@ -91,13 +91,13 @@ def test_guessing_codes_is_slow_from_every_address_whatever_binds_succeed_betwee
     assert sign_in(c, app.code()) == "ok"
 
 
-def test_a_short_lockout_buys_no_more_guesses_and_an_unlock_forgives_them(c, app):
+def test_a_short_lockout_buys_no_more_guesses(c, app):
     c.policy(lockoutFailures=1, lockoutSeconds=1)
     for n in range(12):
         result = sign_in(c, "000000", f"127.0.1.{n}")
         c.wait(2)
     assert result == "rate-limited"
-    c.on("POST", KIT, "unlock")
+    c.wait(15 * 60)
     assert sign_in(c, app.code()) == "ok"
 
 

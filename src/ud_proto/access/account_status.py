@@ -43,6 +43,12 @@ def locked_until(store: Store, entry: Entry) -> int:
     return _moment(store, entry, LOCKED_UNTIL, 0)
 
 
+def locked_since(store: Store, entry: Entry, now_us: int) -> int | None:
+    """When the lockout that is in force began, if there is one."""
+    held = entry.atom(store.ids[LOCKED_UNTIL])
+    return held.at_us if held and locked_until(store, entry) > now_us else None
+
+
 def must_change_password(store: Store, entry: Entry) -> bool:
     return entry.value(store.ids[MUST_CHANGE_PASSWORD]) == "true"
 

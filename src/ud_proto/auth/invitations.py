@@ -132,10 +132,13 @@ def _inviter_could_reset(accounts: Accounts, stored: _Stored, entry: Entry, now:
     inviter = store.alive(stored.inviter)
     if inviter is None or not is_active(store, inviter, now.wall_us):
         return False
-    if stored.inviters_key and stored_key(store, inviter, stored.inviters_key) is None:
-        return False
+    caller = Caller("password", inviter.id)
+    if stored.inviters_key:
+        if (key := stored_key(store, inviter, stored.inviters_key)) is None:
+            return False
+        caller = Caller("key", inviter.id, key.scope, stored.inviters_key)
     try:
-        rights = Rights(store, Caller("password", inviter.id), now.wall_us)
+        rights = Rights(store, caller, now.wall_us)
         check_credentials(rights, entry, Level.RESET)
     except DirectoryError:
         return False

@@ -7,7 +7,7 @@ from typing import Final, NamedTuple
 
 from ud_proto.access.account_status import locked_until
 from ud_proto.access.sign_in_policy import SignInPolicy
-from ud_proto.access.writes import check_credentials
+from ud_proto.access.writes import check_credentials, require
 from ud_proto.auth.account_values import write_value
 from ud_proto.auth.throttle import Throttled
 from ud_proto.clock import US_PER_SECOND, Now
@@ -15,7 +15,7 @@ from ud_proto.directory.node import Node
 from ud_proto.directory.transaction import Transaction
 from ud_proto.errors import DirectoryError
 from ud_proto.schema.levels import Level
-from ud_proto.schema.sign_in import LOCKED_UNTIL
+from ud_proto.schema.sign_in import LOCKED_UNTIL, TOTP
 from ud_proto.schema.standard import PASSWORD
 from ud_proto.store.entry import Entry
 from ud_proto.syntax import format_timestamp
@@ -35,9 +35,10 @@ class _CodesThrottled(Throttled):
 class _Run(NamedTuple):
     """Failures with no success between them."""
 
-    since: tuple[object, object]  # the stamps of the password and of the lockout
+    since: object  # the stamps of the values whose change starts a new one
     failures: int = 0
     last_us: int = 0
+    of_factors: int = 0  # those of the failures that came after the right password
     locked_until_us: int = 0  # only where the node could not write it
 
 
@@ -50,29 +51,33 @@ class Lockout:
         self._wrong_codes: dict[str, _Run] = {}
 
     def is_locked(self, entry: Entry, now: Now) -> bool:
-        unwritten_us = self._run(self._failures, entry).locked_until_us
+        unwritten_us = self._failure_run(entry).locked_until_us
         return max(locked_until(self._node.store, entry), unwritten_us) > now.wall_us
 
-    def failed(self, entry: Entry, policy: SignInPolicy, now: Now) -> None:
+    def failed(self, entry: Entry, policy: SignInPolicy, now: Now, is_of_factor: bool) -> None:
         if policy.lockout_failures is None or self.is_locked(entry, now):
             return
-        run = self._run(self._failures, entry)
-        earlier = 0 if now.monotonic_us - run.last_us > _FORGIVEN_AFTER_US else run.failures
-        self._failures[entry.id] = _Run(run.since, earlier + 1, now.monotonic_us)
-        if earlier + 1 >= policy.lockout_failures:
+        run = self._failure_run(entry)
+        if now.monotonic_us - run.last_us > _FORGIVEN_AFTER_US:
+            run = _Run(run.since)
+        failures, of_factors = run.failures + 1, run.of_factors + is_of_factor
+        self._failures[entry.id] = _Run(run.since, failures, now.monotonic_us, of_factors)
+        if failures >= policy.lockout_failures:
             until_us = now.wall_us + policy.lockout_seconds * US_PER_SECOND
             self._failures[entry.id] = _Run(run.since, locked_until_us=until_us)
             self._write_lock(entry, until_us, now)
 
     def succeeded(self, entry: Entry, *, with_second_factor: bool) -> None:
         """The password alone does not forgive wrong codes, or it would buy more guesses."""
-        self._failures.pop(entry.id, None)
+        run = self._failures.pop(entry.id, None)
         if with_second_factor:
             self._wrong_codes.pop(entry.id, None)
+        elif run and run.of_factors:
+            self._failures[entry.id] = run._replace(failures=run.of_factors)
 
     def check_code_allowed(self, entry: Entry, now: Now) -> None:
         """Raises ``Throttled``."""
-        run = self._run(self._wrong_codes, entry)
+        run = self._code_run(entry)
         if run.failures >= FREE_WRONG_CODES:
             wait_us = US_PER_SECOND << min(run.failures - FREE_WRONG_CODES, 16)
             free_at_us = run.last_us + min(wait_us, _LONGEST_CODE_WAIT_US)
@@ -80,18 +85,21 @@ class Lockout:
                 raise _CodesThrottled(free_at_us - now.monotonic_us)
 
     def wrong_code(self, entry: Entry, now: Now) -> None:
-        run = self._run(self._wrong_codes, entry)
+        run = self._code_run(entry)
         self._wrong_codes[entry.id] = _Run(run.since, run.failures + 1, now.monotonic_us)
 
-    def _run(self, runs: dict[str, _Run], entry: Entry) -> _Run:
+    def _failure_run(self, entry: Entry) -> _Run:
         """A new password, a lockout or an unlock, on any node, starts a new one."""
         ids = self._node.store.ids
         password, lock = entry.atom(ids[PASSWORD]), entry.atom(ids[LOCKED_UNTIL])
-        since: tuple[object, object] = password and password.version, lock and lock.stamp
-        run = runs.get(entry.id)
-        if run and runs is self._wrong_codes and lock and lock.value is not None:
-            since = since[0], run.since[1]  # or each short lockout would buy more guesses
-        return run if run and run.since == since else _Run(since)
+        since = password and password.version, lock and lock.stamp
+        return _run_since(self._failures.get(entry.id), since)
+
+    def _code_run(self, entry: Entry) -> _Run:
+        """Only a change of the secret starts a new one. If a new password or an unlock did, the
+        right to reset would buy guesses without end, and so get past the second factor too."""
+        secret = entry.atom(self._node.store.ids[TOTP])
+        return _run_since(self._wrong_codes.get(entry.id), secret and secret.stamp)
 
     def _write_lock(self, entry: Entry, until_us: int, now: Now) -> None:
         if self._node.writes_held:
@@ -103,8 +111,13 @@ class Lockout:
             pass  # a node that takes no writes keeps the lockout to itself
 
 
+def _run_since(run: _Run | None, since: object) -> _Run:
+    return run if run and run.since == since else _Run(since)
+
+
 def unlock(tx: Transaction, entry: Entry) -> None:
-    """Ends a lockout, and makes each node forget the failures that it has counted."""
+    """Ends a lockout, and makes each node forget the failures that lead to one."""
     if tx.limits is not None:
+        require(tx.limits, Level.RESET, entry)  # or an open session could guess on at its password
         check_credentials(tx.limits, entry, Level.RESET)
     write_value(tx, entry, LOCKED_UNTIL, None)

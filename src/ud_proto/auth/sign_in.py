@@ -84,6 +84,8 @@ def challenge_passkey(
     """What a browser needs to make ``Proof.passkey``. Only the password's holder learns of it."""
     attempt = yield from _attempt_by_login(accounts, login, visitor)
     caller = yield from attempt.reported(attempt.confirm_password(password))
+    # Or a stolen password could be tried here without a trace.
+    attempt.report(False, Reason.SECOND_FACTOR_MISSING)
     entry = accounts.node.store.entries[caller.principal or ""]
     return (yield from passkeys.offer_sign_in(accounts, entry, origin, visitor.clock()))
 
@@ -131,11 +133,11 @@ class _Attempt:
         try:
             caller, reason = yield from steps
         except Throttled:
-            self._report(False, Reason.THROTTLED)
+            self.report(False, Reason.THROTTLED)
             raise
         except _Refused as refusal:
             self._count(refusal.reason)
-            self._report(False, refusal.reason)
+            self.report(False, refusal.reason)
             raise refusal.answer from None
         assert self._entry is not None
         if reason is not Reason.API_KEY:  # or each bind of an application would help a guesser
@@ -143,7 +145,7 @@ class _Attempt:
             self._accounts.lockout.succeeded(self._entry, with_second_factor=caller.second_factor)
         if reason is not None:
             note_last_sign_in(self._node, self._entry, self._visitor.clock())
-            self._report(True, reason, caller.key_id)
+            self.report(True, reason, caller.key_id)
         return caller
 
     def confirm_password(self, password: str | bytes) -> Steps[tuple[Caller, None]]:
@@ -281,9 +283,10 @@ class _Attempt:
         self._accounts.throttle.failed(self._source, now.monotonic_us)
         self._accounts.failed_logins += 1
         if self._entry and reason in _GUESSES:
-            self._accounts.lockout.failed(self._entry, self._policy(), now)
+            is_of_factor = reason is not Reason.WRONG_PASSWORD
+            self._accounts.lockout.failed(self._entry, self._policy(), now, is_of_factor)
 
-    def _report(self, succeeded: bool, reason: Reason, key_id: str | None = None) -> None:
+    def report(self, succeeded: bool, reason: Reason, key_id: str | None = None) -> None:
         visitor, account = self._visitor, self._entry.id if self._entry else None
         self._accounts.report_sign_in(
             SignInResult(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from functools import partial
 
+from ud_proto.access.policy_escapes import check_groups_deleted
 from ud_proto.access.uniqueness import check_restored
 from ud_proto.access.writes import check_affected, check_detach, refuse_delegate, require
 from ud_proto.directory.lookup import known_class
@@ -37,6 +38,7 @@ def delete(tx: Transaction, top: Entry) -> None:
     doomed = store.tree.subtree(top)
     if tx.limits:
         check_affected(tx.limits, doomed)
+        check_groups_deleted(tx.limits, doomed)
     check_spares_own_machine(store, doomed)
     _check_schema_unused(store, doomed)
     if top.id in store.tree.displaced:

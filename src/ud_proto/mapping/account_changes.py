@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from ud_proto.access.account_status import locked_since
+from ud_proto.auth.lockout import unlock
 from ud_proto.directory.attributes import put_values
 from ud_proto.directory.transaction import Transaction
 from ud_proto.directory.values import Value
@@ -34,8 +36,11 @@ def change_account(
     entry: Entry,
     field: AccountStateField,
     changes: Sequence[Modification],
-) -> list[str]:
-    """A leaver's script must work whatever state it finds, so an add is taken for a replace."""
+) -> list[str] | None:
+    """What the account's own attribute is to hold, or None if the change is not about that.
+
+    A leaver's script must work whatever state it finds, so an add is taken for a replace.
+    """
     changes = [
         Modification(ModificationKind.REPLACE, field.name, change.values)
         if change.kind == ModificationKind.ADD
@@ -44,7 +49,12 @@ def change_account(
     ]
     fields: list[Field] = [field, *map(StoredField, field.stored)]
     net = net_change(view, entry, fields, changes, always=True)
-    values = account_values(view, field, net.values)
+    values, lockout = account_values(view, field, net.values), field.lockout_time(entry, view)
+    if field.shows_lockout and not values and locked_since(view.store, entry, view.now_us):
+        unlock(tx, entry)
+    # Clearing a lockout takes only the right to reset, and writing its time back disables nobody.
+    if lockout and stored_forms(view, field, net.values) in ([], [lockout]):
+        return None
     held = entry.values(view.ids[field.state.attribute])
     # A client that writes back what it read must not round the end date off.
     if field.state.attribute != DISABLED and field.state.show and held and values:

@@ -125,8 +125,8 @@ def apply_changes(
         allowance.check()
         first = fields[0]
         if isinstance(first, AccountStateField):
-            meant = change_account(tx, view, entry, first, run)
-            account.setdefault(first.state.attribute, []).extend(meant)
+            if (meant := change_account(tx, view, entry, first, run)) is not None:
+                account.setdefault(first.state.attribute, []).extend(meant)
         elif isinstance(first, ClassField):
             _change_classes(tx, view, entry, first, run)
         else:

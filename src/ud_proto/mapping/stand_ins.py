@@ -9,7 +9,8 @@ from contextlib import suppress
 from typing import Final
 from uuid import UUID
 
-from ud_proto.access.account_status import is_active
+from ud_proto.access.account_status import is_active, locked_since
+from ud_proto.clock import US_PER_SECOND
 from ud_proto.mapping.account_states import WRITABLE_STATES, AccountState
 from ud_proto.mapping.names import AttributeNames
 from ud_proto.mapping.values import read_text
@@ -19,6 +20,8 @@ from ud_proto.schema.matching import BINARY, CASELESS, rule_of_type
 from ud_proto.schema.standard import DISABLED, LOGIN
 from ud_proto.search.fields import Candidates, Field
 from ud_proto.search.read_view import ReadView, Subject
+from ud_proto.store.entry import Entry
+from ud_proto.syntax import format_timestamp
 
 Compute = Callable[[Subject, ReadView], str | None]
 Find = Callable[[str, ReadView], Candidates]
@@ -71,6 +74,14 @@ class AccountStateField(StandIn):
     def __init__(self, state: AccountState, names: AttributeNames) -> None:
         super().__init__(state.name, names, self._shown)
         self.state, self.operational = state, not state.is_users
+        self.shows_lockout = state.name == "pwdAccountLockedTime"
+
+    def lockout_time(self, entry: Entry, view: ReadView) -> str | None:
+        """What it shows of an account that is locked out, and otherwise in good standing."""
+        since_us = locked_since(view.store, entry, view.now_us) if self.shows_lockout else None
+        if since_us is None or not is_active(view.store, entry, view.now_us):
+            return None
+        return format_timestamp(since_us - since_us % US_PER_SECOND)
 
     def _shown(self, subject: Subject, view: ReadView) -> str | None:
         state, entry = self.state, subject.entry
@@ -79,7 +90,9 @@ class AccountStateField(StandIn):
             return state.show(ends[0]) if ends and state.show else None
         if entry.class_id != view.ids["user"]:
             return None
-        return state.open if is_active(view.store, entry, view.now_us) else state.locked
+        if not is_active(view.store, entry, view.now_us):
+            return state.locked
+        return self.lockout_time(entry, view) or state.open
 
 
 class _Category(StandIn):
