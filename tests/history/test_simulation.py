@@ -188,8 +188,8 @@ def live_atoms(store):
 
 
 def test_every_node_ends_with_the_same_true_history():
-    counts = sum((RunWithHistory(seed).play(120) for seed in range(12)), Counter())
+    counts = sum((RunWithHistory(seed).play(120) for seed in range(14)), Counter())
     checked = "moments", "lost writes", "derived losses", "shredded values"
     checked += "moments with wrong clocks", "moments of reverted fleets"
     assert all(counts[f"{what} checked"] for what in checked), counts
-    assert counts["crash"] and counts["revert"] and counts["compact"]
+    assert counts["crash"] and counts["revert"] and counts["rejoin"] and counts["compact"]
