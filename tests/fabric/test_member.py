@@ -236,3 +236,19 @@ def test_writes_wait_for_a_peer_only_until_it_has_been_heard():
     assert b.member.is_probing(net.now)
     net.run()
     assert not b.member.is_probing(net.now)
+
+
+def test_two_rotations_that_cross_leave_the_link_on_keys_that_both_hold():
+    for seed in range(20):
+        net = Net(seed)
+        a, b = domain(net, "b")
+        net.block(a, b)
+        for host in a, b:
+            with host.writing() as tx:
+                host.member.rotation.begin(tx)
+        net.run(1)
+        net.blocked.clear()
+        net.run(40)
+        written = a.create("afterwards")
+        net.run(1)
+        assert b.has(written), seed

@@ -13,6 +13,7 @@ from ud_proto.gip.channel import Channel, printable
 from ud_proto.gip.credit import MAX_MESSAGE_BYTES
 from ud_proto.gip.durability import DurabilityGate
 from ud_proto.gip.fabric import Fabric
+from ud_proto.gip.handshake import RejectReason
 from ud_proto.gip.link import Conversation, Link
 from ud_proto.gip.supervisor import backoff_s
 from ud_proto.replication import ProtocolError, Refusal, Replicator, Session, SessionState
@@ -165,6 +166,10 @@ class Exchange:
             and self._machine not in self._drs.exchanges
         ):
             peer.last_error = f"ud/drs: {channel.end_reason}"
+        refuses_keys = channel.refusal in (RejectReason.HANDSHAKE, RejectReason.KEY)
+        if refuses_keys and channel.outbound and fabric.can_open(self._link):
+            # Two rotations that cross can leave the link on a key that the peer has destroyed.
+            fabric.greet(self._link)
         # The first new try is at once, since a key rotation ends a channel that was sound.
         wait_s = backoff_s(self.failures, fabric.timing, fabric.identity) if self.failures else 0
         self.failures, self.reopen_s = self.failures + 1, fabric.now_s + wait_s
