@@ -452,3 +452,15 @@ def test_a_delete_or_an_end_date_by_the_released_version_that_loses_is_an_alarm(
         b.call("POST", f"objects/{box}/restore")
     domain.converge()
     assert a.alarms() + b.alarms() == ["revocation-discarded"] * 2
+
+
+def test_two_stronger_hashes_of_one_reset_password_raise_no_alarm(domain):
+    a, b = pair(domain)
+    a.put("/kit", "Std-uid", "kit")
+    a.put("/kit", "Std-password", ssha(PASSWORD))
+    domain.meet()
+    for node in a, b:
+        node.call("POST", "login", {"login": "kit", "password": PASSWORD})
+    assert password(a) != password(b)
+    domain.converge()
+    assert not alarms(a, b)

@@ -31,7 +31,7 @@ from ud_proto.errors import (
     Unauthorized,
     WrongPassword,
 )
-from ud_proto.merge import Atom
+from ud_proto.merge import Atom, absorbing
 from ud_proto.schema.standard import PASSWORD
 from ud_proto.steps import Offload, Steps
 from ud_proto.store.entry import Entry
@@ -340,5 +340,7 @@ def _upgrade(accounts: Accounts, entry: Entry, held: Atom, stronger: str, now: N
         atom = Atom(
             held.attribute, None, stronger, None, False, held.version, held.at_us + 1, tx.origin
         )
-        atom.revocation, atom.restricts = held.revocation, held.restricts
+        atom.revocation, atom.absorbed = held.revocation, held.absorbed
+        if held.restricts:  # losing this is an alarm only where that reset was not heard of
+            atom = absorbing(atom, [(held.origin, held.written_usn or held.cert_usn)])
         tx.write(entry, [atom])
