@@ -242,6 +242,7 @@ def test_a_posix_user_is_made_whole_or_not_at_all(faces):
     faces.client.add("/People", "Std-admins", KIT_PATH)
     key = faces.client.create_key(KIT_PATH, "admin")
     faces.ud.server = SimpleNamespace(url=faces.ud.server.url, token=key.key)
+    faces.ud("whoami")  # the key's first use of the day is itself a write
     usn = faces.client.node().usn
     assert "admin of the root" in faces.ud("user", "add", "/People/cy", "--posix", status=1)
     assert faces.client.node().usn == usn
