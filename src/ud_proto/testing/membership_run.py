@@ -106,6 +106,7 @@ class MembershipRun:
         self._taken_out: set[MemberHost] = set()  # by anyone, even if that is undone or void
         self._left_behind: set[MemberHost] = set()  # each has missed a deletion that was purged
         self._undoers: dict[MemberHost, set[MemberHost]] = {}  # who restored each one's computer
+        self._restored: set[MemberHost] = set()  # from a backup
         self._backups: dict[MemberHost, Disk] = {}
         sometimes = (0, 1, 2)
         self._events: dict[Callable[[MemberHost], None], float] = {
@@ -210,6 +211,7 @@ class MembershipRun:
     def _back_up_or_restore(self, host: MemberHost) -> None:
         if backup := self._backups.pop(host, None):
             self._note(host, "restore")
+            self._restored.add(host)
             self._boot(host, backup, restored=True)
         elif not host.member.rotation.under_way:
             self._note(host, "backup")
@@ -256,9 +258,9 @@ class MembershipRun:
         return None
 
     def _cannot_be_told(self, host: MemberHost, members: list[MemberHost]) -> bool:
-        """Restored by a machine that is out, it cannot tell the members from ones that lag."""
+        """If the undoing of its delete was lost, it cannot tell the members from ones that lag."""
         is_warned = any(alarm.kind == "peer-refuses" for alarm in alarms(host.store))
-        return is_warned and bool(self._undoers.get(host, set()).difference(members))
+        return is_warned and bool(self._undoers.get(host, set()) - (set(members) - self._restored))
 
     def _exile(self, members: list[MemberHost]) -> None:
         """One machine is away for longer than deletions are kept, and either side may delete."""
