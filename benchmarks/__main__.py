@@ -16,6 +16,7 @@ SUITES = (
     "bulk_load",
     "first_sync",
     "replicas",
+    "history",
     "records",
     "clients",
     "scale",

@@ -40,4 +40,4 @@ def rows(folder: Path, users: int) -> Iterator[Row]:
         start = perf_counter()
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         peer = perf_counter() - start
-    yield Row("Load every user into a running server, `ud import`", ours, peer, "s", 15, "ldapadd")
+    yield Row("Load every user into a running server, `ud import`", ours, peer, "s", 12, "ldapadd")

@@ -29,12 +29,12 @@ def rows(folder: Path, users: int) -> Iterator[Row]:
         udd.start()
         udd.seed(users)
         yield from _reads(folder, slapd, udd, users)
-        yield Row("Resident memory", udd.resident_mb(), slapd.resident_mb(), "MB", 0.5)
+        yield Row("Resident memory", udd.resident_mb(), slapd.resident_mb(), "MB", 1)
         restarts = []
         for _ in range(ROUNDS):
             udd.stop(kill=True)
             restarts.append(udd.start())
-        yield Row("Restart after `kill -9` to first answer", median(restarts), 1.5, "s", 1, "limit")
+        yield Row("Restart after `kill -9` to first answer", median(restarts), 0.4, "s", 1, "limit")
         yield from _writes(slapd, udd, users)
 
 
@@ -65,9 +65,9 @@ def _reads(folder: Path, slapd: Slapd, udd: Udd, users: int) -> Iterator[Row]:
         request = http_wire.request("GET", f"objects/{data.user_guid(n)}", token)
         return request, data.user_mail(n).encode()
 
-    for name, make in (("Read by DN", by_dn), ("Search by mail", by_mail)):
+    for name, make, target in (("Read by DN", by_dn, 1.3), ("Search by mail", by_mail, 1.2)):
         ours, peer = _race(32, READS, (reader, make), (slapd.ldap, make))
-        yield Row(f"{name} over LDAP, 32 connections", ours, peer, "/s", 0.4)
+        yield Row(f"{name} over LDAP, 32 connections", ours, peer, "/s", target)
     with BareServer(folder / "bare") as bare:
         bare.start()
         ours, peer = _race(
@@ -77,7 +77,7 @@ def _reads(folder: Path, slapd: Slapd, udd: Udd, users: int) -> Iterator[Row]:
     ours, peer = (
         median(_read_all(at, users) for _ in range(ROUNDS)) for at in (reader, slapd.ldap)
     )
-    yield Row("Read every user with one LDAP search", ours, peer, "s", 0.25)
+    yield Row("Read every user with one LDAP search", ours, peer, "s", 1)
 
 
 def _read_all(endpoint: Endpoint, users: int) -> float:
@@ -117,12 +117,12 @@ def _writes(slapd: Slapd, udd: Udd, users: int) -> Iterator[Row]:
     def text() -> str:
         return f"Changed {random.getrandbits(48)}"
 
-    for name, connections, over_json, over_ldap, targets in (
-        ("Durable modify, 64 connections", 64, json_modify, ldap_modify, (3, 5)),
-        ("Durable modify, 1 connection", 1, json_modify, ldap_modify, (1, 1.5)),
-        ("Durable create, 64 connections", 64, json_create, ldap_create, (3, 5)),
+    for name, connections, over_json, over_ldap, target in (
+        ("Durable modify, 64 connections", 64, json_modify, ldap_modify, 6),
+        ("Durable modify, 1 connection", 1, json_modify, ldap_modify, 1.6),
+        ("Durable create, 64 connections", 64, json_create, ldap_create, 6),
     ):
         contenders = (udd.http, over_json), (writer, over_ldap), (slapd.ldap, over_ldap)
         json_rate, ldap_rate, peer = _race(connections, WRITES, *contenders)
-        yield Row(f"{name}, JSON", json_rate, peer, "/s", targets[0])
-        yield Row(f"{name}, LDAP", ldap_rate, peer, "/s", targets[1])
+        yield Row(f"{name}, JSON", json_rate, peer, "/s", target)
+        yield Row(f"{name}, LDAP", ldap_rate, peer, "/s", target)
