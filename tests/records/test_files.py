@@ -11,10 +11,12 @@ import pytest
 
 from tests.records.harness import fetch, record, reference, service
 from ud_proto.records import LIMITS, sha256_hex
+from ud_server.errors import StartupError
 from ud_server.records.backup import check_embedded_store, copy_embedded_store
 from ud_server.records.settings import RecordsSettings
 
 NOTES = {"Note": {}}
+DAY_US = 24 * 3600 * 1_000_000
 
 
 def begin(api, c, content, **more):
@@ -76,6 +78,50 @@ def test_an_upload_belongs_to_its_url_its_hour_and_its_collection(api):
     assert fetch(url, "PUT", b"x").status == 404
 
 
+def has_bytes(api, c, content):
+    try:
+        return b"".join(api.store.blobs.read(api.read(c)["id"], sha256_hex(content))) == content
+    except FileNotFoundError:
+        return False
+
+
+def test_the_bytes_of_an_upload_that_is_never_completed_go_after_a_week(api):
+    c, uploads = api.create(), {}
+    for content in b"left", b"completed", b"also put", b"begun again":
+        uploads[content], url = begin(api, c, content)
+        fetch(url, "PUT", content)
+    complete(api, uploads[b"completed"])
+    api.upload(c, b"also put")
+    api.now_us += 6 * DAY_US
+    again, url = begin(api, c, b"begun again")
+    fetch(url, "PUT", b"begun again")
+    assert has_bytes(api, c, b"left")
+    api.now_us += 2 * DAY_US
+    api.push(api.create("acme/other"), [record("a")], schemas=NOTES)
+    assert [content for content in uploads if not has_bytes(api, c, content)] == [b"left"]
+    assert api.get(uploads[b"left"], "writer").status == 404
+    assert complete(api, again) == ("verified", None)
+
+
+def test_a_sweep_spares_bytes_that_are_being_put(api, monkeypatch):
+    c, put = api.create(), api.store.blobs.put
+    fetch(begin(api, c, b"x")[1], "PUT", b"x")
+    api.now_us += 8 * DAY_US
+    monkeypatch.setattr(api.store.blobs, "put", lambda *what: (put(*what), begin(api, c, b"y")))
+    api.upload(c, b"x")
+    assert has_bytes(api, c, b"x")
+
+
+def test_a_sweep_that_is_cut_short_stops_no_push_and_leaves_nothing_to_complete(api, monkeypatch):
+    upload, url = begin(api, c := api.create(), b"x")
+    fetch(url, "PUT", b"x")
+    api.now_us += 8 * DAY_US
+    delete = api.store.blobs.delete
+    monkeypatch.setattr(api.store.blobs, "delete", lambda *what: (delete(*what), 1 / 0))
+    assert is_needed(api, c, b"x")
+    assert complete(api, upload) == ("failed", "The upload has lapsed")
+
+
 def test_what_cannot_be_stored_is_refused_before_it_is_sent(api, monkeypatch):
     c, hash_ = api.create(), "a" * 64
     for asked, status in (
@@ -111,6 +157,14 @@ def test_a_backup_holds_the_bytes_of_an_upload_that_is_not_complete(tmp_path):
     with service(RecordsSettings(tmp_path / "copy" / "records")) as api:
         assert complete(api, upload) == ("verified", None)
     assert check_embedded_store(tmp_path / "copy") == 2
+
+
+def test_a_backup_names_a_file_that_the_store_has_lost(tmp_path):
+    with service(RecordsSettings(tmp_path / "records")) as api:
+        hash_ = api.upload(c := api.create(), b"lost")
+        api.store.blobs.delete(api.read(c)["id"], hash_)
+        with pytest.raises(StartupError, match=f"lacks its file .*{hash_}$"):
+            copy_embedded_store(tmp_path, tmp_path / "copy")
 
 
 def test_the_url_is_whole_behind_a_proxy(api):

@@ -4,7 +4,8 @@
        '------ complete, with no such bytes --------------> failed
 
 Only ``complete`` gives the collection the file, and it needs a writer's token. So a URL is of no
-use to someone who has lost the right to push.
+use to someone who has lost the right to push. After a week an upload is forgotten, and its bytes go
+unless the collection has the file.
 """
 
 from typing import Literal, NamedTuple
@@ -18,6 +19,7 @@ UploadStatus = Literal["pending", "received", "verified", "failed"]
 
 UPLOAD_URL_SECONDS = 3600
 NO_BYTES = "No bytes were uploaded"
+LAPSED = "The upload has lapsed"
 # An upload that begins within its hour may take as long as it needs.
 _REMEMBERED_US = 7 * 24 * 3600 * US_PER_SECOND
 

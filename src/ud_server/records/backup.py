@@ -11,7 +11,7 @@ from ud_server.errors import StartupError
 from ud_server.records.settings import DATABASE_NAME, FILES_NAME, FOLDER_NAME
 from ud_server.records.store.migrations import check_format
 
-# Only the deletion of a collection during the copy forces another attempt.
+# Only the deletion of a collection or of a lapsed upload during the copy forces another attempt.
 _ATTEMPTS = 3
 
 
@@ -28,6 +28,8 @@ def copy_embedded_store(data_dir: Path, destination: Path) -> list[Path]:
             except FileNotFoundError:
                 shutil.rmtree(copy)
         return _copy(source, copy)
+    except FileNotFoundError as error:
+        raise StartupError(f"the records store lacks its file {error.filename}") from error
     except (sqlite3.Error, OSError) as error:
         raise StartupError(
             f"copying the records database failed ({error}). "

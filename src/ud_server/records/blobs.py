@@ -38,6 +38,9 @@ class Blobs(Protocol):
     def presign(self, collection_id: str, hash_: str) -> str | None:
         """A URL at the store itself, or None if this server has to serve the bytes."""
 
+    def delete(self, collection_id: str, hash_: str) -> None:
+        """The bytes need not be there."""
+
     def delete_collection(self, collection_id: str) -> None: ...
 
 
@@ -72,6 +75,9 @@ class FolderBlobs:
 
     def presign(self, collection_id: str, hash_: str) -> None:
         return None
+
+    def delete(self, collection_id: str, hash_: str) -> None:
+        (self._path / collection_id / hash_).unlink(missing_ok=True)
 
     def delete_collection(self, collection_id: str) -> None:
         if (self._path / collection_id).exists():
@@ -130,6 +136,9 @@ class S3Blobs:
 
         lifetime = timedelta(seconds=SIGNED_URL_SECONDS)
         return sign(self._bucket, "GET", f"{collection_id}/{hash_}", lifetime)
+
+    def delete(self, collection_id: str, hash_: str) -> None:
+        self._bucket.delete(f"{collection_id}/{hash_}")
 
     def delete_collection(self, collection_id: str) -> None:
         for page in self._bucket.list(collection_id, chunk_size=1000):

@@ -35,6 +35,11 @@ def add(
     )
 
 
+def is_uploaded(sql: Sql, collection: StoredCollection, hash_: str) -> bool:
+    query = select(files.c.hash).where(files.c.collection == collection.key, files.c.hash == hash_)
+    return sql.row(query) is not None
+
+
 def published(
     sql: Sql, collection: StoredCollection, hash_: str, sets: ReadableSets
 ) -> tuple[int, str] | None:

@@ -92,13 +92,11 @@ class SqlRecordsStore(StoreResources):
     block = _method(denylist.block)
     unblock = _method(denylist.unblock)
 
-    open_session = _method(sessions.begin)
     find_session = _method(sessions.find)
     abandon_session = _method(sessions.abandon)
     needed_files = _method(sessions.needed_files)
     stage_names = _method(sessions.stage_names)
 
-    begin_upload = _method(file_uploads.begin)
     find_upload = _method(file_uploads.find)
     reject_upload = _method(file_uploads.reject)
     complete_upload = _method(file_uploads.complete)
@@ -124,9 +122,25 @@ class SqlRecordsStore(StoreResources):
         size: int,
         media_type: str,
     ) -> None:
+        file_uploads.put_off_sweep(self.database, collection, hash_, self.clock())
         self.blobs.put(collection.id, hash_, content, media_type)
         with self._unless_deleted(collection):
             files.note_upload(self.database, collection, hash_, size, media_type)
+
+    def begin_upload(
+        self, collection: StoredCollection, hash_: str, size: int, media_type: str, now_us: int
+    ) -> str:
+        self._sweep_uploads(now_us)
+        return file_uploads.begin(self.database, collection, hash_, size, media_type, now_us)
+
+    def _sweep_uploads(self, now_us: int) -> None:
+        try:
+            file_uploads.sweep(self.database, self.blobs.delete, now_us)
+        except Exception as error:
+            if self.database.is_outage(error):
+                raise
+            # Trouble with another's old bytes must not stop this push. The next one tries again.
+            log.warning("lapsed uploads could not be deleted: %s", error)
 
     def receive_upload(
         self, collection: StoredCollection, upload: FileUpload, content: IO[bytes]
@@ -154,6 +168,17 @@ class SqlRecordsStore(StoreResources):
         self, body: bytes, schemas: Mapping[str, bytes], metadata: bytes
     ) -> tuple[str | None, PushPlan, dict[str, bool]]:
         return self.checker.run(plan_push, body, schemas, metadata)
+
+    def open_session(
+        self,
+        collection: StoredCollection,
+        caller: str,
+        plan: PushPlan,
+        declarations: Mapping[str, bool],
+        now_us: int,
+    ) -> StoredSession:
+        self._sweep_uploads(now_us)
+        return sessions.begin(self.database, collection, caller, plan, declarations, now_us)
 
     def stage_records(
         self, collection: StoredCollection, session: StoredSession, body: bytes
