@@ -300,7 +300,8 @@ def _change_classes(
         given = class_names(view.store.schema, change.values)
         if change.kind == ModificationKind.DELETE:
             # Without the superiors that a site's class brings.
-            dropped = {name.lower() for name in given[: len(change.values)] or classes}
+            named = [class_names(view.store.schema, [value])[0] for value in change.values]
+            dropped = {name.lower() for name in named or classes}
             classes = [name for name in classes if name.lower() not in dropped]
         elif change.kind == ModificationKind.INCREMENT:
             raise LdapError(Result.CONSTRAINT_VIOLATION, "objectClass does not hold integers")
