@@ -5,6 +5,7 @@ In a target, ``$C`` is a public collection with private records, ``$S`` an open 
 """
 
 import atexit
+import gzip
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -12,6 +13,7 @@ from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any, TypeVar
+from urllib.parse import unquote
 
 import orjson
 
@@ -33,6 +35,7 @@ _OWNER = Organisation("00000000-0000-4000-8000-00000000000a", "acme", "Acme")
 _COLLECTION = "collections/acme/notes"
 _SECRET = "unmentionable"
 _FILE = sha256_hex(b"file")
+_GZIP = b"\x1f\x8b"
 
 
 class _Body:
@@ -82,9 +85,8 @@ class _Service:
         reply = self._api.handle(request, NOW)
         while not isinstance(reply, Response):
             reply = reply.resume(_result(reply.step), NOW)
-        return reply.status, b"".join(reply.chunks) if isinstance(
-            reply, LazyResponse
-        ) else reply.body
+        answer = b"".join(reply.chunks) if isinstance(reply, LazyResponse) else reply.body
+        return reply.status, gzip.decompress(answer) if answer[:2] == _GZIP else answer
 
     def refill(self) -> None:
         """Back to the same contents, so that an input alone shows its fault."""
@@ -104,6 +106,10 @@ class _Service:
         self._post(f"{session}/commit", {})
         upload = self._post(f"{_COLLECTION}/files/uploads", {"hash": _FILE, "size": 4})
         self.names = {"$C": _COLLECTION, "$S": self._open(), "$U": upload["id"]}
+
+    def is_open(self) -> bool:
+        _, session = self.ask("admin", "GET", self.names["$S"], b"")
+        return bool(orjson.loads(session)["status"] == "open")
 
     def _open(self) -> str:
         opened = self._post(f"{_COLLECTION}/push", {"schemas": {"Note": {}}})
@@ -137,12 +143,19 @@ def check(data: bytes) -> None:
     target = re.sub(r"\$[CSU]", lambda name: service.names[name[0]], target)
     status, answer = service.ask(who, method, target.replace("async=true", ""), body)
     assert status < 500, answer
-    if who != "admin" and _SECRET.encode() not in data:
-        assert _SECRET.encode() not in answer
-    if method != "GET" and status < 300 and target != "records/batch":
+    if who != "admin":
+        assert status != 302, "the only file is private"
+        asked = unquote(data.decode(errors="replace")).lower()
+        assert all(text in asked or text.encode() not in answer for text in (_SECRET, _FILE))
+    path = unquote(target.partition("?")[0]).strip("/")
+    if method in ("GET", "HEAD", "OPTIONS") or path == "records/batch":
+        return
+    if status < 300:
         assert who == "admin"
         if target.startswith(service.names["$S"]):  # what a push takes, its commit must bear
             assert service.ask(who, "POST", f"{service.names['$S']}/commit", b"")[0] < 500
+        service.refill()
+    elif not service.is_open():  # a commit that is refused may end its session
         service.refill()
 
 
@@ -158,6 +171,8 @@ def seeds() -> Iterator[bytes]:
         "names": {_FILE: ["a/b.txt"]},
         "uploads": {"hash": _FILE, "size": 4, "mimeType": "text/plain"},
     }
+    yield b"anyone HEAD $C"
+    yield b"anyone POST records/batch?x\n" + orjson.dumps(bodies["batch"])
     for endpoint in ENDPOINTS:
         path = endpoint.path.removeprefix("/api/")
         path = path.replace("collections/{owner}/{slug}/push/{session}", "$S")
