@@ -60,9 +60,13 @@ def _node_rows(url: str, node: NodeStatus) -> Iterator[tuple[str, object]]:
 
 
 def _state(node: NodeStatus) -> str:
-    if node.cut_off:
-        effect = "released, and serving" if node.cut_off.released else "no writes or sign-ins"
-        return f"cut off ({node.cut_off.cause}): {effect}; `ud alarms` has the way out"
+    if not node.cut_off:
+        return _service(node)
+    effect = f"released, and {_service(node)}" if node.cut_off.released else "no writes or sign-ins"
+    return f"cut off ({node.cut_off.cause}): {effect}; `ud alarms` has the way out"
+
+
+def _service(node: NodeStatus) -> str:
     if node.storage.get("dead"):
         return "read-only: the disk refused a write"
     if node.rollback_latched:
