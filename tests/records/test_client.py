@@ -170,7 +170,7 @@ def test_an_inferred_schema_that_was_made_private_by_hand_is_kept(ud, name, clie
     schema.write_text(json.dumps(json.loads(schema.read_text()) | {"private": True}))
     ud("push", "copy")
     write("next/a.ndjson", [record("a"), record("b")])
-    ud("push", "next", name)
+    ud("push", "next", name, "--yes")
     assert [each.id for each in client.records(name)] == ["a", "b"]
     with RecordsClient(client.url) as anyone:
         assert list(anyone.records(name)) == []

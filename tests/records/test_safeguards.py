@@ -74,8 +74,55 @@ def test_an_unrelated_folder_is_refused_and_a_fresh_copy_is_not(ud, name):
     ud("push", "elsewhere", f"{name}x")
     assert f"came from {name}x" in ud("push", "elsewhere", name, status=1)
     write("fresh/d.ndjson", MANY[1:5])
-    assert "1 added, 1 removed" in ud("push", "fresh", name)
+    assert "1 added, 1 removed" in ud("push", "fresh", name, "--yes")
     assert "3 updated" in ud("push", "same-ids", name, "--force")
+
+
+@pytest.mark.parametrize(
+    ("path", "later"),
+    [
+        ("d.ndjson", [record("r0", {"n": "corrected"}), *MANY[1:9]]),
+        ("d.ndjson", MANY[:10]),
+        ("d.ndjson", MANY[:8]),
+        ("schemas/Note.json", b'{"title": "A note"}'),
+        ("metadata.json", b'{"licence": "CC0"}'),
+        ("files/a", b"new"),
+    ],
+)
+def test_an_old_copy_undoes_no_later_push_unasked(ud, name, client, path, later):
+    write("in/d.ndjson", MANY[:9])
+    write("in/schemas/Note.json", b"{}")
+    write("in/metadata.json", b"{}")
+    shutil.copytree("in", "old")
+    shutil.copytree("in", "same")
+    ud("push", "in", name)
+    assert "Nothing to push" in ud("push", "same", name)
+    write(f"in/{path}", later)
+    ud("push", "in")
+    assert "may be older" in ud("push", "old", name, status=1)
+    assert client.collection(name).version_count == 2
+
+
+def test_a_column_named_private_may_mean_something_else(ud, name, client):
+    write("in/College.csv", b"id,Private\nharvard,Yes\numass,No\n")
+    write("in/Staff.csv", b"id,private\nann,yes\n")
+    assert "hides 1 of its records" in ud("push", "in", name, "--public")
+    write("in/College.csv", b"id,Private\nharvard,Yes\numass,Partly\n")
+    assert "--private-is-data College" in ud("push", "in", status=1)
+    option = "--private-is-data", "College"
+    assert "College/harvard public" in ud("push", "in", *option, status=1)
+    ud("push", "in", *option, "--yes")
+    assert "Nothing to push" in ud("push", "in")
+    assert [each.id for each in client.records(name) if each.private] == ["ann"]
+    ud("pull", name, "in")
+    write("in/College.csv", b"id,Private\nyale,Yes\n")
+    assert "College.csv: the field" not in ud("push", "in", "--dry-run")
+    assert "College.csv: the field" in ud("push", "in", "--private-is-data", "", "--dry-run")
+
+
+def test_a_dry_run_refuses_a_name_that_the_push_would(ud):
+    write("in/d.ndjson", MANY[:1])
+    assert "A slug is" in ud("push", "in", "acme/My_Data", "--dry-run", status=1)
 
 
 def test_a_private_record_turns_public_only_with_consent(ud, name):

@@ -70,11 +70,17 @@ class Delta:
         new_files = sorted(self._wanted - self._held.keys())
         for hash_ in new_files:
             self._path_of(hash_)
-        found, records = self.effect.records, self._local.records
-        added = records.count - found.kept - found.updated
-        counts = Counts(added, found.removed + len(self._delete), found.updated)
-        same = counts == Counts() and not new_files and self._has_the_rest()
-        return None if same else counts, records.changed_count(), len(new_files)
+        changes = self.counts() if self.changes_the_head() else None
+        return changes, self._local.records.changed_count(), len(new_files)
+
+    def counts(self) -> Counts:
+        found = self.effect.records
+        added = self._local.records.count - found.kept - found.updated
+        return Counts(added, found.removed + len(self._delete), found.updated)
+
+    def changes_the_head(self) -> bool:
+        has_the_files = self._wanted <= self._held.keys()
+        return not (self.counts() == Counts() and has_the_files and self._has_the_rest())
 
     def send(self, message: str | None) -> Committed | None:
         """None if there was nothing to change."""

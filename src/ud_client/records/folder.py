@@ -27,8 +27,8 @@ class State(msgspec.Struct):
     """The version that a folder was last pushed as or pulled from.
 
     ``complete`` is false if the pull could not see the private set. ``digests`` has the SHA-256
-    that each file then had, by its path in the folder. ``type`` and ``id_field`` are the options
-    that it was pushed with.
+    that each file then had, by its path in the folder. ``type``, ``id_field`` and
+    ``private_is_data`` are the options that it was pushed with.
     """
 
     collection_id: str
@@ -39,6 +39,7 @@ class State(msgspec.Struct):
     digests: dict[str, str]
     type: str | None = None
     id_field: str | None = None
+    private_is_data: tuple[str, ...] = ()
     format: int = _STATE_FORMAT
 
 

@@ -134,15 +134,20 @@ class LocalFolder:
 
     def _read_records(self, source: RecordFile, progress: Progress) -> None:
         shown, before = str(source.path).encode(errors="replace").decode(), self.records.count
+        flagged = 0
         for number, line, record in source.read(self.schemas):
             if not self.records.add(record, Line(shown, number, line)):
                 continue
+            flagged += record.private
             self.referenced.update(record.files())
             if record.type not in self.schemas:
                 shapes = self._private_shapes if record.private else self._shapes
                 shapes[record.type].add(record.data)
             if self.records.count % _PROGRESS_EVERY == 0:
                 progress("Reading records", self.records.count, None)
+        if flagged and not source.has_envelopes:
+            hidden = f"the field 'private' hides {flagged:,} of its records from outsiders"
+            self._note(f"{shown}: {hidden}; {source.how_to_unflag()}")
         for note in source.notes:
             self._note(f"{shown}: {note}")
         if self.records.count > before:

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import orjson
-from attrs import define
+from attrs import asdict, define
 
 from ud_client.records import folder as layout
 from ud_client.records.client import RecordsClient
@@ -62,7 +62,9 @@ def pull_folder(
     if state and not force:
         _require_history(log, state)
     tracked = state.digests if state else {}
-    options = SourceOptions(state.type, state.id_field) if state else SourceOptions()
+    options = SourceOptions()
+    if state:
+        options = SourceOptions(state.type, state.id_field, state.private_is_data)
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder, prefix=".pull-") as scratch:
         staging = Path(scratch)
@@ -78,7 +80,7 @@ def pull_folder(
         replace(folder, staging, tracked, new, files.in_place, options, force)
     pulled, digests = (entry["semver"], entry["versionHash"]), new | files.in_place
     origin = log.collection["id"], collection, *pulled
-    reached = State(*origin, pack.complete, digests, options.type, options.id_field)
+    reached = State(*origin, pack.complete, digests, **asdict(options))
     if state:
         reached.format = state.format  # only a push settles what else the folder may publish
     layout.write_state(folder, reached)

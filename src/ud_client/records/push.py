@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from attrs import Factory, define
+from attrs import Factory, asdict, define
 
 from ud_client.errors import TransportError
 from ud_client.records import safeguards
+from ud_client.records.calls import split_name
 from ud_client.records.client import RecordsClient
 from ud_client.records.delta import Delta
 from ud_client.records.folder import FolderError, Progress, State, read_state, write_state
@@ -16,6 +17,7 @@ from ud_client.records.local import LocalFolder
 from ud_client.records.payloads import Collection, Counts
 from ud_client.records.sources import SourceOptions
 from ud_proto.records import RecordsError
+from ud_proto.records.visibility import check_slug
 
 _NDJSON_SUFFIXES = (".ndjson", ".jsonl")
 
@@ -51,6 +53,7 @@ def push_folder(
     delete: Iterable[tuple[str, str]] = (),
     type_: str | None = None,
     id_field: str | None = None,
+    private_is_data: Iterable[str] | None = None,
     dry_run: bool = False,
     confirm: Callable[[str], bool] = lambda _: False,
     note: Callable[[str], None] = lambda _: None,
@@ -59,19 +62,24 @@ def push_folder(
     """Make the collection hold what the folder holds, sending only what differs.
 
     An absent collection is created, and is private unless ``public``. Without ``force``, a folder
-    that is behind the collection or unrelated to it is refused. So is a large removal, or making a
-    private record public, unless ``confirm`` answers its question with True.
+    that is behind the collection or unrelated to it is refused. So is a large removal, making a
+    private record public, or any change from a folder that has no note of the collection, unless
+    ``confirm`` answers its question with True.
 
     ``delete`` names more types and ids to remove: a blocked record is not listed, so its absence
-    from the folder cannot be noticed. ``type_`` and ``id_field`` are for records with no envelope,
-    and the folder remembers them; an empty one is the default again.
+    from the folder cannot be noticed. ``type_``, ``id_field`` and ``private_is_data`` (the types
+    whose field ``private`` is not the flag) are for records with no envelope. The folder remembers
+    them; an empty one is the default again.
     """
     folder, delete, notes = Path(folder), list(delete), []
     state = None if folder.is_file() else read_state(folder)
     name = collection or _present_name(client, folder, state)
+    if private_is_data is None:
+        private_is_data = state.private_is_data if state else ()
     options = SourceOptions(
         (state.type if state and type_ is None else type_) or None,
         (state.id_field if state and id_field is None else id_field) or None,
+        tuple(filter(None, private_is_data)),
     )
 
     def noted(text: str) -> None:
@@ -87,9 +95,11 @@ def push_folder(
         if head and state and is_own and not force:
             safeguards.require_current(state, head, name)
         delta = Delta(client, local, name, head, delete, progress)
-        if not (is_own or force):
-            safeguards.require_related(state, delta.effect, name)
         concerns = [*safeguards.concerns(delta.effect), *_newly_read(local, state)]
+        if head and not (is_own or force):
+            safeguards.require_related(state, delta.effect, name)
+            if delta.changes_the_head():
+                concerns.append(safeguards.unknown_base(delta.counts(), head, name))
         was = (head.semver, head.hash) if head else ("", "")
         pushed = Pushed(name, target is None, *was, None, 0, 0, dry_run, concerns, notes)
         if dry_run:
@@ -105,9 +115,7 @@ def push_folder(
         pushed.records_sent, pushed.files_sent = delta.records_sent, delta.files_sent
     if folder.is_dir() and os.access(folder, os.W_OK):
         now = pushed.semver, pushed.hash
-        write_state(
-            folder, State(id_, name, *now, True, local.digests, options.type, options.id_field)
-        )
+        write_state(folder, State(id_, name, *now, True, local.digests, **asdict(options)))
     return pushed
 
 
@@ -140,6 +148,7 @@ def _find(client: RecordsClient, name: str, public: bool) -> Collection | None:
     except RecordsError as refusal:
         if refusal.status != 404:
             raise
+        check_slug(split_name(name)[1])  # now, so that a dry run fails as the push would
         return None
     if public and found.visibility != "public":
         raise FolderError(

@@ -6,7 +6,7 @@ from attrs import define
 
 from ud_client.records.folder import FolderError, State
 from ud_client.records.index import Comparison
-from ud_client.records.payloads import Version
+from ud_client.records.payloads import Counts, Version
 
 # A removal is large from a tenth, if that is this many; and from a thousand, whatever is left.
 _SOME, _MANY = 10, 1000
@@ -46,6 +46,14 @@ def require_related(state: State | None, effect: Effect, name: str) -> None:
             f"this folder {origin}, and would replace or remove {lost:,} of the {lost + kept:,} "
             f"records and files in {name}: check the name, pull first, or force the push"
         )
+
+
+def unknown_base(counts: Counts, head: Version, name: str) -> str:
+    """A concern: an old copy of the source looks just like a new one, and undoes later pushes."""
+    return (
+        f"replace {name} {head.semver} with a copy that was not pulled from it and may be older "
+        f"({counts.added:,} added, {counts.removed:,} removed, {counts.updated:,} updated)"
+    )
 
 
 def concerns(effect: Effect) -> Iterator[str]:

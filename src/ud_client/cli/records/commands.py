@@ -74,6 +74,7 @@ def push(context: Context, client: RecordsClient, arguments: Namespace) -> None:
             delete=arguments.delete,
             type_=arguments.type,
             id_field=arguments.id_field,
+            private_is_data=arguments.private_is_data,
             dry_run=arguments.dry_run,
             confirm=confirm,
             note=note,

@@ -51,6 +51,13 @@ def records(parser: ArgumentParser) -> None:
     push.add_argument("--public", action="store_true", help="create the collection as public")
     push.add_argument("--type", type=text, help="of rows and objects (default: the file's name)")
     push.add_argument("--id-field", metavar="FIELD", type=text, help="their id (default: id)")
+    push.add_argument(
+        "--private-is-data",
+        metavar="TYPE",
+        type=text,
+        action="append",
+        help="this type's field `private` means something else, and hides nothing; repeatable",
+    )
     push.add_argument("--dry-run", action="store_true", help="check, and say what would change")
     add_yes(push)
     push.add_argument(

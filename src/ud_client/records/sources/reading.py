@@ -1,5 +1,6 @@
 """One file's records. Those that lack the ``{"id", "type", "data"}`` envelope are given one."""
 
+import shlex
 from collections.abc import Callable, Iterator, Mapping
 from itertools import chain, islice
 from pathlib import Path
@@ -22,10 +23,14 @@ _EXPECTED = "each record should be one JSON object, and in NDJSON on one line"
 
 @frozen
 class SourceOptions:
-    """For records with no envelope. By default the file's name is the type, and ``id`` the id."""
+    """For records with no envelope. By default the file's name is the type, and ``id`` the id.
+
+    ``private_is_data`` has the types in which a field named ``private`` is not the flag.
+    """
 
     type: str | None = None
     id_field: str | None = None
+    private_is_data: tuple[str, ...] = ()
 
 
 @define
@@ -36,6 +41,7 @@ class RecordFile:
     suffix: str
     type: str
     id_field: str
+    reads_flag: bool
     notes: list[str] = Factory(list)
     has_envelopes: bool = False
     _rounded: bool = False
@@ -68,6 +74,9 @@ class RecordFile:
         return self.has_envelopes and any(
             orjson.loads(line).keys() - _ENVELOPE_MEMBERS for _, line, _ in self.read({})
         )
+
+    def how_to_unflag(self) -> str:
+        return f"if it means something else, add --private-is-data {shlex.quote(self.type)}"
 
     def _values(self, text: TextIO, schemas: Mapping[str, Any]) -> json_values.Values:
         if self.suffix in _TABLES:
@@ -119,9 +128,22 @@ class RecordFile:
             id_ = str(id_)
         elif not (isinstance(id_, str) and id_.strip()):
             raise InputError("bad_id", f"{self.id_field} must be text or a whole number, not empty")
-        private = b',"private":true' * _is_flagged(data, value)
+        private = b',"private":true' * (self.reads_flag and self._is_flagged(data, value))
         envelope = orjson.dumps(id_), orjson.dumps(self.type), value, private
         return b'{"id":%b,"type":%b,"data":%b%b}' % envelope
+
+    def _is_flagged(self, data: dict[str, Any], value: bytes) -> bool:
+        """A field named ``private``, in any case, is the flag. An unclear one stops the push."""
+        if b"private" not in value.lower() and b"\\u" not in value:
+            return False
+        flagged = False
+        for name in (name for name in data if is_named(name, "private")):
+            word = "" if data[name] is None else str(data[name]).strip().lower()
+            if word and word not in BOOLEANS:
+                reason = f"{name} is {word[:40]!r}, and must be true or false"
+                raise InputError("bad_flag", f"{reason}; {self.how_to_unflag()}")
+            flagged |= BOOLEANS.get(word, False)
+        return flagged
 
     def _no_id(self) -> str:
         return f"there is no {self.id_field!r}; --id-field names the field with the ids"
@@ -142,7 +164,9 @@ def record_file(path: Path, options: SourceOptions) -> RecordFile | None:
     inner = path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
     if (suffix := inner.suffix.lower()) not in (*_NDJSON, *_TABLES, ".json"):
         return None
-    return RecordFile(path, suffix, options.type or inner.stem, options.id_field or "id")
+    type_ = options.type or inner.stem
+    reads_flag = type_ not in options.private_is_data
+    return RecordFile(path, suffix, type_, options.id_field or "id", reads_flag)
 
 
 def _object(value: bytes) -> dict[str, Any]:
@@ -170,19 +194,6 @@ def _checked_envelope(line: bytes) -> bytes:
         if any(map(_object(line).get, ("Private", "PRIVATE"))):
             raise InputError("bad_envelope", 'write "private" in lower case')
     return line
-
-
-def _is_flagged(data: dict[str, Any], value: bytes) -> bool:
-    """A field named ``private``, in any case, is the flag. One that is unclear stops the push."""
-    if b"private" not in value.lower() and b"\\u" not in value:
-        return False
-    flagged = False
-    for name in (name for name in data if is_named(name, "private")):
-        word = "" if data[name] is None else str(data[name]).strip().lower()
-        if word and word not in BOOLEANS:
-            raise InputError("bad_flag", f"{name} is {word[:40]!r}, and must be true or false")
-        flagged |= BOOLEANS.get(word, False)
-    return flagged
 
 
 def _explained(number: int, error: InputError) -> BadLine:
