@@ -59,6 +59,7 @@ class Daemon:
                 self.history.sign_ins.write(now(), stopping=True)
                 finished.set()
                 self.compactor.request_rebuild()
+            await self.history.finish()
             self.node.record_running_time(now())
             with suppress(StorageFailed):
                 await self.log.durable()

@@ -36,6 +36,7 @@ def run(arguments: argparse.Namespace) -> None:
             verify_history(path / HISTORY_FILE)  # which says what to do if it is damaged too
             raise
     print(f"Salvaged. Serve it with: udd --data-dir {path}")
+    print("Then `ud alarms` says how to find the writes that were given up.")
 
 
 def _description(salvage: Salvage) -> str:

@@ -40,6 +40,8 @@ _EXPIRY_INTERVAL_S: Final = 45.0
 _UNREADABLE_FOR_S: Final = 3600.0
 _REPORTS_PER_FRAME: Final = 200
 _REST_S: Final = 0.25
+# What is left after this stays in the log, for the next start.
+_FINISHING_S: Final = 2.0
 # About 10 ms of work. More than this goes to the child.
 LARGE_JOB_BYTES: Final = 64 << 10
 
@@ -101,6 +103,12 @@ class HistoryKeeper:
         # What the file has is still worth reading on a full disk, and an alarm says why it is old.
         with suppress(OSError):
             await self.catch_up()
+
+    async def finish(self) -> None:
+        """Before a stop. Should the log then be damaged, the history tells what it held."""
+        if self._worker.path is not None:
+            with anyio.move_on_after(_FINISHING_S):
+                await self.take_latest(stopping=True)
 
     async def run(self) -> None:
         """Until cancelled."""

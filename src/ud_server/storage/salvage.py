@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ud_proto.directory.node import Node
 from ud_proto.store.store import Store
+from ud_proto.syntax import format_timestamp
 from ud_server.runtime.clock import now
 from ud_server.storage.folder import Folder
 from ud_server.storage.generations import DamagedLog, load, load_whole, replace_generations
@@ -38,11 +39,13 @@ def carry_out_salvage(folder: Folder, salvage: Salvage) -> None:
     """To its peers the node is then one whose folder was put back, so it pulls what it lost."""
     store = salvage.store
     node = Node(store, now(), os.urandom)
+    since = f" --since {format_timestamp(salvage.last_write_us)}" if salvage.last_write_us else ""
     with node.bookkeeping(now()) as tx:
         tx.alarm(
             "log-salvaged",
             f"{salvage.problem}. The writes from there on were given up. Peers send back those "
-            "that reached them; make the others again, above all any that took access away",
+            "that reached them; make the others again, above all any that took access away. "
+            f"`ud audit{since}` lists those that the history has",
         )
     erase_from_unsent(folder, store.latched)
     replace_generations(folder, store, node.take_log())
