@@ -270,6 +270,7 @@ def test_the_node_that_missed_a_purged_deletion_stops():
     heal(net)
     assert [cause(host) for host in (a, b, c)] == [None, None, "must-rejoin"]
     assert raised(a) == ["sync-refused"]
+    assert ": c has missed deletions that this node has purged" in alarms(a.node.store)[0].detail
     isolate(net, c)
     c = restart(net, c)
     net.run(30)

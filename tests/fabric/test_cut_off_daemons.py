@@ -80,9 +80,12 @@ def test_a_deleted_node_turns_everyone_away_until_it_is_released_or_restored(fle
         refused.unbind()
 
     turns_away()
-    a.stop(), b.kill(), b.start()
+    a.stop(), b.kill()
+    warnings = b.output.count("udd rejoin")
+    b.start()
     turns_away()
-    assert "cut off (retired)" in ud(b, "status").out and "udd rejoin" in b.output
+    assert "cut off (retired)" in ud(b, "status").out
+    assert b.output.count("udd rejoin") > warnings > 0
     assert "udd rejoin --ticket" in ud(b, "alarms").out
 
     ud(b, "release", status=1)
@@ -157,7 +160,8 @@ def test_a_node_with_a_full_disk_hears_of_revocations_and_recovers_by_itself(fle
         sign_in(b, "kit")
     assert ud(b, "sync").out.split() == ["dc1", "synced"] and sign_in(b, "new")
     assert "disk" in ud(a, "sync", status=1).out
-    ud(b, "alarms"), ud(b, "backup", str(fleet.folder / "full.zip"))
+    assert "storage-failed" in ud(b, "alarms").out
+    ud(b, "backup", str(fleet.folder / "full.zip"))
 
     b.kill()
     full = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (size + 9, most))

@@ -1,6 +1,7 @@
 """A log that has lost what was durable stops the boot, and `udd salvage` is the way on."""
 
 import errno
+import re
 from random import Random
 
 import pytest
@@ -9,6 +10,7 @@ from tests.daemons import Udd, eventually, new_domain, udd
 from tests.fabric.fleet import Fleet, converged, create, has
 from tests.server.commands import refusal, users
 from tests.server.memory_node import fresh_folder, replace_file, running, user_names
+from ud_client.cli.entry import main
 from ud_proto.wal import read_frames
 from ud_server.errors import StartupError
 from ud_server.history.database import HISTORY_FILE
@@ -171,7 +173,7 @@ def halve(path):
     path.write_bytes(DAMAGE["half"](path.read_bytes()))
 
 
-def test_a_killed_node_with_half_its_log_gets_the_rest_back_from_a_peer(tmp_path):
+def test_a_killed_node_with_half_its_log_gets_the_rest_back_from_a_peer(tmp_path, capsys):
     with Fleet(tmp_path) as fleet:
         a = fleet.found()
         b = fleet.join(a, "dc2")
@@ -188,6 +190,26 @@ def test_a_killed_node_with_half_its_log_gets_the_rest_back_from_a_peer(tmp_path
         with b.client() as client:
             assert users(client) == set(NAMES)
         create(b, "afterwards")
+        assert main(["--data-dir", str(a.data_dir), "alarms"]) == 0
+        assert re.search("dc2 +log-salvaged", capsys.readouterr().out)
+
+
+def test_a_salvage_after_a_clean_stop_can_name_the_very_last_write(tmp_path, capsys):
+    with Udd(new_domain(tmp_path / "data")) as daemon:
+        folder = str(daemon.data_dir)
+        with daemon.client() as client:
+            kit = client.create("/", "kit", "user")
+            log = daemon.data_dir / "wal-1"
+            sound = log.read_bytes()
+            client.set(kit, "Std-disabled", "true")
+        daemon.stop()
+        log.write_bytes(sound)
+        udd("salvage", "--data-dir", folder, "--yes")
+        with daemon.start().client() as client:
+            assert "Std-disabled" not in client.attributes(kit)
+            [alarm] = client.alarms()
+        assert main(["--data-dir", folder, *re.search("`ud (.*)`", alarm.detail)[1].split()]) == 0
+        assert "Std-disabled" in capsys.readouterr().out
 
 
 def test_a_running_node_makes_no_backup_of_a_damaged_log(tmp_path):

@@ -52,7 +52,7 @@ COMMANDS: dict[str, tuple[str, str]] = {
     "alarms": (f"{_HERE}.replication:alarms", "list or clear what needs a look"),
     "digest": (f"{_HERE}.replication:digest", "print a hash of the live objects"),
     "compare": (f"{_HERE}.replication:compare", "list the objects in which two nodes differ"),
-    "release": (f"{_HERE}.replication:release", "end a rollback quarantine without a peer"),
+    "release": (f"{_HERE}.replication:release", "make a cut-off or quarantined node serve anyway"),
     "import": (f"{_HERE}.importing:import_file", "load an LDIF or CSV file"),
     "export": (f"{_HERE}.exporting:export", "write the directory as LDIF, CSV or JSON Lines"),
     "backup": (f"{_HERE}.backup:backup", "save the running node to one verified file"),

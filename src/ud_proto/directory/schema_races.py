@@ -102,7 +102,10 @@ def _races(store: Store, entry: Entry, unusual: set[str], keys: set[str]) -> Ite
         elif (definition := store.schema.attributes.get(guid)) and not (
             definition.policy.secret or store.is_schema_object(entry)
         ):
-            advice = f"no facet provides its {definition.name}: attach one, or clear the attribute"
+            advice = (
+                f"no facet provides its {definition.name}: put that on its class with "
+                "`ud schema define`, attach a facet, or clear the attribute"
+            )
             yield SchemaRace("attribute-not-permitted", entry, advice)
     atoms = entry.atoms() if keys else ()
     used = {k for a in atoms for k in a.meta or () if k in keys and _has_arrived(store, k, a)}

@@ -35,7 +35,7 @@ def invite(tx: Transaction, key: KeyPair, name: str, life_s: int) -> Ticket:
     store = tx.store
     root(store)
     if not 1 <= life_s <= MAX_TICKET_LIFE_S:
-        raise BadRequest(f"a ticket lasts from 1 to {MAX_TICKET_LIFE_S} seconds")
+        raise BadRequest(f"a ticket lasts from 1 to {MAX_TICKET_LIFE_S} seconds, which is a week")
     own = store.alive(store.state.machine_id)
     addresses = read_machine(store, own).addresses[:MAX_ADDRESSES] if own else ()
     if not addresses:

@@ -156,9 +156,11 @@ class Watchdog:
         if self._drs.replicator.version_refusal(guid) or contact.verdict == "retired":
             return None  # each has an alarm of its own
         if session and session.refusal:
-            return PeerTrouble(
-                "sync-refused", f"nothing flows with {name}: {session.refusal.reason}"
-            )
+            # A refusal is worded for both ends, so it knows the machines only by GUID.
+            own = self._node.store.state.machine_id
+            reason = session.refusal.reason.replace(f"machine {own}", "this node")
+            reason = reason.replace(f"machine {guid}", name)
+            return PeerTrouble("sync-refused", f"nothing flows with {name}: {reason}")
         if session and session.peer_disk_failed:
             return PeerTrouble("pull-failing", f"{name} sends nothing: its disk refuses writes")
         if (failed := self._drs.failed_pulls.get(guid)) and failed.failures >= MAX_FAILED_PULLS:

@@ -16,10 +16,12 @@ class Alarm(NamedTuple):
     at_us: int | None = None  # None for a condition, which ends with its cause and not before
 
 
-def alarms(store: Store) -> list[Alarm]:
+def alarms(store: Store, storage_failure: str | None = None) -> list[Alarm]:
     """Standing conditions, then the events raised since the alarms were last cleared."""
     state = store.state
     found = [Alarm("rollback-quarantine", state.quarantine)] if state.quarantine else []
+    if storage_failure is not None:
+        found.append(Alarm("storage-failed", f"this node serves reads only: {storage_failure}"))
     if state.cut_off:
         found.append(Alarm("cut-off", cut_off_text(state.cut_off), (state.machine_id,)))
     for guid, trouble in sorted(store.derived(PeerTroubles).by_machine.items()):

@@ -10,7 +10,8 @@ from ud_proto.store.membership import CutOff, CutOffCause, SetCutOff
 _WAYS_OUT: Final[dict[CutOffCause, str]] = {
     "retired": (
         "If its computer was deleted by mistake, `ud restore` that on another node. Otherwise "
-        "stop it, and erase its folder or run `udd rejoin --ticket` with a ticket from `ud invite`"
+        "stop it, and erase its folder or run `udd rejoin --ticket` with a ticket from `ud invite` "
+        "on another node, after `ud retire` there if that still lists this machine"
     ),
     "must-rejoin": "Stop it, and run `udd rejoin`",
     "storage": "Free space, or mend the disk",

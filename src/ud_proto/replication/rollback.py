@@ -57,7 +57,8 @@ def look_for_lost_past(node: Node, peer: Peer, now: Now) -> None:
         if any(step.restored for step in since):
             tx.journal("rollback", f"this node was restored from a backup, and {evidence}")
         else:
-            _quarantine(tx, f"this node's folder was put back to an earlier copy: {evidence}")
+            cause = "this node's folder was put back to an earlier copy, or salvaged"
+            _quarantine(tx, f"{cause}: {evidence}")
 
 
 def salvage(tx: Transaction, forked: str) -> None:

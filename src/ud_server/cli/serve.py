@@ -17,6 +17,7 @@ from attrs import fields_dict
 
 from ud_proto.access.caller import ADMIN
 from ud_proto.api.routes.accounts import link_path
+from ud_proto.replication.alarms import alarms
 from ud_server.cli.options import add_data_dir, host_and_port
 from ud_server.daemon import Daemon
 from ud_server.domain import new_domain
@@ -140,8 +141,16 @@ def run(arguments: argparse.Namespace) -> None:
         booted = boot(folder)
         gc.freeze()
         gc.enable()
+        _warn_of_standing_alarms(booted)
         link = arguments.console_link or arguments.ephemeral
         anyio.run(_serve, folder, booted, settings, link, backend_options={"use_uvloop": True})
+
+
+def _warn_of_standing_alarms(booted: Booted) -> None:
+    """Otherwise a node that starts cut off, or in quarantine, would say only that it serves."""
+    for alarm in alarms(booted.node.store):
+        if alarm.at_us is None:
+            logger.warning("%s: %s", alarm.kind, alarm.detail)
 
 
 def _claim_descriptors(settings: Settings) -> None:

@@ -15,7 +15,11 @@ def invite(parser: ArgumentParser) -> None:
     parser.epilog = "The ticket admits a full replica, and works once, at this node."
     parser.add_argument("name", metavar="NAME", type=text, help="the new machine's name")
     parser.add_argument(
-        "--minutes", type=positive, default=60, metavar="N", help="until it expires (default 60)"
+        "--minutes",
+        type=positive,
+        default=60,
+        metavar="N",
+        help="until it expires, up to a week (default 60)",
     )
     parser.set_defaults(run=_invite)
 

@@ -7,6 +7,7 @@ from ud_client.cli.arguments import add_yes
 from ud_client.cli.context import Context
 from ud_client.cli.output import counted, moment, table_lines
 from ud_client.cli.servers import SERVER_HELP, named_client
+from ud_client.cli.wording import machine_name
 from ud_client.comparison import differences
 
 
@@ -31,8 +32,17 @@ def alarms(parser: ArgumentParser) -> None:
 
 def _alarms(context: Context, arguments: Namespace) -> None:
     if found := context.client.alarms():
-        rows = ((moment(a.at) if a.at else "standing", a.kind, a.detail) for a in found)
-        context.show_table(found, ("when", "kind", "detail"), rows)
+        # "This node" in a detail is the one that raised the alarm, which may be another.
+        rows = (
+            (
+                moment(a.at) if a.at else "standing",
+                a.node and machine_name(a.node),
+                a.kind,
+                a.detail,
+            )
+            for a in found
+        )
+        context.show_table(found, ("when", "node", "kind", "detail"), rows)
     else:
         context.show(found, "no alarms")
     if arguments.clear:
@@ -94,8 +104,11 @@ def _release(context: Context, arguments: Namespace) -> None:
             "This node lacks writes that it once had, and what is written now may lose to them "
             "if a peer returns. Accept writes anyway?"
         )
+    elif node.cut_off:
+        context.show(node, "this node has been released already")
+        return
     else:
-        context.show(node, "this node is not in quarantine")
+        context.show(node, "this node is not in quarantine or cut off")
         return
     context.confirm(question, arguments.yes)
     context.show(context.client.release_quarantine(), "this node accepts writes again")

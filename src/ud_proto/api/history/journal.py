@@ -74,7 +74,7 @@ def get_alarms(history: History, call: Call) -> Steps[Response]:
     except StorageFailed as error:
         problem = problem or str(error)
     found = [Alarm("history-at-risk", problem, None)] if problem else []
-    for alarm in alarms(call.store):
+    for alarm in alarms(call.store, call.node.storage_failure):
         if alarm.at_us is None or notes is None or problem:
             at = None if alarm.at_us is None else format_timestamp(alarm.at_us)
             found.append(Alarm(alarm.kind, alarm.detail, at, [*alarm.objects]))

@@ -68,7 +68,7 @@ class Monitor:
         for (method, route, status), count in sorted(self.responses.items()):
             labels = {"method": method, "route": route, "status": str(status)}
             yield Sample("ud_http_responses_total", "Answers of the JSON API.", count, labels)
-        raised, dropped = len(alarms(store)), store.audit.dropped
+        raised, dropped = len(alarms(store, call.node.storage_failure)), store.audit.dropped
         if history := self.history:
             raised += history.summary.alarms + bool(history.problem) - len(store.alarms)
             dropped = history.summary.dropped

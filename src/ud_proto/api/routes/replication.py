@@ -80,7 +80,7 @@ def get_conflicts(call: Call) -> Steps[Response]:
 def get_alarms(call: Call) -> Steps[Response]:
     """Standing conditions, then the events raised since the alarms were last cleared."""
     rendered = yield from render_list(
-        alarms(call.store),
+        alarms(call.store, call.node.storage_failure),
         lambda a: Alarm(
             a.kind, a.detail, None if a.at_us is None else format_timestamp(a.at_us), [*a.objects]
         ),
