@@ -6,7 +6,19 @@ from pathlib import Path
 import pytest
 from ldap3 import MODIFY_ADD, MODIFY_DELETE, MODIFY_REPLACE
 
-from tests.ldap.company import ADA, DEVS, KIT, PEOPLE, SUFFIX, bind, code, entries, read
+from tests.ldap.company import (
+    ADA,
+    DEVS,
+    GROUPS,
+    KIT,
+    PEOPLE,
+    STAFF,
+    SUFFIX,
+    bind,
+    code,
+    entries,
+    read,
+)
 from tests.transfer.files import contents
 from ud_client.transfer.schema_import import import_schema
 from ud_proto.errors import SchemaViolation
@@ -94,24 +106,105 @@ def test_an_entry_keeps_its_exact_dn(faces, face):
         assert not faces.admin.delete(dn) and code(faces.admin) == 32
 
 
-def test_a_dn_must_match_in_every_part(faces):
-    other = KIT.replace(",", "+uid=kit2,", 1)
-    faces.admin.delete(other)
-    assert code(faces.admin) == 32 and bind(faces.connect(), other) == 49
-    assert not entries(faces.admin, f"(member={other})")
-    assert not faces.admin.modify(DEVS, {"member": [(MODIFY_DELETE, [other])]})
-    faces.admin.search(KIT.replace("dc=ud", "dc=ud+o=x"), "(objectClass=*)")
-    assert code(faces.admin) == 32
-    faces.by_import(f"dn: {other}\nchangetype: delete\n")
-    assert read(faces.admin, DEVS, "member") == {"member": [KIT]}
+@pytest.mark.parametrize(
+    "other",
+    [
+        KIT.replace(",", "+uid=kit2,", 1),
+        KIT.replace("CN=", "ou="),
+        KIT.replace("CN=", "x="),
+        KIT.replace("OU=", "cn="),
+        KIT.replace("dc=ud", "dc=ud+o=x"),
+        KIT.replace("dc=ud", "o=ud"),
+    ],
+)
+def test_a_dn_must_match_in_every_part(faces, other):
+    admin, before = faces.admin, contents(faces.client)
+    assert read(admin, KIT, "uid")  # so that its container is remembered
+    for attempt in (
+        lambda: admin.delete(other),
+        lambda: admin.modify(other, {"title": [(MODIFY_ADD, ["x"])]}),
+        lambda: admin.modify_dn(other, "cn=new"),
+        lambda: admin.modify_dn(ADA, "cn=new", new_superior=other),
+        lambda: admin.add(f"cn=new,{other}", "room"),
+        lambda: admin.extend.standard.modify_password(other, new_password="a-fine-long-phrase"),
+        lambda: admin.compare(other, "uid", "kit"),
+        lambda: admin.search(other, "(objectClass=*)"),
+    ):
+        assert not attempt() and code(admin) == 32
+    assert bind(faces.connect(), other) == 49
+    assert not entries(admin, f"(member={other})")
+    assert not admin.modify(DEVS, {"member": [(MODIFY_DELETE, [other])]})
+    assert not admin.modify(STAFF, {"member": [(MODIFY_ADD, [other])]})
+    if other.endswith(SUFFIX) and "x=" not in other:  # a file may have another suffix, or paths
+        faces.by_import(f"dn: {other}\nchangetype: delete\n")
+    assert contents(faces.client) == before
 
 
-def test_a_native_rename_ends_an_exact_dn_and_none_can_be_forged(faces):
+def test_an_import_links_no_entry_of_another_type(faces):
+    group = f"cn=new,{GROUPS}"
+    members = f"member: {KIT.replace('CN=', 'ou=')}\nmember: {ADA.lower()}\n"
+    faces.by_import(f"dn: {group}\nobjectClass: groupOfNames\n{members}")
+    assert read(faces.admin, group, "member") == {"member": [ADA]}
+
+
+def test_siblings_may_differ_only_in_type_or_in_the_case_of_an_exact_value(faces):
+    rdns = ("ou=a", "cn=a", "automountKey=a", "automountKey=A")
+    dns = [f"{rdn},{GROUPS}" for rdn in rdns]
+    records = [f"dn: {dn}\nobjectClass: room\ndescription: {dn}\n\n" for dn in dns]
+    assert faces.by_ldap("".join(records)) == 0
+    report = faces.by_import("".join(reversed(records)), "--update")
+    assert (report["created"], report["changed"]) == (0, 0)
+    for dn in dns:
+        assert read(faces.reader, dn, "description") == {"description": [dn]}
+        assert not faces.admin.add(dn, "room") and code(faces.admin) == 68
+        assert faces.admin.delete(dn) and not faces.admin.delete(dn)
+
+
+def test_an_entry_is_found_at_the_dn_that_it_was_given(faces):
+    assert faces.admin.add(f"2.5.4.11=a,{GROUPS}", "room")
+    assert read(faces.reader, f"ou=a,{GROUPS}", "ou") == {"ou": ["a"]}
+    for rdn in ("x=b", "1.2.3=b"):  # types that an entry cannot keep
+        assert not faces.admin.add(f"{rdn},{GROUPS}", "room") and code(faces.admin) == 64
+        assert not faces.admin.modify_dn(f"ou=a,{GROUPS}", rdn) and code(faces.admin) == 64
+
+
+def test_a_native_rename_ends_an_exact_dn(faces):
     assert faces.by_ldap(SITE) == 0
     faces.client.move("/Maps/-home", name="homes")
-    faces.client.create("/Groups", "devs (cn)", "group", {"Std-rdn": "CN=devs"})
     assert f"cn=homes,{MAPS}" in entries(faces.reader, "(cn=/home)")
-    assert sorted(entries(faces.reader, "(cn=devs*)")) == [DEVS.replace("devs", "devs (cn)"), DEVS]
+
+
+@pytest.mark.parametrize("way", ["create", "move", "retype", "restore", "forge"])
+def test_no_native_write_takes_over_a_dn(faces, way):
+    client, dn = faces.client, f"cn=x,{GROUPS}"
+    older = client.create("/Groups", "x", "group")
+    client.delete(older) if way == "restore" else client.move(older, name="older")
+    if way != "forge":
+        assert faces.admin.add(f"ou=x,{GROUPS}", "room")
+    assert faces.admin.add(dn, "groupOfNames")
+    assert faces.admin.add(f"cn=child,{dn}", "room")
+    held = read(faces.reader, dn, "entryUUID")
+    if way == "retype":
+        client.set("/Groups/x", "Std-rdnType", "cn")
+    elif way == "forge":
+        client.create("/Groups", "x (cn)", "group", {"Std-rdn": dn.partition(",")[0]})
+    else:
+        client.delete("/Groups/x")
+        if way == "create":
+            client.create("/Groups", "x", "group")
+        else:
+            client.move(older, name="x") if way == "move" else client.restore(older)
+    shown = entries(faces.reader, "(&(objectClass=group)(cn=x*))", ["entryUUID"])
+    assert shown.pop(dn) == held == read(faces.reader, dn, "entryUUID")
+    ((other, its),) = shown.items()
+    assert other.lower() == f"cn=x+entryUUID={its['entryUUID'][0]},{GROUPS}".lower()
+    assert read(faces.reader, other, "entryUUID") == its
+    lines = [line.lower() for line in faces.exported().splitlines() if line.startswith("dn:")]
+    assert len(set(lines)) == len(lines)
+    faces.file.write_text(f"dn: {dn}\nchangetype: delete\n")
+    assert "both claim this DN" in faces.ud("import", faces.file, status=1)
+    assert faces.admin.delete(f"cn=child,{dn}") and faces.admin.delete(dn)
+    assert read(faces.reader, dn, "entryUUID") == its
 
 
 def test_names_compare_as_rfc_4518_says_and_stay_apart_natively(faces):

@@ -61,7 +61,7 @@ class DesiredStateBuilder:
             name for name, found in catalogue.attributes.items() if found.syntax == "reference"
         } - {"attachedFacets"}
         self._shared = SharedValues(catalogue, links, converter.sharing)
-        self._shape = LdapShape(catalogue)
+        self._shape = LdapShape(catalogue, links.snapshot)
         self._password = catalogue.wire_name("userPassword")
 
     def start(self, entry: Entry) -> DesiredEntry:

@@ -15,9 +15,8 @@ from ud_client.transfer.csv_cells import BASE64_OPTION, HIDDEN_OPTION, to_cell
 from ud_client.transfer.desired_state import ValueMeta
 from ud_client.transfer.excerpt import take_excerpt
 from ud_client.transfer.foreign import META_TYPE, SCHEMA_TYPE
-from ud_client.transfer.ldap_shape import LdapShape
 from ud_client.transfer.placement import class_of
-from ud_client.transfer.snapshot import Snapshot, is_within, parent_path
+from ud_client.transfer.snapshot import Snapshot, exact_rdn_of, is_within, parent_path
 from ud_proto.api.converters import encode, to_json_value
 from ud_proto.api.payloads import ObjectPayload, SearchHit
 from ud_proto.mapping.ldif import write_entry
@@ -63,7 +62,6 @@ class Export:
         self.carries_schema = True
         self._snapshot, self._catalogue = snapshot, Catalogue(snapshot)
         self._meta: dict[str, list[ValueMeta]] = {}
-        self._shape = LdapShape(self._catalogue)
         self._facets = {facet.id: facet.name for facet in snapshot.schema.facets}
         self._descriptions = {
             name: self._catalogue.description(found)
@@ -219,7 +217,11 @@ class Export:
     def _rdn(self, found: SearchHit) -> Rdn:
         if found.path == "/":
             return next(iter(parse_dn(self._snapshot.suffix)), Rdn("", ""))
-        return self._shape.rdn(found)
+        snapshot, rdn = self._snapshot, self._snapshot.rdn(found)
+        parent = snapshot.at(parent_path(found.path)) if exact_rdn_of(found) else None
+        if parent and len(snapshot.claimants(parent, rdn)) > 1:  # a file cannot have a DN twice
+            return Rdn(rdn.type, found.path.rpartition("/")[2])
+        return rdn
 
     def _spell_dn(self, path: str) -> str:
         if path == "/":

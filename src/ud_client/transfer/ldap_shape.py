@@ -3,11 +3,10 @@
 from functools import lru_cache
 
 from ud_client.transfer.catalogue import Catalogue
+from ud_client.transfer.snapshot import Snapshot
 from ud_client.transfer.tree import Entry
-from ud_proto.api.payloads import SearchHit
 from ud_proto.mapping import shape
 from ud_proto.mapping.standard_attributes import NAMING_TYPES, usual_spelling
-from ud_proto.naming import Rdn
 from ud_proto.naming.ldap_dns import UNTYPED
 from ud_proto.schema.standard import EXACT_RDN
 
@@ -55,8 +54,8 @@ def complete_naming(entries: list[Entry], descriptions: set[str], catalogue: Cat
 
 
 class LdapShape:
-    def __init__(self, catalogue: Catalogue) -> None:
-        self._prefixes = {found.name: found.dn_prefix for found in catalogue.schema.classes}
+    def __init__(self, catalogue: Catalogue, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
         # By wire name, the attributes other than ``cn`` that show an entry's name.
         self._kinds = {
             definition.name: kind
@@ -64,23 +63,19 @@ class LdapShape:
             for definition in catalogue.meanings(kind)
         }
 
-    def rdn(self, found: SearchHit) -> Rdn:
-        name = found.path.rpartition("/")[2]
-        return shape.rdn_of(found.attributes, name, self._prefixes.get(found.class_))
-
     def shown(self, entry: Entry, name: str) -> list[str]:
         """What LDAP shows of one attribute of an entry that exists."""
         assert entry.held
-        held, rdn = entry.held.attributes, self.rdn(entry.held)
+        held, rdn = entry.held.attributes, self._snapshot.rdn(entry.held)
         if kind := self._kinds.get(name):
             return [*shape.shown_naming(kind, held.get(name, ()), rdn.type, rdn.value, False)]
         return [*shape.shown_shape(entry.class_, held, rdn).get(name, held.get(name, ()))]
 
     def trim(self, entry: Entry, values: dict[str, list[str]]) -> None:
         """From the values that the entry should show, to those that it must store."""
-        prefix, rdn_type = self._prefixes[entry.class_], entry.rdn.type
+        prefix, rdn_type = self._snapshot.prefixes[entry.class_], entry.rdn.type
         if entry.held and entry.parent and (rdn_type == UNTYPED or not entry.record):
-            held_type = self.rdn(entry.held).type
+            held_type = self._snapshot.rdn(entry.held).type
             rdn_type = shape.type_after_rename(held_type, rdn_type) if entry.former else held_type
         elif rdn_type == UNTYPED:
             rdn_type = shape.rdn_type_of(values, prefix)
@@ -97,8 +92,6 @@ class LdapShape:
             for attribute, texts in shape.rdn_type_to_store(rdn_type, prefix).items():
                 if texts or (entry.former and not entry.record):
                     values[attribute] = texts
-            exact = shape.exact_rdn_to_store(
-                entry.rdn._replace(type=rdn_type), name, entry.has_twin
-            )
+            exact = shape.exact_rdn_to_store(entry.rdn._replace(type=rdn_type), name)
             if exact or (entry.former and EXACT_RDN in held):
                 values[EXACT_RDN] = exact

@@ -24,7 +24,7 @@ class Links:
     def __init__(self, tree: Tree, placement: Placement, snapshot: Snapshot, by_name: bool) -> None:
         """``by_name`` lets a bare login or name stand for an object, as in a spreadsheet."""
         self.logins: Mapping[str, Link] = {}  # by folded login, once values are known
-        self._tree, self._placement, self._snapshot, self._by_name = (
+        self._tree, self._placement, self.snapshot, self._by_name = (
             tree,
             placement,
             snapshot,
@@ -44,7 +44,7 @@ class Links:
             return found
         if guid := parse_guid(text):
             return (
-                guid if guid in self._snapshot.objects or guid in self._placement.claimed else None
+                guid if guid in self.snapshot.objects or guid in self._placement.claimed else None
             )
         if not self._by_name:
             return None
@@ -61,7 +61,7 @@ class Links:
         found = (
             link
             if isinstance(link, Entry | None)
-            else self._placement.claimed.get(link) or self._snapshot.objects[link]
+            else self._placement.claimed.get(link) or self.snapshot.objects[link]
         )
         return link if found and found.class_ == "group" else None
 
@@ -78,7 +78,7 @@ class Links:
         except InvalidName:
             return None
         top = self._placement.entries[0]
-        for suffix, path in ((top.dn, top.path()), (self._snapshot.suffix, "/")):
+        for suffix, path in ((top.dn, top.path()), (self.snapshot.suffix, "/")):
             tail = [rdn_key(rdn) for rdn in parse_dn(suffix)]
             depth = len(rdns) - len(tail)
             if depth >= 0 and list(map(rdn_key, rdns[depth:])) == tail:
@@ -94,11 +94,13 @@ class Links:
 
     def _name_under(self, path: str, rdn: Rdn) -> str:
         """A name that nothing can have, where the likely one is that of another RDN."""
-        if held := self._snapshot.with_exact_rdn(self._snapshot.at(path), rdn):
-            return held.path.rpartition("/")[2]
+        snapshot = self.snapshot
+        if claimants := snapshot.claimants(snapshot.at(path), rdn):
+            return "\0" if len(claimants) > 1 else claimants[0].path.rpartition("/")[2]
         name = legal_name(rdn.value)
-        other = self._snapshot.at(join_path(path, name))
-        is_anothers = rdn.others or (other and exact_rdn_of(other) and rdn.type != UNTYPED)
+        other = snapshot.at(join_path(path, name))
+        is_exact = other and exact_rdn_of(other) and rdn.type != UNTYPED
+        is_anothers = rdn.others or is_exact or (other and not snapshot.may_have(other, rdn))
         return "\0" if is_anothers else name
 
     def _by_path(self, path: str) -> Link | None:
@@ -111,7 +113,7 @@ class Links:
     def _at(self, path: str) -> Link | None:
         if entry := self._entries_by_path.get(fold(path)):
             return link_to(entry)
-        held = self._snapshot.at(path)
+        held = self.snapshot.at(path)
         return held.id if held else None
 
     @cached_property
@@ -124,7 +126,7 @@ class Links:
     def _named(self) -> dict[tuple[str, str], set[Link]]:
         """By class and folded name."""
         named: dict[tuple[str, str], set[Link]] = {}
-        for held in self._snapshot.objects.values():
+        for held in self.snapshot.objects.values():
             named.setdefault((held.class_, fold(held.path.rpartition("/")[2])), set()).add(held.id)
         for entry in self._placement.entries:
             if entry.record:

@@ -103,7 +103,7 @@ class Placement:
             self._locate(entry)
 
     def _name_children(self, parent: Entry) -> None:
-        taken: dict[str, Entry | None] = {}
+        taken: set[str] = set()
         is_root = parent.held is not None and parent.held.path == "/"
         # Names that need no change are settled first, so that a rename never displaces one.
         awkward = []
@@ -112,17 +112,15 @@ class Placement:
             reserved = is_root and key == "configuration" and child.record is not None
             if key in taken or reserved or not is_plain(child.rdn):
                 awkward.append(child)
-                if (twin := taken.get(key)) and is_plain(child.rdn):
-                    twin.has_twin = True
             else:
                 child.name = child.rdn.value
-                taken[key] = child
+                taken.add(key)
         if is_root:
-            taken.setdefault("configuration", None)
+            taken.add("configuration")
         for child in awkward:
             names = [*names_for(child.rdn)]
             child.name = next((one for one in names if caseless_key(one) not in taken), names[-1])
-            taken[caseless_key(child.name)] = None
+            taken.add(caseless_key(child.name))
 
     def _locate(self, entry: Entry) -> None:
         assert entry.parent
@@ -143,10 +141,28 @@ class Placement:
             self._findings.renamed.append(entry.finding(reason))
         if entry.guid and (same := self._snapshot.objects.get(entry.guid)):
             self._match(entry, same)
-        elif found := self._at_its_name(entry):
+        elif (found := self._at_its_name(entry)) and self._is_meant(entry, found):
             self._match(entry, found)
         elif entry.guid:
             self._claim(entry, entry.guid)
+
+    def _is_meant(self, entry: Entry, found: SearchHit) -> bool:
+        """A whole entry in a file goes by its name. A change must match in every part of its DN."""
+        snapshot = self._snapshot
+        rivals = snapshot.claimants(entry.parent_held(), entry.rdn)
+        if len(rivals) > 1:
+            reason = f"{rivals[0].path} and {rivals[1].path} both claim this DN: rename one"
+            self._findings.problems.append(entry.finding(reason))
+        if entry.record or not (entry.changes or entry.deleted_at):
+            return True
+        for step in lineage(entry):
+            held = None if step.record or not step.parent else found if step is entry else step.held
+            rdns = (step.rdn, *(position.rdn for position in step.former))
+            if held and not any(snapshot.may_have(held, rdn) for rdn in rdns):
+                reason = f"is not {found.path}, since a DN must match in every part"
+                self._findings.notes.append(entry.finding(reason))
+                return False
+        return True
 
     def _avoid_other_rdns(self, entry: Entry) -> None:
         """What the directory holds decides an entry's name, before what else the file has."""
@@ -154,8 +170,8 @@ class Placement:
         if parent is None or entry.rdn.type == UNTYPED:
             return
         found = snapshot.child(parent, entry.name)
-        if same := snapshot.with_exact_rdn(parent, entry.rdn):
-            entry.name = same.path.rpartition("/")[2]
+        if same := snapshot.claimants(parent, entry.rdn):
+            entry.name = same[0].path.rpartition("/")[2]
         elif found and (exact_rdn_of(found) or not _may_be(entry, found)):
             free = (name for name in names_for(entry.rdn) if not snapshot.child(parent, name))
             entry.name = next(free, entry.name)
@@ -177,8 +193,8 @@ class Placement:
         return self._held_at(self._held_of(parent), rdn)
 
     def _held_at(self, parent: SearchHit | None, rdn: Rdn) -> SearchHit | None:
-        if same := self._snapshot.with_exact_rdn(parent, rdn):
-            return same
+        if same := self._snapshot.claimants(parent, rdn):
+            return same[0]
         found = None if rdn.others else self._snapshot.child(parent, legal_name(rdn.value))
         return None if found and exact_rdn_of(found) else found
 

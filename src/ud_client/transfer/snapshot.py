@@ -7,11 +7,12 @@ from ud_client.client_base import collected
 from ud_client.operations.search import EVERYTHING, every_page
 from ud_client.steps import Steps
 from ud_proto.api.payloads import MorgueEntry, SchemaSummary, SearchHit
-from ud_proto.mapping.shape import suffix_text
+from ud_proto.mapping.shape import rdn_of, suffix_text
 from ud_proto.naming import Rdn, fold
+from ud_proto.naming.ldap_dns import UNTYPED
 from ud_proto.schema.matching import rdn_key
 from ud_proto.schema.standard import EXACT_RDN
-from ud_proto.search.exact_rdns import exact_rdn, names_for
+from ud_proto.search.exact_rdns import exact_rdn, is_plain, names_for
 
 _PAGE_SIZE = 5000
 
@@ -27,13 +28,19 @@ class Snapshot:
     def at(self, path: str) -> SearchHit | None:
         return self._by_path.get(fold(path))
 
-    def with_exact_rdn(self, parent: SearchHit | None, rdn: Rdn) -> SearchHit | None:
-        for found in (
-            self.child(parent, name) for name in (names_for(rdn) if self._has_exact_rdns else ())
-        ):
-            if found and (exact := exact_rdn_of(found)) and rdn_key(exact) == rdn_key(rdn):
-                return found
-        return None
+    def rdn(self, found: SearchHit) -> Rdn:
+        name = found.path.rpartition("/")[2]
+        return rdn_of(found.attributes, name, self.prefixes.get(found.class_))
+
+    def may_have(self, found: SearchHit, rdn: Rdn) -> bool:
+        """Of an object with a name for this RDN. A path gives no type, and so fits any."""
+        return rdn.type == UNTYPED or not is_plain(rdn) or rdn_key(rdn) == rdn_key(self.rdn(found))
+
+    def claimants(self, parent: SearchHit | None, rdn: Rdn) -> list[SearchHit]:
+        """The children that claim this RDN. Only the server knows which of several holds it."""
+        names = names_for(rdn) if self._has_exact_rdns else ()
+        found = filter(None, (self.child(parent, name) for name in names))
+        return [one for one in found if rdn_key(self.rdn(one)) == rdn_key(rdn)]
 
     def child(self, parent: SearchHit | None, name: str) -> SearchHit | None:
         return parent and self.at(join_path(parent.path, name))
@@ -43,6 +50,11 @@ class Snapshot:
         """What LDAP appends to every DN. Empty where the caller may not read it."""
         configuration = self.at("/Configuration")
         return suffix_text(configuration.attributes) if configuration else ""
+
+    @cached_property
+    def prefixes(self) -> dict[str, str | None]:
+        """The RDN type of each class."""
+        return {found.name: found.dn_prefix for found in self.schema.classes}
 
     @cached_property
     def _has_exact_rdns(self) -> bool:

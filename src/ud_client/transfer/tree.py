@@ -40,7 +40,6 @@ class Entry:
     replaces: bool = False  # whether the file deleted another entry from this DN first
     # Filled in by placement:
     name: str = ""
-    has_twin: bool = False  # whether a sibling's RDN has the same value and another type
     class_: str = ""
     guid: str | None = None
     held: SearchHit | None = None

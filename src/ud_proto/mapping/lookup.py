@@ -2,8 +2,10 @@
 
 from ud_proto.errors import InvalidName, NameInUse
 from ud_proto.mapping.results import LdapError, Result
+from ud_proto.mapping.standard_attributes import usual_spelling
 from ud_proto.naming import Rdn, parse_dn
-from ud_proto.naming.ldap_dns import UNTYPED, spell_dn
+from ud_proto.naming.ldap_dns import spell_dn
+from ud_proto.schema.ldap_attributes import usual_type
 from ud_proto.schema.matching import rdn_key
 from ud_proto.search.exact_rdns import MAX_RDN_CHARS, names_for
 from ud_proto.search.read_view import ReadView
@@ -11,8 +13,12 @@ from ud_proto.store.entry import Entry
 
 
 def read_dn(dn: str) -> list[Rdn]:
+    """A standard type that is given by its OID gets its name, which an entry can keep."""
     try:
-        return parse_dn(dn)
+        return [
+            rdn._replace(type=usual_spelling(rdn.type)) if rdn.type[0].isdigit() else rdn
+            for rdn in parse_dn(dn)
+        ]
     except InvalidName as error:
         raise LdapError(Result.INVALID_DN_SYNTAX, str(error)) from None
 
@@ -27,12 +33,18 @@ def name_for(view: ReadView, parent_id: str, rdn: Rdn, mover: Entry | None = Non
             f"an RDN has no empty or repeated value, and at most {MAX_RDN_CHARS} characters",
         )
     # Where the RDN is taken, the write refuses its name, after it has checked the caller's rights.
-    holder = view.addresses.child(parent_id, rdn)
+    holder = view.addresses.claims.holder(parent_id, rdn)
     if holder is not None and holder is not mover:
         return view.store.tree.name(holder)
-    if rdn.type.lower() == UNTYPED:
-        return rdn.value
-    return view.addresses.free_name(parent_id, rdn, mover) or next(names_for(rdn))
+    return view.addresses.claims.free_name(parent_id, rdn, mover) or next(names_for(rdn))
+
+
+def check_type_kept(given: str, shown: str) -> None:
+    """Or the entry would not be found at the DN that it was given."""
+    if usual_type(given) != usual_type(shown):
+        raise LdapError(
+            Result.NAMING_VIOLATION, f"this entry cannot be named by {given[:100]}: use {shown}"
+        )
 
 
 def entry_at(view: ReadView, dn: str) -> Entry:
@@ -60,7 +72,7 @@ def parent_of_new(view: ReadView, rdns: list[Rdn]) -> Entry:
 
 def _no_such_entry(view: ReadView, rdns: list[Rdn]) -> LdapError:
     """Its matched DN is the nearest entry on the way that the caller can read."""
-    nearest, _ = view.addresses.nearest(rdns)
+    nearest, beyond = view.addresses.nearest(rdns)
     lineage = view.store.tree.lineage(nearest) if nearest else ()
     matched = next(filter(view.can_read, lineage), None)
     reason = (
@@ -68,4 +80,9 @@ def _no_such_entry(view: ReadView, rdns: list[Rdn]) -> LdapError:
         if nearest
         else f"this directory's entries are under {view.addresses.suffix_text}"
     )
+    similar = (
+        view.store.tree.child(nearest.id, rdns[beyond - 1].value) if nearest and beyond else None
+    )
+    if similar and view.can_read(similar):
+        reason = f"a DN must match in every part: there is only {view.addresses.dn(similar)}"
     return LdapError(Result.NO_SUCH_OBJECT, reason, view.addresses.dn(matched) if matched else "")

@@ -9,6 +9,7 @@ from ud_proto.mapping.catalog import catalog_of
 from ud_proto.mapping.field_values import check_distinct, stored_forms
 from ud_proto.mapping.identity_fields import ClassField, NamingField
 from ud_proto.mapping.local_members import divide_logins
+from ud_proto.mapping.lookup import check_type_kept
 from ud_proto.mapping.modifications import (
     cannot_hold_rdn,
     class_names,
@@ -26,9 +27,9 @@ from ud_proto.mapping.standard_classes import (
 )
 from ud_proto.mapping.values import to_bytes
 from ud_proto.naming import Rdn
-from ud_proto.naming.ldap_dns import UNTYPED
+from ud_proto.naming.ldap_dns import shown_rdn_type
 from ud_proto.schema.model import ClassDef, Schema
-from ud_proto.schema.standard import EXACT_RDN, LOCAL_MEMBER
+from ud_proto.schema.standard import EXACT_RDN, LOCAL_MEMBER, RDN_TYPE
 from ud_proto.search.fields import Field, StoredField
 from ud_proto.search.membership_fields import MemberUidField
 from ud_proto.search.read_view import ReadView
@@ -66,7 +67,7 @@ def new_entry(
         texts = stored_forms(view, target_field(fields, class_.surface), values)
         by_meaning.setdefault(tuple(fields), []).extend(texts)
     # The RDN's values belong to the entry, listed or not (RFC 4511 §4.7).
-    for type_, value in (rdn[:2], *rdn.others) if rdn.type.lower() != UNTYPED else ():
+    for type_, value in (rdn[:2], *rdn.others):
         fields = catalog.meanings(type_)
         is_name = (type_, value) == (rdn.type, native_name)
         if fields and isinstance(fields[0], StoredField if is_name else StoredField | NamingField):
@@ -100,6 +101,7 @@ def new_entry(
             stored[name] = texts
         elif texts and name == EXACT_RDN:
             raise cannot_hold_rdn(class_.name)
+    check_type_kept(rdn.type, shown_rdn_type(stored.get(RDN_TYPE, ()), class_.dn_prefix))
     return class_, {
         name: [Value(text) for text in texts] for name, texts in stored.items() if texts
     }

@@ -11,7 +11,7 @@ from ud_proto.errors import SingleValued
 from ud_proto.mapping.catalog import catalog_of
 from ud_proto.mapping.field_values import stored_forms
 from ud_proto.mapping.identity_fields import NamingField
-from ud_proto.mapping.lookup import name_for
+from ud_proto.mapping.lookup import check_type_kept, name_for
 from ud_proto.mapping.modifications import cannot_hold_rdn, show_values, shown_values, write_field
 from ud_proto.mapping.shape import (
     exact_rdn_to_store,
@@ -21,7 +21,7 @@ from ud_proto.mapping.shape import (
 )
 from ud_proto.mapping.values import to_bytes
 from ud_proto.naming import Rdn
-from ud_proto.schema.standard import EXACT_RDN
+from ud_proto.schema.standard import EXACT_RDN, RDN_TYPE
 from ud_proto.search.fields import Field, StoredField
 from ud_proto.search.read_view import ReadView
 from ud_proto.store.entry import Entry
@@ -37,10 +37,12 @@ def rename(
 ) -> None:
     class_, addresses = writable_class(view.store, entry), view.addresses
     old = addresses.rdn(entry)
-    new = new._replace(type=type_after_rename(old.type, new.type))
     stored_type = rdn_type_to_store(new.type, class_.dn_prefix)
-    if not class_.surface.issuperset(view.ids[name] for name in stored_type):
-        new = new._replace(type=old.type)
+    may_store = view.ids[RDN_TYPE] in class_.surface
+    check_type_kept(
+        new.type, addresses.rdn_type(entry, stored_type[RDN_TYPE] if may_store else None)
+    )
+    new = new._replace(type=type_after_rename(old.type, new.type) if may_store else old.type)
     parent_id = parent.id if parent else view.store.tree.parent_id(entry) or ""
     name = name_for(view, parent_id, new, entry)
     exact = exact_rdn_to_store(new, name)

@@ -47,9 +47,8 @@ def rdn_of(values: Values, name: str, class_prefix: str | None) -> Rdn:
     return exact or Rdn(rdn_type_of(values, class_prefix), name)
 
 
-def exact_rdn_to_store(rdn: Rdn, name: str, has_twin: bool = False) -> list[str]:
-    """A twin is a sibling with the same value and another type, so neither answers to any type."""
-    is_implied = is_plain(rdn) and rdn.value == name and not has_twin
+def exact_rdn_to_store(rdn: Rdn, name: str) -> list[str]:
+    is_implied = is_plain(rdn) and rdn.value == name
     return [] if is_implied or rdn.type.lower() == UNTYPED else [spell_dn([rdn])]
 
 

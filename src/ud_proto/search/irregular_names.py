@@ -16,7 +16,6 @@ class IrregularNames:
     def __init__(self, store: Store) -> None:
         self._tree = store.tree
         self._by_parent: dict[str, dict[str, set[str]]] = {}  # folded names by key, some stale
-        self._with_brackets: set[str] = set()  # the containers in which a name has ended with ")"
         store.observers.append(self._observe)
 
     def child(self, parent_id: str, name: str) -> Entry | None:
@@ -27,24 +26,17 @@ class IrregularNames:
         spellings = sorted(self._of(parent_id).get(key, ()))
         return next(filter(None, (tree.child(parent_id, one) for one in spellings)), None)
 
-    def may_have_brackets(self, parent_id: str) -> bool:
-        """False proves that no child has an exact RDN's second or third name."""
-        self._of(parent_id)
-        return parent_id in self._with_brackets
-
     def _of(self, parent_id: str) -> dict[str, set[str]]:
         if parent_id not in self._by_parent and (
             children := self._tree.children_by_name(parent_id)
         ):
             self._by_parent[parent_id] = {}
-            for folded in [one for one in children if one[-1:] == ")" or may_change(one)]:
+            for folded in filter(may_change, children):
                 self._note(parent_id, folded)
         return self._by_parent.get(parent_id, {})
 
     def _note(self, parent_id: str, folded: str) -> None:
-        if (key := caseless_key(folded)).endswith(")"):
-            self._with_brackets.add(parent_id)
-        if fold(key) != folded:
+        if fold(key := caseless_key(folded)) != folded:
             self._by_parent[parent_id].setdefault(key, set()).add(folded)
 
     def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
