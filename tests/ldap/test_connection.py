@@ -263,7 +263,8 @@ def test_dns_under_a_ghost_take_its_prefix_once_its_class_arrives():
     create = {"op": "create", "parent": namespace, "name": "site", "class": "classDefinition"}
     create |= {"id": site, "attributes": {"dnPrefix": [{"value": "L"}]}}
     directory.call("POST", "batch", {"operations": [create]})
-    assert f"CN=kit,L=Oslo,{SUFFIX}".encode() in line.ask(wire.search(kit))
+    assert codes(line.ask(wire.search(kit))) == [32]
+    assert f"CN=kit,L=Oslo,{SUFFIX}".encode() in line.ask(wire.search(kit.replace("x=", "l=")))
 
 
 def test_the_last_change_to_a_password_decides():

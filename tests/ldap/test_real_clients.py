@@ -301,7 +301,12 @@ def test_both_ways_of_changing_a_password_work_and_hash(company):
 
 
 @pytest.mark.parametrize(
-    "spelling", [r"CN=Lee\, Ada, OU=People", r"cn=lee\2c ada,ou=people", r"x=LEE\, ADA,x=People"]
+    "spelling",
+    [
+        r"CN=Lee\, Ada, OU=People",
+        r"cn=lee\2c ada,ou=people",
+        r"commonName=LEE\, ADA,2.5.4.11=People",
+    ],
 )
 def test_dns_compare_parsed_and_come_back_in_one_spelling(company, spelling):
     dn = f"{spelling},DC=ud, dc=Internal"

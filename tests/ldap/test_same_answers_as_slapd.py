@@ -3,6 +3,10 @@
 What ``docs/ldap.md`` lists as a difference is either not generated, or named where it is allowed.
 """
 
+import re
+import time
+from base64 import b64encode
+from hashlib import sha1
 from itertools import count
 from pathlib import Path
 from unicodedata import normalize
@@ -21,6 +25,7 @@ from ud_proto.naming import parse_dn
 from ud_proto.schema.ldap_attributes import STANDARD_ATTRIBUTES
 from ud_proto.schema.ldap_classes import STANDARD_CLASSES
 from ud_proto.schema.ldap_definitions import read_terms, term
+from ud_proto.schema.matching import rdn_key
 from ud_proto.search import escape_filter_value
 
 SITE_SCHEMA = Path(__file__).with_name("site.schema")
@@ -65,6 +70,7 @@ RULES = {
     "siteFlag": ["booleanMatch"],
 }
 FAULTS = {16, 19, 20, 21, 32, 64, 67, 68}
+HASH = "{SHA}" + b64encode(sha1(data.PASSWORD.encode()).digest()).decode()
 _bases = (f"ou=run{number},{data.SUFFIX}" for number in count())
 
 
@@ -76,6 +82,7 @@ def servers(company, tmp_path_factory):
     company.client.run(import_schema({"site": SITE_SCHEMA.read_bytes()}, "Site", dry_run=False))
     with Slapd(tmp_path_factory.mktemp("peer") / "slapd") as slapd:
         slapd.top = ["include /etc/ldap/schema/nis.schema", f"include {SITE_SCHEMA}"]
+        slapd.database = ["overlay refint", "refint_attributes member"]
         slapd.start()
         server = ldap3.Server(slapd.url, get_info=ldap3.NONE)
         options = {"auto_escape": False, "check_names": False, "return_empty_attributes": False}
@@ -199,6 +206,131 @@ def test_operations_have_the_same_results_and_leave_the_same_entries(servers, se
         step = (kind, dn, argument, servers[0].result["message"], servers[1].result["message"])
         assert agree(kind, argument, ours[0], theirs[0]) and ours[1] == theirs[1], step
         assert shown(servers[0], base) == shown(servers[1], base), step
+
+
+PEOPLE_VALUES = {
+    "cn": WORDS[:4],
+    "mail": ["a@x.org", "A@X.org", "b@x.org"],
+    "title": WORDS[:4],
+    "telephoneNumber": VALUES["mobile"],
+    "loginShell": ["/bin/sh", "/bin/SH"],
+    "shadowMax": NUMBERS,
+}
+PEOPLE_CLASSES = {
+    "user": ["inetOrgPerson", "extensibleObject"],
+    "group": ["groupOfNames", "extensibleObject"],
+}
+# A login is unique in the whole directory, so each run has its own.
+PEOPLE_RDNS = {
+    "user": ["uid=a#", "UID=A#", "cn=a#", "cn=Ann Lee", "cn=ann  lee", "cn=Ann Lee+uid=b#"],
+    "group": ["cn=a#", "ou=a#", "cn=staff", "cn=/staff"],
+}
+people_rdns = st.sampled_from([rdn for some in PEOPLE_RDNS.values() for rdn in some])
+people_targets = st.integers(0, 3) | st.integers(4, 7) | people_rdns
+edits = st.sampled_from([MODIFY_ADD, MODIFY_DELETE, MODIFY_REPLACE])
+people_changes = st.sampled_from(sorted(PEOPLE_VALUES)).flatmap(
+    lambda name: st.tuples(
+        st.just(name), edits, st.lists(st.sampled_from(PEOPLE_VALUES[name]), min_size=1, max_size=2)
+    )
+)
+people_adds = st.sampled_from(sorted(PEOPLE_RDNS)).flatmap(
+    lambda kind: st.tuples(st.just("add"), st.sampled_from(PEOPLE_RDNS[kind]), st.just(kind))
+)
+people_operations = st.one_of(
+    people_adds,
+    st.tuples(st.just("modify"), people_targets, st.lists(people_changes, min_size=1, max_size=3)),
+    st.tuples(
+        st.just("members"),
+        st.integers(0, 3),
+        st.lists(st.tuples(edits, st.integers(0, 3)), min_size=1, max_size=2),
+    ),
+    st.tuples(st.just("rename"), people_targets, people_rdns),
+    st.tuples(st.just("delete"), people_targets, st.none()),
+    st.tuples(st.just("bind"), people_targets, st.sampled_from(["uid", "cn", "ou"])),
+)
+
+
+def people_shown(connection, base):
+    """With the groups that a search by each entry's DN finds."""
+    attributes = (*PEOPLE_VALUES, "uid", "sn", "member")
+    found = entries(connection, attributes=attributes, base=base, search_scope=ldap3.LEVEL)
+    for dn, held in found.items():
+        groups = entries(connection, f"(member={escape_filter_value(dn)})", base=base)
+        links = {"member": filter(None, held.pop("member", ())), "groups": groups}
+        held |= {
+            name: sorted(comparable("cn", one) for one in held.get(name, ()))
+            for name in ("cn", "uid")
+        }
+        held |= {name: sorted(map(dn_key, dns)) for name, dns in links.items()}
+    return {dn_key(dn): held for dn, held in found.items()}
+
+
+def dn_key(dn):
+    return tuple(map(rdn_key, parse_dn(dn)))
+
+
+def carry_out_on_people(connection, kind, dn, argument):
+    if kind == "add":
+        # slapd wants a member, a cn and an sn. A ready-made hash spares us the hashing.
+        given = {"member": ""} if argument == "group" else {"sn": "s", "userPassword": HASH}
+        connection.add(dn, PEOPLE_CLASSES[argument], given | {"cn": "kept"})
+    elif kind == "bind":
+        connection = ldap3.Connection(connection.server, dn, data.PASSWORD)
+        connection.bind()
+        connection.strategy.close()
+    else:
+        return carry_out(connection, None, kind, dn, argument)[0]
+    return code(connection)
+
+
+@settings(max_examples=max(60, settings().max_examples))
+@given(st.lists(people_adds, min_size=2, max_size=4), st.lists(people_operations, max_size=8))
+def test_users_and_groups_have_the_same_results_and_members(servers, seeds, script):
+    base = next(_bases)
+    assert all(server.add(base, "organizationalUnit") for server in servers)
+
+    def own(rdn):
+        return rdn.replace("#", parse_dn(base)[0].value)
+
+    for kind, target, argument in (*seeds, *script):
+        held = entries(
+            servers[1], attributes=["member", "uid"], base=base, search_scope=ldap3.LEVEL
+        )
+        dns = sorted(held, key=lambda dn: (kind == "members" and "member" not in held[dn], dn))
+        if not dns and isinstance(target, int):
+            continue
+        dn = dns[target % len(dns)] if isinstance(target, int) else f"{own(target)},{base}"
+        there = next((held[one] for one in held if dn_key(one) == dn_key(dn)), {})
+        is_for_users = kind in ("modify", "rename") and re.search(
+            "(?i)uid=|mail|shell", str(argument)
+        )
+        if is_for_users and "member" in there:
+            continue
+        if kind == "members":
+            if "member" not in there:
+                continue
+            kind, argument = (
+                "modify",
+                [
+                    ("member", edit, [dns[-1 - pick % len(dns)]] + [""] * (edit == MODIFY_REPLACE))
+                    for edit, pick in argument
+                ],
+            )
+        elif kind == "rename":
+            argument = (own(argument), True)
+        elif kind == "bind" and "+" not in dn:  # which could repeat a type
+            dn = f"{argument}={dn.partition('=')[2]}"
+        ours, theirs = (carry_out_on_people(server, kind, dn, argument) for server in servers)
+        step = (kind, dn, argument, servers[0].result["message"], servers[1].result["message"])
+        assert agree(kind, argument if kind == "modify" else None, ours, theirs), (
+            ours,
+            theirs,
+            step,
+        )
+        expected, deadline = people_shown(servers[0], base), time.monotonic() + 2
+        while (found := people_shown(servers[1], base)) != expected and time.monotonic() < deadline:
+            time.sleep(0.01)  # slapd repairs references after it has answered
+        assert found == expected, step
 
 
 @pytest.mark.parametrize(

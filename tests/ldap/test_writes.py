@@ -34,7 +34,7 @@ def test_an_entry_lives_and_dies_through_the_command_line_tools(company):
         "uidNumber: 2000\ntelephoneNumber: +1 555 0100\nuserPassword: first-heron-quilt\n"
     )
     assert company.tool("ldapadd", input=f"dn: {dn}\n{given}").returncode == 0
-    assert company.tool("ldapadd", input=f"dn: cn=JO,{PEOPLE}\n{given}").returncode == 68
+    assert company.tool("ldapadd", input=f"dn: UID=JO,{PEOPLE}\n{given}").returncode == 68
     assert company.client.attributes("/People/jo")["Std-uid"] == ["jo"]
     assert (
         company.tool("ldapwhoami", "-D", "jo", "-w", "first-heron-quilt", dn=None).stdout

@@ -194,7 +194,7 @@ def test_no_native_write_takes_over_a_dn(faces, way):
             client.create("/Groups", "x", "group")
         else:
             client.move(older, name="x") if way == "move" else client.restore(older)
-    shown = entries(faces.reader, "(&(objectClass=group)(cn=x*))", ["entryUUID"])
+    shown = entries(faces.reader, "(cn=x*)", ["entryUUID"])
     assert shown.pop(dn) == held == read(faces.reader, dn, "entryUUID")
     ((other, its),) = shown.items()
     assert other.lower() == f"cn=x+entryUUID={its['entryUUID'][0]},{GROUPS}".lower()

@@ -27,6 +27,8 @@ def test_a_dn_with_one_login_never_means_a_user_with_another(faces):
         assert not faces.admin.delete(other) and code(faces.admin) == 32
         assert not faces.admin.modify(DEVS, {"member": [(MODIFY_ADD, [other])]})
     assert replace(faces, own, uid="Sam") == 0
+    assert bind(faces.connect(), f"uid=sam,{PEOPLE}") == 49
+    faces.ud("set", "/People/sam", "Std-rdnType", "uid")
     assert bind(faces.connect(), f"uid=sam,{PEOPLE}") == 0
     # An entry's own DN finds it, whatever its login has become.
     assert faces.admin.add(dn := f"uid=lou,{PEOPLE}", "account")

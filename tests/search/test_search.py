@@ -82,7 +82,7 @@ def shared():
         ("(objectClass=posixAccount)", "ada kit"),
         ("(objectClass=posixGroup)", "lab-team"),
         ("(manager=/staff/KIT)", "ada"),
-        (f"(member=x=Kit, OU=staff,{SUFFIX})", "all"),
+        (f"(member=cn=Kit, OU=staff,{SUFFIX})", "all"),
         ("(memberOf=/Staff/all)", "kit lab-team"),
         ("(memberOf:1.2.840.113556.1.4.1941:=/Staff/all)", "ada bob kit lab-team"),
         ("(member:1.2.840.113556.1.4.1941:=/Staff/Lab/ada)", "all lab-team"),

@@ -56,6 +56,7 @@ def complete_naming(entries: list[Entry], descriptions: set[str], catalogue: Cat
 class LdapShape:
     def __init__(self, catalogue: Catalogue, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
+        self._prefixes = {found.name: found.dn_prefix for found in catalogue.schema.classes}
         # By wire name, the attributes other than ``cn`` that show an entry's name.
         self._kinds = {
             definition.name: kind
@@ -73,7 +74,7 @@ class LdapShape:
 
     def trim(self, entry: Entry, values: dict[str, list[str]]) -> None:
         """From the values that the entry should show, to those that it must store."""
-        prefix, rdn_type = self._snapshot.prefixes[entry.class_], entry.rdn.type
+        prefix, rdn_type = self._prefixes[entry.class_], entry.rdn.type
         if entry.held and entry.parent and (rdn_type == UNTYPED or not entry.record):
             held_type = self._snapshot.rdn(entry.held).type
             rdn_type = shape.type_after_rename(held_type, rdn_type) if entry.former else held_type

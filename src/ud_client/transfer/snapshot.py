@@ -30,7 +30,7 @@ class Snapshot:
 
     def rdn(self, found: SearchHit) -> Rdn:
         name = found.path.rpartition("/")[2]
-        return rdn_of(found.attributes, name, self.prefixes.get(found.class_))
+        return rdn_of(found.attributes, name, self._prefixes.get(found.class_))
 
     def may_have(self, found: SearchHit, rdn: Rdn) -> bool:
         """Of an object with a name for this RDN. A path gives no type, and so fits any."""
@@ -52,8 +52,7 @@ class Snapshot:
         return suffix_text(configuration.attributes) if configuration else ""
 
     @cached_property
-    def prefixes(self) -> dict[str, str | None]:
-        """The RDN type of each class."""
+    def _prefixes(self) -> dict[str, str | None]:
         return {found.name: found.dn_prefix for found in self.schema.classes}
 
     @cached_property

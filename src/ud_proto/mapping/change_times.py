@@ -14,7 +14,7 @@ from ud_proto.clock import US_PER_SECOND
 from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, Atom
 from ud_proto.schema.policies import attributes_where
 from ud_proto.schema.sign_in import ACCOUNT_STARTS, LOCKED_UNTIL
-from ud_proto.schema.standard import ACCOUNT_EXPIRES, LDAP_SUFFIX, LOGIN
+from ud_proto.schema.standard import ACCOUNT_EXPIRES, LDAP_SUFFIX, LOGIN, MEMBER_URL
 from ud_proto.search.dynamic_groups import DynamicGroups
 from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.store.attribute_settings import last_shown_atom
@@ -39,7 +39,8 @@ class ChangeTimes:
         self._member_id = ids["member"]
         # When one of these times passes, LDAP shows the account as locked, or no longer does.
         self._timed = ids[ACCOUNT_EXPIRES], ids[ACCOUNT_STARTS], ids[LOCKED_UNTIL]
-        self._dynamic = store.derived(DynamicGroups).groups
+        self._dynamic = store.derived(DynamicGroups)
+        self._makes_dynamic = {EXISTENCE, LATCH, ids[MEMBER_URL]}
         usn = store.state.usn
         newest = [entry for _, entry in store.changes.rows(usn - 1, usn)]
         if newest and newest[0].usn_changed != usn:  # an unaudited change, which tells no time
@@ -48,15 +49,21 @@ class ChangeTimes:
         self._first_usns = array("q", [0])
         self._seconds = array("q", [newest_us // US_PER_SECOND])
         self._is_open = False  # whether the last second is one that was noted as it passed
-        # Until the next write, by GUID:
+        # A name conflict, and its end, rename an entry with no write to it.
+        self._renamed_us: dict[str, int] = {}
+        self._note_conflicts(newest_us)
+        # A shred erases the links at both their ends. Whose an earlier one erased, nothing tells.
+        self._unlinked_us: dict[str, int] = {}
+        self._shredded_us = max((store.entries[g].arrived_us for g in store.latched), default=0)
+        # Until the next write:
         self._dn_changes: dict[str, int] = {}
         self._link_changes: dict[tuple[str, frozenset[str]], tuple[int, list[int]]] = {}
-        self._dynamic_changes: dict[tuple[str, frozenset[str]], int] = {}
+        self._dynamic_changes: dict[frozenset[str], int] = {}
         store.observers.append(self._observe)
 
     def last_change_us(self, subject: Subject, view: ReadView) -> int:
         entry, store = subject.entry, self._store
-        guid, tree, references = entry.id, store.tree, store.back_references
+        guid, dynamic, references = entry.id, self._dynamic, store.back_references
         above = entry.parent or ""
         latest = self._dn_changes.get(above) or self._dn_changed_us(above)
         usn, arrived_us = entry.usn_changed, entry.arrived_us
@@ -65,7 +72,11 @@ class ChangeTimes:
             usn, arrived_us = shown.local_usn, self._arrived_by_us(shown, view)
         if arrived_us > latest:
             latest = arrived_us
-        if guid in tree.conflicted or guid in tree.displaced or guid in self._dynamic:
+        if self._shredded_us > latest:
+            latest = self._shredded_us
+        if guid in self._renamed_us or guid in self._unlinked_us:
+            latest = max(latest, self._renamed_us.get(guid, 0), self._unlinked_us.get(guid, 0))
+        if guid in store.tree.displaced or guid in dynamic.groups:
             latest = max(latest, self._newest_us(view))  # it may be any other entry's doing
         ends: list[int] = []
         for timed in self._timed:
@@ -76,9 +87,8 @@ class ChangeTimes:
             latest, ends = max(latest, changed_us), ends + expiries
         if references.present.get(guid) or references.residue.get(guid):
             latest = max(latest, self._groups_changed_us(entry, usn, ends))
-        for group in self._dynamic.values():
-            if group.arrived_us > latest:
-                latest = max(latest, self._dynamic_changed_us(group, view))
+        if dynamic.groups or dynamic.former:
+            latest = max(latest, self._dynamic_changed_us(view))
         for end_us in ends:
             if latest < end_us <= view.now_us:
                 latest = end_us
@@ -97,13 +107,17 @@ class ChangeTimes:
                         ends.append(lasts_until(self._store, atom))
         return latest
 
-    def _dynamic_changed_us(self, group: Entry, view: ReadView) -> int:
+    def _dynamic_changed_us(self, view: ReadView) -> int:
+        """When a write to a dynamic group last may have changed any entry's ``memberOf``."""
         hidden = view.viewer.hidden if view.viewer else frozenset()
-        if (latest := self._dynamic_changes.get((group.id, hidden))) is None:
-            shown = last_shown_atom(self._store, group, hidden) if hidden else None
-            latest = self._arrived_by_us(shown, view) if shown else group.arrived_us
-            if len(self._dynamic_changes) < _MAX_CACHED:
-                self._dynamic_changes[group.id, hidden] = latest
+        if (latest := self._dynamic_changes.get(hidden)) is None:
+            former = self._dynamic.former.values()
+            times = [self._atoms_changed_us(group, self._makes_dynamic) for group in former]
+            for group in self._dynamic.groups.values():
+                shown = last_shown_atom(self._store, group, hidden) if hidden else None
+                times.append(self._arrived_by_us(shown, view) if shown else group.arrived_us)
+                times.append(self._dn_changed_us(group.id))
+            latest = self._dynamic_changes[hidden] = max(times)
         return latest
 
     def _newest_us(self, view: ReadView) -> int:
@@ -117,10 +131,9 @@ class ChangeTimes:
             return known
         store, latest, expiries, parents = self._store, 0, [], set()
         for atom in _links(entry, hidden):
-            guid = atom.value or (atom.key if atom.key in store.latched else None)
-            if guid and (target := store.entries.get(guid)):
+            if (guid := atom.value) and (target := store.entries.get(guid)):
                 parents.add(target.parent)
-                if target.usn_changed > usn:
+                if target.usn_changed > usn or guid in self._renamed_us:
                     latest = max(latest, self._atoms_changed_us(target, self._in_links))
                 if atom.meta:
                     expiries.append(lasts_until(store, atom))
@@ -147,7 +160,8 @@ class ChangeTimes:
         atoms = [atom for atom in entry.packed_atoms() if atom.attribute in attributes]
         for attribute in attributes if entry.has_loose else ():
             atoms += entry.loose_attributes().get(attribute, {}).values()
-        return max((self._arrived_us(entry, atom) for atom in atoms), default=0)
+        times = (self._arrived_us(entry, atom) for atom in atoms)
+        return max((self._renamed_us.get(entry.id, 0), *times))
 
     def _arrived_us(self, entry: Entry, atom: Atom) -> int:
         if atom.local_usn == entry.usn_changed:
@@ -168,9 +182,26 @@ class ChangeTimes:
     def _noted_from(self) -> int:
         return self._first_usns[1] if len(self._first_usns) > 1 else self._store.state.usn + 1
 
+    def _note_conflicts(self, at_us: int) -> None:
+        renamed = self._store.tree.renamed_by_conflicts
+        self._renamed_us |= dict.fromkeys(renamed, at_us)
+        renamed.clear()
+
+    def _note_shreds(self, entry: Entry, removed: Sequence[Atom]) -> None:
+        store = self._store
+        for guid in (atom.target for atom in removed if atom.is_reference):
+            if guid and entry.id in store.latched:
+                self._unlinked_us[guid] = entry.arrived_us
+            elif guid and guid in store.latched:
+                self._unlinked_us[entry.id] = store.entries[guid].arrived_us
+
     def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
         if self._dn_changes or self._link_changes or self._dynamic_changes:
             self._dn_changes, self._link_changes, self._dynamic_changes = {}, {}, {}
+        if self._store.tree.renamed_by_conflicts:
+            self._note_conflicts(entry.arrived_us)
+        if removed and self._store.latched:
+            self._note_shreds(entry, removed)
         second = entry.arrived_us // US_PER_SECOND
         is_newest = entry.usn_changed == self._store.state.usn
         if is_newest and (second != self._seconds[-1] or not self._is_open):

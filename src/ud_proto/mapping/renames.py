@@ -40,7 +40,7 @@ def rename(
     stored_type = rdn_type_to_store(new.type, class_.dn_prefix)
     may_store = view.ids[RDN_TYPE] in class_.surface
     check_type_kept(
-        new.type, addresses.rdn_type(entry, stored_type[RDN_TYPE] if may_store else None)
+        new.type, addresses.claims.type_of(entry, stored_type[RDN_TYPE] if may_store else None)
     )
     new = new._replace(type=type_after_rename(old.type, new.type) if may_store else old.type)
     parent_id = parent.id if parent else view.store.tree.parent_id(entry) or ""

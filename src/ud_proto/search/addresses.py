@@ -45,10 +45,6 @@ class Addresses:
     def suffix_text(self) -> str:
         return spell_dn(self.suffix)
 
-    def rdn_type(self, entry: Entry, stored: Sequence[str] | None = None) -> str:
-        """``stored`` is the entry's ``Std-rdnType``, for a caller that has already read it."""
-        return self.suffix[0].type if entry.parent is None else self.claims.type_of(entry, stored)
-
     def name(self, entry: Entry, held: Container[str] | None = None) -> str:
         """The first value of its RDN. ``held`` has its attributes, if the caller has read them."""
         if entry.parent is None:

@@ -14,12 +14,13 @@ from ud_proto.store.store import Store
 
 
 class DynamicGroups:
-    """``groups`` has the live ones, by GUID."""
+    """By GUID, ``groups`` has the live ones, and ``former`` those deleted or left with no URL."""
 
     def __init__(self, store: Store) -> None:
         self._url_id, self._group_id = store.ids[MEMBER_URL], store.ids["group"]
         self._needle = self._url_id.encode()
         self.groups: dict[str, Entry] = {}
+        self.former: dict[str, Entry] = {}
         # Each group's searches as tests, and the reader and the moment that they were made for.
         self.tests: dict[str, list[Test]] = {}
         self.tests_are_for: object = None
@@ -28,9 +29,11 @@ class DynamicGroups:
         store.observers.append(self._observe)
 
     def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
-        if entry.class_id == self._group_id:
-            may_be = entry.stage is Stage.ALIVE and entry.may_hold(self._url_id, self._needle)
-            if may_be and entry.values(self._url_id):
+        if entry.class_id == self._group_id and (
+            entry.id in self.groups or entry.may_hold(self._url_id, self._needle)
+        ):
+            if entry.stage is Stage.ALIVE and entry.values(self._url_id):
                 self.groups[entry.id] = entry
-            else:
-                self.groups.pop(entry.id, None)
+                self.former.pop(entry.id, None)
+            elif self.groups.pop(entry.id, None) or entry.slots(self._url_id):
+                self.former[entry.id] = entry

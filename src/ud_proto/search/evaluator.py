@@ -22,7 +22,6 @@ from ud_proto.search.filters import (
 )
 from ud_proto.search.junctions import junction, negation
 from ud_proto.search.membership_fields import (
-    MemberOfField,
     MemberUidField,
     holding_member,
     within_group,
@@ -111,7 +110,7 @@ class Planner:
     def _equal(self, fields: Sequence[Field], texts: Sequence[str], indexed: bool) -> Plan:
         view, plans = self._view, []
         for field in fields:
-            self.reads_links |= isinstance(field, MemberOfField)
+            self.reads_links |= field.reads_groups
             keys = set()
             found: list[Collection[str]] | None = [] if indexed else None
             for text in texts:

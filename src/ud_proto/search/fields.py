@@ -28,6 +28,7 @@ class Field(ABC):
 
     definition: AttributeDef | None = None  # where a write to it goes
     writable = False  # even though it is operational
+    reads_groups = False  # whether even a test of equality goes through an object's groups
 
     def __init__(
         self,

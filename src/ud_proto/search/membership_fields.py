@@ -23,6 +23,8 @@ def _may_know(view: ReadView, group: Entry, member: Entry) -> bool:
 class MemberOfField(Field):
     """The groups that list the object directly."""
 
+    reads_groups = True
+
     def __init__(self) -> None:
         super().__init__("memberOf", "reference", REFERENCE, operational=True)
 

@@ -10,7 +10,7 @@ from typing import Final
 
 from ud_proto.merge import EXISTENCE, PLACEMENT, Atom
 from ud_proto.naming import Rdn
-from ud_proto.naming.ldap_dns import shown_rdn_type
+from ud_proto.naming.ldap_dns import UNTYPED, shown_rdn_type
 from ud_proto.naming.preparation import caseless_key
 from ud_proto.schema.matching import rdn_key
 from ud_proto.schema.standard import EXACT_RDN, RDN_TYPE
@@ -39,11 +39,12 @@ class RdnClaims:
 
     def type_of(self, entry: Entry, stored: Sequence[str] | None = None) -> str:
         """``stored`` is the entry's ``Std-rdnType``, for a caller that has already read it."""
+        if stored is None:
+            stored = entry.values(self._type_id)
+        if stored and (kept := shown_rdn_type(stored, None)) != UNTYPED:
+            return kept  # with no look at the schema
         definition = self._store.schema.classes.get(entry.class_id)
-        return shown_rdn_type(
-            entry.values(self._type_id) if stored is None else stored,
-            definition.dn_prefix if definition else None,
-        )
+        return shown_rdn_type(stored, definition.dn_prefix if definition else None)
 
     def exact(self, entry: Entry) -> Rdn | None:
         stored = entry.may_hold(self._exact_id, self._exact_needle) and entry.value(self._exact_id)

@@ -7,7 +7,7 @@ from ud_proto.errors import NoSuchObject
 from ud_proto.naming import parse_guid
 from ud_proto.schema.policies import attributes_where
 from ud_proto.search.addresses import Addresses
-from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.entry import ALIVE, Entry
 from ud_proto.store.indexes import Indexes
 from ud_proto.store.store import Store
 
@@ -20,6 +20,10 @@ class Viewer(Protocol):
     @property
     def principal(self) -> str | None:
         """The GUID of the caller's own entry, if it has one."""
+
+    @property
+    def reads_all(self) -> bool:
+        """Whether it can read every entry, so that none needs asking about."""
 
     def can_read(self, entry: Entry) -> bool: ...
 
@@ -64,7 +68,7 @@ class ReadView:
         self.addresses = store.derived(Addresses)
 
     def can_read(self, entry: Entry) -> bool:
-        return self.viewer is None or self.viewer.can_read(entry)
+        return (viewer := self.viewer) is None or viewer.reads_all or viewer.can_read(entry)
 
     def can_see(self, attribute: str, entry: Entry) -> bool:
         """For an attribute of the schema. Ask before reading an entry other than by ``subject``."""
@@ -75,7 +79,10 @@ class ReadView:
         return self.viewer is not None and attribute in self.viewer.hidden
 
     def shows(self, entry: Entry) -> bool:
-        return entry.stage is Stage.ALIVE and (self.viewer is None or self.viewer.can_name(entry))
+        viewer = self.viewer
+        return entry.stage is ALIVE and (
+            viewer is None or viewer.reads_all or viewer.can_name(entry)
+        )
 
     def shown(self, guid: str) -> Entry | None:
         entry = self.store.entries.get(guid)
@@ -83,10 +90,11 @@ class ReadView:
 
     def subject(self, entry: Entry) -> Subject | None:
         """None if the entry does not exist for this caller."""
-        if entry.stage is not Stage.ALIVE:
+        if entry.stage is not ALIVE:
             return None
-        if self.viewer is not None and not self.viewer.can_read(entry):
-            if not self.viewer.can_name(entry):
+        viewer = self.viewer
+        if viewer is not None and not viewer.reads_all and not viewer.can_read(entry):
+            if not viewer.can_name(entry):
                 return None
             shaping = map(self.ids.__getitem__, _SHOWN_WITH_NAME)
             return Subject(entry, False, {g: held for g in shaping if (held := entry.values(g))})
@@ -103,14 +111,16 @@ class ReadView:
                     present := [atom.value for atom in slots.values() if atom.value is not None]
                 ):
                     values.setdefault(attribute, []).extend(present)
-        if self.viewer is not None and not self.viewer.hidden.isdisjoint(values):
-            for attribute in self.viewer.hidden_on(entry).intersection(values):
+        if viewer is not None and not viewer.hidden.isdisjoint(values):
+            for attribute in viewer.hidden_on(entry).intersection(values):
                 del values[attribute]
         return Subject(entry, True, values)
 
     def rdn_type(self, subject: Subject) -> str:
-        stored = subject.values.get(self.addresses.rdn_type_id, ())
-        return self.addresses.rdn_type(subject.entry, stored)
+        addresses, entry = self.addresses, subject.entry
+        if entry.parent is None:
+            return addresses.suffix[0].type
+        return addresses.claims.type_of(entry, subject.values.get(addresses.rdn_type_id, ()))
 
     def referent(self, text: str) -> Entry | None:
         """What a path, a GUID or a DN names. Raises ``InvalidName`` if it is none of them."""

@@ -38,6 +38,8 @@ class Tree:
         self.lost_and_found = lost_and_found
         self.displaced: dict[str, Repair] = {}  # live entries that show under /LostAndFound
         self.conflicted: set[str] = set()
+        # Those that have gained or lost a conflict suffix, until a reader takes them.
+        self.renamed_by_conflicts: set[str] = set()
         self.noticed: list[tuple[Repair, Entry]] | None = None  # filled while someone listens
         # Told of each parent and folded name that may have been taken or given up.
         self.on_name_change: Callable[[str, str], None] | None = None
@@ -206,6 +208,7 @@ class Tree:
             winner, loser = (entry, holder) if claims[0][2] == entry.id else (holder, entry)
             named[folded] = winner
             self.conflicted.add(loser.id)
+            self.renamed_by_conflicts.add(loser.id)
             self._notice(Repair.CONFLICTED, loser)
 
     def _unseat(self, entry: Entry, parent_id: str, name: str) -> None:
@@ -222,6 +225,7 @@ class Tree:
             return
         claims = rivals[folded] = [claim for claim in rivals[folded] if claim[2] != entry.id]
         named[folded] = self._entries[claims[0][2]]
+        self.renamed_by_conflicts |= self.conflicted & {claims[0][2]}
         self.conflicted -= {entry.id, claims[0][2]}
         if len(claims) == 1:
             del rivals[folded]
