@@ -147,6 +147,19 @@ def test_an_import_links_no_entry_of_another_type(faces):
     assert read(faces.admin, group, "member") == {"member": [ADA]}
 
 
+def test_an_update_does_not_take_one_user_for_another_of_the_same_name(faces):
+    others = [
+        faces.user(name, **{"Std-uid": login}) for name, login in (("Bo", "b2"), ("cy", "cy"))
+    ]
+    dns = [f"uid={login},{PEOPLE}" for login in ("bo", "cy")]
+    text = "".join(f"dn: {dn}\nobjectClass: account\ntitle: new\n\n" for dn in dns)
+    for counts in ((1, 1), (0, 0)):
+        report = faces.by_import(text, "--update")
+        assert (report["created"], report["changed"]) == counts
+    assert sorted(entries(faces.reader, "(title=new)")) == dns
+    assert read(faces.reader, others[0], "uid", "title") == {"uid": ["b2"]}
+
+
 def test_siblings_may_differ_only_in_type_or_in_the_case_of_an_exact_value(faces):
     rdns = ("ou=a", "cn=a", "automountKey=a", "automountKey=A")
     dns = [f"{rdn},{GROUPS}" for rdn in rdns]

@@ -16,9 +16,10 @@ from ud_proto.naming import MAX_TREE_DEPTH, Rdn, check_name, fold
 from ud_proto.naming.ldap_dns import UNTYPED
 from ud_proto.naming.preparation import caseless_key
 from ud_proto.schema.ids import DEFINITION_CLASSES
+from ud_proto.schema.ldap_attributes import usual_type
 from ud_proto.schema.ldap_classes import UNIT
 from ud_proto.schema.ldap_definitions import LdapClass
-from ud_proto.schema.standard import OTHER_ENTRY
+from ud_proto.schema.standard import LOGIN, OTHER_ENTRY
 from ud_proto.search.exact_rdns import is_plain, legal_name, names_for
 
 _GEOGRAPHIC_TYPES = ("o", "c", "l", "st")
@@ -172,9 +173,20 @@ class Placement:
         found = snapshot.child(parent, entry.name)
         if same := snapshot.claimants(parent, entry.rdn):
             entry.name = same[0].path.rpartition("/")[2]
-        elif found and (exact_rdn_of(found) or not _may_be(entry, found)):
+        elif found and (
+            exact_rdn_of(found) or not _may_be(entry, found) or self._is_another_user(entry, found)
+        ):
             free = (name for name in names_for(entry.rdn) if not snapshot.child(parent, name))
             entry.name = next(free, entry.name)
+
+    def _is_another_user(self, entry: Entry, found: SearchHit) -> bool:
+        """``uid=kit`` takes the place of a ``cn=Kit``, but not of one with another login."""
+        if not entry.record or entry.guid == found.id or self._snapshot.may_have(found, entry.rdn):
+            return False
+        given = entry.record.attributes | {entry.rdn.type: [entry.rdn.value]}
+        logins = [one for name in given if usual_type(name) == "uid" for one in given[name]]
+        held = {fold(login) for login in found.attributes.get(LOGIN, ())}
+        return bool(held and logins) and held.isdisjoint(fold(str(login)) for login in logins)
 
     def _at_its_name(self, entry: Entry) -> SearchHit | None:
         if entry.former and not entry.record:
