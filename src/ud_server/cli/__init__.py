@@ -1,11 +1,13 @@
 """The ``udd`` command."""
 
 import argparse
+import gc
 import logging
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 
 from ud_proto.errors import DirectoryError
 from ud_server.errors import StartupError
@@ -40,9 +42,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     if words and words[0] in COMMANDS:
         parser.prog = f"udd {words[0]}"
-        module = import_module(COMMANDS[words.pop(0)][0])
+        module = _load(COMMANDS[words.pop(0)][0])
     else:
-        module = import_module(_SERVE)
+        module = _load(_SERVE)
         lines = [f"  udd {name:<13}{summary}" for name, (_, summary) in COMMANDS.items()]
         parser.epilog = "\n".join(["other commands:", *lines])
         parser.add_argument("--version", action=_PrintVersion, nargs=0, help="print the version")
@@ -60,6 +62,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     except* KeyboardInterrupt:
         status = 130
     return status
+
+
+def _load(name: str) -> ModuleType:
+    """Importing makes little garbage, and looking for it would add a seventh to the time."""
+    gc.disable()
+    try:
+        return import_module(name)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _first(error: BaseException) -> BaseException:
