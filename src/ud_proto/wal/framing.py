@@ -50,6 +50,13 @@ def read_blocks(data: bytes, magic: bytes, generation: int) -> Iterator[tuple[in
         offset = end
 
 
+def end_of_blocks(data: bytes, offset: int) -> int:
+    """Where the last block ends whose header is in ``data``, from one at ``offset``. Unchecked."""
+    while offset + _BLOCK_HEADER.size <= len(data):
+        offset += _BLOCK_HEADER.size + _WORD.unpack_from(data, offset)[0] + len(_END_MARK)
+    return offset
+
+
 def _check_file_header(data: bytes, magic: bytes, generation: int) -> None:
     if len(data) < FILE_HEADER_BYTES:
         raise Torn(0, "the file ends inside its header")
