@@ -4,13 +4,12 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 
 from ud_client.cli.arguments import attribute_name
-from ud_client.cli.context import CommandError, Context
+from ud_client.cli.attribute_names import wire_name
+from ud_client.cli.context import Context
 from ud_client.cli.output import moment
 from ud_client.cli.principals import add_principal, find_principal
 from ud_client.cli.times import add_expiry
 from ud_proto.api.payloads import AttributeSummary
-from ud_proto.errors import UnknownAttribute
-from ud_proto.naming import fold
 
 
 def add_commands(add_parser: Callable[..., ArgumentParser]) -> None:
@@ -18,7 +17,7 @@ def add_commands(add_parser: Callable[..., ArgumentParser]) -> None:
         name: str, change: Callable[[Context, str, Namespace], AttributeSummary], summary: str
     ) -> ArgumentParser:
         def run(context: Context, arguments: Namespace) -> None:
-            changed = change(context, _wire_name(context, arguments.attribute), arguments)
+            changed = change(context, wire_name(context, arguments.attribute), arguments)
             context.show(changed, f"{changed.name}: {access_text(changed) or 'not hidden'}")
 
         parser = add_parser(name, help=summary)
@@ -55,19 +54,6 @@ def access_text(attribute: AttributeSummary) -> str:
         until = f" until {moment(opening.expiry)}" if opening.expiry else ""
         parts.append(f"opened to {opening.path}{until}")
     return ", ".join(parts + ["self-service"] * attribute.self_service)
-
-
-def _wire_name(context: Context, word: str) -> str:
-    """Someone who hides ``mobile`` must not be left thinking that both its meanings are hidden."""
-    attributes, wanted = context.client.schema().attributes, fold(word)
-    names = [one.name for one in attributes if fold(one.name) == wanted] or [
-        one.name for one in attributes if wanted in map(fold, one.aliases)
-    ]
-    if not names:
-        raise UnknownAttribute(f"no attribute is named {word!r}: `ud schema` lists them")
-    if len(names) > 1:
-        raise CommandError(f"{word!r} means {' and '.join(names)}: give each of them in turn")
-    return names[0]
 
 
 def _open(context: Context, name: str, arguments: Namespace) -> AttributeSummary:

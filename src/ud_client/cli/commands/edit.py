@@ -12,6 +12,7 @@ from ud_client.cli.arguments import (
     object_name,
     text,
 )
+from ud_client.cli.attribute_names import wire_name, with_wire_names
 from ud_client.cli.context import CommandError, Context
 from ud_client.cli.output import REMOVAL_RECORDED, counted
 from ud_client.targets import address, glance
@@ -43,7 +44,8 @@ def create(parser: ArgumentParser) -> None:
 def _create(context: Context, arguments: Namespace) -> None:
     class_ = _SHORT_CLASS_NAMES.get(arguments.class_.lower(), arguments.class_)
     parent, name = split_path(arguments.path)
-    created = context.client.create(parent, name, class_, grouped(arguments.attributes))
+    attributes = grouped(with_wire_names(context, arguments.attributes))
+    created = context.client.create(parent, name, class_, attributes)
     context.show(created, f"Created {created.class_} {created.path} ({created.id})")
 
 
@@ -88,7 +90,8 @@ def _set(context: Context, arguments: Namespace) -> None:
     # An unset shell variable must not empty a group.
     if bool(arguments.values) == arguments.clear:
         raise CommandError("give either the new values, or --clear to remove them all")
-    reply = context.client.set(arguments.object, arguments.attribute, _inputs(arguments))
+    attribute = wire_name(context, arguments.attribute)
+    reply = context.client.set(arguments.object, attribute, _inputs(arguments))
     verb = "Cleared" if arguments.clear else "Set"
     context.show(reply, f"{verb} {arguments.attribute} on {arguments.object}")
 
@@ -99,7 +102,8 @@ def add_values(parser: ArgumentParser) -> None:
 
 
 def _add(context: Context, arguments: Namespace) -> None:
-    reply = context.client.add(arguments.object, arguments.attribute, _inputs(arguments))
+    attribute = wire_name(context, arguments.attribute)
+    reply = context.client.add(arguments.object, attribute, _inputs(arguments))
     values = counted(len(arguments.values), "value")
     context.show(reply, f"Added {values} to {arguments.attribute} on {arguments.object}")
 
@@ -111,15 +115,16 @@ def remove_values(parser: ArgumentParser) -> None:
 
 def _remove(context: Context, arguments: Namespace) -> None:
     client, place = context.client, f"{arguments.attribute} on {arguments.object}"
+    attribute = wire_name(context, arguments.attribute)
     before = client.run(glance(arguments.object))
     # Where a removal takes access away it is always a write, so only a count can tell.
-    revokes = arguments.attribute.lower() in map(str.lower, REVOKED_BY_REMOVAL)
-    held = _count_values(context, before.id, arguments.attribute) if revokes else None
-    reply = client.remove(before, arguments.attribute, arguments.values)
+    revokes = attribute.lower() in map(str.lower, REVOKED_BY_REMOVAL)
+    held = _count_values(context, before.id, attribute) if revokes else None
+    reply = client.remove(before, attribute, arguments.values)
     # The API passes over a value that is absent, and so over a mistyped one.
     if reply.usn_changed == before.usn_changed:
         raise CommandError(f"{place} has no such value, so nothing was removed")
-    if revokes and held == _count_values(context, before.id, arguments.attribute):
+    if revokes and held == _count_values(context, before.id, attribute):
         raise CommandError(f"{place} has no such value{REMOVAL_RECORDED}")
     count = len(arguments.values)
     removed = "1 value" if count == 1 else f"those of the {count:,} values that it had"

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from datetime import UTC, datetime
 
 from ud_client.cli.arguments import add_object, assignment, grouped, object_name, text
+from ud_client.cli.attribute_names import with_wire_names
 from ud_client.cli.commands.credentials import add_credential_commands, add_must_change
 from ud_client.cli.commands.edit import split_path
 from ud_client.cli.context import CommandError, Context
@@ -122,7 +123,8 @@ def _add(context: Context, arguments: Namespace) -> None:
     login, password = arguments.login or name, None
     if arguments.ask_password or arguments.password_stdin:
         password = read_password(arguments.password_stdin, new=True)
-    given = [(LOGIN, login), *(("email", mail) for mail in arguments.mail), *arguments.set]
+    given = [(LOGIN, login), *(("email", mail) for mail in arguments.mail)]
+    given += with_wire_names(context, arguments.set)
     if arguments.expiry:
         given.append((ACCOUNT_EXPIRES, arguments.expiry.isoformat()))
     if arguments.starts:
