@@ -221,3 +221,9 @@ def test_a_node_that_cannot_write_takes_a_code_once_and_no_recovery_code(c, app)
     c.node.fail_storage("the disk is full")
     assert [sign_in(c, app.code()) for _ in range(2)] == ["ok", "unauthorized"]
     assert sign_in(c, app.recovery_codes[0]) == "storage-failed"
+
+
+def test_an_app_can_tell_one_directorys_entry_from_anothers(c):
+    c.put("/Configuration", "Std-ldapSuffix", "dc=staging,dc=example")
+    offer = c.login("kit", PASSWORD).on("POST", KIT, "totp", current=PASSWORD)
+    assert ":kit%40staging.example?" in offer["uri"]

@@ -13,7 +13,10 @@ from ud_proto.auth.tokens import digest
 from ud_proto.clock import US_PER_SECOND, Entropy, Now
 from ud_proto.directory.transaction import Transaction
 from ud_proto.errors import RollbackQuarantine, StorageFailed
+from ud_proto.naming.ldap_dns import shown_suffix
+from ud_proto.naming.suffixes import login_at_domain
 from ud_proto.schema.sign_in import TOTP, TOTP_USED
+from ud_proto.schema.standard import LDAP_SUFFIX
 from ud_proto.store.entry import Entry
 from ud_proto.store.store import Store
 from ud_proto.syntax.totp_secrets import parse_totp
@@ -26,8 +29,12 @@ _DRIFT: Final = 1
 
 def new_uri(store: Store, entry: Entry, entropy: Entropy) -> str:
     generator = parse_totp(b32encode(entropy(_SECRET_BYTES)).decode())
+    configuration = store.entries[store.ids["/Configuration"]]
+    suffix = shown_suffix(configuration.value(store.ids[LDAP_SUFFIX]))
+    # With the domain, since an app may replace an entry of the same name from another directory.
+    name = login_at_domain(login_of(store, entry) or entry.name, suffix)
     # A colon divides the issuer from the name, and the length must suit a QR code.
-    label = (login_of(store, entry) or entry.name).replace(":", " ")[:64]
+    label = name.replace(":", " ")[:64]
     return generator.provisioning_uri(label, issuer_name=ISSUER)
 
 

@@ -15,6 +15,7 @@ from ud_proto.mapping.account_states import WRITABLE_STATES, AccountState
 from ud_proto.mapping.names import AttributeNames
 from ud_proto.mapping.values import read_text
 from ud_proto.naming import escape_dn_value
+from ud_proto.naming.suffixes import login_at_domain
 from ud_proto.schema.ldap_attributes import standard_attribute
 from ud_proto.schema.matching import BINARY, CASELESS, rule_of_type
 from ud_proto.schema.standard import DISABLED, LOGIN
@@ -154,8 +155,7 @@ def _with_account_name(key: str, view: ReadView) -> Candidates:
 
 def _principal_name(subject: Subject, view: ReadView) -> str | None:
     login = _login(subject, view)
-    domain = ".".join(rdn.value for rdn in view.addresses.suffix)
-    return f"{login}@{domain}" if login and "@" not in login else login
+    return login and login_at_domain(login, view.addresses.suffix)
 
 
 def _with_principal_name(key: str, view: ReadView) -> Candidates:

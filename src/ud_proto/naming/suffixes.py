@@ -1,6 +1,7 @@
 """The LDAP suffix, which every DN of a domain ends in."""
 
 import re
+from collections.abc import Iterable
 from typing import Final
 
 from ud_proto.errors import InvalidName
@@ -25,3 +26,8 @@ def suffix_of(domain: str) -> str:
         return ",".join(f"dc={label}" for label in domain.split("."))
     parse_suffix(domain)
     return domain
+
+
+def login_at_domain(login: str, suffix: Iterable[Rdn]) -> str:
+    """Such as ``kit@example.org``. A login that is an address already stays as it is."""
+    return login if "@" in login else f"{login}@{'.'.join(rdn.value for rdn in suffix)}"
