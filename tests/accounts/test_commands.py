@@ -239,3 +239,41 @@ def test_a_colleague_is_invited_and_adds_a_second_factor(ud, admin, monkeypatch)
         assert len(ud("user recovery-codes", "plum tractor vinyl").split()) == 10
     ud("user clear-factors kit")
     assert "TOTP: no" in ud("user status kit")
+
+
+def test_status_says_what_keeps_an_account_out(ud, admin):
+    assert "The account" not in ud("user status kit")
+    ud("user start kit --at 2999-01-01T00:00Z")
+    ud("user expire kit --until 2998-01-01T00:00Z")
+    ud("user disable kit")
+    assert ud("user status kit").splitlines()[:3] == [
+        "The account is disabled",
+        "The account does not start until 2999-01-01T00:00:00Z",
+        "The account expires at 2998-01-01T00:00:00Z",
+    ]
+    ud("user enable kit")
+    ud("policy set --max-age 1d")
+    for name in ("Std-accountStarts", "Std-accountExpires", "Std-passwordChanged"):
+        admin.set("/Sales/Kit Marsh", name, "2020-01-01T00:00:00Z")
+    assert ud("user status kit").splitlines()[:3] == [
+        "The account expired at 2020-01-01T00:00:00Z",
+        "Password: set 2020-01-01T00:00:00Z",
+        "The password expired at 2020-01-02T00:00:00Z",
+    ]
+
+
+def test_writes_take_an_alias_even_from_a_user_with_no_grant(ud, admin, monkeypatch):
+    ud("create user /Al mail=al@example.org email=al@example.com")
+    assert sorted(ud("get /Al email").split()) == ["al@example.com", "al@example.org"]
+    ud("user add /bo --posix --set loginShell=/bin/zsh")
+    assert ud("get /bo Std-loginShell") == "/bin/zsh\n"
+    assert "unknown-attribute" in ud("set /bo titel Chief", status=1)
+    assert "unknown-attribute" in ud("schema hide titel", status=1)
+
+    ud("schema self-service telephoneNumber")
+    monkeypatch.delenv("UD_TOKEN")
+    ud("login kit", "pw heron quilt")
+    ud("set '/Sales/Kit Marsh' telephoneNumber 1 2")
+    ud("add '/Sales/Kit Marsh' telephoneNumber 3")
+    ud("remove '/Sales/Kit Marsh' telephoneNumber 1")
+    assert sorted(admin.attributes("/Sales/Kit Marsh")["Std-telephoneNumber"]) == ["2", "3"]

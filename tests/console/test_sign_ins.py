@@ -21,3 +21,18 @@ def test_the_sign_ins_of_everyone_and_of_one_account(ui, client):
     ui.page.get_by_role("link", name="Show sign-ins").click()
     expect(ui.table_row("signed in")).to_contain_text("Kit")
     expect(ui.table_row("unknown-login")).to_have_count(0)
+
+
+def test_an_account_shows_its_last_day_and_what_keeps_it_out(client, open_tab):
+    times = {
+        "Std-lastSignIn": "2020-03-02T00:00:00Z",
+        "Std-accountExpires": "2021-01-01T00:00:00Z",
+        "Std-accountStarts": "2999-01-01T00:00:00Z",
+    }
+    kit = client.create("/", "Kit", "user", {"Std-uid": "kit", **times})
+    ui = open_tab(timezone_id="America/Los_Angeles").follow_link(client)
+    ui.go(f"objects/{kit.id}")
+    expect(ui.attribute("Std-lastSignIn")).to_contain_text("2 Mar 2020 (UTC)")
+    ui.tab("Credentials")
+    for text in ("Not started", "Account expired", "None is set"):
+        expect(ui.main).to_contain_text(text)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from ud_client.cli.context import CommandError, Context
-from ud_client.cli.output import counted, moment
+from ud_client.cli.output import counted
 from ud_proto.api.payloads import SearchHit
 from ud_proto.errors import NotFound
 from ud_proto.schema.sign_in import ACCOUNT_STARTS, LAST_SIGN_IN
@@ -33,9 +33,9 @@ def inactive_users(
         inactive = [hit for hit in inactive if LAST_SIGN_IN in hit.attributes]
     if left_out := len(hits) - len(inactive):
         why = (
-            f"sign-ins have been noted only since {moment(noted_from.isoformat())}"
+            f"sign-ins have been noted only since {noted_from:%Y-%m-%dT%H:%M:%SZ}"
             if noted_from and noted_from > since
-            else "the accounts are newer than that"
+            else "the accounts were created or start too late to tell"
         )
         context.note(f"Left out {counted(left_out, 'user')} with no sign-in yet: {why}.")
     return [*inactive]

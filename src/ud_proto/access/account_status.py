@@ -23,11 +23,19 @@ def _moment(store: Store, entry: Entry, name: str, default_us: int) -> int:
     return default_us if text is None else parse_timestamp(text)
 
 
+def is_disabled(store: Store, entry: Entry) -> bool:
+    return entry.value(store.ids[DISABLED]) == "true"
+
+
+def expires_us(store: Store, entry: Entry) -> int:
+    return _moment(store, entry, ACCOUNT_EXPIRES, FOREVER_US)
+
+
 def active_until(store: Store, entry: Entry) -> int:
     """When the account expires. Zero if it is deleted or disabled. It may not have started."""
-    if entry.stage is not Stage.ALIVE or entry.value(store.ids[DISABLED]) == "true":
+    if entry.stage is not Stage.ALIVE or is_disabled(store, entry):
         return 0
-    return _moment(store, entry, ACCOUNT_EXPIRES, FOREVER_US)
+    return expires_us(store, entry)
 
 
 def active_from(store: Store, entry: Entry) -> int:

@@ -4,6 +4,7 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace, _SubParsersAction
 from collections.abc import Iterator
+from datetime import UTC, datetime
 
 from ud_client.cli.arguments import text
 from ud_client.cli.commands.policy import rule_lines
@@ -30,7 +31,7 @@ def add_credential_commands(commands: "_SubParsersAction[ArgumentParser]") -> No
         ("passwd", "set a password", _passwd, True),
         ("invite", "print a one-time link with which a user sets a password", _invite, False),
         ("unlock", "end a lockout", _unlock, False),
-        ("status", "show a user's policy, password and second factors", _status, True),
+        ("status", "show a user's state, policy, password and second factors", _status, True),
         ("totp", "add an authenticator app as a second factor", _totp, True),
         ("passkeys", "list or remove passkeys, which the console adds", _passkeys, True),
         ("recovery-codes", "replace the recovery codes", _recovery_codes, True),
@@ -134,11 +135,22 @@ def _status(context: Context, arguments: Namespace) -> None:
     context.show(status, lambda: _status_lines(status))
 
 
+def _is_past(timestamp: str) -> bool:
+    return datetime.fromisoformat(timestamp) <= datetime.now(UTC)
+
+
 def _status_lines(status: SignInStatus) -> Iterator[str]:
+    if status.disabled:
+        yield "The account is disabled"
+    if status.starts_at:
+        yield f"The account does not start until {moment(status.starts_at)}"
+    if ends := status.expires_at:
+        yield f"The account {'expired' if _is_past(ends) else 'expires'} at {moment(ends)}"
     changed = status.password_changed_at
     yield f"Password: set {moment(changed)}" if changed else "Password: none"
+    if ends := status.password_expires_at:
+        yield f"The password {'expired at' if _is_past(ends) else 'lasts until'} {moment(ends)}"
     for label, at in (
-        ("The password lasts until", status.password_expires_at),
         ("Locked out until", status.locked_until),
         ("Invited until", status.invited_until),
     ):

@@ -30,6 +30,8 @@ class AttributeSummary:
     withheld: bool = False
     self_service: bool = False
     opened_to: list[Opening] = field(factory=list)
+    may_be_hidden: bool = False
+    may_be_self_service: bool = False
 
 
 @define

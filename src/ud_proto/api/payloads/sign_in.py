@@ -71,6 +71,9 @@ class SignInStatus:
     totp: bool
     passkeys: list[PasskeySummary]
     recovery_codes: int  # how many are left
+    disabled: bool = False
+    starts_at: str | None = None  # null once it has started
+    expires_at: str | None = None
 
 
 @define

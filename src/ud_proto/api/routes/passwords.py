@@ -107,6 +107,7 @@ def sign_in_status(call: Call) -> Response:
     account_attribute(store, entry, TOTP)
     policy = policy_of(store, entry, now.wall_us)
     locked_us = account_status.locked_until(store, entry)
+    starts_us = account_status.active_from(store, entry)
     return json_reply(
         SignInStatus(
             policy=PolicyRules(**policy._asdict()),
@@ -121,6 +122,9 @@ def sign_in_status(call: Call) -> Response:
                 for at_us, key in passkeys_of(store, entry)
             ],
             recovery_codes=len(held_keys(store, entry, RECOVERY_CODE)),
+            disabled=account_status.is_disabled(store, entry),
+            starts_at=_time(starts_us if starts_us > now.wall_us else None),
+            expires_at=_time(account_status.expires_us(store, entry)),
         )
     )
 

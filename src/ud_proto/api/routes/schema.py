@@ -93,6 +93,8 @@ def _attribute(rights: Rights, attribute: AttributeDef) -> AttributeSummary:
         withheld=attribute.id in rights.hidden,
         self_service=is_self_service(store, attribute),
         opened_to=sorted(_openings(rights, attribute), key=lambda opening: opening.path),
+        may_be_hidden=attribute.policy.may_be_hidden,
+        may_be_self_service=attribute.policy.may_be_self_service,
     )
 
 

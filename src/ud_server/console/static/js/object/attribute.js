@@ -7,7 +7,7 @@ import { session } from "../core/session.js";
 import { button, iconButton } from "../ui/buttons.js";
 import { ask } from "../ui/dialogs.js";
 import { div, h, span } from "../ui/dom.js";
-import { titleOf } from "../ui/format.js";
+import { titleOf, utcDay } from "../ui/format.js";
 import { muted } from "../ui/layout.js";
 import { showMore } from "../ui/tables.js";
 import { GRANTS } from "./controls.js";
@@ -71,7 +71,8 @@ export function attributeValues(subject, name, addText = "Add") {
 
   /** @param {Api.ValuePayload} held */
   function valueRow(held) {
-    const row = div("value", valueView(definition?.syntax, held));
+    const isDay = name === "Std-lastSignIn";
+    const row = div("value", isDay ? utcDay(held.value) : valueView(definition?.syntax, held));
     if (!editable) return row;
     const which = editable.singleValued
       ? title

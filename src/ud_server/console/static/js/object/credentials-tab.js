@@ -76,6 +76,20 @@ function helpRows(id, { invitedUntil, lockedUntil }) {
   ];
 }
 
+/** Whatever else keeps the account from signing in as usual.
+ * @param {Api.SignInStatus} status */
+function obstacleRows({ startsAt, expiresAt, passwordExpiresAt, mustChange }) {
+  /** @param {string} title @param {string | null | undefined} end */
+  const ifOver = (title, end) =>
+    !!end && Date.parse(end) <= Date.now() && setting(title, ["Since ", moment(end), "."]);
+  return [
+    !!startsAt && setting("Not started", ["It cannot sign in until ", moment(startsAt), "."]),
+    ifOver("Account expired", expiresAt),
+    ifOver("Password expired", passwordExpiresAt),
+    mustChange && setting("Must change", "The next sign-in asks for a new password."),
+  ];
+}
+
 /** @param {Subject} subject @param {boolean} disabled */
 function setDisabled({ object, schema }, disabled) {
   const verb = disabled ? "Disable" : "Enable";
@@ -158,12 +172,13 @@ export async function credentialsTab(subject) {
   /** @type {Api.SignInStatus | null} */
   const status =
     isAccount && (isOwn || rights.reset) ? await get(at`objects/${object.id}/sign-in`) : null;
+  const passwordText =
+    status && !status.passwordChangedAt ? "None is set." : `Used with the login ${login}.`;
   const settings = [
+    status && obstacleRows(status),
     setting(
       "Password",
-      login
-        ? `Used with the login ${login}.`
-        : "This account needs a login before it can sign in here.",
+      login ? passwordText : "This account needs a login before it can sign in here.",
       status &&
         button(isOwn ? "Change password" : "Reset password", () => setPassword(object, status)),
     ),

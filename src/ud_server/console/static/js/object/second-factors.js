@@ -13,7 +13,8 @@ import { qrCode } from "../ui/qr-code.js";
 
 /** @typedef {{id: string, status: Api.SignInStatus}} Account */
 
-/** @param {string} title @param {string} text @param {import("../ui/dom.js").Child[]} actions */
+/** @param {string} title @param {import("../ui/dom.js").Child} text
+ * @param {import("../ui/dom.js").Child[]} actions */
 export const setting = (title, text, ...actions) =>
   div("setting", div("", h("strong", {}, title), div("muted", text)), div("actions", ...actions));
 

@@ -3,6 +3,7 @@
 import { h } from "./dom.js";
 
 const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+const UTC_DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeZone: "UTC" });
 
 /** @type {[string, number][]} */
 const UNITS = [
@@ -38,6 +39,11 @@ export function moment(when) {
   const exact = typeof when === "string" ? when : date.toISOString();
   return h("time", { datetime: exact, title: exact }, MOMENT.format(date));
 }
+
+/** For a time that stands for a whole day in UTC. In local time it could read as the day before.
+ * @param {string} start */
+export const utcDay = (start) =>
+  h("time", { datetime: start }, `${UTC_DAY.format(new Date(start))} (UTC)`);
 
 /** "Std-homeDirectory" becomes "Home directory".
  * @param {string} wireName */

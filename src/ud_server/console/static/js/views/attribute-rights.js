@@ -16,7 +16,7 @@ import { picker } from "../ui/picker.js";
 const ifChanged = (box) => (box.checked === box.defaultChecked ? undefined : box.checked);
 
 /** @param {Api.AttributeSummary} attribute */
-function askForRights({ name, hidden, selfService, openedTo = [] }) {
+function askForRights({ name, hidden, selfService, mayBeSelfService, openedTo = [] }) {
   const hides = input({ type: "checkbox", checked: hidden });
   const servesSelf = input({ type: "checkbox", checked: selfService });
   const openings = openedTo.map((each) => ({
@@ -30,7 +30,7 @@ function askForRights({ name, hidden, selfService, openedTo = [] }) {
       checkbox("Hidden from all but admins, and those it is opened to", hides),
       ...openings.map(({ path, box }) => checkbox(`Opened to ${path}`, box)),
       field("Open it to", another.element),
-      checkbox("Users can change their own", servesSelf),
+      mayBeSelfService && checkbox("Users can change their own", servesSelf),
     ],
     action: "Save",
     submit: async () => {
@@ -55,6 +55,7 @@ export const accessCell = (attribute) =>
       span("", pathLink(each), each.expiry && expiryBadge(each.expiry)),
     ),
     session.me.rootAdmin &&
+      attribute.mayBeHidden &&
       button("Change", () => askForRights(attribute), {
         style: "small",
         label: `Change the access to ${attribute.name}`,
