@@ -22,7 +22,7 @@ from ud_proto.steps import PAUSE
 from ud_proto.syntax import password_hashes
 from ud_server.http.limits import Limits as HttpLimits
 from ud_server.ldap.server import Limits as LdapLimits
-from ud_server.runtime.fair_queue import SLOW_US, Slots
+from ud_server.runtime.fair_queue import SLOW_US, Slots, Turns
 
 pytestmark = pytest.mark.anyio
 
@@ -127,7 +127,9 @@ async def test_a_burst_of_slow_requests_lets_a_quick_one_pass(protocol, monkeypa
 
     def slow(*_):
         began_in.append(passes[0])
-        time.sleep(1.5 * SLOW_US / 1e6)
+        until_s = time.thread_time() + 1.5 * SLOW_US / 1e6
+        while time.thread_time() < until_s:
+            pass
         return iter(())
 
     async def count_passes():
@@ -147,6 +149,14 @@ async def test_a_burst_of_slow_requests_lets_a_quick_one_pass(protocol, monkeypa
         await count_passes()
         assert len([answer async for answer in answers(clients)]) == 30
     assert len(set(began_in)) >= 20
+
+
+def test_a_request_that_only_waited_for_a_core_is_not_slow():
+    turns = Turns()
+    turns.read_cpu_clock(0)
+    time.sleep(2 * SLOW_US / 1e6)
+    turns.mark_if_slow("kit", 2 * SLOW_US)
+    assert not turns.is_marked("kit", 2 * SLOW_US)
 
 
 async def test_an_ldap_search_ends_when_a_client_that_sent_too_much_has_gone(monkeypatch):

@@ -118,6 +118,8 @@ class LdapProtocol(asyncio.Protocol):
             return
         moment = now()
         self.active_s, self.deadline_s = moment.monotonic_us / 1e6, inf
+        if moment.monotonic_us > self._turns.cpu_reading_until_us:
+            self._turns.read_cpu_clock(moment.monotonic_us)
         try:
             data, step = self._connection.advance(moment, result)
         except Exception:
@@ -127,7 +129,7 @@ class LdapProtocol(asyncio.Protocol):
         if data:
             self._transport.write(data)
         if (ended_us := monotonic_ns() // 1000) - moment.monotonic_us > SLOW_US:
-            self._turns.mark_slow(self._job.payer, ended_us)
+            self._turns.mark_if_slow(self._job.payer, ended_us)
         self._busy = step is not None or not self._writable
         self._count_buffers(len(data))
         if self._busy:

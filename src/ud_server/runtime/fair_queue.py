@@ -4,6 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from time import thread_time_ns
 from typing import Final
 
 from anyio.lowlevel import checkpoint_if_cancelled
@@ -11,9 +12,11 @@ from anyio.lowlevel import checkpoint_if_cancelled
 from ud_proto.auth.throttle import network_of
 from ud_proto.steps import Owner
 
-# A request that holds the loop this long makes its payer's next ones wait for turns, for a while.
+# A request that computes this long makes its payer's next ones wait for turns, for a while.
 SLOW_US: Final = 2_000
 _MARKED_US: Final = 100_000
+# Reading the CPU clock is a system call, so requests that begin this close together share one.
+_CPU_READING_LASTS_US: Final = SLOW_US // 2
 
 
 def payer_of(owner: Owner) -> str:
@@ -61,6 +64,9 @@ class Turns:
         self._serving = False
         # By payer, until when. While it is empty, a driver need not ask whose a request is.
         self.marked: dict[str, int] = {}
+        # A driver calls ``read_cpu_clock`` before any request that begins later than this.
+        self.cpu_reading_until_us = 0
+        self._cpu_ns = 0
 
     def next_turn(self, payer: str) -> asyncio.Future[None]:
         if not self._serving:
@@ -73,8 +79,13 @@ class Turns:
         # anyio cancels no task whose wait is already over, as this one's can be in every pass.
         await checkpoint_if_cancelled()
 
-    def mark_slow(self, payer: str, now_us: int) -> None:
-        self.marked[payer] = now_us + _MARKED_US
+    def read_cpu_clock(self, now_us: int) -> None:
+        self._cpu_ns, self.cpu_reading_until_us = thread_time_ns(), now_us + _CPU_READING_LASTS_US
+
+    def mark_if_slow(self, payer: str, now_us: int) -> None:
+        """For a request that ended late, which may only have waited for a core or for the GIL."""
+        if (thread_time_ns() - self._cpu_ns) // 1000 > SLOW_US:
+            self.marked[payer] = now_us + _MARKED_US
 
     def is_marked(self, payer: str, now_us: int) -> bool:
         """Whether its requests need a turn even to begin."""

@@ -90,9 +90,11 @@ class Runner:
         if turns.marked and turns.is_marked(payer := _payer(api, request), began.monotonic_us):
             await turns.wait(payer)
             began = now()
+        if began.monotonic_us > turns.cpu_reading_until_us:
+            turns.read_cpu_clock(began.monotonic_us)
         outcome = api.handle(request, began)
         if (ended_us := monotonic_ns() // 1000) - began.monotonic_us > SLOW_US:
-            turns.mark_slow(_payer(api, request), ended_us)
+            turns.mark_if_slow(_payer(api, request), ended_us)
         return await self.answer(outcome) if isinstance(outcome, Pending) else outcome
 
     async def answer(self, pending: Pending) -> Response:
