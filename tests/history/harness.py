@@ -21,6 +21,7 @@ class InlineHistory:
 
     problem = None
     copying = False
+    heard = frozenset()
 
     def __init__(self, catch_up, path=None):
         self.archive = WritableArchive(connect(path))
@@ -38,6 +39,9 @@ class InlineHistory:
         self.catch_up()
         yield from ()
         return not self.copying
+
+    def consult(self, insist):
+        return set(self.heard) if (yield from self.refresh()) else None
 
     def read(self, question):
         yield from ()

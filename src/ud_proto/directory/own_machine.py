@@ -7,15 +7,20 @@ from collections.abc import Collection
 from typing import Final
 
 from ud_proto.errors import BadRequest
-from ud_proto.store.entry import Entry
+from ud_proto.store.entry import Entry, Stage
 from ud_proto.store.store import Store
 
 _WAY: Final = "To take it out of the domain, run `ud retire` against another node"
 
 
+def is_enrolled(store: Store, computer: Entry) -> bool:
+    """Whether it is one of the domain's machines."""
+    return computer.stage is Stage.ALIVE and bool(computer.value(store.ids["machineKey"]))
+
+
 def check_spares_own_machine(store: Store, doomed: Collection[Entry]) -> None:
     own = store.alive(store.state.machine_id)
-    if own is not None and own in doomed and own.value(store.ids["machineKey"]):
+    if own is not None and own in doomed and is_enrolled(store, own):
         raise BadRequest(f"{own.name!r} is this node itself, so it cannot be deleted here. {_WAY}")
 
 

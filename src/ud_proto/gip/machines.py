@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from attrs import frozen
 
+from ud_proto.directory.own_machine import is_enrolled
 from ud_proto.gip.keys import parse_key
 from ud_proto.merge import Atom
-from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.entry import Entry
 from ud_proto.store.store import Store
 
 
@@ -49,7 +50,7 @@ class MachineWatch:
     def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
         if entry.class_id != self._computer:
             return
-        if entry.stage is Stage.ALIVE and entry.value(self._store.ids["machineKey"]):
+        if is_enrolled(self._store, entry):
             self._machines[entry.id] = read_machine(self._store, entry)
             self.changed = True
         elif self._machines.pop(entry.id, None):

@@ -42,6 +42,13 @@ class Summary(NamedTuple):
     bytes: int = 0
 
 
+class StreamEnd(NamedTuple):
+    """The last event that is held of an invocation."""
+
+    machine: str
+    at_us: int
+
+
 class Archive(Protocol):
     """Each method may block. A list has the newest first, and a cursor if there may be more."""
 
@@ -62,6 +69,9 @@ class Archive(Protocol):
     def machines(self, origins: Collection[str]) -> dict[str, str]:
         """The machine of each invocation that has a stream."""
 
+    def stream_ends(self) -> dict[str, StreamEnd]:
+        """By invocation."""
+
 
 class History(Protocol):
     """An archive, as a request reaches it. The steps raise ``StorageFailed``."""
@@ -75,6 +85,12 @@ class History(Protocol):
 
         Returns False if a peer is still sending when the patience ends. One that is silent is
         waited for much less, and counts as having nothing.
+        """
+
+    def consult(self, insist: bool) -> Steps[set[str] | None]:
+        """``refresh`` before a write. Returns the machines that have sent all that they logged.
+
+        It is None if one is still sending. With ``insist``, one that is silent is waited for too.
         """
 
     def read(self, question: Callable[[Archive], T]) -> Steps[T]:

@@ -34,6 +34,7 @@ class Ask(Struct, array_like=True, tag=1):
 class Answer(Struct, array_like=True, tag=2):
     packed: bytes  # empty if there is nothing new
     more: bool
+    machine: str = ""  # the sender, if its history is up with its own log
 
 
 _decode: Final = msgpack.Decoder(Ask | Answer).decode

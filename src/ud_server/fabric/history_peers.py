@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from math import inf
 from typing import Final
 
 import anyio
@@ -33,7 +34,7 @@ class HistoryPeers:
         self.keeper = keeper
         self.flush = flush
         self.exchanges: set[_Exchange] = set()
-        self._node = node
+        self.node = node
         self._tasks = tasks
         keeper.ask_peers = self._ask_now
 
@@ -45,22 +46,26 @@ class HistoryPeers:
 
     def wanted_after(self) -> Heads:
         """A peer that has more of this node's present stream has another branch of it."""
-        state = self._node.store.state
+        state = self.node.store.state
         return self.keeper.heads | dict.fromkeys((state.invocation_id, *state.forked), CLOSED)
 
-    async def _ask_now(self, patience_s: float) -> bool:
-        silence_s = max(patience_s * _SILENT_SHARE, _ASK_INTERVAL_S)
+    async def _ask_now(self, patience_s: float, insist: bool) -> set[str] | None:
+        """The machines that have answered in full, or None if one is still sending."""
+        silence_s = inf if insist else max(patience_s * _SILENT_SHARE, _ASK_INTERVAL_S)
         asked = [(exchange, exchange.ask_afresh()) for exchange in self.exchanges]
         with anyio.move_on_after(patience_s) as waiting:
             for exchange, answered in asked:
                 while not answered.is_set() and exchange.silent_for_s() < silence_s:
                     with anyio.move_on_after(_CHECK_INTERVAL_S):
                         await answered.wait()
-        return not waiting.cancelled_caught
+        if waiting.cancelled_caught:
+            return None
+        return {one.machine for one, answered in asked if answered.is_set() and one.machine}
 
 
 class _Exchange:
     def __init__(self, peers: HistoryPeers, channel: Channel) -> None:
+        self.machine = ""  # as its last answer gave it
         self._peers = peers
         self._keeper = peers.keeper
         self._channel = channel
@@ -99,6 +104,7 @@ class _Exchange:
         self._peers.flush()
 
     def _leave(self) -> None:
+        self.machine = ""
         self._peers.exchanges.discard(self)
         for reader in (*self._wanting, *self._waiting):
             reader.set()
@@ -132,6 +138,8 @@ class _Exchange:
             await keeper.take_latest()
         if any(theirs.get(name, -1) < head < CLOSED for name, head in keeper.heads.items()):
             answer = await keeper.ask(WritableArchive.answer, theirs)
+        if keeper.problem is None:
+            answer.machine = self._peers.node.store.state.machine_id
         self._send(msgpack.encode(answer))
 
     async def _take(self, answer: Answer) -> None:
@@ -139,6 +147,7 @@ class _Exchange:
             large = len(answer.packed) * _PACKING_RATIO > LARGE_JOB_BYTES
             await self._keeper.change(WritableArchive.take_answer, answer.packed, large=large)
         if not answer.more:
+            self.machine = answer.machine
             self._due_s = anyio.current_time() + _ASK_INTERVAL_S
             while self._waiting:
                 self._waiting.pop().set()

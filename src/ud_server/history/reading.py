@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any, Final
 
-from ud_proto.history.archive import Cursor, Selection, Summary
+from ud_proto.history.archive import Cursor, Selection, StreamEnd, Summary
 from ud_proto.history.copying import ANSWER_BYTES, CLOSED, Answer, Heads, pack
 from ud_proto.history.events import Event, Noted, decode_event
 from ud_server.history.database import checked
@@ -69,6 +69,14 @@ class SqliteArchive:
     def machines(self, origins: Collection[str]) -> dict[str, str]:
         query = f"SELECT name, machine FROM streams WHERE name IN ({placeholders(origins)})"
         return {name: machine for name, machine in self.db.execute(query, [*origins]) if machine}
+
+    def stream_ends(self) -> dict[str, StreamEnd]:
+        rows = self.db.execute(
+            "SELECT name, machine, at_us FROM streams"
+            " JOIN events ON stream = streams.id AND position = head ORDER BY at_us"
+        )
+        # A forked stream has several names, which each start with its invocation.
+        return {name.partition("/")[0]: StreamEnd(*end) for name, *end in rows}
 
     def event(self, row_id: int) -> Event:
         event: Event = decode_event(checked(*self._body(row_id)))

@@ -11,7 +11,7 @@ import anyio
 from anyio import to_thread
 
 from ud_proto.errors import StorageFailed
-from ud_proto.history.archive import READING_PATIENCE_S, Archive, Summary
+from ud_proto.history.archive import READING_PATIENCE_S, WRITING_PATIENCE_S, Archive, Summary
 from ud_proto.history.copying import Heads
 from ud_proto.history.past import PastCache
 from ud_proto.history.recording import Omissions
@@ -54,7 +54,7 @@ class HistoryKeeper:
         self.heads: Heads = {}
         self.problem: str | None = None
         self.past = PastCache()
-        self.ask_peers: Callable[[float], Awaitable[bool]] | None = None
+        self.ask_peers: Callable[[float, bool], Awaitable[set[str] | None]] | None = None
         self.sign_ins = SignInRecorder(log.node, now())
         self._log = log
         self._worker = Worker(history_path(folder))
@@ -64,7 +64,10 @@ class HistoryKeeper:
         self._thread = anyio.CapacityLimiter(1)
 
     def refresh(self, patience_s: float = READING_PATIENCE_S) -> Steps[bool]:
-        return result_of(Perform(partial(self._refresh, patience_s)))
+        return (yield from result_of(Perform(partial(self._refresh, patience_s)))) is not None
+
+    def consult(self, insist: bool) -> Steps[set[str] | None]:
+        return result_of(Perform(partial(self._refresh, WRITING_PATIENCE_S, insist)))
 
     def read(self, question: Callable[[Archive], T]) -> Steps[T]:
         return result_of(Perform(partial(self._for_request, partial(self.ask, question))))
@@ -158,9 +161,9 @@ class HistoryKeeper:
             # In a thread, since SQLite does it all without the GIL.
             await self.change(WritableArchive.shrink)
 
-    async def _refresh(self, patience_s: float) -> bool:
+    async def _refresh(self, patience_s: float, insist: bool = False) -> set[str] | None:
         await self.take_latest()
-        return self.ask_peers is None or await self.ask_peers(patience_s)
+        return await self.ask_peers(patience_s, insist) if self.ask_peers else set()
 
     async def _for_request(self, work: Callable[[], Awaitable[T]]) -> T:
         try:

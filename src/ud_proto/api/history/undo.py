@@ -12,12 +12,13 @@ from ud_proto.api.http import Response
 from ud_proto.api.payloads.history import AuditedChange, LeftAlone, UndoPlan, UndoRequest
 from ud_proto.api.rendering.history import audited_change, can_read, named, visible_edits
 from ud_proto.api.rendering.long_lists import render_list
-from ud_proto.errors import BadRequest, HistoryIncomplete, NotFound
+from ud_proto.errors import BadRequest, NotFound
 from ud_proto.history import keys
-from ud_proto.history.archive import WRITING_PATIENCE_S, History, Selection
+from ud_proto.history.archive import History, Selection
 from ud_proto.history.events import Edit, Written
 from ud_proto.history.finding import is_part_of, parse_topic, selection_of, writes
 from ud_proto.history.reinstating import plan_reinstating
+from ud_proto.history.settling import Choice, Gap, settled
 from ud_proto.history.undo_plan import UNDO, Left, Reversal, plan_undo
 from ud_proto.history.undo_slices import carry_out
 from ud_proto.replication.wording import attribute_label
@@ -57,26 +58,43 @@ def _chosen(history: History, call: Call, body: UndoRequest) -> Steps[list[Writt
         raise BadRequest("give either changes, or both an actor and since")
     if len(body.changes) > _MAX_CHANGES:
         raise BadRequest(f"at most {_MAX_CHANGES:,} changes can be named at once")
-    if not (yield from history.refresh(WRITING_PATIENCE_S)):
-        raise HistoryIncomplete(
-            "this node is still copying the history, so it might undo only a part. "
-            "Try again soon, or on the node that took the writes"
-        )
     if account and body.since:
-        selection = Selection([keys.by_actor(account)], parse_timestamp(body.since))
-        return (yield from _visible(call, (yield from writes(history, selection))))
+        choose = partial(_by_actor, history, call, account, parse_timestamp(body.since))
+    else:
+        choose = partial(_by_name, history, call, body.changes)
+    return (yield from settled(history, call.store, call.now.wall_us, choose))
+
+
+def _by_actor(
+    history: History, call: Call, account: str, since_us: int, gaps: Sequence[Gap]
+) -> Steps[Choice]:
+    events = yield from writes(history, Selection([keys.by_actor(account)], since_us))
+    hiding = [gap for gap in gaps if gap.until_us >= since_us]
+    return Choice((yield from _visible(call, events)), hiding)
+
+
+def _by_name(
+    history: History, call: Call, changes: Sequence[str], gaps: Sequence[Gap]
+) -> Steps[Choice]:
     found: dict[tuple[int, str, int], Written] = {}
-    for change in body.changes:
+    hiding: list[Gap] = []
+    for change in changes:
         events = yield from writes(history, selection := selection_of(change))
         if selection.keys is None:  # another node may have written in the same microsecond
             events = [event for event in events if is_part_of(event, change)]
+            rest = [gap for gap in gaps if gap.may_hold(selection.since_us, change)]
         events = yield from _visible(call, events)
+        if selection.keys is not None:
+            rest = [gap for gap in gaps if not events or gap.may_continue(events)]
         if not events:
-            raise NotFound(f"the history has no change or unit {change}")
-        if len(body.changes) == 1:
-            return events
+            if not rest:
+                raise NotFound(f"the history has no change or unit {change}")
+            return Choice([], rest, is_wanting=True)
+        if len(changes) == 1:
+            return Choice(events, rest)
         found |= {(*event.written, event.position): event for event in events}
-    return [found[key] for key in sorted(found)]
+        hiding += rest
+    return Choice([found[key] for key in sorted(found)], hiding)
 
 
 def _visible(call: Call, events: list[Written]) -> Steps[list[Written]]:
