@@ -7,14 +7,14 @@ import shutil
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime
 
 import pytest
 
 from tests.daemons import Udd, eventually, new_domain, udd
-from tests.fabric.fleet import Fleet, converged, linked
-from ud_proto.errors import StorageFailed
+from tests.fabric.fleet import Fleet, converged, has, linked
+from ud_proto.errors import BadRequest, HistoryIncomplete, StorageFailed
 from ud_server.history.database import HISTORY_FILE
 
 
@@ -101,7 +101,11 @@ def test_a_stream_outlives_a_reverted_disk_a_rejoin_and_a_retirement(tmp_path):
         converged(dc1, dc2)
         # At once, though its events fill several messages.
         assert len(dc1.client().undo(unit, dry_run=True).changes) == 2_500
-        dc2.kill()
+        dc2.client().unit(unit).create("/", "last", "user")
+        eventually(lambda: has(dc1, "/last"))
+        dc2.stop()
+        with suppress(HistoryIncomplete):  # unless the last entry got out before the stop
+            assert len(dc1.client().undo(unit, dry_run=True).changes) == 2_501
         dc1.client().retire(alarm.node)
         dc3 = fleet.join(dc1, "dc3")
         eventually(lambda: names_set(dc3, guid) == ["first", "second", "third"])
@@ -152,6 +156,10 @@ def test_the_three_questions_at_the_command_line(tmp_path):
         assert "the history begins at" in ud(node, "get", "/kit", "--at", "2d", status=1)
         assert "surname 'Marlowe' -> 'Wrong'" in ud(node, "audit", "/kit")
         assert "deleted as a member of /Finance" in ud(node, "audit", "/ann")
+        node.client().create(node.client().create("/", "HR", "organizationalUnit"), "bo", "user")
+        assert "/HR/bo  created" in ud(node, "audit", "bo", "--actor", "(admin)")
+        with pytest.raises(BadRequest, match="no name for a unit"):
+            node.client().unit("caf\xe9")
         refused = ud(node, "undo", unit, status=1)
         assert "/kit: surname 'Wrong' -> 'Marlowe'" in refused and "/zed: delete" in refused
         assert len(json.loads(ud(node, "undo", unit, "--yes", "--json"))["changes"]) == 2
@@ -179,4 +187,4 @@ def test_a_lost_write_whose_report_is_gone_is_found_again(tmp_path):
             db.execute("UPDATE contests SET rounds = 3")  # the wait for the merge's report is over
         client = dc1.start().client()
         (entry,) = eventually(lambda: client.journal(kind="write-discarded"))
-        assert entry.lost.loser.value == "lost" and "winner on dc2" in ud(dc1, "journal")
+        assert entry.lost.loser.value == "lost" and "winner by (admin) on dc2" in ud(dc1, "journal")

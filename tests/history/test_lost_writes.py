@@ -3,6 +3,7 @@
 import pytest
 
 from tests.accounts.company import outcome
+from ud_proto.history.carrying_over import carried_over
 from ud_proto.history.erasure import after_erasures
 from ud_proto.history.events import Noted
 from ud_proto.replication.late_reports import journal_lost
@@ -55,6 +56,7 @@ def test_a_write_is_listed_though_the_node_that_merged_it_died(c):
     assert journal == c.call("GET", "journal") and entry["kind"] == "write-discarded"
     loser = entry["lost"]["loser"]
     assert (loser["value"], loser["actor"]["path"]) == ("lost", BOSS)
+    assert entry["lost"]["winner"]["via"] == "admin-token"
 
 
 def test_a_merges_report_is_not_repeated(c):
@@ -143,3 +145,13 @@ def test_an_entry_is_erased_alike_whichever_of_its_objects_goes_first():
     one, other = {"group": 2}, {"member": 2}
     erased = after_erasures(after_erasures(note, one), other)
     assert erased == after_erasures(after_erasures(note, other), one) and erased.detail != "detail"
+
+
+def test_an_upgrade_lists_once_a_lost_write_that_both_nodes_had_journalled(c):
+    kinds = "write-discarded", "clock-skew"
+    for node in c.replica(), c.replica():
+        with node.node.bookkeeping(node.now) as tx:
+            for kind in kinds:
+                tx.journal(kind, "the same words")
+        c.history.archive.take_stream(*carried_over(node.store, node.now.wall_us))
+    assert [len(c.call("GET", f"journal?kind={kind}")) for kind in kinds] == [1, 2]

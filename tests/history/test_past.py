@@ -112,3 +112,9 @@ def test_the_past_is_read_across_one_write_that_deletes_a_child_and_then_its_par
     at = c.moment()
     c.undo(actor="admin-token", since=since)
     assert c.call("GET", f"path/HR/unit/child?at={at}")["name"] == "child"
+
+
+def test_a_listing_with_no_past_refuses_a_time(c):
+    at = c.moment()
+    for target in "morgue", "conflicts":
+        assert outcome(c.call, "GET", f"{target}?at={at}") == "bad-request"

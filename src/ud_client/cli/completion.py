@@ -8,6 +8,7 @@ from ud_client.cli.arguments import attribute_name, class_name, object_name, tex
 from ud_client.cli.context import CommandError, Context
 from ud_client.cli.output import printable
 from ud_client.cli.parsers import actions, command_parser, global_parser, subcommands
+from ud_client.cli.principals import principal_name
 from ud_client.cli.table import COMMANDS
 from ud_client.errors import TransportError
 from ud_proto.errors import DirectoryError
@@ -105,7 +106,7 @@ def _from_server(context: Context, kind: object, current: str) -> list[str]:
             return [found.name for found in context.client.schema().attributes]
         if kind is class_name:
             return [found.name for found in context.client.schema().classes]
-        if kind is object_name or (kind is text and current.startswith("/")):
+        if kind is object_name or (kind in (text, principal_name) and current.startswith("/")):
             folder = current[: current.rfind("/") + 1] if current else "/"
             return [
                 folder + child.name + ("/" if child.has_children else "")

@@ -6,6 +6,7 @@ from contextlib import suppress
 from ud_client.cli.context import CommandError, Context
 from ud_client.cli.principals import find_principal, principal_name
 from ud_client.cli.times import moment_or_age
+from ud_client.cli.wording import ADMIN_TOKEN_LABEL
 from ud_proto.errors import NoSuchObject, NotFound
 from ud_proto.naming import fold, parse_guid
 
@@ -57,7 +58,9 @@ def add_actor(parser: ArgumentParser) -> None:
 
 
 def find_actor(context: Context, word: str | None) -> str | None:
-    return word if word in (None, "admin-token") else find_once_named(context, str(word), "user")
+    if word in ("admin-token", ADMIN_TOKEN_LABEL):
+        return "admin-token"
+    return word and find_once_named(context, word, "user")
 
 
 def find_once_named(context: Context, word: str, class_: str | None = None) -> str:

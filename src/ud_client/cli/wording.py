@@ -2,6 +2,7 @@
 
 from ud_proto.api.payloads.history import AuditedChange, AuditedValue, AuditEntry, Named
 
+ADMIN_TOKEN_LABEL = "(admin)"
 _QUOTED_CHARS = 200
 # An entry without a history behind it has a small number, and does not say how it was made.
 _FIRST_TIME_NUMBER = 10**15
@@ -16,7 +17,7 @@ def machine_name(machine: Named) -> str:
 
 
 def who(entry: AuditEntry) -> str:
-    nobody = "(admin)" if entry.via or entry.number < _FIRST_TIME_NUMBER else "(node)"
+    nobody = ADMIN_TOKEN_LABEL if entry.via or entry.number < _FIRST_TIME_NUMBER else "(node)"
     ways = [
         *(["ldap"] if entry.interface == "ldap" else ()),
         *([f"key {entry.key}"] * bool(entry.key)),

@@ -26,7 +26,7 @@ from ud_proto.api.payloads.history import (
     UndoRequest,
 )
 from ud_proto.errors import DirectoryError
-from ud_proto.history.units import UNIT_HEADER
+from ud_proto.history.units import UNIT_HEADER, check_unit
 
 _POLL_S = 30
 _FIRST_RETRY_S, _LONGEST_RETRY_S = 0.1, 5.0
@@ -56,7 +56,7 @@ class HistoryOperations(ClientBase):
         It shares this client's connections: do not close it.
         """
         view = copy(self)
-        view._unit = name
+        view._unit = check_unit(name)
         return view
 
     def _authorize(self, call: Call) -> Call:

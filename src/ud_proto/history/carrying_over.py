@@ -15,6 +15,7 @@ from ud_proto.history.events import (
 )
 from ud_proto.merge import EXISTENCE, PLACEMENT, Atom, placement_value
 from ud_proto.store.audit import CREATED, Mark, decode_record
+from ud_proto.store.journal import ERASED
 from ud_proto.store.store import Store
 
 
@@ -36,6 +37,9 @@ def carried_over(store: Store, now_us: int) -> tuple[str, list[Event]]:
     for line in (*pushed_out, *store.journal):
         position = next(positions)
         topic = fingerprint(origin, str(position), str(line.at_us))
+        if line.kind.endswith("-discarded") and line.detail != ERASED:
+            # Both nodes that saw a write lose gave it the same words, stamps included.
+            topic = fingerprint(line.detail, *line.objects)
         said = line.kind, line.detail, line.objects, encode_event(line) in raised
         events.append(Noted(origin, position, line.at_us, machine, topic, *said, None))
     name = f"{origin}/{fingerprint(*(f'{e.position}@{e.at_us}' for e in events)):x}"

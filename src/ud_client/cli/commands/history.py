@@ -2,15 +2,18 @@
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 
 from ud_client.cli.arguments import object_name, positive, text
 from ud_client.cli.context import Context
 from ud_client.cli.output import json_text, moment, printable
 from ud_client.cli.past import add_actor, find_actor, find_once_named, note_if_copying
+from ud_client.cli.principals import principal_name
 from ud_client.cli.times import add_period
 from ud_client.cli.wording import change_lines, label, machine_name, who
 from ud_proto.api.payloads.history import AuditEntry
+from ud_proto.errors import NoSuchObject
 
 _DEFAULT_LAST = 50
 _LINES_SHOWN = 10
@@ -44,7 +47,7 @@ def audit(parser: ArgumentParser) -> None:
     add(
         "object",
         metavar="OBJECT",
-        type=object_name,
+        type=principal_name,
         nargs="?",
         help="only changes to this object, live or deleted, or to references to it",
     )
@@ -63,7 +66,7 @@ def audit(parser: ArgumentParser) -> None:
 def _audit(context: Context, arguments: Namespace) -> None:
     found = context.client.audit(
         actor=find_actor(context, arguments.actor),
-        object=arguments.object and find_once_named(context, arguments.object),
+        object=arguments.object and _find_subject(context, arguments.object),
         since=arguments.since,
         until=arguments.until,
         change=arguments.change,
@@ -75,6 +78,13 @@ def _audit(context: Context, arguments: Namespace) -> None:
     rows = (row for entry in entries for row in _rows(entry, shown))
     context.show_table(entries, ("when", "id", "node", "who", "action", "object", "change"), rows)
     note_if_copying(context)
+
+
+def _find_subject(context: Context, word: str) -> str:
+    """A path may lack its first slash. Failing that, a word is a login or a name."""
+    with suppress(NoSuchObject):
+        return find_once_named(context, object_name(word))
+    return find_once_named(context, word)
 
 
 def _rows(entry: AuditEntry, shown: int | None) -> Iterator[tuple[str, ...]]:

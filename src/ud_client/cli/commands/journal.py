@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from ud_client.cli.arguments import positive
 from ud_client.cli.context import Context
 from ud_client.cli.output import moment
-from ud_client.cli.wording import label, machine_name
+from ud_client.cli.wording import ADMIN_TOKEN_LABEL, label, machine_name
 from ud_proto.api.payloads import JournalEntry
 from ud_proto.api.payloads.history import WriteSummary
 
@@ -34,5 +34,6 @@ def _detail(entry: JournalEntry) -> str:
 
 
 def _source(side: WriteSummary) -> str:
-    actor = f" by {label(side.actor)}" if side.actor else ""
+    author = label(side.actor) if side.actor else side.via and ADMIN_TOKEN_LABEL
+    actor = f" by {author}" if author else ""
     return f"{actor} on {machine_name(side.node) if side.node else 'an unknown node'}"

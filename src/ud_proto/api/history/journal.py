@@ -37,8 +37,8 @@ from ud_proto.syntax import format_timestamp
 _TOPICS_PER_EFFECT: Final = 50_000
 _LOST_PER_READ: Final = 100
 
-_Source = tuple[str | None, str | None]
-"""The actor and the machine of a write."""
+_Source = tuple[str | None, str | None, str | None]
+"""The actor and the machine of a write, and the kind of credential that it used."""
 
 
 def get_journal(history: History, call: Call) -> Steps[Response]:
@@ -146,10 +146,10 @@ def _sources(notes: Sequence[Noted], archive: Archive) -> dict[tuple[int, str], 
         if written not in found:
             at_us, origin = written
             selection = Selection([keys.changes_to(guid)], at_us, (at_us + 1, 0))
-            found[written] = None, machines.get(origin)
+            found[written] = None, machines.get(origin), None
             for event in archive.select(selection, EVENTS_PER_READ)[0]:
                 if type(event) is Written and event.origin == origin:
-                    found[written] = event.author.actor, event.machine
+                    found[written] = event.author.actor, event.machine, event.author.via or None
     return found
 
 
@@ -159,9 +159,10 @@ def _lost(
     rights, store, lost = call.rights, call.store, note.lost
 
     def side(atom: Atom) -> WriteSummary:
-        actor, machine = (named(rights, guid) if guid else None for guid in sources[atom.written])
+        *guids, via = sources[atom.written]
+        actor, machine = (named(rights, guid) if guid else None for guid in guids)
         at, change = format_timestamp(atom.at_us), write_id(*atom.written)
-        return WriteSummary(atom.value, meta_by_name(store, atom), at, change, actor, machine)
+        return WriteSummary(atom.value, meta_by_name(store, atom), at, change, actor, machine, via)
 
     if lost is None:
         return None

@@ -67,7 +67,8 @@ def reading_the_past(route: Route, history: History | None) -> Route:
 
 
 def is_about_objects(route: Route) -> bool:
-    return route.method == "GET" and (route.path in _SCOPES or "/objects/" in route.path)
+    is_listing = route.path in _SCOPES or route.path in ("/api/morgue", "/api/conflicts")
+    return route.method == "GET" and (is_listing or "/objects/" in route.path)
 
 
 def _answer(

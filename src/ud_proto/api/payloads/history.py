@@ -156,6 +156,7 @@ class WriteSummary:
     change: str
     actor: Named | None
     node: Named | None
+    via: str | None = None  # as in the audit log, so ``admin-token`` where that has no actor
 
 
 @define
