@@ -75,7 +75,8 @@ def test_applications_keep_their_dns_uuids_and_passwords(tmp_path):
     with Udd(folder, "--ldap-listen", address):
         report = json.loads(run(*ud, "import", tmp_path / "dump.ldif", "--json"))
         (grant,) = report["grants"]
-        run(*ud, *shlex.split(grant)[1:])
+        for command in (grant, *report["unhide"]):
+            run(*ud, *shlex.split(command)[1:])
         assert seen(f"ldap://{address}", "-D", f"cn=wiki,{SUFFIX}", "-w", "wiki pass") == before
         for login in SCHEMES:
             dn = f"uid={login},ou=People,{SUFFIX}"

@@ -47,7 +47,11 @@ class RightsPlan:
         self._catalogue, self._snapshot, self._links = catalogue, snapshot, links
         self._findings, self._top = findings, top
         hidden_before = {one.id for one in snapshot.schema.attributes if one.hidden}
+        # Hidden only as a precaution, so the report offers to show them.
+        self.unhideable = list(catalogue.hidden_by_default)
         for attribute, rights in self._wanted():
+            if rights.hidden and attribute.name in self.unhideable:
+                self.unhideable.remove(attribute.name)
             if rights.ends_self_service and attribute.self_service:
                 attribute.self_service = not self._set(attribute, SELF_SERVICE, "false")
             if rights.hidden and not attribute.hidden:
@@ -69,7 +73,8 @@ class RightsPlan:
         for found in catalogue.attributes.values():
             for alias in found.aliases if found.id not in existing else ():
                 sources = catalogue.meanings(alias.removeprefix(EXTRA_PREFIX).partition(";")[0])
-                if any(catalogue.attributes[source.name].hidden for source in sources):
+                others = {source.name for source in sources}.difference(self.unhideable)
+                if any(catalogue.attributes[name].hidden for name in others):
                     yield found, CarriedRights(found.name, hidden=True)
 
     def _set(self, attribute: AttributeSummary, setting: str, value: str) -> bool:

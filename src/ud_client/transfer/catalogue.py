@@ -24,7 +24,7 @@ from ud_proto.schema.ldap_types import holds_bytes, ldap_classes_in, ldap_type_o
 from ud_proto.schema.model import AttributeDef
 from ud_proto.schema.policies import POLICIES
 from ud_proto.schema.shared_names import is_built_in
-from ud_proto.schema.standard import BINARY, LDAP_DEFINITION
+from ud_proto.schema.standard import BINARY, HIDDEN, LDAP_DEFINITION
 from ud_proto.syntax import SYNTAXES
 
 NAMESPACE = "Imported"
@@ -40,9 +40,11 @@ class Catalogue:
         self.definitions: dict[str, AttributeDef] = {}  # the same, as the mapping takes them
         self.names = AttributeNames(())
         self.defined: list[str] = []  # in words, for the report
+        self.hidden_by_default: list[str] = []  # the wire names of what ``define`` made
         # What the file says of who sees an attribute: an export's LDIF, and a CSV's headings.
         self.carried_rights: list[CarriedRights] = []
         self.hidden_descriptions: set[str] = set()
+        self.is_export = False  # whether the file carries a directory's own definitions
         self._snapshot = snapshot
         self._operations: list[CreateOperation] = []
         for attribute in sorted(self.schema.attributes, key=lambda one: not is_built_in(one.name)):
@@ -79,7 +81,7 @@ class Catalogue:
         )
 
     def take(self, carried: CarriedSchema) -> None:
-        known = len(self.schema.attributes)
+        self.is_export, known = True, len(self.schema.attributes)
         operations = receive(carried, self.schema)
         self._operations += operations
         self.carried_rights += carried.rights
@@ -98,7 +100,10 @@ class Catalogue:
     def define(
         self, description: str, syntax: str, *, exact: bool, binary: bool = False
     ) -> AttributeSummary:
-        """A multi-valued attribute under ``Imported``, whose alias is ``description``."""
+        """A multi-valued attribute under ``Imported``, whose alias is ``description``.
+
+        It is hidden, since no file says whom the old server let read it.
+        """
         description = usual_spelling(description)
         taken = {name.lower() for name in definition_ids(self.schema)}
         name = stem = definition_name(NAMESPACE, description)
@@ -112,11 +117,12 @@ class Catalogue:
             singleValued=False,
             matching=matching,
             aliases=description,
-            **{BINARY: True if binary else []},
+            **{BINARY: True if binary else [], HIDDEN: True},
         )
         attribute = AttributeSummary(
-            str(write.id), name, syntax, False, matching, [description], []
+            str(write.id), name, syntax, False, matching, [description], [], hidden=True
         )
+        self.hidden_by_default.append(name)
         self._operations.append(write)
         self.schema.attributes.append(attribute)
         self._index(attribute, {BINARY: ["true"]} if binary else {})

@@ -12,7 +12,16 @@ from ud_client.transfer.repeats import repeated_revocations
 from ud_client.transfer.report import Findings
 from ud_client.transfer.snapshot import Snapshot, parent_path
 from ud_client.transfer.tree import Entry
-from ud_client.transfer.writes import Create, Delete, Edit, Move, SetPassword, Write, edits
+from ud_client.transfer.writes import (
+    Create,
+    Delete,
+    Edit,
+    Move,
+    SetPassword,
+    SetSecret,
+    Write,
+    edits,
+)
 from ud_proto.schema.policies import GRANT_LEVELS
 from ud_proto.search.exact_rdns import legal_name
 
@@ -164,7 +173,12 @@ class Comparison:
         names = sorted({*desired.values, *desired.replaced} - {*desired.links})
         # A facet is attached before the values that it permits are written.
         for name in sorted(names, key=lambda name: name != "attachedFacets"):
-            if name in desired.values or self._catalogue.attributes[name].syntax != "reference":
+            if self._catalogue.definitions[name].policy.takes_secret:
+                # Nothing can read the old one, so only a replacement counts as a change.
+                replaces = self._update or name in desired.replaced
+                self.writes.append(SetSecret(entry, line, name, desired.values[name], replaces))
+                before += not replaces
+            elif name in desired.values or self._catalogue.attributes[name].syntax != "reference":
                 add, remove = self._difference(desired, name, desired.values.get(name, []))
                 self.writes += edits(entry, line, name, add, remove, desired.meta)
         for name, links in desired.links.items():

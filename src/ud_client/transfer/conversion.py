@@ -18,7 +18,7 @@ from ud_proto.mapping.membership import BY_LOGIN
 from ud_proto.mapping.standard_attributes import usual_spelling
 from ud_proto.mapping.values import FROM_LDAP, read_text
 from ud_proto.schema.matching import ldap_syntax
-from ud_proto.schema.standard import ACCOUNT_EXPIRES, MEMBER_URL
+from ud_proto.schema.standard import ACCOUNT_EXPIRES, DISABLED, MEMBER_URL
 from ud_proto.search import parse_filter
 from ud_proto.syntax import MAX_VALUE_BYTES
 from ud_proto.syntax.ldap_urls import parse_local_url
@@ -62,6 +62,7 @@ class Converter:
         # By class and description.
         self._rules: defaultdict[str, dict[str, tuple[Rule, ...]]] = defaultdict(dict)
         self._noted: set[str] = set()
+        self._reasons: dict[str, str | None] = {}  # for leaving each description out
         # For each attribute that the file gives by a shared name, the other one of that name.
         self.sharing: dict[str, str] = {}
 
@@ -100,6 +101,8 @@ class Converter:
             self._findings.notes.append(entry.finding(_about_member_url(url)))
         if ACCOUNT_EXPIRES in converted:
             converted[ACCOUNT_EXPIRES] = strictest(converted[ACCOUNT_EXPIRES])
+        if "true" in converted.get(DISABLED, ()):
+            converted[DISABLED] = ["true"]
         return converted
 
     def changes(self, entry: Entry) -> list[AttributeEdit]:
@@ -134,7 +137,9 @@ class Converter:
         known_rules = self._rules[entry.class_]
         if description in known_rules:
             return known_rules[description]
-        if reason := self._why_left_out(description):
+        if description not in self._reasons:
+            self._reasons[description] = self._why_left_out(description)
+        if reason := self._reasons[description]:
             self._findings.omitted[description, reason] += len(given)
             return ()
         rules = []
@@ -175,9 +180,15 @@ class Converter:
             return "not used as the object's GUID"
         if kind in foreign.LEFT_OUT:
             return foreign.LEFT_OUT[kind]
-        is_suspect = foreign.SECRET_NAME.search(kind) and kind not in self._kept
-        if is_suspect and self._attribute(description) is None:
-            return "it looks like a secret, and readers would see it; --keep takes it all the same"
+        if kind in self._kept or kind in ACCOUNT_STATES or self._attribute(description):
+            return None
+        if foreign.looks_secret(description.partition(";")[0]):
+            return (
+                "it looks like a secret; --keep takes it as a hidden attribute, and "
+                "--map 'HEADING=password' takes a column of passwords"
+            )
+        if foreign.SIGN_IN_RULE.match(kind):
+            return "the old server's rules for signing in, which no attribute here would enforce"
         return None
 
     def _attribute(self, description: str, class_: str | None = None) -> AttributeSummary | None:

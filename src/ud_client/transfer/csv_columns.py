@@ -64,6 +64,9 @@ class Columns:
             return self._known.get(squeezed(meant)) or new_description(meant)
         return self._known.get(squeezed(heading))
 
+    def is_mapped(self, heading: str) -> bool:
+        return squeezed(heading) in self._renames
+
     def meaning(self, heading: str) -> str | None:
         """A placing column or an attribute description. None where no name can be made."""
         if heading.lower().endswith(BASE64_OPTION):

@@ -78,8 +78,13 @@ def _find_headings(text: str, known: columns.Columns) -> tuple[str, int]:
     """The delimiter, and the row, that give the most columns with a meaning."""
     best, most = None, (0, 0)
     for delimiter in _DELIMITERS:
+        widest = 0
         for index, (_, cells) in enumerate(islice(_rows(text, delimiter, False), _MAX_TITLE_ROWS)):
-            meanings = {known.known(without_hidden_option(cell)) for cell in cells} - {None}
+            filled = [without_hidden_option(cell) for cell in cells if cell.strip()]
+            is_in_a_table, widest = len(filled) <= widest, max(widest, len(filled))
+            if is_in_a_table and not _are_surely_headings(filled, known):
+                continue
+            meanings = set(map(known.known, filled)) - {None}
             is_other_reading = best is None or best[0] != delimiter
             score = (len(meanings), len(cells) if is_other_reading else 0)
             if score > most and not meanings.isdisjoint(_IDENTIFYING):
@@ -87,10 +92,16 @@ def _find_headings(text: str, known: columns.Columns) -> tuple[str, int]:
     if best is None:
         reason = (
             "no row has a heading that names the entries, such as name, login, email or path; "
-            "--map 'HEADING=name' picks a column"
+            "--map 'HEADING=name' picks a column. Delete any title that is as wide as the table"
         )
         raise InvalidFile(Finding(0, "", reason))
     return best
+
+
+def _are_surely_headings(cells: list[str], known: columns.Columns) -> bool:
+    """Below a row that is as wide, they may be data: ``CN`` is also a country, as is ``SN``."""
+    meant = [cell for cell in cells if known.known(cell) and len(cell) > 2]
+    return 2 * len(meant) > len(cells) or any(map(known.is_mapped, cells))
 
 
 class _Sheet:

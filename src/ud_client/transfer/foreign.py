@@ -37,12 +37,33 @@ LEFT_OUT: dict[str, str] = {
     "memberof": "worked out from each group's members",
     "machinekey": "a machine joins with `ud invite`",
 }
-# Another server may have guarded such an attribute with rules that do not come along.
-SECRET_NAME = re.compile("(pass(word|wort|wd|phrase|code)|pwd|secret|privatekey)(hash|history)?$")
+SIGN_IN_RULE = re.compile(
+    "pwd(?!lastset)|oath|ipatoken(?!uniqueid)|ipauserauthtype|ds-pwp-|password(?!lastset)"
+)
+_SECRET_ENDING = re.compile(
+    "(pass(word|wort|wd|phrase|code)|pwd|secret|privatekey)(hash|history)?$"
+)
+_SECRET_PART = re.compile(
+    "pass(word|wort|wd|phrase|code)|kennwort|motdepasse|contrasena|wachtwoord|losenord|"
+    "secret(?!ar)|credential|(private|api|access|recovery|license|totp|otp)key|"
+    "(api|access|auth|refresh|bearer)token|(recovery|backup)code|securityanswer|(nt|lm|ntlm)hash"
+)
+# Too short to look for inside other words, such as ``passport`` and ``shipping``.
+_SECRET_WORDS = re.compile("pass|pwd?|pswd?|pin|psk|t?otp|senha|parola|haslo")
+# A name with one of these says something about a secret, as ``passwordMaxAge`` does.
+_ABOUT_A_SECRET = re.compile(
+    "min|max|age|length|time|date|expir.*|policy|count|last|changed?|reset|lockout|attribute"
+)
+_WORD = re.compile("[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 
 def looks_secret(name: str) -> bool:
-    return name.lower() in _SECRETS.split() or SECRET_NAME.search(name.lower()) is not None
+    """Another server may have guarded such an attribute with rules that do not come along."""
+    if name.lower() in _SECRETS.split() or _SECRET_ENDING.search(name.lower()):
+        return True
+    words = [word.lower() for word in _WORD.findall(name)]
+    names_one = _SECRET_PART.search("".join(words)) or any(map(_SECRET_WORDS.fullmatch, words))
+    return bool(names_one) and not any(map(_ABOUT_A_SECRET.fullmatch, words))
 
 
 SYNONYMS = dict.fromkeys(("nssshpublickey", "ipasshpubkey"), "sshPublicKey")

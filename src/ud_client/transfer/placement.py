@@ -143,6 +143,7 @@ class Placement:
         if entry.guid and (same := self._snapshot.objects.get(entry.guid)):
             self._match(entry, same)
         elif (found := self._at_its_name(entry)) and self._is_meant(entry, found):
+            entry.is_matched_by_name = True
             self._match(entry, found)
         elif entry.guid:
             self._claim(entry, entry.guid)

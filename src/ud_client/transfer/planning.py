@@ -1,10 +1,12 @@
 """From a file to the writes that import it, with every check made before the first of them."""
 
 import shlex
+import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from attrs import Factory, define
 
+from ud_client.transfer.accounts import Accounts
 from ud_client.transfer.attribute_rights import RightsPlan
 from ud_client.transfer.carried_schema import CarriedSchema
 from ud_client.transfer.catalogue import Catalogue
@@ -15,6 +17,7 @@ from ud_client.transfer.csv_columns import Columns
 from ud_client.transfer.csv_reader import read_csv
 from ud_client.transfer.desired_state import DesiredEntry, DesiredStateBuilder
 from ud_client.transfer.foreign import GROUPS_TYPE, META_TYPE, SCHEMA_TYPE
+from ud_client.transfer.identity import refuse_namesakes
 from ud_client.transfer.ldap_shape import complete_naming
 from ud_client.transfer.links import Links
 from ud_client.transfer.passwords import is_service_account, usable_password
@@ -83,7 +86,8 @@ class _Planner:
         placement = self._place(tree, top)
         links = Links(tree, placement, snapshot, by_name=self._options.format == "csv")
         memberships = self._take_memberships(placement.entries)
-        desired = self._desired(placement.entries, links)
+        accounts = Accounts(tree, catalogue, findings, time.time_ns() // 1000)
+        desired = self._desired(placement.entries, links, accounts)
         comparison = Comparison(catalogue, snapshot, self._options.update, findings)
         comparison.join(memberships, desired, links)
         for one in desired:
@@ -94,6 +98,7 @@ class _Planner:
         root = placement.entries[0]
         definitions = [Define(root, 0, operation) for operation in catalogue.operations()]
         definitions += [Define(root, 0, one) for one in self._respelled_suffix(placement.entries)]
+        definitions += [Define(root, 0, one) for one in accounts.ldap_code_rule(snapshot)]
         rights = RightsPlan(catalogue, snapshot, links, findings, root)
         stages = [
             Stage(definitions + rights.settings, independent=False),
@@ -101,7 +106,7 @@ class _Planner:
             Stage(comparison.links, independent=True),
             Stage(rights.openings, independent=False),
         ]
-        return Plan(stages, self._report(comparison))
+        return Plan(stages, self._report(comparison, rights))
 
     def _respelled_suffix(self, entries: list[Entry]) -> Iterator[PutOperation]:
         """A first import brings the suffix's own letter case, since some compare DNs as text."""
@@ -187,13 +192,19 @@ class _Planner:
             for group in entry.record.attributes.pop(GROUPS_TYPE, ())
         ]
 
-    def _desired(self, entries: list[Entry], links: Links) -> list[DesiredEntry]:
+    def _desired(
+        self, entries: list[Entry], links: Links, accounts: Accounts
+    ) -> list[DesiredEntry]:
         catalogue, findings = self._catalogue, self._findings
         converter = Converter(catalogue, self._skipped(), self._options.keep, findings)
+        accounts.take(entries, self._descriptions, converter.skips)
         unknown = converter.unknown(self._descriptions - {META_TYPE, GROUPS_TYPE})
         define_unknown(entries, unknown, catalogue, links)
         builder = DesiredStateBuilder(catalogue, converter, links, findings)
         desired = [builder.start(entry) for entry in entries]
+        for one in desired:
+            accounts.apply(one, self._options.update)
+        refuse_namesakes(desired, catalogue, findings)
         links.logins = check_claims(
             desired, catalogue, self._snapshot, self._options.update, findings
         )
@@ -235,10 +246,13 @@ class _Planner:
         if usable and entry.record and is_service_account(entry, desired.values, self._catalogue):
             self._grants.append(f"ud grant read {shlex.quote(entry.path())} /")
         # A change to a password that cannot come along must still end the old one.
-        ends_old = desired.replaces_password and entry.class_ == "user"
+        replaces = desired.replaces_password or (self._options.update and entry.held is not None)
+        ends_old = replaces and entry.class_ == "user"
+        if ends_old and desired.passwords and not usable:
+            self._findings.notes.append(entry.finding("any password that it had here is removed"))
         desired.passwords = usable if usable or ends_old else None
 
-    def _report(self, comparison: Comparison) -> Report:
+    def _report(self, comparison: Comparison, rights: RightsPlan) -> Report:
         counts, findings = comparison.counts, self._findings
         return Report(
             created=counts["created"],
@@ -252,4 +266,5 @@ class _Planner:
             left_out=list(findings.omissions()),
             notes=by_line(findings.notes),
             grants=self._grants,
+            unhide=[f"ud schema unhide {name}" for name in rights.unhideable],
         )

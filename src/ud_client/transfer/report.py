@@ -38,6 +38,7 @@ class Report:
     left_out: list[Finding]
     notes: list[Finding]
     grants: list[str]
+    unhide: list[str]  # a command for each attribute that was defined as hidden
     unit: str | None = None  # the name under which `ud undo` takes back what was written
 
 

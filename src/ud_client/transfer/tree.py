@@ -43,6 +43,7 @@ class Entry:
     class_: str = ""
     guid: str | None = None
     held: SearchHit | None = None
+    is_matched_by_name: bool = False  # and not by GUID
 
     def finding(self, reason: str, attribute: str | None = None) -> Finding:
         source = self.record or next(iter(self.changes), None)

@@ -106,6 +106,17 @@ class SetPassword(Write):
 
 
 @define
+class SetSecret(Write):
+    attribute: str
+    values: list[str]
+    replaces: bool  # as for a password
+
+    def operation(self) -> BatchOperation:
+        kind = PutOperation if self.replaces else EditOperation
+        return kind(guid_of(self.entry), self.attribute, list(map(ValueInput, self.values)))
+
+
+@define
 class Move(Write):
     parent: Entry
     name: str

@@ -31,14 +31,15 @@ class AccountState(NamedTuple):
 
 
 def _if_true(text: str) -> str | None:
-    return "true" if text.lower() == "true" else None
+    """A spreadsheet has many words for yes, so anything but a no counts."""
+    return None if text.lower() in ("false", "no", "n", "0", "") else "true"
 
 
 def _account_control(text: str) -> str | None:
     return "true" if int(text) & _ACCOUNT_DISABLE else None
 
 
-def _file_time(text: str) -> str | None:
+def file_time(text: str) -> str | None:
     """Tenths of a microsecond since 1601. Zero and the largest integer both mean never."""
     if int(text) in (0, 2**63 - 1):
         return None
@@ -69,7 +70,7 @@ _STATES: Final = (
         str(_NORMAL_ACCOUNT),
     ),
     AccountState("pwdReset", MUST_CHANGE_PASSWORD, _if_true, "boolean", show=str),
-    AccountState("accountExpires", ACCOUNT_EXPIRES, _file_time, "integer"),
+    AccountState("accountExpires", ACCOUNT_EXPIRES, file_time, "integer"),
     AccountState("pwdEndTime", ACCOUNT_EXPIRES, FROM_LDAP["timestamp"], "timestamp", show=str),
     AccountState(
         "shadowExpire", ACCOUNT_EXPIRES, _shadow_day, "integer", show=_as_shadow_day, is_users=True

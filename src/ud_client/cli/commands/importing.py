@@ -150,6 +150,8 @@ def _report_lines(report: Report, dry_run: bool) -> Iterator[str]:
         "Renamed": report.renamed,
         "Left out": report.left_out,
         "Notes": report.notes,
+        "Only admins see the new attributes. `ud schema open NAME GROUP` shows one to a group, "
+        "and these show them to every reader": report.unhide,
         "These look like service accounts, which read nothing until you run": report.grants,
     }
     for heading, items in sections.items():

@@ -1,0 +1,240 @@
+"""Whom another directory refuses, as the state of an account here.
+
+``account_states`` has the attributes that LDAP clients can also write. These are for an import
+alone, and some depend on a password policy or on the time. What cannot be read closes the account.
+"""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Final
+
+from attrs import Factory, define
+
+from ud_proto.clock import US_PER_SECOND
+from ud_proto.errors import SyntaxViolation
+from ud_proto.mapping.account_states import file_time
+from ud_proto.mapping.values import FROM_LDAP
+from ud_proto.schema.sign_in import (
+    ACCOUNT_STARTS,
+    LOCKED_UNTIL,
+    MUST_CHANGE_PASSWORD,
+    PASSWORD_CHANGED,
+)
+from ud_proto.schema.standard import ACCOUNT_EXPIRES, DISABLED
+from ud_proto.syntax import format_timestamp, parse_timestamp
+
+# An entry's values, by ``state_key``.
+Given = Mapping[str, Sequence[str]]
+
+_YES: Final = frozenset(("true", "yes", "y", "1", "on"))
+_NO: Final = frozenset(("false", "no", "n", "0", "off"))
+_OPEN: Final = _YES | {"active", "enabled", "activated", "current"}
+_REFUSALS: Final = """
+    inactive disabled suspended locked lockedout blocked deactivated deprovisioned staged archived
+    deleted terminated expired passwordexpired
+"""
+_CLOSED: Final = _NO.union(_REFUSALS.split())
+_SMARTCARD_REQUIRED, _PASSWORD_EXPIRED, _LOCKED_OUT = 0x40000, 0x800000, 0x10
+
+
+def state_key(name: str) -> str:
+    """Lower-case letters and digits, less what a template adds, as in ``Status [READ ONLY]``."""
+    return re.sub("(readonly|uploadonly|required)$", "", re.sub("[^a-z0-9]", "", name.lower()))
+
+
+@define(frozen=True)
+class ForeignPolicy:
+    """Each limit is in seconds, and 0 is none."""
+
+    max_age: int = 0
+    max_idle: int = 0
+    lockout: int = 0
+
+
+def read_policy(given: Given) -> ForeignPolicy:
+    """Of a ``pwdPolicy`` entry or an Active Directory domain. Raises ``ValueError``."""
+    age, idle, lockout, ticks = (int(given.get(key, "0")[0]) for key in POLICY_KEYS)
+    is_timed = -(2**63) < ticks < 0  # in negative tenths of a microsecond
+    return ForeignPolicy(age, idle, -ticks // 10**7 if is_timed else lockout)
+
+
+POLICY_KEYS: Final = ("pwdmaxage", "pwdmaxidle", "pwdlockoutduration", "lockoutduration")
+
+
+def strictest_policy(policies: Sequence[ForeignPolicy]) -> ForeignPolicy:
+    lockouts = [one.lockout for one in policies]
+    return ForeignPolicy(
+        min(filter(None, (one.max_age for one in policies)), default=0),
+        min(filter(None, (one.max_idle for one in policies)), default=0),
+        max(lockouts, default=0) if all(lockouts) else 0,
+    )
+
+
+@define
+class ForeignAccount:
+    """``values`` are by wire name, and ``notes`` say what is stricter here than it was there."""
+
+    policy: ForeignPolicy
+    now_us: int
+    values: dict[str, str] = Factory(dict)
+    notes: list[str] = Factory(list)
+    password_expired: bool = False
+
+    def read(self, name: str, text: str) -> None:
+        """Take one value of an attribute that is in ``READERS``."""
+        try:
+            READERS[state_key(name)](self, text.strip())
+        except (ValueError, OverflowError, SyntaxViolation):
+            self.disable(f"{name} {text!r} cannot be carried over (--skip ignores it)")
+
+    def disable(self, reason: str | None = None) -> None:
+        self.values[DISABLED] = "true"
+        if reason:
+            self.notes.append(f"is disabled: {reason}")
+
+    def limit(self, name: str, moment_us: int) -> None:
+        """The earliest end counts, and the latest start or unlocking."""
+        held = parse_timestamp(self.values[name]) if name in self.values else moment_us
+        self.values[name] = format_timestamp(
+            (min if name == ACCOUNT_EXPIRES else max)(held, moment_us)
+        )
+
+    def is_past(self, moment_us: int, seconds: int = 0) -> bool:
+        return moment_us + seconds * US_PER_SECOND <= self.now_us
+
+
+def is_refusal(text: str) -> bool:
+    return state_key(text) in _CLOSED
+
+
+def _moment(text: str) -> int:
+    return parse_timestamp(FROM_LDAP["timestamp"](text))
+
+
+def _is_yes(text: str) -> bool:
+    if text.lower() not in _YES | _NO:
+        raise ValueError(text)
+    return text.lower() in _YES
+
+
+def _status(account: ForeignAccount, text: str) -> None:
+    if is_refusal(text):
+        account.disable()
+    elif text.lower() not in _OPEN:
+        raise ValueError(text)
+
+
+def _disabled_if(account: ForeignAccount, text: str) -> None:
+    if _is_yes(text):
+        account.disable()
+
+
+def _must_change_if(account: ForeignAccount, text: str) -> None:
+    if _is_yes(text):
+        account.values[MUST_CHANGE_PASSWORD] = "true"
+
+
+def _must_change_if_zero(account: ForeignAccount, text: str) -> None:
+    if text == "0":
+        account.values[MUST_CHANGE_PASSWORD] = "true"
+
+
+def _expired_if(account: ForeignAccount, text: str) -> None:
+    account.password_expired |= _is_yes(text)
+
+
+def _password_ends(account: ForeignAccount, text: str) -> None:
+    if (end_us := _moment(text)) == 0:  # how 389 DS marks a reset
+        account.values[MUST_CHANGE_PASSWORD] = "true"
+    else:
+        account.password_expired |= account.is_past(end_us)
+
+
+def _password_changed(account: ForeignAccount, text: str) -> None:
+    account.limit(PASSWORD_CHANGED, changed_us := _moment(text))
+    if max_age := account.policy.max_age:
+        account.password_expired |= account.is_past(changed_us, max_age)
+
+
+def _last_success(account: ForeignAccount, text: str) -> None:
+    if account.policy.max_idle and account.is_past(_moment(text), account.policy.max_idle):
+        account.disable("it has been idle for longer than pwdMaxIdle")
+
+
+def _locked_until(account: ForeignAccount, end_us: int) -> None:
+    if not account.is_past(end_us):
+        account.limit(LOCKED_UNTIL, end_us)
+
+
+def _locked_at(account: ForeignAccount, start_us: int) -> None:
+    if start_us <= 0:
+        account.disable()
+    elif not account.policy.lockout:
+        account.disable("it is locked out, and no policy in the file ends that")
+    else:
+        _locked_until(account, start_us + account.policy.lockout * US_PER_SECOND)
+
+
+def _locked_time(account: ForeignAccount, text: str) -> None:
+    _locked_at(account, 0 if text.startswith("0000") else _moment(text))
+
+
+def _lockout_time(account: ForeignAccount, text: str) -> None:
+    if start := file_time(text):
+        _locked_at(account, parse_timestamp(start))
+
+
+def _unlock_time(account: ForeignAccount, text: str) -> None:
+    if (end_us := _moment(text)) == 0:
+        account.disable("it is locked out until an admin ends that")
+    _locked_until(account, end_us)
+
+
+def _account_control(account: ForeignAccount, text: str) -> None:
+    account.password_expired |= bool(int(text) & _PASSWORD_EXPIRED)
+    if int(text) & (_SMARTCARD_REQUIRED | _LOCKED_OUT):
+        account.disable("it is locked out, or needs a smart card")
+
+
+def _role(account: ForeignAccount, text: str) -> None:
+    if "nsmanageddisabledrole" in text.lower():
+        account.disable()
+
+
+def _logon_hours(account: ForeignAccount, text: str) -> None:
+    if text.strip("\udcff"):  # a bit for each hour of the week
+        account.disable("logonHours cannot be carried over (--skip ignores it)")
+
+
+def _not_carried(account: ForeignAccount, text: str) -> None:
+    raise ValueError(text)
+
+
+_READERS: Final[dict[str, Callable[[ForeignAccount, str], None]]] = {
+    "status accountstatus userstatus inetuserstatus enabled isenabled accountenabled active "
+    "isactive": _status,
+    "suspended issuspended locked islocked lockedout accountlocked blocked inactive isdisabled "
+    "accountdisabled logindisabled dspwpaccountdisabled blocksignin "
+    "blocksigninyesnoaccountenabled": _disabled_if,
+    "changepasswordatlogon changepasswordatnextsignin": _must_change_if,
+    "pwdlastset": _must_change_if_zero,
+    "passwordexpired": _expired_if,
+    "passwordexpirationtime krbpasswordexpiration dspwppasswordexpirationtime": _password_ends,
+    "pwdchangedtime": _password_changed,
+    "pwdlastsuccess": _last_success,
+    "pwdstarttime": lambda account, text: account.limit(ACCOUNT_STARTS, _moment(text)),
+    "krbprincipalexpiration dspwpaccountexpirationtime accountexpirationdate "
+    "loginexpirationtime": lambda account, text: account.limit(ACCOUNT_EXPIRES, _moment(text)),
+    "pwdaccountlockedtime": _locked_time,
+    "lockouttime": _lockout_time,
+    "accountunlocktime": _unlock_time,
+    "useraccountcontrol": _account_control,
+    "nsroledn": _role,
+    "logonhours": _logon_hours,
+    "userworkstations oathhotptoken": _not_carried,
+}
+READERS: Final = {key: reader for keys, reader in _READERS.items() for key in keys.split()}
+# Words that a site may use for something else, such as ``status: Part-time``.
+AMBIGUOUS: Final = frozenset(key for key, reader in READERS.items() if reader is _status)
+# These say more than is read here, so they also go the way of any other attribute.
+READ_IN_PART: Final = frozenset({"useraccountcontrol", "nsroledn", "pwdlastset"})

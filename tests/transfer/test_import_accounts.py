@@ -1,0 +1,154 @@
+"""Whom the old directory refuses, this one refuses."""
+
+from base64 import b32encode
+from datetime import UTC, datetime, timedelta
+from hashlib import sha256
+
+import pyotp
+import pytest
+
+from tests.transfer.files import binary, change, entry, reasons, signs_in, ssha
+
+PASSWORD = "old secret"
+POLICY = entry(
+    "cn=default",
+    "objectClass: pwdPolicy",
+    "pwdAttribute: userPassword",
+    "pwdMaxAge: 7776000",
+    "pwdMaxIdle: 31536000",
+    "pwdLockoutDuration: 900",
+    kind="device",
+) + entry("cn=lax", "objectClass: pwdPolicy", "pwdAttribute: userPassword", kind="device")
+PAST, FUTURE = "20200101000000Z", "20990101000000Z"
+SECRET = bytes(range(200, 220))
+
+
+def ago(**span):
+    return f"{datetime.now(UTC) - timedelta(**span):%Y%m%d%H%M%SZ}"
+
+
+def user(login, *lines):
+    return entry(f"uid={login}", f"userPassword: {ssha(PASSWORD)}", *lines)
+
+
+def admitted(client, logins):
+    return [login for login in logins if signs_in(client, login, PASSWORD)]
+
+
+REFUSED = [
+    f"pwdStartTime: {FUTURE}",
+    "shadowExpire: 100",
+    f"pwdChangedTime: {PAST}",
+    f"pwdLastSuccess: {PAST}",
+    "pwdAccountLockedTime: 000001010000Z",
+    "pwdAccountLockedTime: {just now}",
+    f"pwdAccountLockedTime: {PAST}\npwdPolicySubentry: cn=lax,dc=x",
+    f"passwordExpirationTime: {PAST}",
+    f"accountUnlockTime: {FUTURE}",
+    "nsRoleDN: cn=nsManagedDisabledRole,dc=x",
+    "nsAccountLock: true\nStd-disabled: FALSE",
+    "ds-pwp-account-disabled: true",
+    f"ds-pwp-account-expiration-time: {PAST}",
+    f"krbPrincipalExpiration: {PAST}\npwdEndTime: {FUTURE}",
+    f"krbPasswordExpiration: {PAST}",
+    "ipaUserAuthType: radius",
+    "oathHOTPToken: cn=token,dc=x",
+    "oathTOTPToken: cn=missing,dc=x",
+    "userAccountControl: 262656",
+    "userWorkstations: desk1",
+    "pwdStartTime: soon",
+]
+ADMITTED = [
+    f"pwdStartTime: {PAST}",
+    "pwdChangedTime: {just now}",
+    f"pwdChangedTime: {PAST}\npwdPolicySubentry: cn=lax,dc=x",
+    f"pwdAccountLockedTime: {PAST}",
+    f"accountUnlockTime: {PAST}",
+    f"krbPasswordExpiration: {FUTURE}",
+    "lockoutTime: 0\nuserAccountControl: 512\n" + binary("logonHours", b"\xff" * 21),
+]
+
+
+@pytest.mark.parametrize("lines", REFUSED + ADMITTED)
+def test_an_account_signs_in_only_if_it_did(load, client, lines):
+    text = POLICY + user("kit", lines.replace("{just now}", ago(minutes=1)))
+    report = load(text)
+    assert signs_in(client, "kit", PASSWORD) == (lines in ADMITTED)
+    assert not [one for one in report["defined"] if "pwd" in one or "oath" in one]
+    assert "cn=default,dc=x: its password policy" in reasons(report["leftOut"])
+    assert load(text)["changed"] == 0
+
+
+@pytest.mark.parametrize(
+    ("heading", "open_", "closed"),
+    [
+        ("Enabled", "True", "False"),
+        ("status", "ACTIVE", "SUSPENDED"),
+        ("Status [READ ONLY]", "Active", "On leave"),
+        ("Block sign in (Yes/No) [accountEnabled] Required", "No", "Yes"),
+        ("nsAccountLock", "no", "yes"),
+    ],
+)
+def test_a_column_disables(load, client, heading, open_, closed):
+    report = load(f"login,password,{heading}\nal,{PASSWORD},{open_}\nbo,{PASSWORD},{closed}\n")
+    assert admitted(client, ["al", "bo"]) == ["al"] and report["defined"] == []
+    assert ("/bo: is disabled" in reasons(report["notes"])) == (closed == "On leave")
+
+
+def test_a_status_of_the_sites_own_is_kept_and_disables_only_by_a_known_word(load, client):
+    client.define_attribute("Acme-status", "user", aliases="status")
+    load(f"login,password,status\nal,{PASSWORD},Part-time\nbo,{PASSWORD},Suspended\n")
+    assert admitted(client, ["al", "bo"]) == ["al"]
+    assert client.get("/al").values("Acme-status") == ["Part-time"]
+
+
+@pytest.mark.parametrize(
+    "lines", ["pwdReset: TRUE", "pwdLastSet: 0", "pwdPolicySubentry: cn=elsewhere,dc=x"]
+)
+def test_a_forced_change_comes_along(load, client, lines):
+    load(user("kit", lines))
+    assert client.get("/kit").values("Std-mustChangePassword") == ["true"]
+
+
+def test_a_later_file_closes_an_account(load, client):
+    load(user("al") + user("bo"))
+    load(POLICY + user("al", f"pwdChangedTime: {PAST}"), "--update")
+    load(change("uid=bo", "modify", "replace: pwdStartTime", f"pwdStartTime: {FUTURE}"))
+    assert admitted(client, ["al", "bo"]) == []
+
+
+def openldap_token(secret):
+    parameters = "oathOTPLength: 8", "oathTOTPTimeStepPeriod: 60"
+    return (
+        entry("cn=otp", *parameters, "oathHMACAlgorithm: 1.2.840.113549.2.9", kind="device")
+        + user("kit", "oathTOTPToken: cn=token,dc=x")
+        + entry(
+            "cn=token", binary("oathSecret", secret), "oathTOTPParams: cn=otp,dc=x", kind="device"
+        )
+    )
+
+
+def freeipa_token(secret):
+    return user("kit") + entry(
+        "ipatokenUniqueID=1",
+        "ipatokenOwner: uid=kit,dc=x",
+        binary("ipatokenOTPkey", secret),
+        "ipatokenOTPdigits: 8\nipatokenTOTPtimeStep: 60\nipatokenOTPalgorithm: sha256",
+        kind="ipatokenTOTP",
+    )
+
+
+@pytest.mark.parametrize("file_with", [openldap_token, freeipa_token])
+def test_a_totp_token_comes_along_and_an_update_replaces_it(load, client, file_with):
+    def login(secret):
+        app = pyotp.TOTP(b32encode(secret).decode(), digits=8, digest=sha256, interval=60)
+        body = {"login": "kit", "password": PASSWORD, "code": app.now()}
+        return client.request("POST", "/api/login", body).status
+
+    lost = SECRET[::-1]
+    load(file_with(lost))
+    assert load(file_with(lost))["changed"] == 0
+    assert client.get("/").values("Std-requireLdapCode") == ["true"]
+    assert not signs_in(client, "kit", PASSWORD)
+    load(file_with(SECRET), "--update")
+    assert (login(lost), login(SECRET)) == (401, 200)

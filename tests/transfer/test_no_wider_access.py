@@ -1,0 +1,84 @@
+"""After an import, nobody sees a secret, holds another's account or keeps an ended password."""
+
+import shlex
+
+import pytest
+
+from tests.transfer.files import entry, members, reasons, signs_in, ssha
+from tests.transfer.test_attribute_rights import seen_by_a_reader
+from ud_client.transfer.foreign import looks_secret
+
+
+def test_password_columns_are_left_out_until_they_are_mapped(load, client):
+    headings = ["Password [Required]", "password_plain", "Pass", "Kennwort", "PIN", "Access token"]
+    text = f"login,{','.join(headings)}\nkit{',hunter2' * len(headings)}\n"
+    report = load(text)
+    assert reasons(report["leftOut"]).count("looks like a secret") == len(headings)
+    assert report["defined"] == [] and "hunter2" not in repr(client.attributes("/kit"))
+    load(text, "--map", "Password [Required]=password")
+    assert signs_in(client, "kit", "hunter2")
+
+
+@pytest.mark.parametrize("name", ["passport", "secretary", "shipping", "passwordLastSet"])
+def test_a_name_that_only_resembles_a_secrets_is_none(name):
+    assert not looks_secret(name)
+
+
+def test_what_an_import_defines_is_hidden_until_the_reports_command_is_run(load, client, ud):
+    text = "login,Salary,Band;hidden\nkit,98765 pounds,top band\n"
+    (command,) = load(text)["unhide"]
+    assert "98765 pounds" not in seen_by_a_reader(client)
+    client.delete("/reader")
+    ud(*shlex.split(command)[1:])
+    assert load(text, "--update")["unhide"] == []
+    seen = seen_by_a_reader(client)
+    assert "98765 pounds" in seen and "top band" not in seen
+
+
+@pytest.mark.parametrize("options", [(), ["--update"]])
+@pytest.mark.parametrize(
+    "row",
+    [
+        "Name,Login\nAl Poe,apoe2\n",
+        "Name,Email\nAl Poe,apoe2@x\n",
+        "Name,Login,Employee number\nAl Poe,al,8\n",
+        entry("cn=Al Poe", "uid: apoe2"),
+    ],
+)
+def test_a_namesake_does_not_take_over_an_account(load, client, row, options):
+    client.create("/", "Admins", "group")
+    load("Name,Login,Email,Employee number,Groups\nAl Poe,al,al@x,7,Admins\n")
+    before = client.node().usn
+    assert "may be someone else" in reasons(load(row, *options, status=1)["problems"])
+    assert client.node().usn == before and members(client, "/Admins") == ["/Al Poe"]
+
+
+def test_a_more_lasting_key_lets_the_others_change(load, client):
+    load("Name,Login,Email,Employee number\nAl Poe,al,al@x,7\n")
+    load("Name,Login,Email\nAl Poe,AL,new@x\n", "--update")
+    load("Name,Login,Employee number\nAl Poe,apoe,7\n", "--update")
+    load(f"Name,id,Employee number\nAl Poe,{client.resolve('/Al Poe')},8\n", "--update")
+    al = client.get("/Al Poe")
+    assert [al.values(name) for name in ("email", "Std-uid", "Std-employeeNumber")] == [
+        ["new@x"],
+        ["apoe"],
+        ["8"],
+    ]
+
+
+@pytest.mark.parametrize("now", ["{CRYPT}!$6$salt$abc", "{SASL}kit@realm", "*"])
+def test_an_update_to_an_unusable_password_ends_the_old_one(load, client, now):
+    load(entry("uid=kit", f"userPassword: {ssha('old secret')}"))
+    load(entry("uid=kit", "sn: Roe"), "--update")
+    load(entry("uid=kit", f"userPassword: {now}"))
+    assert signs_in(client, "kit", "old secret")
+    report = load(entry("uid=kit", f"userPassword: {now}"), "--update")
+    assert "uid=kit,dc=x: any password" in reasons(report["notes"])
+    assert not signs_in(client, "kit", "old secret")
+
+
+def test_a_row_of_data_is_not_taken_for_the_headings(load, client):
+    text = "Vorname,Nachname,Land\nKit,Roe,DE\nLi,Wu,CN\nAl,Poe,FR\n"
+    assert "--map" in reasons(load(text, status=1)["problems"])
+    assert load(text, "--map", "Vorname=givenName", "--map", "Nachname=sn")["created"] == 3
+    assert load("Exported,today\nlogin,mail\nkit,kit@x\n")["created"] == 1
