@@ -152,3 +152,35 @@ def test_a_totp_token_comes_along_and_an_update_replaces_it(load, client, file_w
     assert not signs_in(client, "kit", PASSWORD)
     load(file_with(SECRET), "--update")
     assert (login(lost), login(SECRET)) == (401, 200)
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell"),
+    [
+        ("TOTP secret", b32encode(SECRET).decode()),
+        ("mfa_secret", "not-base-32!"),
+        ("Password Hash Function [UPLOAD ONLY]", "MD5"),
+    ],
+)
+def test_the_password_cell_alone_is_not_enough(load, client, heading, cell):
+    report = load(f"login,password,{heading}\nal,{PASSWORD},\nbo,{PASSWORD},{cell}\n")
+    assert admitted(client, ["al", "bo"]) == ["al"] and cell not in str(report)
+
+
+def test_a_change_record_removes_a_totp_secret(load, client):
+    load(openldap_token(SECRET))
+    load(change("uid=kit", "modify", "delete: Std-totp"))
+    assert signs_in(client, "kit", PASSWORD)
+
+
+def test_a_file_without_its_policy_says_so(load):
+    assert "no password policy" in reasons(load(user("kit", f"pwdChangedTime: {PAST}"))["notes"])
+
+
+@pytest.mark.parametrize("name", ["all.ldif", "all.csv"])
+def test_our_own_export_changes_no_account(load, client, ud, tmp_path, name):
+    client.define_attribute("Acme-status", "user", aliases="status")
+    load(POLICY + user("al", f"pwdChangedTime: {ago(days=1)}", "status: Part-time"))
+    ud("export", tmp_path / name)
+    assert ud.json("import", tmp_path / name, "--update")["changed"] == 0
+    assert signs_in(client, "al", PASSWORD)

@@ -76,9 +76,10 @@ class Accounts:
             desired.values[name] = [min([value, *others], key=parse_timestamp) if others else value]
             if not entry.record:
                 desired.replaced |= {name}
-        if account.password_expired:
+        if account.password_expired or account.password_is_digest:
             # To make it a forced change would let it bind again, and applications ask no more.
-            reason = "its password, which has expired; `ud user invite` lets it choose another"
+            fault = "has expired" if account.password_expired else "is a hash with no {SCHEME}"
+            reason = f"its password, which {fault}; `ud user invite` lets it choose another"
             self._findings.left_out.append(entry.finding(reason))
             desired.passwords = []
             desired.replaces_password |= not entry.record
@@ -146,6 +147,11 @@ class Accounts:
             self._default = rules.strictest_policy([self._policies[one] for one in chosen])
             names = " and ".join(one.label() for one in chosen)
             self._findings.note(f"users who name no password policy are held to {names}")
+        elif "pwdchangedtime" in self._keys.values():
+            self._findings.note(
+                "the file has no password policy, so no password counts as too old; "
+                "`ud policy set --max-age` ends those that are"
+            )
 
     def _read(self, entry: Entry) -> None:
         given = self._given.get(entry, {})

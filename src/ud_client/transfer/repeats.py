@@ -42,6 +42,8 @@ def repeated_revocations(desired: DesiredEntry, catalogue: Catalogue) -> Iterato
         definition = catalogue.definitions.get(name)
         if definition is None or (rule := definition.policy.revoked_by) is None:
             continue
+        if definition.policy.secret:  # it cannot be read, and to replace it repeats the removal
+            continue
         held = entry.held.attributes.get(name, [])
         wanted = desired.values.get(name) or desired.links.get(name, [])
         if rule is RevokedBy.REMOVAL:

@@ -19,9 +19,11 @@ from ud_proto.schema.sign_in import (
     LOCKED_UNTIL,
     MUST_CHANGE_PASSWORD,
     PASSWORD_CHANGED,
+    TOTP,
 )
 from ud_proto.schema.standard import ACCOUNT_EXPIRES, DISABLED
 from ud_proto.syntax import format_timestamp, parse_timestamp
+from ud_proto.syntax.totp_secrets import parse_totp
 
 # An entry's values, by ``state_key``.
 Given = Mapping[str, Sequence[str]]
@@ -79,6 +81,7 @@ class ForeignAccount:
     values: dict[str, str] = Factory(dict)
     notes: list[str] = Factory(list)
     password_expired: bool = False
+    password_is_digest: bool = False  # with no scheme, so it would pass for the password itself
 
     def read(self, name: str, text: str) -> None:
         """Take one value of an attribute that is in ``READERS``."""
@@ -206,6 +209,18 @@ def _logon_hours(account: ForeignAccount, text: str) -> None:
         account.disable("logonHours cannot be carried over (--skip ignores it)")
 
 
+def _hash_function(account: ForeignAccount, _: str) -> None:
+    account.password_is_digest = True
+
+
+def _totp_secret(account: ForeignAccount, text: str) -> None:
+    try:
+        parse_totp(text)
+        account.values[TOTP] = text
+    except SyntaxViolation as error:  # which does not quote the secret
+        account.disable(f"its second factor cannot be carried over: {error}")
+
+
 def _not_carried(account: ForeignAccount, text: str) -> None:
     raise ValueError(text)
 
@@ -220,6 +235,8 @@ _READERS: Final[dict[str, Callable[[ForeignAccount, str], None]]] = {
     "pwdlastset": _must_change_if_zero,
     "passwordexpired": _expired_if,
     "passwordexpirationtime krbpasswordexpiration dspwppasswordexpirationtime": _password_ends,
+    "passwordhashfunction": _hash_function,
+    "totpsecret totpkey otpsecret mfasecret column2fasecret": _totp_secret,
     "pwdchangedtime": _password_changed,
     "pwdlastsuccess": _last_success,
     "pwdstarttime": lambda account, text: account.limit(ACCOUNT_STARTS, _moment(text)),
