@@ -27,6 +27,19 @@ def test_a_scope_caps_the_holders_rights(c, scope, allowed):
     }
 
 
+def test_a_login_left_open_makes_no_key_of_its_own(c):
+    left_open, key = c.signed_in(BOSS), c.with_key(BOSS, "admin")
+    c.wait(14 * 60)
+    assert outcome(lambda: left_open.key(BOSS, "read")) == "ok"
+    c.wait(2 * 60)
+    secret = left_open.call("POST", "links")["secret"]
+    linked = c.holding(c.call("POST", "login/link", {"secret": secret})["token"])
+    for stale in left_open, linked:
+        assert outcome(lambda stale=stale: stale.key(BOSS, "read")) == "forbidden"
+    for able in key, c.signed_in(BOSS):
+        assert outcome(lambda able=able: able.key(BOSS, "read")) == "ok"
+
+
 def test_a_scope_adds_nothing_to_them(c):
     assert outcome(c.with_key(KIT, "admin").get, "/HR/hana") == "no-such-object"
 

@@ -23,7 +23,15 @@ from ud_proto.auth.lockout import Lockout
 from ud_proto.auth.offers import Offers
 from ud_proto.auth.sign_in_results import SignInResult
 from ud_proto.auth.throttle import Throttle
-from ud_proto.auth.tokens import LINK_LIFETIME_US, LOGIN_LIFETIME_US, Login, TokenTable, later
+from ud_proto.auth.tokens import (
+    FRESH_LOGIN_US,
+    LINK_LIFETIME_US,
+    LOGIN_LIFETIME_US,
+    Login,
+    TokenTable,
+    has_passed,
+    later,
+)
 from ud_proto.clock import Now
 from ud_proto.directory.lookup import check_joined, check_not_cut_off
 from ud_proto.directory.node import Node
@@ -122,6 +130,13 @@ class Accounts:
     def start_login(self, caller: Caller, now: Now) -> tuple[str, Login]:
         login = Login(caller, later(now, LOGIN_LIFETIME_US))
         return self.logins.issue(login, now, self.node.entropy), login
+
+    def is_stale_login(self, token: str, now: Now) -> bool:
+        """Whether the token is a login that may have been left open by whoever signed in."""
+        login = self.logins.find(token, now)
+        if login is None or login.caller.via != "password":
+            return False
+        return has_passed(later(login.ends, FRESH_LOGIN_US - LOGIN_LIFETIME_US), now)
 
     def make_link(self, caller: Caller, now: Now, token: str = "") -> str:
         """A secret that is good for one login, which ends no later than the caller's ``token``."""

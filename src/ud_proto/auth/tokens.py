@@ -9,6 +9,8 @@ from ud_proto.access.caller import Caller
 from ud_proto.clock import US_PER_SECOND, Entropy, Now
 
 LOGIN_LIFETIME_US: Final = 8 * 3600 * US_PER_SECOND
+# Long enough to sign in and then do what one came for.
+FRESH_LOGIN_US: Final = 15 * 60 * US_PER_SECOND
 LINK_LIFETIME_US: Final = 15 * 60 * US_PER_SECOND
 # Past this a principal's oldest token ends, so that nobody can crowd out another's.
 MAX_TOKENS_PER_PRINCIPAL: Final = 1000

@@ -19,9 +19,9 @@ from ud_proto.api.payloads.accounts import (
 )
 from ud_proto.api.routing import Access, Route
 from ud_proto.auth import keys, sign_in
-from ud_proto.auth.tokens import LINK_LIFETIME_US, Login
+from ud_proto.auth.tokens import FRESH_LOGIN_US, LINK_LIFETIME_US, Login
 from ud_proto.directory.posix_ids import allocate_ids, posix_ids_of
-from ud_proto.errors import BadRequest
+from ud_proto.errors import BadRequest, Forbidden
 from ud_proto.steps import Steps
 from ud_proto.syntax import format_timestamp, parse_timestamp
 
@@ -100,6 +100,13 @@ def create_key(call: Call) -> Response:
     body: KeyRequest = call.body
     asked_us = None if body.expiry is None else parse_timestamp(body.expiry)
     until_us = keys.new_keys_expiry(call.rights.caller, asked_us)
+    is_own = call.target().id == call.rights.caller.principal
+    if is_own and call.accounts.is_stale_login(call.token or "", call.now):
+        # A key outlasts a new password, and needs no second factor.
+        raise Forbidden(
+            f"a key of your own takes a sign-in within the last {FRESH_LOGIN_US // 60_000_000} "
+            "minutes: sign in again"
+        )
     with call.transaction("create-key") as tx:
         key_id, key = keys.create_key(
             tx, call.target(), body.scope, body.name, until_us, body.collections
