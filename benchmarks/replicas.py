@@ -152,9 +152,10 @@ def _member_adds(slapd1: Slapd, slapd2: Slapd, udd1: Udd, udd2: Udd, users: int)
         peer.append(
             (ldap_wire.modify(GROUP_DN, ldap_wire.ADD, "member", dn), (search, b"everyone"))
         )
+    _copy_history(udd2)  # or that of the whole group would count against the adds
     before = _wire_bytes(udd1)
     ours_ms = _arrival_ms(udd1.http, udd2.http, ours, SETTLE_S)
-    sleep(SETTLE_S)
+    _copy_history(udd2)
     each = (_wire_bytes(udd1) - before) / ADDS
     peer_ms = _arrival_ms(slapd1.ldap, slapd2.ldap, peer, SETTLE_S)
     yield Row("One member add reaching the replica", ours_ms, peer_ms, "ms", 20)
@@ -167,6 +168,12 @@ def _create_slapd_group(first: Slapd, second: Slapd, members: Sequence[int]) -> 
         writer.ask(ldap_wire.add(GROUP_DN, [*values, ("member", *map(data.user_dn, members))]))
         query = ldap_wire.search(SUFFIX, ldap_wire.SUBTREE, ("cn", "everyone"), ["1.1"])
         wait_until(lambda: b"cn=everyone" in reader.ask(query), pause_s=0.1)
+
+
+def _copy_history(replica: Udd) -> None:
+    """A question about the history makes the replica fetch what it lacks."""
+    wait_until(lambda: not replica.call("GET", "audit?limit=1").get("copying"))
+    sleep(SETTLE_S)
 
 
 def _wire_bytes(udd: Udd) -> int:
