@@ -14,6 +14,10 @@ def test_a_quick_set_of_seeds_passes_and_meets_every_fault():
     assert faults | findings <= events.keys()
 
 
+def test_a_rotation_ends_though_a_crossed_dial_proved_the_old_key_last():
+    simulate(7050, kind="membership")
+
+
 def test_seeds_take_every_kind_in_turn_and_meet_its_faults():
     events = sum((simulate(seed) for seed in range(40)), Counter())
     access = {"contests", "repeated revocation", "own password", "revocation-discarded"}

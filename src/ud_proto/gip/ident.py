@@ -45,7 +45,8 @@ class Ident:
         self._offers = {
             link: self._offers.get(link, (0, now_s))
             for peer in fabric.peers.values()
-            if (link := peer.link) and link.local_key != newest.public
+            # The two differ if the last proof came on a link that lost to this one.
+            if (link := peer.link) and {link.local_key, peer.known_key} != {newest.public}
         }
         for link, (offers, due_s) in self._offers.items():
             if due_s <= now_s:
