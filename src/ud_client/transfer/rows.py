@@ -1,0 +1,26 @@
+"""What a spreadsheet's reader hands to the planner.
+
+A file says one of four things about an attribute of an entry:
+
+- It gives values, which are in ``attributes``.
+- It clears the attribute: the column is in ``blank``, or the value means "none", as
+  ``nsAccountLock: false`` does.
+- It says nothing: the attribute is in neither. What the directory holds stays.
+- Its value is unusable. That is a problem, which stops the import, or else it is reported and
+  fails closed: a password or a reference is cleared, and an account is disabled.
+"""
+
+from collections.abc import Collection
+
+from attrs import define
+
+from ud_proto.mapping.ldif import Record
+
+
+@define
+class Row(Record):
+    """Unlike a DN in LDIF, a row's place may be made up, and then moves no existing object."""
+
+    blank: Collection[str] = ()  # the descriptions that have a column, and no value in this row
+    gives_name: bool = True  # in a column for it, and not by a login or the like
+    gives_parent: bool = True
