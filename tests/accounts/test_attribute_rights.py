@@ -9,6 +9,7 @@ from tests.accounts.company import HOUR, SSH_KEY, outcome
 from tests.core.harness import SCHEMA, refusal
 from tests.ldap import wire
 from ud_proto.replication import Replicator
+from ud_proto.wal import load_snapshot, snapshot_pieces
 
 KIT, HANA, BOSS = "/Sales/kit", "/HR/hana", "/Sales/boss"
 READER, WRITER, ADMIN = "/Sales/reader", "/Sales/writer", "/Sales/admin"
@@ -176,22 +177,23 @@ def test_no_part_of_a_pull_shows_a_value_ahead_of_what_hides_it(c):
     assert midway and other.values(HANA, "displayName")
 
 
-def test_a_late_change_moves_the_modify_timestamp_and_a_hidden_one_only_for_some(c):
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_late_change_moves_the_modify_timestamp_and_a_hidden_one_only_for_some(c, restarts):
     other = c.replica()
-    reader = other.signed_in(READER)
 
     def modified(caller):
         (hit,) = caller.call("GET", "search?filter=(uid=kit)&attributes=modifyTimestamp")["objects"]
         return hit["attributes"]["modifyTimestamp"]
 
-    modified(reader)
     arrivals = []
     for name in ("displayName", SALARY):
         c.put(KIT, name, "1")
         other.wait(60)
         c.sync(other)
         arrivals.append([other.in_hours(0)])
-    assert [modified(reader), modified(other)] == arrivals
+    if restarts:
+        other.boot(load_snapshot(b"".join(snapshot_pieces(other.store, 1)), 1))
+    assert [modified(other.signed_in(READER)), modified(other)] == arrivals
 
 
 def test_a_value_whose_definition_is_gone_stays_hidden(c):

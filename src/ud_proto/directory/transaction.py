@@ -232,7 +232,7 @@ class Transaction:
 
         Each gets its local USN here, and with it a certificate unless it has one.
         """
-        usn, running_us = self.store.state.usn + 1, self.frame.running_us
+        usn, running_us, now_us = self.store.state.usn + 1, self.frame.running_us, self.at_us
         part: list[Atom] = []
         size = 0
         for atom in change.atoms:
@@ -244,6 +244,8 @@ class Transaction:
             part.append(atom)
             atom.local_usn = usn
             atom.cert_usn = atom.cert_usn or usn
+            if atom.at_us != now_us or atom.delay_s:
+                atom.note_arrival(now_us)
             value = atom.value
             # Most atoms are short single values, which are not worth a call.
             if atom.key or atom.meta or (value and len(value) > SHORT_CHARS):

@@ -4,13 +4,10 @@ An entry shows more than it stores: its ancestors' names, and the DNs and logins
 that it is linked to. That is worked out when it is read, so that a rename still writes one atom.
 """
 
-from array import array
-from bisect import bisect_right
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Final
 
 from ud_proto.access.effective_grants import lasts_until
-from ud_proto.clock import US_PER_SECOND
 from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, Atom
 from ud_proto.schema.policies import attributes_where
 from ud_proto.schema.sign_in import ACCOUNT_STARTS, LOCKED_UNTIL
@@ -22,15 +19,12 @@ from ud_proto.store.entry import Entry
 from ud_proto.store.store import Store
 from ud_proto.syntax import parse_timestamp
 
-# More than a day in which every second has a write. Before that, times are upper bounds.
-_MAX_SECONDS: Final = 100_000
 _MAX_CACHED: Final = 10_000
 _IN_DNS: Final = (*attributes_where(lambda policy: policy.changes_dn), LDAP_SUFFIX)
 
 
 class ChangeTimes:
-    """An atom tells its local USN, and not when it arrived. So this notes the first USN of each
-    second from its first use on. An earlier atom arrived no later than its entry last changed."""
+    """Derived from a store: each entry's time, from when the atoms that it shows arrived."""
 
     def __init__(self, store: Store) -> None:
         self._store, ids = store, store.ids
@@ -45,13 +39,10 @@ class ChangeTimes:
         newest = [entry for _, entry in store.changes.rows(usn - 1, usn)]
         if newest and newest[0].usn_changed != usn:  # an unaudited change, which tells no time
             newest = [*store.entries.values()]
-        newest_us = max((entry.arrived_us for entry in newest), default=2**62)
-        self._first_usns = array("q", [0])
-        self._seconds = array("q", [newest_us // US_PER_SECOND])
-        self._is_open = False  # whether the last second is one that was noted as it passed
+        self._newest_us = max((entry.arrived_us for entry in newest), default=2**62)
         # A name conflict, and its end, rename an entry with no write to it.
         self._renamed_us: dict[str, int] = {}
-        self._note_conflicts(newest_us)
+        self._note_conflicts(self._newest_us)
         # A shred erases the links at both their ends. Whose an earlier one erased, nothing tells.
         self._unlinked_us: dict[str, int] = {}
         self._shredded_us = max((store.entries[g].arrived_us for g in store.latched), default=0)
@@ -69,7 +60,7 @@ class ChangeTimes:
         usn, arrived_us = entry.usn_changed, entry.arrived_us
         hidden = view.viewer.hidden_on(entry) if view.viewer else frozenset()
         if hidden and (shown := last_shown_atom(store, entry, hidden)):
-            usn, arrived_us = shown.local_usn, self._arrived_by_us(shown, view)
+            usn, arrived_us = shown.local_usn, shown.arrived_us
         if arrived_us > latest:
             latest = arrived_us
         if self._shredded_us > latest:
@@ -77,7 +68,8 @@ class ChangeTimes:
         if guid in self._renamed_us or guid in self._unlinked_us:
             latest = max(latest, self._renamed_us.get(guid, 0), self._unlinked_us.get(guid, 0))
         if guid in store.tree.displaced or guid in dynamic.groups:
-            latest = max(latest, self._newest_us(view))  # it may be any other entry's doing
+            # It may be any other entry's doing.
+            latest = max(latest, min(self._newest_us, view.now_us))
         ends: list[int] = []
         for timed in self._timed:
             if timed in subject.values:
@@ -100,7 +92,7 @@ class ChangeTimes:
         for group, atom in self._store.back_references.atoms_naming(entry.id):
             if atom.attribute == self._member_id and atom.key == entry.id:
                 if atom.local_usn > usn:
-                    latest = max(latest, self._arrived_us(group, atom))
+                    latest = max(latest, atom.arrived_us)
                 if atom.value is not None:
                     latest = max(latest, self._dn_changed_us(group.id))
                     if atom.meta:
@@ -115,13 +107,10 @@ class ChangeTimes:
             times = [self._atoms_changed_us(group, self._makes_dynamic) for group in former]
             for group in self._dynamic.groups.values():
                 shown = last_shown_atom(self._store, group, hidden) if hidden else None
-                times.append(self._arrived_by_us(shown, view) if shown else group.arrived_us)
+                times.append((shown or group).arrived_us)
                 times.append(self._dn_changed_us(group.id))
             latest = self._dynamic_changes[hidden] = max(times)
         return latest
-
-    def _newest_us(self, view: ReadView) -> int:
-        return min(self._seconds[-1] * US_PER_SECOND, view.now_us)
 
     def _links_changed(
         self, entry: Entry, usn: int, hidden: frozenset[str]
@@ -160,27 +149,7 @@ class ChangeTimes:
         atoms = [atom for atom in entry.packed_atoms() if atom.attribute in attributes]
         for attribute in attributes if entry.has_loose else ():
             atoms += entry.loose_attributes().get(attribute, {}).values()
-        times = (self._arrived_us(entry, atom) for atom in atoms)
-        return max((self._renamed_us.get(entry.id, 0), *times))
-
-    def _arrived_us(self, entry: Entry, atom: Atom) -> int:
-        if atom.local_usn == entry.usn_changed:
-            return entry.arrived_us
-        if atom.at_us == entry.created_us and atom.local_usn < self._noted_from():
-            return min(entry.created_us, entry.arrived_us)  # or every edit would pass for a rename
-        second = self._seconds[bisect_right(self._first_usns, atom.local_usn) - 1]
-        return min(second * US_PER_SECOND, entry.arrived_us)
-
-    def _arrived_by_us(self, atom: Atom, view: ReadView) -> int:
-        """For an atom that hidden changes have followed, so without its entry's own time."""
-        lineage = self._store.state.lineage
-        if not atom.recertified_by and any(own.id == atom.origin for own in reversed(lineage)):
-            return atom.at_us
-        second = self._seconds[bisect_right(self._first_usns, atom.local_usn) - 1]
-        return min(second * US_PER_SECOND, view.now_us)
-
-    def _noted_from(self) -> int:
-        return self._first_usns[1] if len(self._first_usns) > 1 else self._store.state.usn + 1
+        return max((self._renamed_us.get(entry.id, 0), *(atom.arrived_us for atom in atoms)))
 
     def _note_conflicts(self, at_us: int) -> None:
         renamed = self._store.tree.renamed_by_conflicts
@@ -202,14 +171,8 @@ class ChangeTimes:
             self._note_conflicts(entry.arrived_us)
         if removed and self._store.latched:
             self._note_shreds(entry, removed)
-        second = entry.arrived_us // US_PER_SECOND
-        is_newest = entry.usn_changed == self._store.state.usn
-        if is_newest and (second != self._seconds[-1] or not self._is_open):
-            self._is_open = True
-            self._first_usns.append(max(entry.usn_changed, self._first_usns[-1]))
-            self._seconds.append(second)
-            if len(self._seconds) > _MAX_SECONDS:
-                del self._first_usns[1 : _MAX_SECONDS // 2 + 1], self._seconds[: _MAX_SECONDS // 2]
+        if entry.usn_changed == self._store.state.usn:
+            self._newest_us = entry.arrived_us
 
 
 def _links(entry: Entry, hidden: Container[str]) -> Iterator[Atom]:

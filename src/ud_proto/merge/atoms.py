@@ -7,6 +7,8 @@ from typing import Final
 
 from msgspec import Struct
 
+from ud_proto.clock import US_PER_SECOND
+
 # An object's own facts are atoms too, under these stand-ins for an attribute's GUID, so that
 # one merge, one change stream and one digest serve them all.
 EXISTENCE: Final = "e"  # the value is "alive", "deleted" or "shredded"
@@ -54,6 +56,8 @@ class Atom(Struct, array_like=True, gc=False, omit_defaults=True):
     revocation: int = 0
     restricts: bool = False  # this very write took access away, or shortened an expiry
     absorbed: Absorbed | None = None
+    # Private too: how long after ``at_us`` this node took it. As a difference it is short to store.
+    delay_s: int = 0
 
     @property
     def slot(self) -> Slot:
@@ -71,6 +75,14 @@ class Atom(Struct, array_like=True, gc=False, omit_defaults=True):
     def written(self) -> tuple[int, str]:
         """When and where it was written."""
         return self.at_us, self.origin
+
+    @property
+    def arrived_us(self) -> int:
+        """The start of the second in which this node took it."""
+        return (self.at_us // US_PER_SECOND + self.delay_s) * US_PER_SECOND
+
+    def note_arrival(self, now_us: int) -> None:
+        self.delay_s = now_us // US_PER_SECOND - self.at_us // US_PER_SECOND
 
     @property
     def cert_invocation(self) -> str:

@@ -69,4 +69,5 @@ def last_shown_atom(store: "Store", entry: Entry, hidden: Set[str]) -> Atom | No
         return None  # which spares most entries the unpacking
     if any(map(counts, store.changes.atoms(entry.usn_changed, entry))):
         return None  # which spares a large group the reading of its members
-    return max(filter(counts, entry.atoms()), key=attrgetter("local_usn", "at_us"), default=None)
+    shown = filter(counts, entry.atoms())
+    return max(shown, key=attrgetter("local_usn", "arrived_us"), default=None)

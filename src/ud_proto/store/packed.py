@@ -16,7 +16,7 @@ from ud_proto.merge import STRUCTURAL, Absorbed, Atom, recertified
 MAX_PACKED_ATOMS: Final = 48
 MAX_PACKED_VALUE_CHARS: Final = 512
 
-SharedStamp = tuple[int, int, str, int, str | None, int, int, int, int, bool, Absorbed | None]
+SharedStamp = tuple[int, int, str, int, str | None, int, int, int, int, bool, Absorbed | None, int]
 """The fields of an ``Atom`` from ``version`` on."""
 
 LOCAL_USN: Final = 6  # its place in a ``SharedStamp``
@@ -59,14 +59,16 @@ class Packed(Values):
         for index, number in enumerate(numbers):
             if number != last:
                 last = number
-                stamp = stamps[number]
-                version, at, origin, cert, by, written, usn, held, rank, restricts, absorbed = stamp
+                (
+                    version, at, origin, cert, by, written, usn, held, rank, restricts, absorbed,
+                    delay,
+                ) = stamps[number]  # fmt: skip
             value, key = values[index], keys[index]
             atoms.append(
                 Atom(
                     attributes[index], None if key is None else _key(key, value), value,
                     None, False, version, at, origin, cert, by, written, usn, held, rank, restricts,
-                    absorbed,
+                    absorbed, delay,
                 )
             )  # fmt: skip
         return atoms
@@ -139,7 +141,7 @@ class Packed(Values):
             stamp = (
                 atom.version, atom.at_us, atom.origin, atom.cert_usn, atom.recertified_by,
                 atom.written_usn, atom.local_usn, 0 if is_marker else atom.held_from_us,
-                atom.revocation, atom.restricts, atom.absorbed,
+                atom.revocation, atom.restricts, atom.absorbed, atom.delay_s,
             )  # fmt: skip
             if stamp != last_stamp:
                 last_stamp, number = stamp, len(stamps)
@@ -185,10 +187,10 @@ class Packed(Values):
 
 def _atom(attribute: str, key: str | None, value: str | None, stamp: SharedStamp) -> Atom:
     # A call with a starred argument would take half as long again.
-    version, at, origin, cert, by, written, usn, held, revocation, restricts, absorbed = stamp
+    version, at, origin, cert, by, written, usn, held, rank, restricts, absorbed, delay = stamp
     return Atom(
         attribute, key, value, None, False,
-        version, at, origin, cert, by, written, usn, held, revocation, restricts, absorbed,
+        version, at, origin, cert, by, written, usn, held, rank, restricts, absorbed, delay,
     )  # fmt: skip
 
 

@@ -70,25 +70,33 @@ def _fields(record: Struct, **converted: Any) -> dict[str, Any]:
     return asdict(record) | converted
 
 
-def _atom(atom: old.Atom) -> Atom:
-    return Atom(**asdict(atom))
+def _atom(stored: old.Atom, arrived_us: int) -> Atom:
+    atom = Atom(**asdict(stored))
+    atom.note_arrival(arrived_us)
+    return atom
 
 
 def _bookmark(bookmark: old.Bookmark) -> effects.Bookmark:
     return effects.Bookmark(**asdict(bookmark))
 
 
+def _change(change: old.Change, arrived_us: int) -> effects.Change:
+    atoms = [_atom(atom, arrived_us) for atom in change.atoms]
+    return effects.Change(**_fields(change, atoms=atoms))
+
+
 def _effect(effect: old.Effect) -> Any:
-    match effect:
-        case old.Change():
-            return effects.Change(**_fields(effect, atoms=[*map(_atom, effect.atoms)]))
-        case old.Pulled():
-            return effects.Pulled(**_fields(effect, bookmark=_bookmark(effect.bookmark)))
+    if isinstance(effect, old.Pulled):
+        return effects.Pulled(**_fields(effect, bookmark=_bookmark(effect.bookmark)))
     return _FLAT_EFFECTS[type(effect)](**asdict(effect))
 
 
 def _frame(frame: old.Frame) -> effects.Frame:
-    return effects.Frame(**_fields(frame, effects=[*map(_effect, frame.effects)]))
+    converted = [
+        _change(effect, frame.at_us) if isinstance(effect, old.Change) else _effect(effect)
+        for effect in frame.effects
+    ]
+    return effects.Frame(**_fields(frame, effects=converted))
 
 
 def _state(state: old.NodeState) -> NodeState:
@@ -122,5 +130,12 @@ def _entry(stored: old.Entry) -> Entry:
         usn_changed=stored.usn_changed,
     )
     # The entry lays its atoms out in today's way, and derives the rest from them.
-    entry.replace([*map(_atom, atoms)], ())
+    entry.replace([_atom(atom, _arrival_us(atom, stored)) for atom in atoms], ())
     return entry
+
+
+def _arrival_us(atom: old.Atom, entry: old.Entry) -> int:
+    """Version 1 kept only the time of an entry's last change, which is the latest it can be."""
+    if atom.at_us == entry.created_us and atom.local_usn != entry.usn_changed:
+        return min(entry.created_us, entry.arrived_us)  # or every edit would pass for a rename
+    return entry.arrived_us
