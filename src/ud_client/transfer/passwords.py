@@ -17,9 +17,11 @@ from ud_proto.syntax.password_hashes import (
 )
 
 _CLEAR_SCHEME = re.compile(r"\{(CLEARTEXT|CLEAR|PLAIN)\}", re.IGNORECASE)
+# As a shadow file or an application's table has it, with no {SCHEME}.
+_BARE_HASH = re.compile(r"\$(\d\w?|g?y|argon2\w+)\$.*\$.*", re.DOTALL)
 # As a clear password, each of these would be one that anybody could type.
 _NOT_A_PASSWORD = re.compile(
-    r"[*!x]+|\*(LK|NP)\*|!*\$(\d\w?|y|argon2\w+)\$.*\$.*|!\{\w+\}.*", re.DOTALL
+    rf"[*!x]+|\*(LK|NP)\*|!+({_BARE_HASH.pattern}|\{{[\w-]+\}}.*)", re.DOTALL
 )
 _SERVICE_UNITS = re.compile("service|system|app|bind", re.IGNORECASE)
 
@@ -55,8 +57,10 @@ def _checked(text: str) -> str:
     elif looks_hashed(text):
         check_hash(text)
         return text
+    elif bare := _BARE_HASH.fullmatch(text):
+        return _checked(("{ARGON2}" if bare[1].startswith("argon2") else "{CRYPT}") + text)
     elif _NOT_A_PASSWORD.fullmatch(text):
-        raise SyntaxViolation("it is a mark for a locked account, or a hash with no {SCHEME}")
+        raise SyntaxViolation("it is a mark for a locked account")
     check_new_password(password_bytes(text))
     return ClearPassword(text)
 
