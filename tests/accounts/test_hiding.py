@@ -28,6 +28,7 @@ def test_no_read_shows_a_hidden_name(c, hidden):
         ends = ["", "/children", "/referencedBy", "/groups", "/members", f"/rights/{c.id(KIT)}"]
         ends += ["/attributes/member", "/attributes/Std-manager", "/attributes/Std-writers"]
         targets += [f"objects/{guid}{end}" for end in ends]
+    targets.append(f"summaries?ids={','.join(hidden)}")
     writer = c.signed_in(WRITER)
     telling = [t for t in targets if b"secret" in c.send("GET", t).body]
     assert len(telling) > 10
@@ -36,7 +37,7 @@ def test_no_read_shows_a_hidden_name(c, hidden):
         assert reply.status == 200 and b"secret" not in reply.body, target
     assert [entry["name"] for entry in writer.call("GET", "morgue")] == ["gone"]
     (manager,) = writer.attribute(KIT, "Std-manager")["values"]
-    assert (manager["refPath"], manager["refState"]) == (None, "missing")
+    assert (manager["refPath"], manager["refState"]) == (None, "hidden")
 
 
 def aimed_at(caller, guid, path):

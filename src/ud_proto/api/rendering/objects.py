@@ -201,7 +201,11 @@ def _has_children(rights: Rights, entry: Entry) -> bool:
 
 
 def _value(rights: Rights, atom: Atom) -> ValuePayload:
-    """A hidden target shows as a missing one. Its GUID stays, so the set can be written back."""
+    """A hidden target keeps its GUID, so the set can be written back.
+
+    Only a caller who reads everything is told that one is missing. To any other that would be a
+    guess, or would give away which GUIDs are in use.
+    """
     store = rights.store
     payload = ValuePayload(atom.value or "", _stamp(atom))
     if atom.meta:
@@ -214,7 +218,7 @@ def _value(rights: Rights, atom: Atom) -> ValuePayload:
     if atom.is_reference:
         target = store.entries.get(payload.value)
         if target is None or target.stage is Stage.INCOMPLETE or not rights.can_name(target):
-            payload.ref_state = "missing"
+            payload.ref_state = "missing" if rights.reads_all else "hidden"
         else:
             payload.ref_state = target.stage.value
             if target.stage is Stage.ALIVE:

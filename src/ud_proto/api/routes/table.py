@@ -17,11 +17,13 @@ from ud_proto.api.routes import (
     search,
     second_factors,
     sign_in_policies,
+    summaries,
 )
 from ud_proto.api.routes.fabric import FabricRoutes
 
 PRESENT_ROUTES: Final = (
     *objects.ROUTES,
+    *summaries.ROUTES,
     *batch.ROUTES,
     *schema.ROUTES,
     *node.ROUTES,

@@ -2,9 +2,13 @@
 
 /** @typedef {Record<string, string | number | boolean | null | undefined>} Query */
 /** @typedef {{query?: Query, body?: unknown, etag?: string, signal?: AbortSignal,
- *   confirms?: string}} Options */
+ *   confirms?: string, timeoutMs?: number}} Options */
 
 const TOKEN = "ud-token";
+// A request that the server is asked to hold gets its `wait` on top of these.
+const READ_TIMEOUT_MS = 20_000;
+const WRITE_TIMEOUT_MS = 60_000;
+const POLL_TIMEOUT_MS = 5000;
 const FIRST_STEPS = ["password-change-required", "enrolment-required"];
 
 /** @type {(reason?: unknown) => void} */
@@ -57,10 +61,28 @@ export function queryText(query) {
   return text && `?${text}`;
 }
 
+/** Resolves once the whole answer is here, so that the time limit covers its body.
+ * @param {string} address @param {RequestInit} init @param {number} timeoutMs */
+async function exchange(address, { signal, ...init }, timeoutMs) {
+  const timeout = AbortSignal.timeout(timeoutMs);
+  try {
+    const either = AbortSignal.any(signal ? [signal, timeout] : [timeout]);
+    const response = await fetch(address, { ...init, signal: either, cache: "no-store" });
+    const body = await response.arrayBuffer();
+    return new Response(body.byteLength ? body : null, response);
+  } catch (error) {
+    if (signal?.aborted) throw error;
+    const within = timeout.aborted ? ` within ${Math.round(timeoutMs / 1000)} seconds` : "";
+    const doubt = init.method === "GET" ? "" : " It may still have done this, so check first.";
+    throw new ApiError(0, "unreachable", `The server did not answer${within}.${doubt}`);
+  }
+}
+
 /** @param {string} method @param {string} path @param {Options} [options]
  * @returns {Promise<Response>} */
 export async function request(method, path, options = {}) {
   const { query = {}, body, etag, signal, confirms } = options;
+  const { timeoutMs = method === "GET" ? READ_TIMEOUT_MS : WRITE_TIMEOUT_MS } = options;
   const headers = new Headers();
   const token = path.startsWith("login") ? null : localStorage.getItem(TOKEN);
   if (token) headers.set("authorization", `Bearer ${token}`);
@@ -68,15 +90,11 @@ export async function request(method, path, options = {}) {
   if (confirms) headers.set("ud-confirm", confirms);
   if (method !== "GET") headers.set("prefer", "return=minimal");
   if (body !== undefined) headers.set("content-type", "application/json");
-  const response = await fetch(`/api/${path}${queryText(query)}`, {
-    method,
-    headers,
-    signal,
-    body: JSON.stringify(body),
-    cache: "no-store",
-  }).catch((error) => {
-    throw signal?.aborted ? error : new ApiError(0, "unreachable", "The server did not answer.");
-  });
+  const response = await exchange(
+    `/api/${path}${queryText(query)}`,
+    { method, headers, signal, body: JSON.stringify(body) },
+    timeoutMs + 1000 * Number(query.wait ?? 0),
+  );
   if (response.ok) return response;
   if (response.status === 401 && token && token === localStorage.getItem(TOKEN)) {
     endSession("Your session has ended. Sign in again to carry on.");
@@ -102,6 +120,11 @@ async function refusal(response) {
 /** @param {string} path @param {Query} [query] @param {AbortSignal} [signal] */
 export const get = async (path, query, signal) =>
   (await request("GET", path, { query, signal })).json();
+
+/** For what is shown as live. It gives up early, so that a hung node does not pass for a well one.
+ * @param {string} path */
+export const poll = async (path) =>
+  (await request("GET", path, { timeoutMs: POLL_TIMEOUT_MS })).json();
 
 /** @param {string} method @param {string} path @param {unknown} [body] @param {string} [etag] */
 export async function send(method, path, body, etag) {

@@ -28,7 +28,7 @@ export async function lineageOf(object) {
   }
 }
 
-/** @param {Api.ObjectPayload} object */
+/** @param {{class: string, name: string, effectiveName?: string | null}} object */
 export function nameOf(object) {
   if (object.class === "domainRoot") return ROOT_NAME;
   return object.effectiveName ?? (object.name || "Shredded object");

@@ -7,7 +7,8 @@ import { at, queryText } from "./api.js";
  * @property {string[]} parts the address after its first segment
  * @property {URLSearchParams} query
  * @property {AbortSignal} signal aborted once the view has left the screen
- * @property {(matters: (change: Api.ChangeEvent) => boolean) => void} watch draw again on these
+ * @property {(matters: (change: Api.ChangeEvent) => boolean) => void} watch draw again on these,
+ *   and as time passes
  * @property {(lineage: Api.ObjectPayload[]) => void} reveal select an object in the tree
  */
 
@@ -26,7 +27,10 @@ export function currentRoute() {
 /** Draw the page, the tree and the alarms again, after a write. */
 export const refresh = () => dispatchEvent(new Event("refresh"));
 
-/** @param {string} address */
+/** To go where one already is, as a repeated search does, draws the page again.
+ * @param {string} address */
 export function go(address) {
+  const before = location.hash;
   location.hash = address;
+  if (location.hash === before) refresh();
 }

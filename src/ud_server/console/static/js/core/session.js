@@ -4,6 +4,13 @@ import { at, get } from "./api.js";
 
 export const session = { me: /** @type {Api.Identity} */ ({}) };
 
+/** If not, an empty list proves nothing: it holds only what this user may see. */
+export const readsAll = () =>
+  session.me.rootAdmin || session.me.grants.some((grant) => grant.on.path === "/");
+
+/** The sentence for an empty list. @param {string} claim without its full stop */
+export const asFarAsSeen = (claim) => `${claim}${readsAll() ? "" : ", as far as you can see"}.`;
+
 const RIGHTS = ["none", "reader", "resetter", "writer", "admin"];
 
 /** What to offer on an object. The server still judges every write.

@@ -4,6 +4,7 @@ import { at, getPage } from "../core/api.js";
 import { resembling } from "../core/filters.js";
 import { PAGE_SIZE } from "../core/objects.js";
 import { go, href } from "../core/routes.js";
+import { accountStatus } from "../ui/account-status.js";
 import { span } from "../ui/dom.js";
 import { titleOf } from "../ui/format.js";
 import { searchBox } from "../ui/forms.js";
@@ -15,11 +16,12 @@ import { hitsTable } from "../views/search.js";
 /** @param {string} id */
 const children = (id) =>
   pagedTable(
-    ["Name", "Class"],
+    ["Name", "Class", "Status"],
     (cursor) => getPage(at`objects/${id}/children`, { cursor, limit: PAGE_SIZE }),
     (/** @type {Api.ChildSummary} */ child) => [
       span("path-link", iconLink(child, child.name), marks(child)),
       muted(child.ghost ? "Unknown" : titleOf(child.class)),
+      accountStatus(child.id),
     ],
     "Nothing is in here yet.",
   );

@@ -86,6 +86,9 @@ export function valueEditor({ object, schema }, definition, old, cancel) {
     [fields, conflict],
     div("actions", save, button("Cancel", cancel)),
   );
-  editor.addEventListener("keydown", (event) => event.key === "Escape" && cancel());
+  editor.addEventListener(
+    "keydown",
+    (event) => event.key === "Escape" && !editor.ariaBusy && cancel(),
+  );
   return editor;
 }

@@ -3,6 +3,7 @@
 import { firstValue, nameOf } from "../core/objects.js";
 import { objectHref } from "../core/routes.js";
 import { session } from "../core/session.js";
+import { accountStatus } from "../ui/account-status.js";
 import { button, iconButton } from "../ui/buttons.js";
 import { div, h } from "../ui/dom.js";
 import { note } from "../ui/feedback.js";
@@ -50,8 +51,8 @@ export function heading(subject) {
     "actions",
     object.ghost ? "Unknown class" : titleOf(object.class),
     object.system && badge("system"),
-    firstValue(object, "Std-disabled") === "true" && badge("disabled", "bad"),
-    expires && expiryBadge(expires),
+    accountStatus(object.id),
+    expires && Date.parse(expires) > Date.now() && expiryBadge(expires),
     marks(object),
   );
   const header = pageHeader(nameOf(object), summary, ...actions(subject));

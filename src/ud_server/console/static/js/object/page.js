@@ -5,6 +5,7 @@ import { firstValue, folderOf, lineageOf, readObject } from "../core/objects.js"
 import { objectHref } from "../core/routes.js";
 import { rightsOn, session } from "../core/session.js";
 import { startingPoints } from "../tree/model.js";
+import { changesMarks } from "../ui/account-status.js";
 import { tabs } from "../ui/layout.js";
 import { accessTab } from "./access-tab.js";
 import { attributesTab } from "./attributes-tab.js";
@@ -59,6 +60,9 @@ function tabsOf({ object, isContainer }) {
 const concerns = ({ object, lineage }, change) =>
   lineage.some((step) => step.id === change.id) ||
   change.class === "group" ||
+  changesMarks(change) ||
+  change.kind === "deleted" ||
+  change.kind === "restored" ||
   change.kind === "moved" ||
   change.kind === "shredded" ||
   (change.kind !== "changed" && folderOf(change.path ?? "") === object.path);

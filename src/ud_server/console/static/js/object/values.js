@@ -1,17 +1,13 @@
 /** One stored value, as it is read. */
 
-import { objectHref } from "../core/routes.js";
 import { h, span } from "../ui/dom.js";
-import { moment, shortId, titleOf } from "../ui/format.js";
-import { badge, link } from "../ui/layout.js";
+import { moment, titleOf } from "../ui/format.js";
+import { badge } from "../ui/layout.js";
 import { pathLink } from "../ui/object-links.js";
 
 /** @param {string | undefined} syntax @param {Api.ValuePayload} held */
 function bare(syntax, { value, refState, refPath }) {
-  if (refPath) return pathLink({ id: value, path: refPath });
-  if (refState === "missing") return span("path-link", shortId(value), badge(refState));
-  if (refState)
-    return span("path-link", link(objectHref(value), shortId(value)), badge(refState, "warn"));
+  if (refState) return pathLink({ id: value, path: refPath });
   if (syntax === "timestamp") return moment(value);
   if (syntax === "boolean") return span("", value === "true" ? "Yes" : "No");
   return h("bdi", { class: syntax === "publicKey" ? "text mono" : "text" }, value);

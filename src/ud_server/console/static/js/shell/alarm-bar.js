@@ -1,41 +1,42 @@
-/** The alarms that stand, shown under the header of every page. */
+/** What is wrong with this node, shown under the header of every page. */
 
-import { get } from "../core/api.js";
-import { repeat } from "../core/polling.js";
+import { ApiError, poll } from "../core/api.js";
+import { session } from "../core/session.js";
 import { h, span, update } from "../ui/dom.js";
 import { counted } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { link } from "../ui/layout.js";
 import { prose } from "../ui/prose.js";
 
-const PAUSE_MS = 4000;
+const NOT_SERVING = ["storage-failed", "not-ready"];
 
-/** @param {AbortSignal} signal */
-export function alarmBar(signal) {
-  const bar = h("div", { class: "alarm-bar", role: "status" });
+/** @param {string} title @param {string} text */
+const warning = (title, text) => [icon("alarm"), h("strong", {}, title), span("alarm-text", text)];
 
-  async function check() {
-    /** @type {Api.Alarm[]} */
-    const alarms = await get("alarms");
-    const [first] = alarms;
-    update(
-      bar,
-      first && [
-        icon("alarm"),
-        h("strong", {}, counted(alarms.length, "alarm")),
-        span("clipped", (await prose(first.detail)).textContent),
-        link("#/journal/alarms", "Review"),
-      ],
-    );
-  }
+async function alarmsLine() {
+  /** @type {Api.Alarm[]} */
+  const alarms = await poll("alarms");
+  if (!alarms.length) return null;
+  const text = (await prose(alarms[0].detail)).textContent;
+  return [...warning(counted(alarms.length, "alarm"), text), link("#/journal/alarms", "Review")];
+}
+
+/** Only an admin of the root may read alarms, but anyone may ask whether the node takes writes. */
+const readiness = () => poll("../readyz").then(() => null);
+
+export function alarmBar() {
+  const element = h("div", { class: "alarm-bar", role: "status" });
+  const check = async () =>
+    update(element, await (session.me.rootAdmin ? alarmsLine : readiness)());
 
   /** Silence must not pass for good health. @param {unknown} error */
   function failed(error) {
     const why = error instanceof Error ? error.message : "";
-    update(bar, icon("alarm"), h("strong", {}, "Out of touch"), span("clipped", why));
+    const line =
+      error instanceof ApiError && NOT_SERVING.includes(error.code)
+        ? warning("This node takes no changes", why)
+        : warning("Out of touch", `${why} What you see may be out of date.`);
+    update(element, line);
   }
-
-  repeat(PAUSE_MS, signal, check, failed);
-  addEventListener("refresh", () => check().catch(failed), { signal });
-  return bar;
+  return { element, check, failed };
 }

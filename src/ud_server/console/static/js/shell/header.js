@@ -1,6 +1,6 @@
 /** The bar above every page. */
 
-import { at, endSession, get, hasToken, send } from "../core/api.js";
+import { ApiError, at, endSession, get, hasToken, request } from "../core/api.js";
 import { leafOf } from "../core/objects.js";
 import { go, objectHref } from "../core/routes.js";
 import { session } from "../core/session.js";
@@ -10,13 +10,20 @@ import { openMenu } from "../ui/menu.js";
 import { SECTIONS } from "./sections.js";
 import { otherTheme, switchTheme } from "./theme.js";
 
+const SIGN_OUT_TIMEOUT_MS = 5000;
+const NOT_SIGNED_OUT =
+  "The server did not end your session. This browser has forgotten it, but a copy of its token " +
+  "would work for up to 8 hours. Changing your password ends it.";
+
+/** The token is dropped whatever happens, since the next person may be about to sit down. */
 async function signOut() {
-  try {
-    await send("POST", "logout");
-  } finally {
-    history.replaceState(null, "", "#/");
-    endSession();
-  }
+  const failure = await request("POST", "logout", { timeoutMs: SIGN_OUT_TIMEOUT_MS }).then(
+    () => undefined,
+    (error) =>
+      error instanceof ApiError && error.status === 401 ? undefined : new Error(NOT_SIGNED_OUT),
+  );
+  history.replaceState(null, "", "#/");
+  endSession(failure);
 }
 
 /** @param {HTMLElement} anchor */

@@ -1,9 +1,11 @@
 /** Puts the header, the tree and the current page together. */
 
-import { followChanges } from "../core/polling.js";
-import { currentRoute, go, href } from "../core/routes.js";
+import { poll } from "../core/api.js";
+import { followChanges, repeat } from "../core/polling.js";
+import { currentRoute, go, href, refresh } from "../core/routes.js";
 import { session } from "../core/session.js";
 import { Tree } from "../tree/tree.js";
+import { changesMarks } from "../ui/account-status.js";
 import { button } from "../ui/buttons.js";
 import { div, fill, h } from "../ui/dom.js";
 import { toasts } from "../ui/feedback.js";
@@ -13,9 +15,14 @@ import { createHeader } from "./header.js";
 import { SECTIONS } from "./sections.js";
 import { Stage } from "./stage.js";
 
+const PULSE_MS = 4000;
+// An account can expire, or a lockout end, with no write to tell of it.
+const TREE_RELOAD_MS = 30_000;
+
 /** @param {AbortSignal} signal aborted when the session ends */
 export function showShell(signal) {
-  const header = createHeader();
+  let header = createHeader();
+  const alarms = alarmBar();
   const tree = new Tree();
   const stage = new Stage((lineage) => tree.reveal(lineage), signal);
   const search = searchBox("Search the directory", "", (q) => go(href("search", { q })));
@@ -35,11 +42,38 @@ export function showShell(signal) {
     toggle.ariaExpanded = String(open);
   }
 
-  function navigate() {
-    if (location.hash.startsWith("#link=")) return;
+  function markSection() {
     const { section } = currentRoute();
     sidebar.hidden = !SECTIONS.get(section)?.tree;
     header.markCurrent(sidebar.hidden ? section : "");
+  }
+
+  /** The feed does not tell of a grant on something that its holder cannot read. */
+  async function followRights() {
+    /** @type {Api.Identity} */
+    const me = await poll("whoami");
+    if (signal.aborted || JSON.stringify(me) === JSON.stringify(session.me)) return;
+    if (me.mustFirst) return location.reload();
+    session.me = me;
+    const old = header.element;
+    header = createHeader();
+    old.replaceWith(header.element);
+    markSection();
+    stage.notice(null);
+    tree.reload();
+  }
+
+  const pulse = () => followRights().then(alarms.check).catch(alarms.failed);
+
+  /** A link to the page that is showing reads it again. @param {MouseEvent} event */
+  function followSameLink({ target, defaultPrevented }) {
+    const link = target instanceof Element && target.closest("a");
+    if (link && !defaultPrevented && link.hash === location.hash) refresh();
+  }
+
+  function navigate() {
+    if (location.hash.startsWith("#link=")) return;
+    markSection();
     setTreeOpen(false);
     stage.draw("navigation");
   }
@@ -47,6 +81,7 @@ export function showShell(signal) {
   function redraw() {
     stage.draw("write");
     tree.reload();
+    pulse();
   }
 
   /** @param {KeyboardEvent} event */
@@ -60,17 +95,21 @@ export function showShell(signal) {
   fill(
     document.body,
     button("Skip to the page", () => stage.element.focus(), { style: "skip" }),
-    h("header", {}, header.element, session.me.rootAdmin && alarmBar(signal)),
+    h("header", {}, header.element, alarms.element),
     div("workspace", sidebar, stage.element),
     toasts,
   );
   addEventListener("hashchange", navigate, { signal });
   addEventListener("refresh", redraw, { signal });
   addEventListener("keydown", focusSearch, { signal });
+  addEventListener("click", followSameLink, { signal });
   tree.element.addEventListener("open", () => setTreeOpen(false));
   followChanges(signal, (changes) => {
     stage.notice(changes);
-    if (!changes || changes.some((change) => change.kind !== "changed")) tree.reload();
+    if (!changes || changes.some((change) => change.kind !== "changed" || changesMarks(change)))
+      tree.reload();
   });
+  repeat(PULSE_MS, signal, pulse);
+  repeat(TREE_RELOAD_MS, signal, async () => tree.reload());
   navigate();
 }

@@ -1,6 +1,8 @@
 /** Shows the view that the address names, and keeps it current. */
 
 import { currentRoute } from "../core/routes.js";
+import { summariesShown } from "../core/summaries.js";
+import { button } from "../ui/buttons.js";
 import { div, fill, h } from "../ui/dom.js";
 import { problem } from "../ui/feedback.js";
 import { link, pageHeader } from "../ui/layout.js";
@@ -9,19 +11,32 @@ import { SECTIONS } from "./sections.js";
 /** @import {Page} from "../core/routes.js" */
 
 const RETRY_MS = 500;
+// Time changes what is true, and the feed does not tell of that.
+const REDRAW_MS = 30_000;
 const CONTROLS = "a, button, input, select";
 
 /** @param {Element} control */
 const identity = (control) =>
   control.ariaLabel ?? control.getAttribute("href") ?? control.textContent;
 
+/** Until the first time on the page that is yet to come, such as a member's expiry.
+ * @param {HTMLElement} main */
+function freshForMs(main) {
+  const times = [...main.querySelectorAll("time")].map((time) => Date.parse(time.dateTime));
+  const waits = times.map((time) => time - Date.now()).filter((wait) => wait > 0);
+  return Math.min(REDRAW_MS, ...waits) + RETRY_MS;
+}
+
 /** @param {Page} page @param {string} section */
 async function render(page, section) {
   try {
     const found = SECTIONS.get(section);
     if (!found) throw new Error("There is no page at this address.");
-    return await found.view(page);
+    const view = await found.view(page);
+    await summariesShown();
+    return view;
   } catch (error) {
+    page.watch(() => true);
     const home = link("#/", "Go to the directory");
     return [pageHeader("This page cannot be shown", home), problem(error)];
   }
@@ -34,7 +49,14 @@ export class Stage {
   /** @type {(change: Api.ChangeEvent) => boolean} */
   #matters = () => false;
   #watching = false;
+  /** Whether something changed while the page was being read. */
+  #missedChange = false;
   #retry = 0;
+  #outOfDate = div(
+    "out-of-date actions",
+    "This page may be out of date.",
+    button("Refresh", () => this.draw("write"), { style: "small" }),
+  );
   #reveal;
   #signal;
 
@@ -47,16 +69,25 @@ export class Stage {
   /** @param {Api.ChangeEvent[] | null} changes */
   notice(changes) {
     const matters = changes ? changes.some(this.#matters) : this.#watching;
-    if (matters || this.element.ariaBusy) this.#catchUp();
+    if (this.element.ariaBusy) this.#missedChange = true;
+    else if (matters) this.#catchUp();
   }
 
   /** Draw again as soon as that disturbs nothing. */
   #catchUp() {
     clearTimeout(this.#retry);
     if (this.#signal.aborted) return;
-    if (this.element.ariaBusy || this.#inUse())
-      this.#retry = setTimeout(() => this.#catchUp(), RETRY_MS);
-    else if (this.#watching) this.draw("change");
+    if (this.element.ariaBusy || document.hidden) return this.#catchUpIn(RETRY_MS);
+    if (!this.#watching) return;
+    if (this.element.querySelector("[data-extended]")) this.element.prepend(this.#outOfDate);
+    else if (this.#inUse()) this.#catchUpIn(RETRY_MS);
+    else this.draw("change");
+  }
+
+  /** @param {number} waitMs */
+  #catchUpIn(waitMs) {
+    clearTimeout(this.#retry);
+    this.#retry = setTimeout(() => this.#catchUp(), waitMs);
   }
 
   /** @param {"navigation" | "write" | "change"} cause */
@@ -65,6 +96,7 @@ export class Stage {
     const coming = new AbortController();
     const signal = AbortSignal.any([coming.signal, this.#signal]);
     this.#coming = coming;
+    this.#missedChange = false;
     if (cause !== "change") this.element.ariaBusy = "true";
 
     const { section, parts, query } = currentRoute();
@@ -84,7 +116,7 @@ export class Stage {
     if (signal.aborted) return;
     if (cause === "change" && (this.#inUse() || view.isEqualNode(this.element.firstChild))) {
       coming.abort();
-      if (this.#inUse()) this.#catchUp();
+      this.#catchUpIn(this.#inUse() ? RETRY_MS : freshForMs(this.element));
       return;
     }
     this.#shown.abort();
@@ -92,12 +124,17 @@ export class Stage {
     this.#matters = matters ?? (() => false);
     this.#watching = !!matters;
     this.#swap(view);
+    this.#catchUpIn(this.#missedChange ? 0 : freshForMs(this.element));
     if (cause === "navigation") this.element.scrollTop = 0;
   }
 
   /** Someone else's change must not wipe what is being typed, or fold up a long list. */
   #inUse() {
-    return this.element.querySelector(".editor, input:focus, [data-extended]") !== null;
+    const box = this.element.querySelector("input:focus");
+    const isTyping = box instanceof HTMLInputElement && box.value !== box.defaultValue;
+    return (
+      isTyping || !!this.element.querySelector(".editor, [data-extended], .options:not([hidden])")
+    );
   }
 
   /** @param {HTMLElement} view */

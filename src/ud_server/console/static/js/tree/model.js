@@ -3,8 +3,9 @@
 import { at, get, getPage, nullIfAbsent } from "../core/api.js";
 import { nameOf, readObject } from "../core/objects.js";
 import { session } from "../core/session.js";
+import { summaryOf } from "../core/summaries.js";
 
-/** @typedef {Api.ChildSummary} Item */
+/** @typedef {Api.ChildSummary & Pick<Api.ObjectSummary, "status">} Item */
 /** @typedef {{items: Item[], next: string | null}} Branch */
 /**
  * @typedef {object} Row an object, or the offer of more of `item`'s children
@@ -18,18 +19,29 @@ import { session } from "../core/session.js";
 
 const PAGE_SIZE = 100;
 
-/** @param {Api.ObjectPayload} object @returns {Item} */
-const summary = (object) => ({
-  id: object.id,
-  name: nameOf(object),
-  class: object.class,
-  system: object.system,
-  hasChildren: object.hasChildren,
-  ghost: object.ghost,
-  conflicted: !!object.conflicted,
-  orphaned: !!object.orphaned,
-  cycleBroken: !!object.cycleBroken,
-});
+/** @param {Api.ChildSummary} item @returns {Promise<Item>} */
+const withStatus = async (item) =>
+  item.class === "group" ? item : { ...item, status: (await summaryOf(item.id))?.status };
+
+/** @param {Api.ObjectPayload} object */
+const itemOf = (object) =>
+  withStatus({
+    id: object.id,
+    name: nameOf(object),
+    class: object.class,
+    system: object.system,
+    hasChildren: object.hasChildren,
+    ghost: object.ghost,
+    conflicted: !!object.conflicted,
+    orphaned: !!object.orphaned,
+    cycleBroken: !!object.cycleBroken,
+  });
+
+/** @param {string} id @param {number} limit @param {string} [cursor] @returns {Promise<Branch>} */
+async function readBranch(id, limit, cursor) {
+  const { items, next } = await getPage(at`objects/${id}/children`, { limit, cursor });
+  return { items: await Promise.all(items.map(withStatus)), next };
+}
 
 /** The root, or else the topmost places that the caller can read.
  * @returns {Promise<Api.ObjectPayload[]>} */
@@ -54,7 +66,7 @@ export class TreeModel {
 
   async reload() {
     const isFirst = !this.#tops.length;
-    this.#tops = (await startingPoints()).map(summary);
+    this.#tops = await Promise.all((await startingPoints()).map(itemOf));
     if (isFirst && this.#tops.length === 1) await this.open(this.#tops[0].id);
     const shown = isFirst ? [] : this.rows().filter((row) => row.open);
     await Promise.all(shown.map((row) => this.#reloadBranch(row.item.id)));
@@ -63,21 +75,22 @@ export class TreeModel {
   /** @param {string} id */
   async #reloadBranch(id) {
     const limit = Math.max(PAGE_SIZE, this.#branches.get(id)?.items.length ?? 0);
-    const branch = await getPage(at`objects/${id}/children`, { limit }).catch(nullIfAbsent);
+    const branch = await readBranch(id, limit).catch(nullIfAbsent);
     if (this.#branches.has(id)) this.#branches.set(id, branch ?? { items: [], next: null });
     const pin = this.#pinned.get(id);
     if (!pin || !branch?.next) return;
     const now = await readObject(pin.id).catch(nullIfAbsent);
-    if (this.#pinned.get(id) !== pin) return;
     const isHere = now?.stage === "alive" && (now.effectiveParent ?? now.parent) === id;
-    if (isHere) this.#pinned.set(id, summary(now));
+    const item = isHere && (await itemOf(now));
+    if (this.#pinned.get(id) !== pin) return;
+    if (item) this.#pinned.set(id, item);
     else this.#pinned.delete(id);
   }
 
   /** @param {string} id */
   async open(id) {
     if (this.#branches.has(id)) return;
-    this.#branches.set(id, await getPage(at`objects/${id}/children`, { limit: PAGE_SIZE }));
+    this.#branches.set(id, await readBranch(id, PAGE_SIZE));
   }
 
   /** Forgets what is beneath too, since hidden branches are not kept current.
@@ -92,10 +105,7 @@ export class TreeModel {
   async extend(id) {
     const branch = this.#branches.get(id);
     if (!branch?.next) return;
-    const page = await getPage(at`objects/${id}/children`, {
-      limit: PAGE_SIZE,
-      cursor: branch.next,
-    });
+    const page = await readBranch(id, PAGE_SIZE, branch.next);
     if (this.#branches.get(id) !== branch) return;
     this.#branches.set(id, { items: [...branch.items, ...page.items], next: page.next });
   }
@@ -103,7 +113,8 @@ export class TreeModel {
   /** @param {Api.ObjectPayload[]} lineage */
   async reveal(lineage) {
     const steps = lineage.at(-1)?.stage === "alive" ? lineage.slice(1) : [];
-    this.#pinned = new Map(steps.map((step, index) => [lineage[index].id, summary(step)]));
+    const items = await Promise.all(steps.map(itemOf));
+    this.#pinned = new Map(items.map((item, index) => [lineage[index].id, item]));
     await Promise.all([...this.#pinned.keys()].map((id) => this.open(id)));
   }
 

@@ -1,12 +1,14 @@
 /** One row of the tree. The tree handles its events, by the `data-action` of what was hit. */
 
 import { objectHref } from "../core/routes.js";
+import { statusMarks } from "../ui/account-status.js";
 import { h, span } from "../ui/dom.js";
 import { classIcon, icon } from "../ui/icons.js";
 import { marks } from "../ui/object-links.js";
 
 /** @param {import("./model.js").Row} row */
 export function rowElement({ kind, key, item, level, open }) {
+  const badges = [...marks(item), ...statusMarks(item)];
   const common = { role: "treeitem", tabindex: -1, "aria-level": level, "data-key": key };
   const element =
     kind === "more"
@@ -17,10 +19,7 @@ export function rowElement({ kind, key, item, level, open }) {
             ...common,
             draggable: String(!item.system),
             "aria-label": item.name,
-            "aria-description":
-              marks(item)
-                .map((mark) => mark.textContent)
-                .join(", ") || null,
+            "aria-description": badges.map((mark) => mark.textContent).join(", ") || null,
             "aria-expanded": item.hasChildren ? open : null,
           },
           h(
@@ -40,7 +39,7 @@ export function rowElement({ kind, key, item, level, open }) {
             },
             item.name,
           ),
-          marks(item),
+          badges,
           h(
             "span",
             { class: "icon-button", "data-action": "menu", title: "Actions" },

@@ -12,6 +12,11 @@ import { form, submitButton } from "./forms.js";
 function open(title, content) {
   const dialog = h("dialog", { "aria-label": title });
   dialog.addEventListener("close", () => dialog.remove());
+  /** @param {Event} event */
+  const stayIfSaving = (event) => dialog.querySelector("form[aria-busy]") && event.preventDefault();
+  // A browser lets `cancel` be refused only once in a row, so the key is stopped too.
+  dialog.addEventListener("cancel", stayIfSaving);
+  dialog.addEventListener("keydown", (event) => event.key === "Escape" && stayIfSaving(event));
   const body = content(() => dialog.close());
   dialog.append(h("h2", {}, title), div("", body));
   document.body.append(dialog);

@@ -1,10 +1,13 @@
 /** Labelled fields, and forms that show their own refusals. */
 
 import { div, fill, h, span } from "./dom.js";
-import { problem } from "./feedback.js";
+import { problem, showProblem } from "./feedback.js";
 import { icon } from "./icons.js";
 
 /** @import {Child, Props} from "./dom.js" */
+
+const SLOW_MS = 1000;
+const WAITING = "Waiting for the server. This has been sent, and can no longer be cancelled.";
 
 /** @param {string} label @param {Node} control @param {string} [hint] */
 export const field = (label, control, hint) =>
@@ -25,7 +28,8 @@ export function select(options, chosen) {
 /** @param {string} label @param {HTMLInputElement} box */
 export const checkbox = (label, box) => h("label", { class: "checkbox" }, box, span("", label));
 
-/** What was typed stays in place when `submit` is refused.
+/** What was typed stays in place when `submit` is refused. A request that has been sent cannot be
+ * called back, so the form's other buttons, such as Cancel, are off until it is answered.
  * @param {string} classes @param {() => unknown} submit @param {Child} fields @param {Child} footer */
 export function form(classes, submit, fields, footer) {
   const outcome = div("outcome");
@@ -34,12 +38,19 @@ export function form(classes, submit, fields, footer) {
     event.preventDefault();
     if (element.ariaBusy) return;
     element.ariaBusy = "true";
+    const others = element.querySelectorAll("button[type=button]:enabled");
+    for (const other of others) other.setAttribute("disabled", "");
     fill(outcome);
+    const slow = setTimeout(() => fill(outcome, div("muted", WAITING)), SLOW_MS);
     try {
       await submit();
+      fill(outcome);
     } catch (error) {
-      fill(outcome, problem(error));
+      if (element.isConnected) fill(outcome, problem(error));
+      else showProblem(error);
     }
+    clearTimeout(slow);
+    for (const other of others) other.removeAttribute("disabled");
     element.ariaBusy = null;
   });
   return element;

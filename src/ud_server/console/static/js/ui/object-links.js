@@ -1,9 +1,11 @@
 /** How an object is named, and marked, wherever it is mentioned. */
 
-import { at, get } from "../core/api.js";
 import { folderOf, leafOf, nameOf } from "../core/objects.js";
 import { objectHref } from "../core/routes.js";
-import { h, span } from "./dom.js";
+import { readsAll } from "../core/session.js";
+import { summaryOf, withSummary } from "../core/summaries.js";
+import { statusMarks } from "./account-status.js";
+import { fill, h, span } from "./dom.js";
 import { shortId } from "./format.js";
 import { classIcon } from "./icons.js";
 import { badge, link } from "./layout.js";
@@ -21,13 +23,39 @@ export const marks = (object) =>
     h("span", { class: "badge warn", title }, text),
   );
 
-/** Its name, and more faintly where it is.
- * @param {{id: string, path: string | null}} object */
-export function pathLink({ id, path }) {
-  if (!path) return link(objectHref(id), shortId(id));
+/** To someone who cannot read everything, the server does not say whether such an object exists.
+ * @param {string} id */
+function unknown(id) {
+  const [text, why] = readsAll()
+    ? ["No longer exists", "It was deleted long ago, or has yet to reach this node."]
+    : ["Hidden from you", "You may not read what this names. It may well be in use."];
+  return h("em", { class: "muted", title: `${why} Its GUID is ${id}.` }, text);
+}
+
+/** @param {string} id @param {string} path */
+function nameAndPlace(id, path) {
   const folder = folderOf(path);
-  const place = folder !== "/" && h("small", {}, folder);
-  return span("path-link", link(objectHref(id), leafOf(path)), place);
+  return [link(objectHref(id), leafOf(path)), folder !== "/" && h("small", {}, folder)];
+}
+
+/** @param {Api.ObjectSummary | null} summary */
+const fateMarks = (summary) =>
+  summary && summary.stage !== "alive" ? [badge(summary.stage, "warn")] : statusMarks(summary);
+
+/** Any mention of an object: its name, more faintly where it is, and whether it is deleted or its
+ * account is barred. Without `path` the name is looked up, and may prove hidden or gone.
+ * @param {{id: string, path?: string | null}} object */
+export function pathLink({ id, path }) {
+  const element = span("path-link", path && nameAndPlace(id, path));
+
+  /** @param {Api.ObjectSummary | null} summary */
+  function complete(summary) {
+    const known = path ?? summary?.path;
+    if (known) fill(element, nameAndPlace(id, known), fateMarks(summary));
+    else fill(element, summary ? link(objectHref(id), nameOf(summary)) : unknown(id));
+  }
+  withSummary(id, complete, () => element.append(path ? badge("status unknown") : shortId(id)));
+  return element;
 }
 
 /** @param {{id: string, class: string}} object @param {string} name */
@@ -39,12 +67,10 @@ export const iconLink = (object, name) =>
     span("", name),
   );
 
-/** For an object that is known only by its GUID.
+/** For a GUID in a sentence, which need not be an object's.
  * @param {string} id */
 export async function lookUpLink(id) {
-  /** @type {Api.ObjectPayload | null} */
-  const object = await get(at`objects/${id}`, { limit: 1 }).catch(() => null);
-  if (!object) return shortId(id);
-  const fate = object.stage !== "alive" && badge(object.stage);
-  return span("path-link", iconLink(object, nameOf(object)), fate);
+  const summary = await summaryOf(id).catch(() => null);
+  if (!summary) return shortId(id);
+  return span("path-link", iconLink(summary, nameOf(summary)), fateMarks(summary));
 }

@@ -8,7 +8,7 @@ import { ask } from "../ui/dialogs.js";
 import { note } from "../ui/feedback.js";
 import { moment } from "../ui/format.js";
 import { badge, card, muted, pageHeader, tabs } from "../ui/layout.js";
-import { lookUpLink, pathLink } from "../ui/object-links.js";
+import { pathLink } from "../ui/object-links.js";
 import { prose } from "../ui/prose.js";
 import { byOffset, pagedTable } from "../ui/tables.js";
 
@@ -25,7 +25,7 @@ export function journalTable(entries, nothing) {
         .map(async ({ at, kind, detail, objects }) => [
           at ? moment(at) : muted("Standing"),
           kindBadge(kind),
-          objects?.[0] && (await lookUpLink(objects[0])),
+          objects?.[0] && pathLink({ id: objects[0] }),
           await prose(detail),
         ]),
     ),

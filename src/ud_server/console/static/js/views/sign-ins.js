@@ -24,7 +24,8 @@ const cells = ({ at, account, address, succeeded, reason, count, firstAt, node, 
 ];
 
 /** @param {import("../core/routes.js").Page} page */
-export async function signInsView({ query }) {
+export async function signInsView({ query, watch }) {
+  watch(() => false); // the feed does not tell of sign-ins
   const [account, failed] = [query.get("account"), query.get("failed")];
   const table = await pagedTable(
     ["When", "Account", "Result", "From", "Node"],
