@@ -143,6 +143,10 @@ def search(w):
     return w.send("GET", f"search?base=/Sales&attributes={names}&filter={quote(w.filter()[0])}")
 
 
+def free_text(w):
+    return w.send("GET", f"search?limit=2&text={w.shared.choice(NUMBERS)}")
+
+
 def feed(w):
     return w.send("GET", f"changes?since={w.cursor}"), w.send("GET", "morgue")
 
@@ -230,7 +234,7 @@ def ldap_rename(w):
 ACTIONS = (
     *(read, search, write, ldap_search, ldap_modify) * 2,
     *(feed, history, detach, delete_and_restore, ldap_union, ldap_compare, ldap_rename),
-    *(ldap_sort, undo_a_creation),
+    *(ldap_sort, undo_a_creation, free_text),
 )
 
 

@@ -22,6 +22,7 @@ class SearchOperations(ClientBase):
         self,
         filter: str = EVERYTHING,
         *values: Scalar,
+        text: str | None = None,
         base: Target = "/",
         scope: str = "sub",
         attributes: Iterable[str] | None = None,
@@ -32,8 +33,9 @@ class SearchOperations(ClientBase):
         Put untrusted text in ``values``, which fill the filter's ``{}`` fields and match only
         themselves: ``client.search("(mail={})", address)``. ``scope`` is ``base``, ``one``,
         ``sub`` or ``children``. ``attributes`` defaults to all that each object stores.
+        With ``text``, a match must also hold each of its words, in any name or value.
         """
-        query = _query(filter, values, base, scope, attributes, page_size)
+        query = _query(filter, values, base, scope, attributes, page_size) | {"text": text}
         return _hits(self, ("search",), query)
 
     @operation
@@ -41,6 +43,7 @@ class SearchOperations(ClientBase):
         self,
         filter: str = EVERYTHING,
         *values: Scalar,
+        text: str | None = None,
         base: Target = "/",
         scope: str = "sub",
         attributes: Iterable[str] | None = None,
@@ -48,7 +51,7 @@ class SearchOperations(ClientBase):
         cursor: str | None = None,
     ) -> Steps[HitPage]:
         """One page of ``search``. Its ``next`` is the ``cursor`` of the following one."""
-        query = _query(filter, values, base, scope, attributes, limit)
+        query = _query(filter, values, base, scope, attributes, limit) | {"text": text}
         return read_page(self, api_target("search", **query, cursor=cursor), _asked(query))
 
     @iteration

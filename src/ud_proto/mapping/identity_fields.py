@@ -14,8 +14,9 @@ from ud_proto.naming import Rdn
 from ud_proto.schema.ldap_classes import STANDARD_CLASSES
 from ud_proto.schema.matching import CASELESS, GUID, REFERENCE
 from ud_proto.schema.model import AttributeDef
-from ud_proto.search.fields import Candidates, Field, Test
+from ud_proto.search.fields import Candidates, Field, Test, union
 from ud_proto.search.read_view import ReadView, Subject
+from ud_proto.store.sorted_keys import Span
 
 
 class ClassField(Field):
@@ -86,10 +87,12 @@ class NameField(Field):
         return (view.addresses.name(subject.entry),)
 
     def candidates(self, key: str, view: ReadView) -> Candidates:
-        named = view.indexes.names().get(key)
+        return NameField.candidates_in(self, Span(key, key), view)
+
+    def candidates_in(self, span: Span, view: ReadView) -> Candidates:
         # These two kinds of name are derived, so no index holds them.
-        root = (view.ids["/"],) if key == CASELESS.key(view.addresses.suffix[0].value) else ()
-        return (named, root, view.store.tree.conflicted if " cnf:" in key else ())
+        derived = (view.ids["/"],), view.store.tree.conflicted
+        return union(view.indexes.sorted_names().find(span), derived)
 
 
 class NamingField(NameField):
@@ -121,10 +124,18 @@ class NamingField(NameField):
         return naming_to_store(self.name, shown, rdn.type, name, class_ in ALWAYS_WITH_CN)
 
     def candidates(self, key: str, view: ReadView) -> Candidates:
-        named = super().candidates(key, view) or ()
+        root = (view.ids["/"],) if key == CASELESS.key(view.addresses.suffix[0].value) else ()
+        conflicted = view.store.tree.conflicted if " cnf:" in key else ()
+        named = view.indexes.names().get(key), root, conflicted
         if self.definition is None:
             return named
         return (*named, view.indexes.equality(self.definition).get(key))
+
+    def candidates_in(self, span: Span, view: ReadView) -> Candidates:
+        named = super().candidates_in(span, view)
+        if self.definition is None or named is None:
+            return named
+        return union(named, view.indexes.sorted_values(self.definition.id, self.rule).find(span))
 
 
 class SelfField(Field):

@@ -19,9 +19,10 @@ from ud_proto.naming.suffixes import login_at_domain
 from ud_proto.schema.ldap_attributes import standard_attribute
 from ud_proto.schema.matching import BINARY, CASELESS, rule_of_type
 from ud_proto.schema.standard import DISABLED, LOGIN
-from ud_proto.search.fields import Candidates, Field
+from ud_proto.search.fields import Candidates, Field, union
 from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.store.entry import Entry
+from ud_proto.store.sorted_keys import Span
 from ud_proto.syntax import format_timestamp
 
 Compute = Callable[[Subject, ReadView], str | None]
@@ -108,6 +109,17 @@ class _Category(StandIn):
         return CASELESS.key(_category_dn(_CATEGORY_NAMES.get(name, name), view))
 
 
+class _AccountName(StandIn):
+    """People pickers that were made for Active Directory search it by prefix."""
+
+    def __init__(self, names: AttributeNames) -> None:
+        super().__init__("sAMAccountName", names, _account_name, _with_account_name)
+
+    def candidates_in(self, span: Span, view: ReadView) -> Candidates:
+        logins = view.indexes.sorted_values(view.ids[LOGIN], self.rule).find(span)
+        return union(logins, view.indexes.sorted_names().find(span), (view.store.tree.conflicted,))
+
+
 def _class_name(subject: Subject, view: ReadView) -> str:
     class_ = view.store.schema.classes.get(subject.entry.class_id)
     return class_.name if class_ else ""
@@ -184,7 +196,7 @@ def stand_ins(names: AttributeNames) -> list[StandIn]:
         *(AccountStateField(state, names) for state in WRITABLE_STATES),
         _Category(names),
         StandIn("sAMAccountType", names, _account_type, _of_kind(1)),
-        StandIn("sAMAccountName", names, _account_name, _with_account_name),
+        _AccountName(names),
         StandIn("userPrincipalName", names, _principal_name, _with_principal_name),
         StandIn("objectGUID", names, *little_endian),
         StandIn("nsUniqueId", names, *_guid(_in_eights, UUID)),

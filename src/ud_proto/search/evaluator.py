@@ -7,7 +7,7 @@ from typing import Final, Protocol, TypeAlias
 
 from ud_proto.errors import InvalidName, SyntaxViolation
 from ud_proto.schema.matching import NamedRule, Use, named_rule
-from ud_proto.search.fields import Candidates, Field, Test
+from ud_proto.search.fields import Candidates, Field, Test, union
 from ud_proto.search.filters import (
     And,
     AtLeast,
@@ -28,10 +28,25 @@ from ud_proto.search.membership_fields import (
 )
 from ud_proto.search.nesting import Nesting
 from ud_proto.search.read_view import ReadView, Subject
-from ud_proto.search.value_tests import ValueTest, by_named_rule, ordered, with_pieces
+from ud_proto.search.value_tests import (
+    ValueTest,
+    by_named_rule,
+    ordered,
+    span_from,
+    span_of_pieces,
+    with_pieces,
+)
 from ud_proto.store.entry import Entry
+from ud_proto.store.sorted_keys import Span
 
 Plan: TypeAlias = tuple[Test, Candidates]
+
+# Up to this many candidates, testing them all beats any way of narrowing them.
+FEW: Final = 32
+# A plan is made in one go. Past this much work in sorted indexes it leaves the rest to a scan,
+# which pauses. A range counts as one, and a substring, which reads a whole index, as more.
+_MAX_SPAN_WORK: Final = 400
+_SUBSTRING_WORK: Final = 16
 
 _UNDEFINED: Final[Plan] = (lambda subject: None, ())
 _FALSE: Final[Plan] = (lambda subject: False, ())
@@ -57,7 +72,16 @@ class Planner:
     A plan is good only if ``nesting`` has nothing unwalked afterwards.
     """
 
-    __slots__ = ("_candidates", "_catalog", "_chains", "_view", "nesting", "reads_links", "terms")
+    __slots__ = (
+        "_candidates",
+        "_catalog",
+        "_chains",
+        "_span_work",
+        "_view",
+        "nesting",
+        "reads_links",
+        "terms",
+    )
 
     def __init__(self, view: ReadView, catalog: Names, nesting: Nesting | None = None) -> None:
         self.nesting = nesting
@@ -66,6 +90,7 @@ class Planner:
         self._chains: dict[tuple[object, Entry], Plan] = {}
         self._view = view
         self._catalog = catalog
+        self._span_work = 0
         self.terms = 0
         self.reads_links = False
 
@@ -79,7 +104,7 @@ class Planner:
                 return _TRUE
             return _any([self._present(field) for field in self._catalog.family(filter_.attribute)])
         if isinstance(filter_, And):
-            return _all([self.plan(term, indexed) for term in filter_.terms])
+            return self._and(filter_.terms, indexed)
         if isinstance(filter_, Or):
             return self._or(filter_.terms, indexed)
         if isinstance(filter_, Not):
@@ -89,9 +114,22 @@ class Planner:
         family = self._catalog.family(filter_.attribute)
         if isinstance(filter_, Substrings):
             self.terms += len(filter_.inner)
-            pieces = filter_.initial, filter_.inner, filter_.final
-            return _any([self._where(field, with_pieces(field.rule, *pieces)) for field in family])
-        return _any([self._ordering(field, filter_) for field in family])
+            return _any([self._substrings(field, filter_, indexed) for field in family])
+        return _any([self._ordering(field, filter_, indexed) for field in family])
+
+    def _and(self, terms: Sequence[Filter], indexed: bool) -> Plan:
+        """Equality comes first, since it is cheap and often leaves no need of another index."""
+        plans = [self.plan(term, indexed) if isinstance(term, Equal) else None for term in terms]
+        narrowest = min((p[1] for p in plans if p and p[1] is not None), key=size_of, default=None)
+        tests = []
+        for term, plan in zip(terms, plans, strict=True):
+            if plan is None:
+                size = None if narrowest is None else size_of(narrowest)
+                plan = self.plan(term, indexed and (size is None or size > FEW))
+                if plan[1] is not None and (size is None or size_of(plan[1]) < size):
+                    narrowest = plan[1]
+            tests.append(plan)
+        return _until(False, tests), narrowest
 
     def _or(self, terms: Sequence[Filter], indexed: bool) -> Plan:
         # (|(uid=a)(uid=b)...) is one look into a set, however long it is.
@@ -102,6 +140,7 @@ class Planner:
                 equal.setdefault(term.attribute, []).append(term.value)
             else:
                 plans.append(self.plan(term, indexed))
+                indexed = indexed and plans[-1][1] is not None  # or it is a scan anyway
         self.terms += len(equal)
         for name, texts in equal.items():
             plans.append(self._equal(self._catalog.family(name), texts, indexed))
@@ -142,12 +181,29 @@ class Planner:
     def _present(self, field: Field) -> Plan:
         return self._where(field, lambda value: True)
 
-    def _ordering(self, field: Field, assertion: AtLeast | AtMost) -> Plan:
-        compare = operator.ge if isinstance(assertion, AtLeast) else operator.le
+    def _substrings(self, field: Field, assertion: Substrings, indexed: bool) -> Plan:
+        pieces = assertion.initial, assertion.inner, assertion.final
+        plan = self._where(field, with_pieces(field.rule, *pieces))
+        if plan is _UNDEFINED or not indexed:
+            return plan
+        return plan[0], self._candidates_in(field, span_of_pieces(field.rule, *pieces))
+
+    def _ordering(self, field: Field, assertion: AtLeast | AtMost, indexed: bool) -> Plan:
+        upwards, text = isinstance(assertion, AtLeast), assertion.value
         try:
-            return self._where(field, ordered(field.rule, compare, assertion.value))
+            accepts = ordered(field.rule, operator.ge if upwards else operator.le, text)
         except SyntaxViolation:
             return _UNDEFINED
+        plan = self._where(field, accepts)
+        if plan is _UNDEFINED or not indexed:
+            return plan
+        return plan[0], self._candidates_in(field, span_from(field.rule, text, upwards))
+
+    def _candidates_in(self, field: Field, span: Span) -> Candidates:
+        if field.is_hidden(self._view):
+            return field.candidates_while_hidden(self._view)
+        self._span_work += _SUBSTRING_WORK if span.part else 1
+        return field.candidates_in(span, self._view) if self._span_work <= _MAX_SPAN_WORK else None
 
     def _extensible(self, assertion: Extensible, indexed: bool) -> Plan:
         named = named_rule(assertion.rule)
@@ -220,18 +276,11 @@ def size_of(candidates: Sequence[Collection[str]]) -> int:
     return sum(map(len, candidates))
 
 
-def _all(plans: Sequence[Plan]) -> Plan:
-    narrowed = [candidates for _, candidates in plans if candidates is not None]
-    return _until(False, plans), min(narrowed, key=size_of, default=None)
-
-
 def _any(plans: Sequence[Plan]) -> Plan:
     """Of no plans at all, as for an attribute that nobody defined, it is Undefined."""
     if len(plans) <= 1:
         return plans[0] if plans else _UNDEFINED
-    narrowed = [candidates for _, candidates in plans if candidates is not None]
-    union = [guids for candidates in narrowed for guids in candidates]
-    return _until(True, plans), union if len(narrowed) == len(plans) else None
+    return _until(True, plans), union(*(candidates for _, candidates in plans))
 
 
 def _until(decisive: bool, plans: Sequence[Plan]) -> Test:

@@ -10,6 +10,7 @@ from ud_proto.schema.model import AttributeDef
 from ud_proto.search.groups import in_force
 from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.steps import slices
+from ud_proto.store.sorted_keys import Span
 
 VALUES_PER_SLICE: Final = 1000
 
@@ -68,6 +69,10 @@ class Field(ABC):
         """May raise ``NotBuilt``."""
         return None
 
+    def candidates_in(self, span: Span, view: ReadView) -> Candidates:
+        """The same for a value whose ``sort_key`` is in the span."""
+        return None
+
     def is_hidden(self, view: ReadView) -> bool:
         """If so, ask ``candidates_while_hidden`` in place of any index."""
         return self.definition is not None and view.hides(self.definition.id)
@@ -97,6 +102,9 @@ class StoredField(Field):
 
     def candidates(self, key: str, view: ReadView) -> Candidates:
         return (view.indexes.equality(self.definition).get(key),)
+
+    def candidates_in(self, span: Span, view: ReadView) -> Candidates:
+        return view.indexes.sorted_values(self.definition.id, self.rule).find(span)
 
 
 class LinkField(Field):
@@ -172,3 +180,10 @@ class EmptyField(Field):
 
     def candidates(self, key: str, view: ReadView) -> Candidates:
         return ()
+
+    def candidates_in(self, span: Span, view: ReadView) -> Candidates:
+        return ()
+
+
+def union(*parts: Candidates) -> Candidates:
+    return None if None in parts else [guids for part in parts for guids in part or ()]

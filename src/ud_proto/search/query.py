@@ -7,15 +7,16 @@ from typing import Final
 
 from attrs import define
 
-from ud_proto.search.evaluator import Names, Planner, size_of
+from ud_proto.search.evaluator import FEW, Names, Planner, size_of
 from ud_proto.search.fields import Candidates, Test
 from ud_proto.search.filters import Filter
-from ud_proto.search.junctions import verdict_in_slices, weight_of
+from ud_proto.search.free_text import TextIndex, has_words
+from ud_proto.search.junctions import junction, verdict_in_slices, weight_of
 from ud_proto.search.nesting import Nesting
 from ud_proto.search.read_view import ReadView, Subject
-from ud_proto.steps import PAUSE, Step, finish
+from ud_proto.steps import PAUSE, Pause, Step, finish
 from ud_proto.store.entry import Entry
-from ud_proto.store.indexes import NotBuilt
+from ud_proto.store.lazy_index import NotBuilt
 from ud_proto.store.tree import Tree
 
 # In tests of one term. Unpacking and returning an object is worth about ten, and a slice
@@ -24,8 +25,6 @@ _SLICE_WORK: Final = 5000
 _OBJECT_WORK: Final = 10
 # With more terms than this, the test of one large object is itself sliced.
 _FEW_TERMS: Final = 8
-# Up to this many candidates, testing them all beats measuring the scope.
-_FEW: Final = 32
 # Sorting a GUID costs about this fraction of testing an object.
 _SORTS_PER_TEST: Final = 12
 
@@ -54,6 +53,7 @@ class Query:
     after: str = ""
     without: str | None = None
     among: Sequence[str] | None = None  # the GUIDs to look at, in the order of the answer
+    words: Sequence[str] = ()  # from ``words_of``: a match must also hold each
 
 
 def matches(view: ReadView, names: Names, query: Query) -> Iterator[Subject | Step]:
@@ -68,20 +68,26 @@ def matches(view: ReadView, names: Names, query: Query) -> Iterator[Subject | St
             if (nesting := planner.nesting) and nesting.unwalked:
                 yield from nesting.walk()
                 continue
-            entries = _to_examine(view, query, candidates)
+            entries: Iterable[Entry | Pause | None]
+            if query.words and (candidates is None or size_of(candidates) > FEW):
+                entries = view.store.derived(TextIndex).candidates(view, query.words, query.after)
+            else:
+                entries = _to_examine(view, query, candidates)
             break
         except NotBuilt as missing:
             yield from missing.index.build()
+    if query.words:
+        test = junction(False, (test, lambda subject: has_words(subject, view, query.words)))
     work, spent, is_long = planner.terms + _OBJECT_WORK, 0, planner.terms > _FEW_TERMS
     with_links = is_long or planner.reads_links
     inside: dict[str | None, bool] = {}
     for entry in entries:
-        if spent >= _SLICE_WORK:
+        if spent >= _SLICE_WORK or entry is PAUSE:
             yield PAUSE
             spent = 0
             inside.clear()
         spent += work
-        if entry is not None and _in_scope(view, query, entry, inside):
+        if type(entry) is Entry and _in_scope(view, query, entry, inside):
             subject = view.subject(entry)
             if (with_links or entry.has_loose) and subject is not None:
                 weight = weight_of(subject, view, with_links)
@@ -129,9 +135,9 @@ def _to_examine(view: ReadView, query: Query, candidates: Candidates) -> Iterabl
     if query.page_size is not None:
         # Sorting costs each page all the candidates; walking the GUID order costs it those
         # between its matches. This is where the two are equal.
-        most = min(most, int((_SORTS_PER_TEST * query.page_size * len(entries)) ** 0.5) + _FEW)
+        most = min(most, int((_SORTS_PER_TEST * query.page_size * len(entries)) ** 0.5) + FEW)
     guids: Iterable[str]
-    if count > _FEW and (scope := _scope(view.store.tree, query, most)) is not None:
+    if count > FEW and (scope := _scope(view.store.tree, query, most)) is not None:
         if query.page_size is None:
             return scope
         guids = [entry.id for entry in scope]

@@ -8,6 +8,8 @@ from typing import Any, TypeAlias
 
 from ud_proto.errors import SyntaxViolation
 from ud_proto.schema.matching import MatchingRule, NamedRule, Use
+from ud_proto.store.sorted_index import sort_key
+from ud_proto.store.sorted_keys import ABOVE_EVERY_KEY, Span
 
 ValueTest: TypeAlias = Callable[[str], bool]
 
@@ -31,12 +33,9 @@ def ordered(rule: MatchingRule, compare: Callable[[Any, Any], bool], text: str) 
 def with_pieces(
     rule: MatchingRule, initial: str, inner: Sequence[str], final: str
 ) -> ValueTest | None:
-    key, piece = rule.key, rule.piece
-    if piece is None:
+    if rule.piece is None:
         return None
-    initial, inner, final = piece(initial), [piece(text) for text in inner], piece(final)
-    if not key(" "):  # spaces at a value's ends do not count
-        initial, final = initial.lstrip(" "), final.rstrip(" ")
+    key, (initial, *inner, final) = rule.key, _prepared(rule, initial, inner, final)
 
     def accepts(value: str) -> bool:
         text = key(value)
@@ -50,6 +49,28 @@ def with_pieces(
         return True
 
     return accepts
+
+
+def span_of_pieces(rule: MatchingRule, initial: str, inner: Sequence[str], final: str) -> Span:
+    """It holds the key of each value that ``with_pieces`` accepts."""
+    initial, *inner, final = _prepared(rule, initial, inner, final)
+    part = max((final, *inner), key=len)
+    return Span(initial, initial + ABOVE_EVERY_KEY, part, part == final)
+
+
+def span_from(rule: MatchingRule, text: str, upwards: bool) -> Span:
+    """The same for ``ordered``."""
+    assert rule.rank is not None
+    bound = sort_key(rule.rank(rule.stored_form(text)))
+    return Span(low=bound) if upwards else Span(high=bound)
+
+
+def _prepared(rule: MatchingRule, initial: str, inner: Sequence[str], final: str) -> list[str]:
+    assert rule.piece is not None
+    pieces = [*map(rule.piece, (initial, *inner, final))]
+    if not rule.key(" "):  # spaces at a value's ends do not count
+        pieces[0], pieces[-1] = pieces[0].lstrip(" "), pieces[-1].rstrip(" ")
+    return pieces
 
 
 def by_named_rule(named: NamedRule, own: MatchingRule, text: str) -> ValueTest | None:

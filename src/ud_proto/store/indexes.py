@@ -8,20 +8,15 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import chain
 
 from ud_proto.merge import EXISTENCE, PLACEMENT, Atom, split_placement
-from ud_proto.schema.matching import CASELESS, rule_of
+from ud_proto.schema.matching import CASELESS, MatchingRule, rule_of
 from ud_proto.schema.model import AttributeDef
+from ud_proto.schema.standard import EXACT_RDN
 from ud_proto.steps import finish
 from ud_proto.store.entry import Entry, Stage
-from ud_proto.store.lazy_index import LazyIndex
+from ud_proto.store.lazy_index import LazyIndex, NotBuilt
 from ud_proto.store.multimap import MultiMap
+from ud_proto.store.sorted_index import SortedNames, SortedValues
 from ud_proto.store.store import Store
-
-
-class NotBuilt(Exception):
-    """Run ``index.build()``, then ask again."""
-
-    def __init__(self, index: LazyIndex) -> None:
-        self.index = index
 
 
 class EqualityIndex(LazyIndex):
@@ -29,7 +24,7 @@ class EqualityIndex(LazyIndex):
 
     def __init__(self, store: Store, definition: AttributeDef) -> None:
         super().__init__(store)
-        self._definition = definition
+        self.definition = definition
         self._needle = definition.id.encode()
         self._key = rule_of(definition).key
         self._holders: MultiMap[str, str] = MultiMap()
@@ -61,8 +56,8 @@ class EqualityIndex(LazyIndex):
 
     def _take(self, entry: Entry) -> None:
         if entry.may_mention(self._needle):
-            for value in entry.values(self._definition.id):
-                self.follow(entry, self._definition.set_key(value), value, True)
+            for value in entry.values(self.definition.id):
+                self.follow(entry, self.definition.set_key(value), value, True)
 
 
 class NameIndex(LazyIndex):
@@ -97,13 +92,17 @@ class GuidOrder(LazyIndex):
 
     def after(self, cursor: str) -> Iterator[str]:
         """Safe to keep across writes."""
+        buckets = map(self._buckets.__getitem__, self.prefixes(cursor))
+        return chain.from_iterable(bucket[bisect_right(bucket, cursor) :] for bucket in buckets)
+
+    def prefixes(self, cursor: str) -> list[str]:
+        """Each pair of digits that a GUID past the cursor can start with, in order."""
         if self._waiting:
             raise NotBuilt(self)
-        return chain.from_iterable(
-            bucket[bisect_right(bucket, cursor) :]
-            for prefix, bucket in self._buckets.items()
-            if prefix >= cursor[:2]
-        )
+        return [prefix for prefix in self._buckets if prefix >= cursor[:2]]
+
+    def starting_with(self, prefix: str) -> list[str]:
+        return self._buckets[prefix].copy()
 
     def follow(self, entry: Entry) -> None:
         bucket = self._buckets[entry.id[:2]]
@@ -123,16 +122,38 @@ class Indexes:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._equality: dict[str, EqualityIndex] = {}
+        # By attribute, one for each way in which it has been compared. A schema change can bring
+        # a new way while a search that began before it still needs the old one.
+        self._equality: dict[str, list[EqualityIndex]] = {}
+        self._sorted: dict[str, list[SortedValues]] = {}
         self._names: NameIndex | None = None
         self._order: GuidOrder | None = None
+        self._sorted_names: SortedNames | None = None
+        self._in_names = {PLACEMENT, store.ids[EXACT_RDN]}
         store.observers.append(self._observe)
 
     def equality(self, definition: AttributeDef) -> EqualityIndex:
-        index = self._equality.get(definition.id)
-        if index is None:
-            index = self._equality[definition.id] = EqualityIndex(self._store, definition)
+        for index in self._equality.get(definition.id, ()):
+            if index.definition is definition:
+                return index
+            if _comparison(index.definition) == _comparison(definition):
+                index.definition = definition  # the schema has been compiled again
+                return index
+        index = EqualityIndex(self._store, definition)
+        self._equality.setdefault(definition.id, []).append(index)
         return index
+
+    def sorted_values(self, attribute: str, rule: MatchingRule) -> SortedValues:
+        for index in self._sorted.get(attribute, ()):
+            if index.rank is rule.rank:
+                return index
+        index = SortedValues(self._store, attribute, rule)
+        self._sorted.setdefault(attribute, []).append(index)
+        return index
+
+    def sorted_names(self) -> SortedNames:
+        self._sorted_names = self._sorted_names or SortedNames(self._store)
+        return self._sorted_names
 
     def holders(self, definition: AttributeDef, value: str) -> list[Entry]:
         """The live entries with a value that matches this stored form.
@@ -159,7 +180,8 @@ class Indexes:
                 attribute = atom.attribute
                 if attribute in equality:
                     if atom.value is not None:
-                        equality[attribute].follow(entry, atom.key, atom.value, atoms is added)
+                        for index in equality[attribute]:
+                            index.follow(entry, atom.key, atom.value, atoms is added)
                 elif attribute in (EXISTENCE, PLACEMENT):
                     reshaped = True
         if reshaped:
@@ -167,3 +189,14 @@ class Indexes:
                 self._names.follow(entry, removed)
             if self._order:
                 self._order.follow(entry)
+        if self._sorted or self._sorted_names:
+            touched = {atom.attribute for atom in (*removed, *added)}
+            for attribute in touched.intersection(self._sorted):
+                for values in self._sorted[attribute]:
+                    values.follow(entry, removed, added)
+            if self._sorted_names and not touched.isdisjoint(self._in_names):
+                self._sorted_names.follow(entry, removed, added)
+
+
+def _comparison(definition: AttributeDef) -> tuple[MatchingRule, bool, bool]:
+    return rule_of(definition), definition.single_valued, definition.caseless

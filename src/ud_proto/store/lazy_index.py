@@ -12,6 +12,13 @@ if TYPE_CHECKING:
 _ENTRIES_PER_SLICE: Final = 1000
 
 
+class NotBuilt(Exception):
+    """Run ``index.build()``, then ask again."""
+
+    def __init__(self, index: "LazyIndex") -> None:
+        self.index = index
+
+
 class LazyIndex(ABC):
     """It follows changes from the moment it exists, while ``build`` takes in the older entries.
 

@@ -21,6 +21,7 @@ from ud_proto.naming import parse_guid
 from ud_proto.search import parse_filter
 from ud_proto.search.fields import Field
 from ud_proto.search.filters import And, Equal, Extensible, Filter, Not
+from ud_proto.search.free_text import words_of
 from ud_proto.search.query import Query, Scope, matches
 from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.steps import PAUSE, Steps
@@ -41,7 +42,7 @@ _SCOPES: Final = {
 
 
 def search(call: Call) -> Steps[Response]:
-    """The objects that match an RFC 4515 filter."""
+    """The objects that match an RFC 4515 filter, and hold each word of ``text``."""
     return _page(call, _view(call), ())
 
 
@@ -111,7 +112,8 @@ def _query(
     after = parameters.get("cursor", "")
     if after and parse_guid(after) != after:
         raise BadRequest("cursor should be the 'next' of the page before")
-    return Query(And(terms), base, scope, min(limit, MAX_PAGE_SIZE), after)
+    words = words_of(parameters.get("text", ""))
+    return Query(And(terms), base, scope, min(limit, MAX_PAGE_SIZE), after, words=words)
 
 
 def _held(catalog: Catalog, subject: Subject, unasked: set[str]) -> dict[Field, None]:
@@ -134,7 +136,7 @@ def _hit(view: ReadView, subject: Subject, fields: Iterable[Field]) -> Steps[Sea
     return hit
 
 
-_QUERY: Final = {**dict.fromkeys(("filter", "base", "scope", "attributes"), str), **PAGING}
+_QUERY: Final = {**dict.fromkeys(("filter", "text", "base", "scope", "attributes"), str), **PAGING}
 _route = partial(Route, "GET", response=SearchPage, access=Access.RIGHTS, query=_QUERY)
 
 ROUTES: Final = (
