@@ -77,7 +77,7 @@ class Daemon:
     async def handle_http(self, request: Request, body: Body) -> Response:
         if body.length != 0:
             request.body = await body.read(self._body_limit(request, body))
-        return await self.answer(request)
+        return await self.runner.handle(self.api, request)
 
     def _body_limit(self, request: Request, body: Body) -> int:
         if body.length is not None and body.length <= MAX_ANONYMOUS_BODY_BYTES:

@@ -59,6 +59,7 @@ class Pending:
     owner: Owner
     has_written: bool = False
     abandon: Callable[[], None] = lambda: None
+    is_acknowledgement: bool = False  # the response is made, and only waits for the disk
 
 
 class Api:
@@ -202,7 +203,7 @@ class Api:
                 return self._counted(route, response)
             return self._counted(route, error_response(StorageFailed(self.node.storage_failure)))
 
-        return Pending(AWAIT_DURABLE, resume, _owner(call), True)
+        return Pending(AWAIT_DURABLE, resume, _owner(call), True, is_acknowledgement=True)
 
     def _as_await_change(
         self, pending: Pending, position: int, timed_out: bool, now: Now

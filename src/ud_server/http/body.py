@@ -31,6 +31,8 @@ class Body:
         self._received = 0
 
     async def read(self, limit: int = MAX_BODY_BYTES) -> bytes:
+        if not self.withheld and (arrived := self._parser.whole_body(limit - self._received)):
+            return arrived
         wire, whole = self._wire, bytearray()
         try:
             while not self._parser.body_done:

@@ -1,6 +1,6 @@
 """Finds the clients that have gone while their requests are being worked on.
 
-Nothing reads from a socket during that time, so the server's watchdog asks the kernel. A quick
+Nothing waits on a socket during that time, so the server's watchdog asks the kernel. A quick
 request thus pays nothing.
 """
 
@@ -13,10 +13,10 @@ from ud_server.runtime.ended_input import with_ended_input
 def hung_up(wires: Iterable[Wire]) -> Iterator[Wire]:
     by_descriptor = {}
     for wire in wires:
-        if (descriptor := wire.socket.fileno()) < 0:
-            yield wire  # the event loop saw a reset, and closed it
+        if wire.tcp.is_open:
+            by_descriptor[wire.tcp.socket.fileno()] = wire
         else:
-            by_descriptor[descriptor] = wire
+            yield wire  # the event loop saw a reset, and closed it
     for descriptor in with_ended_input(by_descriptor):
         if not by_descriptor[descriptor].may_still_read():
             yield by_descriptor[descriptor]

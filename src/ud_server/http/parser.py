@@ -95,6 +95,11 @@ class RequestParser:
         self.body_done = not self._body_left
         return piece or None
 
+    def whole_body(self, limit: int) -> bytes | None:
+        """Return what is left of a body of declared length, if that has arrived and fits."""
+        left = self._body_left
+        return self.next_piece() if 0 < left <= limit and left <= len(self._buffer) else None
+
     def _parse_head(self, head: bytes) -> tuple[str, str, HeaderBlock]:
         reader = h11.Connection(h11.SERVER, MAX_HEAD_BYTES)
         reader.receive_data(head)

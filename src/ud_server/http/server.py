@@ -1,14 +1,17 @@
 """Accepts connections, and drops the clients that have gone or would starve the others."""
 
+import asyncio
 import logging
 import ssl
 from collections import Counter
+from contextlib import suppress
 from math import inf
 from socket import socket
 from time import monotonic
 
 import anyio
 from anyio.abc import SocketAttribute, SocketListener, SocketStream, TaskGroup
+from anyio.lowlevel import checkpoint
 from anyio.streams.stapled import MultiListener
 from anyio.streams.tls import TLSStream
 
@@ -18,6 +21,7 @@ from ud_server.http.guard import Guard
 from ud_server.http.hangups import hung_up
 from ud_server.http.limits import Limits
 from ud_server.http.router import Handler
+from ud_server.http.tcp_stream import TcpStream
 from ud_server.http.wire import ClientGone, Wire
 from ud_server.runtime.buffers import BufferBudget
 
@@ -25,8 +29,6 @@ log = logging.getLogger(__name__)
 
 _WATCH_INTERVAL_S = 0.1
 _ACCEPT_RETRY_S = 0.1
-# The second is anyio's answer once uvloop has closed the socket.
-_RESET_ALREADY = (anyio.TypedAttributeLookupError, AttributeError)
 
 
 class HttpServer:
@@ -58,26 +60,27 @@ class HttpServer:
             connections.cancel_scope.cancel()
 
     async def _accept(self, listener: SocketListener, connections: TaskGroup) -> None:
+        loop, listening = asyncio.get_running_loop(), listener.extra(SocketAttribute.raw_socket)
         while True:
+            await checkpoint()
             try:
-                stream = await listener.accept()
+                accepted, (peer, *_) = await loop.sock_accept(listening)
             except OSError as error:
                 log.warning("cannot accept a connection: %s", error)
                 await anyio.sleep(_ACCEPT_RETRY_S)
                 continue
-            peer = _peer(stream)
-            if peer is None or not self._make_room(network := network_of(peer)):
-                await anyio.aclose_forcefully(stream)
+            network = network_of(peer)
+            if not self._make_room(network) or (stream := await _stream_of(accepted)) is None:
+                accepted.close()
                 continue
             wire = Wire(stream, self._limits, self._buffers)
             wire.network = network
             self._wires.add(wire)
             connections.start_soon(self._converse, stream, wire, peer)
 
-    async def _converse(self, stream: SocketStream, wire: Wire, peer: str) -> None:
+    async def _converse(self, stream: TcpStream, wire: Wire, peer: str) -> None:
         try:
             with wire.scope:
-                wire.socket = _socket(stream)
                 if self._tls is not None:
                     wire.stream = await _start_tls(stream, self._tls)
                 await Connection(wire, peer, self._guard, self._handler).serve()
@@ -88,7 +91,7 @@ class HttpServer:
         finally:
             self._wires.discard(wire)
             self._buffers.release(wire)
-            await anyio.aclose_forcefully(stream)
+            await stream.aclose()
 
     async def _watch(self) -> None:
         while True:
@@ -127,21 +130,14 @@ class HttpServer:
         wire.scope.cancel()
 
 
-def _peer(stream: SocketStream) -> str | None:
-    try:
-        return stream.extra(SocketAttribute.remote_address)[0]
-    except _RESET_ALREADY:
-        return None
+async def _stream_of(accepted: socket) -> TcpStream | None:
+    """None if the client has reset the connection already."""
+    with anyio.CancelScope(shield=True), suppress(OSError):
+        return await TcpStream.of(accepted)
+    return None
 
 
-def _socket(stream: SocketStream) -> socket:
-    try:
-        return stream.extra(SocketAttribute.raw_socket)
-    except _RESET_ALREADY as error:
-        raise ClientGone from error
-
-
-async def _start_tls(stream: SocketStream, context: ssl.SSLContext) -> TLSStream:
+async def _start_tls(stream: TcpStream, context: ssl.SSLContext) -> TLSStream:
     try:
         # HTTP marks the end of its own messages, and many clients never send close_notify.
         return await TLSStream.wrap(

@@ -2,7 +2,7 @@
 
 import os
 from math import inf
-from socket import SO_ERROR, SOL_SOCKET, socket
+from socket import SO_ERROR, SOL_SOCKET
 from time import monotonic
 
 import anyio
@@ -11,6 +11,7 @@ from anyio.lowlevel import checkpoint
 from anyio.streams.tls import TLSStream
 
 from ud_server.http.limits import KIB, Limits
+from ud_server.http.tcp_stream import TcpStream
 from ud_server.runtime.buffers import BufferBudget
 
 # A reply goes out in slices, so that a slow reader shows progress and a stalled one does not.
@@ -27,9 +28,9 @@ class Wire:
     That is far cheaper than a timeout around each read and write.
     """
 
-    def __init__(self, stream: ByteStream, limits: Limits, buffers: "BufferBudget[Wire]") -> None:
-        self.stream = stream
-        self.socket: socket  # set before the first request
+    def __init__(self, tcp: TcpStream, limits: Limits, buffers: "BufferBudget[Wire]") -> None:
+        self.tcp = tcp
+        self.stream: ByteStream = tcp  # or TLS over it
         self.network = ""  # of the peer, once that is known
         self.limits = limits
         self.buffers = buffers
@@ -60,7 +61,7 @@ class Wire:
         if not isinstance(self.stream, TLSStream):
             try:
                 await self.stream.send_eof()
-            except RuntimeError as error:  # uvloop's answer after a reset
+            except (anyio.BrokenResourceError, OSError) as error:
                 raise ClientGone from error
 
     def may_still_read(self) -> bool:
@@ -73,9 +74,9 @@ class Wire:
             return False  # TLS has no way to close one direction
         try:
             if not self._sent_early:
-                os.write(self.socket.fileno(), b"H")
+                os.write(self.tcp.socket.fileno(), b"H")
                 self._sent_early = True
-            return not self.socket.getsockopt(SOL_SOCKET, SO_ERROR)
+            return not self.tcp.socket.getsockopt(SOL_SOCKET, SO_ERROR)
         except OSError as error:
             return isinstance(error, BlockingIOError)
 

@@ -95,6 +95,8 @@ class Runner:
         outcome = api.handle(request, began)
         if (ended_us := monotonic_ns() // 1000) - began.monotonic_us > SLOW_US:
             turns.mark_if_slow(_payer(api, request), ended_us)
+        if isinstance(outcome, Pending) and outcome.is_acknowledgement:  # which needs no job
+            outcome = outcome.resume(await self.log.synced(), began)
         return await self.answer(outcome) if isinstance(outcome, Pending) else outcome
 
     async def answer(self, pending: Pending) -> Response:

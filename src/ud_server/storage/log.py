@@ -60,14 +60,14 @@ class Log:
         self._folder = folder
         self._file = folder.open(log_name(extent.last))
         self._mark = MarkFile(folder, node.store.state.node_id)
-        self._writing = anyio.Lock(fast_acquire=True)
+        self._writing = asyncio.Lock()  # anyio's lock and event would add to each commit's delay
         self._thread = DiskThread()
-        self._frames_queued = anyio.Event()
+        self._frames_queued = asyncio.Event()
         self._taken_position = 0
         self._backlog = b""  # taken from the node since the disk failed
         self._durable_erasures = node.store.erasures
         self._waiting: deque[tuple[int, asyncio.Future[bool]]] = deque()  # by position
-        node.on_log = self._handle_logged
+        node.on_log = self._frames_queued.set
 
     @property
     def extent(self) -> Extent:
@@ -77,8 +77,11 @@ class Log:
     def synced(self) -> asyncio.Future[bool]:
         """True once all that is logged so far is durable, or False if the disk refused it."""
         future: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
-        self._waiting.append((self.node.log_position, future))
-        self._release_waiting()
+        position = self.node.log_position
+        if position <= self.durable_position or self.node.storage_failure is not None:
+            future.set_result(position <= self.durable_position)
+        else:
+            self._waiting.append((position, future))
         return future
 
     async def durable(self) -> None:
@@ -95,8 +98,8 @@ class Log:
                         async with self._writing:
                             await self._recover()
                     elif self._taken_position == self.node.log_position:
+                        self._frames_queued.clear()
                         await self._frames_queued.wait()
-                        self._frames_queued = anyio.Event()
                     else:
                         async with self._writing:
                             await self._commit()
@@ -127,9 +130,6 @@ class Log:
             self.generation += 1
             self.durable_bytes = self.appended_bytes = len(header)
             return sealed
-
-    def _handle_logged(self) -> None:
-        self._frames_queued.set()
 
     async def _commit(self) -> None:
         node = self.node
