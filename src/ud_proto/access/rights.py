@@ -62,8 +62,9 @@ class Rights:
         self.root_level = (
             Level.ADMIN if caller.via == "admin-token" else max(on_root, default=Level.NONE)
         )
-        self.reads_all = min(self.root_level, self.ceiling) >= Level.READ
-        self.is_root_admin = min(self.root_level, self.ceiling) is Level.ADMIN
+        self._level_everywhere = min(self.root_level, self.ceiling)
+        self.reads_all = self._level_everywhere >= Level.READ
+        self.is_root_admin = self._level_everywhere is Level.ADMIN
         # The GUIDs of the attributes that are hidden from it, on entries other than its own.
         self.hidden: frozenset[str] = frozenset()
         self._hidden_on_own = self.hidden
@@ -118,10 +119,14 @@ class Rights:
 
     def holds(self, level: Level, entry: Entry, until_us: int = 0) -> bool:
         """Whether the caller may use this right on the entry, and keeps it until then."""
-        return self.is_root_admin or (
-            level <= self.ceiling
-            and any(g.level >= level and g.until_us >= until_us for g in self.grants_over(entry))
-        )
+        if level <= self._level_everywhere and (self.is_root_admin or not until_us):
+            return True
+        if level <= self.ceiling:
+            for guid in self.inheritance(entry):
+                for grant in self.grants.get(guid, ()):
+                    if grant.level >= level and grant.until_us >= until_us:
+                        return True
+        return False
 
     def granted_on(self, entry: Entry) -> Level:
         """The principal's highest right on the entry, whatever the key's scope."""

@@ -34,8 +34,7 @@ def require(rights: Rights, level: Level, entry: Entry) -> None:
     store = rights.store
     if entry.class_id == store.ids["computer"]:
         raise refuse_delegate("changing a machine")
-    configuration = store.ids["/Configuration"]
-    if any(step.id == configuration for step in store.tree.lineage(entry)):
+    if store.tree.is_within(entry, store.ids["/Configuration"]):
         raise refuse_delegate("changing the schema or /Configuration")
 
 

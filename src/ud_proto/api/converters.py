@@ -52,7 +52,8 @@ def encode(payload: object) -> bytes:
 
 def to_json_value(payload: object) -> Any:
     """One payload as plain dicts and lists."""
-    return _writer().get_unstructure_hook(type(payload))(payload)
+    cls: type = type(payload)
+    return _unstructuring(cls)(payload)
 
 
 def decode_request(body: bytes, cls: type[T]) -> T:
@@ -124,6 +125,11 @@ def _writer() -> Converter:
     return converter
 
 
+@cache
+def _unstructuring(cls: type) -> Callable[[Any], Any]:
+    return _writer().get_unstructure_hook(cls)
+
+
 def _is_plain(annotation: Any) -> bool:
     if get_origin(annotation) in (list, dict, Union, UnionType):
         return all(map(_is_plain, get_args(annotation)))
@@ -136,7 +142,7 @@ def _unstructure_list(cls: Any, converter: Converter) -> Callable[[Any], Any]:
 
 
 def _unstructure_attributes(attributes: _Attributes) -> Any:
-    """With the short cut that ``_structure_attributes`` takes."""
+    """With the short cut that ``_structure_values`` takes."""
     return {
         name: [{"value": values[0].value}]
         if len(values) == 1 and values[0].meta is None
@@ -181,8 +187,8 @@ def _reader(refuse_unknown: bool, detailed: bool) -> Converter:
     factory(_is_generic(Literal), _structure_literal)
     factory(_is_tagged_union, lambda cls: _structure_union(cls, converter))
     if not detailed:
-        general = converter.get_structure_hook(_Attributes)
-        factory(lambda cls: cls == _Attributes, lambda _: _structure_attributes(general))
+        values = converter.get_structure_hook(list[ValueInput])
+        factory(lambda cls: cls == list[ValueInput], lambda _: _structure_values(values))
         factory(lambda cls: cls == dict[str, list[str]], lambda _: _only(dict, _check_texts))
     return converter
 
@@ -233,25 +239,19 @@ def _only(kind: type, hook: _Hook) -> _Hook:
     return structure
 
 
-def _structure_attributes(general: _Hook) -> _Hook:
-    """Lone values without metadata are most of any bulk load, and are read in one loop."""
+def _structure_values(general: _Hook) -> _Hook:
+    """A lone value without metadata is what most writes hold, and is read in one step."""
 
-    def structure(attributes: Any, cls: Any) -> Any:
-        if type(attributes) is not dict:
-            raise _wrong_kind(dict, attributes)
-        structured = {}
-        for name, values in attributes.items():
-            if (
-                type(values) is list
-                and len(values) == 1
-                and type(only := values[0]) is dict
-                and len(only) == 1
-                and type(text := only.get("value")) is str
-            ):
-                structured[name] = [ValueInput(text)]
-            else:
-                structured |= general({name: values}, cls)
-        return structured
+    def structure(values: Any, _: Any) -> Any:
+        if (
+            type(values) is list
+            and len(values) == 1
+            and type(only := values[0]) is dict
+            and len(only) == 1
+            and type(text := only.get("value")) is str
+        ):
+            return [ValueInput(text)]
+        return general(values, list[ValueInput])
 
     return structure
 

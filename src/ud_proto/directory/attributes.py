@@ -57,11 +57,14 @@ def put_values(tx: Transaction, entry: Entry, name: str, values: Sequence[GivenV
         )
     wanted = check_values(tx.store, definition, values, held.get, tx.limits)
     own = tx.frame.actor == entry.id
-    atoms = [
-        tx.value_atom(definition, key, None, None, atom, own=own)
-        for key, atom in held.items()
-        if atom.value is not None and key not in wanted
-    ]
+    atoms, absent = [], []
+    for key, atom in held.items():
+        if key in wanted:
+            continue
+        if atom.value is None:
+            absent.append(key)
+        else:
+            atoms.append(tx.value_atom(definition, key, None, None, atom, own=own))
     for key, (value, meta) in wanted.items():
         previous = held.get(key)
         if previous is None or previous.value != value or previous.meta != meta:
@@ -69,11 +72,10 @@ def put_values(tx: Transaction, entry: Entry, name: str, values: Sequence[GivenV
         elif again := repeat_value(tx, definition, previous, own):
             atoms.append(again)
     if definition.policy.revoked_by:
-        absent = [key for key, atom in held.items() if atom.value is None and key not in wanted]
         is_empty = definition.single_valued and not (held or wanted)
         atoms += repeat_removals(tx, entry, definition, [None] if is_empty else absent)
-    if tx.limits:
-        charge(tx.store, sum(atom.value is None for atom in held.values()))
+    if tx.limits and absent:
+        charge(tx.store, len(absent))
     _write(tx, entry, definition, atoms)
 
 

@@ -42,13 +42,14 @@ def create(
 
     ``unused_guid`` stands in for a random one: no purged object can have had it.
     """
-    store = tx.store
-    if tx.limits:
-        check_create(tx.limits, parent, store.schema.class_named(class_name), guid is not None)
+    store, limits = tx.store, tx.limits
+    schema = store.schema
+    class_ = schema.class_named(class_name)
+    if limits:
+        check_create(limits, parent, class_, guid is not None)
         for attribute in attributes or ():
-            check_new_attribute(tx.limits, parent, store.schema.attribute_named(attribute))
+            check_new_attribute(limits, parent, schema.attribute_named(attribute))
     writable_class(store, parent)
-    class_ = store.schema.class_named(class_name)
     if not class_.instantiable:
         raise ClassNotInstantiable(f"only the engine creates a {class_.name}")
     check_placement(store, parent, name, class_)
@@ -126,7 +127,7 @@ def _write(
                 atoms.append(tx.value_atom(definition, key, value, meta, None, own=True))
             else:
                 atoms.append(tx.first_atom(definition, key, value, meta))
-        if tx.limits:
+        if tx.limits and definition.policy.grants:
             check_grants_given(tx.limits, parent, definition, atoms[-len(values) :])
         if definition.policy.unique:
             claimed.append((definition, values[None][0]))

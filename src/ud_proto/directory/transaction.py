@@ -247,8 +247,8 @@ class Transaction:
             if atom.at_us != now_us or atom.delay_s:
                 atom.note_arrival(now_us)
             value = atom.value
-            # Most atoms are short single values, which are not worth a call.
-            if atom.key or atom.meta or (value and len(value) > SHORT_CHARS):
+            # Most atoms are short values, which are not worth a call.
+            if atom.meta or len(value or atom.key or "") > SHORT_CHARS:
                 size += content_bytes(atom)
             if value is None or atom.attribute == LATCH:
                 atom.held_from_us = running_us

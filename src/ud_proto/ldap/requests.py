@@ -19,6 +19,8 @@ from ud_proto.search.filters import Filter
 # Decoding cannot pause, so only what carries values may be large. 10,000 DNs fit in a filter.
 MAX_QUERY_BYTES: Final = 1 << 20
 MAX_ATTRIBUTE_LIST_BYTES: Final = 32 << 10
+# By the length of its only string, the bytes of a set that come before that string's content.
+_ONE_VALUE: Final = [bytes((0x31, size + 2, 0x04, size)) for size in range(0x7E)]
 
 
 @define
@@ -179,8 +181,6 @@ def _names(content: bytes) -> tuple[str, ...]:
 
 
 def _strings(content: bytes) -> list[bytes]:
-    if 2 <= len(content) < 0x80 and content[0] == 0x04 and content[1] == len(content) - 2:
-        return [content[2:]]  # one short value, as most attributes have
     parts = split(content)
     strings = [value for tag, value in parts if tag == 0x04]
     if len(strings) != len(parts):
@@ -189,6 +189,10 @@ def _strings(content: bytes) -> list[bytes]:
 
 
 def _attribute(content: bytes) -> tuple[str, list[bytes]]:
+    if 6 <= (size := len(content)) < 0x80 and content[0] == 0x04:
+        start = content[1] + 6  # of the value, if there is one short one, as most attributes have
+        if start <= size and content[start - 4 : start] == _ONE_VALUE[size - start]:
+            return read_text(content[2 : start - 4]), [content[start:]]
     match split(content):
         case [(0x04, name), (0x31, values)]:
             return read_text(name), _strings(values)

@@ -14,10 +14,9 @@ from ud_proto.ldap.password_changes import (
 )
 from ud_proto.ldap.requests import Add, Delete, Modify, ModifyDn
 from ud_proto.ldap.session import LdapSession
-from ud_proto.mapping.lookup import entry_at, name_for, parent_of_new, read_dn
-from ud_proto.mapping.modifications import (
-    apply_changes,
-)
+from ud_proto.mapping.lookup import entry_at, parent_of_new, place_of_new, read_dn
+from ud_proto.mapping.modifications import apply_changes
+from ud_proto.mapping.net_changes import Modification
 from ud_proto.mapping.new_entry import new_entry
 from ud_proto.mapping.renames import rename
 from ud_proto.mapping.results import LdapError, Result
@@ -45,8 +44,7 @@ def add(session: LdapSession, request: Add) -> Steps[bytes]:
         password = yield from first_password(session, secrets, [rdns[0].value, *names])
         rights = session.rights()
     view = session.view(rights)
-    parent = parent_of_new(view, rdns)
-    name = name_for(view, parent.id, rdns[0])
+    parent, name = place_of_new(view, request.dn, rdns)
     class_, stored = new_entry(view, rdns[0], name, attributes, has_password=bool(secrets))
     with session.transaction(rights, "create") as tx:
         entry = creation.create(tx, parent, name, class_.name, stored, guid)
@@ -57,8 +55,10 @@ def add(session: LdapSession, request: Add) -> Steps[bytes]:
 
 
 def modify(session: LdapSession, request: Modify) -> Steps[bytes]:
-    secret = [change for change in request.changes if change.attribute.lower() in PASSWORD_NAMES]
-    changes = [change for change in request.changes if change not in secret]
+    secret: list[Modification] = []
+    changes: list[Modification] = []
+    for change in request.changes:
+        (secret if change.attribute.lower() in PASSWORD_NAMES else changes).append(change)
     password = (yield from changed_password(session, request.dn, secret)) if secret else None
     rights = session.rights(before_password_change=True)
     if changes or not secret:

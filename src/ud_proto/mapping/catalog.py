@@ -11,7 +11,7 @@ from ud_proto.mapping.stand_ins import StandIn, stand_ins
 from ud_proto.mapping.standard_attributes import NAMING_TYPES, is_ldap_name
 from ud_proto.schema.ldap_attributes import STANDARD_ATTRIBUTES, LdapAttribute
 from ud_proto.schema.matching import rule_of_type
-from ud_proto.schema.model import AttributeDef, Schema
+from ud_proto.schema.model import AttributeDef, ClassDef, Schema
 from ud_proto.schema.standard import LOCAL_MEMBER
 from ud_proto.search.fields import EmptyField, Field, LinkField, StoredField
 from ud_proto.search.membership_fields import MemberUidField
@@ -37,6 +37,9 @@ class Catalog:
         self.ldap_names: dict[Field, list[str]] = {}  # the usual one first
         self.types: dict[Field, LdapAttribute] = {}  # of those that are standard or imported
         self.secrets: dict[str, AttributeDef] = {}  # by lower-case name
+        # What writes have worked out: by lower-case name, and by an add's classes.
+        self.writable: dict[str, tuple[Field, ...]] = {}
+        self.classes_of_adds: dict[tuple[object, ...], tuple[ClassDef, list[str]]] = {}
         self._named: dict[str, Field] = {}
         self._shared: dict[str, tuple[Field, ...]] = {}
         self._subtypes: dict[Field, list[tuple[frozenset[str], Field]]] = {}

@@ -81,7 +81,7 @@ def check_distinct(field: Field, forms: Sequence[str]) -> None:
 def stored_forms(view: ReadView, field: Field, values: Sequence[bytes]) -> list[str]:
     """Of values that are to be added."""
     if type(field) is StoredField and field.syntax == "string" and field.rule.family == "text":
-        return [read_text(value) for value in values]  # which the write itself checks
+        return [*map(read_text, values)]  # which the write itself checks
     forms = []
     for value in without_placeholders(values) if field.syntax == "reference" else values:
         if (form := stored_form(view, field, value)) is None:

@@ -1,5 +1,7 @@
 """Finding the entry that a DN means. What the caller cannot read is not found."""
 
+from operator import itemgetter
+
 from ud_proto.errors import InvalidName, NameInUse
 from ud_proto.mapping.results import LdapError, Result
 from ud_proto.mapping.standard_attributes import usual_spelling
@@ -25,13 +27,7 @@ def read_dn(dn: str) -> list[Rdn]:
 
 def name_for(view: ReadView, parent_id: str, rdn: Rdn, mover: Entry | None = None) -> str:
     """The native name of an entry that is to have this RDN."""
-    text = spell_dn([rdn])
-    pairs = rdn_key(rdn)
-    if len(text) > MAX_RDN_CHARS or len(set(pairs)) < len(pairs) or not all(v for _, v in pairs):
-        raise LdapError(
-            Result.INVALID_DN_SYNTAX,
-            f"an RDN has no empty or repeated value, and at most {MAX_RDN_CHARS} characters",
-        )
+    _check_rdn(rdn)
     # Where the RDN is taken, the write refuses its name, after it has checked the caller's rights.
     holder = view.addresses.claims.holder(parent_id, rdn)
     if holder is not None and holder is not mover:
@@ -39,9 +35,19 @@ def name_for(view: ReadView, parent_id: str, rdn: Rdn, mover: Entry | None = Non
     return view.addresses.claims.free_name(parent_id, rdn, mover) or next(names_for(rdn))
 
 
+def _check_rdn(rdn: Rdn) -> None:
+    pairs = rdn_key(rdn)
+    is_empty = not all(map(itemgetter(1), pairs))
+    if is_empty or len(set(pairs)) < len(pairs) or len(spell_dn([rdn])) > MAX_RDN_CHARS:
+        raise LdapError(
+            Result.INVALID_DN_SYNTAX,
+            f"an RDN has no empty or repeated value, and at most {MAX_RDN_CHARS} characters",
+        )
+
+
 def check_type_kept(given: str, shown: str) -> None:
     """Or the entry would not be found at the DN that it was given."""
-    if usual_type(given) != usual_type(shown):
+    if given != shown and usual_type(given) != usual_type(shown):
         raise LdapError(
             Result.NAMING_VIOLATION, f"this entry cannot be named by {given[:100]}: use {shown}"
         )
@@ -56,6 +62,19 @@ def entry_at(view: ReadView, dn: str) -> Entry:
     if entry is None or not view.shows(entry):
         raise _no_such_entry(view, read_dn(dn))
     return entry
+
+
+def place_of_new(view: ReadView, dn: str, rdns: list[Rdn]) -> tuple[Entry, str]:
+    """The parent and the native name of an entry that is to have this DN, which ``rdns`` spell."""
+    leaf, _, above = dn.partition(",")
+    if len(rdns) > 1 and leaf == f"{rdns[0].type}={rdns[0].value}":
+        # Nearly always the parent is remembered by its DN, and no sibling has a like name.
+        parent = view.addresses.find(above)
+        if parent and view.shows(parent) and view.addresses.claims.is_vacant(parent.id, rdns[0]):
+            _check_rdn(rdns[0])
+            return parent, rdns[0].value
+    parent = parent_of_new(view, rdns)
+    return parent, name_for(view, parent.id, rdns[0])
 
 
 def parent_of_new(view: ReadView, rdns: list[Rdn]) -> Entry:

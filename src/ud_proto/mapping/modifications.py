@@ -23,7 +23,16 @@ from ud_proto.mapping.field_values import (
 from ud_proto.mapping.identity_fields import ClassField, NamingField
 from ud_proto.mapping.link_changes import change_links, change_logins
 from ud_proto.mapping.names import write_target
-from ud_proto.mapping.net_changes import Modification, ModificationKind, absent, exists, net_change
+from ud_proto.mapping.net_changes import (
+    ADD,
+    DELETE,
+    INCREMENT,
+    REPLACE,
+    Modification,
+    absent,
+    exists,
+    net_change,
+)
 from ud_proto.mapping.results import LdapError, Result
 from ud_proto.mapping.stand_ins import AccountStateField, StandIn
 from ud_proto.mapping.standard_classes import (
@@ -44,8 +53,16 @@ from ud_proto.store.entry import Entry
 _MAX_CLASS_NAME_BYTES: Final = 4096
 
 
-def writable_fields(catalog: Catalog, name: str) -> Sequence[Field]:
+def writable_fields(catalog: Catalog, name: str) -> tuple[Field, ...]:
     """One, or two for a shared name."""
+    if (fields := catalog.writable.get(name.lower())) is None:
+        fields = tuple(_writable_meanings(catalog, name))
+        if ";" not in name:  # options can be spelled in endless ways
+            catalog.writable[name.lower()] = fields
+    return fields
+
+
+def _writable_meanings(catalog: Catalog, name: str) -> Sequence[Field]:
     if not (fields := catalog.meanings(name)):
         raise undefined(name)
     if isinstance(fields[-1], AccountStateField):
@@ -101,23 +118,23 @@ def apply_changes(
     tx: Transaction, view: ReadView, entry: Entry, changes: Sequence[Modification]
 ) -> None:
     catalog = catalog_of(view.store.schema)
-    runs: list[tuple[Sequence[Field], list[Modification]]] = []
+    runs: list[tuple[tuple[Field, ...], list[Modification]]] = []
     by_fields: dict[tuple[Field, ...], list[Modification]] = {}
     for change in changes:
-        fields = writable_fields(catalog, change.attribute)
-        if change.kind > ModificationKind.INCREMENT:
+        fields, kind = writable_fields(catalog, change.attribute), change.kind
+        if kind > INCREMENT:
             raise LdapError(
                 Result.PROTOCOL_ERROR, "a change is an add, a delete, a replace or an increment"
             )
-        if change.kind == ModificationKind.ADD and not change.values:
+        if kind == ADD and not change.values:
             raise LdapError(Result.PROTOCOL_ERROR, f"an add to {fields[0].name} needs a value")
         # No rule spans a set of links, and it may be too large to read: its changes stay apart.
-        if _is_link_set(fields[0]) and change.kind != ModificationKind.INCREMENT:
+        if _is_link_set(fields[0]) and kind != INCREMENT:
             runs.append((fields, [change]))
+        elif fields in by_fields:
+            by_fields[fields].append(change)
         else:
-            if (run := by_fields.get(tuple(fields))) is None:
-                runs.append((fields, run := by_fields.setdefault(tuple(fields), [])))
-            run.append(change)
+            runs.append((fields, by_fields.setdefault(fields, [change])))
     rdn = view.addresses.rdn(entry)
     account: dict[str, list[str]] = {}
     allowance = Allowance(tx.limits)
@@ -138,7 +155,8 @@ def apply_changes(
                 _change(tx, view, entry, first, change)
             else:
                 _change_shared(tx, view, entry, fields, change)
-    set_account(tx, entry, account)
+    if account:
+        set_account(tx, entry, account)
 
 
 def _is_link_set(field: Field) -> bool:
@@ -153,10 +171,10 @@ def _check_keeps_name(
     name = key(value)
     had = any(name in map(key, shown_values(view, entry, field)) for field in naming)
     listed = name in (key(read_text(one)) for one in change.values)
-    if change.kind == ModificationKind.DELETE:
+    if change.kind == DELETE:
         has = bool(change.values) and not listed
     else:
-        has = listed or change.kind == ModificationKind.ADD
+        has = listed or change.kind == ADD
     if had and not has:
         raise LdapError(
             Result.NOT_ALLOWED_ON_RDN, "this value names the entry: rename it with modify DN"
@@ -170,16 +188,16 @@ def _change_shared(
     target = write_field(view, entry, fields)
     holding = [field for field in fields if shown_values(view, entry, field)]
     found = {field: _among_held(view, entry, field, change.values) for field in holding}
-    if change.kind == ModificationKind.DELETE:
+    if change.kind == DELETE:
         if not holding or set(change.values).difference(*found.values()):
-            _change(tx, view, entry, target, Modification(ModificationKind.REPLACE, "", []))
+            _change(tx, view, entry, target, Modification(REPLACE, "", []))
             raise absent(target)  # after a write, whose refusal for lack of rights comes first
         for field in holding:
             if found[field] or not change.values:
                 _change(tx, view, entry, field, attrs.evolve(change, values=found[field]))
         return
     others = [field for field in holding if field is not target]
-    if change.kind == ModificationKind.ADD:
+    if change.kind == ADD:
         _change(tx, view, entry, target, change)
         if any(found[field] for field in others):
             raise exists(target)
@@ -216,9 +234,9 @@ def _change(
         change_links(tx, view, entry, field, change)
     else:
         values = stored_forms(view, field, change.values)
-        if change.kind != ModificationKind.DELETE:
+        if change.kind != DELETE:
             check_distinct(field, values)
-        if change.kind == ModificationKind.REPLACE:
+        if change.kind == REPLACE:
             show_values(tx, view, entry, field, values)
         elif field.definition is not None and field.definition.policy.revoked_by:
             _edit_access(tx, view, entry, field, change.kind, values)
@@ -235,7 +253,7 @@ def _edit_access(
     name, held = field.definition.name, shown_values(view, entry, field)
 
     def write(texts: Sequence[str]) -> None:
-        if kind == ModificationKind.ADD:
+        if kind == ADD:
             edit_values(tx, entry, name, add=[Value(text) for text in texts])
         elif values:
             # LDAP calls more spellings equal than the store does.
@@ -248,7 +266,7 @@ def _edit_access(
     try:
         _edited(field, held, kind, values)
     except LdapError as refusal:
-        keys, adding = set(map(field.rule.key, held)), kind == ModificationKind.ADD
+        keys, adding = set(map(field.rule.key, held)), kind == ADD
         repeated = [value for value in values if (field.rule.key(value) in keys) == adding]
         tx.record_and_refuse(partial(write, repeated), refusal)
     write(values)
@@ -268,7 +286,7 @@ def show_values(
         class_, name = view.store.schema.classes[entry.class_id].name, view.store.tree.name(entry)
         values = field.to_store(class_, view.addresses.rdn(entry), name, values)
     if field.definition is not None:
-        put_values(tx, entry, field.definition.name, [Value(value) for value in values])
+        put_values(tx, entry, field.definition.name, [*map(Value, values)])
     elif values:
         raise undefined(field.name)
 
@@ -276,7 +294,7 @@ def show_values(
 def _edited(field: Field, held: list[str], kind: int, values: Sequence[str]) -> list[str]:
     key = field.rule.key
     held_keys, keys = set(map(key, held)), set(map(key, values))
-    if kind == ModificationKind.ADD:
+    if kind == ADD:
         if not keys.isdisjoint(held_keys):
             raise exists(field)
         return [*held, *values]
@@ -298,15 +316,15 @@ def _change_classes(
     classes = [*shown_classes(native, tuple(stored), ())]
     for change in changes:
         given = class_names(view.store.schema, change.values)
-        if change.kind == ModificationKind.DELETE:
+        if change.kind == DELETE:
             # Without the superiors that a site's class brings.
             named = [class_names(view.store.schema, [value])[0] for value in change.values]
             dropped = {name.lower() for name in named or classes}
             classes = [name for name in classes if name.lower() not in dropped]
-        elif change.kind == ModificationKind.INCREMENT:
+        elif change.kind == INCREMENT:
             raise LdapError(Result.CONSTRAINT_VIOLATION, "objectClass does not hold integers")
         else:
-            classes = [*classes, *given] if change.kind == ModificationKind.ADD else given
+            classes = [*classes, *given] if change.kind == ADD else given
     if not classes or (native not in classes and native_class(classes) not in (native, None)):
         raise LdapError(Result.OBJECT_CLASS_MODS_PROHIBITED, f"this entry is a {native} for good")
     marked = tuple(

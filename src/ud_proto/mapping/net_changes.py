@@ -21,6 +21,10 @@ class ModificationKind(IntEnum):
     INCREMENT = 3  # RFC 4525
 
 
+# An enum takes several times as long as a module to give up a name.
+ADD, DELETE, REPLACE, INCREMENT = ModificationKind
+
+
 @attrs.define
 class Modification:
     kind: int
@@ -40,7 +44,7 @@ def net_change(
 
     It is a replace, but for a lone change, which stays as it is unless ``always`` is given.
     """
-    if len(changes) == 1 and changes[0].kind != ModificationKind.INCREMENT and not always:
+    if len(changes) == 1 and changes[0].kind != INCREMENT and not always:
         return changes[0]
     field = fields[0]
 
@@ -50,22 +54,22 @@ def net_change(
     subject = ReadView.subject(view, entry)
     held = keyed([*map(to_bytes, SharedField(fields).values(subject, view))] if subject else [])
     for change in changes:
-        if len(fields) == 1 and change.kind != ModificationKind.DELETE:
+        if len(fields) == 1 and change.kind != DELETE:
             stored_forms(view, field, change.values)  # even one that a later change removes
         given = keyed(change.values)
-        if change.kind == ModificationKind.DELETE:
+        if change.kind == DELETE:
             if not held or not given.keys() <= held.keys():
                 raise absent(field)
             for key in list(given or held):
                 del held[key]
-        elif change.kind == ModificationKind.INCREMENT:
+        elif change.kind == INCREMENT:
             held = keyed(_incremented(view, field, [*held.values()], change.values))
         else:
-            held = held if change.kind == ModificationKind.ADD else {}
+            held = held if change.kind == ADD else {}
             if len(given) < len(change.values) or not held.keys().isdisjoint(given):
                 raise exists(field)
             held |= given
-    return Modification(ModificationKind.REPLACE, changes[0].attribute, [*held.values()])
+    return Modification(REPLACE, changes[0].attribute, [*held.values()])
 
 
 def _key(view: ReadView, field: Field, value: bytes) -> str | bytes:

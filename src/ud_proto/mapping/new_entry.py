@@ -1,11 +1,12 @@
 """From the attributes of an LDAP add, to the class and the attributes of a create."""
 
 from collections.abc import Iterable, Sequence
+from typing import Final
 
 from ud_proto.directory.values import Value
 from ud_proto.mapping.account_changes import account_values
 from ud_proto.mapping.account_states import strictest
-from ud_proto.mapping.catalog import catalog_of
+from ud_proto.mapping.catalog import Catalog, catalog_of
 from ud_proto.mapping.field_values import check_distinct, stored_forms
 from ud_proto.mapping.identity_fields import ClassField, NamingField
 from ud_proto.mapping.local_members import divide_logins
@@ -34,6 +35,8 @@ from ud_proto.search.fields import Field, StoredField
 from ud_proto.search.membership_fields import MemberUidField
 from ud_proto.search.read_view import ReadView
 
+_MAX_REMEMBERED_CLASS_LISTS: Final = 64
+
 
 def new_entry(
     view: ReadView,
@@ -44,46 +47,46 @@ def new_entry(
 ) -> tuple[ClassDef, dict[str, list[Value]]]:
     schema = view.store.schema
     catalog = catalog_of(schema)
-    meant: list[tuple[Sequence[Field], Sequence[bytes]]] = []
+    meant: list[tuple[tuple[Field, ...], Sequence[bytes]]] = []
     listed: list[bytes] = []
     stored: dict[str, list[str]] = {}
     for name, values in attributes:
         fields = writable_fields(catalog, name)
-        if type(fields[0]) is ClassField:
+        if type(first := fields[0]) is StoredField:
+            meant.append((fields, values))
+        elif type(first) is ClassField:
             listed += values
-        elif type(fields[0]) is AccountStateField:
-            attribute, texts = fields[0].state.attribute, account_values(view, fields[0], values)
+        elif type(first) is AccountStateField:
+            attribute, texts = first.state.attribute, account_values(view, first, values)
             stored[attribute] = strictest([*stored.get(attribute, ()), *texts])
-        elif type(fields[0]) is MemberUidField:
+        elif type(first) is MemberUidField:
             users, local = divide_logins(view, values)
             meant.append((fields, users))
             stored.setdefault(LOCAL_MEMBER, []).extend(local)
         else:
             meant.append((fields, values))
-    classes = class_names(schema, listed)
-    class_ = _class_of(schema, classes, has_password)
-    by_meaning: dict[tuple[Field, ...], list[str]] = {}
+    class_, classes = _classes_of(schema, catalog, listed, has_password)
+    by_meaning: dict[tuple[Field, ...], tuple[Field, list[str]]] = {}  # with the field to write
     for fields, values in meant:
-        texts = stored_forms(view, target_field(fields, class_.surface), values)
-        by_meaning.setdefault(tuple(fields), []).extend(texts)
+        field = target_field(fields, class_.surface)
+        if fields in by_meaning:
+            by_meaning[fields][1].extend(stored_forms(view, field, values))
+        else:
+            by_meaning[fields] = field, stored_forms(view, field, values)
     # The RDN's values belong to the entry, listed or not (RFC 4511 §4.7).
     for type_, value in (rdn[:2], *rdn.others):
-        fields = catalog.meanings(type_)
+        fields = tuple(catalog.meanings(type_))
         is_name = (type_, value) == (rdn.type, native_name)
         if fields and isinstance(fields[0], StoredField if is_name else StoredField | NamingField):
-            naming = target_field(fields, class_.surface)
-            held = by_meaning.setdefault(tuple(fields), [])
+            naming, held = by_meaning.setdefault(fields, (target_field(fields, class_.surface), []))
             (text,) = stored_forms(view, naming, [to_bytes(value)])
-            if naming.rule.key(text) not in map(naming.rule.key, held):
+            if text not in held and naming.rule.key(text) not in map(naming.rule.key, held):
                 held.append(text)
-    given: dict[Field, list[str]] = {}
-    for fields, texts in by_meaning.items():
-        field = target_field(fields, class_.surface)
-        check_distinct(field, texts)
+    for fields, (field, texts) in by_meaning.items():
+        if len(texts) > 1:
+            check_distinct(field, texts)
         if type(fields[0]) is NamingField:
             texts = fields[0].to_store(class_.name, rdn, native_name, texts)
-        given.setdefault(field, []).extend(texts)
-    for field, texts in given.items():
         if not texts:
             continue
         if field.definition is None:
@@ -102,9 +105,20 @@ def new_entry(
         elif texts and name == EXACT_RDN:
             raise cannot_hold_rdn(class_.name)
     check_type_kept(rdn.type, shown_rdn_type(stored.get(RDN_TYPE, ()), class_.dn_prefix))
-    return class_, {
-        name: [Value(text) for text in texts] for name, texts in stored.items() if texts
-    }
+    return class_, {name: [*map(Value, texts)] for name, texts in stored.items() if texts}
+
+
+def _classes_of(
+    schema: Schema, catalog: Catalog, listed: Sequence[bytes], has_password: bool
+) -> tuple[ClassDef, Sequence[str]]:
+    """Our class, and the LDAP ones. A client lists the same few in all its adds."""
+    known, key = catalog.classes_of_adds, (has_password, *listed)
+    if (found := known.get(key)) is None:
+        classes = class_names(schema, listed)
+        if len(known) >= _MAX_REMEMBERED_CLASS_LISTS:
+            known.clear()
+        found = known[key] = _class_of(schema, classes, has_password), classes
+    return found
 
 
 def _class_of(schema: Schema, classes: Sequence[str], has_password: bool) -> ClassDef:

@@ -71,6 +71,8 @@ def _octets(value: str) -> bytes:
 
 def rdn_key(rdn: Rdn) -> tuple[tuple[str, str], ...]:
     """Equal for the spellings of one RDN, whose parts have no order."""
+    if not rdn.others:
+        return (pair_key(rdn.type, rdn.value),)
     return tuple(sorted(pair_key(*pair) for pair in (rdn[:2], *rdn.others)))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ud_proto.merge import STRUCTURAL, Atom
+from ud_proto.merge import Atom
 from ud_proto.naming import fold
 from ud_proto.naming.preparation import caseless_key, may_change
 from ud_proto.store.entry import Entry
@@ -21,10 +21,13 @@ class IrregularNames:
     def child(self, parent_id: str, name: str) -> Entry | None:
         tree = self._tree
         key = caseless_key(name)
-        if found := tree.child(parent_id, name) or tree.child(parent_id, key):
-            return found
-        spellings = sorted(self._of(parent_id).get(key, ()))
-        return next(filter(None, (tree.child(parent_id, one) for one in spellings)), None)
+        for spelling in (name, key) if key != name else (name,):
+            if found := tree.child(parent_id, spelling):
+                return found
+        for spelling in sorted(self._of(parent_id).get(key, ())):
+            if found := tree.child(parent_id, spelling):
+                return found
+        return None
 
     def _of(self, parent_id: str) -> dict[str, set[str]]:
         if parent_id not in self._by_parent and (
@@ -40,5 +43,5 @@ class IrregularNames:
             self._by_parent[parent_id].setdefault(key, set()).add(folded)
 
     def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
-        if entry.parent in self._by_parent and any(atom.attribute in STRUCTURAL for atom in added):
-            self._note(entry.parent, fold(entry.name))
+        if entry.parent in self._by_parent and may_change(folded := fold(entry.name)):
+            self._note(entry.parent, folded)

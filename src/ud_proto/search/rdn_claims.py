@@ -14,7 +14,7 @@ from ud_proto.naming.ldap_dns import UNTYPED, shown_rdn_type
 from ud_proto.naming.preparation import caseless_key
 from ud_proto.schema.matching import rdn_key
 from ud_proto.schema.standard import EXACT_RDN, RDN_TYPE
-from ud_proto.search.exact_rdns import exact_rdn, names_for
+from ud_proto.search.exact_rdns import exact_rdn, is_plain, names_for
 from ud_proto.search.irregular_names import IrregularNames
 from ud_proto.store.entry import Entry
 from ud_proto.store.store import Store
@@ -77,6 +77,14 @@ class RdnClaims:
         if len(claimants) > 1:
             claimants.sort(key=self._claimed_since)
         return next(iter(claimants), None)
+
+    def is_vacant(self, parent_id: str, rdn: Rdn) -> bool:
+        """A quick test: True proves that it has no ``holder``, and its value is a ``free_name``."""
+        return (
+            is_plain(rdn)
+            and self._names.child(parent_id, rdn.value) is None
+            and not self.may_be_contested(parent_id, rdn.value)
+        )
 
     def free_name(self, parent_id: str, rdn: Rdn, mover: Entry | None = None) -> str | None:
         """The first of the names for this RDN that no other child has."""

@@ -135,6 +135,16 @@ class Tree:
             yield current
             current = self._entries.get(self.parent_id(current) or "")
 
+    def is_within(self, entry: Entry, guid: str) -> bool:
+        """Whether the GUID is in the entry's ``lineage``."""
+        step: Entry | None = entry
+        # Every write by a delegate asks this, so live entries take ``lineage`` unrolled.
+        while step is not None and step.stage is ALIVE and step.id not in self.displaced:
+            if step.id == guid:
+                return True
+            step = self._entries.get(step.parent or "")
+        return step is not None and guid in [above.id for above in self.lineage(step)]
+
     def path(self, entry: Entry) -> str:
         """A tombstone's is its last path, with a GUID in place of each erased name."""
         names = [self.name(step) or step.id for step in self.lineage(entry) if step.parent]

@@ -49,8 +49,12 @@ _COUNTED_PER_SLICE: Final = 10_000
 
 
 def etag_of(call: Call, entry: Entry) -> str:
+    return _etag(call, usn_changed(call.rights, entry))
+
+
+def _etag(call: Call, usn: int) -> str:
     # A USN means something on one node only, and a proxy may stand in front of several.
-    return f'"{call.store.state.node_id[:8]}-{usn_changed(call.rights, entry)}"'
+    return f'"{call.node.store.state.node_id[:8]}-{usn}"'
 
 
 def write_target(call: Call) -> Entry:
@@ -73,10 +77,9 @@ def _whole(call: Call, entry: Entry, page: Page, status: int) -> Steps[Response]
 
 
 def _minimal(call: Call, entry: Entry, status: int = 200) -> Response:
-    headers = (JSON_TYPE, ("etag", etag_of(call, entry)))
-    return Response(
-        status, headers, encode(MinimalReply(entry.id, usn_changed(call.rights, entry)))
-    )
+    usn = usn_changed(call.rights, entry)
+    headers = JSON_TYPE, ("etag", _etag(call, usn))
+    return Response(status, headers, encode(MinimalReply(entry.id, usn)))
 
 
 def _preferred(
