@@ -14,6 +14,7 @@ from ud_proto.directory.node import Node
 from ud_proto.directory.values import Value
 from ud_proto.errors import BadRequest, NotReady, StorageFailed
 from ud_proto.gip import KeyPair, enrolment, inquiry
+from ud_proto.gip.retirement import own_enrolment
 from ud_proto.gip.succession import Successors, chain_for
 from ud_proto.replication import ProtocolError, Session, rollback
 from ud_proto.replication.alarms import alarms
@@ -484,3 +485,15 @@ def test_it_learns_of_it_though_the_run_that_invited_it_has_forked():
     net.run(20)
     heal(net)
     assert cause(b) == "retired"
+
+
+def test_a_verdict_that_arrives_after_the_peer_has_accepted_it_again_does_not_last():
+    net = Net()
+    a, b = domain(net, "b")
+    net.run(5)
+    enrolled = own_enrolment(b.node.store, [key.public for key in b.fabric.identity.keys])
+    b.member.watchdog.handle_retired(a.guid, enrolled)
+    net.run()
+    assert cause(b) == "retired"
+    net.run(5)
+    assert cause(b) is None

@@ -78,6 +78,10 @@ class Watchdog:
             accepted = peer.link and peer.link.started_s > self._retired_s.get(guid, -inf)
             if accepted or contact.enrolment != enrolment:
                 contact = Contact(contact.seen_us)
+            elif peer.link:
+                # The link and the verdict crossed, so either may be the older. A new dial tells.
+                self._fabric.close(peer.link, "it crossed word that this machine was retired")
+                self._fabric.request_review()
         if session is None or contact.verdict == "retired":
             return contact
         if session.refusal:
