@@ -188,6 +188,16 @@ class MemoryRevertRun(AccessRun):
         for each in self._fleet.machines:
             self._lost -= writes_held(each.store if each.running else each.disk.recover()[0]).keys()
 
+    def _check_healed(self) -> None:
+        """Until a fork is found, a vector claims the writes of both its histories."""
+        history = self._history
+        history.unprovable = {
+            written
+            for written in history.replaced_before_fork_found
+            if self._law.is_forked(history.writes[written].atom)
+        }
+        super()._check_healed()
+
     def _survivors(self) -> set[WriteId]:
         return self._history.writes.keys() - self._lost
 

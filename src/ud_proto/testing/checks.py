@@ -1,7 +1,7 @@
 """What must hold of a simulated fleet. Each check raises ``Violation``."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Final
 
 from ud_proto.merge import EXISTENCE, LATCH, Atom
@@ -64,7 +64,7 @@ def check_recoverable(machine: Machine) -> None:
 
 def check_accounted(history: History, machines: Sequence[Machine]) -> None:
     """No write that reached a disk has vanished without a reason."""
-    explained = history.destroyed | {erasure.write for erasure in history.erasures}
+    explained = history.destroyed | history.unprovable | {e.write for e in history.erasures}
     for machine in machines:
         entries = _written_entries(history, machine.store)
         explained |= {write_id(entry, atom) for entry in entries for atom in entry.atoms()}
@@ -114,7 +114,7 @@ def check_nothing_lingers(history: History, store: Store) -> None:
         entry = store.alive(erasure.write.guid)
         if erasure.purged and entry is not None and entry.id not in filed:
             existence = entry.structural(EXISTENCE)
-            if write_id(entry, existence) in _ancestry(history, erasure.write):
+            if write_id(entry, existence) in history.ancestry(erasure.write):
                 raise Violation("lingering", f"{entry.id} was purged on {erasure.machine}")
 
 
@@ -137,12 +137,6 @@ def check_journals(history: History) -> None:
         hearsay = history.may_fork and "is forked" in entry.detail
         if entry.kind == "rollback" and machine not in history.reverted and not hearsay:
             raise Violation("false rollback", f"{machine}'s journal says {entry.detail}")
-
-
-def _ancestry(history: History, written: WriteId | None) -> Iterator[WriteId]:
-    while written is not None:
-        yield written
-        written = history.writes[written].replaced if written in history.writes else None
 
 
 def _age_us(write: Write | None, at_us: int) -> int:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from attrs import Factory, define
 
 from ud_proto.merge import EXISTENCE, LATCH, Atom, Slot, Stamp, dominates
-from ud_proto.store.effects import JournalEntry
+from ud_proto.store.effects import Change, Forked, JournalEntry
 from ud_proto.store.entry import Entry
 from ud_proto.store.knobs import Windows, windows
 from ud_proto.store.store import Store
@@ -64,8 +64,13 @@ class History:
         self.journal: list[tuple[Machine, JournalEntry]] = []  # uncapped, and never erased
         self.rejoin_files: list[dict[str, Any]] = []
         self.destroyed: set[WriteId] = set()  # a reverted disk had the only copy
+        self.unprovable: set[WriteId] = set()  # no node could tell that its loss was a conflict
         self.reverted: set[Machine] = set()
         self.may_fork = False  # memory was put back, or a folder was cloned
+        self.relayed: set[WriteId] = set()  # some node other than its author has held it
+        self.replaced_before_fork_found: set[WriteId] = set()  # by a merge, on some node
+        self._merged: dict[tuple[Machine, str, Slot], WriteId] = {}
+        self._told_of_fork: set[Machine] = set()
         self._pending: dict[Machine, deque[_Step]] = {}
 
     def watch(self, machine: Machine) -> None:
@@ -89,7 +94,7 @@ class History:
                 if atom.origin == origin and not (held and held.stamp == atom.stamp):
                     replaced = write_id(entry, held) if held else None
                     step.writes[write_id(entry, atom)] = Write(atom, replaced, at_us)
-            if collecting and (not added or added[0].is_structural):
+            if collecting and not any(write_id(entry, atom) in step.writes for atom in added):
                 for atom in removed:
                     lost = write_id(entry, atom)
                     purged = atom.attribute in (EXISTENCE, LATCH)
@@ -103,6 +108,12 @@ class History:
         finally:
             store.observers.remove(observe)
         self._pending[machine] += [s for s in steps.values() if s.position <= node.log_position]
+
+    def ancestry(self, written: WriteId | None) -> Iterator[WriteId]:
+        """A write, the one that it replaced, and so on."""
+        while written is not None:
+            yield written
+            written = self.writes[written].replaced if written in self.writes else None
 
     def note_revert(self, machine: Machine, before: Store, image_at_us: int) -> None:
         """Call with the machine stopped on its older disk."""
@@ -128,7 +139,13 @@ class History:
         try:
             for _, frame in read_frames(log_header(0) + frames, 0):
                 whole += 1
-                self.journal += [(machine, e) for e in frame.effects if isinstance(e, JournalEntry)]
+                for effect in frame.effects:
+                    if isinstance(effect, JournalEntry):
+                        self.journal.append((machine, effect))
+                    elif isinstance(effect, Forked):
+                        self._told_of_fork.add(machine)
+                    elif isinstance(effect, Change):
+                        self._note_taken(machine, effect)
         except Torn:
             pass
         position = machine.durable_position + (0 if machine.running else whole)
@@ -139,6 +156,20 @@ class History:
             self.erasures += step.erasures
         if not machine.running:
             pending.clear()
+
+    def _note_taken(self, machine: Machine, change: Change) -> None:
+        own = {invocation.id for invocation in machine.store.state.lineage}
+        for atom in change.atoms:
+            taken, place = (
+                WriteId(change.id, atom.slot, atom.stamp),
+                (machine, change.id, atom.slot),
+            )
+            held = self._merged.pop(place, taken)
+            if atom.origin not in own and taken in self.writes:
+                self.relayed.add(taken)
+                self._merged[place] = taken
+                if held != taken and machine not in self._told_of_fork:
+                    self.replaced_before_fork_found.add(held)
 
 
 def _marks(entry: Entry) -> list[WriteId]:

@@ -12,7 +12,7 @@ from collections.abc import Container
 
 from attrs import define
 
-from ud_proto.merge import EXISTENCE, Atom, Slot, Vector, knows_write
+from ud_proto.merge import EXISTENCE, PLACEMENT, Atom, Slot, Vector, knows_write
 from ud_proto.schema.sign_in import ACCOUNT_STARTS
 from ud_proto.schema.standard import ACCOUNT_EXPIRES, PASSWORD
 from ud_proto.store.store import Store
@@ -53,6 +53,7 @@ class Law:
         self._mistimed: list[Atom] = []
         self._epoch = 0
         self._erased: set[Act] = set()
+        self._hardened: set[str] = set()
         self._erasures_read = 0
         self.forks: Vector = {}  # past these USNs, an invocation has two histories
         self.contests = 0  # how often a revocation was checked against a concurrent write
@@ -106,10 +107,15 @@ class Law:
             for act in reached:
                 if act is held or act in held.past or act in erased:
                     continue
+                if place[0] in self._hardened and not (act.shortens or _revocations(act)):
+                    continue  # a hardened relay drops it, and it limits no access
                 self._check_defeat(name, store, act, held)
                 # Until a fork is found, its two histories pass for one.
-                forked = [each for each in acts.values() if self._is_forked(each.atom)]
-                is_excused = act in forked or any(act in each.past for each in reached + forked)
+                forked = [each for each in acts.values() if self.is_forked(each.atom)]
+                # A relay can hold a write that no vector claims yet, in place of one that it does.
+                relayed = [each for each in acts.values() if each.id in self._history.relayed]
+                heirs = reached + forked + relayed
+                is_excused = act in forked or any(act in each.past for each in heirs)
                 if not is_excused and _allows_more(store, held, act) and not self._is_alarmed(act):
                     raise Violation("silent defeat", f"on {name}, {act} has lost to {held}")
 
@@ -137,9 +143,9 @@ class Law:
         return False
 
     def _knows(self, heard: Vector, atom: Atom) -> bool:
-        return knows_write(heard, atom) and not self._is_forked(atom)
+        return knows_write(heard, atom) and not self.is_forked(atom)
 
-    def _is_forked(self, atom: Atom) -> bool:
+    def is_forked(self, atom: Atom) -> bool:
         return atom.origin in self.forks and not knows_write(self.forks, atom)
 
     def _held(self, store: Store, place: Place) -> Act | None:
@@ -151,8 +157,12 @@ class Law:
     def _erased_acts(self) -> set[Act]:
         """Those that have aged out on some node, with all that they had replaced."""
         for erasure in self._history.erasures[self._erasures_read :]:
-            if act := self._acts.get(erasure.write[:2], {}).get(erasure.write):
-                self._erased |= {act, *act.past}
+            if erasure.write.slot[0] == PLACEMENT:
+                self._hardened.add(erasure.write.guid)
+            # It may be no act, but the absence that a purge put in the place of one.
+            for written in self._history.ancestry(erasure.write):
+                if act := self._acts.get(written[:2], {}).get(written):
+                    self._erased |= {act, *act.past}
         self._erasures_read = len(self._history.erasures)
         return self._erased
 
