@@ -5,11 +5,11 @@ from math import inf
 from typing import Final, NamedTuple
 
 from ud_proto.directory.transaction import Transaction
-from ud_proto.merge import skeletal
 from ud_proto.steps import PAUSE, Steps, slices
 from ud_proto.store.ageing import Ageing
 from ud_proto.store.effects import Forget, Harden, Purge, Retire
 from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.hardening import hardened
 from ud_proto.store.knobs import windows
 from ud_proto.store.other_versions import other_versions
 from ud_proto.store.store import Store
@@ -59,7 +59,7 @@ def _collect(tx: Transaction, work: Slice) -> None:
         if age_us > purge_us and entry.id not in store.state.set_aside:
             _purge(tx, entry)
         elif age_us > restore_us:
-            if entry.has_loose or any(skeletal(atom) != atom for atom in entry.packed_atoms()):
+            if any(hardened(store, atom) != atom for atom in entry.atoms()):
                 tx.apply(Harden(entry.id))
         elif entry.may_hold_absences:
             aged = [

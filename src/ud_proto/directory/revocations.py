@@ -8,16 +8,15 @@ from ud_proto.access.effective_grants import FOREVER_US
 from ud_proto.access.principals import login_of
 from ud_proto.merge import EXISTENCE, Atom
 from ud_proto.schema.builtin import RevokedBy
-from ud_proto.schema.standard import NAMESPACE
 from ud_proto.store.entry import Entry
+from ud_proto.store.hardening import may_be_erased_value
 from ud_proto.store.store import Store
 from ud_proto.syntax import parse_timestamp
 
 
 def revocations_win(store: Store) -> bool:
     """False in a bare domain, whose stamps are the specification's alone."""
-    namespace = store.entries.get(store.ids[NAMESPACE])
-    return namespace is not None and namespace.system
+    return not store.is_bare
 
 
 def is_revocation(rule: RevokedBy | None, atom: Atom, previous: Atom | None, own: bool) -> bool:
@@ -63,7 +62,8 @@ def loss_gives_access(store: Store, entry: Entry, loser: Atom, winner: Atom) -> 
     definition = store.schema.attributes.get(loser.attribute)
     rule = definition.policy.revoked_by if definition else None
     if winner.value is None and rule in (RevokedBy.REMOVAL, RevokedBy.SOMEONE_ELSE):
-        return False
+        # A restore can bring the value back, and the loser may be all that is left of a reset.
+        return may_be_erased_value(winner) and (loser.restricts or loser.value is None)
     if rule is RevokedBy.EARLIER_TIME:
         return (loser.restricts or not loser.revocation) and _time_us(winner.value) > _time_us(
             loser.value

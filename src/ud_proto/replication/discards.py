@@ -10,7 +10,7 @@ from typing import Final
 
 from msgspec.structs import replace
 
-from ud_proto.directory.revocations import loss_gives_access, revocations_win
+from ud_proto.directory.revocations import can_act, loss_gives_access, revocations_win
 from ud_proto.directory.transaction import Transaction
 from ud_proto.merge import EXISTENCE, LATCH, Atom, Slot, Vector, absorbing, knows_write
 from ud_proto.replication.wording import abridged, atom_text, attribute_label, mentioned
@@ -62,6 +62,24 @@ class Discards:
             for _, some in groupby(sorted(edits, key=_WRITTEN), _WRITTEN):
                 self._edit_of_deleted(entry, existence, [*some])
 
+    def note_return(self, record: Change) -> None:
+        """Of an object that was not here. If it once was, a purge took its revocations with it."""
+        store, entry = self._store, self._store.entries.get(record.id)
+        if (
+            entry is not None
+            and any(a.attribute == EXISTENCE and a.value == "alive" for a in record.atoms)
+            and any(knows_write(self._ours, atom) for atom in record.atoms)
+            and can_act(store, entry)
+            and revocations_win(store)
+        ):
+            self._tx.alarm(
+                "restored-after-purge",
+                f"{_subject(entry)} was restored on another node, and this one had purged it."
+                " Access that was taken away meanwhile may be back: check its keys, members,"
+                " password and status",
+                entry.id,
+            )
+
     def dropped(self, guid: str, stage: str) -> None:
         """Says no more than this, since the object's words must not be kept."""
         if guid not in self._dropped:
@@ -98,7 +116,8 @@ class Discards:
             unheard.append((loser.origin, loser.written_usn or loser.cert_usn))
         elif not (is_conflict or unheard):
             return winner
-        gives_access = differ and loss_gives_access(store, entry, judged, winner)
+        may_differ = differ or winner.value is None  # hardening leaves absences of some values
+        gives_access = may_differ and loss_gives_access(store, entry, judged, winner)
         if gives_access or (differ and is_conflict):
             self._conflict(entry, loser, winner, gives_access)
         if unheard and not gives_access and revocations_win(store):
@@ -120,8 +139,10 @@ class Discards:
         store = self._store
         if loser.attribute in store.unaudited:
             return
-        if entry.stage is Stage.SHREDDED and loser.attribute != EXISTENCE:
-            self.dropped(entry.id, "shredded" if entry.id in store.latched else "hardened")
+        is_latched = entry.id in store.latched
+        is_erased = entry.stage is Stage.SHREDDED and (is_latched or not gives_access)
+        if is_erased and loser.attribute != EXISTENCE:
+            self.dropped(entry.id, "shredded" if is_latched else "hardened")
             return
         detail = (
             f"{attribute_label(store, loser.attribute)} of {_subject(entry)}:"

@@ -9,6 +9,7 @@ from ud_proto.merge import (
     Vector,
     absorbing,
     covers,
+    knows_write,
     recertified,
     skeletal,
     supersedes,
@@ -18,6 +19,7 @@ from ud_proto.replication.discards import Discards
 from ud_proto.replication.undefined_uses import note_undefined_uses
 from ud_proto.store.effects import Change, SetAside
 from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.hardening import hardened
 
 _EXISTENCE: Slot = (EXISTENCE, None)
 _LATCH: Slot = (LATCH, None)
@@ -53,7 +55,9 @@ class Intake:
             return False
         ours, latched = self._ours, self._store.latched
         for atom in record.atoms:
-            if atom.attribute == LATCH or (ours and covers(ours, atom)):
+            if atom.attribute == LATCH or (
+                ours and (covers(ours, atom) or knows_write(ours, atom))
+            ):
                 return False
             if latched and without(atom, latched) is not atom:
                 return False
@@ -87,6 +91,8 @@ class Intake:
         self._tx.write_change(
             Change(known.id, known.class_id, known.system, born.created_us, ordered)
         )
+        if entry is None:
+            self._discards.note_return(record)
 
     def _was_purged(self, lifecycle: dict[Slot, Atom]) -> bool:
         """Of an unknown object: this node has seen its deletion, so it has been through here."""
@@ -116,7 +122,9 @@ class Intake:
         )
         kept = {}
         for slot, atom in atoms.items():
-            left = skeletal(atom) if latched or stays_hardened else atom
+            left = skeletal(atom) if latched else atom
+            if left and stays_hardened:
+                left = hardened(self._store, left)
             if left != atom:
                 self._discards.dropped(guid, "shredded" if latched else "hardened")
             elif (left := without(atom, self._store.latched)) is not atom:

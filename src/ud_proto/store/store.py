@@ -1,6 +1,7 @@
 """The directory in memory, and the one apply that local writes, pulls and replay all end in."""
 
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from sys import intern
 from typing import Any, TypeVar
 from zlib import crc32
@@ -11,6 +12,7 @@ from ud_proto.merge import EXISTENCE, LATCH, Atom, raise_to, skeletal, without
 from ud_proto.schema.ids import SCHEMA_CLASSES, DomainIds
 from ud_proto.schema.model import Schema
 from ud_proto.schema.policies import UNAUDITED
+from ud_proto.schema.standard import NAMESPACE
 from ud_proto.store.attribute_users import AttributeUsers
 from ud_proto.store.audit import Audit
 from ud_proto.store.back_references import BackReferences
@@ -28,6 +30,7 @@ from ud_proto.store.effects import (
     SignIns,
 )
 from ud_proto.store.entry import ALIVE, Entry, Stage
+from ud_proto.store.hardening import hardened
 from ud_proto.store.journal import Journal
 from ud_proto.store.schema_compiler import compile_schema
 from ud_proto.store.state import NodeState
@@ -79,6 +82,12 @@ class Store:
             self._schema = compile_schema(self)
         return self._schema
 
+    @property
+    def is_bare(self) -> bool:
+        """Whether the domain has the specification's definitions alone."""
+        namespace = self.entries.get(self.ids[NAMESPACE])
+        return namespace is None or not namespace.system
+
     def derived(self, kind: Callable[["Store"], T]) -> T:
         """The one index or cache of this kind, made on first use. It goes when the store does."""
         found: T | None = self._derived.get(kind)
@@ -109,7 +118,7 @@ class Store:
             case Change():
                 self.apply_change(effect, at_us)
             case Harden():
-                self._skeletonise(self.entries[effect.id])
+                self._erase(self.entries[effect.id], partial(hardened, self))
             case Purge():
                 self._purge(self.entries[effect.id])
             case Forget():
@@ -243,8 +252,8 @@ class Store:
             kept = [left for _, left in changed if left is not None]
             self._replace(entry, kept, [atom for atom, _ in changed])
 
-    def _skeletonise(self, entry: Entry) -> None:
-        self._reduce(entry, entry.atoms(), skeletal)
+    def _erase(self, entry: Entry, remainder: Callable[[Atom], Atom | None]) -> None:
+        self._reduce(entry, entry.atoms(), remainder)
         self.journal.erase(entry.id)
         self.alarms.erase(entry.id)
         self.erasures += 1
@@ -261,7 +270,7 @@ class Store:
         self.latched.add(entry.id)
         if entry.id in self.state.set_aside:
             self.state.set_aside.remove(entry.id)
-        self._skeletonise(entry)
+        self._erase(entry, skeletal)
         mentions: dict[Entry, dict[tuple[str, str | None], Atom]] = {}
         for holder, atom in self.back_references.atoms_naming(entry.id):
             mentions.setdefault(holder, {})[atom.slot] = atom
@@ -279,7 +288,7 @@ class Store:
         # Its GUID can be chosen again, while other nodes still hold the tombstone.
         raise_to(self.state.floors, {a.attribute: a.version for a in atoms if a.is_structural})
         if any(skeletal(atom) != atom for atom in atoms):
-            self._skeletonise(entry)
+            self._erase(entry, skeletal)
         self._replace(entry, (), entry.atoms())
         self._unregister(entry)
 

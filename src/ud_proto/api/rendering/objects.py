@@ -76,6 +76,8 @@ def object_payload(call: Call, entry: Entry, page: Page = EVERYTHING) -> Steps[O
         payload.cycle_broken = repair is Repair.CYCLE_BROKEN
         payload.effective_parent = tree.lost_and_found
     by_attribute.pop(LATCH, None)
+    if entry.stage is Stage.SHREDDED:
+        by_attribute.clear()  # the revocations that hardening keeps are only for merging
     known, secrets, hidden = store.schema.attributes, store.schema.secrets, rights.hidden
     shown = [
         (guid, atoms)
