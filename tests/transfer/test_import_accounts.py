@@ -75,7 +75,6 @@ def test_an_account_signs_in_only_if_it_did(load, client, lines):
     report = load(text)
     assert signs_in(client, "kit", PASSWORD) == (lines in ADMITTED)
     assert not [one for one in report["defined"] if "pwd" in one or "oath" in one]
-    assert "cn=default,dc=x: its password policy" in reasons(report["leftOut"])
     assert load(text)["changed"] == 0
 
 

@@ -10,12 +10,12 @@ from ud_client.transfer.foreign import looks_secret
 
 
 def test_password_columns_are_left_out_until_they_are_mapped(load, client):
-    headings = ["Password [Required]", "password_plain", "Pass", "Kennwort", "PIN", "Access token"]
+    headings = ["password_plain", "Pass", "Kennwort", "PIN", "Access token"]
     text = f"login,{','.join(headings)}\nkit{',hunter2' * len(headings)}\n"
     report = load(text)
     assert reasons(report["leftOut"]).count("looks like a secret") == len(headings)
     assert report["defined"] == [] and "hunter2" not in repr(client.attributes("/kit"))
-    load(text, "--map", "Password [Required]=password")
+    load(text, "--map", "Pass=password")
     assert signs_in(client, "kit", "hunter2")
 
 

@@ -6,8 +6,10 @@ from collections.abc import Mapping
 
 from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.csv_cells import BASE64_OPTION
+from ud_client.transfer.csv_templates import PLAIN, TEMPLATES, Template, plain_heading
 from ud_client.transfer.foreign import META_TYPE
-from ud_proto.schema.shared_names import short_name
+from ud_proto.schema.policies import UNAUDITED
+from ud_proto.schema.shared_names import is_built_in, short_name
 
 # Columns that place a row, where the others give it values.
 PATH, DN, NAME, PARENT, CLASS, ID, GROUPS = "path", "dn", "name", "parent", "class", "id", "groups"
@@ -34,6 +36,7 @@ _HEADINGS = {
     "title": "jobtitle",
     "member": "members",
     "userPassword": "password",
+    "userPrincipalName": "userprincipalname",
 }
 
 
@@ -43,10 +46,13 @@ class Columns:
         self._catalogue = catalogue
         self._renames = {squeezed(heading): meant for heading, meant in renames.items()}
         self._known: dict[str, str] = {}
+        self._sites_own: set[str] = set()  # the headings that no template gives another meaning
         for attribute in catalogue.attributes.values():
-            if not attribute.name.startswith("Imported-"):
+            if not attribute.name.startswith("Imported-") and attribute.name not in UNAUDITED:
                 names = [attribute.name, short_name(attribute.name), *attribute.aliases]
                 self._known |= dict.fromkeys(map(squeezed, names), catalogue.description(attribute))
+                if not is_built_in(attribute.name):
+                    self._sites_own.update(map(squeezed, names))
         # A name that several attributes have means what it means in LDAP.
         for attribute in catalogue.attributes.values():
             for alias in attribute.aliases:
@@ -59,19 +65,31 @@ class Columns:
         for column, headings in _HEADINGS.items():
             self._known |= dict.fromkeys(headings.split(), column)
 
-    def known(self, heading: str) -> str | None:
+    def known(self, heading: str, template: Template = PLAIN) -> str | None:
         if (meant := self._renames.get(squeezed(heading))) is not None:
             return self._known.get(squeezed(meant)) or new_description(meant)
-        return self._known.get(squeezed(heading))
+        key = squeezed(plain_heading(heading, template))
+        if key in self._sites_own:
+            return self._known[key]
+        return template.headings.get(key) or self._known.get(key)
 
     def is_mapped(self, heading: str) -> bool:
         return squeezed(heading) in self._renames
 
-    def meaning(self, heading: str) -> str | None:
+    def meaning(self, heading: str, template: Template = PLAIN) -> str | None:
         """A placing column or an attribute description. None where no name can be made."""
         if heading.lower().endswith(BASE64_OPTION):
             heading = heading[: -len(BASE64_OPTION)]
-        return self.known(heading) or new_description(heading)
+        return self.known(heading, template) or new_description(plain_heading(heading, template))
+
+    def meanings(self, heading: str) -> list[str]:
+        """What it means in a plain file, and then in each template."""
+        found = (self.meaning(heading, template) for template in reversed(TEMPLATES))
+        return [*dict.fromkeys(filter(None, found))]
+
+    def takes_several(self, description: str) -> bool:
+        attribute = self._catalogue.find(description)
+        return attribute is None or not attribute.single_valued
 
     def is_list(self, description: str) -> bool:
         """Whether a cell may give several values, which can never hold a line break themselves."""

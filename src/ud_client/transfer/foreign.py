@@ -38,7 +38,9 @@ LEFT_OUT: dict[str, str] = {
     "machinekey": "a machine joins with `ud invite`",
 }
 SIGN_IN_RULE = re.compile(
-    "pwd(?!lastset)|oath|ipatoken(?!uniqueid)|ipauserauthtype|ds-pwp-|password(?!lastset)"
+    "pwd(?!lastset)|oath|ipatoken(?!uniqueid)|ipauserauthtype|ds-pwp-|password(?!lastset)|"
+    "krb(max|min)?pwd|krblast(failedauth|adminunlock)|(max|min)pwd|lockout|retrycountresettime|"
+    "msds-(lockout|password|m..imumpassword|pso)|accountinactivitylimit|acctpolicysubentry"
 )
 _SECRET_ENDING = re.compile(
     "(pass(word|wort|wd|phrase|code)|pwd|secret|privatekey)(hash|history)?$"

@@ -4,8 +4,7 @@
 alone, and some depend on a password policy or on the time. What cannot be read closes the account.
 """
 
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from typing import Final
 
 from attrs import Factory, define
@@ -13,6 +12,7 @@ from attrs import Factory, define
 from ud_proto.clock import US_PER_SECOND
 from ud_proto.errors import SyntaxViolation
 from ud_proto.mapping.account_states import file_time
+from ud_proto.mapping.foreign_policies import ForeignPolicy, Given, state_key
 from ud_proto.mapping.values import FROM_LDAP
 from ud_proto.schema.sign_in import (
     ACCOUNT_STARTS,
@@ -25,11 +25,8 @@ from ud_proto.schema.standard import ACCOUNT_EXPIRES, DISABLED
 from ud_proto.syntax import format_timestamp, parse_timestamp
 from ud_proto.syntax.totp_secrets import parse_totp
 
-# An entry's values, by ``state_key``.
-Given = Mapping[str, Sequence[str]]
-
-_YES: Final = frozenset(("true", "yes", "y", "1", "on"))
-_NO: Final = frozenset(("false", "no", "n", "0", "off"))
+_YES: Final = frozenset(("true", "yes", "y", "1", "on", "$true"))
+_NO: Final = frozenset(("false", "no", "n", "0", "off", "$false"))
 _OPEN: Final = _YES | {"active", "enabled", "activated", "current"}
 _REFUSALS: Final = """
     inactive disabled suspended locked lockedout blocked deactivated deprovisioned staged archived
@@ -37,39 +34,12 @@ _REFUSALS: Final = """
 """
 _CLOSED: Final = _NO.union(_REFUSALS.split())
 _SMARTCARD_REQUIRED, _PASSWORD_EXPIRED, _LOCKED_OUT = 0x40000, 0x800000, 0x10
-
-
-def state_key(name: str) -> str:
-    """Lower-case letters and digits, less what a template adds, as in ``Status [READ ONLY]``."""
-    return re.sub("(readonly|uploadonly|required)$", "", re.sub("[^a-z0-9]", "", name.lower()))
-
-
-@define(frozen=True)
-class ForeignPolicy:
-    """Each limit is in seconds, and 0 is none."""
-
-    max_age: int = 0
-    max_idle: int = 0
-    lockout: int = 0
-
-
-def read_policy(given: Given) -> ForeignPolicy:
-    """Of a ``pwdPolicy`` entry or an Active Directory domain. Raises ``ValueError``."""
-    age, idle, lockout, ticks = (int(given.get(key, "0")[0]) for key in POLICY_KEYS)
-    is_timed = -(2**63) < ticks < 0  # in negative tenths of a microsecond
-    return ForeignPolicy(age, idle, -ticks // 10**7 if is_timed else lockout)
-
-
-POLICY_KEYS: Final = ("pwdmaxage", "pwdmaxidle", "pwdlockoutduration", "lockoutduration")
-
-
-def strictest_policy(policies: Sequence[ForeignPolicy]) -> ForeignPolicy:
-    lockouts = [one.lockout for one in policies]
-    return ForeignPolicy(
-        min(filter(None, (one.max_age for one in policies)), default=0),
-        min(filter(None, (one.max_idle for one in policies)), default=0),
-        max(lockouts, default=0) if all(lockouts) else 0,
-    )
+_PASSWORD_NEVER_EXPIRES: Final = 0x10000
+# Read along with another attribute.
+COMPANIONS: Final = ("krblastfailedauth", "krblastadminunlock")
+_LAST_SUCCESS: Final = "pwdlastsuccess lastlogintime dslastlogintime dspwplastlogintime"
+# 389 DS and FreeIPA write a day of 2038 for a password that never expires.
+_NEVER_US: Final = parse_timestamp("2038-01-01T00:00:00Z")
 
 
 @define
@@ -78,10 +48,11 @@ class ForeignAccount:
 
     policy: ForeignPolicy
     now_us: int
+    given: Given = Factory(dict)  # for a value whose meaning depends on another
     values: dict[str, str] = Factory(dict)
     notes: list[str] = Factory(list)
     password_expired: bool = False
-    password_is_digest: bool = False  # with no scheme, so it would pass for the password itself
+    is_said_open: bool = False  # which any refusal overrides
 
     def read(self, name: str, text: str) -> None:
         """Take one value of an attribute that is in ``READERS``."""
@@ -96,10 +67,10 @@ class ForeignAccount:
             self.notes.append(f"is disabled: {reason}")
 
     def limit(self, name: str, moment_us: int) -> None:
-        """The earliest end counts, and the latest start or unlocking."""
+        """The earliest end and the oldest password count, and the latest start or unlocking."""
         held = parse_timestamp(self.values[name]) if name in self.values else moment_us
         self.values[name] = format_timestamp(
-            (min if name == ACCOUNT_EXPIRES else max)(held, moment_us)
+            (min if name in (ACCOUNT_EXPIRES, PASSWORD_CHANGED) else max)(held, moment_us)
         )
 
     def is_past(self, moment_us: int, seconds: int = 0) -> bool:
@@ -125,11 +96,29 @@ def _status(account: ForeignAccount, text: str) -> None:
         account.disable()
     elif text.lower() not in _OPEN:
         raise ValueError(text)
+    account.is_said_open = True
 
 
 def _disabled_if(account: ForeignAccount, text: str) -> None:
+    _closed_if(account, text)
+    account.is_said_open = True
+
+
+def _closed_if(account: ForeignAccount, text: str) -> None:
+    """For a flag whose absence does not say that the account is enabled."""
     if _is_yes(text):
         account.disable()
+
+
+def _smart_card_if(account: ForeignAccount, text: str) -> None:
+    if _is_yes(text):
+        account.disable("it needs a smart card")
+
+
+def _second_factor_if(account: ForeignAccount, text: str) -> None:
+    note = "had a second factor, which the file does not hold: here a password alone signs it in"
+    if _is_yes(text) and note not in account.notes:
+        account.notes.append(note)
 
 
 def _must_change_if(account: ForeignAccount, text: str) -> None:
@@ -137,9 +126,16 @@ def _must_change_if(account: ForeignAccount, text: str) -> None:
         account.values[MUST_CHANGE_PASSWORD] = "true"
 
 
-def _must_change_if_zero(account: ForeignAccount, text: str) -> None:
+def _password_last_set(account: ForeignAccount, text: str) -> None:
+    control = int(account.given.get("useraccountcontrol", "0")[0])
     if text == "0":
         account.values[MUST_CHANGE_PASSWORD] = "true"
+    elif not account.policy.max_age:
+        return
+    elif control & _PASSWORD_NEVER_EXPIRES:
+        account.notes.append("loses its exemption from the maximum age of a password")
+    elif changed := file_time(text):
+        _password_changed(account, changed)
 
 
 def _expired_if(account: ForeignAccount, text: str) -> None:
@@ -149,19 +145,30 @@ def _expired_if(account: ForeignAccount, text: str) -> None:
 def _password_ends(account: ForeignAccount, text: str) -> None:
     if (end_us := _moment(text)) == 0:  # how 389 DS marks a reset
         account.values[MUST_CHANGE_PASSWORD] = "true"
-    else:
-        account.password_expired |= account.is_past(end_us)
+    elif account.is_past(end_us):
+        account.password_expired = True
+    elif max_age := account.policy.max_age:
+        # Here a password ends by its age alone.
+        if account.is_past(changed_us := end_us - max_age * US_PER_SECOND):
+            account.limit(PASSWORD_CHANGED, changed_us)
+    elif end_us < _NEVER_US:
+        account.notes.append(
+            f"keeps its password after {format_timestamp(end_us)}: the policy that ends it is "
+            "not in the file, so run `ud policy set --max-age`"
+        )
 
 
 def _password_changed(account: ForeignAccount, text: str) -> None:
     account.limit(PASSWORD_CHANGED, changed_us := _moment(text))
     if max_age := account.policy.max_age:
         account.password_expired |= account.is_past(changed_us, max_age)
+    if account.given.keys().isdisjoint(_LAST_SUCCESS.split()):
+        _last_success(account, text)
 
 
 def _last_success(account: ForeignAccount, text: str) -> None:
     if account.policy.max_idle and account.is_past(_moment(text), account.policy.max_idle):
-        account.disable("it has been idle for longer than pwdMaxIdle")
+        account.disable("it has been idle for longer than its policy allows")
 
 
 def _locked_until(account: ForeignAccount, end_us: int) -> None:
@@ -187,6 +194,16 @@ def _lockout_time(account: ForeignAccount, text: str) -> None:
         _locked_at(account, parse_timestamp(start))
 
 
+def _failed_count(account: ForeignAccount, text: str) -> None:
+    """FreeIPA stores no lock, and works one out from the failures."""
+    if 0 < account.policy.failures <= int(text):
+        failed_us, unlocked_us = (
+            _moment(account.given[key][0]) if key in account.given else 0 for key in COMPANIONS
+        )
+        if unlocked_us < failed_us or not failed_us:
+            _locked_at(account, failed_us)
+
+
 def _unlock_time(account: ForeignAccount, text: str) -> None:
     if (end_us := _moment(text)) == 0:
         account.disable("it is locked out until an admin ends that")
@@ -209,10 +226,6 @@ def _logon_hours(account: ForeignAccount, text: str) -> None:
         account.disable("logonHours cannot be carried over (--skip ignores it)")
 
 
-def _hash_function(account: ForeignAccount, _: str) -> None:
-    account.password_is_digest = True
-
-
 def _totp_secret(account: ForeignAccount, text: str) -> None:
     try:
         parse_totp(text)
@@ -226,19 +239,21 @@ def _not_carried(account: ForeignAccount, text: str) -> None:
 
 
 _READERS: Final[dict[str, Callable[[ForeignAccount, str], None]]] = {
-    "status accountstatus userstatus inetuserstatus enabled isenabled accountenabled active "
-    "isactive": _status,
-    "suspended issuspended locked islocked lockedout accountlocked blocked inactive isdisabled "
-    "accountdisabled logindisabled dspwpaccountdisabled blocksignin "
-    "blocksigninyesnoaccountenabled": _disabled_if,
+    "status newstatus accountstatus userstatus inetuserstatus enabled isenabled accountenabled "
+    "active isactive": _status,
+    "suspended issuspended blocked inactive isdisabled accountdisabled logindisabled "
+    "dspwpaccountdisabled blocksignin blocksigninyesnoaccountenabled": _disabled_if,
+    "locked islocked lockedout accountlocked archived isdeleted": _closed_if,
+    "smartcardlogonrequired": _smart_card_if,
+    "column2svenrolled column2svenforced": _second_factor_if,
+    "krbloginfailedcount": _failed_count,
     "changepasswordatlogon changepasswordatnextsignin": _must_change_if,
-    "pwdlastset": _must_change_if_zero,
+    "pwdlastset": _password_last_set,
     "passwordexpired": _expired_if,
     "passwordexpirationtime krbpasswordexpiration dspwppasswordexpirationtime": _password_ends,
-    "passwordhashfunction": _hash_function,
     "totpsecret totpkey otpsecret mfasecret column2fasecret": _totp_secret,
-    "pwdchangedtime": _password_changed,
-    "pwdlastsuccess": _last_success,
+    "pwdchangedtime krblastpwdchange": _password_changed,
+    _LAST_SUCCESS: _last_success,
     "pwdstarttime": lambda account, text: account.limit(ACCOUNT_STARTS, _moment(text)),
     "krbprincipalexpiration dspwpaccountexpirationtime accountexpirationdate "
     "loginexpirationtime": lambda account, text: account.limit(ACCOUNT_EXPIRES, _moment(text)),
@@ -248,7 +263,7 @@ _READERS: Final[dict[str, Callable[[ForeignAccount, str], None]]] = {
     "useraccountcontrol": _account_control,
     "nsroledn": _role,
     "logonhours": _logon_hours,
-    "userworkstations oathhotptoken": _not_carried,
+    "userworkstations logonworkstations oathhotptoken": _not_carried,
 }
 READERS: Final = {key: reader for keys, reader in _READERS.items() for key in keys.split()}
 # Words that a site may use for something else, such as ``status: Part-time``.

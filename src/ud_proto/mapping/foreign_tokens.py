@@ -3,7 +3,7 @@
 from base64 import b32encode
 from typing import Final
 
-from ud_proto.mapping.foreign_accounts import Given
+from ud_proto.mapping.foreign_policies import Given
 from ud_proto.mapping.values import to_bytes
 from ud_proto.syntax.totp_secrets import parse_totp
 

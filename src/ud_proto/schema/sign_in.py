@@ -27,7 +27,7 @@ PASSKEY_FACETS: Final = ("Std-passkeyConfig",)
 
 # Each is verified when its user chooses a password, at tens of milliseconds apiece.
 MAX_PASSWORDS_REMEMBERED: Final = 24
-_CENTURY_S: Final = 36_500 * 86_400
+CENTURY_S: Final = 36_500 * 86_400
 
 
 def _account(name: str, policy: Policy, syntax: str = "string", multi: bool = False) -> Attribute:
@@ -60,12 +60,12 @@ def _check_domain(value: str) -> None:
 RULES: Final = {
     "min_length": _rule("Std-minPasswordLength", 1, 128),
     "refuse_guessable": _rule("Std-refuseGuessablePasswords"),
-    "max_age_seconds": _rule("Std-maxPasswordAge", 60, _CENTURY_S),
+    "max_age_seconds": _rule("Std-maxPasswordAge", 60, CENTURY_S),
     "passwords_remembered": _rule("Std-passwordsRemembered", 1, MAX_PASSWORDS_REMEMBERED),
     "require_second_factor": _rule("Std-requireSecondFactor"),
     "require_ldap_code": _rule("Std-requireLdapCode"),
     "lockout_failures": _rule("Std-lockoutFailures", 1, 1000),
-    "lockout_seconds": _rule("Std-lockoutSeconds", 1, _CENTURY_S),
+    "lockout_seconds": _rule("Std-lockoutSeconds", 1, CENTURY_S),
 }
 
 _REVOCABLE_SECRET: Final = Policy(secret=True, latest_wins=True, revoked_by=RevokedBy.REMOVAL)
