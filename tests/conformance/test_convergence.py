@@ -11,6 +11,7 @@ from tests.conformance.wrong_servers import swap
 from tests.fabric.fleet import Fleet, linked
 from ud_client.cli import main
 from ud_client.conformance import RULES, check, probes, runner
+from ud_proto.errors import BadRequest
 from ud_proto.merge import supersedes
 from ud_proto.store import tree
 
@@ -104,7 +105,18 @@ def test_two_daemons_named_by_folder_and_by_url_converge(tmp_path, monkeypatch, 
         second = fleet.join(first, "dc2")
         linked(first, second)
         monkeypatch.setenv("UD_TOKEN2", second.token)
+        assert main(["conformance", str(second.data_dir), second.url]) == 1
+        assert "are the same node" in capsys.readouterr().err
         status = main(["conformance", str(first.data_dir), second.url, "--sequences", "1"])
     output = capsys.readouterr().out
     assert status == 0, output
     assert re.search("^passed +converge.equal.*^passed +converge.digest", output, re.M | re.S)
+
+
+def test_one_node_named_twice_is_refused_before_anything_is_written():
+    fleet = SlowFleet(2)
+    one, other = fleet.nodes
+    usn = one.store.state.usn
+    with pytest.raises(BadRequest, match=r"servers 1 and 3 .* are the same node"):
+        check(fleet.client(one), fleet.client(other), fleet.client(one))
+    assert one.store.state.usn == usn

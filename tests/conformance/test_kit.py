@@ -39,7 +39,7 @@ def report(server):
 
 def test_the_server_meets_every_rule(report):
     assert report.ok, str(report)
-    assert RULES.keys() - report.passed <= BEYOND_ONE_NODE
+    assert {rule.name for rule in report.rules} - report.passed <= BEYOND_ONE_NODE
     assert report.sequences == 25
 
 
@@ -125,8 +125,9 @@ def test_the_script_of_a_failure_shows_it_again(server, monkeypatch, tmp_path, c
     output = capsys.readouterr().out
     assert re.search("^failed +syntax.endpoint", output, re.MULTILINE)
     assert re.search("^not exercised +converge.winner", output, re.MULTILINE)
+    demanded = [rule for rule in RULES.values() if rule.profile <= Profile.EXTENDED]
     suite = ElementTree.parse(junit).getroot()
-    assert (suite.get("failures"), suite.get("tests")) == ("1", str(len(RULES) + 1))
+    assert (suite.get("failures"), suite.get("tests")) == ("1", str(len(demanded) + 1))
     heading, _, script = suite.find("*[@name='syntax.endpoint']/failure").text.partition("\n")
     assert "seed 9" in heading and script in output
     assert '"value":"dc1.invalid:05390"' in run_script(script, server)

@@ -89,6 +89,9 @@ class Object(_Reply, kw_only=True):
     orphaned: bool = False
     cycle_broken: bool = False
 
+    def texts(self, attribute: str) -> list[str]:
+        return [held.value for a in self.attributes if a.name == attribute for held in a.values]
+
 
 class Child(_Reply, kw_only=True):
     id: str
@@ -185,3 +188,17 @@ class Login(_Reply):
 
 class Digest(_Reply):
     digest: str
+
+
+class Invitation(_Reply):
+    ticket: str
+    machine: str
+
+
+class Message(_Reply):
+    peer_guid: str
+    text: str
+
+
+class Messages(_Reply):
+    records: list[Message]

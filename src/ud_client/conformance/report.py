@@ -13,7 +13,10 @@ Outcome = Literal["passed", "failed", "not exercised"]
 
 @frozen
 class Failure:
-    """``message`` is about the answer to the last command of ``script``."""
+    """``message`` is about the answer to the last command of ``script``.
+
+    For a rule of GIP, the script is comments that tell the last frames.
+    """
 
     message: str
     script: str
@@ -49,7 +52,7 @@ class Report:
 
     def lines(self) -> Iterator[str]:
         for rule in self.rules:
-            yield f"{self.outcome(rule.name):<14} {rule.name:<21} {rule.statement}"
+            yield f"{self.outcome(rule.name):<14} {rule.name:<22} {rule.statement}"
         for name in self.failures:
             yield from ("", *self.explain(name).split("\n"))
         if self.left_behind:

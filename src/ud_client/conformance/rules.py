@@ -13,6 +13,7 @@ class Profile(IntEnum):
     API = 1  # what the reference page of the JSON API promises
     UPSTREAM = 2  # and the behaviour that Universal Directory's concept pages describe
     EXTENDED = 3  # and this project's own decisions and endpoints
+    GIP = 4  # and the protocol between machines, for which the kit joins the domain
 
 
 @frozen
@@ -136,6 +137,54 @@ _TABLES = {
         search.filter | A search pages through exactly the objects that match |
         group.nesting | Membership is effective through nesting, and ends at its expiry |
         converge.digest | Nodes that have synced have equal digests |
+    """,
+    Profile.GIP: """
+        link.quic | The ticket's address takes a QUIC connection for gip/1 |
+        link.one-way | A one-way stream closes the link |
+        handshake.accept | OPEN gets an ACCEPT that proves the node's key and gives its boot id |
+        handshake.version | Another version gets refusal 1 |
+        handshake.service | An unknown service gets refusal 2 |
+        handshake.domain | Another root, or a key that the node lacks, gets refusal 3 |
+        handshake.stranger | A key that is on no computer gets refusal 4 |
+        handshake.replay | An OPEN alone gets a fresh answer and identifies nobody |
+        handshake.initiates | The node opens a channel on a link that it accepted |
+        handshake.forged | The node sends no message after an ACCEPT that does not decrypt |
+        handshake.key-removed | Removing a key closes its link, and the key is then refused |
+        frames.sent | The node's frames and records are well formed, and end with CLOSE |
+        frames.message | The pieces of a message are joined |
+        frames.split | Frames are read however the stream is cut |
+        frames.type | An unknown type of frame or record ends the channel |
+        frames.order | A frame out of order ends the channel |
+        frames.length | A frame that is too long ends the channel before its body comes |
+        frames.forged | A changed or repeated frame ends the channel |
+        credit.first | The first record is CREDIT |
+        credit.respected | The node sends no more than it was granted |
+        credit.renewed | The node grants more as it reads |
+        credit.window | Unspent credit stays within 1 MiB, or the channel ends |
+        credit.message-size | A message is taken up to its service's limit, and no further |
+        join.ticket | A ticket names the root, the invited computer and the inviter's key |
+        join.secret | A ticket with a changed secret or expiry is refused |
+        join.expiry | An expired ticket is refused |
+        join.admits | A ticket puts the caller's key on the computer |
+        join.resumes | The same key is welcomed again, and nothing is written |
+        join.once | A ticket admits one key, once |
+        pull.shape | Messages are numbered, and have the documented fields and types |
+        pull.hello | The first message names the root, the node and its invocation |
+        pull.ranges | Each chunk starts where the last ended |
+        pull.completes | An ask is answered by a chunk that reaches the head |
+        pull.guids | System objects have the derived GUIDs |
+        pull.atoms | The atoms sent are the values, absences and stamps that the API shows |
+        pull.digest | The digest is that of the atoms sent |
+        pull.standing | A write is sent without being asked for |
+        pull.bookmark | A pull resumes at the puller's bookmark |
+        pull.vector | What the puller's vector covers is left out |
+        pull.rewinds | Dropped chunks are sent again |
+        pull.sequence | A gap in the sequence ends the channel |
+        pull.other-domain | A hello from another domain is refused |
+        pull.version | Another version of replication is told the node's own, and gets no chunk |
+        pull.takes | The node applies a peer's chunk, and moves its bookmark |
+        pull.merge | Version outranks time, and time outranks origin |
+        pull.revocation | A revocation outranks version and time |
     """,
 }
 

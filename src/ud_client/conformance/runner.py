@@ -1,4 +1,4 @@
-"""A whole run: scenarios, probes, races, and then random sequences while the budget lasts."""
+"""A whole run: scenarios, probes, races, GIP, and then random sequences while the budget lasts."""
 
 import secrets
 import time
@@ -19,7 +19,7 @@ from ud_client.conformance.scratch import Scratch
 from ud_client.conformance.shrinking import shrink
 from ud_client.conformance.steps import Step
 from ud_client.conformance.trial import Baseline, Trial
-from ud_proto.errors import Unauthorized
+from ud_proto.errors import BadRequest, Unauthorized
 
 DEFAULT_SECONDS = 30.0
 # Every scratch object leaves a nameless skeleton in the morgue until it is purged.
@@ -27,6 +27,7 @@ DEFAULT_SEQUENCES = 100
 
 _RACE_ROUNDS = 6
 _SHRINKING_REPLAYS = 150  # for each failure
+_TRANSCRIPT_LINES = 30
 
 
 class _Stop(BaseException):
@@ -46,8 +47,10 @@ def check(
     """Test the server behind ``client``, and with ``peers`` also that they all converge.
 
     The fixed checks always run. Random sequences follow until either ``seconds`` or ``sequences``
-    is used up. ``patience_s`` is how long nodes may take to agree. Raises ``TransportError`` if a
-    server cannot be reached at the start, and ``Unauthorized`` if it does not let the kit in.
+    is used up. ``patience_s`` is how long nodes may take to agree, or to answer over GIP.
+
+    Raises ``TransportError`` if a server cannot be reached at the start, ``Unauthorized`` if it
+    does not let the kit in, and ``BadRequest`` if two of the clients reach the same node.
     """
     report = Report(profile, secrets.randbits(32) if seed is None else seed)
     run = _Run([client, *peers], report, fail_fast)
@@ -59,6 +62,8 @@ def check(
         run.probes()
         if peers:
             run.races(patience_s)
+        if profile >= Profile.GIP:
+            run.gip(patience_s)
         if sequences:
             explore(lambda: run.random_trial(baseline, deadline, sequences), report.seed, sequences)
     return report
@@ -72,12 +77,23 @@ class _Run:
         for client in self._clients:
             if client.request("GET", "/api/node").status in (401, 403):
                 raise Unauthorized(f"{client.url} needs the token of an admin of the root")
-        examiner = self._examiners()[0]
+        examiner, *others = self._examiners()
         with self._recording(examiner.log):
-            node = examiner.get("node.status", "node", replies.Node)
+            node, *peers = (e.get("node.status", "node", replies.Node) for e in (examiner, *others))
+            self._check_distinct([each.node_id for each in (node, *peers)])
             schema = examiner.get("schema.summary", "schema", replies.Schema)
             return Baseline(summary.definitions(schema), node.invocation_id)
         raise _Stop
+
+    def _check_distinct(self, node_ids: list[str]) -> None:
+        """A node always agrees with itself, so it would pass every rule of convergence."""
+        for later, node_id in enumerate(node_ids):
+            if (first := node_ids.index(node_id)) != later:
+                one, other = self._clients[first].url, self._clients[later].url
+                raise BadRequest(
+                    f"servers {first + 1} and {later + 1} ({one} and {other}) are the same node, "
+                    "or copies of one; name each node of a fleet once"
+                )
 
     def probes(self) -> None:
         for probe, rule in PROBES.items():
@@ -96,6 +112,25 @@ class _Run:
                     fleet = Fleet(nodes, scratch.create_ou(), patience_s, at_once=number > 0)
                     fleet.settle(fleet.ou)
                     race(fleet)
+
+    def gip(self, patience_s: float) -> None:
+        # Only this profile needs QUIC, which is slow to import.
+        from ud_client.conformance.gip import script
+        from ud_client.conformance.gip.peer import Peer
+
+        nodes = self._examiners()[:1]
+        with self._scratch(nodes) as scratch, self._recording(nodes[0].log):
+            peer = Peer(scratch, patience_s)
+            for gip_check in script.CHECKS:
+                if script.ESSENTIAL & self._report.failures.keys():
+                    break
+                peer.transcript.clear()
+                try:
+                    with peer.links:
+                        gip_check(peer)
+                except Violation as violation:
+                    last = peer.transcript[-_TRANSCRIPT_LINES:]
+                    self._fail(violation, "\n".join(f"# {_printable(line)}" for line in last))
 
     @contextmanager
     def random_trial(self, baseline: Baseline, deadline: float, most: int) -> Iterator[Trial]:
@@ -166,9 +201,16 @@ class _Run:
             self._record(violation, log)
 
     def _record(self, violation: Violation, log: list[Exchange]) -> None:
-        script = as_script(log, [c.url for c in self._clients], bool(self._clients[0].token))
-        # The message may quote the server, whose text is not to be trusted in a terminal or XML.
-        message = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(violation))
-        self._report.failures.setdefault(violation.rule, Failure(message, script))
+        urls = [client.url for client in self._clients]
+        self._fail(violation, as_script(log, urls, bool(self._clients[0].token)))
+
+    def _fail(self, violation: Violation, script: str) -> None:
+        failure = Failure(_printable(str(violation)), script)
+        self._report.failures.setdefault(violation.rule, failure)
         if self._fail_fast or violation.rule == ANSWERED:
             raise _Stop
+
+
+def _printable(text: str) -> str:
+    """It may quote the server, whose text is not to be trusted in a terminal or XML."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -29,6 +29,8 @@ class Scratch:
         left = [guid for exchange in self.examiner.log for guid in _created_by(exchange)]
         cleaner = Examiner(self.examiner.client, self.examiner.profile, set())
         paths = [f"/{self.name}", f"/Configuration/Schema/{self.name}"]
+        if any(exchange.target == "machines/invite" for exchange in self.examiner.log):
+            paths.append(f"/Domain%20Controllers/{self.name}")
         try:
             # A create may have been applied although its answer was lost or unreadable.
             for found in [cleaner.send("GET", f"path{path}") for path in paths]:
@@ -54,9 +56,11 @@ def write(examiner: Examiner, step: Write) -> replies.Object:
 def _created_by(exchange: Exchange) -> list[str]:
     if exchange.method != "POST" or not exchange.succeeded:
         return []
-    found = (
-        [exchange.field("id")] if exchange.target.endswith("/children") else exchange.result_ids()
-    )
+    found = exchange.result_ids()
+    if exchange.target.endswith("/children"):
+        found = [exchange.field("id")]
+    elif exchange.target == "machines/invite":
+        found = [exchange.field("machine")]
     return [guid for guid in found if isinstance(guid, str) and is_guid(guid)]
 
 

@@ -20,9 +20,10 @@ def conformance(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--profile",
-        choices=("api", "upstream", "extended"),
+        choices=("api", "upstream", "extended", "gip"),
         default="extended",
-        help="each includes those before it (default: extended)",
+        help="each includes those before it; gip joins the domain for a moment, so use a test "
+        "domain (default: extended)",
     )
     parser.add_argument("--seed", type=int, help="repeat the random sequences of an earlier run")
     parser.add_argument(
