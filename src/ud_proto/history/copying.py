@@ -37,7 +37,11 @@ class Answer(Struct, array_like=True, tag=2):
     machine: str = ""  # the sender, if its history is up with its own log
 
 
-_decode: Final = msgpack.Decoder(Ask | Answer).decode
+class News(Struct, array_like=True, tag=3):
+    """The sender may have events that the peer lacks. So an idle link needs few asks."""
+
+
+_decode: Final = msgpack.Decoder(Ask | Answer | News).decode
 _decode_streams: Final = msgpack.Decoder(dict[str, list[bytes]]).decode
 
 
@@ -54,6 +58,10 @@ def unpack(packed: bytes) -> dict[str, list[Event]]:
         raise BadMessage(f"an answer cannot be read: {error}") from None
 
 
+def is_ahead(heads: Heads, theirs: Heads) -> bool:
+    return any(theirs.get(name, -1) < head < CLOSED for name, head in heads.items())
+
+
 class Copier:
     """One end of a channel. It has at most one ask unanswered."""
 
@@ -61,6 +69,7 @@ class Copier:
         self.theirs: Heads = {}
         self.asking = False
         self._told: Heads = {}
+        self._offered: Heads | None = None  # as of the last answer, unless another ask will come
 
     def ask(self, heads: Heads, fresh: bool) -> bytes:
         assert not self.asking
@@ -69,16 +78,31 @@ class Copier:
         self.asking = True
         return msgpack.encode(Ask(moved, fresh))
 
-    def handle_message(self, data: bytes) -> Ask | Answer:
+    def answer(self, answer: Answer, heads: Heads) -> bytes:
+        """``heads`` are those that this node had before it made the answer."""
+        if not answer.more:
+            later = {name: at for name, at in heads.items() if at > self.theirs.get(name, -1)}
+            self._offered = self.theirs | later
+        return msgpack.encode(answer)
+
+    def news(self, heads: Heads) -> bytes | None:
+        """What to send when this node's heads have moved. It is sent once between two asks."""
+        if self._offered is None or not is_ahead(heads, self._offered):
+            return None
+        self._offered = None
+        return msgpack.encode(News())
+
+    def handle_message(self, data: bytes) -> Ask | Answer | News:
         """Reply to an ask with what follows ``theirs``. Raises ``BadMessage``."""
         try:
-            message: Ask | Answer = _decode(data)
+            message: Ask | Answer | News = _decode(data)
         except (DecodeError, UnicodeDecodeError) as error:
             raise BadMessage(f"a message cannot be read: {error}") from None
         if isinstance(message, Ask):
             self.theirs |= message.moved
-        elif not self.asking:
-            raise BadMessage("an answer came unasked")
-        else:
+            self._offered = None
+        elif isinstance(message, Answer):
+            if not self.asking:
+                raise BadMessage("an answer came unasked")
             self.asking = False
         return message

@@ -7,19 +7,20 @@ from typing import Final
 
 import anyio
 from anyio.abc import TaskGroup
-from msgspec import msgpack
 
 from ud_proto.directory.node import Node
 from ud_proto.gip.channel import Channel, ChannelState
-from ud_proto.history.copying import CLOSED, Answer, Ask, BadMessage, Copier, Heads
+from ud_proto.history.copying import CLOSED, Answer, Ask, BadMessage, Copier, Heads, is_ahead
 from ud_server.history.writing import WritableArchive
 from ud_server.storage.history_keeper import LARGE_JOB_BYTES, HistoryKeeper
 
 logger = logging.getLogger(__name__)
 
-_ASK_INTERVAL_S: Final = 1.0
+# A peer says when it has news. This is for a stream that this node has stopped declining.
+_ASK_INTERVAL_S: Final = 30.0
 # Of a reader's patience, how long one ask may go unanswered before the peer counts as gone.
 _SILENT_SHARE: Final = 0.15
+_LEAST_SILENCE_S: Final = 1.0
 _CHECK_INTERVAL_S: Final = 0.1
 _RETRY_S: Final = 10.0
 _PACKING_RATIO: Final = 4
@@ -37,6 +38,7 @@ class HistoryPeers:
         self.node = node
         self._tasks = tasks
         keeper.ask_peers = self._ask_now
+        keeper.on_change = self._wake_all
 
     def opened(self, channel: Channel) -> Callable[[], None]:
         exchange = _Exchange(self, channel)
@@ -49,9 +51,13 @@ class HistoryPeers:
         state = self.node.store.state
         return self.keeper.heads | dict.fromkeys((state.invocation_id, *state.forked), CLOSED)
 
+    def _wake_all(self) -> None:
+        for exchange in self.exchanges:
+            exchange.wake()
+
     async def _ask_now(self, patience_s: float, insist: bool) -> set[str] | None:
         """The machines that have answered in full, or None if one is still sending."""
-        silence_s = inf if insist else max(patience_s * _SILENT_SHARE, _ASK_INTERVAL_S)
+        silence_s = inf if insist else max(patience_s * _SILENT_SHARE, _LEAST_SILENCE_S)
         asked = [(exchange, exchange.ask_afresh()) for exchange in self.exchanges]
         with anyio.move_on_after(patience_s) as waiting:
             for exchange, answered in asked:
@@ -116,6 +122,8 @@ class _Exchange:
             self._woken = anyio.Event()
             if not copier.asking and (self._wanting or anyio.current_time() >= self._due_s):
                 self._ask()
+            if news := copier.news(self._keeper.heads):
+                self._send(news)
             if (data := channel.poll_message()) is None:
                 with anyio.CancelScope() as waiting:
                     if not copier.asking:
@@ -123,24 +131,27 @@ class _Exchange:
                     await self._woken.wait()
             elif isinstance(message := copier.handle_message(data), Ask):
                 await self._answer(message)
-            else:
+            elif isinstance(message, Answer):
                 await self._take(message)
+            else:
+                self._due_s = 0.0
 
     def _ask(self) -> None:
         self._waiting += self._wanting
         self._wanting = []
         self._asked_s = anyio.current_time()
+        self._due_s = self._asked_s + _ASK_INTERVAL_S
         self._send(self._copier.ask(self._peers.wanted_after(), fresh=bool(self._waiting)))
 
     async def _answer(self, ask: Ask) -> None:
         keeper, theirs, answer = self._keeper, dict(self._copier.theirs), Answer(b"", False)
         if ask.fresh:
             await keeper.take_latest()
-        if any(theirs.get(name, -1) < head < CLOSED for name, head in keeper.heads.items()):
+        if is_ahead(heads := keeper.heads, theirs):
             answer = await keeper.ask(WritableArchive.answer, theirs)
         if keeper.problem is None:
             answer.machine = self._peers.node.store.state.machine_id
-        self._send(msgpack.encode(answer))
+        self._send(self._copier.answer(answer, heads))
 
     async def _take(self, answer: Answer) -> None:
         if answer.packed:
@@ -148,7 +159,6 @@ class _Exchange:
             await self._keeper.change(WritableArchive.take_answer, answer.packed, large=large)
         if not answer.more:
             self.machine = answer.machine
-            self._due_s = anyio.current_time() + _ASK_INTERVAL_S
             while self._waiting:
                 self._waiting.pop().set()
         else:
