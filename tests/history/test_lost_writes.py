@@ -6,6 +6,7 @@ from tests.accounts.company import outcome
 from ud_proto.history.carrying_over import carried_over
 from ud_proto.history.erasure import after_erasures
 from ud_proto.history.events import Noted
+from ud_proto.history.rivals import lone_secrets
 from ud_proto.replication.late_reports import journal_lost
 from ud_proto.replication.rejoin import journal_unsent
 
@@ -16,7 +17,7 @@ def judge(node, rounds=2):
     """What a daemon does every 45 seconds."""
     for _ in range(rounds):
         node.history.catch_up()
-        found, _ = node.history.archive.judge_contests()
+        found, _ = node.history.archive.judge_contests(lone_secrets(node.store))
         with node.node.bookkeeping(node.now) as tx:
             journal_lost(tx, found)
 
@@ -57,6 +58,23 @@ def test_a_write_is_listed_though_the_node_that_merged_it_died(c):
     loser = entry["lost"]["loser"]
     assert (loser["value"], loser["actor"]["path"]) == ("lost", BOSS)
     assert entry["lost"]["winner"]["via"] == "admin-token"
+
+
+@pytest.mark.parametrize("merge_survives", [False, True])
+def test_a_lost_password_is_listed_once_whatever_became_of_its_merge(c, merge_survives):
+    other, doomed, path = c.replica(), c.replica(), f"objects/{c.id(KIT)}/password"
+    c.call("PUT", path, {"password": "replaced-knowingly-first"}), c.meet(other)
+    c.wait(5), other.wait(10)
+    c.call("PUT", path, {"password": "heron-quilt-that-loses"})
+    other.call("PUT", path, {"password": "walrus-lamp-that-wins"})
+    for node in c, other:
+        node.call("POST", f"objects/{c.id(KIT)}/keys", {"name": "no rival", "scope": "read"})
+    c.meet(other) if merge_survives else merge_on_a_node_that_dies(doomed, c, other)
+    judge(c), judge(other), c.meet(other), judge(c, 5), c.meet(other)
+    (entry,) = other.call("GET", "journal")
+    assert "a secret (version" in entry["detail"] and entry["objects"][0] == c.id(KIT)
+    assert [entry["lost"][side]["value"] for side in ("loser", "winner")] == ["", ""]
+    assert entry["lost"]["loser"]["change"] in [e["id"] for e in c.audit(f"object={c.id(KIT)}")]
 
 
 def test_a_merges_report_is_not_repeated(c):

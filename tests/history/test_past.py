@@ -3,6 +3,8 @@ from random import Random
 
 from tests.accounts.company import OU, outcome
 from tests.core.harness import DAY, refusal
+from ud_proto.history.archive import Selection
+from ud_proto.syntax import format_timestamp
 
 KIT, STAFF = "/Sales/kit", "/Groups/staff"
 # Places in the change stream, which a restore renews without a write.
@@ -60,6 +62,48 @@ def test_a_time_before_the_history_is_refused_with_the_earliest(c):
     assert c.call("GET", f"root?at={begins}")["path"] == "/"
     assert outcome(c.call, "GET", "root?at=yesterday") == "syntax-violation"
     assert outcome(c.call, "GET", f"objects/{c.id(KIT)}/keys?at={begins}") == "bad-request"
+
+
+def test_a_time_that_has_not_come_is_refused_unless_clocks_could_differ_by_that_much(c):
+    refused = refusal(c.call, "GET", f"root?at={c.in_hours(1)}")
+    assert refused.code == "bad-request" and "has not come yet" in refused.message
+    assert c.call("GET", f"root?at={format_timestamp(c.now.wall_us + 60_000_000)}")["path"] == "/"
+
+
+def holds(node, text):
+    node.history.catch_up()
+    rows = node.history.archive.db.execute("SELECT body FROM bodies")
+    return any(text.encode() in body for (body,) in rows)
+
+
+def test_a_hardening_erases_what_a_fast_clock_dated_after_it(c):
+    fast, late = c.replica(), c.replica()
+    fast.wait(3000 * DAY)
+    fast.put(KIT, "displayName", "from-the-future"), fast.put("/HR/hana", "surname", "who-stays")
+    c.meet(fast)
+    c.put(KIT, "displayName", "put right"), c.delete(KIT), c.wait(31 * DAY)
+    assert holds(c, "from-the-future")
+    c.call("POST", "gc")
+    assert not holds(c, "from-the-future") and holds(c, "who-stays")
+    # One gets the hardening before the event, and the other after.
+    hardening = [e for e in read_events(c) if e.origin == c.store.state.invocation_id]
+    late.history.archive.take_stream(hardening[0].origin, hardening)
+    late.history.copy_from(fast.history), fast.history.copy_from(c.history)
+    for node in late, fast:
+        assert not holds(node, "from-the-future") and holds(node, "who-stays")
+
+
+def test_a_hardening_spares_what_follows_a_restore_that_has_not_arrived(c):
+    c.delete(KIT)
+    kit, other = c.store.dead.copy().popitem()[0], c.replica()
+    other.call("POST", f"objects/{kit}/restore"), other.wait(40 * DAY)
+    other.put(KIT, "displayName", "alive-again")
+    c.history.copy_from(other.history), c.wait(31 * DAY), c.call("POST", "gc")
+    assert not c.store.entries[kit].name and holds(c, "alive-again")
+
+
+def read_events(node):
+    return sorted(node.history.archive.select(Selection(), 10_000)[0], key=lambda e: e.position)
 
 
 def test_a_node_that_lacks_an_event_refuses_rather_than_guess(c):

@@ -1,11 +1,12 @@
 """What an erasure leaves of an event: who did what and when, but no name and no value.
 
 An object is erased up to a time. A hardening erases what came before it, since another node may
-have restored the object meanwhile. A shred erases for ever, and takes the references to the object
-too. Either gives the same result whichever comes first, the event or the erasure.
+have restored the object meanwhile, and names the earlier events that a fast clock dated after it.
+A shred erases for ever, and takes the references to the object too. Either gives the same result
+whichever comes first, the event or the erasure.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Final
 
 from msgspec.structs import replace
@@ -19,6 +20,9 @@ SHREDDED_US: Final = 1 << 62
 
 Erasures = Mapping[str, int]
 """By GUID, the time up to which an object is erased."""
+
+Misdated = Container[tuple[str, int]]
+"""The GUIDs and the later times at which objects are erased too."""
 
 
 def blanked(atom: Atom) -> Atom:
@@ -39,6 +43,13 @@ def erasures_by(events: Iterable[Event]) -> dict[str, int]:
         elif type(event) is Hardened:
             erasures |= {g: max(event.at_us, erasures.get(g, 0)) for g in event.objects}
     return erasures
+
+
+def is_restored(guid: str, events: Iterable[Event]) -> bool:
+    """Whether the last word of these events on an object is that it lives."""
+    edits = (e.existence for e in events if type(e) is Written and e.object == guid)
+    atoms = [edit.new for edit in edits if edit]
+    return bool(atoms) and max(atoms, key=lambda atom: atom.stamp).value == "alive"
 
 
 def attributes_in(events: Iterable[Event]) -> set[str]:
@@ -67,18 +78,21 @@ def exposed(event: Event) -> set[str]:
     return guids
 
 
-def after_erasures(event: Event, erasures: Erasures) -> Event:
+def after_erasures(event: Event, erasures: Erasures, misdated: Misdated = ()) -> Event:
+    def is_erased(guid: str) -> bool:
+        return erasures.get(guid, -1) >= event.at_us or (guid, event.at_us) in misdated
+
     if type(event) is Noted:
-        if all(erasures.get(guid, -1) < event.at_us for guid in event.objects):
+        if not any(map(is_erased, event.objects)):
             return event
         # Two objects would tell which group one had been in. The first is the same on every node.
         return replace(event, detail=ERASED, objects=event.objects[:1], lost=None)
-    if type(event) is Attempted and erasures.get(event.attempts.account or "", -1) >= event.at_us:
+    if type(event) is Attempted and is_erased(event.attempts.account or ""):
         return replace(event, attempts=replace(event.attempts, address=None, key_id=None))
     if type(event) is not Written:
         return event
     shredded = {guid for guid in exposed(event) if erasures.get(guid) == SHREDDED_US}
-    if erasures.get(event.object, -1) >= event.at_us:
+    if is_erased(event.object):
         edits = [*map(withheld, event.edits)]
     else:
         edits = [_without(edit, shredded) for edit in event.edits]

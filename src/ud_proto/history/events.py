@@ -101,6 +101,8 @@ class Hardened(BaseEvent, tag=4):
     """These tombstones aged, so the history forgets the names and values that they have had."""
 
     objects: list[str]
+    # The object and the time of each earlier event that a fast clock dated after this one.
+    misdated: list[tuple[str, int]] = []
 
 
 class Began(BaseEvent, tag=5):

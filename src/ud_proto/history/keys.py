@@ -38,6 +38,11 @@ def sign_ins_of(account: str) -> int:
     return fingerprint("sign-in", account)
 
 
+def about(guid: str) -> tuple[int, int, int]:
+    """The keys of all the events that an object's erasure can change."""
+    return changes_to(guid), mentions_of(guid), sign_ins_of(guid)
+
+
 def named_by(atom: Atom) -> list[str]:
     """The objects that an atom may refer to, in its value or its metadata."""
     named = [target] if (target := atom.target) else []

@@ -12,7 +12,7 @@ from typing import Final
 from msgspec.structs import replace
 
 from ud_proto.clock import US_PER_SECOND
-from ud_proto.errors import BeforeHistory, HistoryIncomplete
+from ud_proto.errors import BadRequest, BeforeHistory, HistoryIncomplete
 from ud_proto.history import keys
 from ud_proto.history.archive import GLANCING_PATIENCE_S, History, Selection, read_all
 from ud_proto.history.events import Written
@@ -33,6 +33,8 @@ _ATOMS_PER_SLICE: Final = 2_000
 # A write reaches a node a moment before its event does.
 _MAX_RESTS: Final = 12
 _CACHED_FOR_US: Final = 30 * US_PER_SECOND
+# A caller's "now" is by its own clock.
+_MAX_AHEAD_US: Final = 300 * US_PER_SECOND
 
 
 class PastStore(Store):
@@ -83,6 +85,10 @@ def earliest_us(history: History, store: Store, now_us: int) -> int:
 def check_within_history(history: History, store: Store, at_us: int, now_us: int) -> None:
     if at_us < (earliest := earliest_us(history, store, now_us)):
         raise BeforeHistory(f"the history begins at {format_timestamp(earliest)}")
+    if at_us > now_us + _MAX_AHEAD_US:
+        raise BadRequest(
+            f"{format_timestamp(at_us)} has not come yet: it is {format_timestamp(now_us)} here"
+        )
 
 
 class PastObject:

@@ -5,17 +5,19 @@ an embedded node's reaches no history, and none is made where both wrote the sam
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from operator import methodcaller
 from typing import Final
 
 from ud_proto.history import keys
 from ud_proto.history.archive import History, Selection, read_all
 from ud_proto.history.events import Edit, Event, Written, topic_of
+from ud_proto.history.recording import Omissions
 from ud_proto.merge import Atom, Slot
 from ud_proto.steps import Steps, slices
 from ud_proto.store.effects import LostWrite
 from ud_proto.store.journal import UNSENT
+from ud_proto.store.store import Store
 
 _KEYS_PER_READ: Final = 1_000
 
@@ -34,16 +36,22 @@ def places_of_rivals(events: Iterable[Event]) -> dict[int, int]:
     return places
 
 
-def passed_over(events: Iterable[Event]) -> Iterator[LostWrite]:
+def lone_secrets(store: Store) -> frozenset[str]:
+    """The secret attributes that take one value. The events do not tell a set's secrets apart."""
+    definitions = filter(None, map(store.schema.attributes.get, Omissions.of(store).secret))
+    return frozenset(one.id for one in definitions if one.single_valued)
+
+
+def passed_over(events: Iterable[Event], secrets: Container[str] = ()) -> Iterator[LostWrite]:
     """Each write that none replaced, with the first that beat it without having seen it.
 
-    Withheld values are left out, since nothing tells whether two of them differ.
+    Withheld values are left out, except those of ``secrets``, which are empty.
     """
     slots: dict[tuple[str, Slot], list[Edit]] = defaultdict(list)
     for event in events:
         if type(event) is Written:
             for edit in event.edits:
-                if not edit.withheld:
+                if not edit.withheld or edit.new.attribute in secrets:
                     slots[event.object, edit.new.slot].append(edit)
     for (guid, _), edits in slots.items():
         replaced = {edit.old.stamp for edit in edits if edit.old}

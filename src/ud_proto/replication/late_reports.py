@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from ud_proto.directory.transaction import Transaction
 from ud_proto.merge import without
 from ud_proto.replication.discards import Discards
+from ud_proto.replication.wording import is_secret
 from ud_proto.store.effects import LostWrite
 from ud_proto.store.entry import Stage
 
@@ -19,6 +22,9 @@ def journal_lost(tx: Transaction, found: Iterable[LostWrite]) -> None:
         held = entry.atom(*loser.slot)
         if held is None or held.stamp < winner.stamp:
             continue
+        if is_secret(store, winner) and winner.value is not None:
+            # The history holds neither value, and what cannot be shown to be the same is reported.
+            winner = replace(winner, value="another")
         is_gone = (held.value, held.meta) != (loser.value, loser.meta)
         if is_gone and all(without(atom, store.latched) is atom for atom in (loser, winner)):
             discards.held_lost(entry, loser, winner)

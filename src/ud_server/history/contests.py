@@ -4,7 +4,7 @@ A row stays for as long as it has rivals, since the past must know of them too.
 """
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Final
 
 from ud_proto.history.archive import EVENTS_PER_READ, Archive, Selection
@@ -40,21 +40,26 @@ def due_contests(db: sqlite3.Connection, after_key: int, limit: int) -> list[tup
 
 
 def judge_contest(
-    db: sqlite3.Connection, archive: Archive, contest: tuple[int, int, int]
+    db: sqlite3.Connection, archive: Archive, contest: tuple[int, int, int], secrets: Container[str]
 ) -> list[LostWrite]:
     """One round of a contest. Returns its lost writes that the journal lacks."""
     key, after_us, rounds = contest
     unreported = []
     if rounds < _ROUNDS:
-        lost = [*passed_over(_events(archive, Selection([key], after_us + 1)))]
+        lost = [*passed_over(_events(archive, Selection([key], after_us + 1)), secrets)]
         if not lost:
             db.execute("DELETE FROM contests WHERE key = ?", (key,))
             return []
-        differing = (one for one in lost if not same_content(one.loser, one.winner))
+        differing = (one for one in lost if _may_differ(one, secrets))
         unreported = [one for one in differing if archive.note(topic_of(one)) is None]
         rounds = rounds if unreported else 1
     db.execute("UPDATE contests SET rounds = ? WHERE key = ?", (rounds - 1, key))
     return unreported
+
+
+def _may_differ(lost: LostWrite, secrets: Container[str]) -> bool:
+    is_secret = lost.loser.attribute in secrets and lost.loser.value is not None
+    return is_secret or not same_content(lost.loser, lost.winner)
 
 
 def _events(archive: Archive, selection: Selection) -> list[Event]:

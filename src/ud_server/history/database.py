@@ -46,6 +46,9 @@ _TABLES: Final = f"""
     CREATE TABLE IF NOT EXISTS contests (key INTEGER PRIMARY KEY, after_us INTEGER, rounds INTEGER);
     CREATE INDEX IF NOT EXISTS due_contests ON contests (key) WHERE rounds;
     CREATE TABLE IF NOT EXISTS erasures (guid TEXT PRIMARY KEY, until_us INTEGER) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS misdated (
+        guid TEXT, at_us INTEGER, PRIMARY KEY (guid, at_us)
+    ) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS attributes (guid TEXT PRIMARY KEY) WITHOUT ROWID;
     -- The bytes that each account has added through this node on its latest day.
     CREATE TABLE IF NOT EXISTS usage (actor TEXT PRIMARY KEY, day INTEGER, bytes INTEGER);

@@ -2,10 +2,10 @@
 
 import os
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
-from operator import attrgetter, itemgetter
+from operator import itemgetter
 from typing import Final
 from zlib import crc32
 
@@ -13,16 +13,19 @@ from ud_proto.history import keys, retention
 from ud_proto.history.copying import CLOSED, unpack
 from ud_proto.history.erasure import (
     SHREDDED_US,
+    Misdated,
     after_erasures,
     attributes_in,
     erasures_by,
     exposed,
+    is_restored,
 )
 from ud_proto.history.events import (
     Acknowledged,
     Attempted,
     Began,
     Event,
+    Hardened,
     Noted,
     Written,
     encode_event,
@@ -72,8 +75,12 @@ class WritableArchive(SqliteArchive):
             forked = []
             for recording in recordings:
                 self._erase(dict.fromkeys(recording.shredded, SHREDDED_US))
-                for origin, events in groupby(recording.events, attrgetter("origin")):
-                    for event, size in self._append(origin, list(events)):
+                for (origin, hardens), run in groupby(recording.events, _origin_and_hardening):
+                    events = [*run]
+                    for event in events if hardens else ():
+                        assert type(event) is Hardened
+                        event.misdated = self._dated_after(event)
+                    for event, size in self._append(origin, events):
                         if type(event) is Written:
                             added[event.author.actor, event.at_us // DAY_US] += size
                 forked += recording.forked
@@ -119,12 +126,14 @@ class WritableArchive(SqliteArchive):
     def set_event_log_place(self, place: int) -> None:
         self._set("event_log_place", place)
 
-    def judge_contests(self, after_key: int = -1) -> tuple[list[LostWrite], int | None]:
+    def judge_contests(
+        self, secrets: Container[str], after_key: int = -1
+    ) -> tuple[list[LostWrite], int | None]:
         """Some lost writes that the journal lacks, and the key to go on from if there is more."""
         if not (due := due_contests(self.db, after_key, _CONTESTS_PER_JOB)):
             return [], None
         with self._transaction():
-            found = [lost for one in due for lost in judge_contest(self.db, self, one)]
+            found = [lost for one in due for lost in judge_contest(self.db, self, one, secrets)]
         return found, due[-1][0]
 
     def is_worth_shrinking(self) -> bool:
@@ -180,7 +189,8 @@ class WritableArchive(SqliteArchive):
         )
         events = [event for event in events if event.origin == name or not self._holds(event)]
         # First, so that what these events erase of each other is never written.
-        self._erase(erasures_by(events))
+        misdated = {one for event in events if type(event) is Hardened for one in event.misdated}
+        self._erase(erasures_by(events), misdated)
         return [new for some in slices(events, _BATCH) for new in self._insert(stream, some)]
 
     def _holds(self, event: Event) -> bool:
@@ -195,7 +205,8 @@ class WritableArchive(SqliteArchive):
     def _insert(self, stream: int, events: Sequence[Event]) -> list[tuple[Event, int]]:
         db, arrived_us = self.db, self.fact("now_us")
         if erasures := self._erasures_of(events):
-            events = [after_erasures(event, erasures) for event in events]
+            misdated = self._misdated_among(erasures)
+            events = [after_erasures(event, erasures, misdated) for event in events]
         bodies = [*map(encode_event, events)]
         first = self._last_id() + 1
         (first_body,) = db.execute("SELECT coalesce(max(id), 0) + 1 FROM bodies").fetchone()
@@ -277,16 +288,33 @@ class WritableArchive(SqliteArchive):
             found.update(self.db.execute(query, some))
         return found
 
-    def _erase(self, erasures: dict[str, int]) -> None:
+    def _misdated_among(self, guids: Iterable[str]) -> set[tuple[str, int]]:
+        query = "SELECT guid, at_us FROM misdated WHERE guid = ?"
+        return {row for guid in guids for row in self.db.execute(query, (guid,))}
+
+    def _dated_after(self, hardening: Hardened) -> list[tuple[str, int]]:
+        """This node holds them already, so they came first, unless they follow a restore."""
+        found = []
+        for guid in hardening.objects:
+            query = "SELECT DISTINCT at_us FROM keys WHERE key IN (?, ?, ?) AND at_us > ?"
+            if times := self.db.execute(query, (*keys.about(guid), hardening.at_us)).fetchall():
+                rows = self._filed_under([keys.changes_to(guid)])
+                if not is_restored(guid, map(self.event, rows)):
+                    found += [(guid, at_us) for (at_us,) in sorted(times)]
+        return found
+
+    def _filed_under(self, filed: Sequence[int]) -> list[int]:
+        query = f"SELECT DISTINCT event FROM keys WHERE key IN ({placeholders(filed)})"
+        return [row_id for (row_id,) in self.db.execute(query, filed)]
+
+    def _erase(self, erasures: dict[str, int], misdated: Collection[tuple[str, int]] = ()) -> None:
         known = self._erased_until(erasures)
         erasures = {guid: us for guid, us in erasures.items() if us > known.get(guid, -1)}
         self.db.executemany("REPLACE INTO erasures VALUES (?, ?)", erasures.items())
-        for some in slices([*erasures], _BATCH):
-            kinds = keys.changes_to, keys.mentions_of, keys.sign_ins_of
-            filed = [key(guid) for guid in some for key in kinds]
-            query = f"SELECT DISTINCT event FROM keys WHERE key IN ({placeholders(filed)})"
-            for (row_id,) in self.db.execute(query, filed).fetchall():
-                self._rewrite(row_id, erasures)
+        self.db.executemany("REPLACE INTO misdated VALUES (?, ?)", misdated)
+        for some in slices([*erasures | dict(misdated)], _BATCH):
+            for row_id in self._filed_under([key for guid in some for key in keys.about(guid)]):
+                self._rewrite(row_id, erasures, misdated)
         for guid in self._attributes_among(erasures):
             query = f"SELECT events.id FROM events {BODY} WHERE instr(body, ?)"
             for (row_id,) in self.db.execute(query, (guid.encode(),)).fetchall():
@@ -298,9 +326,9 @@ class WritableArchive(SqliteArchive):
         shredded = (guid for guid, until_us in erasures.items() if until_us == SHREDDED_US)
         return [guid for guid in shredded if self.db.execute(query, (guid,)).fetchone()]
 
-    def _rewrite(self, row_id: int, erasures: dict[str, int]) -> None:
+    def _rewrite(self, row_id: int, erasures: dict[str, int], misdated: Misdated = ()) -> None:
         event = self.event(row_id)
-        if (left := after_erasures(event, erasures)) == event:
+        if (left := after_erasures(event, erasures, misdated)) == event:
             return
         self._blot_out(row_id, event)
         body = encode_event(left)
@@ -334,6 +362,11 @@ class WritableArchive(SqliteArchive):
             case Acknowledged():
                 query = "DELETE FROM topics WHERE topic = ? AND event IS NULL"
                 self.db.executemany(query, zip(event.topics))
+
+
+def _origin_and_hardening(event: Event) -> tuple[str, bool]:
+    """A hardening looks at the events before it, so those are filed first."""
+    return event.origin, type(event) is Hardened
 
 
 def _few_at_a_time(frames: Iterable[Frame]) -> Iterator[list[Frame]]:

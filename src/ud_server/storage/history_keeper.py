@@ -16,6 +16,7 @@ from ud_proto.history.copying import Heads
 from ud_proto.history.past import PastCache
 from ud_proto.history.recording import Omissions
 from ud_proto.history.retention import flood_text, retention_us
+from ud_proto.history.rivals import lone_secrets
 from ud_proto.history.sign_ins import SignInRecorder
 from ud_proto.replication.late_reports import journal_lost
 from ud_proto.steps import Perform, Steps, result_of, slices
@@ -55,6 +56,7 @@ class HistoryKeeper:
         self.problem: str | None = None
         self.past = PastCache()
         self.ask_peers: Callable[[float, bool], Awaitable[set[str] | None]] | None = None
+        self.on_change: Callable[[], None] = lambda: None  # after ``heads`` may have moved
         self.sign_ins = SignInRecorder(log.node, now())
         self._log = log
         self._worker = Worker(history_path(folder))
@@ -87,7 +89,9 @@ class HistoryKeeper:
     async def change(self, job: Callable[..., T], *arguments: Any, large: bool = False) -> T:
         """Raises ``OSError``."""
         async with self._turn:
-            return await self._in_thread(self._change, job, arguments, large)
+            result = await self._in_thread(self._change, job, arguments, large)
+        self.on_change()
+        return result
 
     async def catch_up(self) -> None:
         """Once this returns, the history needs none of the logs sealed so far. Raises OSError."""
@@ -95,6 +99,7 @@ class HistoryKeeper:
         async with self._turn:
             while self._tail.is_behind(extent):
                 floods = await self._in_thread(self._feed, extent, Omissions.of(node.store))
+                self.on_change()
                 for actor, size in floods:
                     with suppress(StorageFailed), node.bookkeeping(now()) as tx:
                         tx.alarm("history-flood", flood_text(actor, size))
@@ -141,7 +146,8 @@ class HistoryKeeper:
         """One round. A write is reported in the second after its rival's event has come."""
         node, key = self._log.node, -1
         while True:
-            found, last_key = await self.change(WritableArchive.judge_contests, key)
+            secrets = lone_secrets(node.store)
+            found, last_key = await self.change(WritableArchive.judge_contests, secrets, key)
             for some in slices(found, _REPORTS_PER_FRAME):
                 with suppress(StorageFailed), node.bookkeeping(now()) as tx:
                     journal_lost(tx, some)
