@@ -89,7 +89,7 @@ class HistoryKeeper:
     async def change(self, job: Callable[..., T], *arguments: Any, large: bool = False) -> T:
         """Raises ``OSError``."""
         async with self._turn:
-            result = await self._in_thread(self._change, job, arguments, large)
+            result: T = await self._in_thread(self._change, job, arguments, large)
         self.on_change()
         return result
 
