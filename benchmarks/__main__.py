@@ -12,6 +12,7 @@ from benchmarks.udd import run_as_installed
 # Each module has ``rows(folder, users)``, which yields a Row at a time.
 SUITES = (
     "single_node",
+    "applications",
     "groups",
     "bulk_load",
     "first_sync",

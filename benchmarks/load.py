@@ -99,6 +99,50 @@ def rate(endpoint: Endpoint, connections: int, exchanges: Sequence[Exchange]) ->
                     sockets[number].sendall(following[0])
                     waiting[number] = following[1], b""
         elapsed = perf_counter() - start
-    if (busy := (process_time() - cpu_start) / elapsed) > 0.9:
-        print(f"warning: the load generator was {busy:.0%} busy", file=sys.stderr)
+    _warn_if_busy(process_time() - cpu_start, elapsed)
     return len(exchanges) / elapsed
+
+
+def visit_rate(endpoint: Endpoint, at_once: int, visits: Sequence[Sequence[Exchange]]) -> float:
+    """Visits a second. Each connects, makes its exchanges one after another, and closes."""
+    todo = iter(visits)
+    going: dict[int, tuple[socket.socket, Sequence[Exchange], bytes]] = {}
+
+    def begin_next() -> None:
+        if exchanges := next(todo, None):
+            opened = socket.socket()
+            opened.connect(("127.0.0.1", endpoint.port))
+            opened.sendall(exchanges[0][0])
+            poller.register(opened, select.EPOLLIN)
+            going[opened.fileno()] = opened, exchanges, b""
+
+    with select.epoll() as poller:
+        start, cpu_start = perf_counter(), process_time()
+        for _ in range(at_once):
+            begin_next()
+        while going:
+            if not (events := poller.poll(TIMEOUT_S)):
+                raise TimeoutError("the server stopped answering")
+            for number, _ in events:
+                opened, exchanges, answer = going.pop(number)
+                if not (piece := opened.recv(65536)):
+                    raise ConnectionError("the server closed the connection")
+                answer += piece
+                if not endpoint.scan(answer, 0)[1]:
+                    going[number] = opened, exchanges, answer
+                    continue
+                check(answer, exchanges[0][1])
+                if exchanges := exchanges[1:]:
+                    opened.sendall(exchanges[0][0])
+                    going[number] = opened, exchanges, b""
+                else:
+                    opened.close()
+                    begin_next()
+        elapsed = perf_counter() - start
+    _warn_if_busy(process_time() - cpu_start, elapsed)
+    return len(visits) / elapsed
+
+
+def _warn_if_busy(cpu_s: float, elapsed_s: float) -> None:
+    if (busy := cpu_s / elapsed_s) > 0.9:
+        print(f"warning: the load generator was {busy:.0%} busy", file=sys.stderr)

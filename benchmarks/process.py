@@ -5,7 +5,7 @@ import socket
 import subprocess
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from time import perf_counter, sleep
+from time import clock_gettime, perf_counter, sleep
 from typing import Self
 
 
@@ -60,6 +60,11 @@ class Server:
             self.process.kill() if kill else self.process.terminate()
             self.process.wait()
             self.process = None
+
+    def cpu_s(self) -> float:
+        """Of all its threads, in the kernel too."""
+        assert self.process
+        return clock_gettime(~self.process.pid << 3 | 2)  # Linux's clock_getcpuclockid
 
     def resident_mb(self) -> float:
         assert self.process

@@ -15,6 +15,7 @@ class Row:
     unit: str  # one that ends in "/s" is a rate; for any other, less is better
     target: float
     peer_name: str = "slapd"
+    cpu_us: tuple[float, float] | None = None  # ours and the peer's, for each operation
 
     @property
     def ratio(self) -> float:
@@ -26,7 +27,10 @@ class Row:
         return self.ratio >= self.target
 
 
-HEADER = "| Workload | Ours | Peer | Ratio | Target | Met |\n|---|--:|--:|--:|--:|---|"
+HEADER = (
+    "| Workload | Ours | Peer | Ratio | Target | Met | Server CPU for each, ours and the peer's |\n"
+    "|---|--:|--:|--:|--:|---|--:|"
+)
 
 
 def figure(value: float) -> str:
@@ -42,5 +46,6 @@ def line(row: Row) -> str:
         f"{figure(row.ratio)}x",
         f"{row.target:.3g}x",
         "yes" if row.met else "**no**",
+        ", ".join(f"{figure(us)} µs" for us in row.cpu_us or ()),
     )
     return f"| {' | '.join(cells)} |"

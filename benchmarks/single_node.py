@@ -1,6 +1,7 @@
 """Reads, memory, restart and writes on one node."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from itertools import count
 from pathlib import Path
 from random import Random
@@ -9,16 +10,15 @@ from time import perf_counter
 
 from benchmarks import data, http_wire, ldap_wire
 from benchmarks.bare_h11 import BODY, BareServer
-from benchmarks.load import Endpoint, Exchange, rate
+from benchmarks.load import Endpoint, Exchange
+from benchmarks.race import ROUNDS, race, race_requests, row
 from benchmarks.rows import Row
 from benchmarks.slapd import Slapd
 from benchmarks.udd import Udd
 
-ROUNDS = 3
 READS = 30_000
 WRITES = 5_000
-
-Contender = tuple[Endpoint, Callable[[], Exchange]]
+PAGE_SIZE = 1000
 
 
 def rows(folder: Path, users: int) -> Iterator[Row]:
@@ -36,15 +36,6 @@ def rows(folder: Path, users: int) -> Iterator[Row]:
             restarts.append(udd.start())
         yield Row("Restart after `kill -9` to first answer", median(restarts), 0.4, "s", 1, "limit")
         yield from _writes(slapd, udd, users)
-
-
-def _race(connections: int, requests: int, *contenders: Contender) -> list[float]:
-    """Each contender's median rate. They take turns, so that a noisy moment hits them alike."""
-    rounds = [
-        [rate(where, connections, [make() for _ in range(requests)]) for where, make in contenders]
-        for _ in range(ROUNDS)
-    ]
-    return [median(rates) for rates in zip(*rounds, strict=True)]
 
 
 def _reads(folder: Path, slapd: Slapd, udd: Udd, users: int) -> Iterator[Row]:
@@ -65,28 +56,44 @@ def _reads(folder: Path, slapd: Slapd, udd: Udd, users: int) -> Iterator[Row]:
         request = http_wire.request("GET", f"objects/{data.user_guid(n)}", token)
         return request, data.user_mail(n).encode()
 
-    for name, make, target in (("Read by DN", by_dn, 1.3), ("Search by mail", by_mail, 1.2)):
-        ours, peer = _race(32, READS, (reader, make), (slapd.ldap, make))
-        yield Row(f"{name} over LDAP, 32 connections", ours, peer, "/s", target)
+    for name, connections, make, target in (
+        ("Read by DN over LDAP, 32 connections", 32, by_dn, 1.3),
+        ("Read by DN over LDAP, 1 connection", 1, by_dn, 1.3),
+        ("Search by mail over LDAP, 32 connections", 32, by_mail, 1.2),
+    ):
+        contenders = (udd, reader, make), (slapd, slapd.ldap, make)
+        ours, peer = race_requests(connections, READS, *contenders)
+        yield row(name, ours, peer, "/s", target)
     with BareServer(folder / "bare") as bare:
         bare.start()
-        ours, peer = _race(
-            32, READS, (udd.http, by_guid), (bare.http, lambda: (by_guid()[0], BODY))
+        ours, peer = race_requests(
+            32, READS, (udd, udd.http, by_guid), (bare, bare.http, lambda: (by_guid()[0], BODY))
         )
-    yield Row("`GET /api/objects/{id}`, 32 connections", ours, peer, "/s", 0.6, "bare h11")
-    ours, peer = (
-        median(_read_all(at, users) for _ in range(ROUNDS)) for at in (reader, slapd.ldap)
-    )
-    yield Row("Read every user with one LDAP search", ours, peer, "s", 1)
+    yield row("`GET /api/objects/{id}`, 32 connections", ours, peer, "/s", 0.6, "bare h11")
+    for name, page_size in (
+        ("Read every user with one LDAP search", None),
+        (f"Read every user over LDAP in pages of {PAGE_SIZE:,}", PAGE_SIZE),
+    ):
+        ours, peer = race(
+            users,
+            (udd, partial(_read_all, reader, users, page_size)),
+            (slapd, partial(_read_all, slapd.ldap, users, page_size)),
+        )
+        yield row(name, ours, peer, "s", 1)
 
 
-def _read_all(endpoint: Endpoint, users: int) -> float:
-    everyone = ldap_wire.search(data.SUFFIX, ldap_wire.SUBTREE, ("objectClass", "inetOrgPerson"))
+def _read_all(endpoint: Endpoint, users: int, page_size: int | None) -> float:
+    everyone, cookie = ("objectClass", "inetOrgPerson"), b""
+    answers: list[bytearray] = []
     with endpoint.connect() as connection:
         start = perf_counter()
-        answer = connection.ask(everyone)
+        while cookie or not answers:
+            controls = ldap_wire.paged(page_size, cookie) if page_size else b""
+            request = ldap_wire.search(data.SUFFIX, ldap_wire.SUBTREE, everyone, controls=controls)
+            answers.append(answer := connection.ask(request))
+            cookie = ldap_wire.cookie_of(answer) if page_size else b""
         elapsed = perf_counter() - start
-    if (found := answer.count(b"Generated account")) != users:
+    if (found := sum(answer.count(b"Generated account") for answer in answers)) != users:
         raise RuntimeError(f"the search gave {found} of {users} users")
     return elapsed
 
@@ -122,7 +129,12 @@ def _writes(slapd: Slapd, udd: Udd, users: int) -> Iterator[Row]:
         ("Durable modify, 1 connection", 1, json_modify, ldap_modify, 1.6),
         ("Durable create, 64 connections", 64, json_create, ldap_create, 6),
     ):
-        contenders = (udd.http, over_json), (writer, over_ldap), (slapd.ldap, over_ldap)
-        json_rate, ldap_rate, peer = _race(connections, WRITES, *contenders)
-        yield Row(f"{name}, JSON", json_rate, peer, "/s", target)
-        yield Row(f"{name}, LDAP", ldap_rate, peer, "/s", target)
+        json, ldap, peer = race_requests(
+            connections,
+            WRITES,
+            (udd, udd.http, over_json),
+            (udd, writer, over_ldap),
+            (slapd, slapd.ldap, over_ldap),
+        )
+        yield row(f"{name}, JSON", json, peer, "/s", target)
+        yield row(f"{name}, LDAP", ldap, peer, "/s", target)
