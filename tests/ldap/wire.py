@@ -8,26 +8,38 @@ from ud_proto.steps import run_inline
 EVERYTHING = ber.text("objectClass", 0x87)
 
 
-def message(number, tag, *fields):
-    return ber.sequence(ber.count(number), ber.element(tag, b"".join(fields)))
+def message(number, tag, *fields, controls=b""):
+    return ber.sequence(ber.count(number), ber.element(tag, b"".join(fields)), controls)
 
 
 def bind(dn, password, number=1):
     return message(number, 0x60, ber.count(3), ber.text(dn), ber.text(password, 0x80))
 
 
-def search(base, filter_=EVERYTHING, attributes=(), scope=2, number=2, time_limit_s=0):
+def search(
+    base,
+    filter_=EVERYTHING,
+    attributes=(),
+    scope=2,
+    number=2,
+    time_limit_s=0,
+    *,
+    size_limit=0,
+    types_only=False,
+    controls=b"",
+):
     return message(
         number,
         0x63,
         ber.text(base),
         ber.count(scope, 0x0A),
         ber.count(0, 0x0A),
-        ber.count(0),
+        ber.count(size_limit),
         ber.count(time_limit_s),
-        b"\1\1\0",
+        b"\1\1%c" % types_only,
         filter_,
         ber.sequence(*map(ber.text, attributes)),
+        controls=controls,
     )
 
 
@@ -61,9 +73,9 @@ def attribute_names(data):
 class Line:
     """The core's side of a connection to a ``tests.core.harness.Directory``."""
 
-    def __init__(self, directory, loopback=True, tls=Tls.UNAVAILABLE):
+    def __init__(self, directory, loopback=True, tls=Tls.UNAVAILABLE, client="client"):
         self.directory = directory
-        self.connection = Connection(directory.api.accounts, "client", loopback=loopback, tls=tls)
+        self.connection = Connection(directory.api.accounts, client, loopback=loopback, tls=tls)
         self.closed = False
 
     def ask(self, request):

@@ -1,5 +1,7 @@
 """Whether an account may act now, and what it has to do first."""
 
+from typing import Final
+
 from ud_proto.access.caller import Caller, Requirement
 from ud_proto.access.effective_grants import FOREVER_US
 from ud_proto.access.sign_in_policy import SignInPolicy
@@ -16,6 +18,9 @@ from ud_proto.schema.standard import ACCOUNT_EXPIRES, DISABLED, PASSWORD
 from ud_proto.store.entry import Entry, Stage
 from ud_proto.store.store import Store
 from ud_proto.syntax import parse_timestamp
+
+# Without any of these, an account's status does not change as time passes.
+TIMED_ATTRIBUTES: Final = (ACCOUNT_STARTS, ACCOUNT_EXPIRES, LOCKED_UNTIL)
 
 
 def _moment(store: Store, entry: Entry, name: str, default_us: int) -> int:

@@ -4,13 +4,14 @@ A local write cannot make two holders, but a merge can. Such a value is conteste
 in with a contested login, and LDAP shows a contested POSIX id on its earliest claimant only.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Final, NamedTuple
 
 from ud_proto.errors import DuplicateValue
+from ud_proto.schema.matching import rule_of
 from ud_proto.schema.model import AttributeDef
 from ud_proto.schema.policies import POLICIES, UNIQUE
-from ud_proto.steps import PAUSE, Steps, slices
+from ud_proto.steps import PAUSE, Steps, finish, slices
 from ud_proto.store.entry import Entry
 from ud_proto.store.indexes import Indexes
 from ud_proto.store.store import Store
@@ -29,9 +30,16 @@ def claimants(store: Store, name: str, value: str) -> list[Entry]:
     definition = store.schema.attributes.get(store.ids[name])
     if definition is None:
         return []
-    found = [
-        e for e in store.derived(Indexes).holders(definition, value) if _claims(store, e, name)
-    ]
+    index = store.derived(Indexes).equality(definition)
+    finish(index.build())
+    guids = index.get(rule_of(definition).key(value))
+    unique = POLICIES[name].unique
+    if len(guids) > 1 and unique and unique.value:
+        # Every user may hold the id of one primary group, and none of them claims it.
+        rivals = store.instances.get(store.ids[unique.value], {})
+        fewer, more = sorted((guids, rivals), key=len)
+        guids = [guid for guid in fewer if guid in more]
+    found = [e for e in map(store.alive, guids) if e and _claims(store, e, name)]
     if len(found) > 1:
         found.sort(key=lambda entry: (entry.slots(definition.id)[None].written, entry.id))
     return found
@@ -59,6 +67,17 @@ def index_claims_in_use(store: Store) -> Steps[None]:
 def is_withheld(store: Store, entry: Entry, name: str, value: str) -> bool:
     """Whether another object claimed the entry's POSIX id first."""
     return _claims(store, entry, name) and claimants(store, name, value)[:1] != [entry]
+
+
+def shared_claims(store: Store, entry: Entry, name: str) -> Collection[str] | None:
+    """A live view of the only POSIX ids that can be withheld from an entry of this one's class.
+    None if the class claims none."""
+    definition = store.schema.attributes.get(store.ids[name])
+    if definition is None or not _claims(store, entry, name):
+        return None
+    index = store.derived(Indexes).equality(definition)
+    finish(index.build())
+    return index.shared_keys()
 
 
 def contests(store: Store) -> Steps[list[Contest]]:

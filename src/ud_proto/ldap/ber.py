@@ -4,9 +4,13 @@ Tags are written as numbers, since ``match`` compares literals fastest: 0x01 BOO
 0x04 OCTET STRING, 0x0A ENUMERATED, 0x30 SEQUENCE and 0x31 SET.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 # Above the members of the largest group that fits in one message.
 MAX_ELEMENTS = 500_000
 _MAX_LENGTH_BYTES = 8
+_LONGEST_WITH_KEPT_HEADER = 2048
 
 
 class ProtocolError(Exception):
@@ -86,3 +90,21 @@ def text(value: str, tag: int = 0x04) -> bytes:
 
 def count(number: int, tag: int = 0x02) -> bytes:
     return element(tag, number.to_bytes((number.bit_length() >> 3) + 1))
+
+
+class Headers(dict[int, bytes]):
+    """What ``wrap`` puts before content of each length. A look-up is far quicker than a call."""
+
+    def __init__(self, wrap: Callable[[bytes], bytes]) -> None:
+        self._wrap = wrap
+
+    def __missing__(self, length: int) -> bytes:
+        whole = self._wrap(bytes(length))
+        header = whole[: len(whole) - length]
+        if length <= _LONGEST_WITH_KEPT_HEADER:
+            self[length] = header
+        return header
+
+
+def headers_of(tag: int) -> Headers:
+    return Headers(partial(element, tag))

@@ -17,7 +17,12 @@ from ud_proto.ldap import (
     writes,
 )
 from ud_proto.ldap.ber import ProtocolError
-from ud_proto.ldap.framing import MAX_ANONYMOUS_MESSAGE_BYTES, MAX_MESSAGE_BYTES, MessageReader
+from ud_proto.ldap.framing import (
+    MAX_ANONYMOUS_MESSAGE_BYTES,
+    MAX_MESSAGE_BYTES,
+    MessageReader,
+    decode_frame,
+)
 from ud_proto.ldap.oids import (
     CONFIRM_LAST_ADMIN,
     MANAGE_DSA_IT,
@@ -28,6 +33,7 @@ from ud_proto.ldap.oids import (
     START_TLS_OID,
     WHO_AM_I,
 )
+from ud_proto.ldap.prepared import PreparedSearches
 from ud_proto.ldap.requests import (
     Abandon,
     Add,
@@ -51,6 +57,7 @@ _Operation: TypeAlias = Generator[Step | SocketStep, Any, None]
 _OPERATIONS_PER_SLICE: Final = 16
 # How far past a running search to look for the request that abandons it.
 _MAX_QUEUED: Final = 32
+_FOUND: Final = responses.SEARCH_DONE, int(Result.SUCCESS)
 
 # Each gives the fields of its final response, or the steps that lead to them.
 _HANDLERS: Final[dict[type, Callable[[LdapSession, Any], bytes | Steps[bytes]]]] = {
@@ -87,6 +94,7 @@ class Connection:
         self._queued: deque[Message] = deque()
         self._running: _Operation | None = None
         self._closed = False
+        self._is_idle = True  # all that has arrived is answered
         self._search_id: int | None = None  # of the running operation, if it can be abandoned
 
     @property
@@ -101,12 +109,20 @@ class Connection:
     def unread_bytes(self) -> int:
         return self._reader.unread_bytes
 
+    def answer_at_once(self, data: bytes, now: Now) -> bytes | None:
+        """A short cut for bytes that are one prepared search. If None, call ``handle_bytes``."""
+        if not self._is_idle:
+            return None
+        self._session.now = now
+        return self._prepared_answer(data)
+
     def handle_bytes(self, data: bytes) -> None:
+        self._is_idle = False
         self._reader.handle_bytes(data)
 
     def close(self) -> None:
         """Let go of the running operation, and what it has gathered, when the client has gone."""
-        self._closed, self._running = True, None
+        self._closed, self._running, self._is_idle = True, None, False
 
     def advance(self, now: Now, result: Any = None) -> tuple[bytes, Step | SocketStep | None]:
         session = self._session
@@ -117,6 +133,7 @@ class Connection:
             session.output.append(responses.disconnection(Result.PROTOCOL_ERROR, str(error)))
             step = CLOSE
         self._closed = step is CLOSE
+        self._is_idle = step is None and not self._reader.unread_bytes
         data = b"".join(session.output)
         session.output.clear()
         return data, step
@@ -132,29 +149,42 @@ class Connection:
                     self._running = None
         for _ in range(_OPERATIONS_PER_SLICE):
             if self._running is None:
-                message = self._queued.popleft() if self._queued else self._poll_message()
-                if message is None:
+                if self._queued:
+                    self._running = self._answer(self._queued.popleft())
+                elif (frame := self._poll_frame()) is None:
                     return None
-                self._running = self._answer(message)
+                elif answer := self._prepared_answer(frame):
+                    self._session.output.append(answer)
+                    continue
+                else:
+                    self._running = self._answer(decode_frame(frame), frame)
             if (step := next(self._running, None)) is not None:
                 return step
             self._running = self._search_id = None
         return PAUSE
 
-    def _poll_message(self) -> Message | None:
+    def _prepared_answer(self, frame: bytes) -> bytes | None:
+        session = self._session
+        if session.caller is None or not session.takes_fast_paths:
+            return None
+        if answer := session.node.store.derived(PreparedSearches).answer(session, frame):
+            self._results[_FOUND] += 1
+        return answer
+
+    def _poll_frame(self) -> bytes | None:
         anonymous = self._session.caller is None
-        return self._reader.poll_message(
+        return self._reader.poll_frame(
             MAX_ANONYMOUS_MESSAGE_BYTES if anonymous else MAX_MESSAGE_BYTES
         )
 
     def _look_for_abandon(self) -> None:
-        while len(self._queued) < _MAX_QUEUED and (message := self._poll_message()):
-            self._queued.append(message)
+        while len(self._queued) < _MAX_QUEUED and (frame := self._poll_frame()):
+            self._queued.append(message := decode_frame(frame))
             if message.operation in (Abandon(self._search_id or 0), Unbind()):
                 self._running = self._search_id = None
                 return
 
-    def _answer(self, message: Message) -> _Operation:
+    def _answer(self, message: Message, frame: bytes | None = None) -> _Operation:
         session, operation, controls = self._session, message.operation, b""
         if not message.reply_tag:
             # Unbind, or an abandon of something that has already been answered.
@@ -171,6 +201,8 @@ class Connection:
             if isinstance(operation, Search):
                 self._search_id = message.id
                 fields, controls = yield from reads.search(session, message, operation)
+                if frame and session.caller and session.takes_fast_paths:
+                    session.node.store.derived(PreparedSearches).prepare(frame, message)
             elif isinstance(operation, LdapError):
                 raise operation
             elif isinstance(operation, Extended) and operation.oid == START_TLS_OID:

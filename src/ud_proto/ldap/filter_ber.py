@@ -27,6 +27,7 @@ _COMPARISONS: dict[int, type[Equal | AtLeast | AtMost]] = {
 }
 _INITIAL, _INNER, _FINAL = 0x80, 0x81, 0x82
 _RULE, _TYPE, _VALUE, _IN_DN = 0x81, 0x82, 0x83, 0x84
+EXTENSIBLE_VALUE_TAG = _VALUE
 
 
 def decode_filter(tag: int, content: bytes) -> Filter:

@@ -32,7 +32,11 @@ class MessageReader:
             self._arriving.clear()
 
     def poll_message(self, max_bytes: int) -> Message | None:
-        """Raises ``ProtocolError``, as soon as a header shows that a message is too long."""
+        frame = self.poll_frame(max_bytes)
+        return None if frame is None else decode_frame(frame)
+
+    def poll_frame(self, max_bytes: int) -> bytes | None:
+        """One message's bytes. Raises ``ProtocolError``, as soon as a header shows it too long."""
         buffer, position = self._buffer, self._position
         if position == len(buffer) or self._missing > 0:
             return None
@@ -48,4 +52,9 @@ class MessageReader:
             self._missing = end - len(buffer)
             return None
         self._buffer, self._position = (buffer, end) if end < len(buffer) else (b"", 0)
-        return decode_message(buffer[start:end])
+        return buffer[position:end]
+
+
+def decode_frame(frame: bytes) -> Message:
+    """Raises ``ProtocolError``."""
+    return decode_message(frame[2 if frame[1] < 0x80 else frame[1] - 0x7E :])

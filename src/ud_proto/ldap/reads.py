@@ -1,46 +1,27 @@
 """Search and compare."""
 
-from typing import Final
-
-from attrs import define
-
 from ud_proto.clock import US_PER_SECOND
 from ud_proto.ldap import ber, responses, server_entries, sorting
-from ud_proto.ldap.oids import PAGED_RESULTS, SORT_REQUEST
+from ud_proto.ldap.oids import SORT_REQUEST
+from ud_proto.ldap.paging import LAST_PAGE, more_pages, page_of
 from ud_proto.ldap.requests import Compare, Message, Search
-from ud_proto.ldap.selection import is_large, selection_of
+from ud_proto.ldap.search_output import SearchOutput
 from ud_proto.ldap.session import LdapSession
 from ud_proto.mapping.catalog import Catalog, catalog_of
 from ud_proto.mapping.lookup import entry_at
 from ud_proto.mapping.own_lookups import asks_for_own_groups, base_above_caller, lookup_terms
 from ud_proto.mapping.results import LdapError, Result
-from ud_proto.mapping.values import read_text
-from ud_proto.naming import parse_guid
-from ud_proto.schema.standard import MEMBER_URL
 from ud_proto.search.filters import Equal, Filter, Not, Present
 from ud_proto.search.query import Query, Scope, matches
 from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.steps import PAUSE, Steps
 from ud_proto.store.entry import Entry
 
-# A search waits for the client to take this much before it makes more.
-_OUTPUT_SLICE_BYTES: Final = 256 << 10
-_LAST_PAGE: Final = responses.control(PAGED_RESULTS, ber.sequence(ber.count(0), ber.text("")))
-
-
-@define
-class _Page:
-    """The cookie holds all of it, so any number of paged searches can be open, at no cost."""
-
-    size: int
-    after: str = ""
-    sent_before: int = 0
-
 
 def search(session: LdapSession, message: Message, request: Search) -> Steps[tuple[bytes, bytes]]:
     """Entries go to the session's output. Returns the final result's fields and controls."""
-    page = _page(message) if message.controls else None
-    done = responses.SUCCESS, _LAST_PAGE if page else b""
+    page = page_of(message) if message.controls else None
+    done = responses.SUCCESS, LAST_PAGE if page else b""
     if request.scope > Scope.CHILDREN:
         raise LdapError(Result.PROTOCOL_ERROR, f"there is no scope {request.scope}")
     if server_entries.is_server_dn(request.base):
@@ -62,7 +43,7 @@ def search(session: LdapSession, message: Message, request: Search) -> Steps[tup
         )
     # As in Active Directory, the schema's objects are not among the domain's own.
     query = Query(request.filter, base, request.scope, without=view.ids["/Configuration"])
-    sent, page_end, last = 0, None, ""
+    sent, page_end = 0, None
     if page is not None:
         if not page.size:
             session.sorted_search = None
@@ -74,30 +55,25 @@ def search(session: LdapSession, message: Message, request: Search) -> Steps[tup
     if message.controls:
         sorted_ = yield from _sort(session, message, view, catalog, query, needed)
         done = done[0], _joined(done[1], sorted_)
-    selection = selection_of(catalog, request.attributes, request.types_only)
-    started_us, unsent, dynamic = session.now.monotonic_us, 0, view.ids[MEMBER_URL]
-    for found in matches(view, catalog, query):
+    # Past this many, the next match ends the search or the page.
+    most = min(filter(None, (request.size_limit, page_end)), default=None)
+    output = SearchOutput(session, view, catalog, message.id, request, sent, most)
+    started_us = session.now.monotonic_us
+    for found in matches(view, catalog, query, output.handle):
         if isinstance(found, Subject):
-            if 0 < request.size_limit <= sent:
+            if 0 < request.size_limit <= output.sent:
                 return responses.outcome(Result.SIZE_LIMIT_EXCEEDED), done[1]
-            if sent == page_end:
-                cookie = ber.sequence(ber.count(0), ber.text(f"{last} {sent}"))
-                return responses.SUCCESS, _joined(responses.control(PAGED_RESULTS, cookie), sorted_)
-            if is_large(found.entry) or dynamic in found.values:
-                entry = yield from selection.encode_in_slices(view, found)
-            else:
-                entry = selection.encode(view, found)
-            session.output.append(responses.response(message.id, responses.SEARCH_ENTRY, entry))
-            sent, last, unsent = sent + 1, found.entry.id, unsent + len(entry)
-            if unsent < _OUTPUT_SLICE_BYTES:
+            if output.sent == page_end:
+                return responses.SUCCESS, _joined(more_pages(output.last_id, output.sent), sorted_)
+            yield from output.send(found)
+            if not output.is_full:
                 continue
-            del entry  # It may be megabytes, and the client may keep us waiting here.
         yield PAUSE
-        unsent = 0
+        output.resume()
         _look_again(session, view, needed)
         if 0 < request.time_limit_s * US_PER_SECOND < session.now.monotonic_us - started_us:
             return responses.outcome(Result.TIME_LIMIT_EXCEEDED), done[1]
-    if unseen and not sent:
+    if unseen and not output.sent:
         raise unseen
     if sorted_ and page:
         session.sorted_search = None
@@ -162,20 +138,6 @@ def _look_again(session: LdapSession, view: ReadView, base: Entry | None) -> Non
         # A short answer that claims success would pass for the whole of it.
         raise LdapError(Result.NO_SUCH_OBJECT, "the base went out of sight during the search")
     view.viewer, view.now_us = current.viewer, current.now_us
-
-
-def _page(message: Message) -> _Page | None:
-    value = next((c.value for c in message.controls if c.oid == PAGED_RESULTS), None)
-    if value is None:
-        return None
-    match [ber.split(content) for _, content in ber.split(value)]:
-        case [[(0x02, size), (0x04, b"")]]:
-            return _Page(ber.read_count(size))
-        case [[(0x02, size), (0x04, cookie)]]:
-            after, _, sent = cookie.partition(b" ")
-            if (guid := parse_guid(read_text(after))) and sent.isdigit() and len(sent) < 11:
-                return _Page(ber.read_count(size), guid, int(sent))
-    raise LdapError(Result.PROTOCOL_ERROR, "the paged results control or its cookie is not valid")
 
 
 def compare(session: LdapSession, request: Compare) -> Steps[bytes]:

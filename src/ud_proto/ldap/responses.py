@@ -6,11 +6,11 @@ from ud_proto.ldap import ber
 from ud_proto.ldap.oids import NOTICE_OF_DISCONNECTION
 from ud_proto.mapping.results import LdapError, Result
 
-BIND, SEARCH_ENTRY, EXTENDED = 0x61, 0x64, 0x78
+BIND, SEARCH_ENTRY, SEARCH_DONE, EXTENDED = 0x61, 0x64, 0x65, 0x78
 # By the tag of the response that ends each.
 OPERATION_NAMES = {
     BIND: "bind",
-    0x65: "search",
+    SEARCH_DONE: "search",
     0x67: "modify",
     0x69: "add",
     0x6B: "delete",

@@ -13,11 +13,10 @@ from ud_proto.mapping.membership import MIRRORS
 from ud_proto.mapping.stand_ins import AccountStateField
 from ud_proto.mapping.wildcards import requested
 from ud_proto.schema.standard import LOCAL_MEMBER, MEMBER_URL
-from ud_proto.search.fields import VALUES_PER_SLICE, Field, LinkField, StoredField
+from ud_proto.search.fields import VALUES_PER_SLICE, EmptyField, Field, LinkField, StoredField
 from ud_proto.search.membership_fields import MemberUidField
 from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.steps import PAUSE, Steps
-from ud_proto.store.entry import Entry
 
 
 class Column(NamedTuple):
@@ -35,18 +34,18 @@ class Selection:
     """Columns are filed by what makes them worth a look, so an entry pays for what it has."""
 
     def __init__(self, catalog: Catalog, names: tuple[str, ...], types_only: bool) -> None:
-        self._types_only = types_only
-        self._text: dict[str, bytes] = {}  # the commonest kind: descriptions, by attribute GUID
+        self.types_only = types_only
+        self._text: dict[str, Column] = {}  # those that need no conversion, by attribute GUID
         self._if_held: dict[str, Column] = {}  # by attribute GUID
         self._if_naming: dict[str, Column] = {}  # by RDN type
         self._mirrors: dict[str, Column] = {}  # by class
         self._also_if_held: dict[str, list[Column]] = {}  # derived ones, by an attribute's GUID
         self._always: list[Column] = []
         self._classes: Column | None = None
-        self._encoded_classes: dict[tuple[str, ...], bytes] = {}
         self._class_field = catalog.field("objectClass")
-        self._has_shared = False
+        self._attributes: set[str] = set()
         for description, field, by_name in requested(catalog, names):
+            self._attributes.update(_attributes_of(field))
             column = Column(field, ber.text(description), encoder_of(field))
             source = catalog.field(_source_of(field, by_name))
             if source and source.definition:
@@ -57,6 +56,8 @@ class Selection:
     def _file(self, column: Column, by_name: bool) -> None:
         field = column.field
         guid = field.definition.id if field.definition else ""
+        if isinstance(field, EmptyField):
+            return
         if isinstance(field, ClassField) and self._classes is None:
             self._classes = column
         elif isinstance(field, SharedField):
@@ -74,8 +75,8 @@ class Selection:
             or guid in self._if_held
         ):
             self._always.append(column)
-        elif column.encoder is None and not self._types_only:
-            self._text[guid] = column.description
+        elif column.encoder is None and not self.types_only:
+            self._text[guid] = column
         else:
             self._if_held[guid] = column
 
@@ -84,75 +85,58 @@ class Selection:
         free = [guid for guid in stored if guid not in self._text and guid not in self._if_held]
         if len(free) == len(parts):
             self._if_held |= dict.fromkeys(free, column)
-            self._has_shared = True
         else:
             self._always.append(column)
 
     def encode(self, view: ReadView, subject: Subject) -> bytes:
-        """The content of a ``SearchResultEntry``, for an entry that is not ``is_large``."""
-        dn, parts, columns = self._start(view, subject)
-        for column in columns:
-            if values := _encoded(view, column, column.field.values(subject, view)):
-                parts.append(
-                    responses.attribute(column.description, () if self._types_only else values)
-                )
-        return dn + ber.element(0x30, b"".join(parts))
+        """The content of a ``SearchResultEntry``. Ask ``needs_slices`` first."""
+        parts = [self.encode_column(view, subject, one) for one in self.columns(view, subject)]
+        return _dn(view, subject) + ber.sequence(*parts)
+
+    def encode_column(self, view: ReadView, subject: Subject, column: Column) -> bytes:
+        """Empty if the entry has no value."""
+        field, description, encoder = column
+        values = _encoded(view, encoder, field.values(subject, view))
+        return (
+            responses.attribute(description, () if self.types_only else values) if values else b""
+        )
+
+    def needs_slices(self, view: ReadView, subject: Subject) -> bool:
+        """Whether encoding it at once could hold up other requests."""
+        loose = subject.entry.loose_attributes()
+        asked = sum(len(slots) for guid, slots in loose.items() if guid in self._attributes)
+        return asked > VALUES_PER_SLICE or view.ids[MEMBER_URL] in subject.values
 
     def encode_in_slices(self, view: ReadView, subject: Subject) -> Steps[bytes]:
-        dn, parts, columns = self._start(view, subject)
-        for column in columns:
+        dn, parts = _dn(view, subject), []
+        for field, description, encoder in self.columns(view, subject):
             values = []
-            for number, some in enumerate(column.field.value_slices(subject, view)):
+            for number, some in enumerate(field.value_slices(subject, view)):
                 if some:
                     values.append(
-                        b"" if self._types_only else b"".join(_encoded(view, column, some))
+                        b"" if self.types_only else b"".join(_encoded(view, encoder, some))
                     )
                 if number:
                     yield PAUSE
             if values:
-                parts.append(responses.attribute(column.description, values))
-        return dn + ber.element(0x30, b"".join(parts))
+                parts.append(responses.attribute(description, values))
+        return dn + ber.sequence(*parts)
 
-    def _start(self, view: ReadView, subject: Subject) -> tuple[bytes, list[bytes], list[Column]]:
-        """The DN, the attributes that are quick to encode, and the columns that are left."""
-        entry, rdn_type = subject.entry, view.rdn_type(subject)
-        parts = [self._encode_classes(view, subject, self._classes)] if self._classes else []
-        columns, text, if_held = [*self._always], self._text, self._if_held
-        for guid, values in subject.values.items():
-            if description := text.get(guid):
-                value = values[0].encode()
-                size = len(value)
-                total = size + len(description) + 4
-                if total < 0x80 and len(values) == 1:
-                    parts.append(b"0%c%b1%c\4%c%b" % (total, description, size + 2, size, value))
-                else:
-                    parts.append(responses.attribute(description, map(ber.text, values)))
-            elif guid in if_held:
-                columns.append(if_held[guid])
-        if (naming := self._if_naming.get(rdn_type.lower())) and naming not in columns:
+    def columns(self, view: ReadView, subject: Subject) -> list[Column]:
+        """Those in which the entry may have a value, in the order of the answer."""
+        held, text, if_held = subject.values, self._text, self._if_held
+        columns = [self._classes] if self._classes else []
+        columns += [text[guid] for guid in held if guid in text]
+        columns += self._always
+        columns += [if_held[guid] for guid in held if guid in if_held and guid not in text]
+        if naming := self._if_naming.get(view.rdn_type(subject).lower()):
             columns.append(naming)
-        if entry.has_loose:
+        if subject.entry.has_loose:
             columns += self._links(view, subject)
-        if (also := self._also_if_held) and not also.keys().isdisjoint(subject.values):
-            columns += [column for guid in also.keys() & subject.values for column in also[guid]]
-            columns = list(dict.fromkeys(columns))
-        elif self._has_shared:
-            columns = list(dict.fromkeys(columns))
-        return (
-            ber.element(0x04, view.addresses.dn(entry, rdn_type, subject.values).encode()),
-            parts,
-            columns,
-        )
-
-    def _encode_classes(self, view: ReadView, subject: Subject, column: Column) -> bytes:
-        classes = tuple(column.field.values(subject, view))
-        encoded = self._encoded_classes.get(classes)
-        if encoded is None:
-            values = () if self._types_only else map(ber.text, classes)
-            encoded = self._encoded_classes[classes] = responses.attribute(
-                column.description, values
-            )
-        return encoded
+        for guid, derived in self._also_if_held.items():
+            if guid in held:
+                columns += derived
+        return list(dict.fromkeys(columns))
 
     def _links(self, view: ReadView, subject: Subject) -> Iterator[Column]:
         for guid in subject.entry.loose_attributes():
@@ -172,10 +156,18 @@ def _source_of(field: Field, by_name: bool) -> str:
     return LOCAL_MEMBER if isinstance(field, MemberUidField) else ""
 
 
-def is_large(entry: Entry) -> bool:
-    return entry.has_loose and sum(map(len, entry.loose_attributes().values())) > VALUES_PER_SLICE
+def _attributes_of(field: Field) -> list[str]:
+    """The GUIDs of the entry's own attributes that give the field its values."""
+    if isinstance(field, SharedField):
+        return [guid for part in field.parts for guid in _attributes_of(part)]
+    local = _attributes_of(field.local) if isinstance(field, MemberUidField) and field.local else []
+    return [field.definition.id, *local] if field.definition else []
 
 
-def _encoded(view: ReadView, column: Column, values: Iterable[str]) -> list[bytes]:
-    encoder = column.encoder
+def _dn(view: ReadView, subject: Subject) -> bytes:
+    dn = view.addresses.dn(subject.entry, view.rdn_type(subject), subject.values)
+    return ber.element(0x04, dn.encode())
+
+
+def _encoded(view: ReadView, encoder: Encoder | None, values: Iterable[str]) -> list[bytes]:
     return [ber.element(0x04, encoder(v, view) if encoder else v.encode()) for v in values]

@@ -59,6 +59,7 @@ class LdapSession:
         self.client = client
         self.loopback = loopback
         self.tls = tls
+        self.takes_fast_paths = True  # tests turn them off, to compare the answers
         self.caller: Caller | None = None
         # Set by a bind that failed for its password's age alone, and may still change it.
         self.expired_caller: Caller | None = None

@@ -41,7 +41,7 @@ class Searches:
         yield found
 
     def finds(self, view: ReadView, group: Entry, subject: Subject) -> bool:
-        moment = (view, view.viewer, view.store.state.usn)
+        moment = (view, view.viewer, view.now_us, view.store.state.usn)
         cache = view.store.derived(DynamicGroups)
         if moment != cache.tests_are_for:
             cache.tests_are_for, cache.tests = moment, {}

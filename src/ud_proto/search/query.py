@@ -1,6 +1,6 @@
 """Running a search: choosing what to look at, in which order, and when to pause."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum
 from itertools import chain
 from typing import Final
@@ -21,7 +21,7 @@ from ud_proto.store.tree import Tree
 
 # In tests of one term. Unpacking and returning an object is worth about ten, and a slice
 # comes to some 5 ms.
-_SLICE_WORK: Final = 5000
+SLICE_WORK: Final = 5000
 _OBJECT_WORK: Final = 10
 # With more terms than this, the test of one large object is itself sliced.
 _FEW_TERMS: Final = 8
@@ -56,8 +56,13 @@ class Query:
     words: Sequence[str] = ()  # from ``words_of``: a match must also hold each
 
 
-def matches(view: ReadView, names: Names, query: Query) -> Iterator[Subject | Step]:
-    """What the caller may see of the matches, with a pause between slices of the work."""
+def matches(
+    view: ReadView, names: Names, query: Query, handle: Callable[[Entry], bool] | None = None
+) -> Iterator[Subject | Step]:
+    """What the caller may see of the matches, with a pause between slices of the work.
+
+    ``handle`` is offered each entry in scope first, and says whether it has dealt with it.
+    """
     nesting = None
     while True:
         planner = Planner(view, names, nesting)
@@ -82,17 +87,19 @@ def matches(view: ReadView, names: Names, query: Query) -> Iterator[Subject | St
     with_links = is_long or planner.reads_links
     inside: dict[str | None, bool] = {}
     for entry in entries:
-        if spent >= _SLICE_WORK or entry is PAUSE:
+        if spent >= SLICE_WORK or entry is PAUSE:
             yield PAUSE
             spent = 0
             inside.clear()
         spent += work
-        if type(entry) is Entry and _in_scope(view, query, entry, inside):
+        if type(entry) is Entry and in_scope(view, query, entry, inside):
+            if handle is not None and handle(entry):
+                continue
             subject = view.subject(entry)
             if (with_links or entry.has_loose) and subject is not None:
                 weight = weight_of(subject, view, with_links)
                 spent += weight * planner.terms
-                if is_long and weight * planner.terms > _SLICE_WORK:
+                if is_long and weight * planner.terms > SLICE_WORK:
                     yield from _if_large_one_matches(view, test, subject, weight)
                     subject = None
             if subject is not None and test(subject):
@@ -111,13 +118,13 @@ def matcher(view: ReadView, names: Names, query: Query) -> Test:
             if nesting.unwalked:
                 finish(nesting.walk())
                 continue
-            return lambda subject: _in_scope(view, query, subject.entry, {}) and test(subject)
+            return lambda subject: in_scope(view, query, subject.entry, {}) and test(subject)
 
 
 def _if_large_one_matches(
     view: ReadView, test: Test, subject: Subject, weight: int
 ) -> Iterator[Subject | Step]:
-    matched = yield from verdict_in_slices(test, subject, max(1, _SLICE_WORK // weight))
+    matched = yield from verdict_in_slices(test, subject, max(1, SLICE_WORK // weight))
     # Again, since it may have gone, or gone out of sight, during a pause.
     if matched and (current := view.subject(subject.entry)) is not None:
         yield current
@@ -162,7 +169,7 @@ def _scope(tree: Tree, query: Query, most: int) -> list[Entry] | None:
     return found
 
 
-def _in_scope(view: ReadView, query: Query, entry: Entry, inside: dict[str | None, bool]) -> bool:
+def in_scope(view: ReadView, query: Query, entry: Entry, inside: dict[str | None, bool]) -> bool:
     """``inside`` remembers the answer for each parent."""
     if entry is query.base:
         return query.scope in (Scope.BASE, Scope.SUB)

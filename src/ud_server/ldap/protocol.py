@@ -86,6 +86,8 @@ class LdapProtocol(asyncio.Protocol):
         self._server.forget(self)
 
     def data_received(self, data: bytes) -> None:
+        if not self._busy and not self._turns.marked and self._answer_at_once(data):
+            return
         self._connection.handle_bytes(data)
         if self._busy:
             if self._reading and self._connection.unread_bytes > _MAX_BACKLOG_BYTES:
@@ -96,6 +98,26 @@ class LdapProtocol(asyncio.Protocol):
             self._advance_in_turn()
         else:
             self.advance()
+
+    def _answer_at_once(self, data: bytes) -> bool:
+        """What ``advance`` does, for the one case that is worth the microseconds."""
+        if not self._open or self._server.buffers.shedding:
+            return False
+        moment, turns = now(), self._turns
+        began_us = moment.monotonic_us
+        if began_us > turns.cpu_reading_until_us:
+            turns.read_cpu_clock(began_us)
+        if (answer := self._connection.answer_at_once(data, moment)) is None:
+            return False
+        self._transport.write(answer)
+        self.active_s = began_us / 1e6
+        if (ended_us := monotonic_ns() // 1000) - began_us > SLOW_US:
+            turns.mark_if_slow(self._job.payer, ended_us)
+        if not self._writable:
+            self._busy = True
+            self._count_buffers(len(answer))
+            self._carry_out(PAUSE, True)
+        return True
 
     def pause_writing(self) -> None:
         self._writable = False

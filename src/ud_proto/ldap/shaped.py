@@ -1,0 +1,153 @@
+"""Testing and encoding entries through their layouts, as the general path would."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Final
+
+from ud_proto.access.uniqueness import is_withheld
+from ud_proto.ldap import ber, responses
+from ud_proto.ldap.layouts import Layout, Layouts
+from ud_proto.ldap.selection import Selection
+from ud_proto.mapping.catalog import Catalog
+from ud_proto.mapping.entry_kinds import Source, reads_one_entry, source_of
+from ud_proto.schema.policies import POSIX_ID_ATTRIBUTES
+from ud_proto.search.evaluator import Planner
+from ud_proto.search.fields import Test
+from ud_proto.search.filters import And, Assertion, Extensible, Filter, Not, Or, Present
+from ud_proto.search.read_view import ReadView, Subject
+from ud_proto.store.entry import ALIVE, Entry
+
+_STRING: Final = ber.headers_of(0x04)
+_SEQUENCE: Final = ber.headers_of(0x30)
+_ENTRY: Final = ber.headers_of(responses.SEARCH_ENTRY)
+_MAX_KINDS: Final = 512  # for one search, which may be kept
+
+_Tests = list[Test] | None
+"""Those that an entry of one kind has yet to pass. None if no entry of the kind matches."""
+
+
+def conjuncts(filter_: Filter) -> Iterator[Filter]:
+    """The terms that a match must all meet."""
+    if isinstance(filter_, And):
+        for term in filter_.terms:
+            yield from conjuncts(term)
+    else:
+        yield filter_
+
+
+def assertions(filter_: Filter) -> Iterator[Assertion]:
+    if isinstance(filter_, And | Or):
+        for term in filter_.terms:
+            yield from assertions(term)
+    elif isinstance(filter_, Not):
+        yield from assertions(filter_.term)
+    else:
+        yield filter_
+
+
+def is_lasting(term: Filter, catalog: Catalog) -> bool:
+    """Whether the term's test stays good for every caller and moment, while the schema does."""
+    return all(
+        not isinstance(one, Extensible) and all(map(reads_one_entry, catalog.family(one.attribute)))
+        for one in assertions(term)
+    )
+
+
+class ShapedSearch:
+    """Each of ``terms`` must be ``is_lasting``. Drop this when the schema changes."""
+
+    def __init__(
+        self,
+        view: ReadView,
+        catalog: Catalog,
+        layouts: Layouts,
+        selection: Selection,
+        terms: Sequence[Filter],
+    ) -> None:
+        self._view, self._catalog = view, catalog
+        self._layouts, self._picks, self._selection = layouts, layouts.picks, selection
+        planner = Planner(view, catalog)
+        self._terms = [(term, planner.plan(term, False)[0]) for term in terms]
+        self.term_count = planner.terms
+        self._by_kind: dict[Hashable, tuple[Layout, _Tests]] = {}
+
+    def answer(self, entry: Entry, number: bytes, subject: Subject | None = None) -> bytes | None:
+        """The entry's whole message, or no bytes if it fails a term. ``number`` is the id as BER.
+
+        None leaves the entry to the general path. One that ``has_loose`` needs its ``subject``.
+        """
+        view = self._view
+        viewer, hidden = view.viewer, None
+        if viewer is not None:
+            if not (viewer.reads_all or viewer.can_read(entry)):
+                return None
+            hidden = viewer.hidden_on(entry)
+        if entry.stage is not ALIVE or entry.parent is None:
+            return None
+        shape, values = entry.shaped_values()
+        pick = self._picks.get(shape) or self._layouts.pick_for(shape)
+        kind: Hashable = (shape, entry.class_id, pick(values), hidden)
+        if entry.has_loose:
+            if subject is None:
+                return None
+            kind = (kind, tuple(subject.values), tuple(entry.loose_attributes()))
+        if (known := self._by_kind.get(kind) or self._learn(kind, entry)) is None:
+            return None
+        layout, tests = known
+        for position, name, shared in layout.claims:
+            if values[position] in shared and is_withheld(
+                view.store, entry, name, values[position]
+            ):
+                return None
+        if tests is None:
+            return b""
+        parts = layout.parts.copy()
+        if tests or layout.computed:
+            subject = subject or layout.subject(entry, values)
+            for test in tests:
+                if not test(subject):
+                    return b""
+            for gap, column in layout.computed:
+                parts[gap] = self._selection.encode_column(view, subject, column)
+        values.append(view.store.tree.name(entry))
+        for gap, position, headers in layout.lone:
+            value = values[position].encode()
+            parts[gap] = headers[len(value)] + value
+        for gap, positions, description in layout.several:
+            some = [ber.element(0x04, values[position].encode()) for position in positions]
+            parts[gap] = responses.attribute(description, some)
+        dn = view.addresses.dn(entry, layout.rdn_type, layout.positions).encode()
+        listed = b"".join(parts)
+        content = b"".join((_STRING[len(dn)], dn, _SEQUENCE[len(listed)], listed))
+        head = number + _ENTRY[len(content)]
+        return b"".join((_SEQUENCE[len(head) + len(content)], head, content))
+
+    def _learn(self, kind: Hashable, entry: Entry) -> tuple[Layout, _Tests] | None:
+        view = self._view
+        if len(self._by_kind) >= _MAX_KINDS or (sample := view.subject(entry)) is None:
+            return None
+        for name in POSIX_ID_ATTRIBUTES:
+            if any(
+                is_withheld(view.store, entry, name, id_) for id_ in entry.values(view.ids[name])
+            ):
+                return None  # it lacks what the others of its kind show
+        if (layout := self._layouts.layout(self._selection, kind, view, sample)) is None:
+            return None
+        known = self._by_kind[kind] = layout, self._tests_left(sample)
+        return known
+
+    def _tests_left(self, sample: Subject) -> _Tests:
+        left = []
+        for term, test in self._terms:
+            if not all(self._is_settled(one, sample) for one in assertions(term)):
+                left.append(test)
+            elif not test(sample):
+                return None
+        return left
+
+    def _is_settled(self, assertion: Assertion, sample: Subject) -> bool:
+        """Whether every entry of the sample's kind gets the same verdict."""
+        fields = self._catalog.family(assertion.attribute)
+        sources = {source_of(field, sample, self._view) for field in fields}
+        if isinstance(assertion, Present):
+            return Source.VARYING not in sources
+        return sources <= {Source.CONSTANT}
