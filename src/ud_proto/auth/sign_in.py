@@ -19,6 +19,7 @@ from ud_proto.auth.accounts import Accounts
 from ud_proto.auth.keys import KEY_PREFIX, key_caller
 from ud_proto.auth.lapses import same_password
 from ud_proto.auth.last_sign_in import note_last_sign_in
+from ud_proto.auth.remembered_passwords import RememberedPasswords
 from ud_proto.auth.sign_in_results import Interface, Reason, SignInResult
 from ud_proto.auth.throttle import Throttled, source
 from ud_proto.clock import Now
@@ -127,6 +128,8 @@ class _Attempt:
         self._entry = entry
         self._source = source(visitor.address, name)
         self.if_unknown = Reason.UNKNOWN_LOGIN
+        self._skipped_hash: Offload[Any] | None = None  # while a remembered password stands for it
+        self._to_remember: bytes | None = None
 
     def reported(self, steps: Steps[tuple[Caller, Reason | None]]) -> Steps[Caller]:
         """The one way out. A success without a reason is no sign-in, and is not reported."""
@@ -138,6 +141,9 @@ class _Attempt:
         except _Refused as refusal:
             self._count(refusal.reason)
             self.report(False, refusal.reason)
+            # Counted first, or a guesser could hang up on each slow answer and guess for free.
+            if self._skipped_hash:
+                yield self._skipped_hash
             raise refusal.answer from None
         assert self._entry is not None
         if reason is not Reason.API_KEY:  # or each bind of an application would help a guesser
@@ -146,6 +152,11 @@ class _Attempt:
         if reason is not None:
             note_last_sign_in(self._node, self._entry, self._visitor.clock())
             self.report(True, reason, caller.key_id)
+        if self._to_remember:  # last, since noting the sign-in is a change to the account
+            now_us = self._visitor.clock().monotonic_us
+            self._node.store.derived(RememberedPasswords).remember(
+                self._entry.id, self._source[0], self._to_remember, now_us, self._node.entropy
+            )
         return caller
 
     def confirm_password(self, password: str | bytes) -> Steps[tuple[Caller, None]]:
@@ -168,7 +179,7 @@ class _Attempt:
             return by_key, Reason.API_KEY
         if is_ldap:
             password, code = self._split_code(password)
-        entry = yield from self._check_password(password)
+        entry = yield from self._check_password(password, may_recall=is_ldap)
         store, policy = self._node.store, self._policy()
         is_enrolled = account_status.has_second_factor(store, entry)
         if is_enrolled and proof.passkey is not None:
@@ -190,6 +201,9 @@ class _Attempt:
         if is_ldap and expires_us <= self._visitor.clock().wall_us:
             # An application takes a successful bind for a sign-in, so this one has to fail.
             raise _Refused(Reason.PASSWORD_EXPIRED, ExpiredBind(caller))
+        # An imported hash may accept several passwords, so a mismatch would not prove one wrong.
+        if is_ldap and not (is_enrolled or self._skipped_hash) and _has_current_hash(store, entry):
+            self._to_remember = password
         return caller, reason
 
     def _split_code(self, typed: bytes) -> tuple[bytes, str | None]:
@@ -214,7 +228,7 @@ class _Attempt:
             raise _Refused(Reason.KEY_EXPIRED)
         return caller
 
-    def _check_password(self, password: bytes) -> Steps[Entry]:
+    def _check_password(self, password: bytes, may_recall: bool = False) -> Steps[Entry]:
         """Every refusal but the throttle's costs one hash, so that the time tells nothing."""
         node, throttle, clock = self._node, self._accounts.throttle, self._visitor.clock
         throttle.check(self._source, clock().monotonic_us)
@@ -222,12 +236,15 @@ class _Attempt:
         checked = self._entry.atom(attribute) if self._entry else None
         stored = checked.value if checked else None
         salt = node.entropy(password_hashes.SALT_BYTES)
-        right, stronger = yield Offload(
-            partial(_verify, stored, password, salt), partial(throttle.check, self._source)
-        )
-        # Again, or guesses sent at once would all be answered before the first had been counted.
+        verify = partial(_verify, stored, password, salt)
+        right, stronger = self._recall(password) if may_recall else None, None
+        if right is None:
+            right, stronger = yield Offload(verify, partial(throttle.check, self._source))
+            # Again, or guesses sent at once would all be answered before the first was counted.
+            throttle.check(self._source, clock().monotonic_us)
+        else:
+            self._skipped_hash = Offload(verify)
         now = clock()
-        throttle.check(self._source, now.monotonic_us)
         entry = self._entry = self._entry and node.store.alive(self._entry.id)
         if entry is None:
             raise _Refused(self.if_unknown)
@@ -243,6 +260,13 @@ class _Attempt:
         if stronger and held.value == stored and not node.writes_held:
             _upgrade(self._accounts, entry, held, stronger, now)
         return entry
+
+    def _recall(self, password: bytes) -> bool | None:
+        if self._entry is None:
+            return None
+        remembered = self._node.store.derived(RememberedPasswords)
+        now_us = self._visitor.clock().monotonic_us
+        return remembered.judge(self._entry.id, self._source[0], password, now_us)
 
     def _check_code(self, entry: Entry, code: str) -> Reason:
         accounts, now = self._accounts, self._visitor.clock()
@@ -315,6 +339,10 @@ def _why_inactive(store: Store, entry: Entry, now_us: int) -> Reason | None:
     if (until_us := account_status.active_until(store, entry)) <= now_us:
         return Reason.EXPIRED if until_us else Reason.DISABLED
     return Reason.NOT_STARTED
+
+
+def _has_current_hash(store: Store, entry: Entry) -> bool:
+    return password_hashes.is_current(entry.value(store.ids[PASSWORD]) or "")
 
 
 def _verify(stored: str | None, password: bytes, salt: bytes) -> tuple[bool, str | None]:

@@ -14,6 +14,7 @@ import anyio
 from attrs import frozen
 
 from ud_proto.api.routes.monitoring import Sample
+from ud_proto.auth.remembered_passwords import RememberedPasswords
 from ud_proto.ldap import responses
 from ud_proto.mapping.results import Result
 from ud_server.daemon import Daemon
@@ -63,8 +64,17 @@ class LdapServer:
         self._clients: set[LdapProtocol] = set()
         self._opening: dict[asyncio.Task[None], None] = {}  # oldest first
 
-    async def accept(self, listener: socket.socket, tls: ssl.SSLContext | None) -> None:
-        """Not ``create_server``, which would hide LDAPS handshakes from every limit."""
+    async def accept_plain(self, listener: socket.socket) -> None:
+        server = await self.loop.create_server(
+            lambda: LdapProtocol(self, tls_first=False), sock=listener, backlog=_BACKLOG
+        )
+        try:
+            await anyio.sleep_forever()
+        finally:
+            server.close()
+
+    async def accept_tls(self, listener: socket.socket) -> None:
+        """Not ``create_server``, which would hide the handshakes from every limit."""
         while True:
             try:
                 accepted, _ = await self.loop.sock_accept(listener)
@@ -76,20 +86,17 @@ class LdapServer:
                 oldest = next(iter(self._opening))
                 self._opening.pop(oldest)
                 oldest.cancel()
-            opening = self.loop.create_task(self._open(accepted, tls))
+            opening = self.loop.create_task(self._shake_hands(accepted))
             self._opening[opening] = None
             opening.add_done_callback(lambda done: self._opening.pop(done, None))
 
-    async def _open(self, accepted: socket.socket, tls: ssl.SSLContext | None) -> None:
+    async def _shake_hands(self, accepted: socket.socket) -> None:
         with suppress(OSError):
-            # A bound connection may idle for good, so the kernel has to notice a dead host.
-            accepted.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-            accepted.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             await self.loop.connect_accepted_socket(
-                lambda: LdapProtocol(self, tls is not None),
+                lambda: LdapProtocol(self, tls_first=True),
                 accepted,
-                ssl=tls,
-                ssl_handshake_timeout=self.limits.stall_s if tls else None,
+                ssl=self.tls,
+                ssl_handshake_timeout=self.limits.stall_s,
             )
 
     def admit(self, client: LdapProtocol) -> None:
@@ -118,6 +125,7 @@ class LdapServer:
         while True:
             await anyio.sleep(min(1.0, self.limits.stall_s / 2))
             now_s = monotonic()
+            self.accounts.node.store.derived(RememberedPasswords).forget_old(int(now_s * 1e6))
             for client in [client for client in self._clients if client.deadline_s < now_s]:
                 client.abort()
             unread = {d: c for c in self._clients if (d := c.unwatched_descriptor) is not None}
@@ -152,13 +160,14 @@ async def serving_ldap(
         for scheme, address in (("ldap", plain), ("ldaps", secure)):
             if address is not None:
                 listener = stack.enter_context(_listen(address))
-                listeners.append((listener, tls if scheme == "ldaps" else None))
+                accept = server.accept_tls if scheme == "ldaps" else server.accept_plain
+                listeners.append((accept, listener))
                 urls.append(f"{scheme}://{Address(*listener.getsockname()[:2])}")
         tasks = await stack.enter_async_context(anyio.create_task_group())
         stack.callback(tasks.cancel_scope.cancel)
         tasks.start_soon(server.watch)
-        for listener, context in listeners:
-            tasks.start_soon(server.accept, listener, context)
+        for accept, listener in listeners:
+            tasks.start_soon(accept, listener)
         yield urls
 
 
@@ -170,5 +179,9 @@ def _listen(address: Address) -> socket.socket:
         )
     except OSError as error:
         raise StartupError(f"cannot listen on {address}: {error.strerror or error}") from error
+    # Each connection inherits both. A bound one may idle for good, so the kernel has to notice a
+    # dead host.
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     listener.setblocking(False)
     return listener
