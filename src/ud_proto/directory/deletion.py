@@ -9,13 +9,13 @@ from ud_proto.access.uniqueness import check_restored
 from ud_proto.access.writes import check_affected, check_detach, refuse_delegate, require
 from ud_proto.directory.lookup import known_class
 from ud_proto.directory.own_machine import check_spares_own_machine
-from ud_proto.directory.placement import check_depth, check_name_free, check_not_protected, place
+from ud_proto.directory.placement import check_depth, check_not_protected, place
 from ud_proto.directory.revocations import can_act, revocations_win
 from ud_proto.directory.schema_races import class_is_gone
-from ud_proto.directory.schema_rules import trial_compile
+from ud_proto.directory.schema_rules import check_placement, trial_compile
 from ud_proto.directory.schema_usage import check_unused
 from ud_proto.directory.transaction import Transaction
-from ud_proto.errors import AlreadyDeleted, NotRestorable
+from ud_proto.errors import AlreadyDeleted, NameInUse, NotRestorable, SchemaDefinitionImmutable
 from ud_proto.merge import EXISTENCE, LATCH, Atom, recertified
 from ud_proto.schema.levels import Level
 from ud_proto.store.ageing import Ageing
@@ -48,20 +48,36 @@ def delete(tx: Transaction, top: Entry) -> None:
     tx.write_each(doomed[::-1], partial(_write_tombstone, tx, _unused_time(tx, doomed)))
 
 
-def restore(tx: Transaction, top: Entry, subtree: bool = False) -> None:
-    """Bring back one tombstone, or with ``subtree`` all beneath it that the same delete took."""
-    store = tx.store
+def restore(tx: Transaction, top: Entry, subtree: bool = False, name: str | None = None) -> None:
+    """Bring back one tombstone, or with ``subtree`` all beneath it that the same delete took.
+
+    ``name`` replaces its own, which another object may have taken.
+    """
+    store, path = tx.store, tx.store.tree.path
     if tx.limits:
         check_detach(tx.limits, top)
     ageing = Ageing(store, tx.at_us, tx.frame.running_us)
     if top.stage is not Stage.DELETED:
         raise NotRestorable(f"{top.id} is {top.stage}, not deleted")
     if ageing.effective_stage(top) is not Stage.DELETED:
-        raise NotRestorable(f"{top.id} was deleted longer ago than timeUntilShred")
+        raise NotRestorable(f"{path(top)} was deleted longer ago than timeUntilShred")
     if (parent := store.alive(top.parent or "")) is None:
-        raise NotRestorable(f"its parent {top.parent} is not alive; restore that first")
-    known_class(store, top)
-    check_name_free(store, parent.id, top.name)
+        dead = store.entries.get(top.parent or "")
+        which = path(dead) if dead and dead.name else top.parent
+        raise NotRestorable(
+            f"the parent of {top.name!r}, {which}, is not alive; restore that first"
+        )
+    class_ = known_class(store, top)
+    if name is not None and name != top.name:
+        if store.is_schema_object(top):
+            raise SchemaDefinitionImmutable("renaming would change wire names that are in use")
+        check_placement(store, parent, name, class_)
+        place(tx, top, parent.id, name)
+    if (holder := store.tree.child(parent.id, top.name)) is not None:
+        raise NameInUse(
+            f"{top.name!r} cannot be restored, since {path(holder)} has that name now. "
+            "Restore it under another name, or rename that"
+        )
     restored = deleted_together(store, top) if subtree else [top]
     with trial_compile(store) if store.is_schema_object(top) else nullcontext():
         tx.write_each(restored, partial(_revive, tx))
