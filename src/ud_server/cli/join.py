@@ -3,8 +3,10 @@
 import argparse
 import sys
 import time
+from contextlib import suppress
 
-from ud_proto.gip.tickets import MAX_ADDRESSES, parse_ticket
+from ud_proto.errors import BadRequest
+from ud_proto.gip.tickets import MAX_ADDRESSES, Ticket, parse_ticket
 from ud_server.cli.options import add_data_dir, add_machine_addresses, machine_addresses
 from ud_server.errors import StartupError
 from ud_server.fabric.join_note import JoinNote
@@ -12,6 +14,8 @@ from ud_server.fabric.joining import join
 from ud_server.storage.credentials import ADMIN_TOKEN_FILE
 
 _LOGGED_PROGRESS_INTERVAL_S = 1.0
+# Several times the longest ticket, so that the wrong file is refused quickly.
+_MAX_PIPED_CHARACTERS = 20_000
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +36,7 @@ def add_ticket(parser: argparse.ArgumentParser, required: bool) -> None:
         "--ticket",
         required=required,
         metavar="T",
-        help="from `ud invite`; - reads it from standard input, out of other users' sight",
+        help="from `ud invite`; - asks for it, or reads it from a pipe, out of other users' sight",
     )
     add_machine_addresses(parser)
     parser.add_argument(
@@ -47,8 +51,23 @@ def join_note(arguments: argparse.Namespace) -> JoinNote:
         raise StartupError("--dial-only and --address do not go together")
     if len(arguments.address) > MAX_ADDRESSES:
         raise StartupError(f"a machine can join with at most {MAX_ADDRESSES} addresses")
-    ticket = parse_ticket(sys.stdin.read() if arguments.ticket == "-" else arguments.ticket)
+    ticket = _read_ticket() if arguments.ticket == "-" else parse_ticket(arguments.ticket)
     return JoinNote(ticket, [] if arguments.dial_only else machine_addresses(arguments))
+
+
+def _read_ticket() -> Ticket:
+    """One line from a terminal. A pipe may bring one that mail has wrapped, and may stay open."""
+    if sys.stdin.isatty():
+        print("Paste the ticket, and press Enter: ", end="", file=sys.stderr, flush=True)
+        return parse_ticket(sys.stdin.readline())
+    text = ""
+    for line in sys.stdin:
+        text += line
+        with suppress(BadRequest):
+            return parse_ticket(text)
+        if len(text) > _MAX_PIPED_CHARACTERS:
+            break
+    return parse_ticket(text)
 
 
 class ProgressLine:
