@@ -58,6 +58,20 @@ def test_first_finds_files_and_provenance_does_not(api):
     assert api.get(f"records/{hash_}/provenance").status == 404
 
 
+def test_a_collection_is_found_by_owner_and_slug(api):
+    for name in "acme/notes", "acme/other", "rival/notes":
+        api.create(name)
+    api.create("acme/notes-private", public=False)
+
+    def found(text):
+        listed = api.read(f"collections?q={text}")["collections"]
+        return sorted(f"{each['ownerSlug']}/{each['slug']}" for each in listed)
+
+    assert found("acme/notes") == found("acme/NOT") == ["acme/notes"]
+    assert found("acme/") == ["acme/notes", "acme/other"]
+    assert found("nobody/notes") == found("/notes") == []
+
+
 def test_long_histories_are_cut_short(api, monkeypatch):
     monkeypatch.setattr("ud_server.records.store.lookups.MAX_VERSIONS_PER_COLLECTION", 2)
     monkeypatch.setattr("ud_server.records.store.lookups.MAX_RUNS", 2)
@@ -66,7 +80,9 @@ def test_long_histories_are_cut_short(api, monkeypatch):
         c = api.create(f"acme/{slug}")
         for n in range(3):
             api.push(c, [record("a"), record("b", {"n": n})], schemas=NOTES)
-    references = api.read(f"records/{A}/provenance")["references"]
+    found = api.read(f"records/{A}/provenance")
+    references = found["references"]
+    assert found["truncated"] is True
     assert [(each["collection"], each["semver"]) for each in references] == [
         (slug, semver) for slug in ("one", "two") for semver in ("v1.0.0", "v1.1.0")
     ]

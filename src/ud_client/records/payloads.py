@@ -165,6 +165,7 @@ class Provenance:
     size: int
     first_seen: str
     references: list[Reference]
+    truncated: bool = False  # whether more versions hold it than are listed
 
 
 @define

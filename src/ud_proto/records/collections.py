@@ -59,11 +59,15 @@ class StoredCollection:
 
 @frozen
 class CollectionSearch:
-    """The collections that hold ``text``: the caller's own if ``mine``, and else the public."""
+    """The collections that hold ``text``: the caller's own if ``mine``, and else the public.
+
+    ``named`` is the text read as OWNER/SLUG: that owner's id, and part of a slug.
+    """
 
     caller: RecordsCaller
     mine: bool
     text: str | None
+    named: tuple[str, str] | None = None
 
 
 def collection_not_found() -> RecordsError:

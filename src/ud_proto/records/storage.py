@@ -119,8 +119,8 @@ class LookupStore(Protocol):
     def first_addition(self, caller: RecordsCaller, hash_: str, /) -> Addition | None: ...
     def containing_versions(
         self, caller: RecordsCaller, hash_: str, /
-    ) -> list[tuple[Addition, str, str]]:
-        """The collection, time and semver of each, oldest first."""
+    ) -> tuple[list[tuple[Addition, str, str]], bool]:
+        """The collection, time and semver of each, oldest first, and whether there are more."""
 
     def collection_with_file(self, caller: RecordsCaller, hash_: str, /) -> str | None: ...
 

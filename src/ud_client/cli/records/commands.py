@@ -145,7 +145,10 @@ def provenance(context: Context, client: RecordsClient, arguments: Namespace) ->
         for each in found.references
     )
     title = f"{found.type}/{found.record_id}, {counted(found.size, 'byte')}"
-    context.show(found, lambda: [title, *table_lines(("collection", "version", "created"), rows)])
+    lines = [title, *table_lines(("collection", "version", "created"), rows)]
+    if found.truncated:
+        lines.append("These are the earliest. More versions hold it than can be listed")
+    context.show(found, lambda: lines)
 
 
 def schemas(context: Context, client: RecordsClient, arguments: Namespace) -> None:

@@ -100,7 +100,10 @@ def search(call: RecordsCall) -> Response:
     mine = call.query.get("mine") == "true"
     if mine and (call.caller.id is None or call.caller.confined_to is not None):
         raise RecordsError(401, "Authentication required")
-    matching = CollectionSearch(call.caller, mine, call.query.get("q"))
+    text = call.query.get("q")
+    prefix, slash, slug = (text or "").partition("/")
+    named = call.owner_id(prefix) if prefix and slash else None
+    matching = CollectionSearch(call.caller, mine, text, (named, slug) if named else None)
     handle = call.query.get("owner")
     owner = (call.owner_id(handle) or "") if handle else None
     found = call.store.search_collections(

@@ -37,7 +37,7 @@ def provenance(call: RecordsCall) -> Response:
     """A record, and the readable versions that hold it."""
     hash_ = bare_hash(call.path["hash"])
     entry = call.store.records_by_hash(call.caller, [hash_]).get(hash_)
-    containing = call.store.containing_versions(call.caller, hash_) if entry else []
+    containing, truncated = call.store.containing_versions(call.caller, hash_)
     if not (entry and containing):
         raise RecordsError(404, "Record not found")
     references = [
@@ -62,6 +62,7 @@ def provenance(call: RecordsCall) -> Response:
             "createdAt": references[0]["versionCreatedAt"],
             "references": references,
         }
+        | ({"truncated": True} if truncated else {})
     )
 
 

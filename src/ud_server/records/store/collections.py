@@ -131,7 +131,11 @@ def count_by_owner(sql: Sql, matching: CollectionSearch) -> list[tuple[str, int]
 
 def _matches(matching: CollectionSearch) -> ColumnElement[bool]:
     scope = is_member(matching.caller) if matching.mine else collections.c.public
-    return and_(scope, contains(collections.c.folded, matching.text or ""))
+    found = contains(collections.c.folded, matching.text or "")
+    if matching.named:
+        owner, slug = matching.named
+        found = or_(found, and_(collections.c.owner == owner, contains(collections.c.slug, slug)))
+    return and_(scope, found)
 
 
 def _searchable(values: dict[str, Any]) -> dict[str, Any]:

@@ -42,10 +42,15 @@ def first_addition(sql: Sql, caller: RecordsCaller, hash_: str) -> Addition | No
 
 def containing_versions(
     sql: Sql, caller: RecordsCaller, hash_: str
-) -> list[tuple[Addition, str, str]]:
-    """The collection, time and semver of each readable version with a record, oldest first."""
+) -> tuple[list[tuple[Addition, str, str]], bool]:
+    """The collection, time and semver of each readable version with a record, oldest first.
+
+    Also whether a limit has left some out.
+    """
     runs: dict[int, list[Addition]] = {}
-    for row in sql.rows(_additions(caller, hash_).where(_IS_RECORD).limit(MAX_RUNS)):
+    additions = list(sql.rows(_additions(caller, hash_).where(_IS_RECORD).limit(MAX_RUNS + 1)))
+    truncated = len(additions) > MAX_RUNS
+    for row in additions[:MAX_RUNS]:
         run = Addition._make(row)
         runs.setdefault(run.collection, []).append(run)
     found = []
@@ -56,9 +61,12 @@ def containing_versions(
             seqs >= oldest.added,
             or_(*(and_(seqs >= run.added, seqs < run.removed) for run in its_runs)),
         )
-        rows = sql.rows(query.order_by(seqs).limit(MAX_VERSIONS_PER_COLLECTION))
-        found += [(at, seq, collection, semver) for at, seq, semver in rows]
-    return [(runs[collection][0], at, semver) for at, _, collection, semver in sorted(found)]
+        rows = list(sql.rows(query.order_by(seqs).limit(MAX_VERSIONS_PER_COLLECTION + 1)))
+        truncated |= len(rows) > MAX_VERSIONS_PER_COLLECTION
+        found += [
+            (at, seq, collection, name) for at, seq, name in rows[:MAX_VERSIONS_PER_COLLECTION]
+        ]
+    return [(runs[key][0], at, semver) for at, _, key, semver in sorted(found)], truncated
 
 
 def collection_with_file(sql: Sql, caller: RecordsCaller, hash_: str) -> str | None:
