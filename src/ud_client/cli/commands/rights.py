@@ -92,7 +92,10 @@ def _why(context: Context, arguments: Namespace) -> None:
 
 def _explanation_lines(explanation: Explanation) -> Iterator[str]:
     who, what, right = explanation.principal.path, explanation.object.path, explanation.right
-    yield f"{who} has no right on {what}" if right == "none" else f"{who} is {right} on {what}"
+    if right == "none":
+        yield f"{who} has no right on {what}{'' if explanation.complete else ' that you can see'}"
+    else:
+        yield f"{who} is {'' if explanation.complete else 'at least '}{right} on {what}"
     if not explanation.complete:
         yield "Grants and groups that you cannot read are left out"
     if who == what:
@@ -100,6 +103,8 @@ def _explanation_lines(explanation: Explanation) -> Iterator[str]:
     if not explanation.active:
         yield "The account is disabled, expired or deleted, so it can use no right"
     yield from grant_lines(explanation.grants)
+    if explanation.more_routes:
+        yield "There are more routes to these grants than are listed"
 
 
 def grant_lines(held: Iterable[GrantPayload]) -> Iterator[str]:

@@ -124,6 +124,7 @@ class Explanation:
     """The right that a principal has on an object, and the grants behind it.
 
     Unless ``complete``, it leaves out any grant or group that the caller cannot read.
+    A grant is listed once for each route to it, and ``more_routes`` says that there were too many.
     """
 
     principal: ObjectRef
@@ -132,3 +133,4 @@ class Explanation:
     active: bool
     complete: bool
     grants: list[GrantPayload]
+    more_routes: bool = False

@@ -5,6 +5,7 @@ from typing import Final, cast
 from ud_proto.access.account_status import is_active
 from ud_proto.access.caller import Caller
 from ud_proto.access.effective_grants import Grant
+from ud_proto.access.membership_routes import MembershipRoute, MembershipRoutes, longest_lived_route
 from ud_proto.access.principals import login_of
 from ud_proto.access.rights import Rights
 from ud_proto.api.call import Call, json_reply
@@ -26,6 +27,7 @@ def who_am_i(call: Call) -> Response:
     entry = store.entries[caller.principal] if caller.principal else None
     held = () if caller.records_only else rights.grants.values()
     grants = [g for grants in held for g in grants if g.container.stage is Stage.ALIVE]
+    shown = [_grant(store, g, longest_lived_route(rights, g.grantee)) for g in grants]
     return json_reply(
         Identity(
             via=caller.via,
@@ -34,7 +36,7 @@ def who_am_i(call: Call) -> Response:
             login=login_of(store, entry) if entry else None,
             scope=caller.scope,
             root_admin=rights.is_root_admin,
-            grants=sorted((_grant(rights, grant) for grant in grants), key=lambda g: g.on.path),
+            grants=sorted(shown, key=lambda g: g.on.path),
             must_first=must_first(rights),
         )
     )
@@ -46,20 +48,23 @@ def explain(call: Call) -> Response:
     principal = by_id(store, call.arguments[1], viewer)
     theirs = Rights(store, Caller("password", principal.id), call.now.wall_us)
     complete = viewer.reads_all or principal.id == viewer.principal
+    routes = MembershipRoutes(theirs, lambda group: complete or viewer.can_read(group))
     grants = [
-        grant
+        (grant, route)
         for grant in theirs.grants_over(entry)
-        if complete or all(map(viewer.can_read, (grant.container, *_through(theirs, grant))))
+        if complete or viewer.can_read(grant.container)
+        for route in routes.to(grant.grantee)
     ]
     least = Level.READ if entry is principal else Level.NONE
     return json_reply(
         Explanation(
             principal=_reference(store, principal),
             object=_reference(store, entry),
-            right=_role(max((least, *(grant.level for grant in grants)))),
+            right=_role(max((least, *(grant.level for grant, _ in grants)))),
             active=is_active(store, principal, call.now.wall_us),
             complete=complete,
-            grants=[_grant(theirs, grant) for grant in grants],
+            grants=[_grant(store, grant, route) for grant, route in grants],
+            more_routes=routes.truncated,
         )
     )
 
@@ -72,19 +77,10 @@ def _reference(store: Store, entry: Entry) -> ObjectRef:
     return ObjectRef(entry.id, store.tree.path(entry))
 
 
-def _through(holder: Rights, grant: Grant) -> list[Entry]:
-    groups: list[Entry] = []
-    guid = grant.grantee
-    while guid in holder.reached_from:
-        groups.insert(0, holder.store.entries[guid])
-        guid = holder.reached_from[guid]
-    return groups
-
-
-def _grant(holder: Rights, grant: Grant) -> GrantPayload:
-    through = [_reference(holder.store, group) for group in _through(holder, grant)]
-    container = _reference(holder.store, grant.container)
-    return GrantPayload(_role(grant.level), container, through, expiry_text(grant.until_us))
+def _grant(store: Store, grant: Grant, route: MembershipRoute) -> GrantPayload:
+    through = [_reference(store, group) for group in route.groups]
+    expiry = expiry_text(min(grant.until_us, route.until_us))
+    return GrantPayload(_role(grant.level), _reference(store, grant.container), through, expiry)
 
 
 ROUTES: Final = (
