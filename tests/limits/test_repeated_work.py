@@ -4,7 +4,7 @@ import pytest
 
 from tests.accounts.company import OU, Company, outcome
 from tests.core.harness import Refused
-from ud_proto.access import own_entry, work_meter
+from ud_proto.access import affected, own_entry, work_meter
 from ud_proto.access.work_meter import WorkMeter
 from ud_proto.auth import keys
 
@@ -46,7 +46,8 @@ def test_a_rename_that_changes_nothing_does_not_read_the_subtree(company):
     assert reads(company) == before
 
 
-def test_a_delegates_batch_cannot_go_over_a_subtree_again_and_again(company):
+def test_a_delegates_batch_cannot_go_over_a_subtree_again_and_again(company, monkeypatch):
+    monkeypatch.setattr(affected, "_SMALL_SUBTREE", 2 * SIZE)  # so that a move reads all of it
     kit, before = company.signed_in("/kit"), reads(company)
     with pytest.raises(Refused, match="too-large"):
         batch(kit, renames(company, *["Large", "Big"] * 100))

@@ -5,6 +5,7 @@ No refusal names an object that the caller cannot read.
 
 from collections.abc import Collection, Iterable, Iterator
 
+from ud_proto.access.affected import at_stake
 from ud_proto.access.attribute_rights import check_not_hidden, may_serve_itself
 from ud_proto.access.effective_grants import effective_grants, lasts_until
 from ud_proto.access.principals import is_organisation
@@ -56,7 +57,7 @@ def check_attribute(rights: Rights, entry: Entry, definition: AttributeDef) -> N
     if definition.policy.identity:
         check_no_climbing(rights, [entry])
     elif definition.policy.changes_dn:  # as a rename does
-        check_affected(rights, rights.store.tree.subtree(entry))
+        check_affected(rights, at_stake(rights, entry))
     elif definition.policy.grants and entry.class_id == rights.store.ids["user"]:
         raise refuse_delegate("a grant on a user")
 

@@ -1,5 +1,6 @@
 """Renames and moves. Each is one atom, whatever the object holds."""
 
+from ud_proto.access.affected import at_stake
 from ud_proto.access.writes import check_affected, check_destination, check_detach
 from ud_proto.directory.lookup import writable_class
 from ud_proto.directory.schema_rules import check_placement
@@ -34,7 +35,8 @@ def move(
         check_destination(tx.limits, entry, parent)
         stays = entry.parent == parent.id and name in (None, entry.name)
         if not stays or entry.id in tree.displaced:
-            check_affected(tx.limits, tree.subtree(entry))  # a rename changes all their DNs too
+            # A rename changes all their DNs too.
+            check_affected(tx.limits, at_stake(tx.limits, entry))
     writable_class(store, parent)
     name = entry.name if name is None else name
     if store.is_schema_object(entry):

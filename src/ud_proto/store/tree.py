@@ -105,13 +105,20 @@ class Tree:
 
     def height(self, top: Entry) -> int:
         """How many levels show beneath a live entry. It visits no leaves."""
-        levels, named = 0, self._named.keys()
+        return sum(1 for _ in self._parents_by_level(top))
+
+    def size(self, top: Entry) -> int:
+        """About how long its ``subtree`` is. It visits no leaves."""
+        levels = self._parents_by_level(top)
+        return 1 + sum(len(self._named[guid]) for parents in levels for guid in parents)
+
+    def _parents_by_level(self, top: Entry) -> Iterator[set[str]]:
+        named = self._named.keys()
         parents = {top.id} & named
         while parents:
-            levels += 1
+            yield parents
             below = (self._stored.get(guid, {}).keys() & named for guid in parents)
             parents = {guid for guids in below for guid in guids if guid not in self.displaced}
-        return levels
 
     def depth(self, entry: Entry) -> int:
         """How many levels a live entry shows beneath the root."""
@@ -170,6 +177,13 @@ class Tree:
             self.add(entry)
         else:
             self._move(entry, stage is ALIVE, parent, name)
+
+    def take_out(self, entry: Entry) -> None:
+        """Make a live entry show nowhere until ``put_back``. Nothing may be written meanwhile."""
+        self._unseat(entry, entry.parent or "", entry.name)
+
+    def put_back(self, entry: Entry) -> None:
+        self._seat(entry)
 
     def _move(self, entry: Entry, was_alive: bool, parent: str | None, name: str) -> None:
         alive = entry.stage is ALIVE
