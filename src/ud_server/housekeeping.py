@@ -7,10 +7,11 @@ import anyio
 
 from ud_proto.access.uniqueness import index_claims_in_use
 from ud_proto.directory import collection
-from ud_proto.directory.node import Node
+from ud_proto.directory.large_write import between_large_writes
 from ud_proto.errors import NotReady, RollbackQuarantine, StorageFailed
 from ud_server.daemon import Daemon
 from ud_server.runtime.clock import now
+from ud_server.runtime.large_writes import drive_large_writes
 
 # An aged tombstone must leave the files within two minutes, and the rebuild needs its share.
 COLLECTION_INTERVAL_S = 45.0
@@ -22,7 +23,8 @@ _RUNNING_TIME_INTERVAL_S = 600.0
 async def keeping_house(daemon: Daemon) -> AsyncIterator[None]:
     async with anyio.create_task_group() as background:
         background.start_soon(collect_garbage, daemon)
-        background.start_soon(record_running_time, daemon.node)
+        background.start_soon(record_running_time, daemon)
+        background.start_soon(drive_large_writes, daemon.runner)
         background.start_soon(daemon.runner.run, index_claims_in_use(daemon.node.store))
         yield
         background.cancel_scope.cancel()
@@ -36,10 +38,11 @@ async def collect_garbage(daemon: Daemon) -> None:
             steps = collection.collect_garbage(
                 node.store, lambda: node.transaction(now(), action="gc")
             )
-            await daemon.runner.run(steps)
+            await daemon.runner.run(between_large_writes(node, steps))
 
 
-async def record_running_time(node: Node) -> None:
+async def record_running_time(daemon: Daemon) -> None:
     while True:
         await anyio.sleep(_RUNNING_TIME_INTERVAL_S)
-        node.record_running_time(now())
+        await daemon.runner.await_writable()
+        daemon.node.record_running_time(now())

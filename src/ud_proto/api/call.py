@@ -12,12 +12,12 @@ from ud_proto.auth.accounts import Accounts
 from ud_proto.auth.sign_in import Visitor
 from ud_proto.clock import Now
 from ud_proto.directory.lookup import by_id
-from ud_proto.directory.node import Node
+from ud_proto.directory.node import Node, WritesHeld
 from ud_proto.directory.transaction import Transaction
 from ud_proto.errors import BadRequest, LastAdmin
 from ud_proto.history.units import UNIT_HEADER, check_unit
 from ud_proto.store.ageing import Ageing
-from ud_proto.store.entry import Entry
+from ud_proto.store.entry import ALIVE, Entry
 from ud_proto.store.store import Store
 
 JSON_TYPE: Final = ("content-type", "application/json")
@@ -42,7 +42,10 @@ class Call:
 
     def target(self) -> Entry:
         """The object that the route's first variable names."""
-        return by_id(self.node.store, self.arguments[0], self.rights)
+        entry = by_id(self.node.store, self.arguments[0], self.rights)
+        if self.node.large_write is not None and entry.stage is not ALIVE:
+            raise WritesHeld  # its atoms may not yet say what its stage does
+        return entry
 
     def transaction(self, action: str) -> Transaction:
         self.rights.check_met()

@@ -10,6 +10,7 @@ from ud_proto.access.caller import ANONYMOUS
 from ud_proto.access.rights import Rights
 from ud_proto.api.call import JSON_TYPE, Call, json_reply
 from ud_proto.api.converters import decode_request, encode
+from ud_proto.api.during_large_writes import must_wait
 from ud_proto.api.http import Request, Response
 from ud_proto.api.openapi import openapi_document
 from ud_proto.api.payloads import ErrorPayload
@@ -113,6 +114,8 @@ class Api:
             call = Call(
                 self.node, self.accounts, request, arguments, query, body, token, now, rights
             )
+            if self.node.large_write is not None and must_wait(route, call):
+                return self._start_again(call)
             opened = self.node.transactions_opened
             outcome = route.handler(call)
         except WritesHeld:
@@ -166,6 +169,15 @@ class Api:
     ) -> Response | Pending:
         """The account is checked again after every step, so a long poll ends with it."""
         node = self.node
+        if node.large_write is not None and must_wait(route, call):
+            again = partial(self._advance, call, route, steps, has_written, result)
+            return Pending(
+                AWAIT_WRITABLE,
+                lambda _, at: again(now and at),
+                _owner(call),
+                has_written,
+                steps.close,
+            )
         opened = node.transactions_opened
         try:
             if has_written and call.rights.store is not node.store:
@@ -186,6 +198,9 @@ class Api:
         has_written = has_written or node.transactions_opened != opened
         resume = partial(self._advance, call, route, steps, has_written)
         pending = Pending(step, resume, _owner(call), has_written, steps.close)
+        if step is AWAIT_WRITABLE and has_written:
+            # It waits for its own large write, which may be what ends its login.
+            pending.resume = lambda result, _: resume(result, None)
         if step is AWAIT_DURABLE and not self._await_durable:
             return self._as_await_change(pending, node.log_position, True, call.now)
         return pending

@@ -1,7 +1,7 @@
 """One replica: its store, and the log frames that its driver has yet to make durable."""
 
 from collections.abc import Callable
-from typing import Final, NamedTuple
+from typing import Final, NamedTuple, Protocol
 
 from ud_proto.access.rights import Rights
 from ud_proto.clock import US_PER_SECOND, Entropy, Now
@@ -37,6 +37,15 @@ class WritesHeld(Exception):
     """
 
 
+class SlicedWrite(Protocol):
+    """A ``LargeWrite``. When it has ended, it clears ``Node.large_write``."""
+
+    def advance(self, now_us: int) -> None:
+        """Do one slice."""
+
+    def finish(self) -> None: ...
+
+
 def empty_store(domain_id: str, machine_id: str, entropy: Entropy) -> Store:
     """The store of a new node. Write its snapshot first: the log is replayed on top of one."""
     return Store(NodeState(new_guid(entropy(16)), domain_id, machine_id))
@@ -55,6 +64,10 @@ class Node:
         self.log_position = 0  # frames logged since boot
         self.transactions_opened = 0  # those that changed nothing too
         self.writes_held = False  # by the driver, until peers say that this node is not rolled back
+        # A driver that sets this is told of each large write. It must then hold other writes,
+        # and advance that one to its end. Otherwise a write of any size is made in one go.
+        self.on_large_write: Callable[[], None] | None = None
+        self.large_write: SlicedWrite | None = None
         self.storage_failure: str | None = None
         # While the disk refuses writes and pulls go on in memory: how far the disk got.
         self.backlog_from: Position | None = None
@@ -101,6 +114,8 @@ class Node:
 
     def check_no_transaction(self, action: str) -> None:
         """What an open transaction has written may yet be undone."""
+        if self.large_write is not None:
+            self.large_write.finish()
         if self.store.tree.noticed is not None:
             raise RuntimeError(f"cannot {action} inside a transaction: leave its block first")
 
@@ -194,6 +209,8 @@ class Node:
             callback()
 
     def _frame(self, now: Now, actor: str | None, action: str) -> Frame:
+        if self.large_write is not None:  # the rare writer that has not waited for it
+            self.large_write.finish()
         behind_us = self._last_write_us - now.wall_us
         self._last_write_us = now.wall_us + (
             behind_us + 1 if 0 <= behind_us < _CLOCK_STEP_US else 0

@@ -31,7 +31,7 @@ _ENTRIES_HELD_DECODED: Final = 500
 _Undo = tuple[Change | Revival, list[Atom], int, int, bytes | None]
 """The arguments of ``Store.undo_change``."""
 
-_decode_undo = msgpack.Decoder(list[_Undo]).decode
+decode_undo = msgpack.Decoder(list[_Undo]).decode
 
 _REPAIR_TEXTS: Final = {
     Repair.CONFLICTED: "has the name of an earlier sibling, and shows with a CNF suffix",
@@ -44,7 +44,8 @@ class Transaction:
     """A context manager, from ``Node.transaction``. An exception undoes what was written.
 
     Later steps see earlier ones. Shreds and effects other than a change cannot be undone, so
-    an operation checks everything before it makes one. Never keep a transaction across a wait.
+    an operation checks everything before it makes one.
+    Only a ``LargeWrite`` keeps a transaction across a wait.
     """
 
     def __init__(
@@ -60,7 +61,7 @@ class Transaction:
         # A delegate's rights as they were at the start, so no step can use what another gained.
         self.limits: Rights | None = None
         self.last_admin: LastAdminGuard | None = None
-        self._log = log
+        self.log = log
         self._is_open = self._was_entered = False
         self._undo: list[_Undo] | None = []
         self._journal: list[JournalEntry] = []
@@ -108,7 +109,7 @@ class Transaction:
         if self.frame.effects:
             self.store.state.note_revocations(self.frame)
             self.store.audit.note(self.frame)
-            self._log(self.frame)
+            self.log(self.frame)
 
     def keeping_an_admin(self, confirmed: bool) -> Self:
         """Unless ``confirmed``, fail with ``LastAdmin`` if the last one who can sign in goes."""
@@ -153,10 +154,16 @@ class Transaction:
                 encoded.append(msgpack.encode(undo[start:]))
                 del undo[start:], effects[start:], replaced[start:]
         finally:
-            steps = [step for piece in encoded for step in _decode_undo(piece)]
+            steps = [step for piece in encoded for step in decode_undo(piece)]
             undo[start:start] = steps
             effects[start:start] = [step[0] for step in steps]
             replaced[start:start] = [step[1] for step in steps]
+
+    def take_undo(self) -> list[_Undo] | None:
+        """Leave the undoing of what is written so far to the caller. None if it cannot be done."""
+        steps = self._undo
+        self._undo = None if steps is None else []
+        return steps
 
     def structural_atom(self, attribute: str, value: str, previous: Atom | None) -> Atom:
         atom = Atom(attribute, None, value, None, False, 1, self.at_us, self.origin)

@@ -82,6 +82,8 @@ class SignInRecorder:
         self._monotonic_us = now.monotonic_us
         if self._node.storage_failure is not None:
             return  # the room that a node has without its disk is for revocations
+        if self._node.large_write is not None and not stopping:
+            return
         self._end_periods()
         if (hour := now.monotonic_us // LONGEST_PERIOD_US) != self._early_hour:
             self._early_hour, self._early_left = hour, EARLY_COUNTS_PER_HOUR

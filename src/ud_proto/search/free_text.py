@@ -151,6 +151,8 @@ class TextIndex:
         for number, guid in enumerate(block.guids):
             entry = self._store.entries.get(guid)
             subject = view.subject(entry) if entry else None
+            if subject is None:
+                block.changed.add(guid)  # it may only be behind the curtain
             columns[_NAME].append(subject.entry.name if subject else "")
             for attribute, values in subject.values.items() if subject else ():
                 if attribute in searched:

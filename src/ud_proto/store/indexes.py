@@ -88,6 +88,7 @@ class GuidOrder(LazyIndex):
 
     def __init__(self, store: Store) -> None:
         super().__init__(store)
+        self._dead = store.dead  # which, unlike a stage, no curtain covers
         self._buckets: dict[str, list[str]] = {f"{prefix:02x}": [] for prefix in range(256)}
 
     def after(self, cursor: str) -> Iterator[str]:
@@ -108,7 +109,7 @@ class GuidOrder(LazyIndex):
         bucket = self._buckets[entry.id[:2]]
         position = bisect_left(bucket, entry.id)
         listed = position < len(bucket) and bucket[position] == entry.id
-        if entry.stage is Stage.ALIVE:
+        if entry.stage is not Stage.INCOMPLETE and entry.id not in self._dead:
             if not listed:
                 bucket.insert(position, entry.id)
         elif listed:

@@ -1,0 +1,89 @@
+"""What lets others read between the slices of one large delete, restore or shred.
+
+Between slices the curtain is down, and the whole subtree looks gone, however much of it has been
+written. So readers see a delete or a shred happen at once as it begins, and a restore as it ends.
+The curtain is up during each slice, so the write and the store's observers see the truth.
+
+Only stages and the top's place are covered. Whoever reads tombstones, USNs or the atoms of the
+subtree must wait for the write to end.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from ud_proto.merge import PLACEMENT
+from ud_proto.schema.standard import MEMBER_URL
+from ud_proto.store.entry import ALIVE, Entry, Stage
+from ud_proto.store.store import Store
+
+
+class Curtain:
+    """Derived from a store."""
+
+    def __init__(self, store: Store) -> None:
+        self.in_use = False  # from the first slice of a large write to its last
+        # By the top of its subtree, when each large write ended. Its atoms tell when it began.
+        self.ended_us: dict[str, int] = {}
+        self._store = store
+        self._entries: Sequence[Entry] = ()
+        self._shown_as = Stage.DELETED
+        self._announced: list[Entry] = []
+
+    def cover(self, entries: Sequence[Entry], shown_as: Stage) -> bool:
+        """Say what is about to be written, the top first. False if that cannot be covered."""
+        store, guids = self._store, {entry.id for entry in entries}
+        # An orphan would come home from /LostAndFound, and a peer would hear of its retirement.
+        orphans = (store.entries[guid] for guid in store.tree.displaced if guid not in guids)
+        if (
+            store.is_schema_object(entries[0])
+            or any(orphan.parent in guids for orphan in orphans)
+            or self._holding("computer", "machineKey", guids)
+        ):
+            return False
+        self._entries, self._shown_as = entries, shown_as
+        self._announced = [entries[0], *self._holding("group", MEMBER_URL, guids)]
+        return True
+
+    def uncover(self, now_us: int) -> None:
+        if self._entries:
+            self.ended_us[self._entries[0].id] = now_us
+            self._announce()
+        self._entries, self._announced, self.in_use = (), [], False
+
+    @contextmanager
+    def down(self) -> Iterator[None]:
+        if not self._entries:
+            yield
+            return
+        shown_as, top, tree = self._shown_as, self._entries[0], self._store.tree
+        living = [entry for entry in self._entries if entry.stage is ALIVE]
+        deleted, restorable = [], Stage.DELETED
+        if shown_as is Stage.SHREDDED:
+            deleted = [entry for entry in self._entries if entry.stage is restorable]
+        if is_seated := top.stage is ALIVE:
+            tree.take_out(top)
+        for entry in living + deleted:
+            entry.stage = shown_as
+        self._announce()
+        try:
+            yield
+        finally:
+            for entries, stage in (living, ALIVE), (deleted, restorable):
+                for entry in entries:
+                    entry.stage = stage
+            if is_seated:
+                tree.put_back(top)
+            self._announce()
+
+    def _holding(self, class_: str, attribute: str, guids: set[str]) -> list[Entry]:
+        ids = self._store.ids
+        instances = self._store.instances.get(ids[class_], {})
+        among = map(instances.__getitem__, instances.keys() & guids)
+        return [entry for entry in among if entry.values(ids[attribute])]
+
+    def _announce(self) -> None:
+        """A placement that replaces itself makes observers forget rights, DNs and the like."""
+        for entry in self._announced:
+            same = [*filter(None, [entry.atom(PLACEMENT)])]
+            for observer in self._store.observers:
+                observer(entry, same, same)
