@@ -17,6 +17,7 @@ PURE_MODULES = {
     *("uuid", "weakref", "zlib"),
     *("attrs", "cattrs", "cryptography", "msgspec", "orjson", "ud_proto"),
     *("bcrypt", "jsonschema_rs", "regress", "rfc8785", "zstandard"),
+    "nacl.pwhash.argon2id",  # given the salt
     "passlib.registry",  # only to verify, which draws no salt
     *("pyotp", "webauthn"),  # given the time, the secret and the challenge
     *("segno", "zxcvbn"),  # zxcvbn times itself, which bears on no result

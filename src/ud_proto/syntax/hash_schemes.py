@@ -132,15 +132,25 @@ def _pbkdf2(algorithm: str, rounds: int, salt: bytes, key: bytes) -> Verifier:
     )
 
 
-def _argon2(body: str) -> Verifier:
-    from cryptography.hazmat.primitives.kdf import argon2
+def argon2id(password: bytes, salt: bytes, memory_kib: int, passes: int, size: int) -> bytes:
+    """By libsodium, which is the fastest, but takes only one lane and a salt of 16 bytes."""
+    from nacl.pwhash.argon2id import kdf
 
+    return kdf(size, password, salt, opslimit=passes, memlimit=memory_kib << 10)
+
+
+def _argon2(body: str) -> Verifier:
     if (match := _ARGON2.fullmatch(body)) is None:
         raise ValueError
     memory_kib, passes, lanes = map(int, match.group(2, 3, 4))
     if memory_kib > _MAX_ARGON2_KIB or memory_kib * passes > _MAX_ARGON2_WORK:
         raise _too_costly("Argon2")
     salt, digest = (b64decode(part + "==") for part in match.group(5, 6))
+    size = len(digest)
+    if (match[1], lanes, len(salt)) == ("id", 1, 16) and size >= 16 and memory_kib >= 8 and passes:
+        return lambda typed: compare_digest(argon2id(typed, salt, memory_kib, passes, size), digest)
+    from cryptography.hazmat.primitives.kdf import argon2
+
     kdf = getattr(argon2, f"Argon2{match[1]}")(
         salt=salt, length=len(digest), iterations=passes, lanes=lanes, memory_cost=memory_kib
     )

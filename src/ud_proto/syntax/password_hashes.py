@@ -4,10 +4,11 @@ Hashing takes tens of milliseconds, so a server offloads ``hash_password`` and `
 """
 
 import re
+from base64 import b64encode
 from typing import Final
 
 from ud_proto.errors import SyntaxViolation
-from ud_proto.syntax.hash_schemes import reads_all_of, verifier_of
+from ud_proto.syntax.hash_schemes import argon2id, reads_all_of, verifier_of
 
 SALT_BYTES: Final = 16
 MAX_PASSWORD_BYTES: Final = 1024
@@ -31,10 +32,8 @@ def check_new_password(password: bytes) -> None:
 
 def hash_password(password: bytes, salt: bytes) -> str:
     """``salt`` is ``SALT_BYTES`` random bytes."""
-    from cryptography.hazmat.primitives.kdf.argon2 import Argon2id
-
-    kdf = Argon2id(salt=salt, length=32, iterations=_PASSES, lanes=1, memory_cost=_MEMORY_KIB)
-    return "{ARGON2}" + kdf.derive_phc_encoded(password)
+    digest = argon2id(password, salt, _MEMORY_KIB, _PASSES, size=32)
+    return _OURS + "$".join(b64encode(part).decode().rstrip("=") for part in (salt, digest))
 
 
 def is_current(stored: str) -> bool:
