@@ -25,11 +25,15 @@ class SignInPolicy(NamedTuple):
     lockout_seconds: int = 15 * 60
 
 
+_DEFAULTS: Final = SignInPolicy()._asdict()
+
+
 def rules_on(store: Store, holder: Entry) -> dict[str, Any]:
     """Those that the root or a group sets itself, by the names of ``SignInPolicy``."""
     rules: dict[str, Any] = {}
+    held, ids = {*holder.shape.attributes, *holder.loose_attributes()}, store.ids
     for rule, row in RULES.items():
-        if (text := holder.value(store.ids[row.name])) is not None:
+        if ids[row.name] in held and (text := holder.value(ids[row.name])) is not None:
             rules[rule] = text == "true" if row.syntax == "boolean" else int(text)
     return rules
 
@@ -37,7 +41,7 @@ def rules_on(store: Store, holder: Entry) -> dict[str, Any]:
 def policy_through(store: Store, groups: Iterable[str]) -> SignInPolicy:
     """The domain's rules replace the defaults, and a group's can only tighten the domain's."""
     root = store.alive(store.state.domain_id)
-    rules = SignInPolicy()._asdict() | (rules_on(store, root) if root else {})
+    rules = _DEFAULTS | (rules_on(store, root) if root else {})
     for group in filter(None, map(store.alive, groups)):
         for rule, value in rules_on(store, group).items():
             stricter = min if rule in _LESS_IS_STRICTER else max

@@ -17,7 +17,8 @@ class Rdn(NamedTuple):
     others: tuple[tuple[str, str], ...] = ()
 
 
-_NEEDS_ESCAPE = re.compile(r'["+,;<>\\\x00]|\A[ #]| \Z')
+_SPECIAL = re.compile(r'["+,;<>\\\x00]')  # alone, it is searched for several times as fast
+_NEEDS_ESCAPE = re.compile(_SPECIAL.pattern + r"|\A[ #]| \Z")
 
 _TYPE = r"[A-Za-z][A-Za-z0-9-]*+|[0-9]++(?:\.[0-9]++)++"
 _PLAIN_VALUE = r'[^"+,;<>\\\x00 #][^"+,;<>\\\x00]*+(?<! )'
@@ -35,7 +36,7 @@ _ESCAPE = re.compile(rb'\\(?:([0-9A-Fa-f]{2})|([ "#+,;<=>\\])|)')
 
 def escape_dn_value(name: str) -> str:
     """``name`` as the value of a DN component."""
-    if _NEEDS_ESCAPE.search(name) is None:
+    if name.isalnum() or (_SPECIAL.search(name) is None and name.strip(" #") == name):
         return name
     return _NEEDS_ESCAPE.sub(lambda match: "\\00" if match[0] == "\0" else "\\" + match[0], name)
 
