@@ -60,14 +60,14 @@ class Export:
         self.objects: list[SearchHit] = []
         self.left_out: Counter[str] = Counter()
         self.carries_schema = True
-        self._snapshot, self._catalogue = snapshot, Catalogue(snapshot)
+        self.snapshot, self.catalogue = snapshot, Catalogue(snapshot)
         self._meta: dict[str, list[ValueMeta]] = {}
         self._facets = {facet.id: facet.name for facet in snapshot.schema.facets}
         self._descriptions = {
-            name: self._catalogue.description(found)
-            for name, found in self._catalogue.attributes.items()
+            name: self.catalogue.description(found)
+            for name, found in self.catalogue.attributes.items()
         }
-        definitions, names = self._catalogue.definitions, self._catalogue.names
+        definitions, names = self.catalogue.definitions, self.catalogue.names
         self._syntaxes = {name: ldap_syntax(one) for name, one in definitions.items()}
         self._ldap_names = {
             name: next(iter(names.names_of(one)), ldap_name(name))
@@ -102,15 +102,18 @@ class Export:
             if value.meta
         ]
 
+    def meta_of(self, found: SearchHit) -> Sequence[ValueMeta]:
+        return self._meta.get(found.id, ())
+
     def write_json_lines(self, file: TextIO) -> None:
         for found in self.objects:
             meta = {"meta": self._meta[found.id]} if self._meta.get(found.id) else {}
             file.write(encode(to_json_value(found) | meta).decode() + "\n")
 
     def write_ldif(self, file: TextIO) -> None:
-        carried = carry(self._snapshot, self._dn) if self.carries_schema else None
+        carried = carry(self.snapshot, self._dn) if self.carries_schema else None
         for found in self.objects:
-            attributes = self._ldap_entry(found)
+            attributes = self.ldap_entry(found)
             attributes["entryUUID"] = [found.id]
             if carried:
                 attributes[SCHEMA_TYPE], carried = [encode(carried).decode()], None
@@ -119,7 +122,7 @@ class Export:
     def write_csv(self, file: TextIO) -> None:
         """References share a cell, one a line. Other attributes repeat their column."""
         rows, widths = [], Counter[str]()
-        hidden = {found.name for found in self._snapshot.schema.attributes if found.hidden}
+        hidden = {found.name for found in self.snapshot.schema.attributes if found.hidden}
         for found in self.objects:
             row = {}
             for name, texts in self._values(found, lambda other: other.path):
@@ -147,18 +150,18 @@ class Export:
                 cells += [*map(to_cell, texts), *[""] * (width - len(texts))]
             writer.writerow(cells)
 
-    def _ldap_entry(self, found: SearchHit) -> dict[str, Sequence[str]]:
+    def ldap_entry(self, found: SearchHit) -> dict[str, Sequence[str]]:
         """What ``*`` returns, and the values' metadata.
 
         ``memberUid`` and ``uniqueMember`` are left out. Import joins them to ``member``, so they
         would keep a member whose line was deleted from the file.
         """
-        rdn = self._rdn(found)
+        rdn = self.rdn_of(found)
         shape = shown_shape(found.class_, found.attributes, rdn)
         entry = {name: shape[held] for name, held in reversed(SHAPE_BY_LDAP_NAME.items())}
         classes = tuple(entry["objectClass"])
         entry["objectClass"] = _listed_classes(found.class_, classes, is_root=found.path == "/")
-        for name, texts in self._values(found, self._dn_of):
+        for name, texts in self._values(found, self.dn_of):
             if name not in SHAPE_ATTRIBUTES:
                 if convert := TO_LDAP.get(self._syntaxes.get(name, "")):
                     texts = list(map(convert, texts))
@@ -170,14 +173,14 @@ class Export:
         if (kind := rdn.type.lower()) in self._showing_names:
             spelled = next((one for one in entry if one.lower() == kind), kind)
             entry[spelled] = shown_naming(kind, entry.get(spelled, ()), rdn.type, rdn.value, False)
-        entry[META_TYPE] = self._meta_lines(found, self._dn_of, self._ldap_names)
+        entry[META_TYPE] = self._meta_lines(found, self.dn_of, self._ldap_names)
         return {description: texts for description, texts in entry.items() if texts}
 
     def _joined(
         self, description: str, name: str, texts: Sequence[str], others: Sequence[str]
     ) -> list[str]:
         """The values of the two attributes of a shared name, as the first meaning compares them."""
-        first = self._catalogue.meanings(description)[0]
+        first = self.catalogue.meanings(description)[0]
         leading, rest = (texts, others) if first.name == name else (others, texts)
         return [*leading, *not_among(rest, leading, rule_of(first).key)]
 
@@ -198,26 +201,26 @@ class Export:
         """Each names its value by the stored form, or a reference as ``spell`` does."""
         return [
             encode(ValueMeta(descriptions[one.attribute], text, one.meta)).decode()
-            for one in self._meta.get(found.id, ())
+            for one in self.meta_of(found)
             if (text := self._spelled(one.attribute, one.value, spell)) is not None
         ]
 
     def _spelled(self, name: str, value: str, spell: _Spell) -> str | None:
-        attribute = self._catalogue.attributes.get(name)
+        attribute = self.catalogue.attributes.get(name)
         if attribute is None or attribute.syntax != "reference":
             return value
         if name == "attachedFacets":
             return self._facets.get(value)
-        target = self._snapshot.objects.get(value)
+        target = self.snapshot.objects.get(value)
         return spell(target) if target else None
 
-    def _dn_of(self, found: SearchHit) -> str:
+    def dn_of(self, found: SearchHit) -> str:
         return self._dn(found.path)
 
-    def _rdn(self, found: SearchHit) -> Rdn:
+    def rdn_of(self, found: SearchHit) -> Rdn:
         if found.path == "/":
-            return next(iter(parse_dn(self._snapshot.suffix)), Rdn("", ""))
-        snapshot, rdn = self._snapshot, self._snapshot.rdn(found)
+            return next(iter(parse_dn(self.snapshot.suffix)), Rdn("", ""))
+        snapshot, rdn = self.snapshot, self.snapshot.rdn(found)
         parent = snapshot.at(parent_path(found.path)) if exact_rdn_of(found) else None
         if parent and len(snapshot.claimants(parent, rdn)) > 1:  # a file cannot have a DN twice
             return Rdn(rdn.type, found.path.rpartition("/")[2])
@@ -225,10 +228,10 @@ class Export:
 
     def _spell_dn(self, path: str) -> str:
         if path == "/":
-            return self._snapshot.suffix
-        found = self._snapshot.at(path)
+            return self.snapshot.suffix
+        found = self.snapshot.at(path)
         # A reader of one subtree may not see its ancestors, which are most often OUs.
-        rdn = self._rdn(found) if found else Rdn("OU", path.rpartition("/")[2])
+        rdn = self.rdn_of(found) if found else Rdn("OU", path.rpartition("/")[2])
         return spell_dn([rdn], self._dn(parent_path(path)))
 
 

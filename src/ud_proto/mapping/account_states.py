@@ -51,7 +51,7 @@ def _shadow_day(text: str) -> str | None:
     return format_timestamp(int(text) * US_PER_DAY) if 0 <= int(text) <= _LAST_DAY else None
 
 
-def _as_shadow_day(end: str) -> str:
+def as_shadow_day(end: str) -> str:
     """Rounded down, so that no host admits the account after its end. To some, 0 means never."""
     return str(max(parse_timestamp(end) // US_PER_DAY, 1))
 
@@ -73,7 +73,7 @@ _STATES: Final = (
     AccountState("accountExpires", ACCOUNT_EXPIRES, file_time, "integer"),
     AccountState("pwdEndTime", ACCOUNT_EXPIRES, FROM_LDAP["timestamp"], "timestamp", show=str),
     AccountState(
-        "shadowExpire", ACCOUNT_EXPIRES, _shadow_day, "integer", show=_as_shadow_day, is_users=True
+        "shadowExpire", ACCOUNT_EXPIRES, _shadow_day, "integer", show=as_shadow_day, is_users=True
     ),
 )
 ACCOUNT_STATES: Final = {state.name.lower(): state for state in _STATES}

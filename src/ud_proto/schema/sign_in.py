@@ -20,7 +20,9 @@ TOTP_USED: Final = "Std-totpUsed"
 RECOVERY_CODE: Final = "Std-recoveryCode"
 PASSKEY: Final = "Std-passkey"
 PASSKEY_DOMAIN: Final = "Std-passkeyDomain"
+PASSWORDS_EXPORTED: Final = "Std-passwordsExported"
 
+HISTORY_FACETS: Final = ("Std-historyConfig",)
 ACCOUNT_FACETS: Final = ("Std-account",)
 POLICY_FACETS: Final = ("Std-signInPolicy",)
 PASSKEY_FACETS: Final = ("Std-passkeyConfig",)
@@ -120,6 +122,12 @@ SIGN_IN_ATTRIBUTES: Final = (
         multi=True,
     ),
     *RULES.values(),
+    Attribute(
+        PASSWORDS_EXPORTED,
+        "timestamp",
+        facets=HISTORY_FACETS,
+        policy=Policy(root_admin_only=True, always_shown=True, latest_wins=True),
+    ),
     Attribute(
         PASSKEY_DOMAIN,
         caseless=True,

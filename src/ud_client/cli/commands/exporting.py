@@ -6,6 +6,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TextIO
 
@@ -15,6 +16,7 @@ from ud_client.cli.output import counted, printable
 from ud_client.cli.past import add_at
 from ud_client.cli.whole_file import whole_file
 from ud_client.transfer import Export, take_export
+from ud_client.transfer.openldap_export import OpenLdapExport, take_accounts
 from ud_client.transfer.snapshot import is_within
 from ud_proto.errors import Forbidden
 
@@ -23,7 +25,7 @@ _OTHER_FORMATS = ("json", "tsv", "xlsx", "xls", "ods")
 
 
 def export(parser: ArgumentParser) -> None:
-    parser.epilog = "Passwords and API keys cannot be read, so only `ud backup` keeps them."
+    parser.epilog = "Only `ud backup` keeps API keys and second factors."
     add = parser.add_argument
     add("file", metavar="FILE", nargs="?", default="-", help="default: standard output")
     add("--format", choices=list(_WRITERS), help="default: by the file's name, or else ldif")
@@ -36,33 +38,76 @@ def export(parser: ArgumentParser) -> None:
     )
     add("--filter", type=text, help="only what matches, such as '(objectClass=user)'")
     add("--no-schema", action="store_true", help="LDIF: no definitions, for another kind of server")
+    add(
+        "--passwords",
+        action="store_true",
+        help="LDIF for OpenLDAP's slapadd, with password hashes; the audit records it",
+    )
+    add(
+        "--schema-file",
+        metavar="FILE",
+        help="with --passwords: keep your own attributes, and write a slapd schema for them",
+    )
+    add(
+        "--rfc2307bis",
+        action="store_true",
+        help="with --passwords: for a server on which posixGroup is an auxiliary class",
+    )
     parser.set_defaults(run=_export)
     add_at(parser)
 
 
 def _export(context: Context, arguments: Namespace) -> None:
-    writer = _WRITERS[arguments.format or _format(arguments.file, context.json)]
+    format_ = arguments.format or _format(arguments.file, context.json and not arguments.passwords)
+    if arguments.passwords and (format_ != "ldif" or arguments.at):
+        raise CommandError("--passwords writes LDIF, and only of the present")
+    if not arguments.passwords and (arguments.schema_file or arguments.rfc2307bis):
+        raise CommandError("--schema-file and --rfc2307bis go with --passwords")
     taken = context.client.run(take_export(arguments.base, arguments.filter))
     taken.carries_schema = not arguments.no_schema
-    if arguments.file != "-":
-        _save(Path(arguments.file), lambda file: writer(taken, file))
+    exported, secrets = counted(len(taken.objects), "object"), "passwords and API keys"
+    if arguments.passwords:
+        exported += f" and {counted(_export_for_openldap(context, arguments, taken), 'password')}"
+        secrets = "API keys"
     else:
-        written = io.StringIO(newline="")
-        writer(taken, written)
-        if sys.stdout.isatty():
-            print("\n".join(map(printable, re.split("\r?\n", written.getvalue()))), end="")
-        else:
-            sys.stdout.buffer.write(written.getvalue().encode())
+        _put(arguments.file, partial(_WRITERS[format_], taken))
     left_out = [f"{reason} ({count:,})" for reason, count in taken.left_out.items()]
     context.note(
-        f"Exported {counted(len(taken.objects), 'object')}. "
-        f"Left out: {', '.join(['passwords and API keys', '/Configuration', *left_out])}."
+        f"Exported {exported}. Left out: {', '.join([secrets, '/Configuration', *left_out])}."
     )
     if not arguments.at and (hidden := _count_undefined(context, arguments.base)):
         context.note(
             f"Warning: a deleted definition hides data of {counted(hidden, 'object')}, which the"
             " export lacks. `ud conflicts` says more."
         )
+
+
+def _export_for_openldap(context: Context, arguments: Namespace, taken: Export) -> int:
+    """Returns how many passwords it wrote."""
+    accounts = context.client.run(take_accounts(context.client.resolve(arguments.base)))
+    leaving = OpenLdapExport(
+        taken, accounts, with_undefined=bool(arguments.schema_file), rfc2307bis=arguments.rfc2307bis
+    )
+    _put(arguments.file, leaving.write)
+    if arguments.schema_file:
+        _put(
+            arguments.schema_file, lambda file: print(*leaving.schema.lines(), sep="\n", file=file)
+        )
+    for note in leaving.notes():
+        context.note(note)
+    return leaving.passwords
+
+
+def _put(name: str, write: Callable[[TextIO], None]) -> None:
+    if name != "-":
+        _save(Path(name), write)
+        return
+    written = io.StringIO(newline="")
+    write(written)
+    if sys.stdout.isatty():
+        print("\n".join(map(printable, re.split("\r?\n", written.getvalue()))), end="")
+    else:
+        sys.stdout.buffer.write(written.getvalue().encode())
 
 
 def _count_undefined(context: Context, base: str) -> int:

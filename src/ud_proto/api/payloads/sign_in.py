@@ -145,3 +145,22 @@ class RecoveryCodes:
     """The only time that they are shown. Empty if the account keeps those that it has."""
 
     recovery_codes: list[str] = field(repr=False)
+
+
+@define
+class PasswordExportRequest:
+    """``base`` is a GUID. Without it, the export is of the whole domain."""
+
+    base: str | None = None
+
+
+@define
+class ExportedAccount:
+    """``refusal`` is why a bind with the password alone fails here. ``limits`` are what else holds
+    the account back here, which its hash does not say."""
+
+    id: str
+    hash: str | None = field(repr=False)
+    active: bool
+    refusal: str | None
+    limits: list[str]

@@ -1,4 +1,4 @@
-"""An account's password: setting it, inviting its owner to, unlocking, and how things stand."""
+"""An account's password: setting it, inviting its owner to, unlocking, its state and its export."""
 
 from typing import Final
 
@@ -13,23 +13,32 @@ from ud_proto.api.payloads.accounts import LinkLoginRequest, LinkReply, Password
 from ud_proto.api.payloads.sign_in import (
     AcceptInvitationRequest,
     CurrentPassword,
+    ExportedAccount,
     InvitationRequest,
     Invitee,
     PasskeySummary,
+    PasswordExportRequest,
     PolicyRules,
     SignInStatus,
 )
+from ud_proto.api.rendering.long_lists import render_list
 from ud_proto.api.routing import Access, Route
-from ud_proto.auth import invitations, lockout, passwords
+from ud_proto.auth import invitations, lockout, password_export, passwords
 from ud_proto.auth.account_values import account_attribute, held_keys
 from ud_proto.auth.passkeys import passkeys_of
+from ud_proto.directory.lookup import by_id
 from ud_proto.schema.levels import Level
 from ud_proto.schema.sign_in import RECOVERY_CODE, TOTP
-from ud_proto.steps import Steps
+from ud_proto.schema.standard import PASSWORD
+from ud_proto.steps import PAUSE, Steps, slices
 from ud_proto.store.entry import Entry
+from ud_proto.store.store import Store
 from ud_proto.syntax import format_timestamp, parse_timestamp
 
 _OBJECT: Final = "/api/objects/{id}"
+_SCANNED_PER_SLICE: Final = 2000
+# Of an exported account among plain items: its policy takes a look at its groups.
+_ACCOUNT_WEIGHT: Final = 10
 
 
 def put_password(call: Call) -> Steps[Response]:
@@ -129,6 +138,29 @@ def sign_in_status(call: Call) -> Response:
     )
 
 
+def export_passwords(call: Call) -> Steps[Response]:
+    """Every user's password hash, for a move to another server. The audit records each call."""
+    store = call.store
+    base = by_id(store, call.body.base or call.node.domain_id, call.rights)
+    with call.transaction("export-passwords") as tx:
+        password_export.note_export(tx)
+    users: list[Entry] = []
+    for some in slices(list(store.entries.values()), _SCANNED_PER_SLICE):
+        holders = (one for one in some if store.alive(one.id) and _may_have_password(store, one))
+        users += [one for one in holders if store.tree.is_within(one, base.id)]
+        yield PAUSE
+
+    def render(user: Entry) -> ExportedAccount:
+        return ExportedAccount(user.id, *password_export.leaving(store, user, call.now.wall_us))
+
+    return secret_reply((yield from render_list(users, render, _ACCOUNT_WEIGHT)))
+
+
+def _may_have_password(store: Store, entry: Entry) -> bool:
+    class_ = store.schema.classes.get(entry.class_id)
+    return class_ is not None and store.ids[PASSWORD] in class_.surface
+
+
 _OWN, _RIGHTS, _PUBLIC = Access.CREDENTIALS, Access.RIGHTS, Access.PUBLIC
 _INVITATION, _FOLLOWED = _OBJECT + "/invitation", "/api/login/invitation"
 
@@ -136,6 +168,14 @@ ROUTES: Final = (
     Route("GET", _OBJECT + "/sign-in", sign_in_status, None, SignInStatus, access=_OWN),
     Route("PUT", _OBJECT + "/password", put_password, PasswordRequest, access=_OWN),
     Route("DELETE", _OBJECT + "/password", delete_password, CurrentPassword, access=_RIGHTS),
+    Route(
+        "POST",
+        "/api/passwords/export",
+        export_passwords,
+        PasswordExportRequest,
+        list[ExportedAccount],
+        access=Access.ROOT_ADMIN,
+    ),
     Route("POST", _OBJECT + "/unlock", unlock, access=_RIGHTS),
     Route("POST", _INVITATION, invite, InvitationRequest, LinkReply, access=_RIGHTS, status=201),
     Route("DELETE", _INVITATION, withdraw_invitation, access=_RIGHTS),
