@@ -16,7 +16,7 @@ def test_each_syntax_has_its_control(client, open_tab):
     ui.main.get_by_role("combobox").select_option("No")
     ui.save()
     ui.press("Edit UID number")
-    ui.main.get_by_role("spinbutton").fill("5001")
+    ui.main.get_by_role("textbox").fill("5001")
     ui.save()
     ui.attribute("description").get_by_role("button", name="Edit").click()
     ui.save()
@@ -64,8 +64,17 @@ def test_an_edit_never_overwrites_another_silently(ui, client):
     ui.dialog.get_by_label("Name").fill("My name")
     client.move(kit, name="Their name")
     ui.press("Rename", ui.dialog)
-    expect(ui.dialog.get_by_role("alert")).to_contain_text("precondition-failed")
+    expect(ui.dialog.get_by_role("alert")).to_contain_text("It is now /Their name")
     assert client.get(kit.id).name == "Their name"
+    ui.confirm("Rename anyway")
+    assert client.get(kit.id).name == "My name"
+
+    ui.press("Remove Surname")
+    client.set(kit.id, "surname", "Theirs again")
+    ui.press("Remove", ui.dialog)
+    expect(ui.dialog.get_by_role("alert")).to_contain_text("Theirs again")
+    ui.confirm("Remove anyway")
+    assert client.get(kit.id).values("surname") == []
 
 
 def test_members_grants_and_accounts(ui, client):

@@ -43,17 +43,22 @@ class DeletionOperations(ClientBase):
         return sorted(found, key=lambda entry: datetime.fromisoformat(entry.at), reverse=True)
 
     @operation
-    def restore(self, target: Target, *, subtree: bool = False) -> Steps[DirectoryObject]:
+    def restore(
+        self, target: Target, *, subtree: bool = False, name: str | None = None
+    ) -> Steps[DirectoryObject]:
         """Bring an object back, and with ``subtree`` all that its delete took.
 
-        A path means the object that was deleted from there most recently.
+        A path means the object that was deleted from there most recently. ``name`` replaces its
+        own, which another object may have taken.
         """
         if (path := address(target)).startswith("/"):
             found = yield from DeletionOperations.find_deleted.steps(self, path)
             if not found:
                 raise NoSuchObject(f"no restorable object was last at {path}")
             target = found[0]
-        url = yield from object_target(target, "restore", subtree="true" if subtree else None)
+        url = yield from object_target(
+            target, "restore", subtree="true" if subtree else None, name=name
+        )
         return (yield from whole_object(self, Call("POST", url)))
 
     @operation

@@ -4,7 +4,7 @@ A local write cannot make two holders, but a merge can. Such a value is conteste
 in with a contested login, and LDAP shows a contested POSIX id on its earliest claimant only.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Final, NamedTuple
 
 from ud_proto.errors import DuplicateValue
@@ -99,13 +99,22 @@ def check_claim(store: Store, entry: Entry, definition: AttributeDef, value: str
         raise DuplicateValue(f"another object already has the {name} {value[:100]!r}")
 
 
-def check_restored(store: Store, entries: Iterable[Entry]) -> None:
-    """A tombstone's values were free to be taken."""
+def check_restored(
+    store: Store, entries: Iterable[Entry], can_read: Callable[[Entry], bool]
+) -> None:
+    """A tombstone's values were free to be taken. The refusal names a holder that can be read."""
     unique = {store.ids[name]: name for name in UNIQUE}
     for entry in entries:
-        for guid in unique:
-            if entry.may_mention(guid.encode()) and (value := entry.value(guid)):
-                check_claim(store, entry, store.schema.attributes[guid], value)
+        for guid, name in unique.items():
+            value = entry.may_mention(guid.encode()) and entry.value(guid)
+            if not (value and _claims(store, entry, name)):
+                continue
+            if rivals := [rival for rival in claimants(store, name, value) if rival is not entry]:
+                holder = store.tree.path(rivals[0]) if can_read(rivals[0]) else "another object"
+                raise DuplicateValue(
+                    f"{store.tree.path(entry)} cannot be restored, since {holder} has its "
+                    f"{name} {value[:100]!r} now. Change that one's first"
+                )
 
 
 def _claims(store: Store, entry: Entry, name: str) -> bool:

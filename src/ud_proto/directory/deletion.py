@@ -85,7 +85,7 @@ def restore(tx: Transaction, top: Entry, subtree: bool = False, name: str | None
     if tx.limits:
         # Only now do their memberships count again, and orphans have come home beneath them.
         check_affected(tx.limits, store.tree.subtree(top))
-    check_restored(store, restored)
+    check_restored(store, restored, tx.limits.can_read if tx.limits else lambda _: True)
 
 
 def shred(tx: Transaction, top: Entry) -> None:

@@ -39,11 +39,14 @@ def restore(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--subtree", action="store_true", help="also restore all that the same delete took"
     )
+    parser.add_argument("--name", help="a new name, if another object has taken its own")
     parser.set_defaults(run=_restore)
 
 
 def _restore(context: Context, arguments: Namespace) -> None:
-    restored = context.client.restore(arguments.object, subtree=arguments.subtree)
+    restored = context.client.restore(
+        arguments.object, subtree=arguments.subtree, name=arguments.name
+    )
     count = context.client.count_subtree(restored)
     summary = f"Restored {restored.path}"
     if count.alive > 1:

@@ -61,6 +61,15 @@ class BackReference:
 
 
 @define
+class Membership:
+    """A group that names an object as a member, though ``expiry`` may have passed."""
+
+    id: str
+    path: str
+    expiry: str | None = None
+
+
+@define
 class ObjectPayload:
     id: str
     parent: str | None
@@ -121,6 +130,7 @@ class MorgueEntry:
     at: str
     last_path: str | None
     restorable_for_s: int | None = None  # absent once it cannot be restored
+    has_children: bool = False  # whether tombstones lie beneath it
 
 
 @define

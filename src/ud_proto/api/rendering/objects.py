@@ -1,6 +1,6 @@
 """An entry as the object payload."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from operator import attrgetter
 
 from ud_proto.access.rights import Rights
@@ -112,22 +112,31 @@ def usn_changed(rights: Rights, entry: Entry) -> int:
     return shown.local_usn if shown else entry.usn_changed
 
 
-def back_references(
-    rights: Rights, entry: Entry, page: Page
-) -> Steps[tuple[list[BackReference], str | None]]:
-    """Of a group that it knows only by name, a caller learns no more than that it is a member."""
+def visible_holders(
+    rights: Rights, entry: Entry, page: Page, only: str | None = None
+) -> Steps[tuple[list[Holder], str | None]]:
+    """The live objects that refer to an entry, by the attribute ``only`` or by any.
+
+    Of a group that it knows only by name, a caller learns no more than that it is a member.
+    """
     store = rights.store
     own_membership = store.ids["member"] if entry.id == rights.principal else None
 
     def shows(holder: Holder) -> bool:
         held_by, attribute = holder
-        if not _shows(rights, attribute, held_by):
+        if only not in (None, attribute) or not _shows(rights, attribute, held_by):
             return False
         knows = rights.can_name if attribute == own_membership else rights.can_read
         return held_by.stage is Stage.ALIVE and knows(held_by)
 
-    holders, cursor = yield from holders_page(store, page, entry.id, shows)
-    return (yield from render_list(holders, lambda holder: _back_reference(store, holder))), cursor
+    return holders_page(store, page, entry.id, shows)
+
+
+def back_references(
+    rights: Rights, entry: Entry, page: Page
+) -> Steps[tuple[list[BackReference], str | None]]:
+    holders, cursor = yield from visible_holders(rights, entry, page)
+    return (yield from render_list(holders, partial(_back_reference, rights.store))), cursor
 
 
 def child_summary(rights: Rights, entry: Entry) -> ChildSummary:

@@ -4,21 +4,16 @@ from typing import Final
 
 from ud_proto.api.call import Call, json_reply
 from ud_proto.api.http import Response
-from ud_proto.api.payloads import GcReply, JournalEntry, MachineIdentity, MorgueEntry, NodeStatus
+from ud_proto.api.payloads import GcReply, JournalEntry, MachineIdentity, NodeStatus
 from ud_proto.api.payloads.node import CutOffStatus
-from ud_proto.api.rendering.listings import tombstones_page
 from ud_proto.api.rendering.long_lists import render_list
-from ud_proto.api.rendering.objects import class_name, usn_changed
-from ud_proto.api.rendering.paging import PAGING, asked_page, page_reply
+from ud_proto.api.routes import morgue
 from ud_proto.api.routing import Access, Route
-from ud_proto.clock import US_PER_SECOND
 from ud_proto.directory.collection import collect_garbage
 from ud_proto.gip.keys import format_key
 from ud_proto.gip.machines import read_machine
-from ud_proto.merge import EXISTENCE
 from ud_proto.replication.cut_off import cut_off_text
 from ud_proto.steps import Steps
-from ud_proto.store.entry import Entry, Stage
 from ud_proto.store.store import Store
 from ud_proto.syntax import format_timestamp
 
@@ -61,37 +56,6 @@ def get_journal(call: Call) -> Steps[Response]:
     return json_reply(rendered)
 
 
-def get_morgue(call: Call) -> Steps[Response]:
-    """Every tombstone, in the order in which this node learned of them, or the newest first."""
-    store, ageing, newest = call.store, call.ageing(), call.flag("newest")
-
-    def describe(entry: Entry) -> MorgueEntry:
-        existence = entry.atom(EXISTENCE)  # None if it was purged between two steps
-        left_us = ageing.restorable_for_us(entry)
-        return MorgueEntry(
-            id=entry.id,
-            name=entry.name,
-            class_=class_name(store, entry),
-            stage=entry.stage.value,
-            effective_stage=ageing.effective_stage(entry).value,
-            at=format_timestamp(existence.at_us if existence else call.now.wall_us),
-            last_path=store.tree.path(entry) if entry.name else None,
-            restorable_for_s=None if left_us is None else left_us // US_PER_SECOND,
-        )
-
-    def position(entry: Entry) -> str:
-        usn = usn_changed(call.rights, entry)
-        return f"{2**64 - usn if newest else usn:020}"
-
-    tombstones, cursor = yield from tombstones_page(
-        store,
-        asked_page(call),
-        newest,
-        lambda entry: entry.stage is not Stage.INCOMPLETE and call.rights.can_read(entry),
-    )
-    return page_reply((yield from render_list(tombstones, describe)), cursor)
-
-
 def run_gc(call: Call) -> Steps[Response]:
     """Harden and purge aged tombstones now."""
     yield from collect_garbage(call.store, lambda: call.transaction("gc"))
@@ -103,13 +67,6 @@ ROUTES: Final = (
     Route(
         "GET", "/api/journal", get_journal, response=list[JournalEntry], access=Access.ROOT_ADMIN
     ),
-    Route(
-        "GET",
-        "/api/morgue",
-        get_morgue,
-        response=list[MorgueEntry],
-        access=Access.RIGHTS,
-        query={**PAGING, "newest": bool},
-    ),
+    *morgue.ROUTES,
     Route("POST", "/api/gc", run_gc, response=GcReply, access=Access.ROOT_ADMIN),
 )

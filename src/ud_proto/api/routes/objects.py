@@ -5,6 +5,7 @@ from functools import partial
 from itertools import islice
 from typing import Final
 
+from ud_proto.access.effective_grants import lasts_until
 from ud_proto.api.call import JSON_TYPE, Call, json_reply
 from ud_proto.api.converters import encode
 from ud_proto.api.http import Response
@@ -20,6 +21,7 @@ from ud_proto.api.payloads import (
     PutRequest,
     SubtreeCount,
 )
+from ud_proto.api.payloads.objects import Membership
 from ud_proto.api.rendering.attribute_names import result_headers
 from ud_proto.api.rendering.listings import children_page
 from ud_proto.api.rendering.long_lists import render_list
@@ -30,8 +32,10 @@ from ud_proto.api.rendering.objects import (
     large_set_payload,
     object_payload,
     usn_changed,
+    visible_holders,
 )
 from ud_proto.api.rendering.paging import EVERYTHING, PAGING, Page, asked_page, page_reply
+from ud_proto.api.routes.accounts import expiry_text
 from ud_proto.api.routing import Access, Route
 from ud_proto.directory import deletion, lookup
 from ud_proto.directory.attributes import edit_values, put_values
@@ -39,8 +43,11 @@ from ud_proto.directory.idempotency import check_key, create_once
 from ud_proto.directory.placement import move
 from ud_proto.directory.schema_usage import prepare_to_delete
 from ud_proto.directory.transaction import Transaction
-from ud_proto.errors import AttributeNotPermitted, PreconditionFailed
+from ud_proto.errors import AttributeNotPermitted, BadRequest, PreconditionFailed
+from ud_proto.search.by_name import called
+from ud_proto.search.read_view import ReadView
 from ud_proto.steps import PAUSE, Steps
+from ud_proto.store.back_references import Holder
 from ud_proto.store.entry import Entry, Stage
 
 _OBJECT: Final = "/api/objects/{id}"
@@ -119,13 +126,21 @@ def get_children(call: Call) -> Steps[Response]:
 
 
 def get_attribute(call: Call) -> Steps[Response]:
-    """One attribute's values and absences."""
+    """One attribute's values and absences, or its references to objects called 'text'."""
     entry, definition = call.target(), call.store.schema.attribute_named(call.arguments[1])
     if definition.policy.secret:
         raise AttributeNotPermitted(f"{definition.name} is a secret, which nobody can read")
     rights, guid, page = call.rights, definition.id, asked_page(call)
+    if (text := call.query().get("text")) and definition.syntax != "reference":
+        raise BadRequest("text finds references only")
     if not rights.can_see(guid, entry):
         steps = attribute_payload(rights, guid, {}, page)
+    elif text:
+        held = {key: atom for key, atom in entry.slots(guid).items() if atom.value}
+        view = ReadView(call.store, rights, call.now.wall_us)
+        found = yield from called(view, [atom.value or "" for atom in held.values()], text)
+        matching = {key: atom for key, atom in held.items() if atom.value in found}
+        steps = attribute_payload(call.rights, guid, matching, page)
     elif page.is_small_part_of(len(entry.loose_attributes().get(guid, ()))):
         steps = large_set_payload(rights, entry, guid, page)
     else:
@@ -136,6 +151,20 @@ def get_attribute(call: Call) -> Steps[Response]:
 def get_referenced_by(call: Call) -> Steps[Response]:
     """The live objects that refer to this one."""
     return page_reply(*(yield from back_references(call.rights, call.target(), asked_page(call))))
+
+
+def get_memberships(call: Call) -> Steps[Response]:
+    """The groups that name this object as a member, each with the membership's expiry."""
+    store, entry, member = call.store, call.target(), call.store.ids["member"]
+
+    def describe(holder: Holder) -> Membership:
+        group = holder[0]
+        atom = group.atom(member, entry.id)  # None if it was shredded between two steps
+        expiry = expiry_text(lasts_until(store, atom)) if atom else None
+        return Membership(group.id, store.tree.path(group), expiry)
+
+    holders, cursor = yield from visible_holders(call.rights, entry, asked_page(call), member)
+    return page_reply((yield from render_list(holders, describe)), cursor)
 
 
 def count_subtree(call: Call) -> Steps[Response]:
@@ -195,10 +224,10 @@ def delete_object(call: Call) -> Steps[Response]:
 
 
 def restore_object(call: Call) -> Response | Steps[Response]:
-    """Restore a tombstone, or with subtree=true all that its delete took."""
+    """Restore a tombstone, or with subtree=true all that its delete took. 'name' renames it."""
     with call.transaction("restore") as tx:
         entry = write_target(call)
-        deletion.restore(tx, entry, call.flag("subtree"))
+        deletion.restore(tx, entry, call.flag("subtree"), call.query().get("name"))
     return _preferred(call, entry)
 
 
@@ -233,7 +262,12 @@ ROUTES: Final = (
         response=list[BackReference],
         query=PAGING,
     ),
-    _route("GET", _ATTRIBUTE, get_attribute, response=AttributePayload, query=PAGING),
+    _route(
+        "GET", _OBJECT + "/memberships", get_memberships, response=list[Membership], query=PAGING
+    ),
+    _route(
+        "GET", _ATTRIBUTE, get_attribute, response=AttributePayload, query={**PAGING, "text": str}
+    ),
     _route("PUT", _ATTRIBUTE, put_attribute, PutRequest, ObjectPayload),
     _route("PATCH", _ATTRIBUTE, edit_attribute, EditRequest, MinimalReply),
     _route(
@@ -241,7 +275,7 @@ ROUTES: Final = (
         _OBJECT + "/restore",
         restore_object,
         response=ObjectPayload,
-        query={"subtree": bool},
+        query={"subtree": bool, "name": str},
     ),
     Route(
         "POST", _OBJECT + "/shred", shred_object, response=ObjectPayload, access=Access.ROOT_ADMIN

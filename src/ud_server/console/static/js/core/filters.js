@@ -24,3 +24,22 @@ export function resembling(text) {
   const part = escaped(text);
   return `(|(name=*${part}*)(uid=${part}*)(displayName=*${part}*)(email=${part}*))`;
 }
+
+const DN = /^[\w-]+=.+, *[\w-]+=/;
+const COMPARISON = /^([a-z][\w.;-]*) *([~<>]?=) *(.+)$/i;
+
+/** The filter that was typed, or meant: brackets may be left out, and a DN or a GUID finds itself.
+ * Null for plain words. @param {string} text */
+export function filterIn(text) {
+  if (/^\(.*=.*\)$/.test(text)) return text;
+  if (GUID.test(text)) return `(entryUUID=${text})`;
+  if (DN.test(text)) return `(entryDN=${escaped(text)})`;
+  const [, name, test, value] = text.match(COMPARISON) ?? [];
+  return name ? `(${name}${test}${value.split("*").map(escaped).join("*")})` : null;
+}
+
+/** The part of a search's query that says what is looked for. @param {string} text */
+export function lookingFor(text) {
+  const filter = filterIn(text);
+  return filter ? { filter } : { text };
+}

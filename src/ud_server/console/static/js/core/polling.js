@@ -1,6 +1,6 @@
 /** Keeping up with the server. A hidden tab asks for nothing. */
 
-import { ApiError, get } from "./api.js";
+import { ApiError, get, poll } from "./api.js";
 
 const FEED_WAIT_S = 25;
 const FEED_PAUSE_MS = 1000;
@@ -14,6 +14,21 @@ export async function repeat(pauseMs, signal, step, failed = () => {}) {
     await new Promise((resolve) => setTimeout(resolve, pauseMs));
   }
 }
+
+/** Why this node takes no writes, or null if it does. Anyone may ask.
+ * @returns {Promise<string | null>} */
+export const whyUnready = () =>
+  poll("../readyz").then(
+    () => null,
+    (error) => {
+      if (isUnready(error)) return error.message;
+      throw error;
+    },
+  );
+
+/** @param {unknown} error @returns {error is ApiError} */
+export const isUnready = (error) =>
+  error instanceof ApiError && ["storage-failed", "not-ready"].includes(error.code);
 
 /** Report the directory's changes, or null where anything may have changed.
  * @param {AbortSignal} signal @param {(changes: Api.ChangeEvent[] | null) => void} report */

@@ -54,13 +54,15 @@ function linkLine(own, theirs, peer, roomy) {
   );
 }
 
-/** @param {Api.FabricView} fabric @param {number} available the width in pixels */
-export function graph({ machine, bind, peers }, available) {
+/** @param {Api.FabricView} fabric @param {number} available the width in pixels
+ * @param {boolean} isReady whether this node takes writes */
+export function graph({ machine, bind, peers }, available, isReady) {
   const width = Math.min(available, MAX_WIDTH);
   const others = peers ?? [];
   const height = Math.max(others.length, 1) * ROW_HEIGHT;
   const box = Math.min(180, width * 0.34);
   const own = { x: others.length ? 1 : (width - box) / 2, y: height / 2, width: box };
+  const whereabouts = width > 500 ? `${bind}` : "this node";
   const parts = others.map((peer, index) => {
     const place = { x: width - box - 1, y: (index + 0.5) * ROW_HEIGHT, width: box };
     const address = peer.addresses[0] ?? "dials only";
@@ -73,6 +75,7 @@ export function graph({ machine, bind, peers }, available) {
     "svg",
     { class: "graph", width, height, role: "group", "aria-label": "Machines and links" },
     parts,
-    machine && machineBox(own, machine, width > 500 ? `${bind}` : "this node", "own"),
+    machine &&
+      machineBox(own, machine, isReady ? whereabouts : "takes no changes", isReady ? "own" : "bad"),
   );
 }

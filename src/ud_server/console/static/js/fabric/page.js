@@ -1,7 +1,7 @@
 /** The fabric, live. */
 
-import { get, send } from "../core/api.js";
-import { repeat } from "../core/polling.js";
+import { get, poll, request, send } from "../core/api.js";
+import { repeat, whyUnready } from "../core/polling.js";
 import { button } from "../ui/buttons.js";
 import { div, fill, h, update } from "../ui/dom.js";
 import { note, problem, toast } from "../ui/feedback.js";
@@ -14,6 +14,7 @@ import { peerCard, RTT_SAMPLES } from "./peer-card.js";
 
 const PAUSE_MS = 1000;
 const DIGEST_PAUSE_MS = 5000;
+const COMPARE_TIMEOUT_MS = 3000;
 const GUTTERS_PX = 66;
 const TABS = ["Machines", "Channels", "Events", "Messages"];
 
@@ -41,8 +42,14 @@ async function syncNow() {
 }
 
 /** @param {Api.FabricView} fabric @param {Api.SyncOutcome[]} compared */
-function machines(fabric, compared) {
-  const peers = fabric.peers ?? [];
+async function machines(fabric, compared) {
+  /** @type {[Api.Alarm[], string | null]} */
+  const [alarms, unready] = await Promise.all([poll("alarms"), whyUnready()]);
+  const peers = (fabric.peers ?? []).map((peer) => ({
+    ...peer,
+    silent: compared.some(({ guid, outcome }) => guid === peer.guid && outcome === "unfinished"),
+    trouble: alarms.find(({ at, objects }) => !at && objects?.[0] === peer.guid)?.detail,
+  }));
   const waiting = fabric.machine?.rotation?.waitingFor.map((each) => each.name).join(", ");
   const cards = peers.map((peer) =>
     peerCard(
@@ -52,9 +59,10 @@ function machines(fabric, compared) {
     ),
   );
   return [
+    unready && note("bad", `This node takes no changes: ${unready}`),
     div(
       "card graph-card",
-      graph(fabric, innerWidth - GUTTERS_PX),
+      graph({ ...fabric, peers }, innerWidth - GUTTERS_PX, !unready),
       h(
         "small",
         {},
@@ -87,7 +95,7 @@ export async function fabricView({ parts, signal }) {
 
   async function load() {
     /** @type {Api.FabricView} */
-    const fabric = await get("fabric");
+    const fabric = await poll("fabric");
     const peers = fabric.peers ?? [];
     sample(peers);
     fill(outage);
@@ -95,18 +103,31 @@ export async function fabricView({ parts, signal }) {
       to,
       peers.map(({ guid, name }) => h("option", { value: guid }, name)),
     );
-    if (tab === "Messages") update(live, messages(await get("msgs")));
+    if (tab === "Messages") update(live, messages(await poll("msgs")));
     else if (tab === "Events") update(live, events(fabric));
-    else update(live, tab === "Channels" ? channels(fabric) : machines(fabric, compared));
+    else update(live, tab === "Channels" ? channels(fabric) : await machines(fabric, compared));
   }
 
   async function compareDigests() {
-    compared = (await send("POST", "sync?digest=true&dial=false&wait=3")).peers;
+    const query = { digest: true, dial: false, wait: 3 };
+    const response = await request("POST", "sync", { query, timeoutMs: COMPARE_TIMEOUT_MS });
+    compared = (await response.json()).peers;
+  }
+
+  function forgetDigests() {
+    compared = [];
+  }
+
+  /** What was last heard would pass for the present. @param {unknown} error */
+  function showOutage(error) {
+    forgetDigests();
+    fill(live);
+    update(outage, problem(error));
   }
 
   await load();
-  repeat(PAUSE_MS, signal, load, (error) => update(outage, problem(error)));
-  if (tab === "Machines") repeat(DIGEST_PAUSE_MS, signal, compareDigests);
+  repeat(PAUSE_MS, signal, load, showOutage);
+  if (tab === "Machines") repeat(DIGEST_PAUSE_MS, signal, compareDigests, forgetDigests);
   return [
     pageHeader(
       "Fabric",

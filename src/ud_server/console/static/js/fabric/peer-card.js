@@ -32,12 +32,12 @@ function sparkline(samples) {
 
 /** @param {Api.PeerStatus} peer @param {Api.SyncOutcome | undefined} compared */
 function digestBadge(peer, compared) {
-  if (!peer.replication) return "—";
+  if (!peer.replication || linkState(peer).tone !== "good") return "—";
   if (compared?.digestsAgree == null) return badge(compared ? "in flux" : "comparing…");
   return compared.digestsAgree ? badge("agree", "good") : badge("differ", "bad");
 }
 
-/** @param {Api.PeerStatus} peer @param {number[]} samples @param {Api.SyncOutcome} [compared] */
+/** @param {import("./link-state.js").Peer} peer @param {number[]} samples @param {Api.SyncOutcome} [compared] */
 export function peerCard(peer, samples, compared) {
   const { guid, name, stats, replication, lastError, retryInMs } = peer;
   const { text, tone } = linkState(peer);
@@ -45,6 +45,7 @@ export function peerCard(peer, samples, compared) {
   const trouble =
     peer.upgradeNeeded ??
     replication?.refusal ??
+    peer.trouble ??
     (peer.cloned ? "Two machines are using this one’s key." : !stats && lastError);
   const redial = async () => {
     await send("POST", at`fabric/redial/${guid}`);
@@ -57,7 +58,7 @@ export function peerCard(peer, samples, compared) {
         div("rtt", milliseconds(stats?.rttMs), !!stats && samples.length > 1 && sparkline(samples)),
       ],
       ["Lag", lagText(peer)],
-      ["Last seen", peer.lastSeenAt ? moment(peer.lastSeenAt) : "—"],
+      ["Last seen", peer.lastSeenAt ? moment(peer.lastSeenAt) : "Never in sync with this node"],
       ["Digests", digestBadge(peer, compared)],
       ["Traffic", stats ? `${bytes(stats.bytesSent)} out, ${bytes(stats.bytesReceived)} in` : "—"],
       ["Clock skew", replication ? milliseconds(Math.abs(replication.clockSkewMs)) : "—"],

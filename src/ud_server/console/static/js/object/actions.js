@@ -10,8 +10,10 @@ import { note, toast } from "../ui/feedback.js";
 import { counted } from "../ui/format.js";
 import { checkbox, field, input, select } from "../ui/forms.js";
 import { openMenu } from "../ui/menu.js";
-import { picker } from "../ui/picker.js";
+import { placePicker } from "../ui/picker.js";
+import { askAbout } from "./collisions.js";
 import { createObject } from "./create.js";
+import { addToGroup, isMember, mayManageGroups } from "./membership.js";
 
 /** @param {() => Element} anchor looked up late, since its page may be drawn again meanwhile
  * @param {{id: string, class: string, system: boolean}} object */
@@ -22,6 +24,8 @@ export async function openObjectMenu(anchor, { id, system, class: className }) {
     write && { label: "New object inside…", run: () => createObject(id) },
     movable && { label: "Rename…", run: () => renameObject(id) },
     movable && { label: "Move…", run: () => moveObject(id) },
+    isMember(className) &&
+      mayManageGroups() && { label: "Add to a group…", run: () => addToGroup(id) },
     write && { label: "Attach a facet…", run: () => attachFacet(id) },
     { label: "Copy link", run: () => copyLink(id) },
     movable && { label: "Delete…", run: () => deleteObject(id), danger: true },
@@ -44,15 +48,28 @@ const setPlace = (object, place) =>
     (etag) => send("PATCH", at`objects/${object.id}`, place, etag),
   );
 
+/** @param {Api.ObjectPayload} current */
+const presentPlace = ({ stage, path }) =>
+  stage === "alive" ? `It is now ${path}.` : `It has been ${stage}.`;
+
+/** Any change at all counts, since the whole object is about to go.
+ * @param {import("../core/objects.js").Versioned} object @param {string} method @param {string} path */
+const sendUnlessChanged = (object, method, path) =>
+  writeUnlessChanged(
+    object,
+    ({ etag }) => etag,
+    (etag) => send(method, path, undefined, etag),
+  );
+
 /** @param {string} id */
 export async function renameObject(id) {
   const object = await readObject(id);
   const name = input({ required: true, value: object.name });
-  ask({
+  askAbout(object, presentPlace, {
     title: `Rename ${nameOf(object)}`,
     body: field("Name", name),
     action: "Rename",
-    submit: () => setPlace(object, { name: name.value.trim() }),
+    submit: (seen) => setPlace(seen, { name: name.value.trim() }),
   });
   name.select();
 }
@@ -62,12 +79,12 @@ export async function renameObject(id) {
 export async function moveObject(id, parentId) {
   const object = await readObject(id);
   const initial = parentId && (await get(at`objects/${parentId}`, { limit: 1 }));
-  const parent = picker({ label: "New parent", initial });
-  ask({
+  const parent = await placePicker("New parent", initial);
+  askAbout(object, presentPlace, {
     title: `Move ${nameOf(object)}`,
     body: field("New parent", parent.element, "It will inherit the grants of its new place."),
     action: "Move",
-    submit: () => setPlace(object, { parent: parent.read() }).then(() => `Moved ${object.name}`),
+    submit: (seen) => setPlace(seen, { parent: parent.read() }).then(() => `Moved ${object.name}`),
   });
 }
 
@@ -92,7 +109,7 @@ async function attachFacet(id) {
 }
 
 /** @param {string} id @returns {Promise<[import("../core/objects.js").Versioned, Api.SubtreeCount]>} */
-const withSubtree = (id) => Promise.all([readObject(id), get(at`objects/${id}/subtree`)]);
+export const withSubtree = (id) => Promise.all([readObject(id), get(at`objects/${id}/subtree`)]);
 
 /** @param {number} total */
 const andBeneath = (total) => (total > 1 ? ` and ${counted(total - 1, "object")} beneath it` : "");
@@ -106,13 +123,13 @@ function leavePageOf({ id, parent, effectiveParent }) {
 export async function deleteObject(id) {
   const [object, { alive }] = await withSubtree(id);
   const what = `${object.path}${andBeneath(alive)}`;
-  ask({
+  askAbout(object, presentPlace, {
     title: `Delete ${nameOf(object)}?`,
     body: h("p", {}, `${what} will go to the morgue, and can be restored from there for a time.`),
     action: "Delete",
     danger: true,
-    submit: async () => {
-      await send("DELETE", at`objects/${id}`, undefined, object.etag);
+    submit: async (seen) => {
+      await sendUnlessChanged(seen, "DELETE", at`objects/${id}`);
       leavePageOf(object);
       return `Deleted ${object.name}`;
     },
@@ -123,7 +140,7 @@ export async function deleteObject(id) {
 export async function shredObject(id) {
   const [object, { alive, deleted }] = await withSubtree(id);
   const what = `${object.path ?? id}${andBeneath(alive + deleted)}`;
-  ask({
+  askAbout(object, presentPlace, {
     title: `Shred ${nameOf(object)}?`,
     body: [
       note("bad", `${what} will be erased on every node.`),
@@ -134,28 +151,10 @@ export async function shredObject(id) {
     ],
     action: "Shred",
     danger: true,
-    submit: async () => {
-      await send("POST", at`objects/${id}/shred`, undefined, object.etag);
+    submit: async (seen) => {
+      await sendUnlessChanged(seen, "POST", at`objects/${id}/shred`);
       leavePageOf(object);
       return "Shredded";
-    },
-  });
-}
-
-/** @param {string} id */
-export async function restoreObject(id) {
-  const [object, { deleted }] = await withSubtree(id);
-  const subtree = input({ type: "checkbox", checked: true });
-  ask({
-    title: `Restore ${nameOf(object)}?`,
-    body: [
-      h("p", {}, `It will return to ${object.path}, with its values, memberships and grants.`),
-      deleted > 1 && checkbox("Also restore what was deleted with it", subtree),
-    ],
-    action: "Restore",
-    submit: async () => {
-      await send("POST", `${at`objects/${id}`}/restore?subtree=${subtree.checked}`);
-      return `Restored ${object.name}`;
     },
   });
 }

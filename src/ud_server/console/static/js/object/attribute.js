@@ -1,26 +1,30 @@
 /** An attribute's values, each of which can be edited or removed where it stands. */
 
 import { at, get } from "../core/api.js";
-import { attributeOf, ChangedMeanwhile, PAGE_SIZE } from "../core/objects.js";
-import { refresh } from "../core/routes.js";
+import { attributeOf, PAGE_SIZE } from "../core/objects.js";
 import { session } from "../core/session.js";
 import { button, iconButton } from "../ui/buttons.js";
-import { ask } from "../ui/dialogs.js";
 import { div, h, span } from "../ui/dom.js";
+import { note } from "../ui/feedback.js";
 import { titleOf, utcDay } from "../ui/format.js";
 import { muted } from "../ui/layout.js";
 import { showMore } from "../ui/tables.js";
+import { askAbout } from "./collisions.js";
 import { GRANTS } from "./controls.js";
 import { valueEditor } from "./editor.js";
 import { replaceValue } from "./value-writes.js";
-import { valueView } from "./values.js";
+import { presentValues, valueView } from "./values.js";
 
 /** @import {Subject} from "./page.js" */
 
-/** @param {string} id @param {string} name
+const HIDDEN_WARNING =
+  "You may not read what this names, but it may well be a live account or group. You could not put it back.";
+
+/** @param {string} id @param {string} name @param {string} [text] only references called this
  * @returns {import("../ui/tables.js").Loader<Api.ValuePayload>} */
-const valuePages = (id, name) => async (cursor) => {
-  const page = await get(at`objects/${id}/attributes/${name}`, { cursor, limit: PAGE_SIZE });
+export const valuePages = (id, name, text) => async (cursor) => {
+  const query = { text, cursor, limit: PAGE_SIZE };
+  const page = await get(at`objects/${id}/attributes/${name}`, query);
   return { items: page.values, next: page.next };
 };
 
@@ -31,24 +35,25 @@ const byPath = (values) =>
 
 /** @param {Subject} subject @param {Api.AttributeSummary} definition @param {Api.ValuePayload} held */
 function askToRemove({ object }, definition, held) {
-  ask({
+  askAbout(object, (current) => presentValues(definition, current), {
     title: `Remove from ${titleOf(definition.name)}?`,
-    body: h("p", {}, valueView(definition.syntax, held)),
+    body: [
+      h("p", {}, valueView(definition.syntax, held)),
+      held.refState === "hidden" && note("warn", HIDDEN_WARNING),
+    ],
     action: "Remove",
     danger: true,
-    submit: () =>
-      replaceValue(object, definition, held, undefined).catch((error) => {
-        if (error instanceof ChangedMeanwhile) refresh();
-        throw error;
-      }),
+    submit: (seen) => replaceValue(seen, definition, held, undefined),
   });
 }
 
-/** @param {Subject} subject @param {string} name @param {string} [addText] */
-export function attributeValues(subject, name, addText = "Add") {
+/** @param {Subject} subject @param {string} name @param {string} [addText]
+ * @param {{text: string, items: Api.ValuePayload[], next: string | null}} [found] the first page
+ *   of a search among the values, to show in their place */
+export function attributeValues(subject, name, addText = "Add", found = undefined) {
   const { object, schema, rights, isWritable } = subject;
   const definition = schema.attributes.find((each) => each.name === name);
-  const { values, next } = attributeOf(object, name);
+  const { values, next } = found ? { ...found, values: found.items } : attributeOf(object, name);
   const servesSelf = definition?.selfService && object.id === session.me.id;
   if (definition?.withheld && !servesSelf) return div("value", muted("Hidden"));
   const mayWrite = servesSelf || (GRANTS.includes(name) ? rights.admin : rights.write);
@@ -86,7 +91,7 @@ export function attributeValues(subject, name, addText = "Add") {
   }
 
   function addRow() {
-    if (!editable) return !values.length && div("value", muted("Not set"));
+    if (!editable) return !values.length && !found && div("value", muted("Not set"));
     if (editable.singleValued && values.length) return null;
     const label = editable.singleValued ? `Edit ${title}` : `Add to ${title}`;
     const text = editable.singleValued ? "Set" : addText;
@@ -96,7 +101,7 @@ export function attributeValues(subject, name, addText = "Add") {
   }
 
   const list = div("", byPath(values).map(valueRow));
-  const more = showMore(next, valuePages(object.id, name), (items) =>
+  const more = showMore(next, valuePages(object.id, name, found?.text), (items) =>
     list.append(...byPath(items).map(valueRow)),
   );
   return div("values", next ? [addRow(), list, more] : [list, addRow()]);

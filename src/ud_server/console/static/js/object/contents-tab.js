@@ -1,7 +1,7 @@
 /** The children of an object, a page at a time or by search. */
 
 import { at, getPage } from "../core/api.js";
-import { resembling } from "../core/filters.js";
+import { lookingFor } from "../core/filters.js";
 import { PAGE_SIZE } from "../core/objects.js";
 import { go, href } from "../core/routes.js";
 import { accountStatus } from "../ui/account-status.js";
@@ -29,7 +29,7 @@ const children = (id) =>
 /** @param {import("./page.js").Subject} subject @param {import("../core/routes.js").Page} page */
 export async function contentsTab({ object }, { query }) {
   const text = query.get("q") ?? "";
-  const search = { base: object.id, scope: "one", filter: resembling(text) };
+  const search = { base: object.id, scope: "one", ...lookingFor(text) };
   const list = await (text
     ? hitsTable("search", search, "Nothing in here matches.")
     : children(object.id));

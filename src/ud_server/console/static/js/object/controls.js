@@ -18,7 +18,8 @@ const REFERS_TO = new Map([
 
 /** @type {Map<string, import("../ui/dom.js").Props>} */
 const INPUTS = new Map([
-  ["integer", { type: "number", step: 1 }],
+  // Not a number box, which drops what is not a digit: B-70413 would be saved as -70413.
+  ["integer", { placeholder: "A whole number" }],
   ["endpoint", { placeholder: "host or host:port", autocapitalize: "none" }],
   ["publicKey", { placeholder: "x25519: and 64 hexadecimal digits", class: "mono" }],
 ]);
@@ -64,6 +65,7 @@ export function valueControl({ name, syntax }, { label, value = "", path, requir
   function read() {
     // A control rounds times and rewrites line ends, so an untouched value goes back as it came.
     if (element.value === shown) return value;
+    if (syntax === "integer") return element.value.trim();
     if (syntax !== "timestamp" || !element.value) return element.value;
     return new Date(element.value).toISOString().replace(".000Z", "Z");
   }

@@ -4,6 +4,7 @@ import { at, endSession, get, send } from "../core/api.js";
 import { attributeOf, firstValue, nameOf } from "../core/objects.js";
 import { href, refresh } from "../core/routes.js";
 import { session } from "../core/session.js";
+import { accountStatus } from "../ui/account-status.js";
 import { button } from "../ui/buttons.js";
 import { ask, showSecret } from "../ui/dialogs.js";
 import { div, h } from "../ui/dom.js";
@@ -13,10 +14,11 @@ import { checkbox, field, input, select } from "../ui/forms.js";
 import { badge, card, link, muted } from "../ui/layout.js";
 import { newPassword } from "../ui/password-fields.js";
 import { table } from "../ui/tables.js";
+import { askAbout } from "./collisions.js";
 import { valueControl } from "./controls.js";
 import { proofFor, secondFactorsCard, setting } from "./second-factors.js";
 import { replaceValue } from "./value-writes.js";
-import { expiryBadge } from "./values.js";
+import { expiryBadge, presentValues } from "./values.js";
 
 /** @import {Subject} from "./page.js" */
 
@@ -96,7 +98,7 @@ function setDisabled({ object, schema }, disabled) {
   const definition = schema.attributes.find((each) => each.name === "Std-disabled");
   const [old] = attributeOf(object, "Std-disabled").values;
   if (!definition) return;
-  ask({
+  askAbout(object, (current) => presentValues(definition, current), {
     title: `${verb} ${nameOf(object)}?`,
     body: h(
       "p",
@@ -105,7 +107,7 @@ function setDisabled({ object, schema }, disabled) {
     ),
     action: verb,
     danger: disabled,
-    submit: () => replaceValue(object, definition, old, { value: String(disabled) }),
+    submit: (seen) => replaceValue(seen, definition, old, { value: String(disabled) }),
   });
 }
 
@@ -172,8 +174,8 @@ export async function credentialsTab(subject) {
   /** @type {Api.SignInStatus | null} */
   const status =
     isAccount && (isOwn || rights.reset) ? await get(at`objects/${object.id}/sign-in`) : null;
-  const passwordText =
-    status && !status.passwordChangedAt ? "None is set." : `Used with the login ${login}.`;
+  const held = status?.passwordChangedAt ? `Used with the login ${login}.` : "None is set.";
+  const passwordText = status ? held : "Only someone who may reset it can see whether one is set.";
   const settings = [
     status && obstacleRows(status),
     setting(
@@ -184,8 +186,11 @@ export async function credentialsTab(subject) {
     ),
     status && !isOwn && helpRows(object.id, status),
     setting(
-      disabled ? "Disabled" : "Enabled",
-      "A disabled account keeps its groups and grants, but cannot use them.",
+      "Status",
+      [
+        accountStatus(object.id),
+        "A disabled account keeps its groups and grants, but cannot use them.",
+      ],
       rights.write &&
         button(
           disabled ? "Enable account" : "Disable account",

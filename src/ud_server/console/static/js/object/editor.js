@@ -1,32 +1,17 @@
 /** The form that edits one value in place. */
 
-import { attributeOf, ChangedMeanwhile } from "../core/objects.js";
+import { ChangedMeanwhile } from "../core/objects.js";
 import { refresh } from "../core/routes.js";
 import { button } from "../ui/buttons.js";
 import { div, fill, h } from "../ui/dom.js";
-import { note } from "../ui/feedback.js";
 import { titleOf } from "../ui/format.js";
 import { field, form, submitButton } from "../ui/forms.js";
+import { collisionNote } from "./collisions.js";
 import { valueControl } from "./controls.js";
 import { replaceValue } from "./value-writes.js";
-import { valueView } from "./values.js";
+import { presentValues } from "./values.js";
 
 /** @import {Subject} from "./page.js" */
-
-const VALUES_QUOTED = 5;
-
-/** @param {Api.AttributeSummary} definition @param {Api.ObjectPayload} current */
-function theirChange({ name, syntax }, current) {
-  const { values, total = values.length } = attributeOf(current, name);
-  const rest = (total ?? 0) - VALUES_QUOTED;
-  return note(
-    "warn",
-    h("strong", {}, "Someone else changed this while you were editing."),
-    div("", values.length ? "It now holds:" : "It is now unset."),
-    values.slice(0, VALUES_QUOTED).map((held) => div("", valueView(syntax, held))),
-    rest > 0 && `and ${rest.toLocaleString()} more`,
-  );
-}
 
 /** A control for each key of metadata. A key that holds several values gets one for each.
  * @param {Api.SchemaSummary} schema @param {Api.AttributeSummary} definition
@@ -70,7 +55,7 @@ export function valueEditor({ object, schema }, definition, old, cancel) {
     } catch (error) {
       if (!(error instanceof ChangedMeanwhile)) throw error;
       seen = error.current;
-      fill(conflict, theirChange(definition, seen));
+      fill(conflict, collisionNote(presentValues(definition, seen)));
       fill(save, "Save mine anyway");
     }
   }

@@ -11,8 +11,10 @@ import { moment, titleOf } from "../ui/format.js";
 import { classIcon } from "../ui/icons.js";
 import { badge, link, pageHeader } from "../ui/layout.js";
 import { MARKS, marks } from "../ui/object-links.js";
-import { openObjectMenu, restoreObject, shredObject } from "./actions.js";
+import { openObjectMenu, shredObject } from "./actions.js";
 import { createObject } from "./create.js";
+import { firstAdminNote } from "./first-admin.js";
+import { restoreObject } from "./restore.js";
 import { expiryBadge } from "./values.js";
 
 /** @import {Subject} from "./page.js" */
@@ -60,6 +62,7 @@ export function heading(subject) {
   return [
     crumbs.length > 0 && h("nav", { class: "crumbs", "aria-label": "Ancestors" }, crumbs),
     header,
+    object.class === "domainRoot" && firstAdminNote(object),
     ...MARKS.filter(([flag]) => object[flag]).map(([, , advice]) => note("warn", advice)),
     object.stage !== "alive" &&
       note("warn", `This was ${object.stage} on `, moment(object.existence.at), "."),

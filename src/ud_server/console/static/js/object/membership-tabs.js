@@ -1,32 +1,102 @@
 /** Who is in a group, and which groups an object is in. */
 
-import { at } from "../core/api.js";
-import { attributeOf } from "../core/objects.js";
+import { at, getPage, nullIfAbsent } from "../core/api.js";
+import { attributeOf, leafOf, PAGE_SIZE } from "../core/objects.js";
+import { go, href } from "../core/routes.js";
+import { asFarAsSeen, rightsOn } from "../core/session.js";
+import { button } from "../ui/buttons.js";
 import { div } from "../ui/dom.js";
 import { counted } from "../ui/format.js";
+import { searchBox } from "../ui/forms.js";
 import { card, muted } from "../ui/layout.js";
+import { pathLink } from "../ui/object-links.js";
+import { pagedTable } from "../ui/tables.js";
 import { hitsTable } from "../views/search.js";
-import { attributeValues } from "./attribute.js";
+import { attributeValues, valuePages } from "./attribute.js";
+import { addToGroup, changeMembershipEnd, mayManageGroups, removeFromGroup } from "./membership.js";
+import { expiryBadge } from "./values.js";
 
 /** @import {Subject} from "./page.js" */
 
-/** @param {Subject} subject */
-export async function membersTab(subject) {
+const NESTED = "Through nesting, without the expired";
+
+/** @param {Subject} subject @param {import("../core/routes.js").Page} page */
+export async function membersTab(subject, { query }) {
+  const { id } = subject.object;
+  const text = query.get("q") ?? "";
   const { values, total } = attributeOf(subject.object, "member");
-  const direct = div("padded", attributeValues(subject, "member", "Add a member"));
-  const path = at`objects/${subject.object.id}/members`;
+  const found = text ? { text, ...(await valuePages(id, "member", text)(null)) } : undefined;
+  const nobody = asFarAsSeen(text ? "Nobody matches" : "Nobody");
+  const direct = div(
+    "padded",
+    found?.items.length === 0 && div("value", muted(nobody)),
+    attributeValues(subject, "member", "Add a member", found),
+  );
   return [
-    card("Direct members", direct, muted(counted(total ?? values.length, "member"))),
+    card(
+      "Direct members",
+      direct,
+      muted(counted(total ?? values.length, "member")),
+      searchBox("Find a member", text, (q) => go(href(`objects/${id}/members`, { q }))),
+    ),
     card(
       "Effective members",
-      await hitsTable(path, {}, "Nobody."),
-      muted("Through nesting, without the expired"),
+      await hitsTable(at`objects/${id}/members`, { text }, nobody),
+      muted(NESTED),
     ),
   ];
 }
 
+/** @param {Api.ObjectPayload} member @param {Api.Membership & {mayWrite: boolean}} group */
+function membershipCells(member, group) {
+  const name = leafOf(group.path);
+  return [
+    pathLink(group),
+    group.expiry ? expiryBadge(group.expiry) : muted("No end"),
+    group.mayWrite &&
+      div(
+        "actions",
+        button("Change end", () => changeMembershipEnd(member, group), {
+          style: "small",
+          label: `Change end in ${name}`,
+        }),
+        button("Remove", () => removeFromGroup(member, group), {
+          style: "small destructive",
+          label: `Remove from ${name}`,
+        }),
+      ),
+  ];
+}
+
+/** @param {Api.Membership} group */
+async function withRight(group) {
+  const rights = mayManageGroups() && (await rightsOn(group.id).catch(nullIfAbsent));
+  return { ...group, mayWrite: !!rights && rights.write };
+}
+
 /** @param {Subject} subject */
 export async function groupsTab({ object }) {
-  const groups = await hitsTable(at`objects/${object.id}/groups`, {}, "It is in no group.");
-  return card("Effective groups", groups, muted("Through nesting, without the expired"));
+  const none = asFarAsSeen("It is in no group");
+  const [direct, effective] = await Promise.all([
+    pagedTable(
+      ["Group", "Ends", ""],
+      async (cursor) => {
+        const query = { cursor, limit: PAGE_SIZE };
+        const { items, next } = await getPage(at`objects/${object.id}/memberships`, query);
+        items.sort((a, b) => a.path.localeCompare(b.path));
+        return { items: await Promise.all(items.map(withRight)), next };
+      },
+      (group) => membershipCells(object, group),
+      none,
+    ),
+    hitsTable(at`objects/${object.id}/groups`, {}, none),
+  ]);
+  const add = button("Add to a group", () => addToGroup(object.id), {
+    style: "small",
+    icon: "add",
+  });
+  return [
+    card("Direct groups", direct, mayManageGroups() && add),
+    card("Effective groups", effective, muted(NESTED)),
+  ];
 }

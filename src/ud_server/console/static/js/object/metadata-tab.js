@@ -2,6 +2,7 @@
 
 import { at, get, getPage } from "../core/api.js";
 import { PAGE_SIZE } from "../core/objects.js";
+import { asFarAsSeen } from "../core/session.js";
 import { copyable } from "../ui/buttons.js";
 import { div, h, span } from "../ui/dom.js";
 import { moment, shortId } from "../ui/format.js";
@@ -71,7 +72,7 @@ export async function metadataTab(subject) {
       pathLink(holder),
       h("code", {}, holder.attribute),
     ],
-    "Nothing refers to it.",
+    asFarAsSeen("Nothing refers to it"),
   );
   const identity = facts([
     ["GUID", copyable("the GUID", object.id)],

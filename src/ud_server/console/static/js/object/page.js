@@ -1,12 +1,14 @@
 /** An object's page, and which tabs it has. */
 
-import { get } from "../core/api.js";
+import { get, nullIfAbsent } from "../core/api.js";
 import { firstValue, folderOf, lineageOf, readObject } from "../core/objects.js";
 import { objectHref } from "../core/routes.js";
-import { rightsOn, session } from "../core/session.js";
+import { readsAll, rightsOn, session } from "../core/session.js";
+import { summaryOf } from "../core/summaries.js";
 import { startingPoints } from "../tree/model.js";
 import { changesMarks } from "../ui/account-status.js";
-import { tabs } from "../ui/layout.js";
+import { note } from "../ui/feedback.js";
+import { link, pageHeader, tabs } from "../ui/layout.js";
 import { accessTab } from "./access-tab.js";
 import { attributesTab } from "./attributes-tab.js";
 import { contentsTab } from "./contents-tab.js";
@@ -67,10 +69,37 @@ const concerns = ({ object, lineage }, change) =>
   change.kind === "shredded" ||
   (change.kind !== "changed" && folderOf(change.path ?? "") === object.path);
 
+/** A group that the user knows only by being in it, or else an object that is not there for them.
+ * @param {string} id @param {Page} page */
+async function unreadableView(id, page) {
+  page.watch(() => true);
+  page.reveal([]);
+  const group = await summaryOf(id);
+  if (!group) {
+    const why = readsAll()
+      ? "It was deleted long ago, or has yet to reach this node."
+      : "It does not exist, or you may not read it.";
+    return [
+      pageHeader("Nothing to show here", link("#/", "Go to the directory")),
+      note("info", why),
+    ];
+  }
+  return [
+    pageHeader(group.name, `Group in ${folderOf(group.path ?? "")}`),
+    note(
+      "info",
+      "You are a member of this group. Its other members and its details are hidden from you.",
+    ),
+    link(objectHref(session.me.id ?? "", "groups"), "All your groups"),
+  ];
+}
+
 /** @param {Page} page */
 export async function objectView(page) {
   const [id, tabName] = page.parts;
-  const [object, schema, rights] = await Promise.all([readObject(id), get("schema"), rightsOn(id)]);
+  const read = await Promise.all([readObject(id), get("schema"), rightsOn(id)]).catch(nullIfAbsent);
+  if (!read) return unreadableView(id, page);
+  const [object, schema, rights] = read;
   const lineage = await lineageOf(object);
   /** @type {Subject} */
   const subject = {

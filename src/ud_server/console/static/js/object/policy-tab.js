@@ -27,6 +27,14 @@ const RULES = [
   { name: "lockoutSeconds", label: "Length of a lockout", unit: { name: "minutes", seconds: 60 } },
 ];
 
+// Not number boxes, which drop what is not a digit without a word.
+const WHOLE = { inputmode: "numeric", pattern: " *[0-9]{1,15} *", title: "A whole number" };
+const DECIMAL = {
+  inputmode: "decimal",
+  pattern: " *[0-9]{1,9}([.][0-9]+)? *",
+  title: "A number, such as 90 or 0.5",
+};
+
 /** @param {Rule} rule @param {Setting} value @param {string} ifNone */
 function shown({ isFlag, unit }, value, ifNone) {
   if (isFlag && value != null) return value ? "Yes" : "No";
@@ -46,7 +54,7 @@ function controlFor({ label, isFlag, unit }, value) {
   ];
   const box = isFlag
     ? select(choices, initial)
-    : input({ type: "number", step: unit ? "any" : "1", placeholder: "Not set", value: initial });
+    : input({ ...(unit ? DECIMAL : WHOLE), placeholder: "Not set", value: initial });
   return {
     element: field(unit ? `${label}, in ${unit.name}` : label, box),
     isChanged: () => box.value !== initial,

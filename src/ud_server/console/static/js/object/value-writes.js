@@ -40,6 +40,9 @@ export async function replaceValue(object, definition, old, value) {
   if (isNew && (await holds(object, definition, value.value))) {
     throw new Error("This is there already. Edit it, or remove it first.");
   }
+  // To take one value from a set overwrites nothing, whatever else has happened to the set.
+  if (old && !value && !singleValued)
+    return void (await send("PATCH", path, { remove: [old.value] }));
   await writeUnlessChanged(
     object,
     (version) => stateOf(version, name),

@@ -34,7 +34,7 @@ function cells(collection) {
 }
 
 /** @param {string} q @param {boolean} mine @param {string} nothing */
-const collectionsTable = (q, mine, nothing) =>
+export const collectionsTable = (q, mine, nothing) =>
   pagedTable(
     ["Collection", "Visibility", "Latest", "Records", "Size", "Pushed"],
     byOffset(

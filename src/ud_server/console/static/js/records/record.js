@@ -1,8 +1,8 @@
-/** One record, and every version that holds it. */
+/** One record, and the versions that hold it. */
 
 import { at, get } from "../core/api.js";
 import { copyable } from "../ui/buttons.js";
-
+import { note } from "../ui/feedback.js";
 import { bytes, moment } from "../ui/format.js";
 import { card, facts, link, pageHeader } from "../ui/layout.js";
 import { table } from "../ui/tables.js";
@@ -29,6 +29,11 @@ export async function recordView(query) {
     pageHeader(record.recordId, record.type),
     card(null, identity),
     card("Data", json(record.data)),
+    record.truncated &&
+      note(
+        "warn",
+        `More versions hold this record than can be listed. These are the earliest ${record.references.length}, with at most 100 from each collection.`,
+      ),
     card(
       "Provenance",
       table(["Collection", "Version", "Pushed"], record.references.map(cells), ""),

@@ -1,6 +1,7 @@
 /** What is wrong with this node, shown under the header of every page. */
 
-import { ApiError, poll } from "../core/api.js";
+import { poll } from "../core/api.js";
+import { isUnready, whyUnready } from "../core/polling.js";
 import { session } from "../core/session.js";
 import { h, span, update } from "../ui/dom.js";
 import { counted } from "../ui/format.js";
@@ -8,7 +9,7 @@ import { icon } from "../ui/icons.js";
 import { link } from "../ui/layout.js";
 import { prose } from "../ui/prose.js";
 
-const NOT_SERVING = ["storage-failed", "not-ready"];
+const UNREADY = "This node takes no changes";
 
 /** @param {string} title @param {string} text */
 const warning = (title, text) => [icon("alarm"), h("strong", {}, title), span("alarm-text", text)];
@@ -21,8 +22,8 @@ async function alarmsLine() {
   return [...warning(counted(alarms.length, "alarm"), text), link("#/journal/alarms", "Review")];
 }
 
-/** Only an admin of the root may read alarms, but anyone may ask whether the node takes writes. */
-const readiness = () => poll("../readyz").then(() => null);
+/** Only an admin of the root may read the alarms. */
+const readiness = () => whyUnready().then((why) => why && warning(UNREADY, why));
 
 export function alarmBar() {
   const element = h("div", { class: "alarm-bar", role: "status" });
@@ -32,10 +33,9 @@ export function alarmBar() {
   /** Silence must not pass for good health. @param {unknown} error */
   function failed(error) {
     const why = error instanceof Error ? error.message : "";
-    const line =
-      error instanceof ApiError && NOT_SERVING.includes(error.code)
-        ? warning("This node takes no changes", why)
-        : warning("Out of touch", `${why} What you see may be out of date.`);
+    const line = isUnready(error)
+      ? warning(UNREADY, why)
+      : warning("Out of touch", `${why} What you see may be out of date.`);
     update(element, line);
   }
   return { element, check, failed };

@@ -71,9 +71,9 @@ export function showSignIn(enter, reason) {
     h(
       "p",
       { class: "muted" },
-      "No account yet? On the server, ",
+      "No account yet? Ask an admin to invite you. If the domain is new, run ",
       h("code", {}, "ud console"),
-      " prints a link that signs you in.",
+      " on the server. Its link signs you in, to make the first admin.",
     ),
   );
 }

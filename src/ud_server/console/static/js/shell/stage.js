@@ -52,6 +52,8 @@ export class Stage {
   /** Whether something changed while the page was being read. */
   #missedChange = false;
   #retry = 0;
+  /** The address that is showing, less its query. */
+  #place = "";
   #outOfDate = div(
     "out-of-date actions",
     "This page may be out of date.",
@@ -125,7 +127,9 @@ export class Stage {
     this.#watching = !!matters;
     this.#swap(view);
     this.#catchUpIn(this.#missedChange ? 0 : freshForMs(this.element));
-    if (cause === "navigation") this.element.scrollTop = 0;
+    const place = [section, ...parts].join("/");
+    if (place !== this.#place) this.element.scrollTop = 0;
+    this.#place = place;
   }
 
   /** Someone else's change must not wipe what is being typed, or fold up a long list. */

@@ -1,6 +1,7 @@
-/** Moving an object by dragging its row onto another. */
+/** Dragging a row onto a container to move it there, or onto a group to make it a member. */
 
 import { moveObject } from "../object/actions.js";
+import { addToGroup, isMember } from "../object/membership.js";
 import { attempt } from "../ui/feedback.js";
 
 /** @import {Row} from "./model.js" */
@@ -13,8 +14,11 @@ export function enableDragging(tree, rowAt) {
   /** @param {DragEvent} event */
   function destination(event) {
     const row = rowAt(event);
-    const isElsewhere = dragged && row && ![dragged.item.id, dragged.parent].includes(row.item.id);
-    return isElsewhere && row.kind === "object" ? row.item.id : null;
+    if (!dragged || row?.kind !== "object") return null;
+    if ([dragged.item.id, dragged.parent].includes(row.item.id)) return null;
+    const accepts =
+      row.item.class === "group" ? isMember(dragged.item.class) : !isMember(row.item.class);
+    return accepts ? row.item : null;
   }
 
   /** @param {string | null} id */
@@ -28,13 +32,14 @@ export function enableDragging(tree, rowAt) {
     event.dataTransfer?.setData("text/plain", dragged?.item.name ?? "");
   });
   tree.addEventListener("dragover", (event) => {
-    highlight(destination(event));
+    highlight(destination(event)?.id ?? null);
     if (destination(event)) event.preventDefault();
   });
   tree.addEventListener("drop", (event) => {
     event.preventDefault();
-    const [id, parent] = [dragged?.item.id, destination(event)];
-    if (id && parent) attempt(() => moveObject(id, parent));
+    const [id, target] = [dragged?.item.id, destination(event)];
+    if (id && target)
+      attempt(() => (target.class === "group" ? addToGroup : moveObject)(id, target.id));
   });
   tree.addEventListener("dragend", () => {
     dragged = undefined;

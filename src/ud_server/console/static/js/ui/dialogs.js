@@ -2,7 +2,7 @@
 
 import { refresh } from "../core/routes.js";
 import { button, copyable } from "./buttons.js";
-import { div, h } from "./dom.js";
+import { div, fill, h } from "./dom.js";
 import { toast } from "./feedback.js";
 import { form, submitButton } from "./forms.js";
 
@@ -24,13 +24,15 @@ function open(title, content) {
   return dialog;
 }
 
-/** Ask, write, and draw the page again. `submit` may return a line that says what it did.
+/** Ask, write, and draw the page again. `submit` may return a line that says what it did, or false
+ * to stay open and ask again.
  * @param {{title: string, body: Child, action: string, danger?: boolean,
- *   submit: () => Promise<string | void>}} question */
+ *   submit: (relabel: (action: string) => void) => Promise<string | false | void>}} question */
 export function ask({ title, body, action, danger, submit }) {
   open(title, (close) => {
     async function proceed() {
-      const done = await submit();
+      const done = await submit((text) => fill(confirm, text));
+      if (done === false) return;
       close();
       if (done) toast(done);
       refresh();

@@ -13,7 +13,7 @@ const SUGGESTIONS = 8;
 
 let made = 0;
 
-/** The exact match at once, and then with it those that are similar, which take a scan.
+/** The exact match at once, and then with it those that are similar.
  * @param {string} text @param {string[]} classes @param {AbortSignal} signal
  * @returns {AsyncGenerator<Api.SearchHit[]>} */
 async function* suggest(text, classes, signal) {
@@ -35,6 +35,9 @@ async function* suggest(text, classes, signal) {
   const exact = await find(exactly);
   if (exact.length) yield exact;
   const hits = [...exact, ...(await find(similarly))];
+  // Words in any value find more, such as a name without its accents, but less to the point.
+  if (!hits.length && !text.startsWith("/"))
+    hits.push(...(await find({ text, filter: filter("") })));
   yield [...new Map(hits.map((hit) => [hit.id, hit])).values()];
 }
 
@@ -140,4 +143,13 @@ export function picker({ label, classes = [], initial, required = true, chosen }
     event.stopPropagation();
   });
   return { element: div("picker", box, list), read: () => id };
+}
+
+/** For somewhere to put an object: the root, a unit, or an object of a class of the domain's own.
+ * @param {string} label @param {{id: string, path: string}} [initial] */
+export async function placePicker(label, initial) {
+  /** @type {Api.SchemaSummary} */
+  const { classes } = await get("schema");
+  const own = classes.map(({ name }) => name).filter((name) => name.includes("-"));
+  return picker({ label, classes: ["domainRoot", "organizationalUnit", ...own], initial });
 }

@@ -1,14 +1,18 @@
 /** Deleted objects, and the time that is left to restore each. */
 
 import { get, getPage, send } from "../core/api.js";
-import { folderOf, PAGE_SIZE } from "../core/objects.js";
-import { session } from "../core/session.js";
-import { restoreObject, shredObject } from "../object/actions.js";
+import { folderOf, nameOf, PAGE_SIZE } from "../core/objects.js";
+import { go, href } from "../core/routes.js";
+import { asFarAsSeen, session } from "../core/session.js";
+import { summaryOf } from "../core/summaries.js";
+import { shredObject } from "../object/actions.js";
+import { restoreObject } from "../object/restore.js";
 import { button } from "../ui/buttons.js";
 import { ask } from "../ui/dialogs.js";
-import { div, h } from "../ui/dom.js";
+import { div, h, span } from "../ui/dom.js";
 import { counted, duration, moment } from "../ui/format.js";
-import { badge, card, muted, pageHeader } from "../ui/layout.js";
+import { searchBox } from "../ui/forms.js";
+import { badge, card, link, muted, pageHeader } from "../ui/layout.js";
 import { iconLink } from "../ui/object-links.js";
 import { pagedTable } from "../ui/tables.js";
 
@@ -37,11 +41,16 @@ function timeLeft({ stage, restorableForS: left }) {
   return badge(`${duration(left)} left`, left < SOON_S ? "warn" : "good");
 }
 
-/** @param {Api.MorgueEntry} tombstone */
-function cells(tombstone) {
+/** @param {Api.MorgueEntry} tombstone @param {string | null} all */
+function cells(tombstone, all) {
   const { id, name, lastPath, stage, effectiveStage } = tombstone;
   return [
-    iconLink(tombstone, name || id.slice(0, 8)),
+    span(
+      "path-link",
+      iconLink(tombstone, nameOf(tombstone)),
+      tombstone.hasChildren &&
+        h("small", {}, link(href("morgue", { in: id, all }), "Show what it held")),
+    ),
     lastPath && muted(folderOf(lastPath)),
     moment(tombstone.at),
     timeLeft(tombstone),
@@ -60,20 +69,38 @@ function cells(tombstone) {
 }
 
 /** @param {import("../core/routes.js").Page} page */
-export async function morgueView({ watch }) {
+export async function morgueView({ watch, query }) {
   watch((change) => ["deleted", "restored", "shredded"].includes(change.kind));
+  const [text, parent, all] = [query.get("q") ?? "", query.get("in"), query.get("all")];
+  // What went with its container is listed inside that, unless it is searched for.
+  const asked = { text, parent, restorable: !all, topmost: !text && !parent, newest: true };
   const list = await pagedTable(
     ["Name", "Was in", "Deleted", "To restore", ""],
-    (cursor) => getPage("morgue", { cursor, limit: PAGE_SIZE, newest: true }),
-    cells,
-    "Nothing has been deleted.",
+    (cursor) => getPage("morgue", { ...asked, cursor, limit: PAGE_SIZE }),
+    (tombstone) => cells(tombstone, all),
+    asFarAsSeen(
+      text ? "Nothing matches" : `Nothing ${all ? "has been deleted" : "can be restored"}`,
+    ),
   );
+  const container = parent && (await summaryOf(parent));
+  const tools = [
+    parent && link(href("morgue", { all }), "Back to the whole morgue"),
+    link(
+      href("morgue", { q: text, in: parent, all: all ? null : "true" }),
+      all ? "Only what can be restored" : "Include what cannot be restored",
+    ),
+    searchBox("Find by name or login", text, (q) => go(href("morgue", { q, all }))),
+  ];
   return [
     pageHeader(
       "Morgue",
       "Deleted objects wait here, the latest first, until they are restored or their time runs out.",
       session.me.rootAdmin && button("Collect garbage", collectGarbage),
     ),
-    card(null, list),
+    card(
+      container ? `In ${container.path ?? nameOf(container)}` : "Deleted objects",
+      list,
+      ...tools,
+    ),
   ];
 }

@@ -4,8 +4,10 @@ import { get, nullIfAbsent, send } from "../core/api.js";
 import { ask } from "../ui/dialogs.js";
 import { div, h } from "../ui/dom.js";
 import { checkbox, field, input, select } from "../ui/forms.js";
+import { onClasses } from "./schema-batches.js";
 
-/** @typedef {{fields: HTMLElement[], read: () => Record<string, Api.ValueInput[]>}} Form */
+/** @typedef {{fields: HTMLElement[], read: () => Record<string, Api.ValueInput[]>,
+ *   classes?: () => Api.ClassSummary[]}} Form `classes` are those to put an attribute on */
 
 const SCHEMA_PATH = "/Configuration/Schema";
 const SYNTAXES = [
@@ -16,6 +18,7 @@ const SYNTAXES = [
   "reference",
   "endpoint",
   "publicKey",
+  "binary",
 ];
 
 /** @param {unknown[]} values */
@@ -55,8 +58,25 @@ function checklist(label, definitions, flag) {
   };
 }
 
+const COMMON_CLASSES = ["user", "group", "organizationalUnit", "computer"];
+
+/** The classes that people make objects of, with `user` ticked. @param {Api.SchemaSummary} schema */
+function classChoices({ classes }) {
+  const common = COMMON_CLASSES.flatMap((name) => classes.filter((each) => each.name === name));
+  const choices = [...common, ...classes.filter(({ name }) => name.includes("-"))].map((each) => ({
+    each,
+    box: input({ type: "checkbox", checked: each.name === "user" }),
+  }));
+  const boxes = choices.map(({ each, box }) => checkbox(each.name, box));
+  return {
+    element: h("fieldset", {}, h("legend", { class: "label" }, "Put it on"), div("actions", boxes)),
+    read: () => choices.filter(({ box }) => box.checked).map(({ each }) => each),
+  };
+}
+
 /** @param {Api.SchemaSummary} schema @returns {Form} */
 function attributeForm(schema) {
+  const classes = classChoices(schema);
   const syntax = select(SYNTAXES);
   const matching = select(["caseless", "exact"]);
   const many = input({ type: "checkbox" });
@@ -69,13 +89,16 @@ function attributeForm(schema) {
   return {
     fields: [
       div("side-by-side", field("Syntax", syntax), field("Matching", matching)),
+      classes.element,
       checkbox("Holds many values", many),
       checkbox("Hidden from all but admins", hidden),
       field("Aliases", aliases),
       h("details", {}, h("summary", {}, "Metadata"), meta.element),
     ],
+    classes: classes.read,
     read: () => ({
-      syntax: given(syntax.value),
+      syntax: given(syntax.value === "binary" ? "string" : syntax.value),
+      "Std-binary": syntax.value === "binary" ? given(true) : [],
       matching: given(matching.value),
       singleValued: given(!many.checked),
       aliases: given(...aliases.value.split(/[\s,]+/).filter(Boolean)),
@@ -150,7 +173,7 @@ export async function defineInSchema(kindName, suggested) {
     value: suggested ?? known[0],
   });
   const name = input({ required: true, placeholder: "camelCase" });
-  const { fields, read } = kind.form(schema);
+  const { fields, read, classes } = kind.form(schema);
   ask({
     title: `New ${kind.noun}`,
     body: [
@@ -176,7 +199,9 @@ export async function defineInSchema(kindName, suggested) {
       );
       const home = { op: "create", parent: SCHEMA_PATH, name: space, class: "schemaNamespace" };
       const definition = { op: "create", parent, name: bare, class: kind.class, attributes };
-      await send("POST", "batch", { operations: exists ? [definition] : [home, definition] });
+      const first = exists ? [definition] : [home, definition];
+      const rest = onClasses(parent, bare, first.length - 1, classes?.() ?? []);
+      await send("POST", "batch", { operations: [...first, ...rest] });
       return `Defined ${space}-${bare}`;
     },
   });

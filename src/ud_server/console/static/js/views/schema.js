@@ -3,13 +3,13 @@
 import { get } from "../core/api.js";
 import { go, href, objectHref } from "../core/routes.js";
 import { session } from "../core/session.js";
-import { deleteObject } from "../object/actions.js";
 import { button } from "../ui/buttons.js";
 import { div, h } from "../ui/dom.js";
 import { searchBox } from "../ui/forms.js";
 import { badge, card, link, muted, pageHeader, tabs } from "../ui/layout.js";
 import { table } from "../ui/tables.js";
 import { accessCell } from "./attribute-rights.js";
+import { deleteDefinition } from "./schema-batches.js";
 import { defineInSchema, KINDS } from "./schema-forms.js";
 
 /** @import {Child} from "../ui/dom.js" */
@@ -79,7 +79,7 @@ const cells = ([{ id, name }, ...rest]) => [
   isBuiltIn(name)
     ? muted("built in")
     : session.me.rootAdmin &&
-      button("Delete", () => deleteObject(id), {
+      button("Delete", () => deleteDefinition({ id, name }), {
         style: "small destructive",
         label: `Delete ${name}`,
       }),

@@ -1,6 +1,6 @@
 /** The node's files, and how much of what it holds is on disk. */
 
-import { get, send } from "../core/api.js";
+import { poll, send } from "../core/api.js";
 import { repeat } from "../core/polling.js";
 import { button } from "../ui/buttons.js";
 import { div, h, update } from "../ui/dom.js";
@@ -81,7 +81,7 @@ function draw(storage, node) {
 /** @param {import("../core/routes.js").Page} page */
 export async function storageView({ signal }) {
   const live = div("stack");
-  const load = async () => update(live, draw(await get("storage"), await get("node")));
+  const load = async () => update(live, draw(await poll("storage"), await poll("node")));
 
   /** @param {string} action @param {string} done */
   const run = (action, done) => async () => {
