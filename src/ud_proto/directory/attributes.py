@@ -172,5 +172,5 @@ def _write(tx: Transaction, entry: Entry, definition: AttributeDef, atoms: list[
             check_knobs(store)
         if definition.policy.is_setting:
             check_settings(store, entry)
-        if definition.policy.unique and atoms and (value := atoms[0].value) is not None:
+        if tx.checks_claims(definition) and atoms and (value := atoms[0].value) is not None:
             check_claim(store, entry, definition, value)

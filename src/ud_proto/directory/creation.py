@@ -129,7 +129,7 @@ def _write(
                 atoms.append(tx.first_atom(definition, key, value, meta))
         if tx.limits and definition.policy.grants:
             check_grants_given(tx.limits, parent, definition, atoms[-len(values) :])
-        if definition.policy.unique:
+        if definition.policy.unique and tx.checks_claims(definition):
             claimed.append((definition, values[None][0]))
     tx.write_change(Change(guid, class_.id, False, tx.at_us, atoms))
     entry = tx.store.entries[guid]

@@ -61,6 +61,8 @@ class Transaction:
         # A delegate's rights as they were at the start, so no step can use what another gained.
         self.limits: Rights | None = None
         self.last_admin: LastAdminGuard | None = None
+        # A POSIX id that is taken is then a conflict, as after a merge, and no refusal.
+        self.shares_posix_ids = False
         self.log = log
         self._is_open = self._was_entered = False
         self._undo: list[_Undo] | None = []
@@ -74,6 +76,11 @@ class Transaction:
         self.store.tree.noticed = []
         self._is_open = self._was_entered = True
         return self
+
+    def checks_claims(self, definition: AttributeDef) -> bool:
+        """Whether a value that another object holds is refused."""
+        policy = definition.policy
+        return policy.unique is not None and not (policy.posix_id and self.shares_posix_ids)
 
     def check_open(self) -> None:
         """Only leaving the block logs a write, so one made outside it would never be stored."""

@@ -83,7 +83,10 @@ BatchOperation = (
 
 @define
 class BatchRequest:
+    """With ``share_posix_ids``, a POSIX id that is taken becomes a conflict, and no refusal."""
+
     operations: list[BatchOperation]
+    share_posix_ids: bool | None = None
 
 
 @define

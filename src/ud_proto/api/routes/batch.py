@@ -48,6 +48,7 @@ def run_batch(call: Call) -> Steps[Response]:
     deleted = (op.id for op in operations if isinstance(op, DeleteOperation))
     yield from prepare_to_delete(call.store, map(call.store.entries.get, deleted))
     with call.transaction("batch") as tx:
+        tx.shares_posix_ids = bool(call.body.share_posix_ids)
         allowance, batch = Allowance(tx.limits), _Batch(call, tx)
         for index, operation in enumerate(operations):
             try:
