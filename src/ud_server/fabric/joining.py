@@ -71,7 +71,8 @@ async def finish_join(
     except StartupError as error:
         raise StartupError(f"{error}. Run the same command again to resume.") from None
     # Replaying the whole pull would make the first start several times slower.
-    replace_generations(folder, store)
+    # A joiner makes no write of its own, so its only events are what it has journalled.
+    replace_generations(folder, store, has_events=bool(store.journal or store.state.forked))
     delete_join_note(folder)
     return len(store.entries)
 

@@ -155,15 +155,18 @@ def _way_forward(error: wal.Damaged | OSError) -> str:
     return f". {_START_AFRESH}" if _is_damage(error) else ""
 
 
-def replace_generations(folder: Folder, store: Store, unwritten: bytes = b"") -> None:
+def replace_generations(
+    folder: Folder, store: Store, unwritten: bytes = b"", *, has_events: bool = True
+) -> None:
     """The folder boots as it was until the new snapshot has its name, and as ``store`` after.
 
     The newest log must have no torn tail, since it stops being the newest. ``unwritten`` are the
-    frames that the store has had and no log has.
+    frames that the store has had and no log has. Without ``has_events``, the logs hold nothing
+    for the history, and are not read.
     """
     generation = newest_extent(folder).last + 1
     logs = [file for file in generation_files(folder.sizes()) if file.kind == "wal"]
-    written = ((folder.read(file.name), file.generation) for file in logs)
+    written = ((folder.read(file.name), file.generation) for file in logs if has_events)
     take_in(folder, store, chain([(wal.log_header(0) + unwritten, 0)], written))
     # The log comes second, so that a disk too full for the snapshot is left as it was.
     with staged(folder, snapshot_name(generation), wal.snapshot_pieces(store, generation)):
