@@ -24,6 +24,18 @@ def expire(c):
     c.history.archive.expire(c.now.wall_us, c.node.running_us(c.now), retention_us(c.store))
 
 
+def test_a_page_of_large_values_ends_early_and_the_next_ones_have_the_rest(c):
+    for letter in "abcde":
+        c.put(KIT, "description", letter * 600_000)
+    first = c.call("GET", f"audit?object={c.id(KIT)}")
+    rest = c.call("GET", f"audit?object={c.id(KIT)}&cursor={first['next']}")
+    written = [
+        [new[0] for entry in page["entries"] for _, _, new in values(entry) if new]
+        for page in (first, rest)
+    ]
+    assert written == [["e", "d"], ["c", "b"]]
+
+
 def test_every_node_tells_who_changed_what_from_what_and_where(c):
     c.put(KIT, "displayName", "Kit")
     other = c.replica()

@@ -24,6 +24,16 @@ class Edit(Struct, array_like=True, gc=False):
     # Of a secret, or of what was erased: the stamps are true, and any value is empty.
     withheld: bool = False
 
+    @property
+    def chars(self) -> int:
+        """How much text it holds."""
+        return _chars(self.new) + (_chars(self.old) if self.old else 0)
+
+
+def _chars(atom: Atom) -> int:
+    meta = sum(len(v) for values in atom.meta.values() for v in values) if atom.meta else 0
+    return len(atom.value or atom.key or "") + meta
+
 
 class Author(Struct, array_like=True, gc=False, frozen=True):
     """Who made a write, and how."""

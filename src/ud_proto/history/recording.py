@@ -86,7 +86,6 @@ def _events(frame: Frame, source: Provenance, omissions: Omissions) -> list[Even
     events: list[Event] = []
     first, replaced, hardened = source.number << INDEX_BITS, iter(source.replaced), []
     for index, effect in enumerate(frame.effects):
-        heading = origin, first + len(events), at_us, machine
         if isinstance(effect, Change):
             if frame.action:
                 subject = author, effect.id, effect.class_id, effect.created_us
@@ -95,7 +94,9 @@ def _events(frame: Frame, source: Provenance, omissions: Omissions) -> list[Even
                     heading = origin, first + len(events), at_us, machine
                     events.append(Written(*heading, *subject, edits, groups))
                     groups = []
-        elif type(effect) is JournalEntry:
+            continue
+        heading = origin, first + len(events), at_us, machine
+        if type(effect) is JournalEntry:
             place = origin, source.number, at_us, index
             topic = topic_of(effect.lost) if effect.lost else fingerprint(*map(str, place))
             said = effect.kind, effect.detail, effect.objects, effect.alarm
@@ -137,14 +138,9 @@ def _split(edits: list[Edit]) -> Iterator[list[Edit]]:
         if chars > _MAX_EVENT_CHARS:
             yield edits[start:index]
             start, chars = index, 0
-        chars += _chars(edit.new) + (_chars(edit.old) if edit.old else 0)
+        chars += edit.chars
     if edits:
         yield edits[start:]
-
-
-def _chars(atom: Atom) -> int:
-    meta = sum(len(v) for values in atom.meta.values() for v in values) if atom.meta else 0
-    return len(atom.value or atom.key or "") + meta
 
 
 def _without_secret(lost: LostWrite, omissions: Omissions) -> LostWrite:

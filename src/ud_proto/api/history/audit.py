@@ -33,8 +33,10 @@ from ud_proto.history.retention import retention_us
 from ud_proto.steps import PAUSE, Steps
 from ud_proto.syntax import format_timestamp, parse_timestamp
 
-# A page ends early once it lists this many values, or this many events have been read for it.
+# A page ends early once it lists this many values or this much text, or once this many events
+# have been read for it.
 _MAX_PAGE_EDITS: Final = 2_000
+_MAX_PAGE_CHARS: Final = 2 << 20
 _MAX_EVENTS_READ: Final = 10_000
 
 _Part = tuple[Written, list[Edit]]
@@ -88,14 +90,15 @@ def get_audit(history: History, call: Call) -> Steps[Response]:
     is_copying = not (call.number("cursor") or (yield from history.refresh()))
     parts: list[_Part] = []
     writes: set[tuple[int, str]] = set()
-    cursor, last_us, listed, read = None, None, 0, 0
+    cursor, last_us, listed, chars, read = None, None, 0, 0, 0
     rest: Selection | None = wanted.selection()
     while rest is not None and cursor is None:
         events, rest = yield from read_slice(history, rest)
         for event in events:
             edits = wanted.edits(event) if type(event) is Written else []
             # A page ends between two times, so the time alone is a cursor that any node takes.
-            is_full = edits and (len(writes) >= limit or listed > _MAX_PAGE_EDITS)
+            is_long = listed > _MAX_PAGE_EDITS or chars > _MAX_PAGE_CHARS
+            is_full = edits and (len(writes) >= limit or is_long)
             if event.at_us != last_us and (is_full or read > _MAX_EVENTS_READ):
                 # Where it can be, the time of a write that the caller sees.
                 cursor = str(parts[-1][0].at_us if is_full else last_us)
@@ -104,7 +107,7 @@ def get_audit(history: History, call: Call) -> Steps[Response]:
             if edits and type(event) is Written:
                 parts.append((event, edits))
                 writes.add(event.written)
-                listed += len(edits)
+                listed, chars = listed + len(edits), chars + sum(edit.chars for edit in edits)
     parts.sort(key=lambda part: (-part[0].at_us, part[0].origin, part[0].position))
     page = AuditPage([], cursor, history.summary.dropped, is_copying)
     for number, (_, some) in enumerate(groupby(parts, lambda part: part[0].written), 1):
