@@ -13,7 +13,7 @@ from ud_proto.ldap.session import Tls
 from ud_proto.mapping.catalog import catalog_of
 from ud_proto.search import fields, groups, nesting, parse_filter, query
 from ud_proto.search.read_view import ReadView
-from ud_proto.steps import PAUSE
+from ud_proto.steps import PAUSE, finish
 
 GROUPS = 600
 IN_CHAIN = "1.2.840.113556.1.4.1941"
@@ -97,7 +97,7 @@ def test_a_verdict_in_slices_is_the_same_verdict(company, search, monkeypatch, f
     monkeypatch.setattr(query, "_FEW_TERMS", 1000)
     whole = search(kit, filter_)[1]
     monkeypatch.setattr(query, "_FEW_TERMS", 0)
-    monkeypatch.setattr(query, "_SLICE_WORK", 500)
+    monkeypatch.setattr(query, "SLICE_WORK", 500)
     assert search(kit, filter_)[1] == whole
 
 
@@ -115,13 +115,13 @@ def test_a_matcher_follows_nested_groups_too(company):
     store = company.store
     view, top = ReadView(store, None, company.now.wall_us), store.entries[company.id("/")]
     within_top = query.Query(parse_filter(f"(memberOf:{IN_CHAIN}:=/top)"), top)
-    test = query.matcher(view, catalog_of(store.schema), within_top)
+    test, _ = finish(query.matcher(view, catalog_of(store.schema), within_top))
     assert test(view.subject(store.entries[company.id("/kit")])) and not test(view.subject(top))
 
 
 @pytest.mark.parametrize("filter_", ["(member=*)", "(memberOf=*)", "(!(memberOf=/crowd0))"])
 def test_one_term_over_many_large_objects_is_tested_in_slices(monkeypatch, filter_):
-    monkeypatch.setattr(query, "_SLICE_WORK", 2000)
+    monkeypatch.setattr(query, "SLICE_WORK", 2000)
     company, slices = Company(), [0]
     users = [company.create(f"/u{number}") for number in range(90)]
     for number in range(90):

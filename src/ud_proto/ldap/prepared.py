@@ -24,6 +24,7 @@ from ud_proto.ldap.templates import MAX_REQUEST_BYTES, Templates, holes_of
 from ud_proto.mapping.catalog import Catalog, catalog_of
 from ud_proto.mapping.results import LdapError
 from ud_proto.mapping.values import read_text
+from ud_proto.search.dynamic_groups import expanded_groups
 from ud_proto.search.evaluator import FEW, Plan, Planner, size_of
 from ud_proto.search.fields import StoredField, Test
 from ud_proto.search.filters import And, Equal, Filter
@@ -72,6 +73,7 @@ class PreparedSearches:
         try:
             rights, view = session.rights(), self._view
             view.viewer, view.now_us = None if rights.sees_all else rights, session.now.wall_us
+            view.group_tests = None
             return plan.run(holes)
         except (_TakeGeneralPath, NotBuilt, DirectoryError, LdapError):
             return None
@@ -161,6 +163,9 @@ class _Plan:
             for hole, value in zip(self._holes, holes[2:], strict=True):
                 hole.value = read_text(value)
         test, entries = self._to_examine(base)
+        reads_groups = self._reads_links or self._selection.shows_groups or view.group_tests
+        if reads_groups and expanded_groups(view):
+            raise _TakeGeneralPath  # which can pause while it plans their searches
         found, size, work = [], 0, 0
         for entry in entries:
             subject = None

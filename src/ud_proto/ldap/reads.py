@@ -1,16 +1,21 @@
 """Search and compare."""
 
+from functools import partial
+
 from ud_proto.clock import US_PER_SECOND
 from ud_proto.ldap import ber, responses, server_entries, sorting
 from ud_proto.ldap.oids import SORT_REQUEST
 from ud_proto.ldap.paging import LAST_PAGE, more_pages, page_of
 from ud_proto.ldap.requests import Compare, Message, Search
 from ud_proto.ldap.search_output import SearchOutput
+from ud_proto.ldap.selection import selection_of
 from ud_proto.ldap.session import LdapSession
 from ud_proto.mapping.catalog import Catalog, catalog_of
+from ud_proto.mapping.dynamic_members import Searches
 from ud_proto.mapping.lookup import entry_at
 from ud_proto.mapping.own_lookups import asks_for_own_groups, base_above_caller, lookup_terms
 from ud_proto.mapping.results import LdapError, Result
+from ud_proto.search.dynamic_groups import expanded_groups
 from ud_proto.search.filters import Equal, Filter, Not, Present
 from ud_proto.search.query import Query, Scope, matches
 from ud_proto.search.read_view import ReadView, Subject
@@ -51,6 +56,10 @@ def search(session: LdapSession, message: Message, request: Search) -> Steps[tup
         query.page_size, query.after = page.size, page.after
         sent, page_end = page.sent_before, page.sent_before + page.size
     catalog = catalog_of(view.store.schema)
+    if expanded_groups(view):
+        query.plan_groups = partial(Searches(catalog).plan_all, view)
+        selection = selection_of(catalog, request.attributes, request.types_only)
+        query.shows_groups = selection.shows_groups
     sorted_ = b""
     if message.controls:
         sorted_ = yield from _sort(session, message, view, catalog, query, needed)
@@ -98,6 +107,7 @@ def _sort(
         if control.critical:
             raise
         return sorting.sort_response(refusal.result)
+    query.shows_groups |= any(field.reads_groups for key in keys for field in key.fields)
     asked = (query.base.id, query.scope, query.filter, control.value)
     after, is_paged, query.page_size, query.after = query.after, query.page_size, None, ""
     if after:
@@ -156,8 +166,10 @@ def compare(session: LdapSession, request: Compare) -> Steps[bytes]:
         (Not(Present(name)), Result.NO_SUCH_ATTRIBUTE),
         (Not(equal), Result.COMPARE_FALSE),
     )
+    plan_groups = partial(Searches(catalog).plan_all, view)
     for filter_, result in outcomes:
-        for found in matches(view, catalog, Query(filter_, entry, Scope.BASE)):
+        query = Query(filter_, entry, Scope.BASE, plan_groups=plan_groups)
+        for found in matches(view, catalog, query):
             if isinstance(found, Subject):
                 return responses.outcome(result)
             yield found

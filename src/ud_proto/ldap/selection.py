@@ -44,7 +44,9 @@ class Selection:
         self._classes: Column | None = None
         self._class_field = catalog.field("objectClass")
         self._attributes: set[str] = set()
+        self.shows_groups = False
         for description, field, by_name in requested(catalog, names):
+            self.shows_groups |= field.reads_groups
             self._attributes.update(_attributes_of(field))
             column = Column(field, ber.text(description), encoder_of(field))
             source = catalog.field(_source_of(field, by_name))

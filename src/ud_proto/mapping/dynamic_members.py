@@ -1,25 +1,25 @@
 """``member`` and ``memberOf`` with the members that a dynamic group's searches find."""
 
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Set
 from contextlib import suppress
+from typing import Final
 
 from ud_proto.errors import DirectoryError
 from ud_proto.schema.model import AttributeDef
 from ud_proto.schema.standard import MEMBER_URL
-from ud_proto.search.dynamic_groups import DynamicGroups
+from ud_proto.search.dynamic_groups import GroupTests, expanded_groups
 from ud_proto.search.evaluator import Names
 from ud_proto.search.fields import Candidates, LinkField, Test
 from ud_proto.search.filter_text import parse_filter
 from ud_proto.search.membership_fields import MemberOfField
 from ud_proto.search.query import Query, matcher, matches
 from ud_proto.search.read_view import ReadView, Subject
-from ud_proto.steps import PAUSE
+from ud_proto.steps import PAUSE, Steps, finish
 from ud_proto.store.entry import Entry
 from ud_proto.syntax.ldap_urls import parse_local_url
 
-
-def _groups(view: ReadView) -> Mapping[str, Entry]:
-    return view.store.derived(DynamicGroups).groups if view.expands_groups else {}
+# Groups and their terms. Parsing and planning this many takes some 5 ms.
+_PLANNED_PER_SLICE: Final = 200
 
 
 class Searches:
@@ -30,7 +30,7 @@ class Searches:
 
     def members(self, view: ReadView, group: Entry) -> Iterator[list[str]]:
         """A slice at a time."""
-        inner, found = _unexpanded(view), []
+        inner, found = ReadView(view.store, view.viewer, view.now_us), []
         for query in _queries(inner, group):
             for match in matches(inner, self._names, query):
                 if isinstance(match, Subject):
@@ -40,20 +40,42 @@ class Searches:
                     found, inner.viewer = [], view.viewer
         yield found
 
+    def plan_all(self, view: ReadView) -> Steps[bool]:
+        """Does in slices what ``finds`` would do at once. Gives whether that was done already."""
+        tests = view.group_tests = view.group_tests or GroupTests(view)
+        if tests.is_complete:
+            return True
+        planned = 0
+        for group in list(expanded_groups(view).values()):
+            before = tests.terms
+            for step in self._plan(tests, group):
+                yield step
+                tests.view.viewer = view.viewer
+            planned += 1 + tests.terms - before
+            if planned >= _PLANNED_PER_SLICE:
+                yield PAUSE
+                tests.view.viewer, planned = view.viewer, 0
+        tests.is_complete = True
+        return False
+
     def finds(self, view: ReadView, group: Entry, subject: Subject) -> bool:
-        moment = (view, view.viewer, view.now_us, view.store.state.usn)
-        cache = view.store.derived(DynamicGroups)
-        if moment != cache.tests_are_for:
-            cache.tests_are_for, cache.tests = moment, {}
-        if (tests := cache.tests.get(group.id)) is None:
-            inner = _unexpanded(view)
-            tests = [matcher(inner, self._names, query) for query in _queries(inner, group)]
-            cache.tests[group.id] = tests
-        return subject.readable and any(test(subject) for test in tests)
+        if not (subject.readable and view.can_read(group)):
+            return False
+        tests = view.group_tests = view.group_tests or GroupTests(view)
+        tests.view.viewer, tests.view.now_us = view.viewer, view.now_us
+        usn, planned = tests.by_group.get(group.id, (None, ()))
+        if usn != group.usn_changed:  # in a write, or if the group has changed during a search
+            planned = finish(self._plan(tests, group))
+        return any(test(subject) for test in planned)
 
-
-def _unexpanded(view: ReadView) -> ReadView:
-    return ReadView(view.store, view.viewer, view.now_us)
+    def _plan(self, tests: GroupTests, group: Entry) -> Steps[list[Test]]:
+        usn, planned = group.usn_changed, []
+        for query in list(_queries(tests.view, group)):
+            test, terms = yield from matcher(tests.view, self._names, query)
+            planned.append(test)
+            tests.terms += terms
+        tests.by_group[group.id] = usn, planned
+        return planned
 
 
 def _queries(view: ReadView, group: Entry) -> Iterator[Query]:
@@ -73,14 +95,15 @@ class MemberField(LinkField):
 
     def value_slices(self, subject: Subject, view: ReadView) -> Iterator[list[str]]:
         listed = super().value_slices(subject, view)
-        if subject.entry.id not in _groups(view):
+        if subject.entry.id not in expanded_groups(view):
             return listed
         return _once_each(listed, self._searches.members(view, subject.entry))
 
     def holds_any(self, keys: Set[str], view: ReadView) -> Test:
         lists = super().holds_any(keys, view)
-        if not (groups := _groups(view)):
+        if not (groups := expanded_groups(view)):
             return lists
+        view.group_tests = view.group_tests or GroupTests(view)  # so that a search plans them
         asked = [one for one in map(view.subject, filter(None, map(view.shown, keys))) if one]
 
         def test(subject: Subject) -> bool:
@@ -91,7 +114,7 @@ class MemberField(LinkField):
 
     def candidates(self, key: str, view: ReadView) -> Candidates:
         listing = super().candidates(key, view) or ()
-        return (*listing, groups.keys()) if (groups := _groups(view)) else listing
+        return (*listing, groups.keys()) if (groups := expanded_groups(view)) else listing
 
 
 def _once_each(*sources: Iterator[list[str]]) -> Iterator[list[str]]:
@@ -110,10 +133,10 @@ class DynamicMemberOfField(MemberOfField):
 
     def values(self, subject: Subject, view: ReadView) -> Iterable[str]:
         listing = MemberOfField.values(self, subject, view)  # quicker than ``super``
-        if not (groups := _groups(view)):
+        if not (groups := expanded_groups(view)):
             return listing
         finding = (g.id for g in groups.values() if self._searches.finds(view, g, subject))
         return sorted({*listing, *finding})
 
     def candidates(self, key: str, view: ReadView) -> Candidates:
-        return None if key in _groups(view) else super().candidates(key, view)
+        return None if key in expanded_groups(view) else super().candidates(key, view)

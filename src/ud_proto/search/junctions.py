@@ -3,7 +3,6 @@
 from collections.abc import Generator, Sequence
 from functools import partial
 
-from ud_proto.search.dynamic_groups import DynamicGroups
 from ud_proto.search.fields import Test
 from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.steps import PAUSE, Steps
@@ -31,8 +30,8 @@ def weight_of(subject: Subject, view: ReadView, with_links: bool) -> int:
         weight += len(store.back_references.holders(entry.id))
         if entry.has_loose:
             weight += sum(map(len, entry.loose_attributes().values()))
-        if view.expands_groups:
-            weight += len(store.derived(DynamicGroups).groups)
+        if view.group_tests:
+            weight += view.group_tests.terms
     return weight
 
 

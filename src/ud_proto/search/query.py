@@ -14,7 +14,7 @@ from ud_proto.search.free_text import TextIndex, has_words
 from ud_proto.search.junctions import junction, verdict_in_slices, weight_of
 from ud_proto.search.nesting import Nesting
 from ud_proto.search.read_view import ReadView, Subject
-from ud_proto.steps import PAUSE, Pause, Step, finish
+from ud_proto.steps import PAUSE, Pause, Step, Steps
 from ud_proto.store.entry import Entry
 from ud_proto.store.lazy_index import NotBuilt
 from ud_proto.store.tree import Tree
@@ -54,6 +54,9 @@ class Query:
     without: str | None = None
     among: Sequence[str] | None = None  # the GUIDs to look at, in the order of the answer
     words: Sequence[str] = ()  # from ``words_of``: a match must also hold each
+    # Plans dynamic groups' searches, unless that is done. It gives whether it was.
+    plan_groups: Callable[[], Steps[bool]] | None = None
+    shows_groups: bool = False  # whether the caller goes on to read the groups of each match
 
 
 def matches(
@@ -73,6 +76,9 @@ def matches(
             if (nesting := planner.nesting) and nesting.unwalked:
                 yield from nesting.walk()
                 continue
+            reads_groups = planner.reads_links or query.shows_groups or view.group_tests
+            if query.plan_groups and reads_groups and not (yield from query.plan_groups()):
+                continue
             entries: Iterable[Entry | Pause | None]
             if query.words and (candidates is None or size_of(candidates) > FEW):
                 entries = view.store.derived(TextIndex).candidates(view, query.words, query.after)
@@ -85,6 +91,8 @@ def matches(
         test = junction(False, (test, lambda subject: has_words(subject, view, query.words)))
     work, spent, is_long = planner.terms + _OBJECT_WORK, 0, planner.terms > _FEW_TERMS
     with_links = is_long or planner.reads_links
+    if query.shows_groups and view.group_tests:
+        work += view.group_tests.terms
     inside: dict[str | None, bool] = {}
     for entry in entries:
         if spent >= SLICE_WORK or entry is PAUSE:
@@ -106,19 +114,20 @@ def matches(
                 yield subject
 
 
-def matcher(view: ReadView, names: Names, query: Query) -> Test:
-    """Whether the search would find one entry. An index that it needs is built in one go."""
+def matcher(view: ReadView, names: Names, query: Query) -> Steps[tuple[Test, int]]:
+    """A test of whether the search would find one entry, and the number of its terms."""
     nesting = Nesting(view)
     while True:
+        planner = Planner(view, names, nesting)
         try:
-            test, _ = Planner(view, names, nesting).plan(query.filter, indexed=False)
+            test, _ = planner.plan(query.filter, indexed=False)
         except NotBuilt as missing:
-            finish(missing.index.build())
-        else:
-            if nesting.unwalked:
-                finish(nesting.walk())
-                continue
-            return lambda subject: in_scope(view, query, subject.entry, {}) and test(subject)
+            yield from missing.index.build()
+            continue
+        if not nesting.unwalked:
+            break
+        yield from nesting.walk()
+    return lambda one: in_scope(view, query, one.entry, {}) and test(one), planner.terms
 
 
 def _if_large_one_matches(

@@ -1,6 +1,6 @@
 """The directory as one caller sees it at one moment."""
 
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from ud_proto.directory.lookup import by_path
 from ud_proto.errors import NoSuchObject
@@ -10,6 +10,9 @@ from ud_proto.search.addresses import Addresses
 from ud_proto.store.entry import ALIVE, Entry
 from ud_proto.store.indexes import Indexes
 from ud_proto.store.store import Store
+
+if TYPE_CHECKING:
+    from ud_proto.search.dynamic_groups import GroupTests
 
 _SHOWN_WITH_NAME = attributes_where(lambda policy: policy.shows_with_name)
 
@@ -56,7 +59,7 @@ class Subject:
 class ReadView:
     """With ``viewer`` None, everything can be read and nothing is hidden: ``Rights.sees_all``."""
 
-    __slots__ = ("addresses", "ids", "indexes", "now_us", "store", "viewer")
+    __slots__ = ("addresses", "group_tests", "ids", "indexes", "now_us", "store", "viewer")
     expands_groups = False  # whether a dynamic group shows the members that its searches find
 
     def __init__(self, store: Store, viewer: Viewer | None, now_us: int) -> None:
@@ -66,6 +69,7 @@ class ReadView:
         self.ids = store.ids
         self.indexes = store.derived(Indexes)
         self.addresses = store.derived(Addresses)
+        self.group_tests: GroupTests | None = None
 
     def can_read(self, entry: Entry) -> bool:
         return (viewer := self.viewer) is None or viewer.reads_all or viewer.can_read(entry)
