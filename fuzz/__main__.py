@@ -2,7 +2,6 @@
 
 import argparse
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -26,8 +25,7 @@ def fuzz(name: str, seconds: int) -> bool:
         print(f"{name}: FAULT", flush=True)
         print(*(line for line in lines if not re.match(r"#\d|INFO:", line)), sep="\n")
         for fault in Path(faults).iterdir():
-            catalogue.corpus_folder(name).mkdir(parents=True, exist_ok=True)
-            print("saved as", shutil.copy(fault, catalogue.corpus_folder(name)), flush=True)
+            print("saved as", catalogue.save_fault(name, fault.read_bytes()), flush=True)
         return False
 
 

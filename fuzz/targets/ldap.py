@@ -24,9 +24,21 @@ _TOP, _KIT = "dc=ud,dc=internal", "cn=kit,ou=Lab,dc=ud,dc=internal"
 
 
 def check(data: bytes) -> None:
-    whole = _converse([data])
-    assert whole == _converse(in_pieces(data))
+    whole = _check_cut(in_pieces(data))
     assert all(tag == 0x30 and len(ber.split(content)) >= 2 for tag, content in ber.split(whole))
+
+
+def _check_cut(pieces: list[bytes]) -> bytes:
+    """Returns the answer to the whole.
+
+    At each pause a search reads ahead. An abandon, an unbind or a malformed message ends it if
+    that has arrived by then, so only what was said before the first such pause has to agree.
+    """
+    pauses: list[int] = []
+    whole, cut = _converse([b"".join(pieces)], pauses), _converse(pieces, pauses)
+    certain = min(pauses, default=None)
+    assert whole[:certain] == cut[:certain]
+    return whole
 
 
 def mutate(data: bytes, random: Random, mutate_bytes: MutateBytes) -> bytes:
@@ -61,7 +73,8 @@ def _encoded(part: Any) -> bytes:
     return b"".join(map(_encoded, part)) if isinstance(part, list) else part or b""
 
 
-def _converse(pieces: list[bytes]) -> bytes:
+def _converse(pieces: list[bytes], pauses: list[int]) -> bytes:
+    """Adds to ``pauses`` how much had been said whenever a search paused with input unread."""
     draws = iter(range(1 << 30))
     node = Node(load_snapshot(_SNAPSHOT, 1), NOW, lambda size: next(draws).to_bytes(size))
     connection = Connection(Accounts(node, "token"), "", loopback=True, tls=Tls.UNAVAILABLE)
@@ -74,6 +87,8 @@ def _converse(pieces: list[bytes]) -> bytes:
             answer += data
             if step is None or step is CLOSE:
                 break
+            if connection._search_id is not None and connection.unread_bytes:
+                pauses.append(len(answer))
             result = _without_hashing(step) if isinstance(step, Offload) else True
     assert answer.startswith(b"\x30\x0c\x02\x01\x01\x61\x07\x0a\x01\x00"), "the bind failed"
     return answer

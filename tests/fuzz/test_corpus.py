@@ -20,17 +20,42 @@ def mutations(data):
         yield data[:at] + random.randbytes(1) + data[at + 1 :]
 
 
+def check(name, data):
+    """A failing input is saved as the fuzzer saves one, and shown, since CI keeps no files."""
+    try:
+        catalogue.load(name).check(data)
+    except Exception as error:
+        error.add_note(f"saved as {catalogue.save_fault(name, data)}: {data.hex():.40000}")
+        raise
+
+
 @pytest.mark.parametrize("name", catalogue.target_names())
 def test_target_survives_its_corpus(name):
     inputs = catalogue.inputs(name)
     assert inputs, "a target needs seeds"
-    check = catalogue.load(name).check
     for data in [b"", *inputs, *(mutated for seed in inputs for mutated in mutations(seed))]:
-        check(data)
+        check(name, data)
+
+
+def test_an_input_that_fails_is_saved_and_shown(monkeypatch, tmp_path):
+    monkeypatch.setattr(catalogue, "corpus_folder", lambda name: tmp_path / name)
+    monkeypatch.setattr(catalogue.load("ldap"), "check", lambda data: 1 / 0)
+    with pytest.raises(ZeroDivisionError) as raised:
+        check("ldap", b"\x30\xff")
+    assert catalogue.inputs("ldap")[-1] == b"\x30\xff" and "30ff" in raised.value.__notes__[0]
+
+
+@pytest.mark.parametrize("after", [b"\0", b"\x30\x05\x02\x01\x02\x42\x00"])
+def test_ldap_lets_what_follows_a_long_search_end_it_only_if_it_has_arrived(after):
+    ldap, terms = catalogue.load("ldap"), ber.element(0xA2, ber.text("mail", 0x87)) * 200
+    options = b"\x0a\x01\x02\x0a\x01\x00\x02\x01\x00\x02\x01\x00\x01\x01\x00"
+    base = ber.text("cn=Configuration,dc=ud,dc=internal")
+    search = ldap._message(0x63, base, options, ber.element(0xA1, terms), ber.sequence())
+    assert len(ldap._check_cut([search, after])) < len(ldap._converse([search, after], []))
 
 
 def ldap_is_answered(data):
-    answers = ber.split(catalogue.load("ldap")._converse([data]))[1:]  # after the bind's
+    answers = ber.split(catalogue.load("ldap")._converse([data], []))[1:]  # after the bind's
     return answers and all(ber.split(content)[0][1] != b"\0" for _, content in answers)
 
 
@@ -44,11 +69,12 @@ def wal_is_replayed(data):
 
 @pytest.mark.parametrize("gets_in", [ldap_is_answered, replication_is_decoded, wal_is_replayed])
 def test_structured_mutations_get_past_the_framing(gets_in):
-    target, random, got_in = catalogue.load(gets_in.__name__.partition("_")[0]), Random(0), 0
+    name = gets_in.__name__.partition("_")[0]
+    target, random, got_in = catalogue.load(name), Random(0), 0
     seeds = list(target.seeds())
     for seed in random.choices(seeds, k=60):
         data = target.mutate(seed, random, lambda part: part[:-1] + b"x")
-        target.check(data)
+        check(name, data)
         with suppress(Damaged, ProtocolError):
             got_in += data != seed and bool(gets_in(data))
     assert got_in >= 15
