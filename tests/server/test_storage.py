@@ -189,11 +189,23 @@ async def test_an_unsent_file_that_cannot_be_erased_keeps_the_debt_standing(capl
             await node.compactor.compact_if_due()
         storage = await node.storage()
         assert storage["erasureDebt"] and storage["unerasedFiles"] == [name]
+        [alarm] = (await node.call("GET", "alarms"))[1]
+        assert alarm["kind"] == "unerased-file" and name in alarm["detail"]
         assert files_holding(folder, "Witness") == [name]
         assert storage["generation"] == 3 and caplog.text.count(name) == 1
     async with running(folder) as node:
         await node.compactor.compact_if_due()
         assert (await node.storage())["erasureDebt"]
         replace_file(folder, name, BOM_UTF8 + contents)  # mended, in Notepad
+
+        def refuse(operation, changed):
+            if name in changed:
+                raise PermissionError
+
+        allow, folder.before_change = folder.before_change, refuse
         await node.compactor.compact_if_due()
+        assert len((await node.call("GET", "alarms"))[1]) == 1
+        folder.before_change = allow
+        await node.compactor.compact_if_due()
+        assert (await node.call("GET", "alarms"))[1] == []
         assert not (await node.storage())["erasureDebt"] and not files_holding(folder, "Witness")

@@ -7,6 +7,7 @@ from ud_proto.replication.versions import version_refusal
 from ud_proto.store.other_versions import other_versions
 from ud_proto.store.peer_troubles import PeerTroubles
 from ud_proto.store.store import Store
+from ud_proto.store.unerased_files import UnerasedFiles, unerased_text
 
 
 class Alarm(NamedTuple):
@@ -33,4 +34,5 @@ def alarms(store: Store, storage_failure: str | None = None) -> list[Alarm]:
     for guid in state.set_aside:
         detail = f"{guid} has another class on a peer, and does not replicate. A shred ends this"
         found.append(Alarm("set-aside", detail, (guid,)))
+    found += [Alarm("unerased-file", unerased_text(n)) for n in store.derived(UnerasedFiles).names]
     return found + [Alarm(e.kind, e.detail, e.objects, e.at_us) for e in store.alarms]

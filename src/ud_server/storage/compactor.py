@@ -10,6 +10,7 @@ from anyio import to_thread
 
 from ud_proto.api.payloads.storage import RebuildOutcome
 from ud_proto.errors import StorageFailed
+from ud_proto.store.unerased_files import UnerasedFiles, unerased_text
 from ud_proto.syntax import format_timestamp
 from ud_server.errors import StartupError
 from ud_server.runtime.clock import now
@@ -53,7 +54,7 @@ class Compactor:
         self._paid_erasures = 0
         self._requested = anyio.Event()
         self._rested_at_s = 0.0
-        # The unsent files that may hold something shredded, and that cannot be read to erase it.
+        # The unsent files that may hold something shredded, and that cannot be read or rewritten.
         self.unerased_files: list[str] = []
 
     @property
@@ -112,8 +113,8 @@ class Compactor:
         names = await to_thread.run_sync(erase_from_unsent, self._folder, store.latched)
         if store.latched or store.state.purge_horizon:  # a shred's latch is purged in the end
             for name in sorted({*names} - {*self.unerased_files}):
-                logger.error("%s is not as it was written, so no shred reaches it: delete it", name)
-            self.unerased_files = names
+                logger.error("%s", unerased_text(name))
+            self.unerased_files = store.derived(UnerasedFiles).names = names
 
     async def _rebuild(self) -> bool:
         """Returns whether all that was sealed has been replaced."""

@@ -21,21 +21,20 @@ def save_unsent(folder: Folder, at: str, writes: Sequence[object]) -> str:
 
 
 def erase_from_unsent(folder: Folder, shredded: Container[str]) -> list[str]:
-    """Gives the names of the files that it could not make sense of, and so left as they were."""
-    unreadable = []
+    """Gives the names of the files that it could not read or rewrite, and so left as they were."""
+    unerased = []
     for name in sorted(matching(folder.sizes(), "unsent-*.json")):
         try:
             contents = orjson.loads(folder.read(name).removeprefix(BOM_UTF8))
             left = without_shredded(contents["writes"], shredded)
+            if left != contents["writes"]:
+                _write(folder, name, contents | {"writes": left})
         except FileNotFoundError:
             continue
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             # People edit these. That must not hold up the erasure of the other files.
-            unreadable.append(name)
-            continue
-        if left != contents["writes"]:
-            _write(folder, name, contents | {"writes": left})
-    return unreadable
+            unerased.append(name)
+    return unerased
 
 
 def _write(folder: Folder, name: str, contents: dict[str, Any]) -> None:
