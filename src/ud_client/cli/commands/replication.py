@@ -94,21 +94,20 @@ def release(parser: ArgumentParser) -> None:
 
 def _release(context: Context, arguments: Namespace) -> None:
     node = context.client.node()
+    warnings = []
     if node.cut_off and not node.cut_off.released:
-        question = (
+        warnings.append(
             "This node is cut off: its writes will reach nobody, and it will sign in people who "
-            "have been disabled since. Serve anyway?"
+            "have been disabled since."
         )
-    elif node.rollback_latched:
-        question = (
+    if node.rollback_latched:
+        warnings.append(
             "This node lacks writes that it once had, and what is written now may lose to them "
-            "if a peer returns. Accept writes anyway?"
+            "if a peer returns."
         )
-    elif node.cut_off:
-        context.show(node, "this node has been released already")
+    if not warnings:
+        state = "has been released already" if node.cut_off else "is not in quarantine or cut off"
+        context.show(node, f"this node {state}")
         return
-    else:
-        context.show(node, "this node is not in quarantine or cut off")
-        return
-    context.confirm(question, arguments.yes)
+    context.confirm(" ".join([*warnings, "Serve anyway?"]), arguments.yes)
     context.show(context.client.release_quarantine(), "this node accepts writes again")
