@@ -93,7 +93,7 @@ def test_a_discarded_removal_of_a_member_raises_an_alarm_until_it_is_cleared(dom
     a.call("DELETE", "alarms")
     a.machine.restart()
     assert a.alarms() == []
-    assert f"the removal of '{u}'" in a.journal("removal-discarded")[0]
+    assert "the removal of '/u'" in a.journal("removal-discarded")[0]
 
 
 @pytest.mark.parametrize("editor_speaks_first", [False, True])
@@ -248,3 +248,17 @@ def test_one_guid_with_two_classes_is_set_aside_until_it_is_shredded(domain):
     domain.converge()
     assert a.alarms() == b.alarms() == []
     assert refusal(b.get, "/x").code == "no-such-object"
+
+
+def test_the_journal_shows_names_for_guids_but_leaves_text_alone(domain):
+    a, b = domain.replicas(2)
+    u, kit, ola, lab = *(a.create(f"/{name}") for name in ("u", "kit", "ola")), a.create("/Lab", OU)
+    domain.meet()
+    a.put(u, "Std-manager", kit), b.put(u, "Std-manager", ola)
+    a.put(u, "displayName", lab), b.put(u, "displayName", "text")
+    a.set_clock(3600)
+    domain.converge()
+    shown = " ".join(a.journal() + b.journal())
+    assert "Std-manager of 'u': '/kit' (version" in shown and "lost to '/ola'" in shown
+    assert f"displayName of 'u': '{lab}'" in shown
+    assert "the clock of machine first is" in shown

@@ -140,7 +140,7 @@ def test_cloned_folder(domain):
         assert names <= set(node.children())
     for node in (a, b):
         (entry,) = node.journal("cloned-node")
-        assert a.store.state.machine_id in entry
+        assert "both machine first," in entry
         assert "cloned-node" in node.alarms()
     assert domain.meet(a, clone)[0].refusal.code == "cloned-node"
 

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from ud_proto.gip.machines import Machine
 from ud_proto.gip.member import Member
 from ud_proto.replication import Session
+from ud_proto.replication.wording import with_names
 
 
 class PullResult(NamedTuple):
@@ -53,17 +54,19 @@ class Sync:
 
     def _poll_one(self, machine: Machine) -> PullResult | None:
         guid, fabric = machine.guid, self._member.fabric
-        session = self._member.drs.session(guid)
+        session, store = self._member.drs.session(guid), self._member.node.store
         if session is None:
             if self._awaiting_links:
                 return None
             if refusal := self._member.drs.refusal(guid):
-                return PullResult(guid, machine.name, "refused", refusal.reason, None)
+                detail = with_names(store, refusal.reason)
+                return PullResult(guid, machine.name, "refused", detail, None)
             peer = fabric.peers.get(guid)
             detail = (peer and peer.last_error) or "there is no link to it"
             return PullResult(guid, machine.name, "unreachable", detail, None)
         if session.refusal:
-            return PullResult(guid, machine.name, "refused", session.refusal.reason, None)
+            detail = with_names(store, session.refusal.reason)
+            return PullResult(guid, machine.name, "refused", detail, None)
         if session.peer_disk_failed:
             detail = "its disk refuses writes, so it sends nothing"
             return PullResult(guid, machine.name, "refused", detail, None)

@@ -1,5 +1,7 @@
 """Atoms in words, for the journal and the rejoin file. Secrets are never spelled out."""
 
+import re
+from collections.abc import Container
 from itertools import islice
 from typing import Final
 
@@ -15,6 +17,28 @@ MAX_QUOTED_CHARS: Final = 500
 _MAX_META_QUOTED: Final = 5
 
 _STRUCTURAL_NAMES: Final = {EXISTENCE: "existence", PLACEMENT: "placement", LATCH: "shred"}
+# Where a journal entry, an alarm or a refusal speaks of a machine, a caller, a parent or a target.
+_GUID: Final = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_MENTION: Final = re.compile(
+    f"(?<=machine )(?P<machine>{_GUID})|(?<=')(?P<value>{_GUID})(?=')"
+    f"|(?<=under ){_GUID}|{_GUID}(?= released it| cleared )"
+)
+
+
+def with_names(store: Store, text: str, objects: Container[str] = ()) -> str:
+    """The text as it is shown. It is stored with GUIDs, which outlast a rename and a shred.
+
+    A quoted value is taken for a reference only if it is among the entry's ``objects``.
+    """
+
+    def name(mention: re.Match[str]) -> str:
+        entry = store.entries.get(mention[0])
+        if not (entry and entry.name) or (mention["value"] and entry.id not in objects):
+            return mention[0]
+        is_placed = store.alive(entry.id) and not mention["machine"]
+        return (is_placed and store.tree.path(entry)) or entry.name
+
+    return _MENTION.sub(name, text)
 
 
 def is_secret(store: Store, atom: Atom) -> bool:

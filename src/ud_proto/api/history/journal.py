@@ -27,7 +27,7 @@ from ud_proto.history.events import Noted, Written, write_id
 from ud_proto.history.finding import topic_id
 from ud_proto.merge import Atom
 from ud_proto.replication.alarms import alarms
-from ud_proto.replication.wording import attribute_label
+from ud_proto.replication.wording import attribute_label, with_names
 from ud_proto.steps import Steps, slices
 from ud_proto.store.effects import ClearAlarms
 from ud_proto.store.journal import MAX_JOURNAL_ENTRIES
@@ -55,7 +55,7 @@ def get_journal(history: History, call: Call) -> Steps[Response]:
         return JournalEntry(
             at=format_timestamp(note.at_us),
             kind=note.kind,
-            detail=note.detail,
+            detail=with_names(call.store, note.detail, note.objects),
             objects=[*note.objects],
             id=topic_id(note.topic),
             node=named(call.rights, note.machine),
@@ -81,10 +81,11 @@ def get_alarms(history: History, call: Call) -> Steps[Response]:
     own = {(alarm.at, alarm.detail) for alarm in found}
 
     def render(alarm: Alarm | Noted) -> Alarm:
+        detail = with_names(call.store, alarm.detail, alarm.objects)
         if isinstance(alarm, Alarm):
-            return alarm
+            return Alarm(alarm.kind, detail, alarm.at, alarm.objects)
         at, node = format_timestamp(alarm.at_us), named(call.rights, alarm.machine)
-        return Alarm(alarm.kind, alarm.detail, at, [*alarm.objects], topic_id(alarm.topic), node)
+        return Alarm(alarm.kind, detail, at, [*alarm.objects], topic_id(alarm.topic), node)
 
     others = [n for n in notes or () if not own or (format_timestamp(n.at_us), n.detail) not in own]
     listed: list[Alarm | Noted] = [*found, *others]

@@ -24,6 +24,8 @@ from ud_proto.gip.keys import format_key
 from ud_proto.gip.member import Member
 from ud_proto.gip.supervisor import Peer, Timing
 from ud_proto.replication import Session
+from ud_proto.replication.wording import with_names
+from ud_proto.store.store import Store
 from ud_proto.syntax import format_timestamp
 
 Stats = Callable[[int], QuicStats | None]
@@ -94,7 +96,9 @@ def peer_status(member: Member, peer: Peer, stats: Stats) -> PeerStatus:
         last_error=peer.last_error,
         cloned=peer.cloned,
         stats=stats(link.id) if link else None,
-        replication=_replication(session) if session and session.greeted else None,
+        replication=_replication(member.node.store, session)
+        if session and session.greeted
+        else None,
         upgrade_needed=other_version.reason if other_version else None,
         last_seen_at=format_timestamp(seen_us) if seen_us else None,
     )
@@ -116,13 +120,13 @@ def peer_samples(member: Member, stats: Stats) -> Iterator[Sample]:
             yield Sample("ud_peer_clock_skew_seconds", "Its clock less ours.", skew_s, labels)
 
 
-def _replication(session: Session) -> PeerReplication:
+def _replication(store: Store, session: Session) -> PeerReplication:
     lag = session.lag
     return PeerReplication(
         behind=lag.behind,
         ahead=lag.ahead,
         clock_skew_ms=(session.clock_skew_us or 0) / 1000,
-        refusal=session.refusal.reason if session.refusal else None,
+        refusal=with_names(store, session.refusal.reason) if session.refusal else None,
     )
 
 

@@ -13,6 +13,7 @@ from ud_proto.directory.collection import collect_garbage
 from ud_proto.gip.keys import format_key
 from ud_proto.gip.machines import read_machine
 from ud_proto.replication.cut_off import cut_off_text
+from ud_proto.replication.wording import with_names
 from ud_proto.steps import Steps
 from ud_proto.store.store import Store
 from ud_proto.syntax import format_timestamp
@@ -51,7 +52,12 @@ def get_journal(call: Call) -> Steps[Response]:
     """Discarded input, refusals, repairs and rollbacks, newest last."""
     rendered = yield from render_list(
         list(call.store.journal),
-        lambda e: JournalEntry(format_timestamp(e.at_us), e.kind, e.detail, list(e.objects)),
+        lambda e: JournalEntry(
+            format_timestamp(e.at_us),
+            e.kind,
+            with_names(call.store, e.detail, e.objects),
+            list(e.objects),
+        ),
     )
     return json_reply(rendered)
 

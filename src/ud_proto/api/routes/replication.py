@@ -20,6 +20,7 @@ from ud_proto.replication.alarms import alarms
 from ud_proto.replication.cut_off import release_cut_off
 from ud_proto.replication.digest import Digests, show
 from ud_proto.replication.rollback import lift_quarantine
+from ud_proto.replication.wording import with_names
 from ud_proto.steps import PAUSE, Steps, slices
 from ud_proto.store.effects import ClearAlarms
 from ud_proto.store.entry import Entry
@@ -82,7 +83,10 @@ def get_alarms(call: Call) -> Steps[Response]:
     rendered = yield from render_list(
         alarms(call.store, call.node.storage_failure),
         lambda a: Alarm(
-            a.kind, a.detail, None if a.at_us is None else format_timestamp(a.at_us), [*a.objects]
+            a.kind,
+            with_names(call.store, a.detail, a.objects),
+            None if a.at_us is None else format_timestamp(a.at_us),
+            [*a.objects],
         ),
     )
     return json_reply(rendered)
