@@ -5,9 +5,10 @@ from hypothesis import given
 
 from tests.fabric.memory_net import Net
 from tests.fabric.test_member import NodeHost, apply, domain, few, found, seeds
+from ud_proto.api.rendering.fabric import peer_status
 from ud_proto.clock import Now
 from ud_proto.directory import node as node_module
-from ud_proto.directory.attributes import put_values
+from ud_proto.directory.attributes import edit_values, put_values
 from ud_proto.directory.collection import collect_garbage
 from ud_proto.directory.deletion import delete, restore, shred
 from ud_proto.directory.node import Node
@@ -272,6 +273,8 @@ def test_the_node_that_missed_a_purged_deletion_stops():
     assert [cause(host) for host in (a, b, c)] == [None, None, "must-rejoin"]
     assert raised(a) == ["sync-refused"]
     assert ": c has missed deletions that this node has purged" in alarms(a.node.store)[0].detail
+    shown = peer_status(a.member, a.fabric.peers[c.guid], lambda link: None).replication.refusal
+    assert shown.startswith("machine c has missed deletions that machine a has purged")
     isolate(net, c)
     c = restart(net, c)
     net.run(30)
@@ -497,3 +500,36 @@ def test_a_verdict_that_arrives_after_the_peer_has_accepted_it_again_does_not_la
     assert cause(b) == "retired"
     net.run(5)
     assert cause(b) is None
+
+
+@pytest.mark.parametrize("removal", [enrolment.retire, delete, shred, remove_keys])
+def test_it_learns_of_it_though_it_never_heard_that_the_inviting_run_forked(removal):
+    net = Net()
+    a, b = domain(net, "b")
+    isolate(net, b)
+    act(a, removal, b.guid)
+    forked = a.node.store.state.invocation_id
+    a.node.mint_invocation(net.now)
+    with a.node.bookkeeping(net.now) as tx:
+        rollback.salvage(tx, forked)
+    net.run(40)
+    heal(net)
+    assert cause(b) == "retired" and not b.node.store.state.forked
+
+
+@pytest.mark.parametrize("added_elsewhere", [False, True])
+def test_a_node_cannot_keep_only_a_key_that_it_does_not_hold(added_elsewhere):
+    net = Net()
+    a, b = domain(net, "b")
+    [real], junk = a.node.store.entries[a.guid].values(a.node.store.ids["machineKey"]), "ab" * 32
+
+    def edit(host, **change):
+        act(host, lambda tx, entry: edit_values(tx, entry, "machineKey", **change), a.guid)
+
+    edit(b if added_elsewhere else a, add=[Value(f"x25519:{junk}")])
+    net.run(1)
+    with pytest.raises(BadRequest, match="needs its key"):
+        edit(a, remove=[real])
+    edit(a, remove=[f"x25519:{junk}"])
+    rotate(net, a)
+    assert not cause(a)

@@ -3,7 +3,7 @@
 Its peers would hear of that and drop it, and so would never hear of the undo.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Final
 
 from ud_proto.errors import BadRequest
@@ -11,6 +11,16 @@ from ud_proto.store.entry import Entry, Stage
 from ud_proto.store.store import Store
 
 _WAY: Final = "To take it out of the domain, run `ud retire` against another node"
+
+
+class OwnKeys:
+    """For ``Store.derived``: the public keys whose private halves this node holds.
+
+    Only a node with a fabric knows them.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self.read: Callable[[], Collection[str]] = tuple
 
 
 def is_enrolled(store: Store, computer: Entry) -> bool:
@@ -26,7 +36,10 @@ def check_spares_own_machine(store: Store, doomed: Collection[Entry]) -> None:
 
 def check_keeps_own_key(store: Store, entry: Entry, attribute: str, held: Collection[str]) -> None:
     """Call after a write to this node's computer. ``held`` is what the attribute had before it."""
-    if attribute == store.ids["machineKey"] and set(held).isdisjoint(entry.values(attribute)):
+    if attribute != store.ids["machineKey"]:
+        return
+    usable = set(held).intersection(store.derived(OwnKeys).read()) or set(held)
+    if usable.isdisjoint(entry.values(attribute)):
         raise BadRequest(
             f"{entry.name!r} is this node itself, which needs its key. `ud rotate-key` changes it. "
             + _WAY

@@ -19,7 +19,13 @@ from ud_proto.gip.fabric import Fabric
 from ud_proto.gip.handshake import INQUIRY_SERVICE, anonymous_key
 from ud_proto.gip.keys import KeyPair
 from ud_proto.gip.link import Conversation, Link
-from ud_proto.gip.retirement import Enrolment, has_retired, own_enrolment
+from ud_proto.gip.retirement import (
+    Enrolment,
+    EnrolmentStamps,
+    has_retired,
+    own_enrolment,
+    own_enrolment_stamps,
+)
 from ud_proto.gip.succession import MAX_ROTATIONS, chain_for
 from ud_proto.store.membership import Endorsement
 
@@ -31,6 +37,7 @@ class Question(Struct, array_like=True):
     keys: list[bytes]
     enrolment: Enrolment
     endorsements: _Chain
+    stamps: EnrolmentStamps
 
 
 class Answer(Struct, array_like=True):
@@ -78,6 +85,7 @@ class Inquiry:
             held,
             own_enrolment(store, held) if store.state.joined else (),
             chain_for(store, held[-1], peer_key) if peer_key else [],
+            own_enrolment_stamps(store, held) if store.state.joined else (),
         )
         keys = identity.keys[-1], peer_key or anonymous_key(identity.domain).public
         self.fabric.open(link, self, _Asking(self, link, question, reason), keys)
@@ -87,7 +95,9 @@ class Inquiry:
         self._take_endorsements(channel, question.endorsements)
         answer = Answer(
             channel.remote_key in question.keys
-            and has_retired(store, question.machine, question.keys, question.enrolment),
+            and has_retired(
+                store, question.machine, question.keys, question.enrolment, question.stamps
+            ),
             chain_for(store, self.fabric.identity.keys[-1].public, channel.remote_key),
         )
         self._gate.defer(partial(channel.send_and_close, msgpack.encode(answer)))

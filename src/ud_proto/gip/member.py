@@ -6,6 +6,7 @@ from math import inf
 
 from ud_proto.clock import Now
 from ud_proto.directory.node import Node
+from ud_proto.directory.own_machine import OwnKeys
 from ud_proto.gip.drs import Drs
 from ud_proto.gip.durability import DurabilityGate
 from ud_proto.gip.fabric import Fabric
@@ -13,7 +14,7 @@ from ud_proto.gip.handshake import BOOT_ID_BYTES, Identity
 from ud_proto.gip.ident import Ident
 from ud_proto.gip.inquiry import Inquiry
 from ud_proto.gip.join import Admission, Applicant
-from ud_proto.gip.keys import KeyPair
+from ud_proto.gip.keys import KeyPair, format_key
 from ud_proto.gip.machines import Machine, MachineWatch
 from ud_proto.gip.msgs import Messages
 from ud_proto.gip.rotation import Rotation, StoreKeys
@@ -52,6 +53,7 @@ class Member:
             self.fabric, node, self._gate, self.watchdog.handle_retired, self._handle_endorsed
         )
         Ident(self.fabric).on_refused = inquiry.ask
+        node.store.derived(OwnKeys).read = self._own_keys
         node.on_reload.append(self._handle_reload)
         if state.joined:
             self._views_waiting = 1
@@ -100,6 +102,9 @@ class Member:
         self._gate.release(durable_position)
         return self.drs.deadline_s()
 
+    def _own_keys(self) -> list[str]:
+        return [format_key(key.public) for key in self.fabric.identity.keys]
+
     def _follow_storage(self) -> None:
         node = self.node
         if not node.takes_frames or node.is_backlog_full:
@@ -114,6 +119,7 @@ class Member:
         """What was not durable is gone, and nothing that rested on it may be said."""
         self._gate.clear()
         self._watch, self._views_waiting = MachineWatch(self.node.store), 0
+        self.node.store.derived(OwnKeys).read = self._own_keys
         self.drs.stop("a disk has refused a write")
 
     def _handle_endorsed(self, own: KeyPair, chain: Sequence[Endorsement]) -> None:
