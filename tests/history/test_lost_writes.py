@@ -9,6 +9,7 @@ from ud_proto.history.events import Noted
 from ud_proto.history.rivals import lone_secrets
 from ud_proto.replication.late_reports import journal_lost
 from ud_proto.replication.rejoin import journal_unsent
+from ud_proto.wal import load_snapshot, snapshot_pieces
 
 KIT, STAFF, BOSS = "/Sales/kit", "/Groups/staff", "/Sales/boss"
 
@@ -173,3 +174,26 @@ def test_an_upgrade_lists_once_a_lost_write_that_both_nodes_had_journalled(c):
                 tx.journal(kind, "the same words")
         c.history.archive.take_stream(*carried_over(node.store, node.now.wall_us))
     assert [len(c.call("GET", f"journal?kind={kind}")) for kind in kinds] == [1, 2]
+
+
+@pytest.mark.parametrize("attribute", ["displayName", "Std-password"])
+def test_a_loss_that_a_reverted_memory_hid_from_the_merge_is_listed(c, attribute):
+    lost, won = ("{SHA}" + letter * 26 + "A=" for letter in "BC")
+    c.put(KIT, attribute, "{SHA}" + "D" * 26 + "A=")
+    holder, rival = c.replica(), c.replica()
+    snapshot, position = b"".join(snapshot_pieces(c.store, 1)), c.node.log_position
+    archive, told = c.history.archive.db.serialize(), dict(c.node.heads_told)
+    c.wait(1), c.put(KIT, attribute, lost), c.meet(holder)
+    c.node.store, c.node.log_position = load_snapshot(snapshot, 1), position
+    c.history.archive.db.deserialize(archive)
+    c.shared["replicator"], c.node.heads_told = None, told
+    c.wait(5), c.put(KIT, "surname", "after"), c.put(KIT, "givenName", "the revert")
+    c.meet(rival)  # whose vector now claims the lost write
+    rival.wait(10), rival.put(KIT, attribute, "twice" if attribute == "displayName" else won)
+    rival.put(KIT, attribute, won)
+    rival.sync(holder), holder.sync(rival)
+    assert not holder.store.journal
+    for one, other in (c, holder), (holder, rival), (c, holder):
+        one.meet(other)
+    judge(holder)
+    assert [e for e in holder.call("GET", "journal") if e["detail"].startswith(attribute)]

@@ -68,7 +68,7 @@ class Workload:
 
     def _token(self) -> str:
         """Text that no other write has, so that it can be looked for on disks and in journals."""
-        return f"~{next(self._serial)}~"
+        return f"~{next(self._serial):05}~"  # a shorter one turns up by chance in a checksum
 
     def _pick(self, *classes: str, stage: Stage | None = Stage.ALIVE) -> Entry | None:
         store = self._store
