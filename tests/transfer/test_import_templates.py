@@ -57,12 +57,13 @@ def test_entras_template(sample, client):
     assert not signs_in(client, "zoe@example.org", PASSWORD)
 
 
-def test_entras_template_in_another_language(load, client):
+@pytest.mark.parametrize("case", [str, str.upper])
+def test_entras_template_in_another_language(load, client, case):
     headings = (
         "Name [displayName] Erforderlich,Benutzername [userPrincipalName] Erforderlich,"
         "Kennwort [passwordProfile] Erforderlich,Anmeldung blockieren [accountEnabled] Erforderlich"
     )
-    load(f"version:v1.0\n{headings}\nAl,al@x,{PASSWORD},No\nBo,bo@x,{PASSWORD},Yes\n")
+    load(f"version:v1.0\n{case(headings)}\nAl,al@x,{PASSWORD},No\nBo,bo@x,{PASSWORD},Yes\n")
     assert [signs_in(client, login, PASSWORD) for login in ("al@x", "bo@x")] == [True, False]
 
 
@@ -112,6 +113,14 @@ def test_csvde(sample, client):
     assert client.get("/Sales/Temp").values("Std-accountExpires") == ["2020-01-01T00:00:00Z"]
     assert members(client, "/Sales/Staff") == ["/Sales/Roe, Kit", "/Sales/Tëst"]
     assert has(client, "/Sales/Staff", uid=None)
+
+
+def test_csvde_after_a_spreadsheet_has_had_it(load, client):
+    load(
+        "SAMACCOUNTNAME,dn,sn,description,accountExpires\n"
+        "test,\"CN=Test,DC=x\",X'54c3ab7374',Away; back soon,9.22337E+18\n"
+    )
+    assert has(client, "/Test", surname="Tëst", description="Away; back soon", accountExpires=None)
 
 
 def test_a_heading_of_a_template_means_nothing_in_another_file(load, client):

@@ -10,7 +10,7 @@ from ud_client.transfer import csv_columns as columns
 from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.csv_cells import without_hidden_option
 from ud_client.transfer.csv_sheet import Cells, Sheet
-from ud_client.transfer.csv_templates import ENTRA, PREAMBLE, template_of
+from ud_client.transfer.csv_templates import PREAMBLE, is_example, template_of
 from ud_client.transfer.report import Finding, Findings, InvalidFile
 from ud_client.transfer.rows import Row
 
@@ -28,6 +28,8 @@ def read_csv(
     text: str, catalogue: Catalogue, renames: Mapping[str, str], class_: str, findings: Findings
 ) -> Iterator[Row]:
     """``class_`` is for rows that give none. Raises ``InvalidFile``."""
+    if not text.strip():
+        return
     csv.field_size_limit(_MAX_CELL_CHARACTERS)
     known = columns.Columns(catalogue, renames)
     delimiter, skipped = _find_headings(text, known)
@@ -45,7 +47,7 @@ def read_csv(
         findings.left_out.append(Finding(rows.pop()[0], "", "a closing row, which is no entry"))
     top = rows[skipped]
     body = [row for row in rows[skipped + 1 :] if row[1] != top[1]]
-    if body and body[0][1][0].startswith("Example:") and template_of(top[1]) is ENTRA:
+    if body and is_example(body[0][1], template_of(top[1])):
         findings.left_out.append(Finding(body.pop(0)[0], "", "the template's example"))
     sheet = Sheet(top, body, known, catalogue, findings)
     for line, cells in body:

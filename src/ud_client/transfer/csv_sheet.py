@@ -191,7 +191,10 @@ class Sheet:
             given[:] = [
                 spellings.hash_with_scheme(str(text).strip(), str(function[0])) for text in given
             ]
-        if self._lockout_time and values.get(self._locked_out or "") == ["False"]:
+        if (
+            self._lockout_time
+            and str(*values.get(self._locked_out or "", ())[:1]).lower() == "false"
+        ):
             values.pop(self._lockout_time, None)  # it stays after a lockout has ended
         if self._login_from is None and self._template is not POWERSHELL:
             return

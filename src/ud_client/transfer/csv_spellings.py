@@ -9,7 +9,8 @@ from ud_proto.mapping.account_states import file_time
 from ud_proto.mapping.ldif import LdifValue
 
 _HEX = re.compile("X'((?:[0-9A-Fa-f]{2})*)'")
-_CSVDE_VALUE = re.compile(r"(?:[^\\;]|\\.?)+", re.DOTALL)
+# csvde puts no space after a separator, as a person's sentence does.
+_CSVDE_VALUE = re.compile(r"(?:[^\\;]|; |\\.?)+", re.DOTALL)
 _CSVDE_ESCAPE = re.compile(r"\\([\\;])")
 _DN = re.compile(r"(?:OU|CN|DC|O) *=.+", re.IGNORECASE | re.DOTALL)
 # What PowerShell writes in place of a list or of bytes.

@@ -40,7 +40,9 @@ GOOGLE = _template(
     manager="manageremail",
 )
 CSVDE = Template(
-    re.compile(r"\ADN$", re.MULTILINE),
+    re.compile(
+        r"\ADN$|(?is:\A(?=.*^dn$).*^(samaccountname|distinguishedname|objectguid)$)", re.MULTILINE
+    ),
     {"distinguishedname": REPEATED, "samaccountname": "sAMAccountName"},
     ("sAMAccountName",),
 )
@@ -57,7 +59,7 @@ POWERSHELL = _template(
     groups="primarygroup",
 )
 ENTRA = _template(
-    r"\[userprincipalname\]|^userprincipalname$",
+    r"\[user.?principal.?name\]|^userprincipalname$",
     id="objectid",
     userPassword="passwordprofile",
     mobile="mobilephone",
@@ -89,7 +91,8 @@ TEMPLATES = (GOOGLE, CSVDE, POWERSHELL, ENTRA, OKTA, PLAIN)
 PREAMBLE = re.compile(r"sep=|version: ?v\d|#TYPE ", re.IGNORECASE)
 
 _REMARK = re.compile(r"\s*\[(required|upload only|read only|must be [^]]*)\]$", re.IGNORECASE)
-_PROPERTY = re.compile(r"(.*\S)\s*\[([a-z][A-Za-z]+)\]\s*(\S*)")
+_PROPERTY = re.compile(r"(.*\S)\s*\[([A-Za-z][\w ]+)\]\s*(\S*)")
+_EXAMPLE = re.compile(r" *(example:|chris@contoso\.com)", re.IGNORECASE)
 _OKTA_PREFIX = re.compile(r"^(profile|user)\.(?=[a-z]\w*$)")
 
 
@@ -98,11 +101,16 @@ def template_of(headings: list[str]) -> Template:
     return next(template for template in TEMPLATES if template.mark.search(row))
 
 
+def is_example(cells: list[str], template: Template) -> bool:
+    """Entra's template comes with a made-up user, whose password everybody knows."""
+    return template is ENTRA and any(map(_EXAMPLE.match, cells))
+
+
 def plain_heading(heading: str, template: Template) -> str:
     """Without what a template adds to it. Entra's labels are translated, and its brackets not."""
     heading = _REMARK.sub("", heading)
     if template is ENTRA and (match := _PROPERTY.fullmatch(heading)):
         # "Block sign in (Yes/No) [accountEnabled]" means the opposite of its property.
-        is_reversed = match[2] == "accountEnabled" and "enabled" not in match[1].lower()
+        is_reversed = "enabled" in match[2].lower() and "enabled" not in match[1].lower()
         return "blockSignIn" if is_reversed else match[2]
     return _OKTA_PREFIX.sub("", heading) if template is OKTA else heading
