@@ -1,9 +1,11 @@
 """A server process on loopback."""
 
+import os
 import re
 import socket
 import subprocess
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from time import clock_gettime, perf_counter, sleep
 from typing import Self
@@ -24,6 +26,11 @@ def wait_until(
         if perf_counter() > deadline:
             raise TimeoutError(f"still waiting after {limit_s} s")
         sleep(pause_s)
+
+
+def _cpu_ticks(pid: int) -> list[int]:
+    """In user mode and in the kernel, and then the same for its children that have ended."""
+    return [*map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15])]
 
 
 class Server:
@@ -65,6 +72,15 @@ class Server:
         """Of all its threads, in the kernel too."""
         assert self.process
         return clock_gettime(~self.process.pid << 3 | 2)  # Linux's clock_getcpuclockid
+
+    def children_cpu_s(self) -> float:
+        """Of the processes that it has started, whether or not they have ended."""
+        assert self.process
+        ticks = sum(_cpu_ticks(self.process.pid)[2:])
+        with suppress(FileNotFoundError, ProcessLookupError):  # a thread or a child has just ended
+            for listed in Path(f"/proc/{self.process.pid}/task").glob("*/children"):
+                ticks += sum(sum(_cpu_ticks(int(pid))) for pid in listed.read_text().split())
+        return ticks / os.sysconf("SC_CLK_TCK")
 
     def resident_mb(self) -> float:
         assert self.process

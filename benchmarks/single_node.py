@@ -129,6 +129,7 @@ def _writes(slapd: Slapd, udd: Udd, users: int) -> Iterator[Row]:
         ("Durable modify, 1 connection", 1, json_modify, ldap_modify, 1.6),
         ("Durable create, 64 connections", 64, json_create, ldap_create, 6),
     ):
+        before_s = _background_cpu_s(udd)
         json, ldap, peer = race_requests(
             connections,
             WRITES,
@@ -136,5 +137,15 @@ def _writes(slapd: Slapd, udd: Udd, users: int) -> Iterator[Row]:
             (udd, writer, over_ldap),
             (slapd, slapd.ldap, over_ldap),
         )
-        yield row(f"{name}, JSON", json, peer, "/s", target)
-        yield row(f"{name}, LDAP", ldap, peer, "/s", target)
+        # It lags behind the rounds, so it is shared out over all of them.
+        later_us = (_background_cpu_s(udd) - before_s) / (2 * ROUNDS * WRITES) * 1e6
+        for interface, ours in ("JSON", json), ("LDAP", ldap):
+            whole = ours._replace(cpu_us=ours.cpu_us + later_us)
+            yield row(f"{name}, {interface}", whole, peer, "/s", target)
+
+
+def _background_cpu_s(udd: Udd) -> float:
+    """What the history and the snapshots have taken in other processes, once they are up."""
+    udd.call("GET", "audit?limit=1")
+    udd.settle()
+    return udd.children_cpu_s()
