@@ -8,10 +8,11 @@ from ud_proto.mapping.field_values import SharedField
 from ud_proto.mapping.identity_fields import ClassField, NamingField
 from ud_proto.mapping.shape import SHAPE_ATTRIBUTES
 from ud_proto.mapping.stand_ins import AccountStateField, StandIn
+from ud_proto.schema.policies import BOOKKEEPING
 from ud_proto.schema.standard import LOCAL_MEMBER
 from ud_proto.search.fields import EmptyField, Field, StoredField
 
-_ONLY_BY_NAME = (*SHAPE_ATTRIBUTES, "distinguishedName", "name", LOCAL_MEMBER)
+_ONLY_BY_NAME = (*SHAPE_ATTRIBUTES, "distinguishedName", "name", LOCAL_MEMBER, *BOOKKEEPING)
 
 
 class Requested(NamedTuple):

@@ -43,6 +43,8 @@ class Policy:
     # Signing in writes it, which counts as no change to the object: not in the audit, the feed,
     # ``usnChanged`` or ``modifyTimestamp``.
     unaudited: bool = False
+    # An import's notes to the next one. No file gives it, and no export or LDAP ``*`` has it.
+    bookkeeping: bool = False
 
     # Rights
     root_admin_only: bool = False

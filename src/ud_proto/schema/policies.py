@@ -20,4 +20,5 @@ REVOKED_BY_REMOVAL: Final = attributes_where(lambda policy: policy.revoked_by is
 GRANT_LEVELS: Final = {name: policy.grants for name, policy in POLICIES.items() if policy.grants}
 GRANT_ATTRIBUTES: Final = {level: name for name, level in GRANT_LEVELS.items()}
 UNAUDITED: Final = attributes_where(lambda policy: policy.unaudited)
+BOOKKEEPING: Final = attributes_where(lambda policy: policy.bookkeeping)
 SETTINGS: Final = attributes_where(lambda policy: policy.is_setting)

@@ -59,6 +59,10 @@ LOCAL_MEMBER: Final = "Std-localMember"
 HIDDEN: Final = "Std-hidden"
 OPENED_TO: Final = "Std-openedTo"
 SELF_SERVICE: Final = "Std-selfService"
+IMPORT_SOURCE: Final = "Std-importSource"
+IMPORTED_FROM: Final = "Std-importedFrom"
+DISABLED_BY_IMPORT: Final = "Std-disabledByImport"
+IMPORTED_PASSWORD: Final = "Std-importedPassword"
 
 STANDARD_FACET: Final = "Std-ldapSchemas"
 # The class of an LDAP entry that is no user, group, container or computer, such as a sudo rule.
@@ -83,6 +87,8 @@ _ATTRIBUTE_RIGHTS = ("Std-attributeRights",)
 _HISTORY = ("Std-historyConfig",)
 _IDENTITY = Policy(identity=True)
 _ALWAYS_SHOWN = Policy(always_shown=True)
+# Whoever sets these decides what the next sync does to an account, such as enabling it.
+_BOOKKEEPING = Policy(bookkeeping=True, identity=True, always_shown=True)
 
 
 def _check_suffix(suffix: str) -> None:
@@ -290,6 +296,16 @@ _ATTRIBUTES: Final = (
         facets=_TEAM,
         policy=Policy(
             check=check_handle, unique=Unique.EVERYWHERE, root_admin_only=True, bears_on_rights=True
+        ),
+    ),
+    Attribute(IMPORT_SOURCE, multi=True, facets=_ANY_ENTRY, policy=_BOOKKEEPING),
+    Attribute(IMPORTED_FROM, facets=_ANY_ENTRY, policy=_BOOKKEEPING),
+    Attribute(DISABLED_BY_IMPORT, facets=_ACCOUNT, policy=_BOOKKEEPING),
+    Attribute(
+        IMPORTED_PASSWORD,
+        facets=_ACCOUNT,
+        policy=Policy(
+            bookkeeping=True, secret=True, takes_secret=True, root_admin_only=True, latest_wins=True
         ),
     ),
     *SIGN_IN_ATTRIBUTES,

@@ -1,0 +1,55 @@
+"""Whether a user's secrets are still those that an import gave it. No client can read them to see.
+
+With each password, an import writes a receipt: a digest of the hash that it stores. The receipt's
+stamp tells whether the password has been set again since. Its digest tells whether a file still has
+the same hash, even after a sign-in has replaced the stored one with a stronger.
+"""
+
+from functools import partial
+from hashlib import sha256
+from typing import Final, Literal
+
+from ud_proto.schema.sign_in import TOTP
+from ud_proto.schema.standard import IMPORTED_PASSWORD, PASSWORD
+from ud_proto.steps import Offload, Steps, result_of
+from ud_proto.store.entry import Entry
+from ud_proto.store.store import Store
+from ud_proto.syntax import password_hashes
+
+SecretState = Literal["never-set", "same", "different", "changed-here"]
+
+# Each upgrade of a hash is stamped a microsecond after the hash that it replaces.
+_MAX_UPGRADES: Final = 8
+
+
+def receipt(stored: str | None, nonce: str) -> str:
+    """``stored`` is None where the import removes the password. A new ``nonce`` makes a new value,
+    so that the receipt is stamped along with the password."""
+    return f"{nonce}:{sha256(f'{nonce}:{stored}'.encode()).hexdigest()[:32]}"
+
+
+def password_state(
+    store: Store, entry: Entry, hashed: str | None, clear: str | None
+) -> Steps[SecretState]:
+    """Compared with a hash, a clear password, or with neither for a file that gives none."""
+    held = entry.atom(store.ids[PASSWORD])
+    if held is None:
+        return "never-set"
+    written = entry.atom(store.ids[IMPORTED_PASSWORD])
+    if not (written and written.value and 0 <= held.at_us - written.at_us <= _MAX_UPGRADES):
+        # If it is the file's after all, to write it again gives it the receipt that it lacks.
+        return "different" if hashed is not None and hashed == held.value else "changed-here"
+    if clear is None:
+        is_same = written.value == receipt(hashed, written.value.partition(":")[0])
+    else:
+        check = partial(
+            password_hashes.verify, held.value or "", password_hashes.password_bytes(clear)
+        )
+        is_same = held.value is not None and (yield from result_of(Offload(check)))
+    return "same" if is_same else "different"
+
+
+def totp_state(store: Store, entry: Entry, given: str) -> SecretState:
+    """It has no receipt, so any other secret counts as one that was enrolled here."""
+    held = entry.atom(store.ids[TOTP])
+    return "never-set" if held is None else "same" if held.value == given else "changed-here"
