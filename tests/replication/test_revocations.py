@@ -11,7 +11,7 @@ from tests.ldap import wire
 from tests.ldap.company import PASSWORD, SUFFIX
 from tests.replication.harness import YEAR, Replica
 from tests.transfer.files import ssha
-from ud_client.transfer import Options, plan_import, send_plan, take_snapshot
+from ud_client.transfer import Options, plan_import, send_plan
 from ud_proto.auth.account_values import write_value
 from ud_proto.auth.passwords import write_password
 from ud_proto.directory.birth import create_domain, first_store
@@ -69,7 +69,7 @@ def batch(node, **operation):
 
 def load(node, text, **options):
     importer = client(node)
-    plan = plan_import(text.encode(), importer.run(take_snapshot()), Options(**options))
+    plan = plan_import(importer, text.encode(), Options(**options))
     send_plan(importer, plan)
     return plan.report
 

@@ -3,6 +3,8 @@
 from base64 import b64encode
 from hashlib import sha1
 
+from ud_proto.schema.policies import BOOKKEEPING
+
 
 def entry(dn, *lines, kind="inetOrgPerson"):
     return "\n".join([f"dn: {dn},dc=x", f"objectClass: {kind}", *lines]) + "\n\n"
@@ -37,6 +39,12 @@ def members(client, target):
     return sorted(value.ref_path for one in held for value in one.values)
 
 
+def given_values(client, target):
+    """Without what an import notes for the next one."""
+    held = client.attributes(target)
+    return {name: values for name, values in held.items() if name not in BOOKKEEPING}
+
+
 def signs_in(client, login, password):
     body = {"login": login, "password": password}
     return client.request("POST", "/api/login", body).status == 200
@@ -53,7 +61,7 @@ def contents(client):
                     (value.ref_path or value.value, value.meta) for value in one.values
                 )
                 for one in whole.attributes
-                if one.values and one.name != "Std-lastSignIn"  # which no export carries
+                if one.values and one.name not in ("Std-lastSignIn", *BOOKKEEPING)  # never exported
             }
             found[hit.path] = (None if whole.system else whole.id, whole.class_, values)
     return found

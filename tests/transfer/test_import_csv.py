@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.transfer.files import members, reasons, signs_in
+from tests.transfer.files import given_values, members, reasons, signs_in
 
 CLEAN = (
     "login,givenName,sn,mail,employeeNumber,Cost centre\n"
@@ -29,7 +29,7 @@ SAVINGS = {
 @pytest.mark.parametrize("saving", SAVINGS)
 def test_a_file_as_people_save_it_reads_like_the_clean_one(load, client, saving):
     assert load(SAVINGS[saving])["created"] == 2
-    assert client.attributes("/zoe") == {
+    assert given_values(client, "/zoe") == {
         "email": ["zoe@x"],
         "givenName": ["Zoë"],
         "Imported-costCentre": ["0042"],
@@ -75,7 +75,7 @@ def test_rows_are_placed_linked_and_put_in_groups(load, client):
         "On call,group,Sales\n"
     )
     report = load(text, "--map", "Abteilung=parent", "--update")
-    kit = client.attributes("/Sales/North/Kit Roe")
+    kit = given_values(client, "/Sales/North/Kit Roe")
     assert (kit["Std-manager"], kit["Std-disabled"]) == ([boss.id], [False])
     assert kit["Imported-externalId"] == ["17"]
     assert members(client, "/Staff") == ["/Boss", "/Sales/North/Kit Roe"]
@@ -90,9 +90,9 @@ def test_a_column_that_looks_secret_is_kept_only_on_request(load, client):
     assert "initialPassword (1): it looks like a secret" in reasons(
         load(text, "--skip", "desk")["leftOut"]
     )
-    assert client.attributes("/Kit") == {}
+    assert given_values(client, "/Kit") == {}
     load(text, "--keep", "initialPassword")
-    assert set(client.attributes("/Kit")) == {"Imported-initialPassword", "Imported-Desk"}
+    assert set(given_values(client, "/Kit")) == {"Imported-initialPassword", "Imported-Desk"}
 
 
 def test_a_delegate_imports_into_their_own_unit(ud, client, server, tmp_path):
@@ -114,4 +114,4 @@ def test_skip_takes_a_heading_and_refuses_a_name_that_matches_nothing(load, clie
     )
     report = load(text, "--skip", "Yearly pay", "--skip", "Password", "--skip", "email")
     assert (report["created"], report["passwords"]) == (1, 0)
-    assert client.attributes("/Kit") == {}
+    assert given_values(client, "/Kit") == {}

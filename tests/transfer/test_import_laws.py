@@ -1,12 +1,12 @@
 """A file that passes the check is never refused halfway. Few names, so that records collide."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from tests.transfer.files import change, contents, entry
 from ud_client import Client
-from ud_client.transfer import InvalidFile, Options, plan_import, send_plan, take_snapshot
+from ud_client.transfer import InvalidFile, Options, plan_import, send_plan
 from ud_server import ephemeral
 
 RDNS = st.sampled_from(["cn=a", "CN=A", "uid=b", "ou=c", "cn=c", "ou=d/e"])
@@ -62,10 +62,9 @@ def empty(client):
             client.shred(child)
 
 
-def imported(client, records, update=False):
+def imported(client, records, update=False, **options):
     try:
-        snapshot = client.run(take_snapshot())
-        plan = plan_import("".join(records).encode(), snapshot, Options(update=update))
+        plan = plan_import(client, "".join(records).encode(), Options(update=update, **options))
     except InvalidFile:
         return False
     send_plan(client, plan)
@@ -93,3 +92,85 @@ def test_a_second_run_changes_nothing(shared_client, records, update):
         once = contents(shared_client)
         assert imported(shared_client, records, update)
         assert contents(shared_client) == once
+
+
+@st.composite
+def dumps(draw):
+    """Whole entries that refer only to each other, with no DN or login twice."""
+    dns = draw(st.lists(ANY_DN, min_size=1, max_size=4, unique_by=str.lower))
+    logins = iter(draw(st.permutations("klmn")))
+    records = []
+    for dn in dns:
+        kind = draw(st.sampled_from(["inetOrgPerson", "groupOfNames", "organizationalUnit"]))
+        possible = ["title: x", "title: y", "shoe: 9", f"manager: {dns[0]},dc=x"]
+        if kind == "groupOfNames":
+            possible += [f"member: {other},dc=x" for other in dns]
+        elif kind == "inetOrgPerson":
+            possible += [f"uid: {next(logins)}", "nsAccountLock: true", "mail: m@x", "sn: Roe"]
+        records.append(
+            entry(dn, *draw(st.lists(st.sampled_from(possible), unique=True)), kind=kind)
+        )
+    return records
+
+
+@st.composite
+def sheets(draw):
+    """The names differ within a sheet, since which namesake keeps a name depends on the past."""
+    columns = draw(st.lists(st.sampled_from(["title", "status", "groups", "manager"]), unique=True))
+    numbers, names, logins = (draw(st.permutations(pool)) for pool in ("1234", "ABCD", "klmn"))
+    size = draw(st.integers(1, 4))
+    cells = {
+        "parent": ["", "P", "P/Q", "Q"],
+        "title": ["", "x", "y"],
+        "status": ["", "active", "suspended"],
+        "groups": ["", "G", "H", "G;H"],
+        "manager": ["", *logins],
+    }
+    rows = [["employeeNumber", "name", "login", "parent", *columns]]
+    for row in list(zip(numbers, names, logins, strict=True))[:size]:
+        rows.append([*row, *(draw(st.sampled_from(cells[one])) for one in ("parent", *columns))])
+    return [",".join(row) + "\n" for row in rows]
+
+
+def start_afresh(client):
+    empty(client)
+    client.set("/", "Std-importSource", [])
+    for name in "GH":
+        client.create("/", name, "group")
+
+
+def state(client):
+    """As LDAP's clients see it: with no GUIDs, and no references to what is deleted."""
+    hits = [hit for hit in client.search() if not hit.path.startswith("/Configuration")]
+    paths = {hit.id: hit.path for hit in hits}
+    return {
+        hit.path: (
+            hit.class_,
+            {
+                name: sorted(paths.get(value, value) for value in values)
+                for name, values in hit.attributes.items()
+                if name != "Std-importSource"
+            },
+        )
+        for hit in hits
+    }
+
+
+@pytest.mark.parametrize(("format_", "files"), [("ldif", dumps()), ("csv", sheets())])
+@settings(max_examples=settings().max_examples // 3)
+@given(st.data())
+def test_a_sync_equals_a_fresh_import_and_then_changes_nothing(shared_client, format_, files, data):
+    client, sync = shared_client, {"sync": True, "absent": "delete", "format": format_}
+    *earlier, last = data.draw(st.lists(files, min_size=2, max_size=3))
+    start_afresh(client)
+    assume(imported(client, last, format=format_))
+    fresh = state(client)
+    start_afresh(client)
+    for one in earlier:
+        imported(
+            client, one, **sync | {"absent": data.draw(st.sampled_from(["disable", "delete"]))}
+        )
+    send_plan(client, plan_import(client, "".join(last).encode(), Options(**sync)))
+    assert state(client) == fresh
+    usn = client.node().usn
+    assert imported(client, last, **sync) and client.node().usn == usn

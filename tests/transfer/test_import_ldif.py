@@ -8,6 +8,7 @@ from tests.transfer.files import (
     binary,
     change,
     entry,
+    given_values,
     group,
     members,
     reasons,
@@ -159,7 +160,7 @@ def test_what_the_schema_lacks_is_defined(load, client):
         )
         + group("cn=Team", "mail: team@x")
     )
-    assert client.attributes("/Kit") == {
+    assert given_values(client, "/Kit") == {
         "givenName": ["Kit"],
         "Imported-extraGivenName": ["Katherine"],
         "Imported-cnLangJa": ["キット"],
@@ -218,7 +219,7 @@ def test_a_second_run_keeps_later_changes_unless_told_to_update(load, client):
     assert "the directory has 'New'" in reasons(load(text)["leftOut"])
     assert signs_in(client, "kit", "plum tractor vinyl")
     load(text, "--update")
-    assert (client.get("/Kat").values("surname"), client.get(GUID).values("email")) == (
+    assert (client.get("/kit").values("surname"), client.get(GUID).values("email")) == (
         ["Old"],
         ["a@x"],
     )

@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from tests.transfer.files import entry, members, reasons, signs_in, ssha
+from tests.transfer.files import entry, reasons, signs_in, ssha
 from tests.transfer.test_attribute_rights import seen_by_a_reader
 from ud_client.transfer.foreign import looks_secret
 
@@ -33,37 +33,6 @@ def test_what_an_import_defines_is_hidden_until_the_reports_command_is_run(load,
     assert load(text, "--update")["unhide"] == []
     seen = seen_by_a_reader(client)
     assert "98765 pounds" in seen and "top band" not in seen
-
-
-@pytest.mark.parametrize("options", [(), ["--update"]])
-@pytest.mark.parametrize(
-    "row",
-    [
-        "Name,Login\nAl Poe,apoe2\n",
-        "Name,Email\nAl Poe,apoe2@x\n",
-        "Name,Login,Employee number\nAl Poe,al,8\n",
-        entry("cn=Al Poe", "uid: apoe2"),
-    ],
-)
-def test_a_namesake_does_not_take_over_an_account(load, client, row, options):
-    client.create("/", "Admins", "group")
-    load("Name,Login,Email,Employee number,Groups\nAl Poe,al,al@x,7,Admins\n")
-    before = client.node().usn
-    assert "may be someone else" in reasons(load(row, *options, status=1)["problems"])
-    assert client.node().usn == before and members(client, "/Admins") == ["/Al Poe"]
-
-
-def test_a_more_lasting_key_lets_the_others_change(load, client):
-    load("Name,Login,Email,Employee number\nAl Poe,al,al@x,7\n")
-    load("Name,Login,Email\nAl Poe,AL,new@x\n", "--update")
-    load("Name,Login,Employee number\nAl Poe,apoe,7\n", "--update")
-    load(f"Name,id,Employee number\nAl Poe,{client.resolve('/Al Poe')},8\n", "--update")
-    al = client.get("/Al Poe")
-    assert [al.values(name) for name in ("email", "Std-uid", "Std-employeeNumber")] == [
-        ["new@x"],
-        ["apoe"],
-        ["8"],
-    ]
 
 
 @pytest.mark.parametrize("now", ["{CRYPT}!$6$salt$abc", "{SASL}kit@realm", "*"])

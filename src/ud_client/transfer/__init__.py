@@ -1,26 +1,34 @@
 """Import and export.
 
-An import reads records into a ``tree``, finds each entry's place (``placement``), turns its values
-into ours (``conversion``, ``links``), and compares the result with the directory (``planning``).
-Only a file that passes all of that is written (``sending``).
+An import is a plan, which writes nothing, and then its writes. ``planning`` has the steps in order:
+
+1. ``reading`` makes a ``tree`` of the file's entries, and ``placement`` names and classifies them.
+2. ``matching`` finds the objects that they already are, by their ``identity``. Those tell which
+   ``source`` the file continues, and so its ``scope``.
+3. ``absentees`` decides about the objects that a sync's file lacks, and ``relocation`` what moves.
+4. ``desired_state`` works out each entry's values, with ``conversion``, ``clearing``, ``links``,
+   ``accounts`` and ``credentials``.
+5. ``comparison`` and ``memberships`` turn the differences into ``writes``, which ``changes`` puts
+   in words.
+
+Only a file that passes all of that is written, by ``sending``.
 """
 
 from ud_client.transfer.exporting import Export, take_export
-from ud_client.transfer.planning import Options, Plan, plan_import
-from ud_client.transfer.report import InvalidFile, Report
+from ud_client.transfer.options import Options
+from ud_client.transfer.planning import Plan, plan_import
+from ud_client.transfer.report import Change, InvalidFile, Report
 from ud_client.transfer.sending import Interrupted, send_plan
-from ud_client.transfer.snapshot import Snapshot, take_snapshot
 
 __all__ = [
+    "Change",
     "Export",
     "Interrupted",
     "InvalidFile",
     "Options",
     "Plan",
     "Report",
-    "Snapshot",
     "plan_import",
     "send_plan",
     "take_export",
-    "take_snapshot",
 ]

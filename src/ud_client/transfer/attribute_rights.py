@@ -7,8 +7,8 @@ from attrs import define
 from ud_client.transfer.carried_schema import CarriedOpening, CarriedRights
 from ud_client.transfer.catalogue import EXTRA_PREFIX, Catalogue
 from ud_client.transfer.links import Link, Links
+from ud_client.transfer.lookups import Lookups
 from ud_client.transfer.report import Findings
-from ud_client.transfer.snapshot import Snapshot
 from ud_client.transfer.tree import Entry
 from ud_client.transfer.writes import Define, Write, guid_of
 from ud_proto.api.payloads import (
@@ -40,7 +40,7 @@ class RightsPlan:
     """
 
     def __init__(
-        self, catalogue: Catalogue, snapshot: Snapshot, links: Links, findings: Findings, top: Entry
+        self, catalogue: Catalogue, snapshot: Lookups, links: Links, findings: Findings, top: Entry
     ) -> None:
         self.settings: list[Define] = []
         self.openings: list[Write] = []
@@ -95,7 +95,7 @@ class RightsPlan:
         if any(held.id == link for held in attribute.opened_to):
             return
         # Between two things that were both here already, it may have been closed on purpose.
-        if link and (is_new or isinstance(link, Entry) or link not in self._snapshot.objects):
+        if link and (is_new or isinstance(link, Entry) or not self._snapshot.get(link)):
             self.openings.append(Open(self._top, 0, attribute.id, link, opening.expiry))
             self._catalogue.defined.append(f"{attribute.name}: opened to {opening.to}")
         else:

@@ -1,76 +1,51 @@
 """The writes that take the directory from what it holds to what the file wants."""
 
 from collections import Counter
-from collections.abc import Sequence
-
-from attrs import evolve
+from collections.abc import Iterable, Sequence
 
 from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.desired_state import DesiredEntry
-from ud_client.transfer.links import Link, Links, link_to
+from ud_client.transfer.links import Link
+from ud_client.transfer.lookups import Lookups
+from ud_client.transfer.options import Options
+from ud_client.transfer.relocation import SYSTEM_PATHS
 from ud_client.transfer.repeats import repeated_revocations
 from ud_client.transfer.report import Findings
-from ud_client.transfer.snapshot import Snapshot, parent_path
 from ud_client.transfer.tree import Entry
 from ud_client.transfer.writes import (
     Create,
     Delete,
     Edit,
     Move,
+    Relocate,
     SetPassword,
     SetSecret,
     Write,
     edits,
+    guid_of,
 )
 from ud_proto.schema.policies import GRANT_LEVELS
 from ud_proto.search.exact_rdns import legal_name
-
-_SYSTEM_PATHS = ("/Configuration", "/LostAndFound", "/Domain Controllers")
 
 
 class Comparison:
     """``links`` are written last, when everything that they point at exists."""
 
     def __init__(
-        self, catalogue: Catalogue, snapshot: Snapshot, update: bool, findings: Findings
+        self, catalogue: Catalogue, snapshot: Lookups, options: Options, findings: Findings
     ) -> None:
         self.writes: list[Write] = []
         self.links: list[Edit] = []
+        self.repeats: list[Edit] = []  # which change nothing on this node
+        self.changed: set[str] = set()  # by GUID
+        self.unchanged: set[str] = set()
         self.counts: Counter[str] = Counter()
         self.needed: dict[str, set[str]] = {}  # the attributes that each class must hold
         self._catalogue, self._snapshot = catalogue, snapshot
-        self._update, self._findings = update, findings
+        self._update, self._is_sync, self._findings = options.replaces, options.sync, findings
         self._implied: dict[Entry, DesiredEntry] = {}
         self._leaving: dict[str, Entry] = {}  # by GUID: deleted or moved
         self._moved: list[Entry] = []
-
-    def join(
-        self, memberships: list[tuple[Entry, str]], desired: list[DesiredEntry], links: Links
-    ) -> None:
-        """Put entries in the groups that their rows name. Call it before ``take``."""
-        in_file = (
-            {link_to(one.entry): one for one in desired if one.entry.record} if memberships else {}
-        )
-        joining: dict[Link, list[Entry]] = {}
-        for entry, name in memberships:
-            if group := links.find_group(name):
-                joining.setdefault(group, []).append(entry)
-            else:
-                self._findings.left_out.append(
-                    entry.finding(f"group {name}: no one group is named so")
-                )
-        for group, entries in joining.items():
-            members = list(dict.fromkeys(map(link_to, entries)))
-            row, held = in_file.get(group), self._snapshot.objects.get(str(group))
-            if row and (held is None or "member" in row.links):
-                row.links["member"] = list(dict.fromkeys([*row.links.get("member", ()), *members]))
-            elif held:
-                # The file does not list this group's members, so even --update only adds.
-                present = set(held.attributes.get("member", ()))
-                add = [member for member in members if member not in present]
-                stand_in = evolve(entries[0], guid=held.id)
-                self.links += edits(stand_in, stand_in.line, "member", add, (), {})
-                self.counts["links"] += len(add)
 
     def take(self, desired: DesiredEntry) -> None:
         """Parents come before their children."""
@@ -86,6 +61,14 @@ class Comparison:
         else:
             self._implied[entry] = desired
 
+    def take_edits(self, of_groups: Iterable[Edit]) -> None:
+        """Last, as they may change groups that seemed unchanged."""
+        for edit in of_groups:
+            self.links.append(edit)
+            self.counts["links"] += len(edit.add)
+            self.changed.add(guid_of(edit.entry))
+            self.unchanged.discard(guid_of(edit.entry))
+
     def finish(self) -> None:
         """Check what depends on the changes to other entries."""
         problems = self._findings.problems
@@ -93,11 +76,10 @@ class Comparison:
             occupant = self._snapshot.child(entry.parent_held(), entry.name)
             if occupant and occupant.id not in self._leaving:
                 problems.append(entry.finding(f"{occupant.path} is in the way of the rename"))
-        doomed = {
-            one.held.path: one for one in self._leaving.values() if one.held and one.deleted_at
-        }
-        for held in self._snapshot.objects.values() if doomed else ():
-            if parent := doomed.get(parent_path(held.path)):
+        for parent in self._leaving.values():
+            for held in (
+                self._snapshot.children(parent.held) if parent.held and parent.deleted_at else ()
+            ):
                 child = self._leaving.get(held.id)
                 if child is None or (child.deleted_at or child.former[0].line) > parent.deleted_at:
                     problems.append(
@@ -109,7 +91,7 @@ class Comparison:
         assert entry.parent
         self._require(entry.parent, entry, line)
         values = desired.values
-        if desired.changes:
+        if not all(values.values()):
             values = desired.values = {name: texts for name, texts in values.items() if texts}
         # A rename in the same file has been played through, and may have waited for its name.
         line = entry.former[-1].line if entry.former else line
@@ -147,7 +129,7 @@ class Comparison:
 
     def _may_leave(self, entry: Entry) -> bool:
         assert entry.held
-        if entry.held.path in _SYSTEM_PATHS:
+        if entry.held.path in SYSTEM_PATHS:
             self._findings.problems.append(entry.finding("a system object stays where it is"))
             return False
         self._leaving[entry.held.id] = entry
@@ -155,11 +137,14 @@ class Comparison:
 
     def _change(self, desired: DesiredEntry) -> None:
         entry, before = desired.entry, len(self.writes) + len(self.links)
+        assert entry.held
         if not (entry.record or entry.changes):
             return
         line = entry.last_line()
         if entry.former:
             self._move(entry)
+        elif entry.moves:
+            self._relocate(entry, line)
         if (passwords := desired.passwords) is not None:
             replaces = self._update or desired.replaces_password
             self.writes.append(SetPassword(entry, line, passwords, replaces))
@@ -170,9 +155,11 @@ class Comparison:
                 before += 1
                 reason = "where the user exists and has had one; only --update replaces it"
                 self._findings.omitted["userPassword", reason] += 1
-        names = sorted({*desired.values, *desired.replaced} - {*desired.links})
+        held, values = entry.held.attributes, desired.values
+        names = [name for name, texts in values.items() if desired.meta or texts != held.get(name)]
+        names += desired.replaced.difference(values, desired.links)
         # A facet is attached before the values that it permits are written.
-        for name in sorted(names, key=lambda name: name != "attachedFacets"):
+        for name in sorted(names, key=lambda name: (name != "attachedFacets", name)):
             if self._catalogue.definitions[name].policy.takes_secret:
                 # Nothing can read the old one, so only a replacement counts as a change.
                 replaces = self._update or name in desired.replaced
@@ -183,9 +170,19 @@ class Comparison:
                 self.writes += edits(entry, line, name, add, remove, desired.meta)
         for name, links in desired.links.items():
             self._link(desired, name, *self._difference(desired, name, links))
-        self._need(desired)
-        self.counts["changed" if len(self.writes) + len(self.links) > before else "unchanged"] += 1
-        self.links += repeated_revocations(desired, self._catalogue)
+        is_changed = len(self.writes) + len(self.links) > before
+        (self.changed if is_changed else self.unchanged).add(entry.held.id)
+        if is_changed or passwords is not None or names:
+            self._need(desired)
+        # A daily sync has said it all before, and would end by writing more than it changes.
+        if not self._is_sync:
+            self.repeats += repeated_revocations(desired, self._catalogue)
+
+    def _relocate(self, entry: Entry, line: int) -> None:
+        parent = None if entry.stays_under else entry.parent
+        if parent:
+            self._require(parent, entry, line)
+        self.writes.append(Relocate(entry, line, parent, entry.name))
 
     def _move(self, entry: Entry) -> None:
         assert entry.held and entry.parent
@@ -210,6 +207,12 @@ class Comparison:
         held = entry.held.attributes.get(name, []) if entry.held else []
         if self._update or name in desired.replaced:
             present, kept = set(held), set(values)
+            if (
+                attribute.legal_meta
+                and self._update
+                and (desired.meta or self._catalogue.is_export)
+            ):
+                present = self._held_with_same_metadata(desired, name)
             return [one for one in values if one not in present], [
                 one for one in held if one not in kept
             ]
@@ -221,6 +224,25 @@ class Comparison:
             self._findings.left_out.append(entry.finding(reason))
             return [], []
         return add, []
+
+    def _held_with_same_metadata(self, desired: DesiredEntry, name: str) -> set[str]:
+        """To add any other value again sets its metadata, such as when a membership ends."""
+        assert desired.entry.held
+
+        def comparable(meta: dict[str, list[str]] | None) -> set[tuple[str, str]]:
+            definitions = self._catalogue.definitions
+            given = (meta or {}).items()
+            return {
+                (key, definitions[key].canonical(text)) for key, texts in given for text in texts
+            }
+
+        if not any(one.name == name for one in self._snapshot.schema.attributes):
+            return set()
+        return {
+            held.value
+            for held in self._snapshot.read_attribute(desired.entry.held.id, name).values
+            if comparable(held.meta) == comparable(desired.meta.get((name, held.value)))
+        }
 
     def _link(
         self, desired: DesiredEntry, name: str, add: Sequence[Link], remove: Sequence[Link]

@@ -77,8 +77,19 @@ class Converter:
             and name.lower() not in ACCOUNT_STATES
         }
 
+    def attributes(self, description: str) -> list[str]:
+        """The wire names of those that hold its values, unless it is left out."""
+        if self._why_left_out(description):
+            return []
+        if state := ACCOUNT_STATES.get(description.lower()):
+            return [state.attribute]
+        return [one.name for one in self._catalogue.meanings(description)]
+
     def values(self, entry: Entry) -> dict[str, list[str]]:
-        """What the entry's record gives, by wire name."""
+        """What the entry's record gives, by wire name.
+
+        An object that exists gets an empty list where the file says "none" or "never".
+        """
         converted: dict[str, list[str]] = {}
         known_rules = self._rules[entry.class_]
         for description, given in entry.record.attributes.items() if entry.record else ():
@@ -92,8 +103,10 @@ class Converter:
                     and len(first) < _SURELY_SMALL
                 ):
                     texts = [first]
-                elif not (texts := self._converted(entry, description, given, convert)):
-                    continue
+                else:
+                    texts = self._converted(entry, description, given, convert)
+                    if not (texts or entry.held):
+                        continue
                 converted[attribute] = (
                     converted[attribute] + texts if attribute in converted else texts
                 )
@@ -180,6 +193,8 @@ class Converter:
             return "not used as the object's GUID"
         if kind in foreign.LEFT_OUT:
             return foreign.LEFT_OUT[kind]
+        if any(one.policy.bookkeeping for one in self._catalogue.meanings(kind)):
+            return "worked out by this directory"
         if kind in self._kept or kind in ACCOUNT_STATES or self._attribute(description):
             return None
         if foreign.looks_secret(description.partition(";")[0]):

@@ -64,9 +64,12 @@ class DesiredStateBuilder:
         self._shape = LdapShape(catalogue, links.snapshot)
         self._password = catalogue.wire_name("userPassword")
 
-    def start(self, entry: Entry) -> DesiredEntry:
+    def start(self, entry: Entry, cleared: Iterable[str] = ()) -> DesiredEntry:
+        """``cleared`` are the attributes that end with no values, unless the entry gives some."""
         lines = entry.record.attributes.pop(META_TYPE, ()) if entry.record else ()
         values = self._converter.values(entry)
+        for name in cleared:
+            values.setdefault(name, [])
         meta = self._read_meta(entry, lines, values) if lines else {}
         desired = DesiredEntry(entry, values, {}, meta, (), _NOTHING)
         desired.passwords = desired.values.pop(self._password, None)

@@ -33,7 +33,7 @@ from ud_proto.mapping.values import TO_LDAP
 from ud_proto.naming import Rdn, parse_dn
 from ud_proto.naming.ldap_dns import spell_dn
 from ud_proto.schema.matching import ldap_syntax, rule_of
-from ud_proto.schema.policies import UNAUDITED
+from ud_proto.schema.policies import BOOKKEEPING, UNAUDITED
 from ud_proto.schema.standard import OTHER_ENTRY
 
 _Spell = Callable[[SearchHit], str]
@@ -85,7 +85,7 @@ class Export:
             self.left_out["replicas' machine objects"] += 1
             return False
         self.objects.append(found)
-        _drop_unaudited(found)
+        _drop_own_records(found)
         return True
 
     def take_meta(self, whole: ObjectPayload) -> None:
@@ -94,7 +94,7 @@ class Export:
         found.attributes = {
             one.name: [v.value for v in one.values] for one in whole.attributes if one.values
         }
-        _drop_unaudited(found)
+        _drop_own_records(found)
         self._meta[found.id] = [
             ValueMeta(attribute.name, value.value, value.meta)
             for attribute in whole.attributes
@@ -235,9 +235,9 @@ class Export:
         return spell_dn([rdn], self._dn(parent_path(path)))
 
 
-def _drop_unaudited(found: SearchHit) -> None:
-    """Signing in changes them, so an import of the file would have an old value to put back."""
-    for name in UNAUDITED:
+def _drop_own_records(found: SearchHit) -> None:
+    """Signing in and importing write them, so a file would have an old value to put back."""
+    for name in (*UNAUDITED, *BOOKKEEPING):
         found.attributes.pop(name, None)
 
 

@@ -1,42 +1,173 @@
-"""Whether a row that has an existing user's name is that user, or a namesake."""
+"""Which user an entry is, by the values that tell people apart. These are called its keys."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
 
 from ud_client.transfer.catalogue import Catalogue
-from ud_client.transfer.desired_state import DesiredEntry
+from ud_client.transfer.csv_columns import DN, ID, NAME, PATH
+from ud_client.transfer.lookups import Lookups
+from ud_client.transfer.reading import ImportFile
 from ud_client.transfer.report import Findings
+from ud_client.transfer.snapshot import name_of
+from ud_client.transfer.tree import Entry
+from ud_proto.api.payloads import SearchHit
 from ud_proto.naming import fold
 
-# What tells people apart, the most lasting first. The first that both sides have decides, so
-# that someone with the same employee number can get a new login.
-_KEYS = {
-    "externalId": "id",
-    "employeeNumber": "employee number",
-    "employeeID": "employee number",
-    "uid": "login",
-    "mail": "mail address",
-}
+LOGIN, MAIL = "login", "mail address"
+# The most lasting first, so that someone with the same employee number can get a new login.
+_USUAL_KEYS = (
+    ("id", ("externalId",)),
+    ("employee number", ("employeeNumber",)),
+    ("employee number", ("employeeID",)),
+    (LOGIN, ("uid", "sAMAccountName")),
+    (MAIL, ("mail",)),
+)
 
 
-def refuse_namesakes(
-    desired: Iterable[DesiredEntry], catalogue: Catalogue, findings: Findings
-) -> None:
-    """A namesake would take over the account, with its password and groups."""
-    keys = [(word, [one.name for one in catalogue.meanings(key)]) for key, word in _KEYS.items()]
-    for one in desired:
-        entry, held = one.entry, one.entry.held
-        if not (held and entry.record and entry.is_matched_by_name and entry.class_ == "user"):
-            continue
-        for word, names in keys:
-            ours = [value for name in names for value in held.attributes.get(name, ())]
-            theirs = [value for name in names for value in one.values.get(name, ())]
-            if not (ours and theirs):
-                continue
-            if set(map(fold, ours)).isdisjoint(map(fold, theirs)):
-                reason = (
-                    f"{held.path} has the {word} {ours[0]!r}, not {theirs[0]!r}, so this may be "
-                    "someone else. Give a namesake another name or parent. If it is the same "
-                    f"person, give the id {held.id} in the file, or change the {word} here first"
-                )
-                findings.problems.append(entry.finding(reason))
-            break
+class Key(NamedTuple):
+    word: str  # for messages
+    descriptions: Sequence[str]  # under which the file gives it
+    attributes: Sequence[str]  # by wire name
+    is_chosen: bool = False  # by ``--key``
+
+    def given(self, entry: Entry) -> list[str]:
+        attributes = entry.record.attributes if entry.record else {}
+        for description in self.descriptions:
+            if description in attributes:
+                return [value for value in attributes[description] if value and type(value) is str]
+        return [entry.rdn.value] if self.word == LOGIN and entry.rdn.type.lower() == "uid" else []
+
+    def held(self, found: SearchHit) -> list[str]:
+        return [value for name in self.attributes for value in found.attributes.get(name, ())]
+
+
+def keys_of(file: ImportFile, chosen: str | None, catalogue: Catalogue) -> list[Key]:
+    """The best first. ``chosen`` is the argument of ``--key``."""
+    usual = _usual_keys(catalogue, file.descriptions)
+    if chosen is None:
+        return usual
+    meant = file.meanings(chosen)[0]
+    if meant in (DN, PATH, NAME):
+        return []
+    if meant == ID and "externalId" not in file.descriptions:
+        file.named("--key", "entryUUID")  # a GUID counts first in any case
+        return usual
+    descriptions = sorted(file.named("--key", "externalId" if meant == ID else chosen))
+    attributes = {one.name for name in descriptions for one in catalogue.meanings(name)}
+    return [Key(chosen, descriptions, sorted(attributes), True), *usual] if descriptions else usual
+
+
+def _usual_keys(catalogue: Catalogue, descriptions: Collection[str]) -> list[Key]:
+    keys = []
+    for word, names in _USUAL_KEYS:
+        given = [
+            description
+            for name in names
+            for description in sorted(descriptions)
+            if description.lower() == name.lower()
+            or ((meant := catalogue.find(name)) and catalogue.find(description) is meant)
+        ]
+        if given or word == LOGIN:  # which an RDN can give too
+            keys.append(Key(word, given, [one.name for one in catalogue.meanings(names[0])]))
+    return keys
+
+
+class Identity:
+    """The first key that both sides have decides. A value that several of the file's entries
+    share, such as a team's mailbox, can tell two people apart, but never joins them."""
+
+    def __init__(
+        self, keys: list[Key], entries: list[Entry], lookups: Lookups, findings: Findings
+    ) -> None:
+        self.keys = keys
+        self._entries, self._lookups, self._findings = entries, lookups, findings
+        self._shared: dict[int, set[str]] = {}  # by the key's ``id``
+
+    def check_chosen_key(self) -> None:
+        for key in self.keys[:1] if self.keys and self.keys[0].is_chosen else ():
+            for entry in self._users:
+                given = key.given(entry)
+                if not given:
+                    reason = f"it has no {key.word}, which --key needs of every user"
+                elif self._shared_values(key).issuperset(map(fold, given)):
+                    reason = f"another entry has the {key.word} {given[0]!r} too, so it is no --key"
+                else:
+                    continue
+                self._findings.problems.append(entry.finding(reason))
+
+    def find(self, entry: Entry, key: Key, taken: Collection[str]) -> SearchHit | None:
+        """The one object that this key makes the entry. ``taken`` are other entries' GUIDs."""
+        found = {
+            held.id: held
+            for value in key.given(entry)
+            for name in key.attributes
+            for held in self._lookups.holders(name, value)
+            if held.class_ == entry.class_
+            and held.id not in taken
+            and fold(value) not in self._shared_values(key)
+            and (key is self.keys[0] or not self.difference(entry, held))
+        }
+        if len(found) < 2:
+            return next(iter(found.values()), None)
+        # A later key, or else the name, may tell which.
+        if key.is_chosen:
+            paths = " and ".join(sorted(held.path for held in found.values())[:2])
+            reason = f"{paths} both have its {key.word}, so that is no --key"
+            self._findings.problems.append(entry.finding(reason))
+        return None
+
+    def difference(self, entry: Entry, held: SearchHit, *, has_dn: bool = False) -> str | None:
+        """Why they are two people, if they are. A DN is a better key than a mail address, and
+        the two together are better than a login."""
+        for key, theirs, ours in self._in_common(entry, held):
+            agreed = set(map(fold, theirs)).intersection(map(fold, ours))
+            if agreed - self._shared_values(key):
+                return None
+            is_outweighed = has_dn and not key.is_chosen and key.word in (LOGIN, MAIL)
+            if is_outweighed and (key.word == MAIL or self._agree(entry, held, (MAIL,))):
+                return None
+            if not agreed:
+                return f"{held.path} has the {key.word} {ours[0]!r}, not {theirs[0]!r}"
+        return None
+
+    def is_corroborated(self, entry: Entry, held: SearchHit) -> bool:
+        """Two systems may well count from 1, so a number alone is weak evidence."""
+        is_named_so = fold(name_of(held)) == fold(entry.name)
+        return is_named_so or self._agree(entry, held, (LOGIN, MAIL))
+
+    def tells_apart(self, entry: Entry, other: Entry) -> bool:
+        pairs = ((key.given(entry), key.given(other)) for key in self.keys)
+        return bool(entry.guid and other.guid) or any(
+            one and two and set(map(fold, one)).isdisjoint(map(fold, two)) for one, two in pairs
+        )
+
+    def label(self, entry: Entry) -> str:
+        """What to put after a namesake's name."""
+        keys = sorted(self.keys, key=lambda key: key.word != LOGIN)
+        return next((value for key in keys for value in key.given(entry)), (entry.guid or "")[:8])
+
+    def _in_common(
+        self, entry: Entry, held: SearchHit
+    ) -> Iterator[tuple[Key, list[str], list[str]]]:
+        for key in self.keys:
+            if (theirs := key.given(entry)) and (ours := key.held(held)):
+                yield key, theirs, ours
+
+    def _agree(self, entry: Entry, held: SearchHit, words: Iterable[str]) -> bool:
+        return any(
+            set(map(fold, theirs)).intersection(map(fold, ours)) - self._shared_values(key)
+            for key, theirs, ours in self._in_common(entry, held)
+            if key.word in words
+        )
+
+    def _shared_values(self, key: Key) -> set[str]:
+        if id(key) not in self._shared:
+            counts = Counter(value for one in self._users for value in {*map(fold, key.given(one))})
+            self._shared[id(key)] = {value for value, count in counts.items() if count > 1}
+        return self._shared[id(key)]
+
+    @cached_property
+    def _users(self) -> list[Entry]:
+        return [entry for entry in self._entries if entry.record and entry.class_ == "user"]

@@ -146,7 +146,7 @@ class _PolicyCarrier:
         _add(record, class_type, ["groupOfNames"], self._descriptions)
         _add(record, "member", [one.dn for one in members], self._descriptions)
         self._set(record, rules)
-        self._tree._take(record)
+        self._tree.take(record)
         reason = f"its password policy is carried by the new group {record.dn}: {_listed(rules)}"
         self._findings.notes.append(policy.finding(reason))
 

@@ -1,10 +1,10 @@
 """What a reference in a file points at: another of its entries, or an object that exists."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 
-from ud_client.transfer.placement import Placement
-from ud_client.transfer.snapshot import Snapshot, exact_rdn_of, join_path
+from ud_client.transfer.lookups import Lookups
+from ud_client.transfer.snapshot import exact_rdn_of, join_path
 from ud_client.transfer.tree import Entry, Tree, rdn_key
 from ud_proto.errors import InvalidName
 from ud_proto.mapping.membership import without_unique_identifier
@@ -21,15 +21,18 @@ class Login(str):
 
 
 class Links:
-    def __init__(self, tree: Tree, placement: Placement, snapshot: Snapshot, by_name: bool) -> None:
+    def __init__(
+        self,
+        tree: Tree,
+        entries: list[Entry],
+        claimed: Mapping[str, Entry],
+        lookups: Lookups,
+        by_name: bool,
+    ) -> None:
         """``by_name`` lets a bare login or name stand for an object, as in a spreadsheet."""
-        self.logins: Mapping[str, Link] = {}  # by folded login, once values are known
-        self._tree, self._placement, self.snapshot, self._by_name = (
-            tree,
-            placement,
-            snapshot,
-            by_name,
-        )
+        self.by_login: Callable[[str], Link | None] = lambda _: None  # until values are known
+        self.snapshot = lookups
+        self._tree, self._entries, self._claimed, self._by_name = tree, entries, claimed, by_name
 
     def is_explicit(self, text: str) -> bool:
         """Whether ``text`` is the DN of something, and so surely meant as a reference."""
@@ -37,36 +40,40 @@ class Links:
 
     def find(self, text: str) -> Link | None:
         if isinstance(text, Login):
-            return self.logins.get(fold(text))
+            return self.by_login(text)
         if text.startswith("/"):
             return self._by_path(text)
         if "=" in text and (found := self._by_dn(without_unique_identifier(text))):
             return found
         if guid := parse_guid(text):
-            return (
-                guid if guid in self.snapshot.objects or guid in self._placement.claimed else None
-            )
+            return guid if guid in self._claimed or self.snapshot.get(guid) else None
         if not self._by_name:
             return None
-        key = fold(text)
-        if key in self.logins:
-            return self.logins[key]
-        return _only(self._named.get(("user", key), set()) | self._named.get(("group", key), set()))
+        return self.by_login(text) or _only(self._named("user", text) | self._named("group", text))
 
     def find_group(self, text: str) -> Link | None:
         """A bare name is a group's here, even where a user has it as a login."""
-        if named := self._named.get(("group", fold(text))):
+        if named := self._named("group", text):
             return _only(named)
         link = self.find(text)
+        if link is None or self.is_deleted(link):
+            return None
         found = (
-            link
-            if isinstance(link, Entry | None)
-            else self._placement.claimed.get(link) or self.snapshot.objects[link]
+            self._claimed.get(link) or self.snapshot.get(link) if isinstance(link, str) else link
         )
         return link if found and found.class_ == "group" else None
 
+    def path_of(self, link: Link) -> str:
+        """Where it is, or for a new entry, where it will be."""
+        if isinstance(link, Entry):
+            return link.held.path if link.held else link.path()
+        if entry := self._claimed.get(link):
+            return self.path_of(entry)
+        held = self.snapshot.get(link)
+        return held.path if held else link
+
     def is_deleted(self, link: Link) -> bool:
-        entry = link if isinstance(link, Entry) else self._placement.claimed.get(link)
+        entry = link if isinstance(link, Entry) else self._claimed.get(link)
         return bool(entry and entry.deleted_at)
 
     def _by_dn(self, dn: str) -> Link | None:
@@ -77,7 +84,7 @@ class Links:
             rdns = parse_dn(dn)
         except InvalidName:
             return None
-        top = self._placement.entries[0]
+        top = self._entries[0]
         for suffix, path in ((top.dn, top.path()), (self.snapshot.suffix, "/")):
             tail = [rdn_key(rdn) for rdn in parse_dn(suffix)]
             depth = len(rdns) - len(tail)
@@ -106,9 +113,7 @@ class Links:
     def _by_path(self, path: str) -> Link | None:
         """As in the file's own paths, the top is where the import goes."""
         path = path.rstrip("/")
-        return self._at((self._placement.entries[0].path().rstrip("/") + path) or "/") or self._at(
-            path
-        )
+        return self._at((self._entries[0].path().rstrip("/") + path) or "/") or self._at(path)
 
     def _at(self, path: str) -> Link | None:
         if entry := self._entries_by_path.get(fold(path)):
@@ -116,21 +121,25 @@ class Links:
         held = self.snapshot.at(path)
         return held.id if held else None
 
-    @cached_property
-    def _entries_by_path(self) -> dict[str, Entry]:
-        return {
-            fold(entry.path()): entry for entry in self._placement.entries if _will_exist(entry)
-        }
+    def _named(self, class_: str, name: str) -> set[Link]:
+        """An object that the file has goes by the name that the file gives it."""
+        named = set(self._entries_by_name.get((class_, fold(name)), ()))
+        for held in self.snapshot.named(name):
+            if held.class_ == class_ and held.id not in self._claimed:
+                named.add(held.id)
+        return named
 
     @cached_property
-    def _named(self) -> dict[tuple[str, str], set[Link]]:
-        """By class and folded name."""
+    def _entries_by_path(self) -> dict[str, Entry]:
+        return {fold(entry.path()): entry for entry in self._entries if _will_exist(entry)}
+
+    @cached_property
+    def _entries_by_name(self) -> dict[tuple[str, str], set[Link]]:
+        """By class and folded name. Namesakes share one, which then names nobody."""
         named: dict[tuple[str, str], set[Link]] = {}
-        for held in self.snapshot.objects.values():
-            named.setdefault((held.class_, fold(held.path.rpartition("/")[2])), set()).add(held.id)
-        for entry in self._placement.entries:
-            if entry.record:
-                named.setdefault((entry.class_, fold(entry.name)), set()).add(link_to(entry))
+        for entry in self._entries:
+            for name in (entry.name, entry.rdn.value) if entry.record else ():
+                named.setdefault((entry.class_, fold(name)), set()).add(link_to(entry))
         return named
 
 

@@ -26,6 +26,23 @@ class InvalidFile(Exception):
 
 
 @define
+class Change:
+    """One thing that an import does to one object. References are paths, and no secret is shown.
+
+    ``action`` is ``create``, ``move``, ``edit``, ``delete``, ``set-secret`` or ``remove-secret``.
+    """
+
+    object: str  # its path before the import, unless it is new
+    action: str
+    attribute: str | None = None
+    add: list[str] = Factory(list)
+    remove: list[str] = Factory(list)
+    to: str | None = None  # a move's new path
+    class_: str | None = None  # a new object's
+    values: dict[str, list[str]] | None = None  # likewise
+
+
+@define
 class Report:
     created: int
     changed: int
@@ -39,6 +56,9 @@ class Report:
     notes: list[Finding]
     grants: list[str]
     unhide: list[str]  # a command for each attribute that was defined as hidden
+    source: str
+    disabled: int  # of those changed, for being absent from the file
+    changes: list[Change]  # filled in on request, from the plan
     unit: str | None = None  # the name under which `ud undo` takes back what was written
 
 

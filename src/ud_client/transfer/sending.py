@@ -13,7 +13,7 @@ from ud_client.errors import TransportError
 from ud_client.transfer.planning import Plan
 from ud_client.transfer.repeats import RemoveAgain
 from ud_client.transfer.writes import Create, Write
-from ud_proto.api.payloads import MAX_BATCH_OPERATIONS, BatchReply, BatchRequest
+from ud_proto.api.payloads import MAX_BATCH_OPERATIONS, BatchOperation, BatchReply, BatchRequest
 from ud_proto.errors import DirectoryError
 
 # A full batch is no faster, and those in flight would keep other callers waiting twice as long.
@@ -57,16 +57,21 @@ def _send(client: Client, in_flight: Semaphore, writes: Sequence[Write]) -> int:
         if isinstance(write, RemoveAgain):
             with _blaming([write]):
                 client.run(write.look_up())
-    call = json_call("POST", "/api/batch", BatchRequest([write.operation() for write in writes]))
+    operations: list[BatchOperation] = []
+    authors: list[Write] = []  # of each operation
+    for write in writes:
+        operations += write.operations()
+        authors += [write] * (len(operations) - len(authors))
+    call = json_call("POST", "/api/batch", BatchRequest(operations, share_posix_ids=True))
     assert isinstance(call.body, bytes)
     if len(call.body) > _MAX_BATCH_BYTES and len(writes) > 1:
         half = len(writes) // 2
         return sum(_send(client, in_flight, part) for part in (writes[:half], writes[half:]))
-    with _blaming(writes):
+    with _blaming(authors):
         with in_flight:
             reply = client.run(exchange(call))
         results = decoded(reply, BatchReply).results
-    for write, result in zip(writes, results, strict=True):
+    for write, result in zip(authors, results, strict=True):
         if isinstance(write, Create):
             write.entry.guid = result.id
     return len(writes)

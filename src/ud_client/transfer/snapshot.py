@@ -2,11 +2,10 @@
 
 from functools import cached_property
 
-from ud_client.calls import fetch
 from ud_client.client_base import collected
-from ud_client.operations.search import EVERYTHING, every_page
+from ud_client.operations.search import every_page
 from ud_client.steps import Steps
-from ud_proto.api.payloads import MorgueEntry, SchemaSummary, SearchHit
+from ud_proto.api.payloads import SchemaSummary, SearchHit
 from ud_proto.mapping.shape import rdn_of, suffix_text
 from ud_proto.naming import Rdn, fold
 from ud_proto.naming.ldap_dns import UNTYPED
@@ -29,8 +28,7 @@ class Snapshot:
         return self._by_path.get(fold(path))
 
     def rdn(self, found: SearchHit) -> Rdn:
-        name = found.path.rpartition("/")[2]
-        return rdn_of(found.attributes, name, self._prefixes.get(found.class_))
+        return rdn_of(found.attributes, name_of(found), self._prefixes.get(found.class_))
 
     def may_have(self, found: SearchHit, rdn: Rdn) -> bool:
         """Of an object with a name for this RDN. A path gives no type, and so fits any."""
@@ -38,7 +36,9 @@ class Snapshot:
 
     def claimants(self, parent: SearchHit | None, rdn: Rdn) -> list[SearchHit]:
         """The children that claim this RDN. Only the server knows which of several holds it."""
-        names = names_for(rdn) if self._has_exact_rdns else ()
+        if not self._has_exact_rdns:
+            return []
+        names = names_for(rdn)
         found = filter(None, (self.child(parent, name) for name in names))
         return [one for one in found if rdn_key(self.rdn(one)) == rdn_key(rdn)]
 
@@ -64,12 +64,6 @@ class Snapshot:
         return {fold(found.path): found for found in self.objects.values()}
 
 
-def take_snapshot() -> Steps[Snapshot]:
-    schema = yield from fetch(SchemaSummary, "GET", "/api/schema")
-    morgue = yield from fetch(list[MorgueEntry], "GET", "/api/morgue")
-    return Snapshot(schema, (yield from search_all(EVERYTHING)), {entry.id for entry in morgue})
-
-
 def search_all(filter_: str, base: str = "/", scope: str = "sub") -> Steps[list[SearchHit]]:
     query = {"filter": filter_, "base": base, "scope": scope}
     return collected(every_page(("search",), {**query, "limit": _PAGE_SIZE}))
@@ -77,6 +71,10 @@ def search_all(filter_: str, base: str = "/", scope: str = "sub") -> Steps[list[
 
 def join_path(parent: str, name: str) -> str:
     return f"/{name}" if parent == "/" else f"{parent}/{name}"
+
+
+def name_of(found: SearchHit) -> str:
+    return found.path.rpartition("/")[2]
 
 
 def parent_path(path: str) -> str:
@@ -89,4 +87,4 @@ def is_within(path: str, top: str) -> bool:
 
 def exact_rdn_of(found: SearchHit) -> Rdn | None:
     stored = found.attributes.get(EXACT_RDN)
-    return exact_rdn(stored[0], found.path.rpartition("/")[2]) if stored else None
+    return exact_rdn(stored[0], name_of(found)) if stored else None

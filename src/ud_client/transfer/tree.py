@@ -38,12 +38,18 @@ class Entry:
     former: tuple[Position, ...] = ()  # where it stood before each of its renames
     deleted_at: int = 0  # the line
     replaces: bool = False  # whether the file deleted another entry from this DN first
+    namesake_of: "Entry | None" = None  # an earlier row of a spreadsheet, with the same path
     # Filled in by placement:
     name: str = ""
     class_: str = ""
     guid: str | None = None
-    held: SearchHit | None = None
-    is_matched_by_name: bool = False  # and not by GUID
+    # By matching:
+    held: SearchHit | None = None  # the object that it is already
+    obstacle: str | None = None  # why the object at its place is another
+    is_left_alone: bool = False  # by a sync, since it is from elsewhere
+    # By relocation:
+    moves: bool = False  # to another name or parent, with no change record
+    stays_under: str | None = None  # its parent's path, where that stands whatever ``parent`` is
 
     def finding(self, reason: str, attribute: str | None = None) -> Finding:
         source = self.record or next(iter(self.changes), None)
@@ -69,7 +75,7 @@ class Entry:
         """Where the file puts it."""
         if self.parent is None:
             return self.held.path if self.held else "/"
-        return f"{self.parent.path().rstrip('/')}/{self.name}"
+        return f"{(self.stays_under or self.parent.path()).rstrip('/')}/{self.name}"
 
 
 def rdn_key(rdn: Rdn) -> str:
@@ -85,12 +91,13 @@ class Tree:
     def __init__(self, records: Iterable[Record], findings: Findings) -> None:
         self.top = Entry(None, Rdn("", ""), 0, "")
         self.displaced: list[Entry] = []  # deleted, and then their DN was used again
+        self.first_change = 0  # the line of the first record that is no whole entry
         self._findings = findings
         self._parents: dict[str, Entry] = {}
         self._renamed_from: dict[tuple[Entry, str], Entry] = {}
         for record in records:
             try:
-                self._take(record)
+                self.take(record)
             except InvalidName as error:
                 findings.problems.append(Finding(record.line, record.dn, str(error)))
 
@@ -128,11 +135,13 @@ class Tree:
             self._parents[dn.partition(",")[2]] = entry.parent
         return entry
 
-    def _take(self, record: Record) -> None:
+    def take(self, record: Record) -> None:
         entry = self._reach(record.dn, record.line)
         if record.change == "add":
             self._add(entry, record)
-        elif entry.deleted_at:
+            return
+        self.first_change = self.first_change or record.line
+        if entry.deleted_at:
             self._refuse(record, f"line {entry.deleted_at} has deleted this entry")
         elif record.change == "delete":
             entry.deleted_at = record.line
@@ -144,6 +153,10 @@ class Tree:
     def _add(self, entry: Entry, record: Record) -> None:
         if entry.deleted_at and entry.parent:
             entry = self._occupy(entry.parent, Entry(entry.parent, entry.rdn, record.line, ""))
+        elif entry.record and entry.rdn.type == UNTYPED and entry.parent and entry.parent.children:
+            namesake = Entry(entry.parent, parse_dn(record.dn)[0], record.line, "")
+            namesake.namesake_of = entry
+            entry = entry.parent.children[str(record.line)] = namesake
         elif entry.record or entry.changes:
             self._refuse(record, f"line {entry.finding('').line} has this entry already")
             return

@@ -6,6 +6,7 @@ mentions has a GUID.
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
+from secrets import token_hex
 
 from attrs import define
 
@@ -21,7 +22,9 @@ from ud_proto.api.payloads import (
     PutOperation,
     ValueInput,
 )
+from ud_proto.auth.imported_secrets import receipt
 from ud_proto.schema.policies import attributes_where
+from ud_proto.schema.standard import IMPORTED_PASSWORD
 
 # By attribute and value.
 Meta = Mapping[tuple[str, Link], dict[str, list[str]]]
@@ -39,6 +42,10 @@ class Write:
 
     def operation(self) -> BatchOperation:
         raise NotImplementedError
+
+    def operations(self) -> Sequence[BatchOperation]:
+        """All go in one batch."""
+        return (self.operation(),)
 
     def weight(self) -> int:
         """Its share of a batch, where a plain create is 1."""
@@ -67,7 +74,7 @@ class Create(Write):
         else:
             values = {name: list(map(ValueInput, texts)) for name, texts in self.values.items()}
         if self.passwords:
-            values[_HASHED] = [ValueInput(stored_form(password)) for password in self.passwords]
+            values |= _with_receipt(self.passwords)
         return CreateOperation(guid_of(self.parent), entry.name, entry.class_, values, entry.guid)
 
     def weight(self) -> int:
@@ -96,10 +103,10 @@ class SetPassword(Write):
     passwords: list[str]  # one, or none to remove it
     replaces: bool  # or else it is set only on a user who has never had one
 
-    def operation(self) -> BatchOperation:
-        values = [ValueInput(stored_form(password)) for password in self.passwords]
+    def operations(self) -> Sequence[BatchOperation]:
         kind = PutOperation if self.replaces else EditOperation
-        return kind(guid_of(self.entry), _HASHED, values)
+        values = _with_receipt(self.passwords)
+        return [kind(guid_of(self.entry), name, inputs) for name, inputs in values.items()]
 
     def weight(self) -> int:
         return _weight_with(self.passwords)
@@ -126,6 +133,19 @@ class Move(Write):
 
 
 @define
+class Relocate(Write):
+    """A move that follows from an entry's place in the file. With no ``parent`` it is a rename."""
+
+    parent: Entry | None
+    name: str
+    is_temporary: bool = False  # it only frees the name until the object moves or goes
+
+    def operation(self) -> BatchOperation:
+        parent = guid_of(self.parent) if self.parent else None
+        return MoveOperation(guid_of(self.entry), self.name, parent)
+
+
+@define
 class Delete(Write):
     def operation(self) -> BatchOperation:
         return DeleteOperation(guid_of(self.entry))
@@ -147,17 +167,22 @@ def edits(
         yield Edit(entry, line, attribute, add[part], remove[part], meta)
 
 
-def in_stages(writes: list[Write]) -> Iterator[Stage]:
-    """In the file's order, except that each run of creates goes parents first."""
-    creates = {write.entry: write for write in writes if isinstance(write, Create)}
-    if len(creates) < len(writes):
+def in_stages(writes: list[Write], in_file_order: bool) -> Iterator[Stage]:
+    """Objects get their places first, parents before children. Only change records need the
+    file's order, and there each run of creates goes parents first."""
+
+    def places(write: Write) -> bool:
+        return isinstance(write, Create | Relocate)
+
+    if in_file_order:
+        creates = {write.entry: write for write in writes if isinstance(write, Create)}
         for write in writes:
             for needed in lineage(write.parent if isinstance(write, Create | Move) else None):
                 if needed in creates:
                     creates[needed].line = min(creates[needed].line, write.line)
-        writes = sorted(writes, key=lambda write: (write.line, not isinstance(write, Create)))
-    for is_create, run in groupby(writes, lambda write: isinstance(write, Create)):
-        if not is_create:
+    writes = sorted(writes, key=lambda write: (write.line * in_file_order, not places(write)))
+    for is_placing, run in groupby(writes, places):
+        if not is_placing:
             yield Stage(list(run), independent=False)
             continue
         levels: dict[int, list[Write]] = {}
@@ -168,6 +193,14 @@ def in_stages(writes: list[Write]) -> Iterator[Stage]:
                 depths[parent] = len(list(lineage(parent)))
             levels.setdefault(depths[parent], []).append(write)
         yield from (Stage(levels[depth], independent=True) for depth in sorted(levels))
+
+
+def _with_receipt(passwords: Sequence[str]) -> dict[str, list[ValueInput]]:
+    stored = stored_form(passwords[0]) if passwords else None
+    return {
+        _HASHED: [ValueInput(stored)] if stored else [],
+        IMPORTED_PASSWORD: [ValueInput(receipt(stored, token_hex(4)))],
+    }
 
 
 def _weight_with(passwords: Sequence[str]) -> int:

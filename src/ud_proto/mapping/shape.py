@@ -107,7 +107,8 @@ def trim_shape(
     An attribute that needs no stored value is dropped, or left empty if the object has some.
     """
     if classes := values.pop(OBJECT_CLASS, None):
-        marked = marks(class_, {**held, **values} if held else values)
+        kept = {name for name, texts in {**held, **values}.items() if texts} if held else values
+        marked = marks(class_, kept)
         stored = classes_to_store(class_, classes, marked)
         # Our class's name alone, as a spreadsheet gives it, says nothing of the others.
         lists_classes = [one.lower() for one in classes] != [class_.lower()]

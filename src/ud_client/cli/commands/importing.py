@@ -4,13 +4,14 @@ import gc
 import re
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from secrets import token_hex
+from typing import get_args
 
 from ud_client.cli.arguments import assignment, class_name, object_name
 from ud_client.cli.context import CommandError, Context
+from ud_client.cli.import_report import report_lines
 from ud_client.cli.output import counted
 from ud_client.cli.progress import progress
 from ud_client.targets import address
@@ -19,11 +20,11 @@ from ud_client.transfer import (
     InvalidFile,
     Options,
     Plan,
-    Report,
     plan_import,
     send_plan,
-    take_snapshot,
 )
+from ud_client.transfer.options import Absent
+from ud_client.transfer.report import Finding
 
 _FIRST_DN = re.compile(rb"(?:\A(?:\xef\xbb\xbf)?|[\r\n])dn *:", re.IGNORECASE)
 
@@ -32,8 +33,19 @@ def import_file(parser: ArgumentParser) -> None:
     parser.epilog = "The whole file is checked before anything is written. It is safe to run twice."
     add = parser.add_argument
     add("file", metavar="FILE", help="LDIF or CSV; - reads standard input")
-    add("--dry-run", action="store_true", help="check and report, and write nothing")
-    add("--update", action="store_true", help="let the file replace values that objects have")
+    add("--dry-run", action="store_true", help="list each change, and write nothing")
+    mode = parser.add_mutually_exclusive_group().add_argument
+    mode("--update", action="store_true", help="let the file replace, clear, rename and move")
+    mode("--sync", action="store_true", help="make all that came from this source match the file")
+    add(
+        "--absent",
+        choices=get_args(Absent),
+        help="with --sync: what to do with people who are not in the file (default disable)",
+    )
+    add("-y", "--yes", action="store_true", help="let --sync take from over a tenth of them")
+    add("--key", metavar="COLUMN", help="what identifies a user (default: id, number, login, mail)")
+    add("--source", metavar="NAME", help="what this file is an edition of (default: its name)")
+    add("--adopt", action="store_true", help="let the source take in existing objects that it has")
     add("--into", metavar="OBJECT", type=object_name, default="/", help="import under this object")
     add("--suffix", metavar="DN", help="the DN that becomes the root (default: the file's own)")
     add("--new-ids", action="store_true", help="ignore the file's UUIDs")
@@ -74,6 +86,12 @@ def _import(context: Context, arguments: Namespace) -> int:
         into=address(arguments.into),
         suffix=arguments.suffix,
         update=arguments.update,
+        sync=arguments.sync,
+        file_name=Path(arguments.file).name,
+        source=arguments.source,
+        absent=arguments.absent or "disable",
+        adopt=arguments.adopt,
+        key=arguments.key,
         new_ids=arguments.new_ids,
         skip=arguments.skip,
         keep=arguments.keep,
@@ -82,10 +100,16 @@ def _import(context: Context, arguments: Namespace) -> int:
     )
     if options.renames and options.format != "csv":
         raise CommandError("--map is for the columns of a CSV file")
+    if arguments.absent and not options.sync:
+        raise CommandError("--absent is for --sync")
     # A plan is millions of objects that all stay in use, and tracing them takes half the time.
     gc.disable()
     try:
-        plan = plan_import(data, context.client.run(take_snapshot()), options)
+        plan = plan_import(context.client, data, options)
+        if context.json or arguments.dry_run or options.replaces:
+            plan.report.changes = [*plan.changes()]
+        if plan.takes_too_much:
+            _confirm(context, plan, arguments)
         if not arguments.dry_run:
             _write(context, plan)
     except InvalidFile as invalid:
@@ -99,8 +123,20 @@ def _import(context: Context, arguments: Namespace) -> int:
     finally:
         gc.freeze()
         gc.enable()
-    context.show(plan.report, lambda: _report_lines(plan.report, arguments.dry_run))
+    context.show(plan.report, lambda: report_lines(plan.report, arguments.dry_run))
     return 0
+
+
+def _confirm(context: Context, plan: Plan, arguments: Namespace) -> None:
+    warning = (
+        f"This takes something from {plan.losers:,} of the {counted(plan.scope_size, 'object')} "
+        f"of the source {plan.report.source}, which is over a tenth"
+    )
+    if not arguments.dry_run:
+        question = f"{warning}; --dry-run lists what. Is the file whole?"
+        context.confirm(question, arguments.yes)
+    elif not arguments.yes:
+        plan.report.notes.append(Finding(0, "", f"{warning}, so it needs --yes"))
 
 
 def _write(context: Context, plan: Plan) -> None:
@@ -141,28 +177,4 @@ def _show_problems(context: Context, invalid: InvalidFile) -> None:
         context.note(str(problem))
     context.note(
         f"ud: nothing was written: {counted(len(invalid.problems), 'problem')} to fix first"
-    )
-
-
-def _report_lines(report: Report, dry_run: bool) -> Iterator[str]:
-    sections: dict[str, Sequence[object]] = {
-        "Defined": report.defined,
-        "Renamed": report.renamed,
-        "Left out": report.left_out,
-        "Notes": report.notes,
-        "Only admins see the new attributes. `ud schema open NAME GROUP` shows one to a group, "
-        "and these show them to every reader": report.unhide,
-        "These look like service accounts, which read nothing until you run": report.grants,
-    }
-    for heading, items in sections.items():
-        if items:
-            yield f"{heading}:"
-            yield from (f"  {item}" for item in items)
-            yield ""
-    if report.unit:
-        yield f"`ud undo {report.unit}` takes this import back."
-    yield (
-        f"{'Dry run, nothing written' if dry_run else 'Imported'}: {report.created:,} created, "
-        f"{report.changed:,} changed, {report.unchanged:,} unchanged, {report.deleted:,} deleted; "
-        f"{counted(report.links, 'link')}, {counted(report.passwords, 'password')}."
     )

@@ -1,0 +1,63 @@
+"""What ``ud import`` prints."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from ud_client.cli.output import counted
+from ud_client.transfer import Change, Report
+
+_MAX_VALUE_CHARS = 80
+
+
+def report_lines(report: Report, dry_run: bool) -> Iterator[str]:
+    sections: dict[str, Sequence[object]] = {
+        "Changes": [*map(_change_line, report.changes)],
+        "Defined": report.defined,
+        "Renamed": report.renamed,
+        "Left out": report.left_out,
+        "Notes": report.notes,
+        "Only admins see the new attributes. `ud schema open NAME GROUP` shows one to a group, "
+        "and these show them to every reader": report.unhide,
+        "These look like service accounts, which read nothing until you run": report.grants,
+    }
+    for heading, items in sections.items():
+        if items:
+            yield f"{heading}:"
+            yield from (f"  {item}" for item in items)
+            yield ""
+    if report.unit:
+        replaces = any(change.action.endswith("-secret") for change in report.changes)
+        but = ", but brings back no password that it replaced" if replaces else ""
+        yield f"`ud undo {report.unit}` takes this import back{but}."
+    disabled = f" ({report.disabled:,} disabled as absent)" if report.disabled else ""
+    yield (
+        f"{'Dry run, nothing written' if dry_run else 'Imported'}: {report.created:,} created, "
+        f"{report.changed:,} changed{disabled}, {report.unchanged:,} unchanged, "
+        f"{report.deleted:,} deleted; "
+        f"{counted(report.links, 'link')}, {counted(report.passwords, 'password')}."
+    )
+
+
+def _change_line(change: Change) -> str:
+    match change.action:
+        case "create":
+            values = (f"{name} {_quoted(texts)}" for name, texts in (change.values or {}).items())
+            what = "; ".join([f"create {change.class_}", *values])
+        case "move":
+            what = f"move to {change.to}"
+        case "edit":
+            parts = (("remove", change.remove), ("add", change.add))
+            done = (f"{verb} {_quoted(texts)}" for verb, texts in parts if texts)
+            what = f"{change.attribute}: {'; '.join(done)}"
+        case "set-secret" | "remove-secret":
+            what = f"{change.attribute}: {change.action.removesuffix('-secret')}"
+        case _:
+            what = change.action
+    return f"{change.object}: {what}"
+
+
+def _quoted(texts: Iterable[str]) -> str:
+    """A photograph would fill the screen. ``--json`` has each value whole."""
+    short = (
+        one if len(one) <= _MAX_VALUE_CHARS else one[:_MAX_VALUE_CHARS] + "..." for one in texts
+    )
+    return ", ".join(map(repr, short))

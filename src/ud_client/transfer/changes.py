@@ -1,0 +1,93 @@
+"""A plan in words: what it does to each object, and from which of them it takes something."""
+
+from collections.abc import Iterable, Iterator
+
+from ud_client.transfer.catalogue import Catalogue
+from ud_client.transfer.links import Link, Links, link_to
+from ud_client.transfer.report import Change
+from ud_client.transfer.snapshot import join_path, parent_path
+from ud_client.transfer.writes import (
+    Create,
+    Delete,
+    Edit,
+    Move,
+    Relocate,
+    SetPassword,
+    SetSecret,
+    Write,
+)
+from ud_proto.schema.builtin import RevokedBy
+from ud_proto.schema.standard import PASSWORD
+from ud_proto.syntax import parse_timestamp
+
+
+def describe(writes: Iterable[Write], catalogue: Catalogue, links: Links) -> Iterator[Change]:
+    definitions = catalogue.definitions
+
+    def texts(write: Create | Edit, name: str, values: Iterable[Link], added: bool) -> list[str]:
+        shown = []
+        for value in values:
+            text = links.path_of(value) if definitions[name].is_reference else str(value)
+            meta = write.meta.get((name, value), {}) if added else {}
+            shown.append(text + "".join(f" ({key} {', '.join(meta[key])})" for key in meta))
+        return shown
+
+    for write in writes:
+        path = links.path_of(write.entry)
+        match write:
+            case Create():
+                policies = {name: definitions[name].policy for name in write.values}
+                values = {
+                    name: texts(write, name, write.values[name], True)
+                    for name, policy in policies.items()
+                    if write.values[name] and not (policy.secret or policy.bookkeeping)
+                }
+                yield Change(path, "create", class_=write.entry.class_, values=values)
+                secrets = [name for name, policy in policies.items() if policy.secret]
+                for name in [PASSWORD, *secrets] if write.passwords else secrets:
+                    yield Change(path, "set-secret", name)
+            case Edit(attribute=name) if not definitions[name].policy.bookkeeping:
+                add = texts(write, name, write.add, True)
+                yield Change(path, "edit", name, add, texts(write, name, write.remove, False))
+            case SetPassword(replaces=True):
+                yield Change(path, "set-secret" if write.passwords else "remove-secret", PASSWORD)
+            case SetSecret(replaces=True):
+                yield Change(
+                    path, "set-secret" if write.values else "remove-secret", write.attribute
+                )
+            case Move() | Relocate(is_temporary=False):
+                under = write.parent.path() if write.parent else parent_path(path)
+                yield Change(path, "move", to=join_path(under, write.name))
+            case Delete():
+                yield Change(path, "delete")
+
+
+def losers(writes: Iterable[Write], catalogue: Catalogue) -> set[Link]:
+    """The objects that lose a value, a membership, their password, their access or their life.
+
+    A value that gives way to another is no loss, unless that ends some access.
+    """
+    found: set[Link] = set()
+    for write in writes:
+        match write:
+            case Edit(attribute="member"):
+                found.update(write.remove)
+            case Edit() if _takes_away(write, catalogue):
+                found.add(link_to(write.entry))
+            case Delete() | SetPassword(passwords=[]):
+                found.add(link_to(write.entry))
+    return found
+
+
+def _takes_away(edit: Edit, catalogue: Catalogue) -> bool:
+    policy = catalogue.definitions[edit.attribute].policy
+    match policy.revoked_by:
+        case RevokedBy.TRUE:
+            return "true" in edit.add
+        case RevokedBy.REMOVAL:
+            return bool(edit.remove)
+        case RevokedBy.EARLIER_TIME | RevokedBy.LATER_TIME:
+            new, old = ([parse_timestamp(str(one)) for one in it] for it in (edit.add, edit.remove))
+            is_end = policy.revoked_by is RevokedBy.EARLIER_TIME
+            return bool(new) and (not old or (new < old) == is_end)
+    return not policy.bookkeeping and len(edit.remove) > len(edit.add)

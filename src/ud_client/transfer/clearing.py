@@ -1,0 +1,105 @@
+"""Which of an object's attributes an update or a sync clears, unless the file gives them values."""
+
+from collections.abc import Collection, Iterable
+from functools import cache
+
+from ud_client.transfer.catalogue import EXTRA_PREFIX, Catalogue
+from ud_client.transfer.conversion import Converter
+from ud_client.transfer.desired_state import DesiredEntry
+from ud_client.transfer.report import Findings
+from ud_client.transfer.rows import Row
+from ud_client.transfer.source import Source
+from ud_client.transfer.tree import Entry
+from ud_proto.schema.policies import BOOKKEEPING, UNAUDITED
+from ud_proto.schema.sign_in import LOCKED_UNTIL
+from ud_proto.schema.standard import DISABLED, DISABLED_BY_IMPORT, LOCAL_MEMBER, PASSWORD
+
+_MEMBERS = ("member", LOCAL_MEMBER)
+# A lockout here is for guesses made here. A facet may hold values that no file gave.
+_NEVER = frozenset({LOCKED_UNTIL, "attachedFacets", *BOOKKEEPING, *UNAUDITED})
+
+
+class Clearing:
+    """An update clears for a blank cell, and a sync whatever its source has ever given."""
+
+    def __init__(
+        self,
+        catalogue: Catalogue,
+        converter: Converter,
+        skipped: Iterable[str],
+        class_type: str,
+        sync: Source | None,
+    ) -> None:
+        self._attributes_of = cache(converter.attributes)
+        self._class_type, self._sync = class_type, sync
+        self._kept = _NEVER.union(one.name for name in skipped for one in catalogue.meanings(name))
+        self._owns_passwords = bool(sync and PASSWORD in sync.attributes - self._kept)
+        # Each single-valued attribute's attribute for spare values.
+        self._extras = {
+            main.name: extra.name
+            for extra in catalogue.attributes.values()
+            for alias in extra.aliases
+            if alias.startswith(EXTRA_PREFIX)
+            and (main := catalogue.find(alias.removeprefix(EXTRA_PREFIX)))
+        }
+
+    def of(self, entry: Entry) -> Collection[str]:
+        """Only attributes that the object has."""
+        held, record = entry.held, entry.record
+        if not (held and record):
+            return ()
+        names: set[str] = set()
+        if self._sync and entry.parent:  # The place that is imported into is not the source's.
+            names = held.attributes.keys() & self._sync.attributes
+            names.discard(DISABLED)  # which ``settle_disabled`` decides
+        if isinstance(record, Row):
+            for description in record.blank:
+                names.update(self._attributes_of(description))
+            if "member" in names or "member" in record.attributes:
+                names.update(_MEMBERS)
+        elif entry.class_ == "group" and self._class_type in record.attributes:
+            names.update(_MEMBERS)  # LDIF has no line for a group that has lost its last member
+        if self._extras:
+            given = {name for one in record.attributes for name in self._attributes_of(one)}
+            names.update(self._extras[name] for name in (given | names) & self._extras.keys())
+        return (names - self._kept) & held.attributes.keys()
+
+    def drops_password(self, entry: Entry) -> bool:
+        """Whether, if the entry gives no password, it is to have none from an import.
+
+        A spreadsheet may lose its column, since many have one only for the first day.
+        """
+        if isinstance(entry.record, Row):
+            return any(PASSWORD in self._attributes_of(one) for one in entry.record.blank)
+        return self._owns_passwords
+
+    def finish(self, desired: Iterable[DesiredEntry]) -> None:
+        """Again for a sync, now that the source's attributes include this file's."""
+        owned = self._sync.attributes - self._kept - {DISABLED} if self._sync else set()
+        for one in desired if owned else ():
+            entry = one.entry
+            if entry.held and entry.record and entry.parent:
+                for name in owned.intersection(entry.held.attributes).difference(one.values):
+                    one.values[name] = []
+
+
+def settle_disabled(
+    desired: DesiredEntry, source: Source, update: bool, sync: bool, findings: Findings
+) -> None:
+    """Note whom the source disables. A sync enables only those, so that an admin's word stands."""
+    entry, values = desired.entry, desired.values
+    held = entry.held.attributes if entry.held else {}
+    was_disabled, by_source = held.get(DISABLED) == ["true"], held.get(DISABLED_BY_IMPORT)
+    if values.get(DISABLED) == ["true"]:
+        if not was_disabled and (update or sync or DISABLED not in held):
+            values[DISABLED_BY_IMPORT] = [source.mark]
+        return
+    if sync and was_disabled and by_source != [source.mark]:
+        if values.pop(DISABLED, None) is not None:
+            reason = "stays disabled, as this source did not disable it: `ud user enable` ends that"
+            findings.notes.append(entry.finding(reason))
+        return
+    if sync and DISABLED in held and (was_disabled or DISABLED in source.attributes):
+        values.setdefault(DISABLED, [])
+    if by_source and (sync or (update and DISABLED in values)):
+        values[DISABLED_BY_IMPORT] = []

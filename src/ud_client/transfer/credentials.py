@@ -1,0 +1,106 @@
+"""What becomes of each user's password and TOTP secret, given those that it has here."""
+
+from collections.abc import Iterator, Sequence
+
+from ud_client.calls import fetch
+from ud_client.client import Client
+from ud_client.transfer.clearing import Clearing
+from ud_client.transfer.desired_state import DesiredEntry
+from ud_client.transfer.options import Options
+from ud_client.transfer.passwords import ClearPassword, usable_password
+from ud_client.transfer.report import Findings
+from ud_client.transfer.writes import guid_of
+from ud_proto.api.payloads.imports import (
+    MAX_SECRET_COMPARISONS,
+    CompareSecretsReply,
+    CompareSecretsRequest,
+    GivenSecrets,
+    SecretStates,
+)
+from ud_proto.errors import Forbidden
+from ud_proto.schema.sign_in import MUST_CHANGE_PASSWORD, PASSWORD_CHANGED, TOTP
+from ud_proto.steps import slices
+
+# The server hashes each of these, and must answer before the client gives up.
+_CLEAR_PER_REQUEST = 20
+_REMOVED = "any password that it had here is removed"
+
+
+def settle_credentials(
+    desired: list[DesiredEntry],
+    client: Client,
+    clearing: Clearing,
+    options: Options,
+    findings: Findings,
+) -> None:
+    """Leaves in ``passwords`` what is to be written: None, one password, or none to remove it."""
+    existing: list[DesiredEntry] = []
+    for one in desired:
+        entry, given = one.entry, one.passwords
+        if given:
+            one.passwords = usable_password(entry, given, findings)
+        if entry.held and entry.record and options.replaces and entry.class_ == "user":
+            if given is not None or TOTP in one.values or clearing.drops_password(entry):
+                existing.append(one)
+        elif one.passwords == [] and not (one.replaces_password and entry.class_ == "user"):
+            one.passwords = None
+        elif given and not one.passwords:
+            findings.notes.append(entry.finding(_REMOVED))
+    try:
+        for one, states in zip(existing, _states(existing, client), strict=True):
+            if one.passwords is not None or clearing.drops_password(one.entry):
+                _settle_password(one, states.password, options.sync, findings)
+            _settle_totp(one, states.totp, options.sync, findings)
+    except Forbidden:
+        # Someone who cannot set passwords has none to remove either.
+        if any(one.passwords is not None or TOTP in one.values for one in existing):
+            raise
+
+
+def _settle_password(desired: DesiredEntry, state: str, sync: bool, findings: Findings) -> None:
+    entry, given = desired.entry, desired.passwords
+    if state == "changed-here" and (sync or given is None):
+        desired.passwords = None
+        # These tell of the file's password, or else of the one that was set here.
+        for name in (MUST_CHANGE_PASSWORD, PASSWORD_CHANGED):
+            desired.values.pop(name, None)
+        if given is not None:
+            though = "" if given else ", though the file has none that works"
+            reason = f"keeps its password, which was changed here{though}; --update replaces it"
+            findings.notes.append(entry.finding(reason))
+    elif state == "same" or (state == "never-set" and not given):
+        desired.passwords = None
+    else:
+        desired.passwords = given or []
+        if not given:
+            findings.notes.append(entry.finding(_REMOVED))
+
+
+def _settle_totp(desired: DesiredEntry, state: str | None, sync: bool, findings: Findings) -> None:
+    if state == "same" or (state == "changed-here" and sync):
+        del desired.values[TOTP]
+    if state == "changed-here" and sync:
+        reason = "keeps its second factor, which is not the file's; --update replaces it"
+        findings.notes.append(desired.entry.finding(reason))
+
+
+def _states(desired: Sequence[DesiredEntry], client: Client) -> Iterator[SecretStates]:
+    users = [*map(_given, desired)]
+    has_clear = any(user.password for user in users)
+    for some in slices(users, _CLEAR_PER_REQUEST if has_clear else MAX_SECRET_COMPARISONS):
+        request = CompareSecretsRequest([*some])
+        yield from client.run(
+            fetch(CompareSecretsReply, "POST", "/api/import/secrets", request)
+        ).users
+
+
+def _given(desired: DesiredEntry) -> GivenSecrets:
+    given = GivenSecrets(
+        guid_of(desired.entry), totp=next(iter(desired.values.get(TOTP, ())), None)
+    )
+    for password in desired.passwords or ():
+        if isinstance(password, ClearPassword):
+            given.password = str(password)
+        else:
+            given.hash = password
+    return given

@@ -1,0 +1,96 @@
+"""A spreadsheet's groups column, as changes to those groups."""
+
+from collections.abc import Iterator
+from functools import cache
+
+from attrs import evolve
+
+from ud_client.transfer.desired_state import DesiredEntry
+from ud_client.transfer.foreign import GROUPS_TYPE
+from ud_client.transfer.links import Link, Links, link_to
+from ud_client.transfer.options import Options
+from ud_client.transfer.report import Findings
+from ud_client.transfer.rows import Row
+from ud_client.transfer.source import Source
+from ud_client.transfer.tree import Entry
+from ud_client.transfer.writes import Edit, edits
+from ud_proto.api.payloads import SearchHit
+
+# The names in each row's cell.
+Cells = dict[Entry, list[str]]
+
+
+def take_cells(entries: list[Entry]) -> Cells:
+    """They leave the records, since they are no values of the rows' own."""
+    return {
+        entry: [*map(str, entry.record.attributes.pop(GROUPS_TYPE, ()))]
+        for entry in entries
+        if isinstance(entry.record, Row)
+        and (GROUPS_TYPE in entry.record.attributes or GROUPS_TYPE in entry.record.blank)
+    }
+
+
+def group_edits(
+    cells: Cells,
+    desired: list[DesiredEntry],
+    links: Links,
+    source: Source,
+    options: Options,
+    findings: Findings,
+) -> Iterator[Edit]:
+    """A group whose members the file lists gets them in its ``links`` instead.
+
+    An update takes a row out of every group that its cell leaves out. A sync takes it out only of
+    those that the source has ever named, so that groups which are kept by hand stay as they are.
+    """
+    if not (cells or (options.sync and source.groups)):
+        return
+    joining = _members_by_group(cells, links, findings)
+    source.groups.update(joining)
+    rows = {link_to(one.entry): one for one in desired if one.entry.record}
+    speaking = {one.guid: one for one in cells if one.held and one.guid}
+    if options.sync:
+        speaking = {str(one.entry.guid): one.entry for one in rows.values() if one.entry.held}
+        groups = [*source.groups]
+    elif options.update:
+        held_in = (group for guid in speaking for group in links.snapshot.holders("member", guid))
+        groups = [*dict.fromkeys([*joining, *(group.id for group in held_in)])]
+    else:
+        groups, speaking = [*joining], {}
+    for group in sorted(groups, key=links.path_of):
+        members = joining.get(group, {})
+        row, held = rows.get(group), links.snapshot.get(group) if isinstance(group, str) else None
+        if row and (held is None or "member" in row.links):
+            if members:
+                row.links["member"] = [*dict.fromkeys([*row.links.get("member", ()), *members])]
+        elif held and held.class_ == "group" and not links.is_deleted(group):
+            yield from _edits(held, members, speaking)
+
+
+def _members_by_group(
+    cells: Cells, links: Links, findings: Findings
+) -> dict[Link, dict[Link, Entry]]:
+    joining: dict[Link, dict[Link, Entry]] = {}
+    find_group = cache(links.find_group)
+    for entry, names in cells.items():
+        for name in () if entry.is_left_alone else names:
+            if group := find_group(name):
+                joining.setdefault(group, {})[link_to(entry)] = entry
+            else:
+                findings.left_out.append(entry.finding(f"group {name}: no one group is named so"))
+    return joining
+
+
+def _edits(
+    group: SearchHit, members: dict[Link, Entry], speaking: dict[str, Entry]
+) -> Iterator[Edit]:
+    present = group.attributes.get("member", [])
+    has = set(present)
+    add = [member for member in members if member not in has]
+    remove = [guid for guid in present if guid in speaking and guid not in members]
+    if add or remove:
+        # A refusal is blamed on the first of the rows.
+        row = members[add[0]] if add else speaking[remove[0]]
+        yield from edits(
+            evolve(row, guid=group.id, held=group), row.line, "member", add, remove, {}
+        )

@@ -1,0 +1,121 @@
+"""Where imported objects came from, which decides what a sync may touch.
+
+A source is a series of files that are imported into one place. Each object that one of them creates
+has its mark in ``Std-importedFrom``. The place has, in ``Std-importSource``, the attributes and the
+groups that its files have given, so that a sync can clear what a later file leaves out.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+
+from attrs import Factory, define
+
+from ud_client.transfer.links import Link
+from ud_client.transfer.options import Options
+from ud_client.transfer.report import Findings
+from ud_client.transfer.tree import Entry
+from ud_client.transfer.writes import Write, guid_of
+from ud_proto.api.converters import BadResponse, decode_response, encode
+from ud_proto.api.payloads import BatchOperation, EditOperation, SearchHit, ValueInput
+from ud_proto.schema.standard import IMPORT_SOURCE, IMPORTED_FROM
+
+# A date or a serial number in a file's name, as in hr-2031-02-03.csv.
+_STAMP = re.compile(r"[-_. ]?\d{4}(?:[-_.T ]?\d\d){2,}")
+
+
+@define
+class StoredSource:
+    """One value of ``Std-importSource``. Imports on two nodes may leave two of one name."""
+
+    version: int
+    name: str
+    attributes: list[str]
+    groups: list[str]
+
+
+@define
+class Source:
+    name: str
+    mark: str
+    attributes: set[str] = Factory(set)  # by wire name
+    groups: set[Link] = Factory(set)  # that a groups column has named
+    stored: list[str] = Factory(list)  # the values that this was read from
+
+    def has(self, held: SearchHit) -> bool:
+        return held.attributes.get(IMPORTED_FROM) == [self.mark]
+
+    def is_stored(self) -> bool:
+        return all(isinstance(one, str) for one in self.groups) and self.stored == [self.text()]
+
+    def text(self) -> str:
+        groups = sorted(map(guid_of, self.groups))
+        return encode(StoredSource(1, self.name, sorted(self.attributes), groups)).decode()
+
+
+@define
+class StoreSource(Write):
+    """It goes last, when the groups have their GUIDs."""
+
+    source: Source
+
+    def operation(self) -> BatchOperation:
+        text = self.source.text()
+        older = [one for one in self.source.stored if one != text]
+        return EditOperation(guid_of(self.entry), IMPORT_SOURCE, [ValueInput(text)], older)
+
+
+def find_source(
+    top: SearchHit,
+    matched: Iterable[Entry],
+    attributes: Collection[str],
+    options: Options,
+    findings: Findings,
+) -> Source:
+    """``matched`` are the file's entries, and ``attributes`` those that it gives."""
+    known = _sources(top)
+    name = options.source or _STAMP.sub("", options.file_name) or options.file_name
+    if name in known:
+        return known[name]
+    if options.source is None and known:
+        source = _most_like(known.values(), matched)
+        if source and _has_like_attributes(source, set(attributes), options.sync):
+            findings.note(
+                f"this file continues the source {source.name}, where most of its entries came "
+                "from; --source names another"
+            )
+            return source
+    return _new(name, top)
+
+
+def _new(name: str, top: SearchHit) -> Source:
+    return Source(name, name if top.path == "/" else f"{name} in {top.id}")
+
+
+def _sources(top: SearchHit) -> dict[str, Source]:
+    sources: dict[str, Source] = {}
+    for text in top.attributes.get(IMPORT_SOURCE, ()):
+        with suppress(BadResponse):  # anyone who may write here can have set it
+            stored = decode_response(text.encode(), StoredSource)
+            source = sources.setdefault(stored.name, _new(stored.name, top))
+            source.attributes.update(stored.attributes)
+            source.groups.update(stored.groups)
+            source.stored.append(text)
+    return sources
+
+
+def _most_like(sources: Iterable[Source], entries: Iterable[Entry]) -> Source | None:
+    """The one that over half of the entries came from."""
+    marks = Counter(
+        "".join(entry.held.attributes.get(IMPORTED_FROM, ())) if entry.held else ""
+        for entry in entries
+        if entry.record and entry.parent
+    )
+    return next((one for one in sources if 2 * marks[one.mark] > marks.total()), None)
+
+
+def _has_like_attributes(source: Source, given: set[str], may_grow: bool) -> bool:
+    """A list of desks is about the same people as the staff list, but is no later edition of it."""
+    missing, new = source.attributes - given, given - source.attributes
+    return 2 * len(missing) <= len(source.attributes) and (may_grow or not new)

@@ -1,0 +1,115 @@
+"""Logins and handles may each end with one holder. A POSIX id with two is reported."""
+
+from collections.abc import Iterable
+
+from ud_client.transfer.desired_state import DesiredEntry
+from ud_client.transfer.links import Link, link_to
+from ud_client.transfer.lookups import Lookups
+from ud_client.transfer.report import Findings
+from ud_client.transfer.tree import Entry
+from ud_client.transfer.writes import Edit
+from ud_proto.api.payloads import SearchHit
+from ud_proto.errors import SyntaxViolation
+from ud_proto.naming import fold
+from ud_proto.schema.policies import POLICIES, UNIQUE
+from ud_proto.schema.shared_names import short_name
+from ud_proto.schema.standard import LOGIN
+
+
+class Release(Edit):
+    """Frees a value for another object, ahead of the write that replaces it or deletes its own."""
+
+
+class UniqueValues:
+    """``releases`` go before every other write, so that two users can swap their logins."""
+
+    def __init__(self, lookups: Lookups, replaces: bool, findings: Findings) -> None:
+        self.releases: list[Release] = []
+        self._lookups, self._replaces, self._findings = lookups, replaces, findings
+        # Each by attribute and folded value.
+        self._claimed: dict[tuple[str, str], Entry] = {}
+        self._freed: dict[tuple[str, str], list[Entry]] = {}
+
+    def check(
+        self, desired: list[DesiredEntry], deleted: Iterable[Entry], in_file_order: bool
+    ) -> None:
+        """``deleted`` are objects that go without a word of the file's."""
+        claiming = [
+            one
+            for one in desired
+            if one.entry.deleted_at or not one.values.keys().isdisjoint(UNIQUE)
+        ]
+        if in_file_order:  # a file may free a value and then use it, but not the reverse
+            claiming.sort(key=lambda one: one.entry.deleted_at or one.entry.last_line())
+        for name in UNIQUE:
+            changing = [one for one in claiming if self._changes(one, name)]
+            for entry in () if in_file_order else (*deleted, *(one.entry for one in changing)):
+                self._free(entry, name)
+            for one in changing:
+                if in_file_order:
+                    self._free(one.entry, name)
+                for value in () if one.entry.deleted_at else one.values[name]:
+                    self._claim(one.entry, name, value, needs_release=not in_file_order)
+
+    def login_holder(self, login: str) -> Link | None:
+        if entry := self._claimed.get((LOGIN, fold(login))):
+            return link_to(entry)
+        keeper = self._keeper(LOGIN, login)
+        return keeper.id if keeper else None
+
+    def _changes(self, desired: DesiredEntry, name: str) -> bool:
+        entry = desired.entry
+        if not (name in desired.values or entry.deleted_at) or not POLICIES[name].claims(
+            entry.class_
+        ):
+            return False
+        if entry.deleted_at or not (entry.held and name in entry.held.attributes):
+            return True
+        is_replaced = self._replaces or name in desired.replaced
+        return is_replaced and desired.values[name] != entry.held.attributes[name]
+
+    def _free(self, entry: Entry, name: str) -> None:
+        for value in entry.held.attributes.get(name, ()) if entry.held else ():
+            if POLICIES[name].claims(entry.class_):
+                self._freed.setdefault((name, fold(value)), []).append(entry)
+
+    def _keeper(self, name: str, value: str) -> SearchHit | None:
+        """The object that has the value now, and keeps it."""
+        for held in self._lookups.holders(name, value):
+            freeing = (entry.held for entry in self._freed.get((name, fold(value)), ()))
+            if POLICIES[name].claims(held.class_) and not any(one is held for one in freeing):
+                return held
+        return None
+
+    def _claim(self, entry: Entry, name: str, value: str, needs_release: bool) -> None:
+        key, word = (name, fold(value)), short_name(name)
+        first = self._claimed.setdefault(key, entry)
+        keeper = self._keeper(name, value)
+        if first is not entry or keeper:
+            where = keeper.path if keeper else f"line {first.finding('').line}"
+            reason = f"{where} has the {word} {value!r} already"
+            if POLICIES[name].posix_id:
+                reason += (
+                    ": hosts see it only on the one that was written first, until you change "
+                    "one. `ud conflicts` lists them"
+                )
+                self._findings.notes.append(entry.finding(reason, word))
+            else:
+                self._findings.problems.append(entry.finding(reason, word))
+        for other in self._freed.get(key, ()) if needs_release else ():
+            if other is not entry and other.held:
+                self.releases.append(Release(other, 0, name, (), other.held.attributes[name], {}))
+
+
+def check_built_in_values(desired: list[DesiredEntry], findings: Findings) -> None:
+    """The checks of logins, SSH keys and the like, which would stop an import halfway."""
+    checks = {name: policy.check for name, policy in POLICIES.items() if policy.check}
+    for one in desired:
+        held = one.entry.held.attributes if one.entry.held else {}
+        for name in sorted(checks.keys() & one.values.keys()):
+            for value in one.values[name]:
+                try:
+                    if value not in held.get(name, ()):
+                        checks[name](value)
+                except SyntaxViolation as error:
+                    findings.problems.append(one.entry.finding(str(error), short_name(name)))
