@@ -1,6 +1,7 @@
 """Clients that reach a server without a socket, which keeps dozens of runs cheap."""
 
-from tests.core.harness import Directory
+from tests.accounts.company import ADMIN_TOKEN, Company
+from tests.history.harness import Historied
 from ud_client import Client
 from ud_proto.api.http import Request
 
@@ -29,10 +30,15 @@ class Direct:
 
 
 def client_of(serve):
-    return Client("http://127.0.0.1:1", transport=Direct(serve))
+    return Client("http://127.0.0.1:1", ADMIN_TOKEN, transport=Direct(serve))
 
 
 def engine(directory=None):
     """A function from a request to its response."""
-    directory = directory or Directory()
-    return lambda request: directory.api.answer(request, directory.now)
+    directory = directory or Historied.of(Company())
+
+    def serve(request):
+        directory.wait(1)
+        return directory.api.answer(request, directory.now)
+
+    return serve

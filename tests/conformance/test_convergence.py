@@ -9,10 +9,14 @@ import ud_proto as ud
 from tests.conformance.in_process import client_of
 from tests.conformance.wrong_servers import swap
 from tests.fabric.fleet import Fleet, linked
+from tests.history.harness import InlineHistory
 from ud_client.cli import main
-from ud_client.conformance import RULES, check, probes, runner
+from ud_client.conformance import RULES, check, convergence, probes, runner
+from ud_proto.api.history.table import history_routes
+from ud_proto.directory import idempotency
 from ud_proto.errors import BadRequest
 from ud_proto.merge import supersedes
+from ud_proto.replication.discards import Discards
 from ud_proto.store import tree
 
 CONVERGENCE = {name for name in RULES if name.startswith("converge.")}
@@ -26,6 +30,7 @@ class SlowFleet:
         first = ud.new_domain(self.now(), os.urandom)
         others = [ud.new_replica(first.domain_id, self.now(), os.urandom) for _ in range(size - 1)]
         self.nodes = [first, *others]
+        self.histories = {node: self.history_of(node) for node in self.nodes}
         replicators = {node: ud.Replicator(node, self.now()) for node in self.nodes}
         self.sessions = {
             (node, peer): replicators[node].open(peer.machine_id, self.now())
@@ -37,6 +42,10 @@ class SlowFleet:
         tick = next(self.ticks)
         return ud.Now(1_800_000_000_000_000 + tick, tick)
 
+    def history_of(self, node):
+        history = InlineHistory(lambda: history.feed(node.store, node.take_log()))
+        return history
+
     def sync(self):
         busy = not self.deaf
         while busy:
@@ -45,9 +54,12 @@ class SlowFleet:
                 while message := session.poll_message(self.now()):
                     self.sessions[peer, node].handle_message(message, self.now())
                     busy = True
+        for ours, theirs in permutations(self.histories.values(), 2) if not self.deaf else ():
+            ours.copy_from(theirs)
 
     def client(self, node):
         api = ud.Api(node, admin_token=None)
+        api.add(*history_routes(self.histories[node]))
 
         def serve(request):
             with self.lock:
@@ -84,6 +96,38 @@ def test_a_merge_that_ranks_time_above_version_is_caught(monkeypatch):
     assert "converge.winner" in fleet.check().failures
 
 
+def only(monkeypatch, *races):
+    monkeypatch.setattr(runner, "RACES", {race: convergence.RACES[race] for race in races})
+
+
+@pytest.mark.parametrize("race", [convergence.removal, convergence.disabling, convergence.hiding])
+def test_a_merge_that_ignores_revocations_is_caught(race, monkeypatch):
+    only(monkeypatch, race)
+    fleet = SlowFleet(2)
+    swap(monkeypatch, supersedes, lambda new, held: not held or new.stamp[1:] > held.stamp[1:])
+    assert list(fleet.check().failures) == [convergence.RACES[race]]
+
+
+def test_nodes_that_keep_their_history_to_themselves_are_caught(monkeypatch):
+    only(monkeypatch, convergence.shared_history)
+    monkeypatch.setattr(InlineHistory, "copy_from", lambda *_: None)
+    assert list(SlowFleet(2).check().failures) == ["converge.history"]
+
+
+def test_a_write_that_is_lost_silently_is_caught(monkeypatch):
+    only(monkeypatch, convergence.shared_history)
+    monkeypatch.setattr(Discards, "held_lost", lambda self, entry, loser, winner: winner)
+    monkeypatch.setattr(Discards, "incoming_lost", lambda self, entry, loser, winner: winner)
+    assert list(SlowFleet(2).check().failures) == ["converge.journal"]
+
+
+def test_a_key_that_counts_on_one_node_only_is_caught(monkeypatch):
+    only(monkeypatch, convergence.repeated_create)
+    check_key = idempotency.check_key
+    swap(monkeypatch, check_key, lambda tx, text: check_key(tx, text) + tx.origin)
+    assert list(SlowFleet(2).check().failures) == ["converge.idempotency"]
+
+
 def test_a_repair_that_favours_the_later_claim_is_caught(monkeypatch):
     fleet, claim = SlowFleet(2), tree._claim
     monkeypatch.setattr(tree, "_claim", lambda entry: (-claim(entry)[0], *claim(entry)[1:]))
@@ -100,6 +144,7 @@ def test_nodes_that_do_not_replicate_are_caught():
 
 def test_two_daemons_named_by_folder_and_by_url_converge(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(runner, "PROBES", {probes.messages: "msgs.text"})
+    monkeypatch.setattr(runner, "_RACE_ROUNDS", 1)
     with Fleet(tmp_path) as fleet:
         first = fleet.found()
         second = fleet.join(first, "dc2")

@@ -9,9 +9,10 @@ from xml.etree import ElementTree
 import pytest
 
 import ud_server
+from tests.accounts.company import Company
 from tests.conformance.in_process import client_of, engine
 from tests.conformance.wrong_servers import WRONG
-from tests.core.harness import Directory
+from tests.history.harness import Historied
 from ud_client import Client, TransportError
 from ud_client.cli import main
 from ud_client.conformance import RULES, Profile, check, model, runner, scenarios
@@ -44,7 +45,7 @@ def test_the_server_meets_every_rule(report):
 
 
 def test_a_bare_domain_meets_the_lower_profiles_without_our_additions():
-    serve, targets = engine(Directory(bare=True)), set()
+    serve, targets = engine(Company(bare=True)), set()
 
     def upstream(request):
         targets.add(f"{request.method} {request.target}")
@@ -63,9 +64,27 @@ def test_a_bare_domain_meets_the_lower_profiles_without_our_additions():
     assert "reply.shapes" in check(client_of(upstream), sequences=0, fail_fast=True).failures
 
 
+def test_a_bare_domain_without_history_meets_the_rules_that_it_can():
+    report = check(client_of(engine(Company(bare=True))), seed=4, sequences=3, seconds=600)
+    assert report.ok, str(report)
+    assert not [rule for rule in report.passed if re.match("revocation|hidden|history", rule)]
+
+
+def test_a_domain_that_has_forgotten_removals_passes(monkeypatch):
+    monkeypatch.setattr(runner, "SCENARIOS", (scenarios.value_sets, scenarios.revocations))
+    directory = Company()
+    user = directory.create("/Kit", description="a")
+    directory.put(directory.create("/Team", "group", member=user), "member", [])
+    directory.put(user, "description", [])
+    directory.wait(200 * 86_400)
+    assert directory.call("POST", "gc")["purgeHorizon"]
+    report = check(client_of(engine(directory)), sequences=0)
+    assert report.ok, str(report)
+
+
 @pytest.mark.parametrize("mistake", [None, "deletes_a_definition_in_use"])
 def test_it_touches_nothing_else_and_leaves_only_skeletons(mistake, monkeypatch):
-    directory = Directory()
+    directory = Historied.of(Company())
     directory.create("/Team", "group", member=directory.create("/Kit"))
     directory.delete(directory.create("/Gone"))
     store, serve, requests = directory.store, engine(directory), []
@@ -228,7 +247,7 @@ def test_the_model_shares_no_code_with_the_engine():
 
 @pytest.mark.parametrize("during", ["/attributes/", "/shred"])
 def test_an_interrupted_run_cleans_up(during):
-    directory = Directory()
+    directory = Company()
     serve, interrupts = engine(directory), [KeyboardInterrupt()]
 
     def interrupted(request):

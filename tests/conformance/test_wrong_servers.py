@@ -1,8 +1,8 @@
 import pytest
 
 from tests.conformance.in_process import client_of, engine
-from tests.conformance.wrong_servers import WRONG
-from ud_client.conformance import check, runner
+from tests.conformance.wrong_servers import SHOWN_BY, WRONG
+from ud_client.conformance import check, runner, scenarios
 
 
 def wrong_server(name, monkeypatch):
@@ -12,10 +12,17 @@ def wrong_server(name, monkeypatch):
 
 @pytest.mark.parametrize("name", WRONG)
 def test_the_fixed_checks_catch_a_wrong_server(name, monkeypatch):
+    if within := SHOWN_BY.get(name):
+        monkeypatch.setattr(runner, "SCENARIOS", [s for s in runner.SCENARIOS if s is within])
+        monkeypatch.setattr(
+            runner, "PROBES", {p: r for p, r in runner.PROBES.items() if p is within}
+        )
     report = check(wrong_server(name, monkeypatch), seed=1, sequences=0, fail_fast=True)
     [(rule, failure)] = report.failures.items()
     assert rule in WRONG[name][1], report.explain(rule)
-    assert failure.script.count("curl") <= 12, report.explain(rule)
+    # A hidden attribute takes a dozen requests to set up: its schema, a holder and a delegate.
+    most = 24 if within is scenarios.hiding else 12
+    assert failure.script.count("curl") <= most, report.explain(rule)
 
 
 @pytest.mark.parametrize("name", ["leaves_no_absence", "restamps_an_unchanged_value"])

@@ -11,19 +11,36 @@ from unicodedata import normalize
 
 from attrs import evolve
 
+from tests.accounts.company import ADMIN_TOKEN
+from ud_client.conformance import probes, scenarios
 from ud_proto import naming
 from ud_proto.api.http import Request
-from ud_proto.directory import attributes, deletion, placement, schema_usage, values
+from ud_proto.directory import (
+    attribute_rights,
+    attributes,
+    deletion,
+    ensuring,
+    idempotency,
+    placement,
+    schema_usage,
+    values,
+)
+from ud_proto.directory.transaction import Transaction
 from ud_proto.errors import NameInUse, SyntaxViolation
 from ud_proto.naming import names
+from ud_proto.store.attribute_settings import AttributeSettings
 from ud_proto.syntax import endpoints, public_keys, scalars
 
 WRONG = {}
+# For a mistake that only a late scenario or a probe shows, which one, to spare running the rest.
+SHOWN_BY = {}
 
 
-def caught_by(*rules):
+def caught_by(*rules, within=None):
     def register(mistake):
         WRONG[mistake.__name__] = mistake, rules
+        if within:
+            SHOWN_BY[mistake.__name__] = within
         return mistake
 
     return register
@@ -164,12 +181,12 @@ def shreds_by_deleting(patch, serve):
     swap(patch, shred, lambda tx, e: (deletion.delete if tx.store.alive(e.id) else shred)(tx, e))
 
 
-@caught_by("schema.in-use")
+@caught_by("schema.in-use", within=scenarios.attachment)
 def deletes_a_definition_in_use(patch, serve):
     swap(patch, schema_usage.check_unused, lambda *_: None)
 
 
-@caught_by("facet.has-values")
+@caught_by("facet.has-values", within=scenarios.attachment)
 def detaches_a_facet_with_values(patch, serve):
     patch.setattr(attributes, "stranded", lambda *_: [])
 
@@ -183,7 +200,7 @@ def answers_400_for_422(patch, serve):
     return wrong
 
 
-@caught_by("request.condition")
+@caught_by("request.condition", within=probes.conditions)
 def ignores_if_match(patch, serve):
     return lambda request: serve(evolve(request, headers={**request.headers, "if-match": "*"}))
 
@@ -198,3 +215,145 @@ def keeps_the_start_of_a_refused_batch(patch, serve):
         return response
 
     return wrong
+
+
+def editing_requests(serve, change):
+    """``change`` gives the text of the body to send in place of each request's own."""
+    return lambda request: serve(evolve(request, body=change(request.body.decode()).encode()))
+
+
+def as_admin_for(serve, pattern):
+    """Takes any caller for the admin, where the method and the target match."""
+
+    def wrong(request):
+        if re.search(pattern, f"{request.method} {request.target}"):
+            request.headers = {**request.headers, "authorization": f"Bearer {ADMIN_TOKEN}"}
+        return serve(request)
+
+    return wrong
+
+
+@caught_by("batch.index", within=scenarios.batches)
+def counts_operations_from_one(patch, serve):
+    key = "operationIndex"
+    return rewriting(serve, lambda found: key in found and found.update({key: found[key] + 1}))
+
+
+@caught_by("batch.handles", within=scenarios.handles)
+def takes_no_handle_as_a_reference(patch, serve):
+    member = '"member":[{"value":"'
+    return editing_requests(serve, lambda body: body.replace(member + "$", member + " $"))
+
+
+@caught_by("batch.condition", within=probes.batch_conditions)
+def ignores_if_match_in_a_batch(patch, serve):
+    return editing_requests(serve, lambda body: re.sub(r'"ifMatch":".*?[^\\]",', "", body))
+
+
+@caught_by("ensure.outcome", within=scenarios.ensuring)
+def ensures_by_putting(patch, serve):
+    patch.setattr(ensuring, "_ensure_values", attributes.put_values)
+
+
+@caught_by("idempotency.repeat", within=probes.idempotency)
+def ignores_the_idempotency_key(patch, serve):
+    once = idempotency.create_once
+    swap(patch, once, lambda tx, key, *rest: once(tx, None, *rest))
+
+
+@caught_by("idempotency.key", within=probes.idempotency)
+def lets_no_key_expire(patch, serve):
+    patch.setattr(idempotency, "KEY_LIFETIME_US", 10**18)
+
+
+@caught_by("revocation.raised", within=scenarios.revocations)
+def marks_no_revocation(patch, serve):
+    return rewriting(serve, lambda found: found.pop("revocation", None))
+
+
+@caught_by("revocation.raised", within=scenarios.revocations)
+def skips_a_second_disable(patch, serve):
+    patch.setattr(attributes, "repeat_value", lambda *_, **__: None)
+
+
+@caught_by("revocation.raised", within=scenarios.revocations)
+def skips_a_second_delete(patch, serve):
+    patch.setattr(deletion, "_delete_again", lambda *_: None)
+
+
+@caught_by("revocation.copied", within=scenarios.revocations)
+def starts_again_after_a_revocation(patch, serve):
+    right = Transaction.value_atom
+
+    def wrong(*arguments, **options):
+        atom = right(*arguments, **options)
+        atom.revocation *= atom.restricts
+        return atom
+
+    patch.setattr(Transaction, "value_atom", wrong)
+
+
+@caught_by("history.audit", within=scenarios.history)
+def audits_no_old_value(patch, serve):
+    return rewriting(serve, lambda found: "old" in found and found.update(old=None))
+
+
+@caught_by("history.past", within=scenarios.history)
+def shows_the_present_for_the_past(patch, serve):
+    return lambda request: serve(evolve(request, target=request.target.partition("?at=")[0]))
+
+
+@caught_by("history.erased", within=scenarios.history)
+def keeps_the_history_of_a_shredded_object(patch, serve):
+    return rewriting(serve, lambda found: found.get("withheld") and found.update(new="Marsh"))
+
+
+@caught_by("history.undo", within=probes.undo)
+def only_plans_an_undo(patch, serve):
+    return editing_requests(serve, lambda b: b.replace('{"changes"', '{"dryRun":true,"changes"'))
+
+
+@caught_by("hidden.values", within=scenarios.hiding)
+def shows_a_hidden_value(patch, serve):
+    return as_admin_for(serve, "GET /api/objects/")
+
+
+@caught_by("hidden.search", within=scenarios.hiding)
+def filters_on_a_hidden_value(patch, serve):
+    return as_admin_for(serve, "GET /api/search")
+
+
+@caught_by("hidden.history", within=scenarios.hiding)
+def audits_a_hidden_value_for_all(patch, serve):
+    return as_admin_for(serve, "GET /api/audit")
+
+
+@caught_by("hidden.write", within=scenarios.hiding)
+def lets_any_writer_clear_a_hidden_value(patch, serve):
+    return as_admin_for(serve, "PUT ")
+
+
+@caught_by("hidden.changes", within=scenarios.hiding)
+def gives_everyone_one_etag(patch, serve):
+    admin = as_admin_for(serve, "")
+
+    def wrong(request):
+        response = serve(request)
+        if request.method == "GET":
+            response.headers = admin(request).headers
+        return response
+
+    return wrong
+
+
+@caught_by("hidden.opened", within=scenarios.hiding)
+def ignores_openings(patch, serve):
+    patch.setattr(AttributeSettings, "with_carriers", lambda self, closed: frozenset(self.hidden))
+
+
+@caught_by("attribute.values", within=scenarios.hiding)
+def keeps_the_openings_of_an_unhidden_attribute(patch, serve):
+    put = attributes.put_values
+    patch.setattr(
+        attribute_rights, "put_values", lambda *given: given[2] == "Std-openedTo" or put(*given)
+    )

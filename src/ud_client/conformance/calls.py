@@ -12,6 +12,7 @@ from ud_client.conformance.steps import (
     Move,
     Put,
     Restore,
+    Restrict,
     Shred,
     Value,
     Write,
@@ -37,6 +38,10 @@ def request_for(step: Write | Batch) -> tuple[str, str, Any]:
             return "POST", f"{target}/restore" + "?subtree=true" * step.subtree, None
         case Shred():
             return "POST", f"{target}/shred", None
+        case Restrict():
+            body: dict[str, Any] = {} if step.hidden is None else {"hidden": step.hidden}
+            body |= {"openTo": [{"value": guid} for guid in step.open_to], "closeTo": step.close_to}
+            return "PATCH", f"schema/attributes/{quote(step.attribute, safe='')}", body
 
 
 def _operation(write: Batchable) -> dict[str, Any]:

@@ -9,16 +9,18 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
-from attrs import frozen
+from attrs import evolve, frozen
 
-from ud_client.conformance import replies
+from ud_client.conformance import audit, definitions, replies
 from ud_client.conformance.calls import request_for
 from ud_client.conformance.exchanges import Examiner, Exchange
+from ud_client.conformance.model.state import NAMESPACE
 from ud_client.conformance.model.text import fold
-from ud_client.conformance.scratch import write
-from ud_client.conformance.steps import Create, Delete, Move, Put, Write, values
+from ud_client.conformance.scratch import idempotency_key, write
+from ud_client.conformance.steps import Create, Delete, Move, Put, Value, Write, values
 
 _POLL_S = 0.05
+_SINGLE_VALUED = ("displayName", "Std-disabled", "Std-hidden")
 
 Atoms = dict[tuple[str, str | None], tuple[replies.Rank, str | None]]
 
@@ -113,6 +115,65 @@ def cycle(fleet: Fleet) -> None:
         fleet.judge.expect("converge.cycle", "(cycleBroken, lost) of each", shown, expected)
 
 
+def removal(fleet: Fleet) -> None:
+    user, group = fleet.create("user"), fleet.create("group", "group")
+    write(fleet.judge, Put(group, "member", values(user)))
+    renewals = [[Value(user, {"expiry": [f"209{n}-01-01T00:00:00Z"]})] for n in range(3)]
+    _race_revocation(fleet, "converge.revocation", Put(group, "member", []), renewals)
+
+
+def disabling(fleet: Fleet) -> None:
+    if _has_standard_schema(fleet):
+        disable = Put(fleet.create("user"), "Std-disabled", values("true"))
+        _race_revocation(fleet, "converge.revocation", disable, [values("false")])
+
+
+def hiding(fleet: Fleet) -> None:
+    if _has_standard_schema(fleet):
+        judge = fleet.judge
+        schema = judge.get("schema.base", "path/Configuration/Schema", replies.Identified)
+        name = judge.get("object.shape", f"objects/{fleet.ou}", replies.Object).name
+        namespace = write(judge, Create("", schema.id, name, NAMESPACE))
+        defined = write(judge, evolve(definitions.attribute("pay"), target=namespace.id))
+        hide = Put(defined.id, "Std-hidden", values("true"))
+        _race_revocation(fleet, "converge.hidden", hide, [values("false")])
+
+
+def shared_history(fleet: Fleet) -> None:
+    if not all(map(audit.keeps_history, fleet.nodes)):
+        return
+    user, texts = fleet.create("user"), ["one", "other"]
+    answers = _accepted(fleet, fleet.race(*([Put(user, "displayName", values(t))] for t in texts)))
+    fleet.settle(user)
+
+    def writes(node: Examiner) -> list[tuple[str | None, str]]:
+        entries = audit.entries_about(node, user)
+        found = [(v.new, entry.id) for entry in entries for c in entry.changes for v in c.values]
+        return sorted(found, key=str)
+
+    def reports(node: Examiner) -> int:
+        target = "journal?kind=write-discarded&limit=100"
+        entries = node.get("converge.journal", target, list[replies.JournalEntry])
+        return sum(user in entry.objects for entry in entries)
+
+    fleet.agree("converge.history", writes)
+    written = [text for text, _ in writes(fleet.judge)]
+    fleet.judge.expect("converge.history", "the list of values written", written, texts)
+    if all(rank[1] == 1 for answer in answers for rank, _ in _atoms(answer).values()):
+        fleet.agree("converge.journal", reports)
+        fleet.judge.expect("converge.journal", "the number of reports", reports(fleet.judge), 1)
+
+
+def repeated_create(fleet: Fleet) -> None:
+    rule, request = "converge.idempotency", request_for(Create("", fleet.ou, "once"))
+    ou = fleet.judge.get("object.shape", f"objects/{fleet.ou}", replies.Object)
+    key = idempotency_key(ou.existence.at)
+    answers = [node.send(*request, key) for node in fleet.nodes]
+    guids = {fleet.judge.parse(rule, answer, replies.Identified).id for answer in answers}
+    fleet.judge.expect(rule, "the number of different GUIDs", len(guids), 1)
+    fleet.settle(*guids)
+
+
 def digests(fleet: Fleet) -> None:
     fleet.agree("converge.digest", lambda n: n.get("converge.digest", "digest", replies.Digest))
 
@@ -125,6 +186,11 @@ RACES: dict[Callable[[Fleet], None], str] = {
     one_name: "converge.names",
     orphan: "converge.orphan",
     cycle: "converge.cycle",
+    removal: "converge.revocation",
+    disabling: "converge.revocation",
+    hiding: "converge.hidden",
+    shared_history: "converge.history",
+    repeated_create: "converge.idempotency",
     digests: "converge.digest",
 }
 
@@ -143,10 +209,29 @@ def _race_puts(fleet: Fleet, rule: str, attribute: str, repeats: int) -> None:
     [shown] = fleet.settle(user)
     found = _atoms(shown) if shown else {}
     # A node that had seen another's write would have gone past its first version.
-    unaware = sum(all(rank[0] == 1 for rank, _ in atoms.values()) for atoms in answers)
+    unaware = sum(all(rank[1] == 1 for rank, _ in atoms.values()) for atoms in answers)
     if found != winners or unaware > 1:
         fleet.judge.expect(rule, "the outcome", _values(found), _values(winners))
         fleet.judge.expect(rule, "the stamped outcome", found, winners)
+
+
+def _race_revocation(fleet: Fleet, rule: str, revoking: Put, others: list[list[Value]]) -> None:
+    """The first node takes access away, while the second writes each of ``others`` there."""
+    fleet.settle(revoking.target)
+    rivals = [evolve(revoking, values=given) for given in others]
+    ours, theirs = (
+        [atom for slot, atom in _atoms(answer).items() if slot[0] == revoking.attribute]
+        for answer in _accepted(fleet, fleet.race([revoking], rivals))
+    )
+    [shown] = fleet.settle(revoking.target)
+    # The rival had not heard of the revocation, and would have won by the rest of its stamp.
+    if shown and any(a[0] > b[0] and a[1:] < b[1:] for a, _ in ours for b, _ in theirs):
+        expected = [value.text for value in revoking.values]
+        fleet.judge.expect(rule, revoking.attribute, shown.texts(revoking.attribute), expected)
+
+
+def _has_standard_schema(fleet: Fleet) -> bool:
+    return fleet.judge.send("GET", "path/Configuration/Schema/Std").succeeded
 
 
 def _accepted(fleet: Fleet, answers: list[Exchange], *too_late: str) -> list[replies.Object]:
@@ -169,7 +254,7 @@ def _read(node: Examiner, guid: str) -> replies.Object | None:
 def _atoms(shown: replies.Object) -> Atoms:
     atoms: Atoms = {}
     for a in shown.attributes:
-        single = a.name == "displayName"
+        single = a.name in _SINGLE_VALUED
         atoms |= {
             (a.name, None if single else fold(v.value)): (v.stamp.rank, v.value) for v in a.values
         }

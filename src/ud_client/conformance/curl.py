@@ -53,8 +53,12 @@ def _needed(log: Sequence[Exchange]) -> list[tuple[Exchange, dict[str, str]]]:
 
 
 def _results(exchange: Exchange) -> dict[str, str]:
-    found = {f".{name}": exchange.field(name) for name in ("id", "token")}
+    found = {f".{name}": exchange.field(name) for name in ("id", "token", "key")}
     found |= {f".results[{index}].id": guid for index, guid in enumerate(exchange.result_ids())}
+    entries = exchange.field("entries")  # of the audit log
+    for index, entry in enumerate(entries if isinstance(entries, list) else ()):
+        for name in ("id", "at") if isinstance(entry, dict) else ():
+            found[f".entries[{index}].{name}"] = entry.get(name)
     return {path: text for path, text in found.items() if text and isinstance(text, str)}
 
 
@@ -84,7 +88,7 @@ def _word(text: str, variables: Mapping[str, str]) -> str:
         return f"\0$(for _ in $(seq {times}); do printf %s {unit}; done)\0"
 
     text = _REPEATED.sub(loop, text)
-    for found, name in variables.items():
-        text = text.replace(found, f"\0${name}\0")
+    for found in sorted(variables, key=len, reverse=True):  # A key holds its own id.
+        text = text.replace(found, f"\0${variables[found]}\0")
     pieces = _EXPANDED.split(text)
     return "".join(f'"{p}"' if n % 2 else quote(p) for n, p in enumerate(pieces) if p)

@@ -126,8 +126,6 @@ class Inspector:
         model = self.model
         stamps: dict[Slot, replies.Stamp] = {}
         known = {slot[0] for slot in (*item.values, *item.erased) if model.is_alive(slot[0])}
-        if any(a.name == "member" and a.absent for a in shown.attributes):
-            known.add(model.base("member").id)
         names = {model.definitions[guid].name: guid for guid in known}
         extra = [a.name for a in shown.attributes if a.name not in names and a.values]
         self.examiner.expect("attribute.values", "the list of unwritten attributes", extra, [])
@@ -172,8 +170,6 @@ class Inspector:
             left = [a.key for a in shown.absent if a.key in erased_keys]
             expect("shred.no-absence", f"the list of shredded keys in {shown.name}", left, [])
         absent = {slot for slot, value in item.values.items() if slot[0] == guid and not value}
-        # A removal that takes access away leaves an absence even where there was no value.
-        absent |= {slot for slot, stamp in stamps.items() if stamp.revocation}
         found, expected = (
             sorted((slot[1] for slot in slots - item.erased), key=str)
             for slots in (set(stamps), absent)

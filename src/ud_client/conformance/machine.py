@@ -6,6 +6,7 @@ from itertools import count
 from typing import TypeVar
 
 import hypothesis
+from attrs import evolve
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -114,6 +115,8 @@ class DirectoryMachine(RuleBasedStateMachine):
             self._trial.unresolve(value.text) for value in self._lookup(target).held(attribute.id)
         ]
         removed = [text for text in held if self._draw(st.booleans())]
+        if attribute.name == "member" and self._rarely():
+            removed.append(self._object())  # which it may never have held
         added = self._values(attribute)
         self._trial.perform(
             steps.Edit(target, self._trial.unresolve(attribute.name), added, removed)
@@ -145,8 +148,28 @@ class DirectoryMachine(RuleBasedStateMachine):
             self._move,
             lambda: self._put(target := self._object(), self._attribute(target)),
             lambda: steps.Delete(self._object()),
+            self._ensure,
         ]
-        self._trial.perform(steps.Batch([self._pick(kinds)() for _ in range(2)]))
+        first, second = (self._pick(kinds)() for _ in range(2))
+        if self._rarely():
+            second = evolve(second, target="$0")
+        self._trial.perform(steps.Batch([first, second]))
+
+    @_while_sound
+    @rule(hidden=st.sampled_from([True, True, None, False]))
+    def restrict(self, hidden: bool | None) -> None:
+        if attributes := self._defined(ATTRIBUTE):
+            label = self._pick(attributes)
+            opened, closed = (self._some([self._pick(["@delegate", "@first"])]) for _ in range(2))
+            step = steps.Restrict(label, self._wire_name(label), hidden, opened, closed)
+            self._trial.perform(step)
+            self._trial.perform(steps.ReadAsDelegate())
+
+    @_while_sound
+    @rule(step=st.sampled_from([steps.ReadHistory(), steps.ReadAsDelegate()]))
+    def look_back_or_as_another(self, step: steps.Step) -> None:
+        if self._rarely():
+            self._trial.perform(step)
 
     @_while_sound
     @rule(kind=st.sampled_from(KINDS))
@@ -184,6 +207,14 @@ class DirectoryMachine(RuleBasedStateMachine):
         label = f"o{next(self._numbers)}"
         return steps.Create(label, self._parent(), self._draw(_NAMES), class_, facts)
 
+    def _ensure(self) -> steps.Ensure:
+        """Of an object that exists, unless it has been deleted."""
+        item = self._lookup(target := self._object())
+        put = self._put(target, self._attribute(target))
+        parent, class_ = (self._trial.unresolve(t) for t in (item.parent or "", item.class_.name))
+        label = f"o{next(self._numbers)}"
+        return steps.Ensure(label, parent, item.name, class_, {put.attribute: put.values})
+
     def _move(self) -> steps.Move:
         name = self._draw(st.none() | _NAMES)
         parent = self._parent() if name is None or self._draw(st.booleans()) else None
@@ -201,6 +232,7 @@ class DirectoryMachine(RuleBasedStateMachine):
         model, item = self._trial.model, self._lookup(target)
         known = [model.definitions[self._trial.labels[label]] for label in self._defined(ATTRIBUTE)]
         known += map(model.base, _BASE_ATTRIBUTES)
+        known += filter(None, [model.find(ATTRIBUTE, "Std-disabled")])
         surface = model.surface(item.class_, model.attached(item))
         return self._pick(known if self._rarely() else [d for d in known if d.id in surface])
 

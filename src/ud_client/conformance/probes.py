@@ -2,11 +2,12 @@
 
 import secrets
 from collections.abc import Callable
+from datetime import timedelta
 from urllib.parse import urlencode
 
-from ud_client.conformance import replies
-from ud_client.conformance.scratch import Scratch, unused_guid, write
-from ud_client.conformance.steps import Create, Put, Value, values
+from ud_client.conformance import audit, replies
+from ud_client.conformance.scratch import Scratch, idempotency_key, unused_guid, write
+from ud_client.conformance.steps import Create, Move, Put, Value, values
 from ud_client.conformance.summary import check_base_schema
 
 Probe = Callable[[Scratch], None]
@@ -91,6 +92,64 @@ def conditions(scratch: Scratch) -> None:
     examiner.expect("reply.minimal", "(id, attributes)", shown, (ou, None))
 
 
+def batch_conditions(scratch: Scratch) -> None:
+    examiner, ou, rule = scratch.examiner, scratch.create_ou(), "batch.condition"
+    etag = examiner.send("GET", f"objects/{ou}").reply_headers.get("etag", "")
+
+    def puts(*texts: str) -> dict[str, object]:
+        put = {"op": "put", "id": ou, "attribute": "displayName", "ifMatch": etag}
+        return {"operations": [{**put, "values": [{"value": text}]} for text in texts]}
+
+    examiner.parse(rule, examiner.send("POST", "batch", puts("a", "b")), replies.Results)
+    examiner.expect_refusal(examiner.send("POST", "batch", puts("c")), rule)
+    shown = examiner.get("object.shape", f"objects/{ou}", replies.Object)
+    examiner.expect(rule, "displayName", shown.texts("displayName"), ["b"])
+
+
+def idempotency(scratch: Scratch) -> None:
+    examiner, ou, rule = scratch.examiner, scratch.create_ou(), "idempotency.repeat"
+    now = examiner.get("object.shape", f"objects/{ou}", replies.Object).existence.at
+    children, child, key = (
+        f"objects/{ou}/children",
+        {"name": "a", "class": "user"},
+        idempotency_key(now),
+    )
+    first = examiner.parse(rule, examiner.send("POST", children, child, key), replies.Object)
+    moved = write(examiner, Move(first.id, "renamed"))
+    again = examiner.parse(rule, examiner.send("POST", children, child, key), replies.Object)
+    shown, expected = ((each.id, each.name, each.usn_changed) for each in (again, moved))
+    examiner.expect(rule, "(id, name, usnChanged)", shown, expected)
+    batch = {"operations": [{"op": "create", "parent": ou, "name": "b", "class": "user"}]}
+    one, other = (
+        examiner.parse(rule, examiner.send("POST", "batch", batch, key), replies.Results)
+        for _ in range(2)
+    )
+    examiner.expect(rule, "the answer to a repeated batch", other, one)
+    answer = examiner.send("POST", children, {**child, "name": "c"}, key)
+    name = examiner.parse("idempotency.request", answer, replies.Object).name
+    examiner.expect("idempotency.request", "the name", name, "c")
+    examiner.send("DELETE", f"objects/{first.id}")
+    examiner.expect_refusal(examiner.send("POST", children, child, key), "idempotency.deleted")
+    for bad in ({"idempotency-key": unused_guid()}, idempotency_key(now - timedelta(days=2))):
+        examiner.expect_refusal(examiner.send("POST", children, child, bad), "idempotency.key")
+
+
+def undo(scratch: Scratch) -> None:
+    examiner, rule = scratch.examiner, "history.undo"
+    if not audit.keeps_history(examiner):
+        return
+    user = write(examiner, Create("u", scratch.create_ou(), "u")).id
+    for text in "abc":
+        write(examiner, Put(user, "surname", values(text)))
+    entries = audit.entries_about(examiner, user)
+    examiner.expect("history.audit", "the number of entries", len(entries), 4)
+    for entry, expected in ((entries[1], (["c"], 1)), (entries[3], (["b"], 0))):
+        answer = examiner.send("POST", "undo", {"changes": [entry.id]})
+        left = examiner.parse(rule, answer, replies.Undone).left
+        held = examiner.get("object.shape", f"objects/{user}", replies.Object).texts("surname")
+        examiner.expect(rule, "(surname, the number left alone)", (held, len(left)), expected)
+
+
 def tokens(scratch: Scratch) -> None:
     examiner = scratch.examiner
     answer = examiner.send("GET", "root", headers={"authorization": "Bearer wrong"})
@@ -154,6 +213,9 @@ PROBES: dict[Probe, str] = {
     messages: "msgs.recipient",
     requests: "request.malformed",
     conditions: "request.condition",
+    batch_conditions: "batch.condition",
+    idempotency: "idempotency.repeat",
+    undo: "history.undo",
     tokens: "access.token",
     rights: "access.rights",
     search: "search.filter",

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
 Stage = Literal["alive", "deleted", "shredded"]
-Rank = tuple[int, datetime, str]
+Rank = tuple[int, int, datetime, str]
 
 
 class _Reply(Struct, rename="camel"):
@@ -38,7 +38,7 @@ class Stamp(_Reply):
     @property
     def rank(self) -> Rank:
         """The part that decides merges."""
-        return self.version, self.at, self.origin
+        return self.revocation, self.version, self.at, self.origin
 
 
 class Value(_Reply):
@@ -167,8 +167,13 @@ class Schema(_Reply):
     quarantined: list[Named]
 
 
+class Result(_Reply):
+    id: str
+    outcome: str | None = None
+
+
 class Results(_Reply):
-    results: list[Identified]
+    results: list[Result]
 
 
 class Hit(_Reply):
@@ -202,3 +207,40 @@ class Message(_Reply):
 
 class Messages(_Reply):
     records: list[Message]
+
+
+class Key(_Reply):
+    key: str
+
+
+class AuditedValue(_Reply):
+    attribute: str
+    old: str | None
+    new: str | None
+
+
+class AuditedChange(_Reply):
+    object: Identified
+    kind: str
+    attributes: list[str] = field(default_factory=list)
+    values: list[AuditedValue] = field(default_factory=list)
+    name: str | None = None
+    old_name: str | None = None
+
+
+class AuditEntry(_Reply):
+    id: str
+    at: str
+    changes: list[AuditedChange]
+
+
+class AuditPage(_Reply):
+    entries: list[AuditEntry]
+
+
+class Undone(_Reply):
+    left: list[Any]
+
+
+class JournalEntry(_Reply):
+    objects: list[str]

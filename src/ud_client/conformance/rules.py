@@ -126,6 +126,27 @@ _TABLES = {
         restore.subtree | subtree=true brings back all that one delete took |
         edit.values | PATCH on an attribute adds and removes single values |
         batch.atomic | A batch is all or nothing |
+        batch.index | A refused batch names the operation |
+        batch.handles | $N stands for the object of an earlier operation, also as a reference |
+        batch.condition | ifMatch is judged by the state before the batch | precondition-failed
+        ensure.outcome | ensure creates or updates, and writes nothing when nothing differs |
+        idempotency.repeat | A create repeated with its Idempotency-Key gives the same object |
+        idempotency.request | A key makes another object for another request |
+        idempotency.deleted | A repeat does not bring back a deleted object | name-in-use
+        idempotency.key | A key is a version 7 UUID of about the present | bad-request
+        revocation.raised | Taking access away raises the revocation, even if nothing changes |
+        revocation.copied | Any other write keeps the revocation as it was |
+        history.audit | The audit log has each change, in order, with its values before and after |
+        history.past | at= shows an object as it was |
+        history.erased | The audit log shows no name or value of a shredded object |
+        history.undo | An undo puts back a value, unless it has been written again since |
+        hidden.setting | Hiding and opening are stored on the definition |
+        hidden.values | A delegate sees no trace of a hidden attribute on an object |
+        hidden.opened | It sees one that is unhidden, or opened to it or to its groups |
+        hidden.search | A filter finds nothing in a hidden attribute |
+        hidden.changes | A hidden write moves neither the delegate's usnChanged nor its ETag |
+        hidden.history | A delegate's audit log leaves hidden attributes out |
+        hidden.write | A delegate cannot write a hidden attribute | forbidden
         request.malformed | A malformed body is refused | bad-request
         request.route | An unknown route is not found | not-found
         request.method | A route takes only its own methods | method-not-allowed
@@ -136,6 +157,11 @@ _TABLES = {
         access.rights | A user without a grant cannot write | forbidden
         search.filter | A search pages through exactly the objects that match |
         group.nesting | Membership is effective through nesting, and ends at its expiry |
+        converge.revocation | Taking access away beats a concurrent write of a higher version |
+        converge.hidden | Hiding beats a concurrent, later unhiding |
+        converge.history | Every node's audit log has both of two concurrent writes |
+        converge.journal | Every node's journal names the one that lost |
+        converge.idempotency | One create with one key, sent to two nodes, makes one object |
         converge.digest | Nodes that have synced have equal digests |
     """,
     Profile.GIP: """

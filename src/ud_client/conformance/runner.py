@@ -82,7 +82,9 @@ class _Run:
             node, *peers = (e.get("node.status", "node", replies.Node) for e in (examiner, *others))
             self._check_distinct([each.node_id for each in (node, *peers)])
             schema = examiner.get("schema.summary", "schema", replies.Schema)
-            return Baseline(summary.definitions(schema), node.invocation_id)
+            return Baseline(
+                summary.definitions(schema), node.invocation_id, bool(node.purge_horizon)
+            )
         raise _Stop
 
     def _check_distinct(self, node_ids: list[str]) -> None:

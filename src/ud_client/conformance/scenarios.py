@@ -13,10 +13,14 @@ from ud_client.conformance.steps import (
     Create,
     Delete,
     Edit,
+    Ensure,
     Move,
     Put,
+    ReadAsDelegate,
+    ReadHistory,
     ReadMorgue,
     Restore,
+    Restrict,
     Shred,
     Step,
     Value,
@@ -142,6 +146,65 @@ def batches() -> Iterator[Step]:
     yield Batch([Delete("@a"), Create("b", "@ou", "U")])
 
 
+def handles() -> Iterator[Step]:
+    unit, user = Create("a", "@ou", "a", _OU), Create("u", "$0", "u")
+    group = Create("g", "$0", "g", "group", {"member": values("$1"), "description": values("$1")})
+    yield Batch([unit, user, group, Put("$1", "surname", values("$0"))])
+    yield Batch([Create("b", "@ou", "b", _OU), Move("@u", parent="$0"), Put("$1", "member", [])])
+    yield Batch([Create("v", "@ou", "v"), Edit("@g", "member", values("$0"), [])])
+
+
+def ensuring() -> Iterator[Step]:
+    wanted = {"surname": values("U"), "email": values("a@invalid", "b@invalid")}
+    changed = {"surname": [], "email": values("b@invalid", "c@invalid")}
+    for name, given in (("u", wanted), ("U", wanted), ("u", {}), ("u", changed), ("u", changed)):
+        yield Batch([Ensure("u", "@ou", name, "user", given)])
+    yield Batch([Ensure("g", "@ou", "u", "group")])
+    for members in (values("$0"), [], []):  # Unlike a put, it repeats no revocation.
+        group = Ensure("g", "@ou", "g", "group", {"member": members})
+        yield Batch([Ensure("u", "@ou", "u"), group])
+
+
+def revocations() -> Iterator[Step]:
+    yield from (Create("u", "@ou", "u"), Create("v", "@ou", "v"))
+    yield Create("g", "@ou", "g", "group", {"member": values("@u")})
+    for members in ([], [], values("@u"), [Value("@u", _EXPIRY)]):
+        yield Put("@g", "member", members)
+    yield from (Edit("@g", "member", [], ["@v"]), Edit("@g", "member", values("@v"), ["@u"]))
+    for text in ("true", "true", "false", "false"):
+        yield Put("@u", "Std-disabled", values(text))
+    yield from (Delete("@u"), Delete("@u"), Restore("@u"))
+    yield from (Create("a", "@ou", "a", _OU), Move("@g", parent="@a"), Delete("@a"), Delete("@a"))
+    yield Batch([Put("@v", "surname", values("V")), Delete("@g")])
+
+
+def history() -> Iterator[Step]:
+    yield Create("u", "@ou", "u", "user", {"surname": values("Marsh")})
+    yield from (Put("@u", "surname", values("Marlowe")), Put("@u", "surname", values("A", "B")))
+    yield Create("g", "@ou", "g", "group", {"member": values("@u")})
+    yield Batch([Move("@u", "v", "@g"), Put("@u", "email", values("a@invalid", "b@invalid"))])
+    yield from (Put("@g", "member", []), Delete("@u"), Restore("@u"), ReadHistory())
+    yield from (Shred("@u"), ReadHistory())
+
+
+def hiding() -> Iterator[Step]:
+    yield from holder_of(attribute("pay"))
+    yield from (Put("@holder", "NS-pay", values("1")), Restrict("@pay", "NS-pay", hidden=True))
+    yield from (ReadAsDelegate(), Put("@holder", "NS-pay", values("2")), ReadAsDelegate())
+    yield Create("inner", "@ou", "inner", "group", {"member": values("@delegate")})
+    yield Create("outer", "@ou", "outer", "group", {"member": values("@inner")})
+    for step in (
+        Restrict("@pay", "NS-pay", open_to=["@outer"]),
+        Put("@outer", "member", []),
+        Restrict("@pay", "NS-pay", open_to=["@delegate"]),
+        Restrict("@pay", "NS-pay", close_to=["@delegate"]),
+        Restrict("@pay", "NS-pay", hidden=True, open_to=["@inner"]),
+        Restrict("@pay", "NS-pay", hidden=False),
+        Restrict("@pay", "NS-pay", hidden=True),
+    ):
+        yield from (step, ReadAsDelegate())
+
+
 def schema_names() -> Iterator[Step]:
     for index, name in enumerate(edges.VALID_DEFINITION_NAMES + edges.INVALID_DEFINITION_NAMES):
         yield Create(f"d{index}", "@ns", name, ATTRIBUTE, attribute(name).attributes)
@@ -200,4 +263,5 @@ SCENARIOS: tuple[Scenario, ...] = (
     *(value_sets, folding, names, moves, classes, exact_sets, references, deletion, batches),
     *map(syntax, edges.VALID_VALUES),
     *(schema_names, schema_shapes, attachment, extensions, sizes),
+    *(handles, ensuring, revocations, history, hiding),
 )

@@ -1,7 +1,8 @@
 """The only objects that the kit writes to, and their removal."""
 
 import secrets
-from uuid import uuid4
+from datetime import datetime
+from uuid import UUID, uuid4
 
 from attrs import Factory, define
 
@@ -15,6 +16,12 @@ from ud_client.conformance.steps import Create, Write
 
 def unused_guid() -> str:
     return str(uuid4())
+
+
+def idempotency_key(at: datetime) -> dict[str, str]:
+    """The header, with a version 7 UUID of that time."""
+    digits = f"{int(at.timestamp() * 1000):012x}7{uuid4().hex[13:]}"
+    return {"idempotency-key": str(UUID(digits))}
 
 
 @define

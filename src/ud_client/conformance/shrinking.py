@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from attrs import evolve
 
-from ud_client.conformance.steps import Batch, Create, Put, Step
+from ud_client.conformance.steps import Batch, Create, Ensure, Put, Step
 
 StillFails = Callable[[list[Step]], bool]
 
@@ -37,9 +37,10 @@ def _simplified(steps: list[Step], still_fails: StillFails) -> list[Step]:
 def _simpler(step: Step) -> Iterator[list[Step]]:
     match step:
         case Batch(writes):
-            for write in writes:
-                yield [write]
-            yield [*writes]
+            alone: list[Step] = [Batch([w]) if isinstance(w, Ensure) else w for w in writes]
+            yield from ([write] for write in alone if write != step)
+            if alone != [step]:
+                yield alone
         case Put(values=[_, _, *_] as values):
             for dropped in values:
                 yield [evolve(step, values=[value for value in values if value is not dropped])]

@@ -3,6 +3,8 @@
 Until a step is bound, ``@label`` stands for an object's GUID and ``NS-`` for the prefix of the
 scratch namespace. ``@ou`` and ``@ns`` are the scratch OU and namespace, ``@schema`` holds the
 namespaces, ``@base:user`` is a base definition and ``@nothing`` is the GUID of no object.
+``@delegate`` is a user with the writer right on the scratch OU. In a batch, ``$0`` is the object
+of its first write.
 """
 
 from collections.abc import Callable
@@ -27,6 +29,11 @@ class Create:
     name: str
     class_: str = "user"
     attributes: dict[str, list[Value]] = Factory(dict)
+
+
+@frozen
+class Ensure(Create):
+    """Only a batch can hold one."""
 
 
 @frozen
@@ -67,8 +74,19 @@ class Shred:
     target: str
 
 
+@frozen
+class Restrict:
+    """A change to who sees an attribute. ``target`` is its definition."""
+
+    target: str
+    attribute: str
+    hidden: bool | None = None
+    open_to: list[str] = Factory(list)
+    close_to: list[str] = Factory(list)
+
+
 Batchable = Create | Move | Put | Edit | Delete
-Write = Batchable | Restore | Shred
+Write = Batchable | Restore | Shred | Restrict
 
 
 @frozen
@@ -81,7 +99,17 @@ class ReadMorgue:
     """Kept out of the ordinary checks, since a morgue can be long."""
 
 
-Step = Write | Batch | ReadMorgue
+@frozen
+class ReadHistory:
+    """The audit log and the past of every object so far."""
+
+
+@frozen
+class ReadAsDelegate:
+    """All of the scratch OU, as ``@delegate`` sees it."""
+
+
+Step = Write | Batch | ReadMorgue | ReadHistory | ReadAsDelegate
 
 
 def values(*given: str | Value) -> list[Value]:

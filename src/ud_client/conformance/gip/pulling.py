@@ -6,7 +6,6 @@ from uuid import UUID, uuid4, uuid5
 from ud_client.conformance import replies
 from ud_client.conformance.calls import request_for
 from ud_client.conformance.gip import messages
-from ud_client.conformance.gip.channel import MAX_WINDOW_BYTES
 from ud_client.conformance.gip.peer import Peer
 from ud_client.conformance.gip.session import Session
 from ud_client.conformance.model.text import fold
@@ -36,9 +35,9 @@ def pulled(peer: Peer) -> messages.Position:
     return peer.position
 
 
-def resumed(peer: Peer, grant: int = MAX_WINDOW_BYTES) -> Session:
+def resumed(peer: Peer) -> Session:
     position = pulled(peer)  # first, since its link would take the place of the new one
-    return Session(peer, grant).resume(position)
+    return Session(peer).resume(position)
 
 
 def derived_guids(peer: Peer) -> None:
@@ -114,7 +113,8 @@ def _compare(peer: Peer, record: messages.Change, slots: messages.Slots) -> None
 
 def small_grants(peer: Peer) -> None:
     """The hello alone takes several grants, and a byte too many is found as it arrives."""
-    session = resumed(peer, grant=16)
+    session = Session(peer, grant=16)
+    session.status.waiting = True
     session.send()
     session.until("credit.respected", lambda: session.last)
     peer.examiner.passed.add("credit.respected")

@@ -1,7 +1,9 @@
 """Checking and storing an attribute's values."""
 
-from ud_client.conformance.model import text
-from ud_client.conformance.model.state import ATTRIBUTE, FACET, Definition, Directory, Object
+from collections.abc import Collection
+
+from ud_client.conformance.model import revocations, text
+from ud_client.conformance.model.state import ATTRIBUTE, FACET, Definition, Directory, Object, Slot
 from ud_client.conformance.model.text import Unspecified
 from ud_client.conformance.model.verdict import Verdict
 from ud_client.conformance.steps import Value
@@ -34,15 +36,24 @@ def checked(
     return attribute, stored
 
 
-def replace(item: Object, attribute: Definition, stored: list[Value]) -> None:
-    wanted: dict[tuple[str, str | None], Value | None] = {
-        slot: None for slot in item.values if slot[0] == attribute.id
+def replace(
+    model: Directory,
+    item: Object,
+    attribute: Definition,
+    stored: list[Value],
+    named: Collection[Slot] | None = None,
+) -> None:
+    """What takes access away is written even if it changes nothing, in the slots that the request
+    has ``named``. None stands for all of them."""
+    wanted: dict[Slot, Value | None] = {
+        slot: None for slot in (*item.values, *(named or ())) if slot[0] == attribute.id
     }
     wanted |= {attribute.slot(value.text): value for value in stored}
     for slot, value in wanted.items():
-        if item.values.get(slot) != value:
+        revokes = revocations.revokes(model, attribute, value)
+        if item.values.get(slot) != value or (revokes and (named is None or slot in named)):
             item.values[slot] = value
-            item.count_write(slot)
+            item.count_write(slot, revokes)
 
 
 def _check_set(verdict: Verdict, attribute: Definition, texts: list[str]) -> None:

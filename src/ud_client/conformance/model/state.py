@@ -53,6 +53,7 @@ class Object:
     values: dict[Slot, Value | None] = Factory(dict)  # None is an absence
     # How often each atom has been written. "existence" and "placement" are atoms too.
     writes: dict[Slot | str, int] = Factory(lambda: {"existence": 1, "placement": 1})
+    revocations: dict[Slot | str, int] = Factory(dict)  # those of the writes that took access away
     erased: set[Slot] = Factory(set)  # named an object that was then shredded
     taken_with: tuple[str, ...] = ()  # all that its last delete took
 
@@ -66,8 +67,10 @@ class Object:
     def attributes(self) -> set[str]:
         return {slot[0] for slot, value in self.values.items() if value}
 
-    def count_write(self, atom: Slot | str) -> None:
+    def count_write(self, atom: Slot | str, revokes: bool = False) -> None:
         self.writes[atom] = self.writes.get(atom, 0) + 1
+        if revokes:
+            self.revocations[atom] = self.revocations.get(atom, 0) + 1
 
 
 @define

@@ -9,6 +9,8 @@ class Verdict:
 
     broken: list[str] = Factory(list)
     relied_on: list[str] = Factory(list)
+    # For each write that is not refused, its object and the outcome of an ensure.
+    results: list[tuple[str, str | None]] = Factory(list)
 
     def require(self, rule: str, holds: object) -> bool:
         (self.relied_on if holds else self.broken).append(rule)
