@@ -26,10 +26,9 @@ def loaded_slapd(folder, ldif, *schemas, modules=("argon2",), database=()):
     slapd.top += [f"include {path}" for path in ("/etc/ldap/schema/nis.schema", *schemas)]
     slapd.top += [f"moduleload {name}" for name in modules]
     slapd.database += database
-    try:
-        slapd.seed(ldif, "-o", "value-check=yes")
-    except subprocess.CalledProcessError as error:
-        pytest.fail(f"{error.stderr.decode()}\n{ldif.read_text()}")
+    slapd.command()  # which writes the configuration
+    checks = ("-o", "schema-check=yes", "-o", "value-check=yes")
+    run("/usr/sbin/slapadd", "-f", folder / "slapd.conf", *checks, "-l", ldif)
     return slapd
 
 

@@ -76,8 +76,8 @@ LIMIT_KEYS: Final = frozenset(
 POLICY_KEYS: Final = LIMIT_KEYS.union(_SWITCHES.values(), _NOT_CARRIED, {"passwordunlock"})
 
 _OFF: Final = re.compile(r"false|off|no|0+ *[a-z]*", re.IGNORECASE)
-_DURATION: Final = re.compile(r"(\d+) *(|s|m|h|d|w)[a-z]*", re.IGNORECASE)
-_SECONDS: Final = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_DURATION: Final = re.compile(r"(\d+) *(?!ms|mi?ll)(?:([smhdw])[a-z]*)?", re.IGNORECASE)
+_SECONDS: Final = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
 def read_policy(given: Given) -> ForeignPolicy:
@@ -105,7 +105,7 @@ def _is_on(given: Given, key: str) -> bool:
 
 def _number(text: str) -> int:
     if match := _DURATION.fullmatch(text):
-        return int(match[1]) * _SECONDS[match[2].lower()]
+        return int(match[1]) * _SECONDS[(match[2] or "s").lower()]
     # Active Directory counts negative tenths of a microsecond, and its least number means never.
     return 0 if int(text) < -9 * 10**18 else -int(text) // 10**7
 
