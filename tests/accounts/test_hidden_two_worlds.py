@@ -18,6 +18,7 @@ from tests.history.harness import historied_company
 from tests.ldap import wire
 from ud_proto.ldap import ber
 from ud_proto.ldap.oids import SORT_REQUEST
+from ud_proto.search.evaluator import FEW
 
 WORLDS, STEPS = int(os.environ.get("HIDDEN_WORLDS", "6")), 135
 SUFFIX = "dc=ud,dc=internal"
@@ -64,6 +65,8 @@ class World:
         for path in USERS:
             born = {"Acme_salary": self.own.choice(NUMBERS)} if self.own.random() < 0.5 else {}
             self.ids[path] = c.create(path, attachedFacets=self.facet, Std_uid=path[7:], **born)
+        for number in range(FEW):  # for ``ldap_union``
+            c.create(f"/Sales/Team/{number}", "organizationalUnit")
         self.ids[OBSERVER] = c.id(OBSERVER)
         if self.shared.random() < 0.5:  # not always, since it moves every modifyTimestamp
             found = "(|(Acme-salary=1)(Std-telephoneNumber=2)(Acme-bonus=3))"
@@ -185,8 +188,8 @@ def ldap_search(w):
 
 
 def ldap_union(w):
-    """Its matches come in the order of the indexes that were asked."""
-    pairs = [w.ldap_assertion(HIDDEN), *(("uid", f"u{n}") for n in range(4))]
+    """With more than a few candidates, and fewer than the scope has, they come in index order."""
+    pairs = [w.ldap_assertion(HIDDEN), *(("uid", f"u{n % 4}") for n in range(FEW + 1))]
     terms = b"".join(ber.element(0xA3, b"".join(map(ber.text, pair))) for pair in pairs)
     return w.line.ask(wire.search(f"OU=Sales,{SUFFIX}", ber.element(0xA1, terms), ["1.1"]))
 

@@ -6,6 +6,7 @@ Tags are written as numbers, since ``match`` compares literals fastest: 0x01 BOO
 
 from collections.abc import Callable
 from functools import partial
+from typing import Final
 
 # Above the members of the largest group that fits in one message.
 MAX_ELEMENTS = 500_000
@@ -76,8 +77,14 @@ def element(tag: int, content: bytes) -> bytes:
     length = len(content)
     if length < 0x80:
         return b"%c%c%b" % (tag, length, content)
+    return _header(tag, length) + content
+
+
+def _header(tag: int, length: int) -> bytes:
+    if length < 0x80:
+        return b"%c%c" % (tag, length)
     size = (length.bit_length() + 7) >> 3
-    return b"%c%c%b%b" % (tag, 0x80 + size, length.to_bytes(size), content)
+    return b"%c%c%b" % (tag, 0x80 + size, length.to_bytes(size))
 
 
 def sequence(*elements: bytes) -> bytes:
@@ -93,18 +100,22 @@ def count(number: int, tag: int = 0x02) -> bytes:
 
 
 class Headers(dict[int, bytes]):
-    """What ``wrap`` puts before content of each length. A look-up is far quicker than a call."""
+    """What comes before content of each length. A look-up is far quicker than a call."""
 
-    def __init__(self, wrap: Callable[[bytes], bytes]) -> None:
-        self._wrap = wrap
+    def __init__(self, make: Callable[[int], bytes]) -> None:
+        self._make = make
 
     def __missing__(self, length: int) -> bytes:
-        whole = self._wrap(bytes(length))
-        header = whole[: len(whole) - length]
+        made = self._make(length)
         if length <= _LONGEST_WITH_KEPT_HEADER:
-            self[length] = header
-        return header
+            self[length] = made
+        return made
 
 
 def headers_of(tag: int) -> Headers:
-    return Headers(partial(element, tag))
+    return Headers(partial(_header, tag))
+
+
+STRING_HEADERS: Final = headers_of(0x04)
+SEQUENCE_HEADERS: Final = headers_of(0x30)
+SET_HEADERS: Final = headers_of(0x31)

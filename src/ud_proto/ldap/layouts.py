@@ -31,13 +31,28 @@ Pick = Callable[[list[str]], Hashable]
 
 @lru_cache(maxsize=1024)
 def _lone_value_headers(description: bytes) -> ber.Headers:
-    return ber.Headers(lambda value: responses.attribute(description, [ber.element(0x04, value)]))
+    def header(length: int) -> bytes:
+        own = ber.STRING_HEADERS[length]
+        return responses.attribute_header(description, len(own) + length) + own
+
+    return ber.Headers(header)
 
 
 class Layout:
     """``parts`` has each attribute's bytes, or a gap. A position is one in the packed values."""
 
-    __slots__ = ("claims", "computed", "lone", "parts", "positions", "rdn_type", "several")
+    __slots__ = (
+        "_cut",
+        "_scattered",
+        "claims",
+        "computed",
+        "lone",
+        "parts",
+        "positions",
+        "rdn_type",
+        "several",
+        "shows_name",
+    )
 
     def __init__(self, selection: Selection, view: ReadView, sample: Subject) -> None:
         attributes = sample.entry.shape.attributes
@@ -46,6 +61,12 @@ class Layout:
             guid: [at for at, held in enumerate(attributes) if held == guid]
             for guid in sample.values
         }
+        # One call cuts out every attribute's values. It takes two slices to give a tuple.
+        runs = (slice(at[0], at[-1] + 1) if at else slice(0) for at in self.positions.values())
+        self._cut = itemgetter(*runs, slice(0), slice(0))
+        self._scattered = [
+            g for g, at in self.positions.items() if at and at[-1] - at[0] >= len(at)
+        ]
         # Each POSIX id that the kind lays claim to, and the ids that more than one entry holds.
         self.claims: list[tuple[int, str, Collection[str]]] = [
             (attributes.index(view.ids[name]), name, shared)
@@ -64,13 +85,13 @@ class Layout:
                 self._add_gap(column, source, is_text=not (column.encoder or selection.types_only))
             elif encoded := selection.encode_column(view, sample, column):
                 self.parts.append(encoded)
+        self.shows_name = any(position == NAME_POSITION for _, position, _ in self.lone)
 
     def subject(self, entry: Entry, values: list[str]) -> Subject:
-        """What ``ReadView.subject`` gives, for an entry with nothing loose."""
-        held = {}
-        for guid, positions in self.positions.items():
-            is_lone = len(positions) == 1
-            held[guid] = [values[positions[0]]] if is_lone else [values[at] for at in positions]
+        """What ``ReadView.subject`` gives, for an entry that has nothing loose but references."""
+        held = dict(zip(self.positions, self._cut(values)))  # noqa: B905
+        for guid in self._scattered:
+            held[guid] = [values[position] for position in self.positions[guid]]
         return Subject(entry, True, held)
 
     def _add_gap(self, column: Column, source: Source, is_text: bool) -> None:

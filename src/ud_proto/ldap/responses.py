@@ -53,7 +53,14 @@ def extended_value(value: bytes) -> bytes:
 
 def attribute(description: bytes, values: Iterable[bytes]) -> bytes:
     """``description`` and each of ``values`` are BER strings already."""
-    return ber.sequence(description, ber.element(0x31, b"".join(values)))
+    listed = b"".join(values)
+    return attribute_header(description, len(listed)) + listed
+
+
+def attribute_header(description: bytes, length: int) -> bytes:
+    """What comes before values of this many bytes."""
+    head = description + ber.SET_HEADERS[length]
+    return ber.SEQUENCE_HEADERS[len(head) + length] + head
 
 
 def disconnection(result: Result, message: str) -> bytes:

@@ -105,8 +105,10 @@ class Selection:
 
     def needs_slices(self, view: ReadView, subject: Subject) -> bool:
         """Whether encoding it at once could hold up other requests."""
-        loose = subject.entry.loose_attributes()
-        asked = sum(len(slots) for guid, slots in loose.items() if guid in self._attributes)
+        asked = 0
+        for guid, slots in subject.entry.loose_attributes().items():
+            if guid in self._attributes:
+                asked += len(slots)
         return asked > VALUES_PER_SLICE or view.ids[MEMBER_URL] in subject.values
 
     def encode_in_slices(self, view: ReadView, subject: Subject) -> Steps[bytes]:
@@ -172,4 +174,8 @@ def _dn(view: ReadView, subject: Subject) -> bytes:
 
 
 def _encoded(view: ReadView, encoder: Encoder | None, values: Iterable[str]) -> list[bytes]:
-    return [ber.element(0x04, encoder(v, view) if encoder else v.encode()) for v in values]
+    encoded = []
+    for text in values:
+        value = encoder(text, view) if encoder else text.encode()
+        encoded.append(ber.STRING_HEADERS[len(value)] + value)
+    return encoded

@@ -5,6 +5,7 @@ from typing import Final
 
 from ud_proto.access.uniqueness import is_withheld
 from ud_proto.ldap import ber, responses
+from ud_proto.ldap.ber import SEQUENCE_HEADERS, STRING_HEADERS
 from ud_proto.ldap.layouts import Layout, Layouts
 from ud_proto.ldap.selection import Selection
 from ud_proto.mapping.catalog import Catalog
@@ -13,13 +14,14 @@ from ud_proto.schema.policies import POSIX_ID_ATTRIBUTES
 from ud_proto.search.evaluator import Planner
 from ud_proto.search.fields import Test
 from ud_proto.search.filters import And, Assertion, Extensible, Filter, Not, Or, Present
+from ud_proto.search.junctions import weight_of
 from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.store.entry import ALIVE, Entry
 
-_STRING: Final = ber.headers_of(0x04)
-_SEQUENCE: Final = ber.headers_of(0x30)
-_ENTRY: Final = ber.headers_of(responses.SEARCH_ENTRY)
+_ENTRY_HEADERS: Final = ber.headers_of(responses.SEARCH_ENTRY)
 _MAX_KINDS: Final = 512  # for one search, which may be kept
+# Of long text values, as ``weight_of`` counts. The general path can pause in testing more.
+_MAX_WEIGHT: Final = 16
 
 _Tests = list[Test] | None
 """Those that an entry of one kind has yet to pass. None if no entry of the kind matches."""
@@ -67,13 +69,12 @@ class ShapedSearch:
         self._layouts, self._picks, self._selection = layouts, layouts.picks, selection
         planner = Planner(view, catalog)
         self._terms = [(term, planner.plan(term, False)[0]) for term in terms]
-        self.term_count = planner.terms
         self._by_kind: dict[Hashable, tuple[Layout, _Tests]] = {}
 
     def answer(self, entry: Entry, number: bytes, subject: Subject | None = None) -> bytes | None:
         """The entry's whole message, or no bytes if it fails a term. ``number`` is the id as BER.
 
-        None leaves the entry to the general path. One that ``has_loose`` needs its ``subject``.
+        None leaves the entry to the general path. Pass its ``subject`` if that is at hand.
         """
         view = self._view
         viewer, hidden = view.viewer, None
@@ -87,9 +88,15 @@ class ShapedSearch:
         pick = self._picks.get(shape) or self._layouts.pick_for(shape)
         kind: Hashable = (shape, entry.class_id, pick(values), hidden)
         if entry.has_loose:
-            if subject is None:
-                return None
-            kind = (kind, tuple(subject.values), tuple(entry.loose_attributes()))
+            loose = entry.loose_attributes()
+            for slots in loose.values():
+                if subject is None and not next(iter(slots.values())).is_reference:
+                    subject = view.subject(entry)
+                    if subject is None or weight_of(subject, view, False) > _MAX_WEIGHT + len(
+                        values
+                    ):
+                        return None
+            kind = (kind, *loose, subject and tuple(subject.values))
         if (known := self._by_kind.get(kind) or self._learn(kind, entry)) is None:
             return None
         layout, tests = known
@@ -106,9 +113,12 @@ class ShapedSearch:
             for test in tests:
                 if not test(subject):
                     return b""
+            if entry.has_loose and self._selection.needs_slices(view, subject):
+                return None
             for gap, column in layout.computed:
                 parts[gap] = self._selection.encode_column(view, subject, column)
-        values.append(view.store.tree.name(entry))
+        if layout.shows_name:
+            values.append(view.store.tree.name(entry))
         for gap, position, headers in layout.lone:
             value = values[position].encode()
             parts[gap] = headers[len(value)] + value
@@ -117,9 +127,9 @@ class ShapedSearch:
             parts[gap] = responses.attribute(description, some)
         dn = view.addresses.dn(entry, layout.rdn_type, layout.positions).encode()
         listed = b"".join(parts)
-        content = b"".join((_STRING[len(dn)], dn, _SEQUENCE[len(listed)], listed))
-        head = number + _ENTRY[len(content)]
-        return b"".join((_SEQUENCE[len(head) + len(content)], head, content))
+        content = b"".join((STRING_HEADERS[len(dn)], dn, SEQUENCE_HEADERS[len(listed)], listed))
+        head = number + _ENTRY_HEADERS[len(content)]
+        return b"".join((SEQUENCE_HEADERS[len(head) + len(content)], head, content))
 
     def _learn(self, kind: Hashable, entry: Entry) -> tuple[Layout, _Tests] | None:
         view = self._view

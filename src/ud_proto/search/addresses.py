@@ -30,6 +30,7 @@ class Addresses:
         self._configuration = store.ids["/Configuration"]
         self._suffix: list[Rdn] | None = None
         self._dn_of_parent: dict[str, str] = {}
+        self._dn_of_linking: dict[str, str] = {}  # groups above all, which ``memberOf`` repeats
         self._parent_at: dict[str, Entry] = {}
         store.observers.append(self._observe)
 
@@ -60,18 +61,24 @@ class Addresses:
         self, entry: Entry, rdn_type: str | None = None, held: Container[str] | None = None
     ) -> str:
         """The one spelling of a live entry's DN."""
+        if rdn_type is None and (known := self._dn_of_linking.get(entry.id)):
+            return known
         tree = self._store.tree
-        parent_id = tree.parent_id(entry)
+        parent_id = tree.parent_id(entry) if tree.displaced else entry.parent
         if parent_id is None:
             return self.suffix_text
         above = self._dn_of_parent.get(parent_id) or self._learn_dn(parent_id)
-        guid, name, claims = self._exact_id, tree.name(entry), self.claims
+        guid, claims = self._exact_id, self.claims
+        name = tree.name(entry) if tree.conflicted else entry.name
         may_be_exact = entry.may_hold(guid, self._exact_needle) if held is None else guid in held
         if may_be_exact or (
             parent_id in claims.substituted and claims.may_be_contested(parent_id, name)
         ):
             return spell_dn([claims.shown(entry)], above)
-        return f"{rdn_type or claims.type_of(entry)}={escape_dn_value(name)},{above}"
+        dn = f"{rdn_type or claims.type_of(entry)}={escape_dn_value(name)},{above}"
+        if rdn_type is None and entry.has_loose and len(self._dn_of_linking) < _MAX_CACHED_PARENTS:
+            self._dn_of_linking[entry.id] = dn
+        return dn
 
     def find(self, dn: str) -> Entry | None:
         """The live entry whose DN matches in every type and value. Raises ``InvalidName``."""
@@ -90,6 +97,8 @@ class Addresses:
                     parent.id in claims.substituted and claims.may_be_contested(parent.id, name)
                 )
             ):
+                if self._store.tree.has_children(found):  # a base, which is asked for again
+                    self._remember(dn, found)
                 return found
             return claims.holder(parent.id, Rdn(type_, name))
         nearest, missing = self.nearest(parse_dn(dn))
@@ -132,6 +141,7 @@ class Addresses:
         return dn
 
     def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
+        self._dn_of_linking.pop(entry.id, None)
         # A leaf is in no other DN, unless it has just lost its children or contests a name.
         tree = self._store.tree
         if (
@@ -148,4 +158,5 @@ class Addresses:
         ):
             self._suffix = None
             self._dn_of_parent.clear()
+            self._dn_of_linking.clear()
             self._parent_at.clear()

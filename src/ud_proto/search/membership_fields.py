@@ -8,7 +8,7 @@ from attrs import evolve
 from ud_proto.schema.matching import CASELESS, REFERENCE
 from ud_proto.schema.model import AttributeDef
 from ud_proto.search.fields import Candidates, Field, LinkField, StoredField, Test
-from ud_proto.search.groups import direct_groups
+from ud_proto.search.groups import direct_groups, in_force
 from ud_proto.search.nesting import Nesting, Reach
 from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.store.entry import Entry
@@ -29,13 +29,27 @@ class MemberOfField(Field):
         super().__init__("memberOf", "reference", REFERENCE, operational=True)
 
     def values(self, subject: Subject, view: ReadView) -> Iterable[str]:
-        entry = subject.entry
-        groups = direct_groups(view.store, entry.id, view.now_us) if subject.readable else ()
-        return sorted(group.id for group in groups if _may_know(view, group, entry))
+        entry, known = subject.entry, []
+        for group in direct_groups(view.store, entry.id, view.now_us) if subject.readable else ():
+            if _may_know(view, group, entry):
+                known.append(group.id)
+        known.sort()
+        return known
 
     def candidates(self, key: str, view: ReadView) -> Candidates:
         group = view.store.alive(key)
         return (_member_ids(view, group),) if group else ()
+
+    def is_listed_by(self, candidate: Entry, key: str, view: ReadView) -> bool:
+        """Whether ``values`` has this key, for one of its candidates that the caller can read."""
+        group = view.store.entries[key]
+        return (
+            group.class_id == view.ids["group"]
+            and in_force(
+                view.store, group.references(view.ids["member"])[candidate.id], view.now_us
+            )
+            and _may_know(view, group, candidate)
+        )
 
 
 def _member_ids(view: ReadView, group: Entry) -> Set[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum
 from itertools import chain
+from math import inf
 from typing import Final
 
 from attrs import define
@@ -36,6 +37,9 @@ class Scope(IntEnum):
     ONE = 1
     SUB = 2
     CHILDREN = 3  # the subtree without its top
+
+
+_ONE: Final = int(Scope.ONE)  # an enum is slow to give up a name
 
 
 @define
@@ -151,7 +155,8 @@ def _to_examine(view: ReadView, query: Query, candidates: Candidates) -> Iterabl
     if query.page_size is not None:
         # Sorting costs each page all the candidates; walking the GUID order costs it those
         # between its matches. This is where the two are equal.
-        most = min(most, int((_SORTS_PER_TEST * query.page_size * len(entries)) ** 0.5) + FEW)
+        sorts = _SORTS_PER_TEST * query.page_size
+        most = min(most, int((sorts * len(entries) + sorts**2 / 4) ** 0.5 - sorts / 2) + FEW)
     guids: Iterable[str]
     if count > FEW and (scope := _scope(view.store.tree, query, most)) is not None:
         if query.page_size is None:
@@ -163,7 +168,19 @@ def _to_examine(view: ReadView, query: Query, candidates: Candidates) -> Iterabl
         guids = dict.fromkeys(chain.from_iterable(candidates))
     if query.page_size is not None:
         guids = sorted(guid for guid in guids if guid > query.after)
+    elif 1 < count <= FEW:
+        return in_listing_order(view.store.tree, filter(None, map(entries.get, guids)))
     return map(entries.get, guids)
+
+
+def in_listing_order(tree: Tree, few: Iterable[Entry]) -> list[Entry]:
+    """Parents first and then by name, so the order does not depend on which index found them."""
+
+    def place(entry: Entry) -> tuple[float, str, str]:
+        depth = sum(1 for _ in tree.lineage(entry)) if tree.has_children(entry) else inf
+        return depth, entry.name, entry.id
+
+    return sorted(few, key=place)
 
 
 def _scope(tree: Tree, query: Query, most: int) -> list[Entry] | None:
@@ -182,16 +199,18 @@ def in_scope(view: ReadView, query: Query, entry: Entry, inside: dict[str | None
     """``inside`` remembers the answer for each parent."""
     if entry is query.base:
         return query.scope in (Scope.BASE, Scope.SUB)
-    if query.scope == Scope.BASE:
+    tree = view.store.tree
+    parent_id = above = tree.parent_id(entry) if tree.displaced else entry.parent
+    if entry.id == query.without:
         return False
-    tree, base_id = view.store.tree, query.base.id
-    parent_id = above = tree.parent_id(entry)
-    if entry.id == query.without or query.scope == Scope.ONE:
-        return parent_id == base_id and entry.id != query.without
     if parent_id not in inside:
+        base_id, scope = query.base.id, query.scope
         while (
-            above != base_id and above != query.without and (step := view.store.alive(above or ""))
+            scope > _ONE
+            and above != base_id
+            and above != query.without
+            and (step := view.store.alive(above or ""))
         ):
             above = tree.parent_id(step)
-        inside[parent_id] = above == base_id
+        inside[parent_id] = above == base_id and scope >= _ONE
     return inside[parent_id]
