@@ -2,13 +2,17 @@
 
 from typing import Any
 
+from attrs import evolve
+
+from ud_proto.errors import BadRequest
 from ud_proto.gip.channel import Channel
 from ud_proto.gip.frames import FrameReader, FrameType, ProtocolError, encode_frame
 from ud_proto.gip.handshake import Identity, prologue
 from ud_proto.gip.keys import KeyPair
 from ud_proto.gip.noise import Initiator
+from ud_proto.gip.tickets import Ticket, format_ticket, parse_ticket
 
-_DOMAIN = "d0d0d0d0-0000-4000-8000-000000000000"
+DOMAIN = "d0d0d0d0-0000-4000-8000-000000000000"
 _SERVICE = "ud/msgs"
 _MAX_MESSAGE_BYTES = 16_384
 _TEXT, _ACKNOWLEDGEMENT = "Grüße".encode(), b"\x06"
@@ -37,6 +41,42 @@ def _read(stream: bytes) -> dict[str, Any]:
     return {"frames": frames, "protocolError": False}
 
 
+def ticket_vectors() -> list[dict[str, Any]]:
+    machine, inviter = (f"{digit * 8}-0000-4000-8000-000000000000" for digit in "12")
+    key, secret = _identity(0x20).keys[0].public, bytes(range(32))
+    ticket = Ticket(
+        DOMAIN, machine, inviter, key, secret, 1_800_000_000_000_000, ("127.0.0.1:5390",)
+    )
+    text = format_ticket(ticket)
+    texts = [
+        text,
+        format_ticket(evolve(ticket, addresses=("dc1.example", "[::1]:5391"))),
+        f" {text[:70].upper()}\n{text[70:]}\n",
+        text[:-8],
+        text[:50] + ("b" if text[50] == "a" else "a") + text[51:],
+        "udt2" + text[4:],
+        format_ticket(evolve(ticket, addresses=("no_address",))),
+    ]
+    return [{"input": each, **_parsed(each)} for each in texts]
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    try:
+        ticket = parse_ticket(text)
+    except BadRequest as refusal:
+        return {"error": refusal.code}
+    output = {
+        "root": ticket.domain,
+        "machine": ticket.machine,
+        "inviter": ticket.inviter,
+        "inviterKey": ticket.inviter_key.hex(),
+        "secret": ticket.secret.hex(),
+        "expiresUs": ticket.expires_us,
+        "addresses": list(ticket.addresses),
+    }
+    return {"output": output}
+
+
 def handshake_vectors() -> list[dict[str, Any]]:
     """A ``ud/msgs`` channel: the handshake, credit, a text, its acknowledgement and the close."""
     caller, callee = _identity(0x10), _identity(0x20)
@@ -59,7 +99,7 @@ def handshake_vectors() -> list[dict[str, Any]]:
     carry(responder, initiator)
 
     # The initiator's ciphers, derived again, show what each sealed frame holds.
-    noise = Initiator(prologue(_DOMAIN, _SERVICE), key, remote_key)
+    noise = Initiator(prologue(DOMAIN, _SERVICE), key, remote_key)
     noise.write_first(caller.boot_id, KeyPair.generate(caller.entropy))
     _, transport = noise.read_second(bytes.fromhex(frames[1]["body"]))
     ciphers = {"initiator": transport.sending, "responder": transport.receiving}
@@ -70,11 +110,11 @@ def handshake_vectors() -> list[dict[str, Any]]:
             frame["record"] = ciphers[frame["from"]].decrypt(body).hex()
     given = {"initiator": _secrets(caller), "responder": _secrets(callee)}
     output = {
-        "prologue": prologue(_DOMAIN, _SERVICE).hex(),
+        "prologue": prologue(DOMAIN, _SERVICE).hex(),
         "handshakeHash": transport.handshake_hash.hex(),
         "frames": frames,
     }
-    return [{"input": {"domain": _DOMAIN, "service": _SERVICE, **given}, "output": output}]
+    return [{"input": {"domain": DOMAIN, "service": _SERVICE, **given}, "output": output}]
 
 
 def _identity(start: int) -> Identity:
@@ -82,7 +122,7 @@ def _identity(start: int) -> Identity:
         return bytes(range(start + offset, start + offset + size))
 
     key, boot_id = KeyPair(counting(0, 32)), counting(0x80, 16)
-    return Identity(_DOMAIN, "", [key], boot_id, lambda size: counting(0x40, size))
+    return Identity(DOMAIN, "", [key], boot_id, lambda size: counting(0x40, size))
 
 
 def _secrets(identity: Identity) -> dict[str, str]:

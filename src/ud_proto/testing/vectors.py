@@ -1,15 +1,17 @@
 """Test vectors as plain JSON values, for implementations in other languages."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import product
 from typing import Any
 
 from ud_proto.errors import DirectoryError
-from ud_proto.merge import Atom, supersedes
+from ud_proto.merge import Atom, Stamp, supersedes
 from ud_proto.naming import check_name, escape_dn_value, fold, parse_dn
 from ud_proto.syntax import format_timestamp, parse_endpoint, parse_public_key
 from ud_proto.testing import edges
-from ud_proto.testing.gip_vectors import frame_vectors, handshake_vectors
+from ud_proto.testing.gip_vectors import frame_vectors, handshake_vectors, ticket_vectors
+from ud_proto.testing.log_vectors import log_vectors
+from ud_proto.testing.replication_vectors import digest_vectors, guid_vectors, message_vectors
 
 VECTORS_VERSION = 1
 
@@ -30,6 +32,7 @@ _DNS = (
 )
 _ORIGINS = ("0a000000-0000-4000-8000-000000000000", "a0000000-0000-4000-8000-000000000000")
 _TIMES_US = (1_800_000_000_000_000, 1_800_000_000_000_001)
+_REVOCATIONS = (0, 1_800_000_000_000, 1_800_000_000_001)
 
 
 def all_vectors() -> dict[str, dict[str, Any]]:
@@ -54,7 +57,11 @@ def all_vectors() -> dict[str, dict[str, Any]]:
         "key": ("The publicKey syntax.", _cases(_key, *_samples("publicKey"))),
         "merge": (
             "Two atoms in one slot, and which is kept. A null value is an absence.",
-            _merges(),
+            _merges(product((0,), (2, 10), _TIMES_US, _ORIGINS)),
+        ),
+        "merge-revocations": (
+            "The same, where some stamps have a revocation. One that is left out is 0.",
+            _merges(product(_REVOCATIONS, (2, 10), _TIMES_US, _ORIGINS[:1])),
         ),
         "gip-frames": (
             "A channel's bytes in hex, the whole frames in them, and whether an error follows.",
@@ -63,6 +70,18 @@ def all_vectors() -> dict[str, dict[str, Any]]:
         "gip-handshake": (
             "A whole channel, frame by frame, with every key. Bytes are in hex.",
             handshake_vectors(),
+        ),
+        "ticket": ("A ticket's text, and its fields. Bytes are in hex.", ticket_vectors()),
+        "replication-message": (
+            "A message of ud/drs in hex, and all its fields by name, with their defaults.",
+            message_vectors(),
+        ),
+        "digest": ("Every record that a node holds, and its digest.", digest_vectors()),
+        "derived-guid": ("A root and a label, and the system object's GUID.", guid_vectors()),
+        "log": (
+            "The newest log of a folder in hex, and where its snapshot ends. Its frames as arrays,"
+            " and the length to which a boot cuts it.",
+            log_vectors(),
         ),
     }
     return {
@@ -100,10 +119,20 @@ def _key(text: str) -> Case:
     return {"algorithm": key.algorithm, "key": key.key.hex()}
 
 
-def _merges() -> list[Case]:
+def _merges(stamps: Iterable[Stamp]) -> list[Case]:
     atoms = [
-        Atom("", None, None if number % 3 == 0 else f"value {number}", None, False, *stamp)
-        for number, stamp in enumerate(product((2, 10), _TIMES_US, _ORIGINS))
+        Atom(
+            "",
+            None,
+            None if number % 3 == 0 else f"value {number}",
+            None,
+            False,
+            version,
+            at_us,
+            origin,
+            revocation=revocation,
+        )
+        for number, (revocation, version, at_us, origin) in enumerate(stamps)
     ]
     return [
         {
@@ -116,4 +145,5 @@ def _merges() -> list[Case]:
 
 def _atom(atom: Atom) -> Case:
     at = format_timestamp(atom.at_us)
-    return {"value": atom.value, "version": atom.version, "at": at, "origin": atom.origin}
+    case = {"value": atom.value, "version": atom.version, "at": at, "origin": atom.origin}
+    return {**case, "revocation": atom.revocation} if atom.revocation else case
