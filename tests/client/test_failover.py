@@ -159,7 +159,7 @@ def test_a_node_that_is_cut_off_is_passed_over(fleet, each):
         assert client.get("/Bo") and client.url == fleet.urls[1]
 
 
-def test_the_fixtures_serve_a_users_tests(tmp_path):
+def test_pytest_finds_the_fixtures_by_their_entry_point(tmp_path):
     (tmp_path / "test_mine.py").write_text(
         "import pytest\n"
         "from ud_client import Client\n"
@@ -168,6 +168,6 @@ def test_the_fixtures_serve_a_users_tests(tmp_path):
         "    for server in (ephemeral, ephemeral_fleet.nodes[1]):\n"
         "        assert Client(server.url, server.token).get('/')\n"
     )
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "ud_server.pytest_plugin"]
+    command = [sys.executable, "-m", "pytest", "-q"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert "1 passed" in done.stdout, done.stdout + done.stderr
