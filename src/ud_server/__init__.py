@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ud_server.errors import StartupError
-    from ud_server.in_process import EmbeddedNode, embedded_node
+    from ud_server.in_process import EmbeddedNode, embedded_node, rejoin_embedded_node
     from ud_server.storage.app_storage import Storage
     from ud_server.throwaway import EphemeralServer, ephemeral
     from ud_server.throwaway_fleet import EphemeralFleet, EphemeralNode, ephemeral_fleet
@@ -20,11 +20,12 @@ __all__ = [
     "embedded_node",
     "ephemeral",
     "ephemeral_fleet",
+    "rejoin_embedded_node",
 ]
 
 _HOMES = {
     "errors": "StartupError",
-    "in_process": "EmbeddedNode embedded_node",
+    "in_process": "EmbeddedNode embedded_node rejoin_embedded_node",
     "storage.app_storage": "Storage",
     "throwaway": "EphemeralServer ephemeral",
     "throwaway_fleet": "EphemeralFleet EphemeralNode ephemeral_fleet",

@@ -1,8 +1,8 @@
 """A durable node inside another program's event loop, which replicates with ``udd``."""
 
 import os
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
 from ud_proto.api.http import Request, Response
@@ -17,13 +17,15 @@ from ud_server.daemon import Daemon
 from ud_server.domain import new_domain
 from ud_server.errors import StartupError
 from ud_server.fabric.join_note import JOIN_FILE, JoinNote, read_join_note
-from ud_server.fabric.joining import begin_join, finish_join
+from ud_server.fabric.joining import Rejoined, begin_join, finish_join, rejoin
 from ud_server.fabric.serving import fabric_service
 from ud_server.housekeeping import keeping_house
 from ud_server.runtime.clock import now
 from ud_server.storage.app_storage import AppFolder, Storage
 from ud_server.storage.boot import boot
 from ud_server.storage.generations import generation_files
+
+_storage_in_use: set[int] = set()  # by identity, since a storage need not be hashable
 
 
 class EmbeddedNode:
@@ -98,23 +100,71 @@ async def embedded_node(
     It needs asyncio. Raises ``StartupError``.
     """
     folder = AppFolder(storage, None if history is None else Path(history))
-    addresses = [] if address is None else [str(parse_endpoint(expect("address", address, str)))]
-    note = JoinNote(parse_ticket(expect("ticket", ticket, str)), addresses) if ticket else None
+    addresses = _addresses(address)
+    note = _join_note(ticket, addresses)
     token = "" if admin_token is None else expect("admin_token", admin_token, str)
-    await _fill(folder, note, expect("create", create, bool), addresses)
-    daemon = Daemon(folder, boot(folder), token)
-    if note and note.ticket.domain != daemon.node.domain_id:
-        raise StartupError(f"the ticket is for another domain than the one in {folder}")
-    failure = None
-    async with daemon.running(), keeping_house(daemon), fabric_service(daemon, None):
-        await daemon.runner.await_writable()  # until peers have said that it is not rolled back
-        try:
-            yield EmbeddedNode(daemon)
-        except Exception as error:
-            failure = error  # which the task groups would wrap in theirs
-        daemon.stop()
+    with _using(storage):
+        await _fill(folder, note, expect("create", create, bool), addresses)
+        daemon = Daemon(folder, boot(folder), token)
+        if note and note.ticket.domain != daemon.node.domain_id:
+            raise StartupError(f"the ticket is for another domain than the one in {folder}")
+        failure = None
+        async with daemon.running(), keeping_house(daemon), fabric_service(daemon, None):
+            await daemon.runner.await_writable()  # until peers have said that it is not rolled back
+            try:
+                yield EmbeddedNode(daemon)
+            except Exception as error:
+                failure = error  # which the task groups would wrap in theirs
+            daemon.stop()
     if failure:
         raise failure
+
+
+async def rejoin_embedded_node(
+    storage: Storage,
+    *,
+    source: str | None = None,
+    ticket: str | None = None,
+    address: str | None = None,
+    history: str | os.PathLike[str] | None = None,
+) -> Rejoined:
+    """Replace the directory in ``storage`` with a peer's, as ``udd rejoin`` does for a folder.
+
+    No node may be running from it. Writes that only it held are first saved in it. ``source`` names
+    the machine to copy. One that was retired needs a new ``ticket`` instead, and with it any
+    ``address``. ``history`` is as for ``embedded_node``. Raises ``StartupError``.
+    """
+    folder = AppFolder(storage, None if history is None else Path(history))
+    note = _join_note(ticket, _addresses(address))
+    if source is not None and expect("source", source, str) and note:
+        raise ValueError("source does not go with a ticket, whose issuer is the one copied")
+    if address is not None and note is None:
+        raise ValueError("address goes with a ticket")
+    names = folder.sizes()
+    if JOIN_FILE in names or not generation_files(names):
+        raise StartupError(f"{folder} has never finished joining: give embedded_node a ticket")
+    with _using(storage):
+        return await rejoin(folder, note, source, lambda objects, fraction: None)
+
+
+@contextmanager
+def _using(storage: Storage) -> Iterator[None]:
+    """A rejoin beneath a running node would delete the log that the node goes on appending to."""
+    if id(storage) in _storage_in_use:
+        raise StartupError("a node is already running from this storage: leave its block first")
+    _storage_in_use.add(id(storage))
+    try:
+        yield
+    finally:
+        _storage_in_use.remove(id(storage))
+
+
+def _addresses(address: str | None) -> list[str]:
+    return [] if address is None else [str(parse_endpoint(expect("address", address, str)))]
+
+
+def _join_note(ticket: str | None, addresses: list[str]) -> JoinNote | None:
+    return JoinNote(parse_ticket(expect("ticket", ticket, str)), addresses) if ticket else None
 
 
 async def _fill(

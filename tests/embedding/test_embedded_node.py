@@ -8,14 +8,15 @@ import sys
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import anyio
 import pytest
 
 import ud_proto as ud
 from examples.sqlite_app import SqliteStorage
 from tests.daemons import Udd, eventually, new_domain
 from ud_client import Client
-from ud_proto.errors import StorageFailed
-from ud_server import StartupError, embedded_node, ephemeral_fleet
+from ud_proto.errors import NotReady, StorageFailed
+from ud_server import StartupError, embedded_node, ephemeral_fleet, rejoin_embedded_node
 
 ROOT = Path(__file__).parents[2]
 PASSWORD = "plum tractor vinyl"
@@ -132,3 +133,59 @@ async def test_a_used_ticket_leaves_the_storage_empty_and_a_join_resumes(tmp_pat
             async with embedded_node(two, ticket=ticket):
                 pass
         assert two.sizes() == {}
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("cause", ["retired", "must-rejoin"])
+async def test_a_node_that_is_cut_off_rejoins_and_its_unsent_writes_are_saved(cause, tmp_path):
+    async def create(directory, name):
+        with directory.node.transaction(directory.now()) as tx:
+            ud.create(tx, "/", name, "user")
+        await directory.durable()
+
+    async def until(condition):
+        await anyio.to_thread.run_sync(eventually, condition)
+
+    def names():
+        return {hit.path for hit in admin.search("(objectClass=user)")}
+
+    history = {"history": tmp_path / "history"}
+    with (
+        ephemeral_fleet(1) as fleet,
+        Client(fleet.urls, fleet.token) as admin,
+        closing(SqliteStorage(tmp_path / "app.db")) as storage,
+    ):
+        with pytest.raises(StartupError, match="never finished joining"):
+            await rejoin_embedded_node(storage)
+        doomed = admin.create("/", "doomed", "user")
+        async with embedded_node(
+            storage, ticket=admin.invite("app").ticket, **history
+        ) as directory:
+            with pytest.raises(StartupError, match="already running"):
+                await rejoin_embedded_node(storage, **history)
+            fleet.nodes[0].stop()
+            await create(directory, "unsent")
+        fleet.nodes[0].start()
+        admin.delete(doomed)
+        if cause == "retired":
+            admin.retire("/Domain Controllers/app")
+        else:
+            admin.set("/Configuration", "timeUntilShred", "1")
+            admin.set("/Configuration", "maxTimeApart", "1")
+            await until(lambda: admin.request("POST", "/api/gc") and not admin.morgue())
+        async with embedded_node(storage, **history) as directory:
+            await until(lambda: directory.node.store.state.cut_off)
+            with pytest.raises(NotReady, match=cause):
+                await create(directory, "refused")
+
+        way = {"ticket": admin.invite("app").ticket} if cause == "retired" else {"source": "node1"}
+        with pytest.raises(ValueError, match="with a ticket"):
+            await rejoin_embedded_node(storage, **way | {"source": "node1", "address": "127.0.0.1"})
+        done = await rejoin_embedded_node(storage, **way, **history)
+        saved = json.loads(storage.read(done.unsent_file))["writes"]
+        assert len(saved) == done.unsent and "/unsent" in {write["path"] for write in saved}
+        async with embedded_node(storage, **history) as directory:
+            assert ud.find_all(directory.node, "(objectClass=user)") == []
+            await create(directory, "back")
+            await until(lambda: names() == {"/back"})
+            await until(lambda: "write-unsent" in {entry.kind for entry in admin.journal()})

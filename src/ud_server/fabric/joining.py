@@ -17,22 +17,24 @@ from ud_proto.syntax import format_timestamp, parse_endpoint
 from ud_proto.wal import snapshot_pieces
 from ud_server.errors import StartupError
 from ud_server.fabric.binding import all_loopback
-from ud_server.fabric.first_pull import JoinRefused, Progress, pull, pull_everything, run_pull
+from ud_server.fabric.first_pull import JoinRefused, Progress, pull, run_pull
 from ud_server.fabric.join_note import JOIN_FILE, JoinNote, delete_join_note, write_join_note
 from ud_server.runtime.clock import now
 from ud_server.storage.boot import boot, initialise
 from ud_server.storage.credentials import write_machine_keys
 from ud_server.storage.data_dir import existing_folder, new_folder
-from ud_server.storage.folder import DiskFolder, Folder
+from ud_server.storage.folder import Folder
 from ud_server.storage.generations import replace_generations
 from ud_server.storage.memory import MemoryFolder
 from ud_server.storage.unsent import erase_from_unsent, save_unsent
 
 
 class Rejoined(NamedTuple):
+    """``unsent_file`` is the name, in the node's storage, of the ``unsent`` writes."""
+
     objects: int
     unsent: int
-    unsent_file: Path | None
+    unsent_file: str | None
 
 
 def join(path: Path, note: JoinNote, progress: Progress) -> int:
@@ -77,8 +79,8 @@ async def finish_join(
     return len(store.entries)
 
 
-def rejoin(
-    folder: DiskFolder, note: JoinNote | None, source: str | None, progress: Progress
+async def rejoin(
+    folder: Folder, note: JoinNote | None, source: str | None, progress: Progress
 ) -> Rejoined:
     """Replaces the folder's directory with a peer's, having saved what only it held.
 
@@ -101,12 +103,12 @@ def rejoin(
     machine_id = note.ticket.machine if note else state.machine_id
     start_empty(scratch, state.domain_id, machine_id, *keys)
     booted = boot(scratch)
-    pull_everything(scratch, booted, note or _sources(list(machines.values()), source), progress)
+    await pull(scratch, booted, note or _sources(list(machines.values()), source), progress)
     fresh = booted.node.store
     unsent = unsent_writes(old, fresh)
     erase_from_unsent(folder, fresh.latched)
     at = format_timestamp(now().wall_us)
-    unsent_file = folder.path / save_unsent(folder, at, unsent) if unsent else None
+    unsent_file = save_unsent(folder, at, unsent) if unsent else None
     with booted.node.bookkeeping(now()) as tx:
         journal_unsent(tx, old)
         if note is None and state.endorsements:  # a peer's backup may list only a former key
