@@ -78,7 +78,7 @@ def test_each_user_is_held_to_the_rules_that_it_was(load, client, source):
     assert rules(client, "/Staff/kit") == (14, 90 * DAY, 5, 3)
     assert rules(client, "/al") == (12, None, 0, None)
     assert not [one for one in report["defined"] if "pwd" in one.lower() or "assword" in one]
-    again = load(SOURCES[source], "--update")
+    again = load(SOURCES[source], "--sync")
     assert (again["created"], again["changed"], again["links"]) == (0, 0, 0)
 
 
@@ -94,6 +94,20 @@ def test_a_policy_that_goes_into_a_unit_binds_nobody_else(load, client):
     client.create("/", "Boss", "user")
     load(ROOT + policy("cn=default", "pwdMaxAge: 7776000") + user("kit"), "--into", "/Old")
     assert (rules(client, "/Old/kit")[1], rules(client, "/Boss")[1]) == (90 * DAY, None)
+
+
+def test_a_sync_follows_the_policies_as_they_change(load, client):
+    strict, lax = policy("cn=default", "pwdMaxAge: 7776000"), policy("cn=lax", "pwdMaxAge: 0")
+    exempt = "pwdPolicySubentry: cn=lax,dc=x"
+    for kit, al, ages in (
+        (exempt, "", (None, 90 * DAY)),
+        ("", exempt, (90 * DAY, None)),
+        (exempt, exempt, (None, None)),
+        ("", "", (90 * DAY, 90 * DAY)),
+    ):
+        users = user("kit", *kit.splitlines()) + user("al", *al.splitlines())
+        load(ROOT + strict + lax + users, "--sync", "--yes")
+        assert (rules(client, "/kit")[1], rules(client, "/al")[1]) == ages
 
 
 def test_a_limit_that_is_no_number_stops_the_import(load):

@@ -4,6 +4,7 @@ import shlex
 
 import pytest
 
+from tests.mapping.test_site_data import SITE_SCHEMA
 from tests.transfer.files import entry, reasons, signs_in, ssha
 from tests.transfer.test_attribute_rights import seen_by_a_reader
 from ud_client.transfer.foreign import looks_secret
@@ -44,6 +45,18 @@ def test_an_update_to_an_unusable_password_ends_the_old_one(load, client, now):
     report = load(entry("uid=kit", f"userPassword: {now}"), "--update")
     assert "uid=kit,dc=x: any password" in reasons(report["notes"])
     assert not signs_in(client, "kit", "old secret")
+
+
+def test_a_sites_attribute_is_hidden_by_the_import_that_first_fills_it(load, client, ud):
+    ud("schema", "import", SITE_SCHEMA)
+    client.create("/", "al", "user", {"Imported-siteLevel": 1})
+    text = entry("uid=kit", "siteNick: top band", "siteLevel: 98765")
+    (command,) = load(text)["unhide"]
+    seen = seen_by_a_reader(client)
+    assert "top band" not in seen and "98765" in seen
+    client.delete("/reader")
+    ud(*shlex.split(command)[1:])
+    assert load(text, "--update")["unhide"] == [] and "top band" in seen_by_a_reader(client)
 
 
 def test_a_row_of_data_is_not_taken_for_the_headings(load, client):

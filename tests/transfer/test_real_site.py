@@ -158,6 +158,7 @@ def moved(tmp_path_factory):
         return run(sys.executable, "-m", "ud_client", "--data-dir", folder, *words)
 
     with Udd(folder, "--ldap-listen", address):
+        ud("schema", "import", tmp / "site.schema")
         report = json.loads(ud("import", tmp / "dump.ldif", "--json"))
         for command in (*report["grants"], *report["unhide"]):
             if "siteSalary" not in command:

@@ -1,6 +1,6 @@
 """Keeping hidden what a file says was hidden, and opening it to those who saw it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from attrs import define
 
@@ -18,7 +18,7 @@ from ud_proto.api.payloads import (
     PutOperation,
     ValueInput,
 )
-from ud_proto.schema.standard import HIDDEN, OPENED_TO, SELF_SERVICE
+from ud_proto.schema.standard import HIDDEN, LDAP_DEFINITION, OPENED_TO, SELF_SERVICE
 
 
 @define
@@ -58,6 +58,21 @@ class RightsPlan:
                 attribute.hidden = self._set(attribute, HIDDEN, "true")
             for opening in rights.opened_to if attribute.hidden else ():
                 self._open(attribute, opening, attribute.id not in hidden_before)
+
+    def hide_first_filled(self, given: Iterable[str]) -> None:
+        """Of the attributes that the file gives, by wire name: ``ud schema import`` defines a
+        site's own before their values come, and no dump says who could read those."""
+        for name in () if self._catalogue.is_export else sorted(given):
+            attribute = self._catalogue.attributes[name]
+            held = self._snapshot.objects.get(attribute.id)
+            settings = held.attributes if held else {}
+            if LDAP_DEFINITION not in settings or HIDDEN in settings or attribute.hidden:
+                continue
+            client = self._snapshot.client
+            is_in_use = next(iter(client.search(f"({name}=*)", page_size=1)), None) is not None
+            if not is_in_use and client.whoami().root_admin:
+                attribute.hidden = self._set(attribute, HIDDEN, "true")
+                self.unhideable.append(name)
 
     def _wanted(self) -> Iterator[tuple[AttributeSummary, CarriedRights]]:
         catalogue = self._catalogue

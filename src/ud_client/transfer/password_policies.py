@@ -55,6 +55,8 @@ class PasswordPolicies:
 
     def missing(self, user: Entry) -> list[str]:
         """The policies that it names, and the file lacks."""
+        if not self._links.keys:
+            return []
         return [dn for dn in self._named_by(user) if self._find(dn) not in self.given]
 
     def _named_by(self, user: Entry) -> Iterator[str]:

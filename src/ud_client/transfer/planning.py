@@ -193,6 +193,7 @@ class _Planner:
             *self._accounts.ldap_code_rule(lookups),
         ]
         rights = RightsPlan(catalogue, lookups, links, findings, root)
+        rights.hide_first_filled(set().union(*comparison.needed.values()))
         # What takes access away comes early, so that an interrupted sync has done that much.
         first: list[Write] = [*absentees.disabling(), *self._relocation.making_way]
         deleting = absentees.deleting()
