@@ -112,6 +112,7 @@ def test_csvde(sample, client):
     assert has(client, "/Sales/Tëst", surname="Tëst", accountExpires=None, disabled=True)
     assert client.get("/Sales/Temp").values("Std-accountExpires") == ["2020-01-01T00:00:00Z"]
     assert members(client, "/Sales/Staff") == ["/Sales/Roe, Kit", "/Sales/Tëst"]
+    assert members(client, "/Sales/Domain Users") == ["/Sales/Roe, Kit", "/Sales/Tëst"]
     assert has(client, "/Sales/Staff", uid=None)
 
 

@@ -2,32 +2,21 @@
 
 import json
 import shlex
-import shutil
-import subprocess
 import sys
-
-import pytest
 
 from benchmarks.data import DOMAIN, SUFFIX
 from benchmarks.slapd import Slapd
 from tests.daemons import Udd, free_port, new_domain
+from tests.transfer.openldap import needs_openldap, run
 from ud_proto.mapping.ldif import read_ldif
 
-pytestmark = pytest.mark.skipif(
-    not (shutil.which("/usr/sbin/slapd") and shutil.which("ldapsearch")), reason="needs OpenLDAP"
-)
+pytestmark = needs_openldap
 
 SCHEMES = {
     "ssha": ["-h", "{SSHA}"],
     "sha512crypt": ["-h", "{CRYPT}", "-c", "$6$%.16s"],
     "argon2": ["-o", "module-path=/usr/lib/ldap", "-o", "module-load=argon2", "-h", "{ARGON2}"],
 }
-
-
-def run(*command):
-    done = subprocess.run(list(map(str, command)), capture_output=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 def old_directory():

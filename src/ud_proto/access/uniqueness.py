@@ -1,7 +1,7 @@
 """Values that one live object alone may hold: logins, handles and POSIX ids.
 
-A local write cannot make two holders, but a merge can. Such a value is contested: no one signs
-in with a contested login, and LDAP shows a contested POSIX id on its earliest claimant only.
+A merge can make two holders, and so can an import of POSIX ids. Such a value is contested: no one
+signs in with a contested login, and LDAP shows a contested POSIX id on its earliest claimant only.
 """
 
 from collections.abc import Callable, Collection, Iterable

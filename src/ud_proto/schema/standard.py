@@ -23,6 +23,7 @@ from ud_proto.schema.ldap_attributes import OBEYED_BY_HOSTS, STORED, LdapAttribu
 from ud_proto.schema.levels import Level
 from ud_proto.schema.sign_in import (
     ACCOUNT_FACETS,
+    HISTORY_FACETS,
     PASSKEY_FACETS,
     POLICY_FACETS,
     SIGN_IN_ATTRIBUTES,
@@ -84,7 +85,6 @@ _LDAP_ORIGIN = ("Std-ldapOrigin",)
 _LDAP_VIEW, _GRANTS, _TEAM = ("Std-ldapView",), ("Std-grants",), ("Std-team",)
 _LDAP_CONFIG, _ENCODING = ("Std-ldapConfig",), ("Std-encoding",)
 _ATTRIBUTE_RIGHTS = ("Std-attributeRights",)
-_HISTORY = ("Std-historyConfig",)
 _IDENTITY = Policy(identity=True)
 _ALWAYS_SHOWN = Policy(always_shown=True)
 # Whoever sets these decides what the next sync does to an account, such as enabling it.
@@ -278,7 +278,9 @@ _ATTRIBUTES: Final = (
         facets=_LDAP_CONFIG,
         policy=Policy(check=_check_suffix, always_shown=True),
     ),
-    Attribute(HISTORY_RETENTION, "integer", facets=_HISTORY, policy=Policy(check=_check_retention)),
+    Attribute(
+        HISTORY_RETENTION, "integer", facets=HISTORY_FACETS, policy=Policy(check=_check_retention)
+    ),
     Attribute(BINARY, "boolean", facets=_ENCODING, policy=_ALWAYS_SHOWN),
     Attribute(HIDDEN, "boolean", facets=_ATTRIBUTE_RIGHTS, policy=_setting(RevokedBy.TRUE)),
     Attribute(
@@ -321,7 +323,9 @@ _EXTENSIONS: Final = (
     Extension("Std-onRoot", "domainRoot", _GRANTS + _LDAP_ENTRY + POLICY_FACETS),
     Extension("Std-onComputer", "computer", _LDAP_ENTRY),
     Extension("Std-onFacet", "facetDefinition", _LDAP_ORIGIN),
-    Extension("Std-onConfiguration", "configuration", _HISTORY + _LDAP_CONFIG + PASSKEY_FACETS),
+    Extension(
+        "Std-onConfiguration", "configuration", HISTORY_FACETS + _LDAP_CONFIG + PASSKEY_FACETS
+    ),
     Extension(
         "Std-onAttribute", "attributeDefinition", _LDAP_ORIGIN + _ENCODING + _ATTRIBUTE_RIGHTS
     ),
