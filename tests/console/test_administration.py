@@ -25,7 +25,7 @@ def test_each_kind_of_definition_is_made_without_a_guid(ui, client):
     client.create("/", "Guest", "Acme-visitor", {"Acme-badge": ["red", "blue"]})
     client.create("/", "Kit", "user", {"Acme-badge": "green"})
     ui.go("schema/facets")
-    expect(ui.table_row("Acme-badged")).to_contain_text("Acme-badge (required)")
+    expect(ui.table_row("Acme-badged").filter(has_not_text="Facet")).to_contain_text("Acme-badge (required)")
     ui.press("Delete Acme-badged")
     ui.press("Delete", ui.dialog)
     expect(ui.dialog.get_by_role("alert")).to_contain_text("definition-in-use")

@@ -57,7 +57,7 @@ def test_a_user_without_rights_sees_their_entry_and_changes_their_credentials(cl
     ui.sign_in("kit", "second heron quilt")
     ui.expect_title("Kit")
     ui.go(f"objects/{other.id}")
-    expect(ui.main.get_by_role("alert")).to_contain_text("no-such-object")
+    expect(ui.main).to_contain_text("It does not exist, or you may not read it")
 
     client.set(kit, "Std-disabled", True)
     expect(ui.main).to_contain_text("Your session has ended")

@@ -50,10 +50,10 @@ def test_a_delegate_and_an_employee_are_told_what_is_hidden(client, open_tab):
     expect(morgue).to_have_count(0)
     client.add(sales, "Std-readers", staff.id)
     expect(morgue).to_be_visible()
-    expect(ui.row("Dana")).to_be_visible()
+    expect(ui.row("Sales")).to_be_visible()
     client.remove(sales, "Std-readers", staff.id)
     expect(morgue).to_have_count(0)
-    expect(ui.row("Dana")).to_have_count(0)
+    expect(ui.row("Sales")).to_have_count(0)
 
 
 def test_status_shows_everywhere_and_follows_writes_and_time(ui, client):
@@ -142,5 +142,5 @@ def test_a_failed_hung_stopped_or_retired_node_does_not_look_well(open_tab, tmp_
         expect(card).not_to_contain_text("in step")
         expect(card.locator(".facts > div", has_text="Last seen").locator("time")).to_be_visible()
         b.process.send_signal(signal.SIGCONT)
-        on_a.retire("dc2")
+        on_a.retire(on_a.fabric().peers[0].guid)
         expect(banner).to_contain_text("cut off from its domain (retired)")
