@@ -55,7 +55,7 @@ ALLOWED = {
     "GET /api/path": MONITORS,
     **{
         f"GET /api/{name}": USERS
-        for name in ("schema", "schema/names", "search", "morgue", "changes")
+        for name in ("schema", "schema/names", "search", "morgue", "changes", "summaries")
     },
     "GET /api/audit": USERS,
     "GET /api/history": USERS,
@@ -65,7 +65,15 @@ ALLOWED = {
     "GET /api/path/{path*}": READERS,
     **{
         f"GET {OBJECT}{end}": READERS
-        for end in ("", "/children", "/subtree", "/groups", "/members", "/referencedBy")
+        for end in (
+            "",
+            "/children",
+            "/subtree",
+            "/groups",
+            "/members",
+            "/referencedBy",
+            "/memberships",
+        )
     },
     f"GET {OBJECT}/attributes/{{name}}": READERS,
     f"GET {OBJECT}/rights/{{principal}}": READERS,

@@ -154,6 +154,17 @@ def feed(w):
     return w.send("GET", f"changes?since={w.cursor}"), w.send("GET", "morgue")
 
 
+def look_up(w):
+    guid, text = w.ids[w.target()], quote(w.assertion()[1])
+    ends = ("memberships", f"attributes/member?text={text}", f"attributes/Std-manager?text={text}")
+    targets = [
+        f"summaries?ids={guid}",
+        f"morgue?text={text}",
+        *(f"objects/{guid}/{e}" for e in ends),
+    ]
+    return [w.send("GET", target) for target in targets]
+
+
 def history(w):
     guid, at = w.ids[w.target()], w.c.in_hours(-w.shared.randrange(1, 60) / 3600)
     targets = f"audit?object={guid}", "audit?limit=3", f"objects/{guid}?at={at}"
@@ -236,7 +247,7 @@ def ldap_rename(w):
 
 ACTIONS = (
     *(read, search, write, ldap_search, ldap_modify) * 2,
-    *(feed, history, detach, delete_and_restore, ldap_union, ldap_compare, ldap_rename),
+    *(look_up, feed, history, detach, delete_and_restore, ldap_union, ldap_compare, ldap_rename),
     *(ldap_sort, undo_a_creation, free_text),
 )
 

@@ -59,6 +59,14 @@ def test_moving(ud, sales):
     assert "no-such-object" in ud("move", "/Sales/Kat", "/Typo/", status=1)
 
 
+def test_a_tombstone_is_found_and_restored_under_another_name(ud, sales):
+    ud("delete", "/Sales", "--yes")
+    assert [entry["name"] for entry in ud.json("morgue", "call", "on")] == ["On call"]
+    ud("create", "ou", "/Sales")
+    assert "another name" in ud("restore", "/Sales", status=1)
+    assert ud.json("restore", "/Sales", "--name", "Old sales")["path"] == "/Old sales"
+
+
 def test_a_subtree_delete_counts_and_asks(ud, sales, monkeypatch):
     assert "--yes" in ud("delete", "/Sales", status=1)
     type_in(monkeypatch, "\n")

@@ -25,7 +25,9 @@ def test_each_kind_of_definition_is_made_without_a_guid(ui, client):
     client.create("/", "Guest", "Acme-visitor", {"Acme-badge": ["red", "blue"]})
     client.create("/", "Kit", "user", {"Acme-badge": "green"})
     ui.go("schema/facets")
-    expect(ui.table_row("Acme-badged").filter(has_not_text="Facet")).to_contain_text("Acme-badge (required)")
+    expect(ui.table_row("Acme-badged").filter(has_not_text="Facet")).to_contain_text(
+        "Acme-badge (required)"
+    )
     ui.press("Delete Acme-badged")
     ui.press("Delete", ui.dialog)
     expect(ui.dialog.get_by_role("alert")).to_contain_text("definition-in-use")
@@ -45,7 +47,7 @@ def test_a_records_diff_shows_a_change_of_privacy(ui, client, tmp_path):
     client.create("/", "Library", "group", {"Std-handle": "library"})
     for private in (), ["moved"]:
         push(client, tmp_path, {"kept": {"year": 1}, "moved": {"year": 2}}, private=private)
-    ui.go("records")
+    ui.go("search?q=library/papers")
     ui.main.get_by_role("link", name="library/papers").click()
     ui.tab("Versions")
     ui.main.get_by_role("link", name="v1.1.0").click()

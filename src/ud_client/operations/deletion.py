@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from ud_client.calls import exchange, fetch
+from ud_client.calls import api_target, exchange, fetch
 from ud_client.client_base import ClientBase, operation
 from ud_client.operations.objects import precondition, whole_object
 from ud_client.results import DirectoryObject
@@ -27,9 +27,9 @@ class DeletionOperations(ClientBase):
         yield from exchange(Call("DELETE", url, precondition(if_match)))
 
     @operation
-    def morgue(self) -> Steps[list[MorgueEntry]]:
-        """Every tombstone."""
-        return fetch(list[MorgueEntry], "GET", "/api/morgue")
+    def morgue(self, *, text: str | None = None) -> Steps[list[MorgueEntry]]:
+        """Every tombstone, or those with the words of ``text`` in a name, login or address."""
+        return fetch(list[MorgueEntry], "GET", api_target("morgue", text=text))
 
     @operation
     def find_deleted(self, path: str) -> Steps[list[MorgueEntry]]:

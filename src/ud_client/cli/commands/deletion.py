@@ -88,11 +88,12 @@ def _live_or_deleted(context: Context, name: str) -> str:
 
 
 def morgue(parser: ArgumentParser) -> None:
+    parser.add_argument("words", nargs="*", metavar="WORD", help="in a name, login or address")
     parser.set_defaults(run=_morgue)
 
 
-def _morgue(context: Context, _: Namespace) -> None:
-    entries = context.client.morgue()
+def _morgue(context: Context, arguments: Namespace) -> None:
+    entries = context.client.morgue(text=" ".join(arguments.words) or None)
     rows = (
         (moment(entry.at), entry.effective_stage, entry.class_, entry.id, entry.last_path)
         for entry in sorted(entries, key=lambda entry: (moment(entry.at), entry.last_path or ""))

@@ -1,4 +1,4 @@
-"""The node itself: its status, journal, morgue and garbage collection."""
+"""The node itself: its status, journal and garbage collection."""
 
 from typing import Final
 
@@ -7,7 +7,6 @@ from ud_proto.api.http import Response
 from ud_proto.api.payloads import GcReply, JournalEntry, MachineIdentity, NodeStatus
 from ud_proto.api.payloads.node import CutOffStatus
 from ud_proto.api.rendering.long_lists import render_list
-from ud_proto.api.routes import morgue
 from ud_proto.api.routing import Access, Route
 from ud_proto.directory.collection import collect_garbage
 from ud_proto.gip.keys import format_key
@@ -73,6 +72,5 @@ ROUTES: Final = (
     Route(
         "GET", "/api/journal", get_journal, response=list[JournalEntry], access=Access.ROOT_ADMIN
     ),
-    *morgue.ROUTES,
     Route("POST", "/api/gc", run_gc, response=GcReply, access=Access.ROOT_ADMIN),
 )

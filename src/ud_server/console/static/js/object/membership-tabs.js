@@ -3,7 +3,7 @@
 import { at, getPage, nullIfAbsent } from "../core/api.js";
 import { attributeOf, leafOf, PAGE_SIZE } from "../core/objects.js";
 import { go, href } from "../core/routes.js";
-import { asFarAsSeen, rightsOn } from "../core/session.js";
+import { asFarAsSeen, readsAll, rightsOn, session } from "../core/session.js";
 import { button } from "../ui/buttons.js";
 import { div } from "../ui/dom.js";
 import { counted } from "../ui/format.js";
@@ -18,7 +18,8 @@ import { expiryBadge } from "./values.js";
 
 /** @import {Subject} from "./page.js" */
 
-const NESTED = "Through nesting, without the expired";
+const NESTED = "Through nesting, without memberships that have ended";
+const PARTIAL = "Only those that you can read";
 
 /** @param {Subject} subject @param {import("../core/routes.js").Page} page */
 export async function membersTab(subject, { query }) {
@@ -42,7 +43,7 @@ export async function membersTab(subject, { query }) {
     card(
       "Effective members",
       await hitsTable(at`objects/${id}/members`, { text }, nobody),
-      muted(NESTED),
+      muted(NESTED, !readsAll() && `. ${PARTIAL}`),
     ),
   ];
 }
@@ -95,8 +96,9 @@ export async function groupsTab({ object }) {
     style: "small",
     icon: "add",
   });
+  const isPartial = !readsAll() && object.id !== session.me.id;
   return [
-    card("Direct groups", direct, mayManageGroups() && add),
-    card("Effective groups", effective, muted(NESTED)),
+    card("Direct groups", direct, isPartial && muted(PARTIAL), mayManageGroups() && add),
+    card("Effective groups", effective, muted(NESTED, isPartial && `. ${PARTIAL}`)),
   ];
 }

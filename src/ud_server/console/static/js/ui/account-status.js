@@ -9,7 +9,7 @@ import { badge } from "./layout.js";
 /** The text, the tone and the meaning of each. @type {Record<State, [string, string, string]>} */
 const STATES = {
   disabled: ["disabled", "bad", "It cannot sign in, or use its keys."],
-  expired: ["expired", "bad", "Its end date has passed."],
+  expired: ["account expired", "bad", "Its end date has passed."],
   "not-started": ["not started", "warn", "Its start date is yet to come."],
   locked: ["locked out", "warn", "Too many sign-ins have failed."],
   "no-login": ["no login", "", "It has no login to sign in with."],
