@@ -191,6 +191,9 @@ class World:
     def assertion(self):
         """A function that makes the term, each time with new values in its holes."""
         pick = self.pick
+        if pick(range(10)) == 0:
+            since = lambda: pick(("20270115080001Z", "20270115083000Z", "20370101000000Z"))  # noqa: E731
+            return lambda: tlv(0xA5, tlv(4, b"modifyTimestamp"), tlv(4, since().encode()))
         name, values = pick(
             (
                 *[("uid", lambda: pick((*NAMES[:4], *(f"u{n}" for n in range(12)))))] * 2,

@@ -120,6 +120,8 @@ class LookUp:
                 raise TakeGeneralPath
         if planner.reads_links and expanded_groups(view):
             raise TakeGeneralPath
+        if planner.needs_guid_order and len(_few(candidates)) > 1:
+            raise TakeGeneralPath
         work = 0
         for entry in (only,) if only else map(view.store.entries.get, _few(candidates)):
             if entry and (subject := view.subject(entry)):

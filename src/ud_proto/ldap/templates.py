@@ -10,7 +10,7 @@ from typing import Final, Generic, TypeVar
 
 from ud_proto.ldap.ber import content_span
 from ud_proto.ldap.filter_ber import EXTENSIBLE_VALUE_TAG
-from ud_proto.search.filters import And, Equal, Extensible, Filter, Or
+from ud_proto.search.filters import And, AtLeast, Equal, Extensible, Filter, Or
 
 T = TypeVar("T")
 _Span = tuple[int, int]
@@ -22,13 +22,16 @@ _MAX_OF_ONE_LENGTH: Final = 16
 _MAX_TEMPLATES: Final = 2048
 
 
-def holes_of(filter_: Filter) -> Iterator[Equal | Extensible]:
+def holes_of(filter_: Filter) -> Iterator[Equal | Extensible | AtLeast]:
     """In the order of their bytes. Classes and what is under a NOT come from an application's
-    settings and not from its user, so they are left as constants."""
+    settings and not from its user, so they are left as constants.
+    So are bounds, but for a poll's."""
     if isinstance(filter_, And | Or):
         for term in filter_.terms:
             yield from holes_of(term)
-    elif isinstance(filter_, Equal | Extensible) and filter_.attribute.lower() != "objectclass":
+    elif (
+        isinstance(filter_, Equal | Extensible) and filter_.attribute.lower() != "objectclass"
+    ) or (isinstance(filter_, AtLeast) and filter_.attribute.lower() == "modifytimestamp"):
         yield filter_
 
 
@@ -79,4 +82,4 @@ def _value_spans(data: bytes, content: _Span, filter_: Filter) -> Iterator[_Span
     elif any(holes_of(filter_)):
         # Of parts with one tag the last is kept, here as in the parser.
         parts = dict(_elements(data, content))
-        yield parts[0x04 if isinstance(filter_, Equal) else EXTENSIBLE_VALUE_TAG]
+        yield parts[EXTENSIBLE_VALUE_TAG if isinstance(filter_, Extensible) else 0x04]

@@ -2,6 +2,7 @@
 
 An entry shows more than it stores: its ancestors' names, and the DNs and logins of the entries
 that it is linked to. That is worked out when it is read, so that a rename still writes one atom.
+Each case here needs its reverse in ``recent_changes``.
 """
 
 from collections.abc import Container, Iterable, Iterator, Sequence
@@ -15,6 +16,7 @@ from ud_proto.schema.standard import ACCOUNT_EXPIRES, LDAP_SUFFIX, LOGIN, MEMBER
 from ud_proto.search.dynamic_groups import DynamicGroups
 from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.store.attribute_settings import last_shown_atom
+from ud_proto.store.curtain import Curtain
 from ud_proto.store.entry import Entry
 from ud_proto.store.store import Store
 from ud_proto.syntax import parse_timestamp
@@ -28,11 +30,11 @@ class ChangeTimes:
 
     def __init__(self, store: Store) -> None:
         self._store, ids = store, store.ids
-        self._in_dn = {EXISTENCE, PLACEMENT, LATCH, *(ids[name] for name in _IN_DNS)}
-        self._in_links = {*self._in_dn, ids[LOGIN]}
+        self.in_dn = {EXISTENCE, PLACEMENT, LATCH, *(ids[name] for name in _IN_DNS)}
+        self.in_links = {*self.in_dn, ids[LOGIN]}
         self._member_id = ids["member"]
         # When one of these times passes, LDAP shows the account as locked, or no longer does.
-        self._timed = ids[ACCOUNT_EXPIRES], ids[ACCOUNT_STARTS], ids[LOCKED_UNTIL]
+        self.timed = {ids[ACCOUNT_EXPIRES], ids[ACCOUNT_STARTS], ids[LOCKED_UNTIL]}
         self._dynamic = store.derived(DynamicGroups)
         self._makes_dynamic = {EXISTENCE, LATCH, ids[MEMBER_URL]}
         usn = store.state.usn
@@ -41,11 +43,12 @@ class ChangeTimes:
             newest = [*store.entries.values()]
         self._newest_us = max((entry.arrived_us for entry in newest), default=2**62)
         # A name conflict, and its end, rename an entry with no write to it.
-        self._renamed_us: dict[str, int] = {}
+        self.renamed_us: dict[str, int] = {}
         self._note_conflicts(self._newest_us)
         # A shred erases the links at both their ends. Whose an earlier one erased, nothing tells.
-        self._unlinked_us: dict[str, int] = {}
+        self.unlinked_us: dict[str, int] = {}
         self._shredded_us = max((store.entries[g].arrived_us for g in store.latched), default=0)
+        self._revealed_us = store.derived(Curtain).ended_us
         # Until the next write:
         self._dn_changes: dict[str, int] = {}
         self._link_changes: dict[tuple[str, frozenset[str]], tuple[int, list[int]]] = {}
@@ -65,13 +68,15 @@ class ChangeTimes:
             latest = arrived_us
         if self._shredded_us > latest:
             latest = self._shredded_us
-        if guid in self._renamed_us or guid in self._unlinked_us:
-            latest = max(latest, self._renamed_us.get(guid, 0), self._unlinked_us.get(guid, 0))
+        if guid in self.renamed_us or guid in self.unlinked_us:
+            latest = max(latest, self.renamed_us.get(guid, 0), self.unlinked_us.get(guid, 0))
+        if guid in self._revealed_us:
+            latest = max(latest, self._revealed_us[guid])
         if guid in store.tree.displaced or guid in dynamic.groups:
             # It may be any other entry's doing.
             latest = max(latest, min(self._newest_us, view.now_us))
         ends: list[int] = []
-        for timed in self._timed:
+        for timed in self.timed:
             if timed in subject.values:
                 ends += map(parse_timestamp, subject.values[timed])
         if entry.has_loose:
@@ -84,6 +89,14 @@ class ChangeTimes:
         for end_us in ends:
             if latest < end_us <= view.now_us:
                 latest = end_us
+        return latest
+
+    def all_changed_us(self, view: ReadView) -> int:
+        """The latest time that may be any entry's, or that of any beneath a displaced one."""
+        tree, dynamic = self._store.tree, self._dynamic
+        latest = max(self._shredded_us, self._dn_changed_us(tree.lost_and_found))
+        if dynamic.groups or dynamic.former:
+            return max(latest, self._dynamic_changed_us(view))
         return latest
 
     def _groups_changed_us(self, entry: Entry, usn: int, ends: list[int]) -> int:
@@ -122,8 +135,8 @@ class ChangeTimes:
         for atom in _links(entry, hidden):
             if (guid := atom.value) and (target := store.entries.get(guid)):
                 parents.add(target.parent)
-                if target.usn_changed > usn or guid in self._renamed_us:
-                    latest = max(latest, self._atoms_changed_us(target, self._in_links))
+                if target.usn_changed > usn or guid in self.renamed_us:
+                    latest = max(latest, self._atoms_changed_us(target, self.in_links))
                 if atom.meta:
                     expiries.append(lasts_until(store, atom))
         latest = max(latest, *map(self._dn_changed_us, filter(None, parents)), 0)
@@ -135,7 +148,7 @@ class ChangeTimes:
         if (latest := self._dn_changes.get(guid)) is None:
             entry = self._store.entries.get(guid)
             lineage = self._store.tree.lineage(entry) if entry else ()
-            changes = (self._atoms_changed_us(step, self._in_dn) for step in lineage)
+            changes = (self._atoms_changed_us(step, self.in_dn) for step in lineage)
             latest = max((self._suffix_changed_us(), *changes))
             if len(self._dn_changes) < _MAX_CACHED:
                 self._dn_changes[guid] = latest
@@ -143,26 +156,27 @@ class ChangeTimes:
 
     def _suffix_changed_us(self) -> int:
         holder = self._store.entries.get(self._store.ids["/Configuration"])
-        return self._atoms_changed_us(holder, self._in_dn) if holder else 0
+        return self._atoms_changed_us(holder, self.in_dn) if holder else 0
 
     def _atoms_changed_us(self, entry: Entry, attributes: Iterable[str]) -> int:
         atoms = [atom for atom in entry.packed_atoms() if atom.attribute in attributes]
         for attribute in attributes if entry.has_loose else ():
             atoms += entry.loose_attributes().get(attribute, {}).values()
-        return max((self._renamed_us.get(entry.id, 0), *(atom.arrived_us for atom in atoms)))
+        unwritten = self.renamed_us.get(entry.id, 0), self._revealed_us.get(entry.id, 0)
+        return max((*unwritten, *(atom.arrived_us for atom in atoms)))
 
     def _note_conflicts(self, at_us: int) -> None:
         renamed = self._store.tree.renamed_by_conflicts
-        self._renamed_us |= dict.fromkeys(renamed, at_us)
+        self.renamed_us |= dict.fromkeys(renamed, at_us)
         renamed.clear()
 
     def _note_shreds(self, entry: Entry, removed: Sequence[Atom]) -> None:
         store = self._store
         for guid in (atom.target for atom in removed if atom.is_reference):
             if guid and entry.id in store.latched:
-                self._unlinked_us[guid] = entry.arrived_us
+                self.unlinked_us[guid] = entry.arrived_us
             elif guid and guid in store.latched:
-                self._unlinked_us[entry.id] = store.entries[guid].arrived_us
+                self.unlinked_us[entry.id] = store.entries[guid].arrived_us
 
     def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
         if self._dn_changes or self._link_changes or self._dynamic_changes:

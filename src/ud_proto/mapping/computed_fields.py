@@ -4,9 +4,12 @@ from typing import Final
 
 from ud_proto.clock import US_PER_SECOND
 from ud_proto.mapping.change_times import ChangeTimes
+from ud_proto.mapping.recent_changes import changed_since
 from ud_proto.schema.matching import BOOLEAN, CASELESS, TIMESTAMP
-from ud_proto.search.fields import ComputedField
+from ud_proto.search.fields import Candidates, ComputedField
 from ud_proto.search.read_view import ReadView, Subject
+from ud_proto.store.sorted_index import number_of
+from ud_proto.store.sorted_keys import Span
 from ud_proto.syntax import format_timestamp
 
 SUBSCHEMA_DN: Final = "cn=Subschema"
@@ -23,6 +26,18 @@ def _modify_timestamp(subject: Subject, view: ReadView) -> str | None:
     return _whole_seconds(view.store.derived(ChangeTimes).last_change_us(subject, view))
 
 
+class _ModifyTimestamp(ComputedField):
+    """Arrival on this node, or a client that polls for changes would miss a late one for good."""
+
+    index_tells_of_hidden = True
+
+    def __init__(self) -> None:
+        super().__init__("modifyTimestamp", "timestamp", TIMESTAMP, _modify_timestamp)
+
+    def candidates_in(self, span: Span, view: ReadView) -> Candidates:
+        return changed_since(view, number_of(span.low)) if span.low else None
+
+
 def _has_subordinates(subject: Subject, view: ReadView) -> str:
     children = view.store.tree.children_by_name(subject.entry.id)
     return "true" if subject.readable and any(map(view.shows, children.values())) else "false"
@@ -35,8 +50,7 @@ COMPUTED_FIELDS: Final = (
         TIMESTAMP,
         lambda subject, _: _whole_seconds(subject.entry.created_us) if subject.readable else None,
     ),
-    # Arrival on this node, or a client that polls for changes would miss a late one for good.
-    ComputedField("modifyTimestamp", "timestamp", TIMESTAMP, _modify_timestamp),
+    _ModifyTimestamp(),
     ComputedField("hasSubordinates", "boolean", BOOLEAN, _has_subordinates),
     ComputedField("subschemaSubentry", "string", CASELESS, lambda *_: SUBSCHEMA_DN),
 )

@@ -70,6 +70,7 @@ class Planner:
 
     ``reads_links`` says that one of them goes through an object's references or its groups.
     A plan is good only if ``nesting`` has nothing unwalked afterwards.
+    ``needs_guid_order`` says that the order of the candidates could tell of a hidden write.
     """
 
     __slots__ = (
@@ -78,6 +79,7 @@ class Planner:
         "_chains",
         "_span_work",
         "_view",
+        "needs_guid_order",
         "nesting",
         "reads_links",
         "terms",
@@ -91,6 +93,7 @@ class Planner:
         self._view = view
         self._catalog = catalog
         self._span_work = 0
+        self.needs_guid_order = False
         self.terms = 0
         self.reads_links = False
 
@@ -202,6 +205,8 @@ class Planner:
     def _candidates_in(self, field: Field, span: Span) -> Candidates:
         if field.is_hidden(self._view):
             return field.candidates_while_hidden(self._view)
+        if field.index_tells_of_hidden and self._view.viewer and self._view.viewer.hidden:
+            self.needs_guid_order = True
         self._span_work += _SUBSTRING_WORK if span.part else 1
         return field.candidates_in(span, self._view) if self._span_work <= _MAX_SPAN_WORK else None
 

@@ -30,6 +30,7 @@ class Field(ABC):
     definition: AttributeDef | None = None  # where a write to it goes
     writable = False  # even though it is operational
     reads_groups = False  # whether even a test of equality goes through an object's groups
+    index_tells_of_hidden = False  # whether ``candidates_in`` depends on hidden writes too
 
     def __init__(
         self,

@@ -6,7 +6,7 @@ from itertools import chain
 from math import inf
 from typing import Final
 
-from attrs import define
+from attrs import define, evolve
 
 from ud_proto.search.evaluator import FEW, Names, Planner, size_of
 from ud_proto.search.fields import Candidates, Test
@@ -28,6 +28,9 @@ _OBJECT_WORK: Final = 10
 _FEW_TERMS: Final = 8
 # Sorting a GUID costs about this fraction of testing an object.
 _SORTS_PER_TEST: Final = 12
+
+# A search without pages that must come in GUID order picks its way as for a page of this size.
+_SORTED_AS_FOR_PAGE: Final = 1000
 
 
 class Scope(IntEnum):
@@ -83,6 +86,8 @@ def matches(
             reads_groups = planner.reads_links or query.shows_groups or view.group_tests
             if query.plan_groups and reads_groups and not (yield from query.plan_groups()):
                 continue
+            if planner.needs_guid_order and query.page_size is None:
+                query = evolve(query, page_size=_SORTED_AS_FOR_PAGE)
             entries: Iterable[Entry | Pause | None]
             if query.words and (candidates is None or size_of(candidates) > FEW):
                 entries = view.store.derived(TextIndex).candidates(view, query.words, query.after)

@@ -29,6 +29,11 @@ def sort_key(rank: str | int | bytes) -> str:
     return f"{max(-_MAX_NUMBER, min(rank, _MAX_NUMBER)) + _MAX_NUMBER:016x}"
 
 
+def number_of(key: str) -> int:
+    """The reverse of ``sort_key``."""
+    return int(key, 16) - _MAX_NUMBER
+
+
 class SortedIndex(LazyIndex):
     """The GUIDs of entries, in any stage, in the order of their keys."""
 

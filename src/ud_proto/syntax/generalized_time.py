@@ -1,6 +1,7 @@
 """LDAP's spelling of a timestamp (RFC 4517 §3.3.13), to and from the stored one."""
 
 import re
+from functools import lru_cache
 
 from ud_proto.syntax.refusal import violation
 from ud_proto.syntax.timestamps import format_timestamp, parse_timestamp
@@ -11,6 +12,7 @@ _GENERALIZED_TIME = re.compile(
 )
 
 
+@lru_cache(maxsize=64)  # A filter's value is read for its test, and again for its index.
 def from_generalized_time(text: str) -> str:
     """The stored form. Raises ``SyntaxViolation``."""
     match = _GENERALIZED_TIME.fullmatch(text)

@@ -1,0 +1,75 @@
+"""``modifyTimestamp>=`` finds by its index what it finds by reading everything."""
+
+import os
+from random import Random
+
+import pytest
+
+from tests.accounts.company import Company, outcome
+from tests.search.test_sorted_indexes import found, search
+from ud_proto.mapping.recent_changes import changed_since
+from ud_proto.search.read_view import ReadView
+from ud_proto.syntax import format_timestamp
+
+SEEDS = int(os.environ.get("POLL_SEEDS", "3"))
+
+
+def write(c, random, units, groups, users):
+    unit, group, user = map(random.choice, (units, groups, users))
+    any_, text = random.choice((unit, group, user)), random.choice("abc")
+    soon = format_timestamp(c.now.wall_us + random.randrange(1, 20) * 1_500_000)
+    rename = {"op": "move", "id": any_, "name": text}
+    url = ["ldap:///dc=ud,dc=internal??sub?(description=a)"] * random.randrange(2)
+    actions = [
+        lambda: c.put(any_, "description", text),
+        lambda: c.put(user, "Std-uid", text),
+        lambda: c.put(user, "Std-manager", random.choice(users)),
+        lambda: c.put(user, "Std-accountExpires", soon),
+        lambda: c.put(any_, "Std-rdnType", random.choice(["cn", "ou"])),
+        lambda: c.edit(group, "member", add=[random.choice((user, *groups))]),
+        lambda: c.edit(group, "member", add=[{"value": user, "meta": {"expiry": [soon]}}]),
+        lambda: c.edit(group, "member", remove=[user]),
+        lambda: c.move(any_, text),
+        lambda: c.move(any_, parent=unit),
+        lambda: c.delete(any_),
+        *[lambda: c.restore(random.choice([*c.store.dead] or users), subtree=True)] * 3,
+        lambda: c.call("POST", "batch", {"operations": [rename, {"op": "delete", "id": "/"}]}),
+        lambda: random.random() < 0.2 and c.shred(user),
+        lambda: random.random() < 0.1 and c.put(group, "Std-memberURL", url),
+        lambda: random.random() < 0.1 and c.put("/Configuration", "Std-ldapSuffix", f"o={text}"),
+        lambda: random.random() < 0.2 and c.wait(-20),
+    ]
+    outcome(random.choice(actions))
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_a_poll_finds_what_a_scan_finds(seed):
+    random, one = Random(seed), Company()
+    paths = ["/A", "/A/B", "/C", "/D"]
+    units = [one.create(path, "organizationalUnit") for path in paths]
+    users = [one.create(f"{paths[n % 4]}/u{n}") for n in range(8)]
+    groups = [one.create(f"{path}/g", "group", member=random.sample(users, 2)) for path in paths]
+    other, guids, narrowed = one.replica(), [*units, *users, *groups], 0
+    for step in range(120):
+        for node in one, other:
+            node.wait(random.randrange(2, 6))
+        c = random.choice([one, other])
+        write(c, random, units, groups, users)
+        if random.random() < 0.2:
+            one.sync(other)
+        if step > seed % 3 * 20:  # so that an index is also built over earlier writes
+            since_us = c.now.wall_us - random.choice([0, 0, 3, 8, 30]) * 1_000_000
+            poll = f"(modifyTimestamp>={format_timestamp(since_us)})"
+            scanned = found(search(c, poll, among=guids))
+            assert [guid for guid in found(search(c, poll)) if guid in guids] == scanned, step
+            candidates = changed_since(ReadView(c.store, None, c.now.wall_us), since_us)
+            narrowed += candidates is not None and len(candidates[0]) < len(guids)
+    assert narrowed > 20
+
+
+def test_an_empty_poll_reads_no_entry():
+    c = Company()
+    c.create("/devs", "group", member=c.create("/kit"))
+    c.wait(5)
+    assert found(search(c, f"(modifyTimestamp>={format_timestamp(c.now.wall_us)})")) == []
+    assert changed_since(ReadView(c.store, None, c.now.wall_us), c.now.wall_us) == ({},)
