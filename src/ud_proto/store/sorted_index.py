@@ -16,7 +16,7 @@ from ud_proto.store.lazy_index import LazyIndex, NotBuilt
 from ud_proto.store.sorted_keys import SortedKeys, Span
 from ud_proto.store.store import Store
 
-_RUNS_PER_SLICE: Final = 500
+_RUNS_PER_SLICE: Final = 50
 _MAX_NUMBER: Final = 2**63 - 1
 
 

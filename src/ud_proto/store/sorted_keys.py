@@ -9,6 +9,7 @@ _MAX_RUN_ROWS: Final = 128
 _MAX_KEY_CHARS: Final = 256
 # Listing more would hold up other requests, and would save little over a scan.
 _MAX_SUBSTRING_HITS: Final = 10_000
+_SIGNATURE_BITS: Final = 2048
 _END: Final = "\0"
 # Stands for each key that cannot be packed. Its rows are part of every answer.
 _ANY_KEY: Final = ""
@@ -34,6 +35,7 @@ class SortedKeys:
         self._bounds: list[tuple[str, str]] = []  # between each run and the next
         self._guids: list[list[str]] = [[]]
         self._texts: list[str] = [""]  # each key and then ``_END``
+        self._signatures = [0]  # of each text, with the bits of some keys that have gone
         self._lists: list[list[str]] = [[]]  # in place of the last texts
 
     def add(self, key: str, guid: str) -> None:
@@ -47,6 +49,7 @@ class SortedKeys:
             self._split(run, keys)
         elif not self._is_list(run):
             self._texts[run] = _text(keys)
+            self._signatures[run] |= _signature(key + _END)
 
     def remove(self, key: str, guid: str) -> None:
         """The row must be there."""
@@ -60,7 +63,8 @@ class SortedKeys:
                 if not self._is_list(run):
                     self._texts[run] = _text(keys)
                     if not keys and bounds:
-                        del self._texts[run], self._guids[run], bounds[max(run - 1, 0)]
+                        del self._texts[run], self._signatures[run], self._guids[run]
+                        del bounds[max(run - 1, 0)]
                 return
         raise AssertionError(f"an index has lost a row of {guid}")
 
@@ -69,6 +73,7 @@ class SortedKeys:
         first = len(self._texts) - len(self._lists)
         for run, keys in enumerate(self._lists[:runs], first):
             self._texts[run] = _text(keys)
+            self._signatures[run] = _signature(self._texts[run])
         del self._lists[:runs]
         return not self._lists
 
@@ -77,12 +82,15 @@ class SortedKeys:
 
         Pack it first.
         """
+        if not self._texts[0] and not self._bounds:
+            return []
         found = [*self._between(_ANY_KEY, _ANY_KEY)] if self._texts[0][:1] in _END else []
         if not span.part:
             return [*found, *self._between(span.low, span.high)]
         needle, hits, runs = span.part + _END * span.is_last, [], self._runs(span.low, span.high)
-        for run, text in enumerate(self._texts[runs.start : runs.stop], runs.start):
-            if needle in text:
+        bits, signatures = _signature(needle), self._signatures
+        for run in [run for run in runs if signatures[run] & bits == bits]:
+            if needle in (text := self._texts[run]):
                 guids = self._guids[run]
                 hits += [guids[line] for line in lines_with(text, needle)]
                 if len(hits) > _MAX_SUBSTRING_HITS:
@@ -121,6 +129,7 @@ class SortedKeys:
         else:
             texts = [*map(_text, halves)]
         self._texts[run : run + 1] = texts
+        self._signatures[run : run + 1] = map(_signature, texts)
         self._guids[run : run + 1] = guids[:half], guids[half:]
         self._bounds.insert(run, (keys[half], guids[half]))
 
@@ -132,6 +141,12 @@ def lines_with(text: str, needle: str) -> Iterator[int]:
         line += text.count(_END, start, hit)
         yield line
         line, start = line + 1, text.index(_END, hit) + 1
+
+
+def _signature(text: str) -> int:
+    """A bit for each three characters in a row, so a text has all the bits of any part of it."""
+    triples = set(zip(text, text[1:], text[2:], strict=False))
+    return sum({1 << hash(triple) % _SIGNATURE_BITS for triple in triples})
 
 
 def _packable(key: str) -> str:
