@@ -15,6 +15,7 @@ from ud_proto.steps import finish
 from ud_proto.store.entry import Entry, Stage
 from ud_proto.store.lazy_index import LazyIndex, NotBuilt
 from ud_proto.store.multimap import MultiMap
+from ud_proto.store.packed_map import PackedMap
 from ud_proto.store.sorted_index import SortedNames, SortedValues
 from ud_proto.store.store import Store
 
@@ -27,7 +28,7 @@ class EqualityIndex(LazyIndex):
         self.definition = definition
         self._needle = definition.id.encode()
         self._key = rule_of(definition).key
-        self._holders: MultiMap[str, str] = MultiMap()
+        self._holders = MultiMap(PackedMap())
         # "a b" and "a  b" are two values with one key. Each is kept apart here, by its set key,
         # so that removing one leaves the other to be found.
         self._irregular: MultiMap[str, tuple[str, str]] = MultiMap()
@@ -41,7 +42,7 @@ class EqualityIndex(LazyIndex):
 
     def keys(self) -> Collection[str]:
         """Build it first."""
-        return self._holders.as_sets().keys()
+        return set(self._holders.keys())
 
     def shared_keys(self) -> Collection[str]:
         """The keys of a single-valued attribute that several entries hold. Build it first."""
@@ -65,7 +66,7 @@ class NameIndex(LazyIndex):
 
     def __init__(self, store: Store) -> None:
         super().__init__(store)
-        self._named: MultiMap[str, str] = MultiMap()
+        self._named = MultiMap(PackedMap())
 
     def get(self, key: str) -> Collection[str]:
         if self._waiting:

@@ -1,10 +1,20 @@
 """A map from a key to several items, for indexes in which most keys have just one."""
 
-from collections.abc import Collection, Hashable
-from typing import Generic, TypeVar
+from collections.abc import Collection, Hashable, Iterator
+from typing import Generic, Protocol, TypeVar
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V", bound=Hashable)
+
+
+class Map(Protocol[K, V]):
+    def get(self, key: K, /) -> V | None: ...
+
+    def setdefault(self, key: K, value: V, /) -> V: ...
+
+    def pop(self, key: K, /) -> V: ...
+
+    def __iter__(self) -> Iterator[K]: ...
 
 
 class MultiMap(Generic[K, V]):
@@ -12,14 +22,14 @@ class MultiMap(Generic[K, V]):
 
     __slots__ = ("_many", "_one")
 
-    def __init__(self) -> None:
-        self._one: dict[K, V] = {}
+    def __init__(self, lone_items: Map[K, V] | None = None) -> None:
+        self._one: Map[K, V] = {} if lone_items is None else lone_items
         self._many: dict[K, dict[V, None]] = {}
 
     def get(self, key: K) -> Collection[V]:
         """A live view: copy it before writing."""
-        if key in self._one:
-            return (self._one[key],)
+        if (item := self._one.get(key)) is not None:
+            return (item,)
         return self._many.get(key, ())
 
     def shared_keys(self) -> Collection[K]:
@@ -36,9 +46,12 @@ class MultiMap(Generic[K, V]):
         if (items := self._many.get(key)) is not None:
             items.pop(item, None)
             if len(items) == 1:
-                (self._one[key],) = self._many.pop(key)
+                self._one.setdefault(key, *self._many.pop(key))
         elif self._one.get(key) == item:
-            del self._one[key]
+            self._one.pop(key)
+
+    def keys(self) -> list[K]:
+        return [*self._one, *self._many]
 
     def as_sets(self) -> dict[K, set[V]]:
-        return {key: set(self.get(key)) for key in (*self._one, *self._many)}
+        return {key: set(self.get(key)) for key in self.keys()}

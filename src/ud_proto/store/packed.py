@@ -205,7 +205,12 @@ def _key(packed: _PackedKey, value: str) -> str | None:
     return value if packed is True else value.lower() if packed is False else packed
 
 
-pack: Final = msgpack.Encoder().encode
+def pack(packed: Packed) -> bytes:
+    # The encoder's own bytes keep all the room that it grew, which is a third more.
+    return memoryview(_encode(packed)).tobytes()
+
+
+_encode: Final = msgpack.Encoder().encode
 unpack: Final = msgpack.Decoder(Packed).decode
 unpack_values: Final = msgpack.Decoder(Values).decode
 

@@ -184,7 +184,7 @@ async def _serve(folder: Folder, booted: Booted, settings: Settings, link: bool)
     on_reload: list[Callable[[], None]] = []
     with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
         async with serving(daemon, settings, on_reload) as url, anyio.create_task_group() as tasks:
-            tasks.start_soon(steer_cycle_collector, daemon.node)
+            tasks.start_soon(steer_cycle_collector, daemon.node, daemon.runner.threads)
             ldap = (f"LDAP is at {ldap_url}" for ldap_url in daemon.ldap_urls)
             console = [_console_line(daemon, url)] if link else []
             print("\n".join([*ldap, _greeting(folder, url, token), *console]), flush=True)

@@ -5,6 +5,7 @@ from typing import Final
 
 _M_TRIM_THRESHOLD: Final = -1
 _M_MMAP_THRESHOLD: Final = -3
+_M_ARENA_MAX: Final = -8
 _LARGE_BLOCK_BYTES: Final = 8 << 20
 
 
@@ -13,6 +14,8 @@ def return_large_blocks() -> None:
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, _LARGE_BLOCK_BYTES)
         mallopt(_M_TRIM_THRESHOLD, _LARGE_BLOCK_BYTES)
+        # A thread's own heap never gives back its free end, and the GIL leaves little to contend.
+        mallopt(_M_ARENA_MAX, 1)
 
 
 def return_free_pages() -> None:

@@ -7,6 +7,8 @@ import anyio
 
 from ud_proto.directory.node import Node
 from ud_server.runtime.allocator import return_free_pages
+from ud_server.runtime.fair_queue import Slots
+from ud_server.runtime.word_lists import forget_word_lists
 
 _CYCLE_CHECK_INTERVAL_S = 0.25
 _FREEZE_AFTER_GROWTH = 10_000
@@ -17,7 +19,7 @@ _PASSES_PER_FULL_PASS = 100
 _CHECKS_PER_RETURN = 20  # of free pages to the system
 
 
-async def steer_cycle_collector(node: Node) -> None:
+async def steer_cycle_collector(node: Node, threads: Slots) -> None:
     """Keep Python's cycle collector off the directory, and off a request's short-lived objects.
 
     A full pass over the first would stall requests, and tracing the second slows bulk writes.
@@ -27,6 +29,8 @@ async def steer_cycle_collector(node: Node) -> None:
     for check in count(1):
         await anyio.sleep(_CYCLE_CHECK_INTERVAL_S)
         if check % _CHECKS_PER_RETURN == 0:
+            if threads.free == threads.count:
+                forget_word_lists()
             return_free_pages()
         young, _, passes = gc.get_count()
         if _size(node) >= frozen_size + _FREEZE_AFTER_GROWTH:

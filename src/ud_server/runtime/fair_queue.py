@@ -104,7 +104,7 @@ class Slots:
 
     def __init__(self, count: int) -> None:
         self.waiting = FairQueue()
-        self.free = count
+        self.count = self.free = count
 
     @asynccontextmanager
     async def taken(self, payer: str) -> AsyncIterator[None]:
