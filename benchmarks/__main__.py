@@ -13,6 +13,8 @@ from benchmarks.udd import run_as_installed
 SUITES = (
     "single_node",
     "applications",
+    "searches",
+    "large_unit",
     "groups",
     "bulk_load",
     "first_sync",

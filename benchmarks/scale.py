@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from random import Random
-from time import perf_counter
+from time import perf_counter, sleep
 from typing import NamedTuple
 
 from benchmarks import data, http_wire, ldap_wire
@@ -17,6 +17,7 @@ SINGLE_TARGET = 1 / 1.5
 BULK_TARGET = 1 / 12
 LONGEST_WAIT_MS = 50
 REQUESTS = 2000
+DELETED_ONE_IN = 10
 
 
 class Figure(NamedTuple):
@@ -46,7 +47,6 @@ def _figures(folder: Path, users: int) -> Iterator[Figure]:
         with Bystander(first) as bystander:
             for job, work in (
                 ("a snapshot rebuild", lambda: _rebuild(first)),
-                ("a GC", lambda: first.call("POST", "gc")),
                 ("a first sync", lambda: second.join(first)),
             ):
                 bystander.take_longest_ms()
@@ -60,6 +60,31 @@ def _figures(folder: Path, users: int) -> Iterator[Figure]:
         second.call("POST", "sync")
         yield from _single_operations(first, users)
         second.call("POST", "sync")
+        yield from _collection(first, second, users)
+
+
+def _collection(udd: Udd, peer: Udd, users: int) -> Iterator[Figure]:
+    """A GC that has a tenth of the users to erase, and the snapshot rebuild that this asks for."""
+    for unit in range(0, data.UNITS, DELETED_ONE_IN):
+        udd.call("DELETE", f"objects/{udd.guid(f'/{data.unit_name(unit)}')}")
+    peer.call("POST", "sync")
+    peer.check_same_as(udd)
+    peer.stop()  # or its own GC would take the other core
+    udd.stop()
+    udd.start()  # which puts off the GC that it runs unasked
+    udd.settle()
+    erased = [data.user_guid(n) for n in range(0, users, DELETED_ONE_IN)]
+    shorten = {"op": "put", "id": "/Configuration", "attribute": "timeUntilShred"}
+    sleep(2)
+    with Bystander(udd) as bystander:
+        udd.batch([shorten | {"values": [{"value": "1"}]}])
+        job = f"a GC that erases one user in {DELETED_ONE_IN}"
+        yield Figure(job, _seconds(lambda: udd.call("POST", "gc")), "s")
+        udd.settle()
+        yield Figure(f"longest wait during {job}", bystander.take_longest_ms(), "ms", None)
+    for guid in Random(1).sample(erased, min(REQUESTS, len(erased))):
+        if udd.call("GET", f"objects/{guid}")["stage"] != "shredded":
+            raise RuntimeError(f"the GC did not erase {guid}")
 
 
 def _seconds(work: Callable[[], object]) -> float:

@@ -25,7 +25,7 @@ HEADER = (
 LEGEND = """
 HTTP is the time that the `Client`'s requests spend on a raw socket, and `ud` includes its start.
 HTTP goes first, so a slow figure there may be the building of an index that the others then use.
-The longest wait is that of a second client's small request. * marks one large atomic write."""
+The longest wait is that of a second client's small request."""
 
 
 def main() -> None:
@@ -91,7 +91,7 @@ def _lines(
     for feature in cycle:
         samples = (seconds.get((feature.name, interface)) for interface in INTERFACES)
         cells = (figure(median(taken) * 1000) if taken else "" for taken in samples)
-        wait = f"{waits_ms[feature.name]:,.0f}{'*' * feature.atomic}"
+        wait = f"{waits_ms[feature.name]:,.0f}"
         yield f"| {feature.name} | {' | '.join(cells)} | {wait} |"
 
 

@@ -27,7 +27,6 @@ class Feature:
     ud: Sequence[str] | None = None
     ldap: bytes | None = None
     shows: str = ""
-    atomic: bool = False  # one large write, which others may have to wait for
     prepare: Callable[[], None] = lambda: None  # runs before each use, and is not timed
     once: bool = False  # a second use would find nothing to do
 

@@ -97,14 +97,12 @@ def _delete_and_restore(unit: str, users: int) -> list[Feature]:
             f"Delete an OU of {users:,}",
             lambda client: client.delete(unit),
             ["delete", "--yes", unit],
-            atomic=True,
         ),
         Feature("List the morgue", lambda client: client.morgue(), ["morgue"], shows=CROWD),
         Feature(
             "Restore the OU",
             lambda client: client.restore(unit, subtree=True),
             ["restore", "--subtree", unit],
-            atomic=True,
         ),
     ]
 
@@ -119,7 +117,6 @@ def _load_and_shred(udd: Udd, users: int) -> list[Feature]:
             f"Shred an OU of {users:,}",
             lambda client: client.shred("/visitors"),
             ["shred", "--yes", "/visitors"],
-            atomic=True,
             prepare=load,
         )
     ]
