@@ -1,8 +1,13 @@
-"""Delete, restore and shred."""
+"""Delete, restore and shred.
 
-from collections.abc import Iterator
+Each has a form that pauses between slices of its work, for a ``LargeWrite``.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
+from itertools import count, islice
+from typing import Final
 
 from ud_proto.access.policy_escapes import check_groups_deleted
 from ud_proto.access.uniqueness import check_restored
@@ -18,14 +23,39 @@ from ud_proto.directory.transaction import Transaction
 from ud_proto.errors import AlreadyDeleted, NameInUse, NotRestorable, SchemaDefinitionImmutable
 from ud_proto.merge import EXISTENCE, LATCH, Atom, recertified
 from ud_proto.schema.levels import Level
+from ud_proto.steps import PAUSE, Steps, finish, slices
 from ud_proto.store.ageing import Ageing
+from ud_proto.store.curtain import Curtain
 from ud_proto.store.effects import Revival
 from ud_proto.store.entry import Entry, Stage
 from ud_proto.store.store import Store
 
+# Each about 20 ms.
+_WRITTEN_PER_SLICE: Final = 500
+_READ_PER_SLICE: Final = 4000
+# The curtain moves after each slice, at a cost that grows with the subtree.
+_MAX_SLICES: Final = 200
+
 
 def delete(tx: Transaction, top: Entry) -> None:
     """Make restorable tombstones of an object and all that shows beneath it."""
+    finish(deleting(tx, top, None))
+
+
+def restore(tx: Transaction, top: Entry, subtree: bool = False, name: str | None = None) -> None:
+    """Bring back one tombstone, or with ``subtree`` all beneath it that the same delete took.
+
+    ``name`` replaces its own, which another object may have taken.
+    """
+    finish(restoring(tx, top, None, subtree, name))
+
+
+def shred(tx: Transaction, top: Entry) -> None:
+    """Erase an object and everything beneath it, tombstones included, for good."""
+    finish(shredding(tx, top, None))
+
+
+def deleting(tx: Transaction, top: Entry, curtain: Curtain | None) -> Steps[None]:
     store = tx.store
     if tx.limits:
         check_detach(tx.limits, top)
@@ -37,22 +67,33 @@ def delete(tx: Transaction, top: Entry) -> None:
         known_class(store, top)
     doomed = store.tree.subtree(top)
     if tx.limits:
-        check_affected(tx.limits, doomed)
-        check_groups_deleted(tx.limits, doomed)
+        for check in check_affected, check_groups_deleted:
+            yield from _in_slices(partial(check, tx.limits), doomed)
     check_spares_own_machine(store, doomed)
     _check_schema_unused(store, doomed)
+    used: set[int] = set()
+    if store.dead:
+        yield from _in_slices(lambda some: used.update(_times_deleted(store, some)), doomed)
+    # Its time is all that tells a delete from an earlier one beneath it, even in one batch.
+    at_us = next(at_us for at_us in count(tx.at_us) if at_us not in used)
+    if curtain:
+        _check_keeps_an_admin(tx, doomed)  # at the end, readers would have seen it done
+        yield PAUSE
+    curtain = curtain and curtain.over(doomed, Stage.DELETED)
     if top.id in store.tree.displaced:
         # Its stored parent is dead or is about to be, and a restore needs a live one.
         place(tx, top, store.tree.lost_and_found, top.name)
     # Leaves first, so that none is ever an orphan.
-    tx.write_each(doomed[::-1], partial(_write_tombstone, tx, _unused_time(tx, doomed)))
+    yield from _write_each(tx, doomed[::-1], partial(_write_tombstone, tx, at_us), curtain)
 
 
-def restore(tx: Transaction, top: Entry, subtree: bool = False, name: str | None = None) -> None:
-    """Bring back one tombstone, or with ``subtree`` all beneath it that the same delete took.
-
-    ``name`` replaces its own, which another object may have taken.
-    """
+def restoring(
+    tx: Transaction,
+    top: Entry,
+    curtain: Curtain | None,
+    subtree: bool = False,
+    name: str | None = None,
+) -> Steps[None]:
     store, path = tx.store, tx.store.tree.path
     if tx.limits:
         check_detach(tx.limits, top)
@@ -78,18 +119,19 @@ def restore(tx: Transaction, top: Entry, subtree: bool = False, name: str | None
             f"{top.name!r} cannot be restored, since {path(holder)} has that name now. "
             "Restore it under another name, or rename that"
         )
-    restored = deleted_together(store, top) if subtree else [top]
+    restored = (yield from _listed(_deleted_together(store, top))) if subtree else [top]
+    curtain = curtain and curtain.over(restored, Stage.DELETED)
     with trial_compile(store) if store.is_schema_object(top) else nullcontext():
-        tx.write_each(restored, partial(_revive, tx))
+        yield from _write_each(tx, restored, partial(_revive, tx), curtain)
     check_depth(store, parent, store.tree.height(top))  # the parent may have moved down since
-    if tx.limits:
-        # Only now do their memberships count again, and orphans have come home beneath them.
-        check_affected(tx.limits, store.tree.subtree(top))
-    check_restored(store, restored, tx.limits.can_read if tx.limits else lambda _: True)
+    checks = _check_restored(tx, top, restored)
+    if curtain:
+        yield from checks
+    else:
+        finish(checks)  # a pause would show what may yet be refused
 
 
-def shred(tx: Transaction, top: Entry) -> None:
-    """Erase an object and everything beneath it, tombstones included, for good."""
+def shredding(tx: Transaction, top: Entry, curtain: Curtain | None) -> Steps[None]:
     store = tx.store
     if tx.limits:
         require(tx.limits, Level.READ, top)
@@ -97,29 +139,72 @@ def shred(tx: Transaction, top: Entry) -> None:
     check_not_protected(top)
     if top.id in store.latched:
         raise AlreadyDeleted(f"{top.id} is already shredded")
-    doomed = list(shred_scope(store, top))
-    if tx.last_admin:
-        tx.last_admin.check(tx.at_us, {entry.id for entry in doomed})
+    doomed = yield from _listed(shred_scope(store, top))
+    _check_keeps_an_admin(tx, doomed)
     check_spares_own_machine(store, doomed)
     _check_schema_unused(store, doomed)
-    for entry in reversed(doomed):
-        latch = tx.structural_atom(LATCH, "", None)
-        tx.write(entry, [_existence(tx, entry, "shredded"), latch])
+    curtain = curtain and curtain.over(doomed, Stage.SHREDDED)
+    if curtain:
+        yield from _write_each(tx, doomed[::-1], partial(_latch, tx), curtain)
+    else:
+        for entry in reversed(doomed):  # ``tx.write_each`` takes only what can be undone
+            _latch(tx, entry)
 
 
-def deleted_together(store: Store, top: Entry) -> list[Entry]:
+def _write_each(
+    tx: Transaction,
+    entries: Sequence[Entry],
+    write: Callable[[Entry], None],
+    curtain: Curtain | None,
+) -> Steps[None]:
+    """It pauses only behind a curtain."""
+    if curtain is None:
+        tx.write_each(entries, write)
+        return
+    for some in slices(entries, max(_WRITTEN_PER_SLICE, len(entries) // _MAX_SLICES)):
+        yield PAUSE
+        for entry in some:
+            write(entry)
+
+
+def _in_slices(read: Callable[[Sequence[Entry]], None], entries: Sequence[Entry]) -> Steps[None]:
+    for some in slices(entries, _READ_PER_SLICE):
+        yield PAUSE
+        read(some)
+
+
+def _listed(entries: Iterator[Entry]) -> Steps[list[Entry]]:
+    found: list[Entry] = []
+    while some := [*islice(entries, _READ_PER_SLICE)]:
+        found += some
+        yield PAUSE
+    return found
+
+
+def _check_keeps_an_admin(tx: Transaction, doomed: Iterable[Entry]) -> None:
+    if tx.last_admin:
+        tx.last_admin.check(tx.at_us, {entry.id for entry in doomed})
+
+
+def _check_restored(tx: Transaction, top: Entry, restored: list[Entry]) -> Steps[None]:
+    if tx.limits:
+        # Only now do their memberships count again, and orphans have come home beneath them.
+        yield from _in_slices(partial(check_affected, tx.limits), tx.store.tree.subtree(top))
+    can_read = tx.limits.can_read if tx.limits else lambda _: True
+    for some in slices(restored, _READ_PER_SLICE // 4):
+        yield PAUSE
+        check_restored(tx.store, some, can_read)
+
+
+def _deleted_together(store: Store, top: Entry) -> Iterator[Entry]:
     """A tombstone and those beneath it that fell with it, parents first."""
     at_us = top.structural(EXISTENCE).at_us
     found = [top]
     for entry in found:
-        found += [
-            child
-            for child in store.tree.stored_children(entry.id)
-            if child.stage is Stage.DELETED
-            and child is not top
-            and child.structural(EXISTENCE).at_us == at_us
-        ]
-    return found
+        if entry.stage is Stage.DELETED and entry.structural(EXISTENCE).at_us == at_us:
+            yield entry
+            if children := store.tree.stored_children(entry.id):
+                found += [child for child in children if child is not top]
 
 
 def shred_scope(store: Store, top: Entry) -> Iterator[Entry]:
@@ -134,18 +219,13 @@ def shred_scope(store: Store, top: Entry) -> Iterator[Entry]:
             yield entry
 
 
-def _unused_time(tx: Transaction, doomed: list[Entry]) -> int:
-    """Its time is all that tells a delete from an earlier one beneath it, even in one batch."""
-    store, at_us = tx.store, tx.at_us
-    used = {
+def _times_deleted(store: Store, parents: Iterable[Entry]) -> set[int]:
+    return {
         child.structural(EXISTENCE).at_us
-        for entry in (doomed if store.dead else ())
+        for entry in parents
         for child in store.tree.stored_children(entry.id)
         if child.stage is Stage.DELETED
     }
-    while at_us in used:
-        at_us += 1
-    return at_us
 
 
 def _delete_again(tx: Transaction, entry: Entry) -> None:
@@ -163,6 +243,10 @@ def _write_tombstone(tx: Transaction, at_us: int, entry: Entry) -> None:
     tombstone = _existence(tx, entry, "deleted")
     tombstone.at_us = at_us
     tx.write(entry, [tombstone])
+
+
+def _latch(tx: Transaction, entry: Entry) -> None:
+    tx.write(entry, [_existence(tx, entry, "shredded"), tx.structural_atom(LATCH, "", None)])
 
 
 def _revive(tx: Transaction, entry: Entry) -> None:

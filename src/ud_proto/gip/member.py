@@ -9,7 +9,7 @@ from ud_proto.directory.node import Node
 from ud_proto.directory.own_machine import OwnKeys
 from ud_proto.gip.drs import Drs
 from ud_proto.gip.durability import DurabilityGate
-from ud_proto.gip.fabric import Fabric
+from ud_proto.gip.fabric import Fabric, seconds
 from ud_proto.gip.handshake import BOOT_ID_BYTES, Identity
 from ud_proto.gip.ident import Ident
 from ud_proto.gip.inquiry import Inquiry
@@ -23,6 +23,8 @@ from ud_proto.gip.tickets import Ticket
 from ud_proto.gip.watchdog import Watchdog
 from ud_proto.replication import Replicator
 from ud_proto.store.membership import Endorsement
+
+_LARGE_WRITE_CHECK_S = 0.1
 
 
 class Member:
@@ -90,6 +92,8 @@ class Member:
     def advance(self, durable_position: int, now: Now) -> float:
         """Does a bounded amount of work. Gives the monotonic second at which more is due."""
         self.fabric.now = now
+        if self.node.large_write is not None:
+            return seconds(now) + _LARGE_WRITE_CHECK_S  # a peer must not be sent a part of it
         self._follow_storage()
         self._gate.release(durable_position)
         self.drs.receive(now)

@@ -10,6 +10,7 @@ subtree must wait for the write to end.
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Self
 
 from ud_proto.merge import PLACEMENT
 from ud_proto.schema.standard import MEMBER_URL
@@ -29,8 +30,8 @@ class Curtain:
         self._shown_as = Stage.DELETED
         self._announced: list[Entry] = []
 
-    def cover(self, entries: Sequence[Entry], shown_as: Stage) -> bool:
-        """Say what is about to be written, the top first. False if that cannot be covered."""
+    def over(self, entries: Sequence[Entry], shown_as: Stage) -> Self | None:
+        """Say what is about to be written, the top first. None if that cannot be covered."""
         store, guids = self._store, {entry.id for entry in entries}
         # An orphan would come home from /LostAndFound, and a peer would hear of its retirement.
         orphans = (store.entries[guid] for guid in store.tree.displaced if guid not in guids)
@@ -39,10 +40,10 @@ class Curtain:
             or any(orphan.parent in guids for orphan in orphans)
             or self._holding("computer", "machineKey", guids)
         ):
-            return False
+            return None
         self._entries, self._shown_as = entries, shown_as
         self._announced = [entries[0], *self._holding("group", MEMBER_URL, guids)]
-        return True
+        return self
 
     def uncover(self, now_us: int) -> None:
         if self._entries:

@@ -19,11 +19,13 @@ from ud_proto.api.rendering.listings import holders_page, large_set_page
 from ud_proto.api.rendering.long_lists import render_list
 from ud_proto.api.rendering.paging import EVERYTHING, Page
 from ud_proto.directory.lookup import distinguished_name
+from ud_proto.directory.node import WritesHeld
 from ud_proto.directory.surface import facets_of
 from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, Atom
 from ud_proto.steps import Steps
 from ud_proto.store.attribute_settings import last_shown_atom
 from ud_proto.store.back_references import Holder
+from ud_proto.store.curtain import Curtain
 from ud_proto.store.entry import Entry, Stage
 from ud_proto.store.secrets import is_secret_attribute
 from ud_proto.store.store import Store
@@ -231,6 +233,8 @@ def _value(rights: Rights, atom: Atom) -> ValuePayload:
         if target is None or target.stage is Stage.INCOMPLETE or not rights.can_name(target):
             payload.ref_state = "missing" if rights.reads_all else "hidden"
         else:
+            if target.stage is Stage.SHREDDED and store.derived(Curtain).in_use:
+                raise WritesHeld  # some of these references have been erased, and some not yet
             payload.ref_state = target.stage.value
             if target.stage is Stage.ALIVE:
                 payload.ref_path = store.tree.path(target)

@@ -40,6 +40,7 @@ from ud_proto.api.routing import Access, Route
 from ud_proto.directory import deletion, lookup
 from ud_proto.directory.attributes import edit_values, put_values
 from ud_proto.directory.idempotency import check_key, create_once
+from ud_proto.directory.large_write import Operation, write_subtree
 from ud_proto.directory.placement import move
 from ud_proto.directory.schema_usage import prepare_to_delete
 from ud_proto.directory.transaction import Transaction
@@ -215,29 +216,31 @@ def edit_attribute(call: Call) -> Response:
     return _minimal(call, entry)
 
 
+def _write_subtree(call: Call, action: str, operation: Operation) -> Steps[Entry]:
+    tx, top = call.transaction(action), write_target(call)
+    yield from write_subtree(call.node, tx, top, operation)
+    return top
+
+
 def delete_object(call: Call) -> Steps[Response]:
     """Delete an object and its subtree, restorably."""
     yield from prepare_to_delete(call.store, [call.target()])
-    with call.transaction("delete") as tx:
-        deletion.delete(tx, write_target(call))
+    yield from _write_subtree(call, "delete", deletion.deleting)
     return Response(204)
 
 
-def restore_object(call: Call) -> Response | Steps[Response]:
+def restore_object(call: Call) -> Steps[Response]:
     """Restore a tombstone, or with subtree=true all that its delete took. 'name' renames it."""
-    with call.transaction("restore") as tx:
-        entry = write_target(call)
-        deletion.restore(tx, entry, call.flag("subtree"), call.query().get("name"))
-    return _preferred(call, entry)
+    subtree, name = call.flag("subtree"), call.query().get("name")
+    restoring = partial(deletion.restoring, subtree=subtree, name=name)
+    reply = _preferred(call, (yield from _write_subtree(call, "restore", restoring)))
+    return reply if isinstance(reply, Response) else (yield from reply)
 
 
 def shred_object(call: Call) -> Steps[Response]:
     """Erase an object and its subtree for good."""
     yield from prepare_to_delete(call.store, [call.target()])
-    with call.transaction("shred") as tx:
-        entry = write_target(call)
-        deletion.shred(tx, entry)
-    reply = _preferred(call, entry)
+    reply = _preferred(call, (yield from _write_subtree(call, "shred", deletion.shredding)))
     return reply if isinstance(reply, Response) else (yield from reply)
 
 

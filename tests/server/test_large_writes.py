@@ -1,0 +1,224 @@
+"""A large delete, restore or shred is made in slices, and every reader still sees it as one."""
+
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from urllib.parse import quote
+
+import pytest
+
+from tests.accounts.company import OU, Company, outcome
+from tests.ldap import wire
+from ud_client import Client
+from ud_proto.api.dispatch import Pending
+from ud_proto.directory import deletion, large_write
+from ud_proto.replication.digest import Digests
+from ud_proto.steps import AWAIT_WRITABLE
+from ud_proto.syntax import format_timestamp
+from ud_server import ephemeral_fleet
+
+SUFFIX = "dc=ud,dc=internal"
+PASSWORD = "heron quilt anchor"
+USERS = 12
+
+
+class Site(Company):
+    """The test is its driver: ``begin`` a large write, and look around between ``slices``."""
+
+    def __init__(self):
+        super().__init__()
+        self.store.audit.stop()
+        self.top = self.create("/Big", OU)
+        self.create("/Big/Inner", OU)
+        self.users = [
+            self.create(f"/Big{'/Inner' * (n % 2)}/u{n}", Std_uid=f"u{n}", surname="Marsh")
+            for n in range(USERS)
+        ]
+        self.create("/everyone", "group", member=self.users)
+        self.create("/kit", Std_uid="kit", surname="Marsh", Std_manager=self.users[0])
+        self.grant("readers", self.create("/Big/team", "group", member=self.id("/kit")), "/")
+        self.create("/Big/auto", "group", Std_memberURL=f"ldap:///{SUFFIX}??sub?(uid=kit)")
+        self.grant("readers", self.create("/app", Std_uid="app"), "/")
+        self.set_password("/app", PASSWORD)
+        self.line = wire.Line(self)
+        assert wire.codes(self.line.ask(wire.bind("app", PASSWORD))) == [0]
+        self.readers = [self, self.signed_in("/kit"), self.signed_in(self.users[-1])]
+
+    def begin(self, method, route, caller=None):
+        self.node.on_large_write = lambda: setattr(self.node, "writes_held", True)
+        request = (caller or self).request(method, f"objects/{self.top}{route}")
+        self.pending = self.api.handle(request, self.now)
+        assert self.pending.step is AWAIT_WRITABLE
+
+    def slices(self):
+        while self.node.large_write is not None:
+            yield
+            self.node.large_write.advance(self.now.wall_us)
+
+    def end(self):
+        for _ in self.slices():
+            pass
+        self.node.writes_held, self.node.on_large_write = False, None
+        reply = self.pending.resume(None, self.now)
+        while isinstance(reply, Pending):
+            reply = reply.resume(None, self.now)
+        return reply.status
+
+    def seen(self):
+        targets = [
+            *("path/Big", "path/Big/Inner/u1", f"objects/{self.store.state.domain_id}/children"),
+            *("search?text=marsh", "search?filter=(sn=mar*)&attributes=memberOf,Std-manager"),
+            *("search?filter=(!(cn=x))&attributes=member&scope=children", "whoami"),
+        ]
+        replies = [r.send("GET", target) for r in self.readers for target in targets]
+        everything = wire.search(SUFFIX, attributes=["member", "memberOf", "manager"])
+        entries = sorted(map(repr, self.line.ask(everything)))
+        return [(reply.status, reply.body) for reply in replies], entries
+
+    def waits(self, method, target, body=None):
+        reply = self.api.handle(self.request(method, target, body), self.now)
+        return isinstance(reply, Pending) and reply.step is AWAIT_WRITABLE
+
+    def check_log(self):
+        assert Digests(self.replayed()).digest() == Digests(self.store).digest()
+
+
+@pytest.fixture
+def site(monkeypatch):
+    monkeypatch.setattr(large_write, "MAX_SMALL_SUBTREE", 5)
+    monkeypatch.setattr(deletion, "_WRITTEN_PER_SLICE", 3)
+    monkeypatch.setattr(deletion, "_READ_PER_SLICE", 8)
+    return Site()
+
+
+DELETE, RESTORE, SHRED = ("DELETE", ""), ("POST", "/restore?subtree=true"), ("POST", "/shred")
+
+
+@pytest.mark.parametrize("writes", [(DELETE, RESTORE, SHRED), (DELETE, SHRED)])
+def test_readers_see_all_of_it_or_none(site, writes):
+    for write in writes:
+        before, frames = site.seen(), site.node.log_position
+        site.begin(*write)
+        views = [site.seen() for _ in site.slices()]
+        assert site.end() in (200, 204)
+        after, earlier = site.seen(), views.count(before)
+        assert len(views) > 6 and views[earlier:] == [after] * (len(views) - earlier)
+        assert (after == before) == (write is SHRED and writes[-2] is DELETE)
+        assert site.node.log_position == frames + 1
+        site.check_log()
+
+
+@pytest.mark.parametrize("slices", range(3, 12, 2))
+def test_what_is_first_indexed_during_a_restore_is_whole_after_it(site, slices):
+    before = Site().seen()
+    site.delete(site.top)
+    site.begin(*RESTORE)
+    for _ in zip(range(slices), site.slices(), strict=False):
+        pass
+    site.seen()
+    assert site.end() == 200
+    assert site.seen()[1] == before[1]
+    for query in ("text=marsh", "filter=(sn=*)&limit=100"):
+        assert len(site.call("GET", f"search?{query}")["objects"]) == USERS + 1
+
+
+def test_a_restore_that_is_refused_at_its_end_shows_nothing_and_leaves_nothing(site):
+    site.delete(site.top)
+    site.create("/other", Std_uid=f"u{USERS - 1}")
+    before, digest, usn = site.seen(), Digests(site.store).digest(), site.store.state.usn
+    site.begin(*RESTORE)
+    assert all(site.seen() == before for _ in site.slices())
+    assert site.end() == 409
+    assert (site.seen(), Digests(site.store).digest(), site.store.state.usn) == (
+        before,
+        digest,
+        usn,
+    )
+    site.delete("/other")
+    site.begin(*RESTORE)
+    assert site.end() == 200
+    site.check_log()
+
+
+def test_writers_and_readers_of_tombstones_wait(site):
+    kit = site.id("/kit")
+    poll = quote(f"(modifyTimestamp>={format_timestamp(site.now.wall_us)})")
+    site.begin(*DELETE)
+    for _ in zip(range(6), site.slices(), strict=False):
+        pass
+    for target in (
+        "morgue",
+        "changes",
+        "digest",
+        f"objects/{site.users[0]}",
+        f"search?filter={poll}",
+    ):
+        assert site.waits("GET", target), target
+    assert site.waits("PUT", f"objects/{kit}/attributes/surname", {"values": []})
+    assert site.end() == 204
+
+
+def test_a_poll_finds_a_restore_that_ended_after_the_last_one(site):
+    site.delete(site.top)
+    site.begin(*RESTORE)
+    site.wait(5)
+    poll = quote(f"(modifyTimestamp>={format_timestamp(site.now.wall_us)})")
+    site.end()
+    found = {hit["id"] for hit in site.call("GET", f"search?filter={poll}")["objects"]}
+    assert found >= {site.top, *site.users, site.id("/everyone")}
+
+
+def test_a_writer_that_does_not_wait_finishes_it_first(site):
+    site.begin(*DELETE)
+    for _ in zip(range(6), site.slices(), strict=False):
+        pass
+    with site.node.bookkeeping(site.now) as tx:
+        assert site.node.large_write is None
+        tx.journal("test", "after the delete")
+    assert site.end() == 204
+    site.check_log()
+
+
+def test_an_admin_who_deletes_its_own_account_hears_that_it_was_done(site):
+    site.grant("admins", site.users[0], "/")
+    site.set_password(site.users[0], PASSWORD)
+    admin, before = site.signed_in(site.users[0]), site.seen()
+    site.begin(*DELETE, admin)
+    assert all(site.seen() == before for _ in site.slices())
+    assert site.end() == 409  # it is the last admin
+    site.grant("admins", "/app", "/")
+    site.begin(*DELETE, admin)
+    assert site.end() == 204
+    assert outcome(admin.call, "GET", "whoami") == "unauthorized"
+
+
+def test_a_fleet_agrees_and_keeps_the_history(site, monkeypatch):
+    finished_at_once = []
+    finish = large_write.LargeWrite.finish
+    monkeypatch.setattr(
+        large_write.LargeWrite, "finish", lambda write: finished_at_once.append(finish(write))
+    )
+    with (
+        ephemeral_fleet(2) as fleet,
+        Client(fleet.urls[0], fleet.token) as one,
+        Client(fleet.urls[1], fleet.token) as other,
+        ThreadPoolExecutor() as pool,
+    ):
+        top = one.create("/", "Big", OU).id
+        users = [one.create(top, f"u{number}", "user").id for number in range(40)]
+        fleet.sync()
+        for write, stage in (
+            (one.delete, "deleted"),
+            (partial(one.restore, subtree=True), "alive"),
+            (one.shred, "shredded"),
+        ):
+            done = pool.submit(write, top)
+            for number in range(5):  # each waits its turn, the peer's too
+                for side, client in enumerate((one, other)):
+                    client.create("/", f"{stage}{side}{number}", "user")
+            done.result()
+            fleet.sync()
+            assert other.get(users[0]).stage == stage
+            assert one.digest() == other.digest()
+        told = [event.action for event in other.audit(object=users[0])]
+    assert told == ["shred", "restore", "delete", "create"]
+    assert not finished_at_once
