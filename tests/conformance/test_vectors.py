@@ -18,6 +18,7 @@ from msgspec import msgpack
 
 from examples.small_peer.gip import read_ticket
 from examples.small_peer.replica import Atom, Replica
+from tests.core.harness import Directory
 from ud_client.cli import main
 from ud_client.conformance.model import text
 
@@ -103,6 +104,24 @@ def test_derived_guids_are_version_5_uuids(cases):
     assert cases["derived-guid"]
     for case in cases["derived-guid"]:
         assert case["output"] == str(uuid5(UUID(case["input"]["root"]), case["input"]["label"]))
+
+
+def test_idempotent_guids_are_as_documented_and_as_the_api_gives_them(cases):
+    def documented(*request):
+        spelled = json.dumps(request, sort_keys=True, ensure_ascii=False, separators=(",", ":"))
+        return str(UUID(bytes=hashlib.sha256(spelled.encode()).digest()[:16], version=4))
+
+    listed = cases["idempotent-guid"]
+    assert [documented(*case["input"].values()) for case in listed] == [c["output"] for c in listed]
+    directory, key = Directory(), listed[0]["input"]["key"]
+    root, header = directory.id("/"), {"idempotency-key": key.upper()}
+    body = {"name": "Ré", "class": "USER", "attributes": {"SURNAME": [{"value": "a"}]}}
+    given = "Ré", "USER", {"SURNAME": [["a", None]]}
+    made = directory.call("POST", f"objects/{root}/children", body, header)["id"]
+    assert made == documented(root, None, key, root, *given)
+    batch = {"operations": [{"op": "create", "parent": made, **body}]}
+    [result] = directory.call("POST", "batch", batch, header)["results"]
+    assert result["id"] == documented(root, None, f"{key}/0", made, *given)
 
 
 def test_the_small_peer_reads_the_tickets(cases):

@@ -58,6 +58,11 @@ def ignores_a_one_way_stream(patch):
     around(patch, Multiplexer, "_unknown_stream", wrong)
 
 
+@caught_by("handshake.accept", joining.admission)
+def leaves_the_root_out_of_the_prologue(patch):
+    around(patch, handshake, "prologue", lambda right, *arguments: right(*arguments)[:-16])
+
+
 @caught_by("handshake.version", channels.refusals)
 def reads_any_version_as_its_own(patch):
     around(patch, handshake, "parse_open", lambda right, body: right(b"\1" + body[1:]))
@@ -190,6 +195,11 @@ def takes_a_byte_too_many(patch):
 @caught_by("join.secret", joining.wrong_secret)
 def leaves_the_expiry_out_of_the_secret(patch):
     around(patch, enrolment, "_secret", lambda right, *arguments: right(*arguments[:3], 0))
+
+
+@caught_by("join.admits", joining.admission)
+def welcomes_without_writing_the_key(patch):
+    swap(patch, enrolment.enrol, lambda *_: None)
 
 
 @caught_by("join.once", joining.second_use)

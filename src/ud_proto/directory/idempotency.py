@@ -33,15 +33,24 @@ def check_key(tx: Transaction, text: str) -> str:
     return key
 
 
+def idempotent_guid(
+    root: str, actor: str | None, key: str, parent: str, name: str, class_: str, given: Attributes
+) -> str:
+    """These bytes are part of the protocol, since every node must arrive at the same GUID."""
+    values = {held: [(v.value, v.meta) for v in given[held]] for held in given}
+    request = [root, actor, key, parent, name, class_, values]
+    return new_guid(sha256(json.encode(request, order="sorted")).digest()[:16])
+
+
 def create_once(
     tx: Transaction, key: str | None, parent: Entry, name: str, class_name: str, given: Attributes
 ) -> Entry:
     """With a ``key``, a repeat writes nothing and gives the object as it is now."""
     if key is None:
         return create(tx, parent, name, class_name, given)
-    values = {held: [(v.value, v.meta) for v in given[held]] for held in given}
-    request = [tx.store.state.domain_id, tx.frame.actor, key, parent.id, name, class_name, values]
-    guid = new_guid(sha256(json.encode(request, order="sorted")).digest()[:16])
+    guid = idempotent_guid(
+        tx.store.state.domain_id, tx.frame.actor, key, parent.id, name, class_name, given
+    )
     if (entry := tx.store.entries.get(guid)) is None:
         return create(tx, parent, name, class_name, given, unused_guid=guid)
     if entry.stage is Stage.INCOMPLETE:

@@ -6,7 +6,9 @@ import zstandard
 from msgspec import Struct, msgpack
 from msgspec.structs import asdict, replace
 
+from ud_proto.directory.idempotency import idempotent_guid
 from ud_proto.directory.node import empty_store
+from ud_proto.directory.values import Value
 from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, Atom
 from ud_proto.naming import derived_guid, fold
 from ud_proto.replication.digest import Digests
@@ -43,6 +45,21 @@ def guid_vectors() -> list[Case]:
         for root in (DOMAIN, _NODE)
         for label in _LABELS
     ]
+
+
+def idempotent_guid_vectors() -> list[Case]:
+    key = "01a3185c-5000-7000-8000-000000000000"
+    member = Value(_USER, {"expiry": ["2099-01-01T00:00:00Z"]})
+    attributes = {"member": [member], "description": [Value('b "\\\n'), Value("Straße")]}
+    cases = []
+    for actor, used, given in ((None, key, {}), (_USER, key, attributes), (None, f"{key}/0", {})):
+        request = DOMAIN, actor, used, DOMAIN, "Grüne", "group"
+        named: Case = dict(
+            zip(("root", "actor", "key", "parent", "name", "class"), request, strict=True)
+        )
+        named["attributes"] = {a: [[v.value, v.meta] for v in held] for a, held in given.items()}
+        cases.append({"input": named, "output": idempotent_guid(*request, given)})
+    return cases
 
 
 def message_vectors() -> list[Case]:

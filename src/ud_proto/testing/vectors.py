@@ -11,7 +11,12 @@ from ud_proto.syntax import format_timestamp, parse_endpoint, parse_public_key
 from ud_proto.testing import edges
 from ud_proto.testing.gip_vectors import frame_vectors, handshake_vectors, ticket_vectors
 from ud_proto.testing.log_vectors import log_vectors
-from ud_proto.testing.replication_vectors import digest_vectors, guid_vectors, message_vectors
+from ud_proto.testing.replication_vectors import (
+    digest_vectors,
+    guid_vectors,
+    idempotent_guid_vectors,
+    message_vectors,
+)
 
 VECTORS_VERSION = 1
 
@@ -78,6 +83,10 @@ def all_vectors() -> dict[str, dict[str, Any]]:
         ),
         "digest": ("Every record that a node holds, and its digest.", digest_vectors()),
         "derived-guid": ("A root and a label, and the system object's GUID.", guid_vectors()),
+        "idempotent-guid": (
+            "A create that has an Idempotency-Key, and its object's GUID.",
+            idempotent_guid_vectors(),
+        ),
         "log": (
             "The newest log of a folder in hex, and where its snapshot ends. Its frames as arrays,"
             " and the length to which a boot cuts it.",
