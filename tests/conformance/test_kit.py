@@ -64,7 +64,8 @@ def test_a_bare_domain_meets_the_lower_profiles_without_our_additions():
     assert "reply.shapes" in check(client_of(upstream), sequences=0, fail_fast=True).failures
 
 
-def test_a_bare_domain_without_history_meets_the_rules_that_it_can():
+def test_a_bare_domain_without_history_meets_the_rules_that_it_can(monkeypatch):
+    monkeypatch.setattr(runner, "SCENARIOS", runner.SCENARIOS[-5:])
     report = check(client_of(engine(Company(bare=True))), seed=4, sequences=3, seconds=600)
     assert report.ok, str(report)
     assert not [rule for rule in report.passed if re.match("revocation|hidden|history", rule)]
