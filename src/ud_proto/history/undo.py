@@ -1,6 +1,7 @@
 """Carrying out one step of an undo, through the operations that any other write uses."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Final
 
 from attrs import define
@@ -50,6 +51,46 @@ def attempt(tx: Transaction, step: UndoStep) -> str | None:
     except DirectoryError as error:
         return str(error)
     return None
+
+
+class _Blocked(Exception):
+    """Takes back an exchange, of which some part has failed."""
+
+
+def attempt_exchange(tx: Transaction, steps: Sequence[UndoStep]) -> list[UndoStep]:
+    """For steps that have just failed. Objects that have swapped names or logins each wait for the
+    other, so all of them let go first. Returns the steps that this has carried out."""
+    entries = tx.store.entries
+    steps = [step for step in steps if _holds_something_unique(tx.store, step)]
+    while len(steps) > 1:
+        possible = []
+        with suppress(_Blocked), tx.all_or_nothing():
+            for step in steps:
+                with suppress(DirectoryError), tx.all_or_nothing():
+                    _let_go(tx, entries[step.reversal.object], step.edits[0].new)
+            for step in steps:
+                with suppress(DirectoryError), tx.all_or_nothing():
+                    _write(tx, entries[step.reversal.object], step.edits)
+                    possible.append(step)
+            if len(possible) == len(steps):
+                return possible
+            raise _Blocked
+        steps = possible
+    return []
+
+
+def _holds_something_unique(store: Store, step: UndoStep) -> bool:
+    attribute = step.edits[0].new.attribute
+    definition = store.schema.attributes.get(attribute)
+    is_unique = attribute == PLACEMENT or bool(definition and definition.policy.unique)
+    return is_unique and store.alive(step.reversal.object) is not None
+
+
+def _let_go(tx: Transaction, entry: Entry, wanted: Atom) -> None:
+    if wanted.attribute == PLACEMENT:
+        move(tx, entry, entry.id)
+    else:
+        put_values(tx, entry, _name(tx.store, wanted.attribute), [])
 
 
 def _is_current(reversal: Reversal, entry: Entry | None, edit: Edit) -> bool:

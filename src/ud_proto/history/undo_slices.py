@@ -9,7 +9,7 @@ from ud_proto.access.work_meter import Allowance
 from ud_proto.directory.transaction import Transaction
 from ud_proto.errors import Forbidden
 from ud_proto.history.events import Edit, write_id
-from ud_proto.history.undo import UndoStep, attempt
+from ud_proto.history.undo import UndoStep, attempt, attempt_exchange
 from ud_proto.history.undo_plan import UNDO, Reversal
 from ud_proto.merge import EXISTENCE, PLACEMENT
 from ud_proto.steps import PAUSE, Steps, slices
@@ -108,7 +108,9 @@ def _settle(tx: Transaction, steps: Sequence[UndoStep], has_begun: bool = False)
             if problem:
                 failures.append((step, problem))
         if len(failures) == len(steps):
-            return failures
+            if not (exchanged := {*map(id, attempt_exchange(tx, steps))}):
+                return failures
+            failures = [failure for failure in failures if id(failure[0]) not in exchanged]
         steps = [step for step, _ in failures]
 
 
