@@ -17,6 +17,7 @@ from ud_proto.schema.standard import DISABLED, DISABLED_BY_IMPORT, LOCAL_MEMBER,
 _MEMBERS = ("member", LOCAL_MEMBER)
 # A lockout here is for guesses made here. A facet may hold values that no file gave.
 _NEVER = frozenset({LOCKED_UNTIL, "attachedFacets", *BOOKKEEPING, *UNAUDITED})
+_NOTHING: frozenset[str] = frozenset()
 
 
 class Clearing:
@@ -33,6 +34,7 @@ class Clearing:
         self._attributes_of = cache(converter.attributes)
         self._class_type, self._sync = class_type, sync
         self._kept = _NEVER.union(one.name for name in skipped for one in catalogue.meanings(name))
+        self._owned = self._owned_attributes()
         self._owns_passwords = bool(sync and PASSWORD in sync.attributes - self._kept)
         # Each single-valued attribute's attribute for spare values.
         self._extras = {
@@ -48,10 +50,13 @@ class Clearing:
         held, record = entry.held, entry.record
         if not (held and record):
             return ()
-        names: set[str] = set()
-        if self._sync and entry.parent:  # The place that is imported into is not the source's.
-            names = held.attributes.keys() & self._sync.attributes
-            names.discard(DISABLED)  # which ``settle_disabled`` decides
+        # The place that is imported into is not the source's.
+        owned = self._owned if entry.parent else _NOTHING
+        if entry.class_ == "user" and not (
+            self._extras or (isinstance(record, Row) and record.blank)
+        ):
+            return owned.intersection(held.attributes)
+        names = {*owned}
         if isinstance(record, Row):
             for description in record.blank:
                 names.update(self._attributes_of(description))
@@ -75,12 +80,17 @@ class Clearing:
 
     def finish(self, desired: Iterable[DesiredEntry]) -> None:
         """Again for a sync, now that the source's attributes include this file's."""
-        owned = self._sync.attributes - self._kept - {DISABLED} if self._sync else set()
+        owned = self._owned_attributes()
         for one in desired if owned else ():
             entry = one.entry
             if entry.held and entry.record and entry.parent:
-                for name in owned.intersection(entry.held.attributes).difference(one.values):
-                    one.values[name] = []
+                for name in entry.held.attributes:
+                    if name not in one.values and name in owned:
+                        one.values[name] = []
+
+    def _owned_attributes(self) -> frozenset[str]:
+        """Who is disabled is for ``settle_disabled`` to decide."""
+        return frozenset(self._sync.attributes - self._kept - {DISABLED} if self._sync else ())
 
 
 def settle_disabled(
@@ -89,6 +99,8 @@ def settle_disabled(
     """Note whom the source disables. A sync enables only those, so that an admin's word stands."""
     entry, values = desired.entry, desired.values
     held = entry.held.attributes if entry.held else {}
+    if not (DISABLED in values or DISABLED in held or DISABLED_BY_IMPORT in held):
+        return
     was_disabled, by_source = held.get(DISABLED) == ["true"], held.get(DISABLED_BY_IMPORT)
     if values.get(DISABLED) == ["true"]:
         if not was_disabled and (update or sync or DISABLED not in held):

@@ -140,6 +140,11 @@ class Comparison:
         assert entry.held
         if not (entry.record or entry.changes):
             return
+        is_same = desired.values.items() <= entry.held.attributes.items()
+        says_more = desired.links or desired.meta or desired.passwords is not None
+        if self._is_sync and is_same and not (says_more or entry.moves):
+            self.unchanged.add(entry.held.id)
+            return
         line = entry.last_line()
         if entry.former:
             self._move(entry)

@@ -61,6 +61,7 @@ class Converter:
         self._kept = {name.lower() for name in kept}
         # By class and description.
         self._rules: defaultdict[str, dict[str, tuple[Rule, ...]]] = defaultdict(dict)
+        self._plain_names: defaultdict[str, dict[str, str]] = defaultdict(dict)  # likewise
         self._noted: set[str] = set()
         self._reasons: dict[str, str | None] = {}  # for leaving each description out
         # For each attribute that the file gives by a shared name, the other one of that name.
@@ -91,25 +92,22 @@ class Converter:
         An object that exists gets an empty list where the file says "none" or "never".
         """
         converted: dict[str, list[str]] = {}
-        known_rules = self._rules[entry.class_]
+        known_rules, plain_names = self._rules[entry.class_], self._plain_names[entry.class_]
         for description, given in entry.record.attributes.items() if entry.record else ():
+            # Most values are one plain text, for an attribute that has had no other.
+            plain = plain_names.get(description)
+            if plain and len(given) == 1 and plain not in converted:
+                first = given[0]
+                if type(first) is str and len(first) < _SURELY_SMALL:
+                    converted[plain] = [first]
+                    continue
             rules = known_rules.get(description) or self._rules_for(entry, description, given)
             for attribute, convert, is_plain_text in rules:
-                first = given[0]
-                if (
-                    is_plain_text
-                    and len(given) == 1
-                    and type(first) is str
-                    and len(first) < _SURELY_SMALL
-                ):
-                    texts = [first]
-                else:
-                    texts = self._converted(entry, description, given, convert)
-                    if not (texts or entry.held):
-                        continue
-                converted[attribute] = (
-                    converted[attribute] + texts if attribute in converted else texts
-                )
+                if is_plain_text and description in known_rules:
+                    plain_names[description] = attribute
+                texts = self._converted(entry, description, given, convert)
+                if texts or entry.held:
+                    converted[attribute] = converted.get(attribute, []) + texts
         for url in converted.get(MEMBER_URL, ()):
             self._findings.notes.append(entry.finding(_about_member_url(url)))
         if ACCOUNT_EXPIRES in converted:

@@ -69,7 +69,8 @@ class DesiredStateBuilder:
         lines = entry.record.attributes.pop(META_TYPE, ()) if entry.record else ()
         values = self._converter.values(entry)
         for name in cleared:
-            values.setdefault(name, [])
+            if name not in values:
+                values[name] = []
         meta = self._read_meta(entry, lines, values) if lines else {}
         desired = DesiredEntry(entry, values, {}, meta, (), _NOTHING)
         desired.passwords = desired.values.pop(self._password, None)
@@ -78,9 +79,10 @@ class DesiredStateBuilder:
         self._shape.trim(entry, desired.values)
         if entry.former and not entry.record:
             desired.replaced = desired.replaced.union(desired.values)
-        for name in [name for name, texts in desired.values.items() if len(texts) > 1]:
-            if name not in self._references:
-                desired.values[name] = self._fit(desired, name, desired.values[name])
+        if max(map(len, values.values()), default=0) > 1:
+            for name in [name for name, texts in values.items() if len(texts) > 1]:
+                if name not in self._references:
+                    values[name] = self._fit(desired, name, values[name])
         if entry.held and self._shared.others:
             self._divide_shared(desired, desired.values)
         return desired

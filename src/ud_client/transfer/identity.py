@@ -1,7 +1,7 @@
 """Which user an entry is, by the values that tell people apart. These are called its keys."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -99,16 +99,16 @@ class Identity:
 
     def find(self, entry: Entry, key: Key, taken: Collection[str]) -> SearchHit | None:
         """The one object that this key makes the entry. ``taken`` are other entries' GUIDs."""
-        found = {
-            held.id: held
-            for value in key.given(entry)
-            for name in key.attributes
-            for held in self._lookups.holders(name, value)
-            if held.class_ == entry.class_
-            and held.id not in taken
-            and fold(value) not in self._shared_values(key)
-            and (key is self.keys[0] or not self.difference(entry, held))
-        }
+        found: dict[str, SearchHit] = {}
+        for value in key.given(entry):
+            for name in key.attributes:
+                for held in self._lookups.holders(name, value):
+                    if held.class_ != entry.class_ or held.id in taken:
+                        continue
+                    if fold(value) in self._shared_values(key):
+                        break
+                    if key is self.keys[0] or not self.difference(entry, held):
+                        found[held.id] = held
         if len(found) < 2:
             return next(iter(found.values()), None)
         # A later key, or else the name, may tell which.
@@ -121,13 +121,17 @@ class Identity:
     def difference(self, entry: Entry, held: SearchHit, *, has_dn: bool = False) -> str | None:
         """Why they are two people, if they are. A DN is a better key than a mail address, and
         the two together are better than a login."""
-        for key, theirs, ours in self._in_common(entry, held):
+        for key in self.keys:
+            is_outweighed = has_dn and not key.is_chosen
+            if is_outweighed and key.word == MAIL:
+                break
+            if not ((theirs := key.given(entry)) and (ours := key.held(held))):
+                continue
             agreed = set(map(fold, theirs)).intersection(map(fold, ours))
             if agreed - self._shared_values(key):
-                return None
-            is_outweighed = has_dn and not key.is_chosen and key.word in (LOGIN, MAIL)
-            if is_outweighed and (key.word == MAIL or self._agree(entry, held, (MAIL,))):
-                return None
+                break
+            if is_outweighed and key.word == LOGIN and self._agree(entry, held, (MAIL,)):
+                break
             if not agreed:
                 return f"{held.path} has the {key.word} {ours[0]!r}, not {theirs[0]!r}"
         return None
@@ -148,17 +152,11 @@ class Identity:
         keys = sorted(self.keys, key=lambda key: key.word != LOGIN)
         return next((value for key in keys for value in key.given(entry)), (entry.guid or "")[:8])
 
-    def _in_common(
-        self, entry: Entry, held: SearchHit
-    ) -> Iterator[tuple[Key, list[str], list[str]]]:
-        for key in self.keys:
-            if (theirs := key.given(entry)) and (ours := key.held(held)):
-                yield key, theirs, ours
-
-    def _agree(self, entry: Entry, held: SearchHit, words: Iterable[str]) -> bool:
+    def _agree(self, entry: Entry, held: SearchHit, words: Collection[str]) -> bool:
         return any(
-            set(map(fold, theirs)).intersection(map(fold, ours)) - self._shared_values(key)
-            for key, theirs, ours in self._in_common(entry, held)
+            set(map(fold, key.given(entry))).intersection(map(fold, key.held(held)))
+            - self._shared_values(key)
+            for key in self.keys
             if key.word in words
         )
 

@@ -83,7 +83,8 @@ class LdapShape:
         held = entry.held.attributes if entry.held else {}
         name = entry.name if entry.parent else entry.rdn.value
         shape.trim_shape(entry.class_, values, held, rdn_type, name)
-        for attribute in self._kinds.keys() & values if entry.changes or held else ():
+        has_naming = (entry.changes or held) and not self._kinds.keys().isdisjoint(values)
+        for attribute in self._kinds.keys() & values if has_naming else ():
             kind = self._kinds[attribute]
             values[attribute] = shape.naming_to_store(
                 kind, values[attribute], rdn_type, name, False
@@ -91,8 +92,11 @@ class LdapShape:
         is_named_here = entry.record or entry.former or not entry.held
         if entry.parent and is_named_here and entry.rdn.type != UNTYPED:
             for attribute, texts in shape.rdn_type_to_store(rdn_type, prefix).items():
-                if texts or (entry.former and not entry.record):
+                if texts or entry.moves or (entry.former and not entry.record):
                     values[attribute] = texts
-            exact = shape.exact_rdn_to_store(entry.rdn._replace(type=rdn_type), name)
-            if exact or (entry.former and EXACT_RDN in held):
+            # A name is legal, so an RDN that is only its name needs no further look.
+            rdn = entry.rdn
+            is_name = name == rdn.value and not rdn.others
+            exact = [] if is_name else shape.exact_rdn_to_store(rdn._replace(type=rdn_type), name)
+            if exact or ((entry.former or entry.moves) and EXACT_RDN in held):
                 values[EXACT_RDN] = exact

@@ -39,7 +39,7 @@ class Lookups(Snapshot):
         self._reading: Future[tuple[list[SearchHit], set[str]]] | None = None
         self._is_whole = False
         self._search(EVERYTHING, "/Configuration")
-        self._has_exact_rdns = True  # for all we know
+        self.has_exact_rdns = True  # for all we know
 
     def start_reading_everything(self) -> None:
         """The server renders it while the caller reads its file."""
@@ -55,7 +55,7 @@ class Lookups(Snapshot):
             objects, self.tombstones = self._reading.result()
             self._add(objects)
             self._is_whole = True
-            del self._has_exact_rdns
+            del self.has_exact_rdns
         return self.objects.values()
 
     def get(self, guid: str) -> SearchHit | None:
@@ -122,7 +122,7 @@ class Lookups(Snapshot):
 
     def _add(self, found: list[SearchHit]) -> None:
         new = [one for one in found if one.id not in self.objects]
-        self._by_path |= {fold(one.path): one for one in new}
+        self._by_path.update({fold(one.path): one for one in new})
         self.objects |= {one.id: one for one in new}
         for attribute, index in self._indexes.items():
             _extend(index, attribute, new)

@@ -49,22 +49,37 @@ class Matcher:
                 self._match(entry, same)
         self._identity.check_chosen_key()
         for key in () if has_changes else self._identity.keys:
-            if not self._lookups.may_hold(key.attributes):
-                continue
             if key.word == MAIL and not key.is_chosen and self._options.format == "ldif":
                 self._last_resort.append(key)  # after the DN
-            else:
+            elif self._lookups.may_hold(key.attributes):
                 for entry in entries:
                     if entry.held is None and entry.record:
                         self._match_by(entry, key)
         for entry in entries:
-            self._avoid_other_rdns(entry)
+            found = self._lookups.child(entry.parent_held(), entry.name)
+            if found and self._is_plainly(entry, found):
+                self._adopt(entry, found)
+                continue
+            self._avoid_other_rdns(entry, found)
             if entry.held is None:
                 self._match_by_name(entry)
             is_renamed = entry.name != entry.rdn.value or entry.rdn.others
             if is_renamed and not entry.namesake_of and (entry.record or entry.children):
                 reason = f"becomes {entry.path()}: {_why_renamed(entry)}"
                 self._findings.renamed.append(entry.finding(reason))
+
+    def _is_plainly(self, entry: Entry, found: SearchHit) -> bool:
+        """The usual case in a second import, where none of the checks further down can object."""
+        held, rdn = found.attributes, entry.rdn
+        return (
+            entry.class_ == found.class_ == "user"
+            and entry.name == rdn.value
+            and held.get(standard.RDN_TYPE) == [rdn.type]
+            and not (entry.held or entry.guid or rdn.others or entry.former or entry.replaces)
+            and not (self._lookups.has_exact_rdns or found.id in self.claimed)
+            and "machineKey" not in held
+            and not self._identity.difference(entry, found, has_dn=self._options.format == "ldif")
+        )
 
     def _match_by(self, entry: Entry, key: Key) -> None:
         if not key.is_chosen and (entry.guid or (entry.class_ != "user" and key.word != "id")):
@@ -88,7 +103,7 @@ class Matcher:
                 entry.obstacle = None
                 self._match(entry, found)
                 return
-        for key in self._last_resort if entry.record else ():
+        for key in self._last_resort if entry.record and self._may_hold_mail else ():
             self._match_by(entry, key)
         if entry.guid and entry.held is None:
             self._claim(entry, entry.guid)
@@ -139,12 +154,11 @@ class Matcher:
                 return False
         return True
 
-    def _avoid_other_rdns(self, entry: Entry) -> None:
+    def _avoid_other_rdns(self, entry: Entry, found: SearchHit | None) -> None:
         """What the directory holds decides an entry's name, before what else the file has."""
         lookups, parent = self._lookups, entry.parent_held()
         if parent is None or entry.rdn.type == UNTYPED:
             return
-        found = lookups.child(parent, entry.name)
         if same := lookups.claimants(parent, entry.rdn):
             if same[0] is not found:
                 entry.name = name_of(same[0])
@@ -209,6 +223,10 @@ class Matcher:
         elif entry.held is None and self._lookups.is_tombstone(guid):
             reason = f"a deleted object has the UUID {guid}: `ud restore` it, or add --new-ids"
             self._findings.problems.append(entry.finding(reason))
+
+    @cached_property
+    def _may_hold_mail(self) -> bool:
+        return any(self._lookups.may_hold(key.attributes) for key in self._last_resort)
 
     @cached_property
     def _paths(self) -> set[str]:

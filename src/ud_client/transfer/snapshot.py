@@ -36,7 +36,7 @@ class Snapshot:
 
     def claimants(self, parent: SearchHit | None, rdn: Rdn) -> list[SearchHit]:
         """The children that claim this RDN. Only the server knows which of several holds it."""
-        if not self._has_exact_rdns:
+        if not self.has_exact_rdns:
             return []
         names = names_for(rdn)
         found = filter(None, (self.child(parent, name) for name in names))
@@ -56,7 +56,7 @@ class Snapshot:
         return {found.name: found.dn_prefix for found in self.schema.classes}
 
     @cached_property
-    def _has_exact_rdns(self) -> bool:
+    def has_exact_rdns(self) -> bool:
         return any(EXACT_RDN in found.attributes for found in self.objects.values())
 
     @cached_property

@@ -21,8 +21,8 @@ from ud_proto.api.converters import BadResponse, decode_response, encode
 from ud_proto.api.payloads import BatchOperation, EditOperation, SearchHit, ValueInput
 from ud_proto.schema.standard import IMPORT_SOURCE, IMPORTED_FROM
 
-# A date or a serial number in a file's name, as in hr-2031-02-03.csv.
-_STAMP = re.compile(r"[-_. ]?\d{4}(?:[-_.T ]?\d\d){2,}")
+# A date in a file's name, perhaps with a time, as in hr-2031-02-03.csv.
+_DATE = re.compile(r"[-_. ]?(?<!\d)20\d\d([-_.]?)[01]\d\1[0-3]\d(?:[-_.:T ]?\d\d){0,3}(?!\d)")
 
 
 @define
@@ -75,7 +75,7 @@ def find_source(
 ) -> Source:
     """``matched`` are the file's entries, and ``attributes`` those that it gives."""
     known = _sources(top)
-    name = options.source or _STAMP.sub("", options.file_name) or options.file_name
+    name = options.source or _DATE.sub("", options.file_name) or options.file_name
     if name in known:
         return known[name]
     if options.source is None and known:

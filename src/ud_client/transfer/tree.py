@@ -121,6 +121,11 @@ class Tree:
 
     def _reach(self, dn: str, line: int) -> Entry:
         rdns, entry = self._start(dn)
+        if len(rdns) == 1 and entry.children is not None:
+            key = rdn_key(rdns[0])
+            if key not in entry.children:
+                entry.children[key] = Entry(entry, rdns[0], line, dn)
+            return entry.children[key]
         if len(rdns) > MAX_DN_COMPONENTS:
             raise InvalidName(f"a DN has at most {MAX_DN_COMPONENTS} components")
         for rdn in reversed(rdns):

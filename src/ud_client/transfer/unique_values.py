@@ -105,6 +105,8 @@ def check_built_in_values(desired: list[DesiredEntry], findings: Findings) -> No
     """The checks of logins, SSH keys and the like, which would stop an import halfway."""
     checks = {name: policy.check for name, policy in POLICIES.items() if policy.check}
     for one in desired:
+        if checks.keys().isdisjoint(one.values):
+            continue
         held = one.entry.held.attributes if one.entry.held else {}
         for name in sorted(checks.keys() & one.values.keys()):
             for value in one.values[name]:

@@ -5,7 +5,7 @@ mentions has a GUID.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
+from itertools import filterfalse, groupby
 from secrets import token_hex
 
 from attrs import define
@@ -172,7 +172,7 @@ def in_stages(writes: list[Write], in_file_order: bool) -> Iterator[Stage]:
     file's order, and there each run of creates goes parents first."""
 
     def places(write: Write) -> bool:
-        return isinstance(write, Create | Relocate)
+        return isinstance(write, (Create, Relocate))
 
     if in_file_order:
         creates = {write.entry: write for write in writes if isinstance(write, Create)}
@@ -180,7 +180,9 @@ def in_stages(writes: list[Write], in_file_order: bool) -> Iterator[Stage]:
             for needed in lineage(write.parent if isinstance(write, Create | Move) else None):
                 if needed in creates:
                     creates[needed].line = min(creates[needed].line, write.line)
-    writes = sorted(writes, key=lambda write: (write.line * in_file_order, not places(write)))
+        writes = sorted(writes, key=lambda write: (write.line, not places(write)))
+    else:
+        writes = [*filter(places, writes), *filterfalse(places, writes)]
     for is_placing, run in groupby(writes, places):
         if not is_placing:
             yield Stage(list(run), independent=False)

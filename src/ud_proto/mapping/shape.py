@@ -107,12 +107,11 @@ def trim_shape(
     An attribute that needs no stored value is dropped, or left empty if the object has some.
     """
     if classes := values.pop(OBJECT_CLASS, None):
-        kept = {name for name, texts in {**held, **values}.items() if texts} if held else values
-        marked = marks(class_, kept)
+        kept = {**held, **values} if held else values
+        marked = marks(class_, kept if all(kept.values()) else [*filter(kept.get, kept)])
         stored = classes_to_store(class_, classes, marked)
         # Our class's name alone, as a spreadsheet gives it, says nothing of the others.
-        lists_classes = [one.lower() for one in classes] != [class_.lower()]
-        if stored or (lists_classes and OBJECT_CLASS in held):
+        if stored or (OBJECT_CLASS in held and [*map(str.lower, classes)] != [class_.lower()]):
             values[OBJECT_CLASS] = stored
     if name in (names := values.get(COMMON_NAME, ())):
         values[COMMON_NAME] = naming_to_store("cn", names, rdn_type, name, class_ in ALWAYS_WITH_CN)
