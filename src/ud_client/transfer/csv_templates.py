@@ -47,7 +47,7 @@ CSVDE = Template(
     ("sAMAccountName",),
 )
 POWERSHELL = _template(
-    "^(samaccountname|distinguishedname|accountpassword)$",
+    "^(sam.?account.?name|distinguished.?name|account.?password)$",
     userPassword="accountpassword",
     telephoneNumber="officephone",
     mobile="mobilephone",
