@@ -9,7 +9,6 @@ from ud_proto.syntax import password_hashes
 def c(monkeypatch):
     """The company, in which Kit has a password and reads /Sales. Hashes cost next to nothing."""
     monkeypatch.setattr(password_hashes, "_MEMORY_KIB", 8)
-    monkeypatch.setattr(password_hashes, "_OURS", "{ARGON2}$argon2id$v=19$m=8,t=2,p=1$")
     made = company()
     made.set_password(KIT, PASSWORD)
     made.grant("readers", KIT, "/Sales")

@@ -15,7 +15,6 @@ MAX_PASSWORD_BYTES: Final = 1024
 
 # OWASP's first choice that fits four concurrent logins in 100 MB.
 _MEMORY_KIB, _PASSES = 19_456, 2
-_OURS: Final = f"{{ARGON2}}$argon2id$v=19$m={_MEMORY_KIB},t={_PASSES},p=1$"
 
 _SCHEME: Final = re.compile(r"\{([A-Za-z0-9_.-]{1,30})\}(.*)", re.DOTALL)
 _LOCK_MARK: Final = re.compile(r"\{CRYPT\}(x|[!*].*)", re.DOTALL | re.IGNORECASE)
@@ -30,15 +29,19 @@ def check_new_password(password: bytes) -> None:
         raise SyntaxViolation(f"a password has 1 to {MAX_PASSWORD_BYTES} bytes")
 
 
+def _our_prefix() -> str:
+    return f"{{ARGON2}}$argon2id$v=19$m={_MEMORY_KIB},t={_PASSES},p=1$"
+
+
 def hash_password(password: bytes, salt: bytes) -> str:
     """``salt`` is ``SALT_BYTES`` random bytes."""
     digest = argon2id(password, salt, _MEMORY_KIB, _PASSES, size=32)
-    return _OURS + "$".join(b64encode(part).decode().rstrip("=") for part in (salt, digest))
+    return _our_prefix() + "$".join(b64encode(part).decode().rstrip("=") for part in (salt, digest))
 
 
 def is_current(stored: str) -> bool:
     """Whether it is what ``hash_password`` makes. Any other is replaced at the next login."""
-    return stored.startswith(_OURS)
+    return stored.startswith(_our_prefix())
 
 
 def looks_hashed(text: str) -> bool:
