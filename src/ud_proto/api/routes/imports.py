@@ -10,7 +10,7 @@ from ud_proto.api.payloads.imports import (
     CompareSecretsRequest,
     SecretStates,
 )
-from ud_proto.api.routing import Route
+from ud_proto.api.routing import Access, Route
 from ud_proto.auth.imported_secrets import password_state, totp_state
 from ud_proto.directory.lookup import by_id
 from ud_proto.errors import TooLarge
@@ -33,6 +33,11 @@ def compare_secrets(call: Call) -> Steps[Response]:
 
 ROUTES: Final = (
     Route(
-        "POST", "/api/import/secrets", compare_secrets, CompareSecretsRequest, CompareSecretsReply
+        "POST",
+        "/api/import/secrets",
+        compare_secrets,
+        CompareSecretsRequest,
+        CompareSecretsReply,
+        access=Access.ROOT_ADMIN,
     ),
 )
