@@ -11,8 +11,8 @@ def test_an_attribute_is_hidden_and_opened_and_a_user_adds_an_ssh_key(ui, client
     with Client(client.url, client.create_key(kit, "admin").key) as own:
         theirs = open_tab().follow_link(own)
     ui.go("schema/attributes?q=Std-disabled")
-    expect(ui.table_row("Std-disabled")).to_contain_text("built in")
-    expect(ui.table_row("Std-disabled").get_by_role("button")).to_have_count(0)
+    expect(ui.table_row("Std-disabled").first).to_contain_text("built in")
+    expect(ui.table_row("Std-disabled").first.get_by_role("button")).to_have_count(0)
     ui.go("schema/attributes?q=telephone")
     ui.press(f"Change the access to {PHONE}")
     ui.dialog.get_by_role("checkbox", name="Hidden").check()

@@ -67,7 +67,7 @@ def test_conflicts_are_seen_and_ended(open_tab, tmp_path):
         alarms = ui.page.get_by_role("banner").get_by_role("status")
         expect(alarms).to_contain_text("1 alarm")
         alarms.get_by_role("link").click()
-        expect(ui.table_row("removal-discarded")).to_contain_text("the removal of Kit")
+        expect(ui.table_row("removal-discarded")).to_contain_text("the removal of '/Kit'")
         ui.press("Acknowledge")
         expect(alarms).to_be_empty()
 
