@@ -160,6 +160,20 @@ def test_a_write_is_one_small_message_and_is_not_echoed(domain):
     assert first.ends[a.machine].session.lag == (0, 0)
 
 
+def test_a_status_that_waits_goes_with_the_next_write_and_not_again_after_it(domain):
+    a, b = domain.replicas(2)
+    link = domain.link(a, b)
+    domain.settle()
+    b.create("/first")
+    assert link.step(b.machine) and not link.step(a.machine)
+    session = link.ends[a.machine].session
+    assert session.deadline_us is not None
+    a.create("/second")
+    assert link.step(a.machine) and not link.step(a.machine)
+    assert session.deadline_us is None
+    assert decode_message(link.ends[a.machine].sent[-1]).bookmark is not None
+
+
 def test_a_pull_reads_only_what_changed_even_from_a_new_partner(domain, monkeypatch):
     a, b, c = domain.replicas(3)
     domain.meet(a, b)

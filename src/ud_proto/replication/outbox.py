@@ -83,6 +83,8 @@ class Outbox:
             if self.deadline_us is None and self._has_news(puller):
                 self.deadline_us = now.monotonic_us + STATUS_DELAY_US
             return None
+        if self.deadline_us is not None and self.deadline_us > now.monotonic_us:
+            self.deadline_us = None  # this message has the status that was waiting
         return self._message(urgent, chunk, now)
 
     def _has_news(self, puller: Peer | None) -> bool:
