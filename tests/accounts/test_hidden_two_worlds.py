@@ -19,6 +19,7 @@ from tests.ldap import wire
 from ud_proto.ldap import ber
 from ud_proto.ldap.oids import SORT_REQUEST
 from ud_proto.search.evaluator import FEW
+from ud_proto.syntax import format_timestamp
 
 WORLDS, STEPS = int(os.environ.get("HIDDEN_WORLDS", "6")), 135
 SUFFIX = "dc=ud,dc=internal"
@@ -205,6 +206,13 @@ def ldap_union(w):
     return w.line.ask(wire.search(f"OU=Sales,{SUFFIX}", ber.element(0xA1, terms), ["1.1"]))
 
 
+def ldap_poll(w):
+    """Its candidates come in the order of all changes, the hidden ones among them."""
+    since = format_timestamp(w.c.now.wall_us - w.shared.choice([30, 90, 300]) * 1_000_000)
+    poll = ber.element(0xA5, ber.text("modifyTimestamp") + ber.text(since))
+    return w.line.ask(wire.search(f"OU=Sales,{SUFFIX}", poll, ["1.1"]))
+
+
 def ldap_sort(w):
     key = ber.sequence(ber.sequence(ber.text(w.shared.choice([*HIDDEN, "modifyTimestamp"]))))
     control = ber.element(0xA0, ber.sequence(ber.text(SORT_REQUEST), ber.element(0x04, key)))
@@ -248,7 +256,7 @@ def ldap_rename(w):
 ACTIONS = (
     *(read, search, write, ldap_search, ldap_modify) * 2,
     *(look_up, feed, history, detach, delete_and_restore, ldap_union, ldap_compare, ldap_rename),
-    *(ldap_sort, undo_a_creation, free_text),
+    *(ldap_sort, ldap_poll, undo_a_creation, free_text),
 )
 
 

@@ -7,8 +7,13 @@ import pytest
 
 from tests.accounts.company import Company, outcome
 from tests.search.test_sorted_indexes import found, search
+from ud_proto.directory.lookup import root
+from ud_proto.mapping.catalog import catalog_of
 from ud_proto.mapping.recent_changes import changed_since
+from ud_proto.search import parse_filter
+from ud_proto.search.query import Query, matches
 from ud_proto.search.read_view import ReadView
+from ud_proto.steps import PAUSE
 from ud_proto.syntax import format_timestamp
 
 SEEDS = int(os.environ.get("POLL_SEEDS", "3"))
@@ -73,3 +78,19 @@ def test_an_empty_poll_reads_no_entry():
     c.wait(5)
     assert found(search(c, f"(modifyTimestamp>={format_timestamp(c.now.wall_us)})")) == []
     assert changed_since(ReadView(c.store, None, c.now.wall_us), c.now.wall_us) == ({},)
+
+
+def test_the_order_of_a_long_answer_tells_of_no_hidden_write():
+    c = Company()
+    c.hide("description")
+    users = [c.create(f"/u{number}") for number in range(40)]
+    c.grant("readers", users[0], "/")
+    c.wait(5)
+    for attribute, order in ("description", -1), ("surname", 1):
+        for user in users[::order]:
+            c.put(user, attribute, "x")
+    rights = c.api.accounts.authenticate(c.signed_in(users[0]).token, c.now)
+    poll = parse_filter(f"(modifyTimestamp>={format_timestamp(c.now.wall_us)})")
+    view, query = ReadView(c.store, rights, c.now.wall_us), Query(poll, root(c.store))
+    steps = matches(view, catalog_of(c.store.schema), query)
+    assert [step.entry.id for step in steps if step is not PAUSE] == sorted(users)

@@ -163,6 +163,7 @@ class LargeWrite:
         provenance = replace(
             tx.provenance, replaced=self._replaced.whole(), groups=self._groups.whole()
         )
+        yield
         frame = replace(tx.frame, effects=self._effects.whole(), provenance=provenance)
         yield
         if node.store is not tx.store or node.storage_failure is not None:
