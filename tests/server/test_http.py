@@ -1,3 +1,4 @@
+import asyncio
 import http.client
 import json
 import socket
@@ -6,6 +7,7 @@ import threading
 import time
 from contextlib import ExitStack
 from ipaddress import ip_network
+from itertools import groupby
 
 import anyio
 import pytest
@@ -85,6 +87,20 @@ def test_pipelined_requests_are_answered_in_order(client):
         ("/echo", "abc"),
         ("/whole?url", ""),
     ]
+
+
+def test_a_client_that_pipelines_lets_other_tasks_run_between_its_requests():
+    passes = []
+
+    async def note_passes(request, body):
+        passes.append(request.target)
+        asyncio.get_running_loop().call_soon(passes.append, "others")
+        return Response(204)
+
+    with serving(note_passes) as address, RawClient(address) as client:
+        client.send(GET * 200)
+        assert [client.reply()[0] for _ in range(200)] == [204] * 200
+    assert max(len([*run]) for who, run in groupby(passes) if who != "others") <= 2
 
 
 def test_head_has_the_length_of_get_and_no_body(client):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Sequence
+from operator import attrgetter
 from typing import Final
 
 from ud_proto.merge import STRUCTURAL, Atom
@@ -13,6 +14,7 @@ from ud_proto.search.rdn_claims import RdnClaims
 from ud_proto.store.entry import Entry
 from ud_proto.store.store import Store
 
+_ATTRIBUTE: Final = attrgetter("attribute")
 _MAX_CACHED_PARENTS: Final = 10_000
 _MAX_CACHED_CHARS: Final = 1000
 _PLAIN_LEAF: Final = re.compile(r'([A-Za-z]++)=([^"+,;<>\\\x00 #][^"+,;<>\\\x00]*+)(?<! ),')
@@ -27,6 +29,7 @@ class Addresses:
         self._exact_id = store.ids[EXACT_RDN]
         self._exact_needle = self._exact_id.encode()
         self.claims = store.derived(RdnClaims)
+        self._naming_attributes = self.claims.attributes | STRUCTURAL
         self._configuration = store.ids["/Configuration"]
         self._suffix: list[Rdn] | None = None
         self._dn_of_parent: dict[str, str] = {}
@@ -143,17 +146,16 @@ class Addresses:
     def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
         self._dn_of_linking.pop(entry.id, None)
         # A leaf is in no other DN, unless it has just lost its children or contests a name.
-        tree = self._store.tree
+        tree, naming = self._store.tree, self._naming_attributes
         if (
             tree.has_children(entry)
             or entry.id in self._dn_of_parent
             or entry.id == self._configuration
             or self._store.is_schema_object(entry)  # a ghost's class brings its prefix
-            or tree.conflicted
-            or any(atom.attribute in STRUCTURAL for atom in removed)
+            or not STRUCTURAL.isdisjoint(map(_ATTRIBUTE, removed))
             or (
-                entry.parent in self.claims.substituted
-                and any(atom.attribute in self.claims.attributes for atom in added)
+                (tree.conflicted or entry.parent in self.claims.substituted)
+                and not naming.isdisjoint(map(_ATTRIBUTE, (*removed, *added)))
             )
         ):
             self._suffix = None

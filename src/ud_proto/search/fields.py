@@ -1,6 +1,6 @@
 """What a filter can test and a search can return: the kinds of field that objects store."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence, Set
 from itertools import chain
 from typing import Final, TypeAlias
@@ -21,7 +21,7 @@ Candidates: TypeAlias = Sequence[Collection[str]] | None
 """Live views of GUIDs that between them hold every match, or None where any object may match."""
 
 
-class Field(ABC):
+class Field:  # as an ABC, it would slow each isinstance several times
     """``name`` is the JSON name. Values are stored forms, so a reference is a GUID.
 
     An operational field is returned over LDAP only on request.
