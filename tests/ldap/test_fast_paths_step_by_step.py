@@ -40,6 +40,8 @@ def changes(c, users, groups, app):
         c.put(user, "surname", "s")
         c.edit(user, "Std-title", add=["2"])
     yield
+    for name in ("-home", "-srv"):  # so that only the RDN gives them a ``cn``
+        c.put(f"/In/{name}", "Std-cn", [])
     c.join(groups[0], a, hours=1)
     yield
     c.wait(HOUR)
@@ -52,6 +54,7 @@ def changes(c, users, groups, app):
         c.set_rights(attribute, hidden=False)
     c.set_rights("email", hidden=True, selfService=True)
     yield
+    yield  # so that every plan has been made again since the schema last changed
     c.add_attribute("rhost")
     c.put(a, "Acme-rhost", "web1")
     yield
@@ -95,7 +98,7 @@ def requests(c, users, groups):
     yield wire.search(INSIDE, equal("sn", "exact"), ["cn"])
     yield wire.search(INSIDE, all_of(equal("objectClass", "person"), is_open))
     yield wire.search(INSIDE, equal("title", "2"), ["uid", "modifyTimestamp"])
-    yield wire.search(INSIDE, all_of(equal("uid", "d"), negated(equal("title", "s"))), ["uid"])
+    yield wire.search(INSIDE, all_of(equal("uid", "e"), negated(equal("title", "s"))), ["uid"])
 
 
 def test_the_fast_paths_follow_whatever_changes():
