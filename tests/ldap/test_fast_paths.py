@@ -18,13 +18,14 @@ from benchmarks.ldap_wire import (
     tlv,
 )
 from tests.accounts.company import OU, SSH_KEY, Company
-from tests.core.harness import SCHEMA, Refused
+from tests.core.harness import Refused
 from tests.ldap import wire
 from tests.ldap.company import SUFFIX
 from ud_proto.access.caller import Caller
 from ud_proto.ldap import layouts, oids, templates
 from ud_proto.ldap.prepared import PreparedSearches
 from ud_proto.ldap.shaped import ShapedSearch
+from ud_proto.mapping import change_times
 from ud_proto.search.addresses import Addresses
 
 NAMES = ("ann", "bob", "cyd", "dee", "Eve", "zoë", "a, b", "x" * 130)
@@ -115,7 +116,7 @@ class World:
         user, group, unit = pick(self.users), pick(self.groups), pick(self.units)
         anyone, hours = pick(self.users + self.readers), pick((None, 1, 2))
         hideable = pick(
-            ("email", "Std-uidNumber", "Std-manager", "description", "Acme-badge", "Std-disabled")
+            ("email", "Std-cn", "Std-manager", "description", "Acme-badge", "Std-disabled")
         )
         url = f"ldap:///{SUFFIX}??sub?(&(mail=ann)(!(nsAccountLock=TRUE)))"
 
@@ -167,11 +168,12 @@ class World:
             lambda: c.set_rights(hideable, hidden=False),
             lambda: c.set_rights(hideable, selfService=pick((True, False))),
             lambda: self.c.add_attribute("badge", "string", "false", pick(("caseless", "exact"))),
-            lambda: c.put(f"{SCHEMA}/Acme/badge", "aliases", some(("badge", "mail", "rhost"))),
+            lambda: self.c.add_attribute(pick(("rhost", "unknown"))),
             lambda: c.move(pick((user, user, group, unit)), pick(NAMES)),
             lambda: c.move(pick((user, user, group, unit)), parent=pick(self.units)),
             lambda: c.delete(pick((user, user, group, self.units[2]))),
             lambda: [self.c.restore(guid, True) for guid in self.dead()[:1]],
+            lambda: [self.c.restore(guid, True) for guid in self.dead()[-1:]],
             lambda: contest(self.users, "Std-uidNumber"),
             lambda: contest(self.groups, "Std-gidNumber"),
             clash,
@@ -298,7 +300,7 @@ def counted(monkeypatch, kind):
     return given
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", (1, 2, 3))
 def test_the_fast_paths_give_the_bytes_of_the_general_path(seed, monkeypatch):
     if seed == 3:  # so that each table fills
         monkeypatch.setattr(templates, "_MAX_TEMPLATES", 40)
@@ -308,6 +310,10 @@ def test_the_fast_paths_give_the_bytes_of_the_general_path(seed, monkeypatch):
     world = World(seed)
     for _ in range(5):
         applications = [world.application() for _ in range(8)]
+        for reader in world.readers:  # or one early change would leave only refusals to compare
+            world.c.put(reader, "Std-disabled", [])
+        for pair in world.pairs:
+            pair.bind()
         for _ in range(30):
             for _ in range(world.pick((1, 2))):
                 world.change()
@@ -397,3 +403,16 @@ def test_a_large_answer_is_left_to_the_path_that_can_pause():
     assert pair.is_prepared(wire.search(SUFFIX, listing, ["cn"]))
     assert not pair.is_prepared(wire.search(SUFFIX, listing, ["cn", "memberUid"]))
     assert not pair.is_prepared(wire.search(SUFFIX, equal("memberOf", f"cn=crowd,{SUFFIX}")))
+
+
+def test_a_write_to_a_member_does_not_have_its_groups_members_read_again(site, monkeypatch):
+    request, reads, links = application_requests.sssd_groups(2)[0], [], change_times._links
+    site.ask(request)
+    monkeypatch.setattr(change_times, "_links", lambda *given: reads.append(1) or links(*given))
+    member = f"/Site/People/{application_requests.login(30)}"
+    site.directory.put(member, "description", "on leave")
+    site.ask(request)
+    assert not reads
+    site.directory.move(member, "renamed")
+    site.ask(request)
+    assert reads

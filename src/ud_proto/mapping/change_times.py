@@ -24,6 +24,9 @@ from ud_proto.syntax import parse_timestamp
 _MAX_CACHED: Final = 10_000
 _IN_DNS: Final = (*attributes_where(lambda policy: policy.changes_dn), LDAP_SUFFIX)
 
+_WithLinks = tuple[int, int, list[int]]
+"""The USN of an entry's last shown change; when it or a link last changed; each link's expiry."""
+
 
 class ChangeTimes:
     """Derived from a store: each entry's time, from when the atoms that it shows arrived."""
@@ -49,9 +52,11 @@ class ChangeTimes:
         self.unlinked_us: dict[str, int] = {}
         self._shredded_us = max((store.entries[g].arrived_us for g in store.latched), default=0)
         self._revealed_us = store.derived(Curtain).ended_us
-        # Until the next write:
+        # Until a name changes. The second is by entry and hidden attributes, and goes with a write
+        # to its entry too.
         self._dn_changes: dict[str, int] = {}
-        self._link_changes: dict[tuple[str, frozenset[str]], tuple[int, list[int]]] = {}
+        self._link_changes: dict[str, dict[frozenset[str], _WithLinks]] = {}
+        # Until the next write.
         self._dynamic_changes: dict[frozenset[str], int] = {}
         store.observers.append(self._observe)
 
@@ -60,10 +65,13 @@ class ChangeTimes:
         guid, dynamic, references = entry.id, self._dynamic, store.back_references
         above = entry.parent or ""
         latest = self._dn_changes.get(above) or self._dn_changed_us(above)
-        usn, arrived_us = entry.usn_changed, entry.arrived_us
         hidden = view.viewer.hidden_on(entry) if view.viewer else frozenset()
-        if hidden and (shown := last_shown_atom(store, entry, hidden)):
-            usn, arrived_us = shown.local_usn, shown.arrived_us
+        ends: list[int] = []
+        if entry.has_loose:
+            usn, arrived_us, expiries = self._with_links(entry, hidden)
+            ends += expiries
+        else:
+            usn, arrived_us = self._last_shown(entry, hidden)
         if arrived_us > latest:
             latest = arrived_us
         if self._shredded_us > latest:
@@ -75,13 +83,9 @@ class ChangeTimes:
         if guid in store.tree.displaced or guid in dynamic.groups:
             # It may be any other entry's doing.
             latest = max(latest, min(self._newest_us, view.now_us))
-        ends: list[int] = []
         for timed in self.timed:
             if timed in subject.values:
                 ends += map(parse_timestamp, subject.values[timed])
-        if entry.has_loose:
-            changed_us, expiries = self._links_changed(entry, usn, hidden)
-            latest, ends = max(latest, changed_us), ends + expiries
         if references.present.get(guid) or references.residue.get(guid):
             latest = max(latest, self._groups_changed_us(entry, usn, ends))
         if dynamic.groups or dynamic.former:
@@ -125,13 +129,17 @@ class ChangeTimes:
             latest = self._dynamic_changes[hidden] = max(times)
         return latest
 
-    def _links_changed(
-        self, entry: Entry, usn: int, hidden: frozenset[str]
-    ) -> tuple[int, list[int]]:
-        """When the entries that it links to last changed as links show them, and each expiry."""
-        if (known := self._link_changes.get((entry.id, hidden))) is not None:
+    def _last_shown(self, entry: Entry, hidden: frozenset[str]) -> tuple[int, int]:
+        """The USN and the time of the entry's own last change that is not hidden."""
+        if hidden and (shown := last_shown_atom(self._store, entry, hidden)):
+            return shown.local_usn, shown.arrived_us
+        return entry.usn_changed, entry.arrived_us
+
+    def _with_links(self, entry: Entry, hidden: frozenset[str]) -> _WithLinks:
+        if (by_hidden := self._link_changes.get(entry.id)) and (known := by_hidden.get(hidden)):
             return known
-        store, latest, expiries, parents = self._store, 0, [], set()
+        usn, latest = self._last_shown(entry, hidden)
+        store, expiries, parents = self._store, [], set()
         for atom in _links(entry, hidden):
             if (guid := atom.value) and (target := store.entries.get(guid)):
                 parents.add(target.parent)
@@ -141,8 +149,8 @@ class ChangeTimes:
                     expiries.append(lasts_until(store, atom))
         latest = max(latest, *map(self._dn_changed_us, filter(None, parents)), 0)
         if len(self._link_changes) < _MAX_CACHED:
-            self._link_changes[entry.id, hidden] = latest, expiries
-        return latest, expiries
+            self._link_changes.setdefault(entry.id, {})[hidden] = usn, latest, expiries
+        return usn, latest, expiries
 
     def _dn_changed_us(self, guid: str) -> int:
         if (latest := self._dn_changes.get(guid)) is None:
@@ -180,7 +188,13 @@ class ChangeTimes:
 
     def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
         if self._dn_changes or self._link_changes or self._dynamic_changes:
-            self._dn_changes, self._link_changes, self._dynamic_changes = {}, {}, {}
+            self._dynamic_changes = {}
+            self._link_changes.pop(entry.id, None)
+            # Not at every write, or each sign-in would have a large group's members read again.
+            if self._store.is_schema_object(entry) or not self.in_links.isdisjoint(
+                atom.attribute for atom in (*removed, *added)
+            ):
+                self._dn_changes, self._link_changes = {}, {}
         if self._store.tree.renamed_by_conflicts:
             self._note_conflicts(entry.arrived_us)
         if removed and self._store.latched:

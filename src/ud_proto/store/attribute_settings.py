@@ -1,6 +1,6 @@
 """Which attributes are hidden, and which are self-service."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
@@ -58,15 +58,17 @@ class AttributeSettings:
                 members.discard(definition.id)
 
 
-def last_shown_atom(store: "Store", entry: Entry, hidden: Set[str]) -> Atom | None:
+def last_shown_atom(store: "Store", entry: Entry, hidden: frozenset[str]) -> Atom | None:
     """Of the entry's latest change that is not hidden. None if that is its latest of all."""
+
+    # What signing in writes is hidden, but is never an entry's latest change.
+    has_none_hidden = hidden.intersection(entry.shape.attributes) <= store.unaudited
+    if has_none_hidden and not entry.may_hold_absences and entry.usn_changed in entry.packed_usns:
+        return None  # which spares most entries the unpacking
 
     def counts(atom: Atom) -> bool:
         return atom.attribute not in hidden and atom.attribute not in store.unaudited
 
-    has_none_hidden = not entry.may_hold_absences and hidden.isdisjoint(entry.shape.attributes)
-    if has_none_hidden and entry.usn_changed in entry.packed_usns:
-        return None  # which spares most entries the unpacking
     if any(map(counts, store.changes.atoms(entry.usn_changed, entry))):
         return None  # which spares a large group the reading of its members
     shown = filter(counts, entry.atoms())
