@@ -29,6 +29,7 @@ from ud_proto.directory.transaction import Transaction
 from ud_proto.errors import NameInUse, SyntaxViolation
 from ud_proto.naming import names
 from ud_proto.store.attribute_settings import AttributeSettings
+from ud_proto.store.tree import Tree
 from ud_proto.syntax import endpoints, public_keys, scalars
 
 WRONG = {}
@@ -170,15 +171,26 @@ def leaves_a_leading_hash_unescaped(patch, serve):
     swap(patch, escape, lambda name: escape(name).replace("\\#", "#"))
 
 
-@caught_by("restore.name")
+@caught_by("restore.name", within=scenarios.deletion)
 def restores_over_a_live_name(patch, serve):
-    patch.setattr(deletion, "check_name_free", lambda *_: None)
+    def wrong(request):
+        if not request.target.endswith("/restore"):
+            return serve(request)
+        with patch.context() as during:
+            during.setattr(Tree, "child", lambda *_: None)
+            return serve(request)
+
+    return wrong
 
 
 @caught_by("shred.subtree")
 def shreds_by_deleting(patch, serve):
-    shred = deletion.shred
-    swap(patch, shred, lambda tx, e: (deletion.delete if tx.store.alive(e.id) else shred)(tx, e))
+    shredding = deletion.shredding
+
+    def wrong(tx, top, curtain):
+        return (deletion.deleting if tx.store.alive(top.id) else shredding)(tx, top, curtain)
+
+    swap(patch, shredding, wrong)
 
 
 @caught_by("schema.in-use", within=scenarios.attachment)
