@@ -3,7 +3,7 @@
 from fuzz.inputs import in_pieces
 from fuzz.targets.ldap import seeds
 from ud_proto.ldap.ber import ProtocolError
-from ud_proto.ldap.framing import MAX_ANONYMOUS_MESSAGE_BYTES, MessageReader
+from ud_proto.ldap.framing import MAX_ANONYMOUS_MESSAGE_BYTES, MessageReader, decode_frame
 
 __all__ = ["check", "seeds"]
 
@@ -17,8 +17,8 @@ def _decoded(pieces: list[bytes]) -> list[str]:
     try:
         for piece in pieces:
             reader.handle_bytes(piece)
-            while message := reader.poll_message(MAX_ANONYMOUS_MESSAGE_BYTES):
-                decoded.append(repr(message))
+            while frame := reader.poll_frame(MAX_ANONYMOUS_MESSAGE_BYTES):
+                decoded.append(repr(decode_frame(frame)))
     except ProtocolError as error:
         decoded.append(str(error))
     return decoded

@@ -9,7 +9,7 @@ MAX_ANONYMOUS_MESSAGE_BYTES = 64 << 10
 
 
 class MessageReader:
-    """Feed it with ``handle_bytes``, then call ``poll_message`` until it gives None."""
+    """Feed it with ``handle_bytes``, then call ``poll_frame`` until it gives None."""
 
     def __init__(self) -> None:
         self._buffer = b""
@@ -30,10 +30,6 @@ class MessageReader:
             self._buffer = b"".join((self._buffer[self._position :], self._arriving, data))
             self._position = 0
             self._arriving.clear()
-
-    def poll_message(self, max_bytes: int) -> Message | None:
-        frame = self.poll_frame(max_bytes)
-        return None if frame is None else decode_frame(frame)
 
     def poll_frame(self, max_bytes: int) -> bytes | None:
         """One message's bytes. Raises ``ProtocolError``, as soon as a header shows it too long."""
