@@ -41,6 +41,14 @@ def names_set(daemon, guid):
     ]
 
 
+def deleted_by_undo(daemon, unit):
+    changes = daemon.client().undo(unit, dry_run=True).changes
+    assert [change.attributes for change in changes if change.kind != "deleted"] == [
+        ["Std-importSource"]
+    ]
+    return len(changes) - 1
+
+
 def holds(folder, text):
     return [path.name for path in folder.iterdir() if path.is_file() and text in path.read_bytes()]
 
@@ -100,12 +108,12 @@ def test_a_stream_outlives_a_reverted_disk_a_rejoin_and_a_retirement(tmp_path):
         (unit,) = re.findall(r"`ud undo (\S+)`", ud(dc2, "import", tmp_path / "many.csv"))
         converged(dc1, dc2)
         # At once, though its events fill several messages.
-        assert len(dc1.client().undo(unit, dry_run=True).changes) == 2_500
+        assert deleted_by_undo(dc1, unit) == 2_500
         dc2.client().unit(unit).create("/", "last", "user")
         eventually(lambda: has(dc1, "/last"))
         dc2.stop()
         with suppress(HistoryIncomplete):  # unless the last entry got out before the stop
-            assert len(dc1.client().undo(unit, dry_run=True).changes) == 2_501
+            assert deleted_by_undo(dc1, unit) == 2_501
         dc1.client().retire(alarm.node)
         dc3 = fleet.join(dc1, "dc3")
         eventually(lambda: names_set(dc3, guid) == ["first", "second", "third"])
@@ -162,7 +170,9 @@ def test_the_three_questions_at_the_command_line(tmp_path):
             node.client().unit("caf\xe9")
         refused = ud(node, "undo", unit, status=1)
         assert "/kit: surname 'Wrong' -> 'Marlowe'" in refused and "/zed: delete" in refused
-        assert len(json.loads(ud(node, "undo", unit, "--yes", "--json"))["changes"]) == 2
+        undone = json.loads(ud(node, "undo", unit, "--yes", "--json"))["changes"]
+        # The root is where the import noted its source.
+        assert len(undone) == 3 and {"/", "/zed"} < {one["object"]["path"] for one in undone}
         assert client.get("/kit").values("surname") == ["Marlowe"]
         with pytest.raises(ValueError, match="only reads"):
             client.at(datetime.now(UTC)).delete("/kit")
