@@ -27,6 +27,7 @@ from ud_proto.replication.digest import Digests
 from ud_proto.replication.rollback import declare_restored
 from ud_proto.steps import finish
 from ud_proto.store.entry import Entry
+from ud_proto.store.membership import CutOff
 from ud_proto.store.store import Store
 from ud_proto.testing.checks import Violation
 from ud_proto.testing.disk import Disk
@@ -44,6 +45,7 @@ class MemberHost:
         self.guid, self.address = node.machine_id, address
         self._network = network
         self.keys: Sequence[KeyPair] = [key]
+        self.stops: set[CutOff] = set()  # each time that it was cut off, however briefly
         self.start(node)
 
     def __repr__(self) -> str:
@@ -73,7 +75,10 @@ class MemberHost:
     def poll(self) -> Iterable[Command]:
         self._durable = self.node.log_position
         self._due_s = self.member.advance(self._durable, self._network.now)
-        return self.fabric.poll_commands(self._network.now)
+        commands = self.fabric.poll_commands(self._network.now)
+        if cut_off := self.store.state.cut_off:
+            self.stops.add(cut_off)
+        return commands
 
     def writing(self) -> Transaction:
         return self.node.transaction(self._network.now)
@@ -224,7 +229,7 @@ class MembershipRun:
         host.start(node)
 
     def _run(self, seconds: int) -> None:
-        """A node may stop only for a moment, so it is looked at often."""
+        """In stages, so that a stop is judged by what had been done before it."""
         for _ in range(0, seconds, 10):
             self._network.run(min(seconds, 10))
             self._check_healthy_ones_serve()
@@ -295,9 +300,9 @@ class MembershipRun:
 
     def _check_healthy_ones_serve(self) -> None:
         for host in self._hosts:
-            excused = self._taken_out if host.cut_off == "retired" else self._left_behind
-            if host.cut_off and host not in excused:
-                raise Violation("healthy node stopped", f"{host}: {host.store.state.cut_off}")
+            for stop in sorted(host.stops, key=repr):
+                if host not in (self._taken_out if stop.cause == "retired" else self._left_behind):
+                    raise Violation("healthy node stopped", f"{host}: {stop}")
 
 
 def _takes_writes(host: MemberHost) -> bool:
