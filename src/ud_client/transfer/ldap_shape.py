@@ -92,7 +92,7 @@ class LdapShape:
         is_named_here = entry.record or entry.former or not entry.held
         if entry.parent and is_named_here and entry.rdn.type != UNTYPED:
             for attribute, texts in shape.rdn_type_to_store(rdn_type, prefix).items():
-                if texts or entry.moves or (entry.former and not entry.record):
+                if texts or attribute in held or (entry.former and not entry.record):
                     values[attribute] = texts
             # A name is legal, so an RDN that is only its name needs no further look.
             rdn = entry.rdn

@@ -15,6 +15,8 @@ from ud_client.transfer.source import Source, StoreSource
 from ud_client.transfer.tree import Entry
 from ud_proto.api.payloads import SearchHit
 from ud_proto.mapping.ldif import Record
+from ud_proto.naming import Rdn
+from ud_proto.naming.ldap_dns import UNTYPED
 from ud_proto.schema.ldap_classes import UNIT
 from ud_proto.schema.standard import EXACT_RDN, IMPORT_SOURCE, IMPORTED_FROM, PASSWORD, RDN_TYPE
 
@@ -41,7 +43,7 @@ class Scope:
         for entry in entries[1:] if options.sync or options.adopt or doubtful else ():
             held = entry.held
             if options.sync and held and not entry.record and source.has(held):
-                _reduce_to_parent(entry, held)
+                _reduce_to_parent(entry, held, lookups.rdn(held))
             if not (held and entry.record) or source.has(held):
                 continue
             if word := doubtful.get(entry):
@@ -103,10 +105,12 @@ class Scope:
         return len(links.difference(held.id for held in self.objects if held.class_ == UNIT))
 
 
-def _reduce_to_parent(entry: Entry, held: SearchHit) -> None:
+def _reduce_to_parent(entry: Entry, held: SearchHit, rdn: Rdn) -> None:
     """Only its children are still in the file, from which a first import would make an empty OU."""
     if held.class_ != UNIT:
         entry.obstacle = f"{held.path} is not in the file, and is in the way of an OU"
         entry.held, entry.guid, entry.class_ = None, None, UNIT
-    elif held.attributes.keys() - {IMPORTED_FROM, RDN_TYPE, EXACT_RDN}:
+        return
+    is_respelled = entry.rdn.type != UNTYPED and entry.rdn != rdn
+    if is_respelled or held.attributes.keys() - {IMPORTED_FROM, RDN_TYPE, EXACT_RDN}:
         entry.record = Record(entry.line, entry.dn, {})
