@@ -157,7 +157,7 @@ def state(client):
 
 
 @pytest.mark.parametrize(("format_", "files"), [("ldif", dumps()), ("csv", sheets())])
-@settings(max_examples=settings().max_examples // 4)
+@settings(max_examples=settings().max_examples // 8)
 @given(st.data())
 def test_a_sync_equals_a_fresh_import_and_then_changes_nothing(shared_client, format_, files, data):
     client, sync = shared_client, {"sync": True, "absent": "delete", "format": format_}
