@@ -11,6 +11,7 @@ from tests.ldap import wire
 from ud_client import Client
 from ud_proto.api.dispatch import Pending
 from ud_proto.directory import deletion, large_write
+from ud_proto.errors import StorageFailed
 from ud_proto.replication.digest import Digests
 from ud_proto.steps import AWAIT_WRITABLE
 from ud_proto.syntax import format_timestamp
@@ -175,6 +176,17 @@ def test_a_writer_that_does_not_wait_finishes_it_first(site):
         assert site.node.large_write is None
         tx.journal("test", "after the delete")
     assert site.end() == 204
+    site.check_log()
+
+
+def test_it_is_refused_whole_if_the_disk_fails_meanwhile(site):
+    durable, before = site.replayed(), site.call("GET", "digest")
+    site.begin(*DELETE)
+    for _ in zip(range(6), site.slices(), strict=False):
+        pass
+    site.node.await_storage("the disk is full", durable, site.now)
+    assert site.end() == StorageFailed.status
+    assert site.call("GET", "digest") == before
     site.check_log()
 
 

@@ -50,6 +50,7 @@ class ChangeTimes:
         self._note_conflicts(self._newest_us)
         # A shred erases the links at both their ends. Whose an earlier one erased, nothing tells.
         self.unlinked_us: dict[str, int] = {}
+        self.last_unlinked_us = 0
         self._shredded_us = max((store.entries[g].arrived_us for g in store.latched), default=0)
         self._revealed_us = store.derived(Curtain).ended_us
         # Until a name changes. The second is by entry and hidden attributes, and goes with a write
@@ -182,9 +183,12 @@ class ChangeTimes:
         store = self._store
         for guid in (atom.target for atom in removed if atom.is_reference):
             if guid and entry.id in store.latched:
-                self.unlinked_us[guid] = entry.arrived_us
+                at_us = self.unlinked_us[guid] = entry.arrived_us
             elif guid and guid in store.latched:
-                self.unlinked_us[entry.id] = store.entries[guid].arrived_us
+                at_us = self.unlinked_us[entry.id] = store.entries[guid].arrived_us
+            else:
+                continue
+            self.last_unlinked_us = max(self.last_unlinked_us, at_us)
 
     def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
         if self._dn_changes or self._link_changes or self._dynamic_changes:

@@ -84,11 +84,14 @@ def _changed(
                 # Those that are not due count too, so that the work is bounded.
                 is_due = atom.meta and since_us <= lasts_until(store, atom) <= view.now_us
                 yield atom.value if is_due and atom.value else guid
-    for by_guid in times.unlinked_us, store.derived(Arrivals).without_trace_us:
-        yield from _since(by_guid, since_us)
+    if times.last_unlinked_us >= since_us:  # one large shred leaves many
+        yield from _since(times.unlinked_us, since_us)
+    if without_trace_us := store.derived(Arrivals).without_trace_us:
+        yield from _since(without_trace_us, since_us)
     for by_guid in times.renamed_us, store.derived(Curtain).ended_us:
-        for entry in filter(None, map(store.entries.get, _since(by_guid, since_us))):
-            yield from _showing_dn_of(store, entry)
+        for guid in _since(by_guid, since_us) if by_guid else ():
+            if top := store.entries.get(guid):
+                yield from _showing_dn_of(store, top)
     if first_usn is not None:
         for usn, entry in store.changes.rows(first_usn - 1, store.state.usn):
             yield entry.id

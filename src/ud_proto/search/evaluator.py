@@ -30,13 +30,14 @@ from ud_proto.search.nesting import Nesting
 from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.search.value_tests import (
     ValueTest,
+    beside,
+    bound_of,
     by_named_rule,
-    ordered,
-    span_from,
     span_of_pieces,
     with_pieces,
 )
 from ud_proto.store.entry import Entry
+from ud_proto.store.sorted_index import sort_key
 from ud_proto.store.sorted_keys import Span
 
 Plan: TypeAlias = tuple[Test, Candidates]
@@ -192,15 +193,18 @@ class Planner:
         return plan[0], self._candidates_in(field, span_of_pieces(field.rule, *pieces))
 
     def _ordering(self, field: Field, assertion: AtLeast | AtMost, indexed: bool) -> Plan:
-        upwards, text = isinstance(assertion, AtLeast), assertion.value
+        if field.rule.rank is None:
+            return _UNDEFINED
         try:
-            accepts = ordered(field.rule, operator.ge if upwards else operator.le, text)
+            bound = bound_of(field.rule, assertion.value)
         except SyntaxViolation:
             return _UNDEFINED
-        plan = self._where(field, accepts)
-        if plan is _UNDEFINED or not indexed:
-            return plan
-        return plan[0], self._candidates_in(field, span_from(field.rule, text, upwards))
+        if isinstance(assertion, AtLeast):
+            compare, span = operator.ge, Span(sort_key(bound))
+        else:
+            compare, span = operator.le, Span(high=sort_key(bound))
+        test, _ = self._where(field, beside(field.rule, compare, bound))
+        return test, self._candidates_in(field, span) if indexed else None
 
     def _candidates_in(self, field: Field, span: Span) -> Candidates:
         if field.is_hidden(self._view):

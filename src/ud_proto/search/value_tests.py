@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from ud_proto.errors import SyntaxViolation
 from ud_proto.schema.matching import MatchingRule, NamedRule, Use
-from ud_proto.store.sorted_index import sort_key
+from ud_proto.store.sorted_index import Rank
 from ud_proto.store.sorted_keys import ABOVE_EVERY_KEY, Span
 
 ValueTest: TypeAlias = Callable[[str], bool]
@@ -17,9 +17,17 @@ _ESCAPE = re.compile(r"\\(2[Aa]|5[Cc])")
 
 
 def ordered(rule: MatchingRule, compare: Callable[[Any, Any], bool], text: str) -> ValueTest | None:
-    if (rank := rule.rank) is None:
-        return None
-    bound = rank(rule.stored_form(text))
+    return None if rule.rank is None else beside(rule, compare, bound_of(rule, text))
+
+
+def bound_of(rule: MatchingRule, text: str) -> Rank:
+    assert rule.rank is not None
+    return rule.rank(rule.stored_form(text))
+
+
+def beside(rule: MatchingRule, compare: Callable[[Any, Any], bool], bound: Rank) -> ValueTest:
+    rank = rule.rank
+    assert rank is not None
 
     def accepts(value: str) -> bool:
         try:
@@ -56,13 +64,6 @@ def span_of_pieces(rule: MatchingRule, initial: str, inner: Sequence[str], final
     initial, *inner, final = _prepared(rule, initial, inner, final)
     part = max((final, *inner), key=len)
     return Span(initial, initial + ABOVE_EVERY_KEY, part, part == final)
-
-
-def span_from(rule: MatchingRule, text: str, upwards: bool) -> Span:
-    """The same for ``ordered``."""
-    assert rule.rank is not None
-    bound = sort_key(rule.rank(rule.stored_form(text)))
-    return Span(low=bound) if upwards else Span(high=bound)
 
 
 def _prepared(rule: MatchingRule, initial: str, inner: Sequence[str], final: str) -> list[str]:

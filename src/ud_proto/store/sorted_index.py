@@ -19,8 +19,11 @@ from ud_proto.store.store import Store
 _RUNS_PER_SLICE: Final = 50
 _MAX_NUMBER: Final = 2**63 - 1
 
+Rank = str | int | bytes
+"""What a matching rule orders values by."""
 
-def sort_key(rank: str | int | bytes) -> str:
+
+def sort_key(rank: Rank) -> str:
     """Text that sorts as ranks do, except that some unequal ranks have the same key."""
     if isinstance(rank, str):
         return rank

@@ -12,7 +12,7 @@ _GENERALIZED_TIME = re.compile(
 )
 
 
-@lru_cache(maxsize=64)  # A filter's value is read for its test, and again for its index.
+@lru_cache(maxsize=64)  # A client polls with the same time until something changes.
 def from_generalized_time(text: str) -> str:
     """The stored form. Raises ``SyntaxViolation``."""
     match = _GENERALIZED_TIME.fullmatch(text)
