@@ -17,7 +17,7 @@ from benchmarks.ldap_wire import (
     text,
     tlv,
 )
-from tests.accounts.company import OU, SSH_KEY, Company
+from tests.accounts.company import OU, SSH_KEY, Company, outcome
 from tests.core.harness import Refused
 from tests.ldap import wire
 from tests.ldap.company import SUFFIX
@@ -213,6 +213,9 @@ class World:
         if name in ("member", "memberOf") and pick((True, False)):
             rule = tlv(0x81, IN_CHAIN.encode()), tlv(0x82, name.encode())
             return lambda: tlv(0xA9, *rule, tlv(0x83, values().encode()))
+        if pick(range(6)) == 0:
+            start = lambda: tlv(0x30, tlv(0x80, values()[:2].encode()))  # noqa: E731
+            return lambda: tlv(0xA4, tlv(4, name.encode()), start())
         return lambda: equal(name, values())
 
     def constant(self):
@@ -311,7 +314,8 @@ def test_the_fast_paths_give_the_bytes_of_the_general_path(seed, monkeypatch):
     for _ in range(5):
         applications = [world.application() for _ in range(8)]
         for reader in world.readers:  # or one early change would leave only refusals to compare
-            world.c.put(reader, "Std-disabled", [])
+            outcome(world.c.restore, reader)
+            outcome(world.c.put, reader, "Std-disabled", [])
         for pair in world.pairs:
             pair.bind()
         for _ in range(30):

@@ -10,7 +10,7 @@ from ud_proto.ldap.paging import LAST_PAGE
 from ud_proto.ldap.requests import Search
 from ud_proto.ldap.selection import selection_of
 from ud_proto.ldap.shaped import ShapedSearch, conjuncts, is_lasting
-from ud_proto.ldap.templates import holes_of
+from ud_proto.ldap.templates import fill, holes_of
 from ud_proto.mapping.catalog import Catalog
 from ud_proto.mapping.values import read_text
 from ud_proto.search.dynamic_groups import expanded_groups
@@ -91,7 +91,7 @@ class LookUp:
         """The entries in scope that pass the varying terms, in the order of the answer."""
         view, scope, query, place = self._view, self._scope, self._query, 2
         for hole in self._holes:
-            hole.value = read_text(holes[place])
+            fill(hole, read_text(holes[place]))
             place += 1
         is_alone = scope == _BASE or (scope == _SUB and not view.store.tree.has_children(base))
         only = base if is_alone else None

@@ -6,14 +6,15 @@ included, then so is all else that the parser would find.
 
 from collections.abc import Iterator
 from struct import Struct
-from typing import Final, Generic, TypeVar
+from typing import Final, Generic, TypeGuard, TypeVar
 
 from ud_proto.ldap.ber import content_span
 from ud_proto.ldap.filter_ber import EXTENSIBLE_VALUE_TAG
-from ud_proto.search.filters import And, AtLeast, Equal, Extensible, Filter, Or
+from ud_proto.search.filters import And, AtLeast, Equal, Extensible, Filter, Or, Substrings
 
 T = TypeVar("T")
 _Span = tuple[int, int]
+Hole = Equal | Extensible | AtLeast | Substrings
 
 # sssd's requests are the longest that are common, at some 600 bytes.
 MAX_REQUEST_BYTES: Final = 2048
@@ -22,17 +23,30 @@ _MAX_OF_ONE_LENGTH: Final = 16
 _MAX_TEMPLATES: Final = 2048
 
 
-def holes_of(filter_: Filter) -> Iterator[Equal | Extensible | AtLeast]:
+def holes_of(filter_: Filter) -> Iterator[Hole]:
     """In the order of their bytes. Classes and what is under a NOT come from an application's
     settings and not from its user, so they are left as constants.
     So are bounds, but for a poll's."""
     if isinstance(filter_, And | Or):
         for term in filter_.terms:
             yield from holes_of(term)
-    elif (
-        isinstance(filter_, Equal | Extensible) and filter_.attribute.lower() != "objectclass"
-    ) or (isinstance(filter_, AtLeast) and filter_.attribute.lower() == "modifytimestamp"):
+    elif _is_hole(filter_):
         yield filter_
+
+
+def _is_hole(term: Filter) -> TypeGuard[Hole]:
+    if isinstance(term, Equal | Extensible):
+        return term.attribute.lower() != "objectclass"
+    if isinstance(term, Substrings):
+        return not (term.inner or term.final)  # a prefix
+    return isinstance(term, AtLeast) and term.attribute.lower() == "modifytimestamp"
+
+
+def fill(hole: Hole, text: str) -> None:
+    if isinstance(hole, Substrings):
+        hole.initial = text
+    else:
+        hole.value = text
 
 
 class Templates(Generic[T]):
@@ -79,7 +93,10 @@ def _value_spans(data: bytes, content: _Span, filter_: Filter) -> Iterator[_Span
     if isinstance(filter_, And | Or):
         for (_, span), term in zip(_elements(data, content), filter_.terms, strict=True):
             yield from _value_spans(data, span, term)
-    elif any(holes_of(filter_)):
+    elif isinstance(filter_, Substrings) and _is_hole(filter_):
+        _, (_, pieces) = _elements(data, content)
+        yield next(_elements(data, pieces))[1]  # any other piece is empty
+    elif _is_hole(filter_):
         # Of parts with one tag the last is kept, here as in the parser.
         parts = dict(_elements(data, content))
         yield parts[EXTENSIBLE_VALUE_TAG if isinstance(filter_, Extensible) else 0x04]
