@@ -118,7 +118,7 @@ class LookUp:
                 break
             if any(nesting.walk()):  # a pause
                 raise TakeGeneralPath
-        if planner.reads_links and expanded_groups(view):
+        if (planner.reads_links or view.group_tests) and expanded_groups(view):
             raise TakeGeneralPath
         if planner.needs_guid_order and len(_few(candidates)) > 1:
             raise TakeGeneralPath
