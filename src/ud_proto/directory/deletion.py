@@ -145,7 +145,7 @@ def shredding(tx: Transaction, top: Entry, curtain: Curtain | None) -> Steps[Non
     _check_schema_unused(store, doomed)
     curtain = curtain and curtain.over(doomed, Stage.SHREDDED)
     if curtain:
-        yield from _write_each(tx, doomed[::-1], partial(_latch, tx), curtain)
+        yield from _write_each(tx, doomed[::-1], partial(_latch, tx), curtain, cost=2)
     else:
         for entry in reversed(doomed):  # ``tx.write_each`` takes only what can be undone
             _latch(tx, entry)
@@ -156,12 +156,13 @@ def _write_each(
     entries: Sequence[Entry],
     write: Callable[[Entry], None],
     curtain: Curtain | None,
+    cost: int = 1,
 ) -> Steps[None]:
-    """It pauses only behind a curtain."""
+    """It pauses only behind a curtain. ``cost`` is that of one write, in tombstones."""
     if curtain is None:
         tx.write_each(entries, write)
         return
-    for some in slices(entries, max(_WRITTEN_PER_SLICE, len(entries) // _MAX_SLICES)):
+    for some in slices(entries, max(_WRITTEN_PER_SLICE, len(entries) // _MAX_SLICES) // cost):
         yield PAUSE
         for entry in some:
             write(entry)
