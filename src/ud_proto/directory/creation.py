@@ -40,7 +40,8 @@ def create(
 ) -> Entry:
     """``guid`` chooses the new object's identity, as an import does.
 
-    ``unused_guid`` stands in for a random one: no purged object can have had it.
+    ``unused_guid`` stands in for a random one: no purged object can have had it. Another node may
+    make the same object with it, even after this one has been edited.
     """
     store, limits = tx.store, tx.limits
     schema = store.schema
@@ -127,6 +128,9 @@ def _write(
                 atoms.append(tx.value_atom(definition, key, value, meta, None, own=True))
             else:
                 atoms.append(tx.first_atom(definition, key, value, meta))
+                if unused_guid:
+                    # By the clock, a late repeat would beat an edit, such as a new password.
+                    atoms[-1].version = 1
         if tx.limits and definition.policy.grants:
             check_grants_given(tx.limits, parent, definition, atoms[-len(values) :])
         if definition.policy.unique and tx.checks_claims(definition):
