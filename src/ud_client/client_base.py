@@ -29,7 +29,8 @@ from ud_client.failover import Nodes, new_idempotency_key
 from ud_client.steps import Call, Emit, Items, Steps
 from ud_client.transport.origin import Origin
 from ud_proto.api.payloads import AttributeNames
-from ud_proto.errors import LastAdmin
+from ud_proto.errors import BadRequest, LastAdmin
+from ud_proto.naming import parse_guid
 
 if TYPE_CHECKING:
     from ud_client.async_client import AsyncClient
@@ -106,6 +107,10 @@ class ClientBase:
         if key is None and len(self._nodes.urls) > 1 and repeatable:
             key = new_idempotency_key()
         if key is not None:
+            if (key := parse_guid(str(key))) is None:
+                raise BadRequest(
+                    "an idempotency key is a version 7 UUID: use new_idempotency_key()"
+                )
             call.headers, call.repeatable = {**call.headers, "idempotency-key": key}, repeatable
         return call
 

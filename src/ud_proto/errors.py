@@ -195,7 +195,7 @@ class LastAdmin(DirectoryError):
 
 
 class CursorExpired(DirectoryError):
-    """The change feed cannot go on from this cursor without a gap."""
+    """The change feed, or the morgue, cannot go on from this cursor without a gap."""
 
     code, status = "cursor-expired", 410
 

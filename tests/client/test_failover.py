@@ -2,14 +2,16 @@
 
 import subprocess
 import sys
+from uuid import UUID
 
 import pytest
 
 from tests.client.drivers import both_clients
 from tests.daemons import eventually
-from ud_client import Batch, Client, ConnectionFailed, NoAnswer
+from ud_client import Batch, Client, ConnectionFailed, NoAnswer, new_idempotency_key
 from ud_client.transport.blocking import HttpTransport
 from ud_proto import errors
+from ud_proto.syntax.password_hashes import SALT_BYTES, hash_password
 from ud_server import ephemeral_fleet
 
 PASSWORD = "plum tractor vinyl"
@@ -106,6 +108,56 @@ def test_a_create_that_two_nodes_carry_out_is_one_object(fleet, each, lose_answe
     fleet.heal()
     assert names(a, "/Sales") == names(b, "/Sales") == ["Ann", "Cy", "Kit", "Team"]
     assert a.journal() == [] and b.sync(digest=True).peers[0].digests_agree
+
+
+def test_a_late_repeat_on_a_stale_node_beats_no_edit(fleet, each):
+    a, b = each
+    key, first = new_idempotency_key(), hash_password(b"known to its maker", bytes(SALT_BYTES))
+    given = {"Std-uid": "kit", "Std-password": first, "Std-disabled": True, "surname": "M"}
+    fleet.cut(fleet.nodes[0])
+    kit = a.create("/", "Kit", "user", given, idempotency_key=key)
+    a.set(kit, "Std-disabled", False)
+    a.set(kit, "surname", "Marlowe")
+    with Client(a.url) as own:
+        own.login("kit", "known to its maker")
+        own.set_password(kit, PASSWORD, current="known to its maker")
+    assert b.create("/", "Kit", "user", given, idempotency_key=UUID(key)).id == kit.id
+    fleet.heal()
+    for node in each:
+        assert node.get(kit).values("sn") == ["Marlowe"] and node.check_password("kit", PASSWORD)
+
+
+def test_ensure_reads_back_only_from_the_node_that_wrote(fleet, each, monkeypatch):
+    each[0].create("/", "Kit", "user", {"surname": "Old"})
+    fleet.sync()
+    fleet.cut(fleet.nodes[0])
+    real = HttpTransport.send
+
+    def send(transport, call, timeout_s):
+        if call.method == "GET":
+            fleet.nodes[0].stop()
+        return real(transport, call, timeout_s)
+
+    monkeypatch.setattr(HttpTransport, "send", send)
+    with Client(fleet.urls, fleet.token) as client, pytest.raises(NoAnswer, match="was ensured"):
+        client.ensure("/", "Kit", "user", {"surname": "New"})
+
+
+def test_paging_goes_on_at_another_node_only_in_an_order_that_they_share(fleet, each):
+    fleet.cut(fleet.nodes[0])
+    for number in range(4):
+        node = each[number % 2]
+        node.create("/", f"kept{number}", "user")
+        node.delete(node.create("/", f"gone{number}", "user"))
+    fleet.heal()
+    with Client(fleet.urls, fleet.token) as client:
+        assert len({tombstone.id for tombstone in client.iter_morgue(page_size=2)}) == 4
+        hits, tombstones = client.search("(cn=kept*)", page_size=2), client.iter_morgue(page_size=2)
+        first, _ = next(hits), next(tombstones)
+        fleet.nodes[0].stop()
+        assert sorted(hit.path for hit in (first, *hits)) == [f"/kept{n}" for n in range(4)]
+        with pytest.raises(errors.CursorExpired, match="another node"):
+            list(tombstones)
 
 
 def test_another_write_that_may_have_been_applied_is_not_repeated(fleet, each, lose_answers):

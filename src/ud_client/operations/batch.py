@@ -7,6 +7,7 @@ from attrs import evolve
 
 from ud_client.calls import decoded, exchange, fetch, json_call
 from ud_client.client_base import ClientBase, operation
+from ud_client.errors import ConnectionFailed, NoAnswer
 from ud_client.references import PathResolver
 from ud_client.results import Ensured, read_object
 from ud_client.steps import Call, Steps
@@ -114,7 +115,8 @@ class BatchOperations(ClientBase):
         A path given as a value is looked up before the batch runs. A refusal says which write
         it is about in ``operation_index``.
         """
-        return [result.id for result in (yield from _run(self, operations, idempotency_key))]
+        results, _ = yield from _run(self, operations, idempotency_key)
+        return [result.id for result in results]
 
     @operation
     def ensure(
@@ -127,19 +129,24 @@ class BatchOperations(ClientBase):
         batch = Batch()
         batch.ensure(parent, name, class_, attributes)
         try:
-            (result,) = yield from _run(self, batch, None)
+            (result,), url = yield from _run(self, batch, None)
         except DirectoryError as refusal:
             refusal.args = (str(refusal).removeprefix("operations[0]: "),)
             refusal.operation_index = None
             raise
-        found, _ = yield from read_object(self, Call("GET", read_target(result.id)), Ensured)
+        reading = Call("GET", read_target(result.id), url=url)  # no other node may have it yet
+        try:
+            found, _ = yield from read_object(self, reading, Ensured)
+        except ConnectionFailed as error:
+            raise NoAnswer(f"{name!r} was ensured, but could not be read back: {error}") from error
         found.outcome = result.outcome or "updated"
         return found
 
 
 def _run(
     client: ClientBase, operations: Iterable[BatchOperation], key: str | None
-) -> Steps[list[BatchResult]]:
+) -> Steps[tuple[list[BatchResult], str | None]]:
+    """With the node that carried them out, if the client has several."""
     resolver = PathResolver(client, operations)
     resolved = []
     for write in operations:
@@ -155,7 +162,7 @@ def _run(
     )
     call = json_call("POST", "/api/batch", BatchRequest(resolved))
     reply = yield from exchange(client._with_key(call, key, repeatable=repeatable))
-    return decoded(reply, BatchReply).results
+    return decoded(reply, BatchReply).results, reply.url
 
 
 def send_batch(operations: list[BatchOperation]) -> Steps[list[str]]:

@@ -9,7 +9,7 @@ from typing import Final, NamedTuple, TypeVar
 from ud_proto.api.call import JSON_TYPE, Call
 from ud_proto.api.converters import encode
 from ud_proto.api.http import Response
-from ud_proto.errors import BadRequest
+from ud_proto.errors import BadRequest, CursorExpired
 from ud_proto.steps import PAUSE, Steps, slices
 
 T = TypeVar("T")
@@ -131,15 +131,18 @@ def cursor_bytes(text: str) -> bytes:
     return urlsafe_b64decode(text + "==")
 
 
-def asked_page(call: Call) -> Page:
+def asked_page(call: Call, ending: str = "") -> Page:
+    """``ending`` names this node in the cursors of a list whose order is its own."""
     if not call.query_text:
         return EVERYTHING
     limit, cursor = call.number("limit", least=1), call.query().get("cursor")
     if not cursor:
         return Page(limit)
+    if "." in cursor and ending and not cursor.endswith(ending):
+        raise CursorExpired("the cursor is from another node, whose order differs: start again")
     try:
-        if cursor[0] == "k":
-            return Page(limit, cursor_bytes(cursor[1:]).decode())
+        if cursor[0] == "k" and cursor.endswith(ending):
+            return Page(limit, cursor_bytes(cursor[1:].removesuffix(ending)).decode())
     except ValueError:
         pass
     raise BadRequest("cursor should be what the page before gave")

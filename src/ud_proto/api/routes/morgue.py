@@ -22,7 +22,9 @@ from ud_proto.syntax import format_timestamp
 
 def get_morgue(call: Call) -> Steps[Response]:
     """Tombstones, in the order in which this node learned of them, or the newest first."""
-    store, ageing, query, page = call.store, call.ageing(), call.query(), asked_page(call)
+    store, ageing, query = call.store, call.ageing(), call.query()
+    this_node = f".{store.state.node_id[:8]}"
+    page = asked_page(call, this_node)
     only_restorable, only_topmost = call.flag("restorable"), call.flag("topmost")
     parent = by_id(store, query["parent"], call.rights).id if query.get("parent") else None
     named = None
@@ -58,7 +60,7 @@ def get_morgue(call: Call) -> Steps[Response]:
         )
 
     tombstones, cursor = yield from tombstones_page(store, page, call.flag("newest"), shows)
-    return page_reply((yield from render_list(tombstones, describe)), cursor)
+    return page_reply((yield from render_list(tombstones, describe)), cursor and cursor + this_node)
 
 
 def _fell_with(parent: Entry, child: Entry) -> bool:
