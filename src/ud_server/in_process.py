@@ -1,6 +1,8 @@
 """A durable node inside another program's event loop, which replicates with ``udd``."""
 
+import asyncio
 import os
+import threading
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
@@ -24,6 +26,7 @@ from ud_server.runtime.clock import now
 from ud_server.storage.app_storage import AppFolder, Storage
 from ud_server.storage.boot import boot
 from ud_server.storage.generations import generation_files
+from ud_server.storage.task_writes import TaskWrites
 
 _storage_in_use: set[int] = set()  # by identity, since a storage need not be hashable
 
@@ -34,6 +37,14 @@ class EmbeddedNode:
     def __init__(self, daemon: Daemon) -> None:
         self.node: Node = daemon.node
         self._daemon = daemon
+        self._writes = TaskWrites(daemon.log)
+        self._thread = threading.get_ident()
+        self.node.check_thread = self._check_thread
+
+    def _check_thread(self) -> None:
+        """A node has no locks, and many frameworks run a plain ``def`` handler in a thread."""
+        if threading.get_ident() != self._thread:
+            raise RuntimeError("use an embedded node from its event loop, as in an `async def`")
 
     def now(self) -> Now:
         return now()
@@ -41,11 +52,12 @@ class EmbeddedNode:
     async def durable(self) -> None:
         """Wait until every write so far is stored. Raises ``StorageFailed``, having undone them."""
         self.node.check_no_transaction("wait")
-        await self._daemon.log.durable()
+        await self._writes.durable()
 
     async def answer(self, request: Request) -> Response:
         """The JSON API's response, once what it acknowledges is stored."""
-        return await self._daemon.answer(request)
+        with self._writes.left_out():
+            return await self._daemon.answer(request)
 
     async def authenticate(
         self,
@@ -58,9 +70,11 @@ class EmbeddedNode:
     ) -> SignedIn:
         """``ud_proto.authenticate``, with the hashing in a thread."""
         logged = self.node.log_position
-        signed_in = await self._daemon.runner.run(
-            signing_in.authenticating(self.node, login, password, code, new_password, address, now)
+        steps = signing_in.authenticating(
+            self.node, login, password, code, new_password, address, now
         )
+        with self._writes.left_out():
+            signed_in = await self._daemon.runner.run(steps)
         if self.node.log_position != logged and (code or new_password):
             await self._daemon.log.durable()
         return signed_in
@@ -109,13 +123,18 @@ async def embedded_node(
         if note and note.ticket.domain != daemon.node.domain_id:
             raise StartupError(f"the ticket is for another domain than the one in {folder}")
         failure = None
-        async with daemon.running(), keeping_house(daemon), fabric_service(daemon, None):
-            await daemon.runner.await_writable()  # until peers have said that it is not rolled back
-            try:
-                yield EmbeddedNode(daemon)
-            except Exception as error:
-                failure = error  # which the task groups would wrap in theirs
-            daemon.stop()
+        try:
+            async with daemon.running(), keeping_house(daemon), fabric_service(daemon, None):
+                await daemon.runner.await_writable()  # until peers say that it is not rolled back
+                try:
+                    yield EmbeddedNode(daemon)
+                except asyncio.CancelledError:
+                    raise
+                except BaseException as error:
+                    failure = error  # which the task groups would wrap in theirs
+                daemon.stop()
+        finally:
+            daemon.log.end("the node has stopped: its `embedded_node` block has been left")
     if failure:
         raise failure
 

@@ -17,6 +17,7 @@ from tests.daemons import Udd, eventually, new_domain
 from ud_client import Client
 from ud_proto.errors import NotReady, StorageFailed
 from ud_server import StartupError, embedded_node, ephemeral_fleet, rejoin_embedded_node
+from ud_server.storage import log
 
 ROOT = Path(__file__).parents[2]
 PASSWORD = "plum tractor vinyl"
@@ -106,6 +107,62 @@ async def test_a_refused_write_is_undone_and_a_shred_leaves_the_files(tmp_path):
             assert [entry.name for entry in found] == ["kept"]
 
 
+def write(directory, name):
+    with directory.node.transaction(directory.now()) as tx:
+        ud.create(tx, "/", name, "user")
+
+
+@pytest.mark.anyio
+async def test_a_node_refuses_another_thread_and_a_write_after_its_block(tmp_path):
+    with closing(SqliteStorage(tmp_path / "app.db")) as storage:
+        async with embedded_node(storage, create=True) as directory:
+            for misuse in (
+                lambda: write(directory, "threaded"),
+                lambda: ud.children(directory.node),
+                lambda: ud.authenticate(directory.node, "kit", PASSWORD, directory.now()),
+            ):
+                with pytest.raises(RuntimeError, match="from its event loop"):
+                    await anyio.to_thread.run_sync(misuse)
+        with pytest.raises(StorageFailed, match="block has been left"):
+            write(directory, "late")
+        with pytest.raises(SystemExit):  # and not a group that holds it
+            async with embedded_node(storage) as directory:
+                write(directory, "last")
+                sys.exit()
+        async with embedded_node(storage) as directory:
+            found = ud.find_all(directory.node, "(objectClass=user)")
+            assert [entry.name for entry in found] == ["last"]
+
+
+@pytest.mark.anyio
+async def test_a_write_that_was_undone_is_told_of_after_the_disk_is_back(tmp_path, monkeypatch):
+    async def recovery():
+        del storage.append
+        await anyio.to_thread.run_sync(eventually, lambda: not directory.node.storage_failure)
+
+    monkeypatch.setattr(log, "RETRY_S", 0.01)
+    with closing(SqliteStorage(tmp_path / "app.db")) as storage:
+        async with embedded_node(storage, create=True, admin_token="secret") as directory:
+            storage.append = None
+            write(directory, "undone")
+            await anyio.to_thread.run_sync(eventually, lambda: directory.node.storage_failure)
+            await recovery()
+            write(directory, "kept")
+            with pytest.raises(StorageFailed, match="undone"):
+                await directory.durable()
+
+            # A refusal that has been answered is not told again.
+            storage.append = None
+            kept = f"/api/objects/{ud.find(directory.node, '/kept').id}"
+            request = ud.Request("DELETE", kept, {"authorization": "Bearer secret"})
+            assert (await directory.answer(request)).status == StorageFailed.status
+            await recovery()
+            write(directory, "later")
+            await directory.durable()
+            found = ud.find_all(directory.node, "(objectClass=user)")
+            assert [entry.name for entry in found] == ["kept", "later"]
+
+
 @pytest.mark.anyio
 async def test_a_used_ticket_leaves_the_storage_empty_and_a_join_resumes(tmp_path):
     with (
@@ -114,12 +171,12 @@ async def test_a_used_ticket_leaves_the_storage_empty_and_a_join_resumes(tmp_pat
         closing(SqliteStorage(tmp_path / "one.db")) as one,
         closing(SqliteStorage(tmp_path / "two.db")) as two,
     ):
-        ticket, write = admin.invite("app").ticket, one.rename
+        ticket, rename = admin.invite("app").ticket, one.rename
 
         def fail_at_the_end(old, new):
             if new == "snap-2":
                 raise OSError("no room")
-            write(old, new)
+            rename(old, new)
 
         one.rename = fail_at_the_end
         with pytest.raises(OSError, match="no room"):
@@ -139,8 +196,7 @@ async def test_a_used_ticket_leaves_the_storage_empty_and_a_join_resumes(tmp_pat
 @pytest.mark.parametrize("cause", ["retired", "must-rejoin"])
 async def test_a_node_that_is_cut_off_rejoins_and_its_unsent_writes_are_saved(cause, tmp_path):
     async def create(directory, name):
-        with directory.node.transaction(directory.now()) as tx:
-            ud.create(tx, "/", name, "user")
+        write(directory, name)
         await directory.durable()
 
     async def until(condition):
@@ -177,6 +233,8 @@ async def test_a_node_that_is_cut_off_rejoins_and_its_unsent_writes_are_saved(ca
             await until(lambda: directory.node.store.state.cut_off)
             with pytest.raises(NotReady, match=cause):
                 await create(directory, "refused")
+            told = [entry.detail for entry in directory.node.store.journal]
+            assert any("`rejoin_embedded_node`" in detail for detail in told)
 
         way = {"ticket": admin.invite("app").ticket} if cause == "retired" else {"source": "node1"}
         with pytest.raises(ValueError, match="with a ticket"):

@@ -77,6 +77,7 @@ class Node:
         self.heads_told: dict[str, int] = {}  # by node, the head that this invocation last sent it
         self._backlog_bytes = 0
         self.on_log: Callable[[], None] = lambda: None  # tells the driver of each new frame
+        self.check_thread: Callable[[], None] = lambda: None  # for a driver that shares the node
         self._unwritten: list[bytes] = []
         self._running_base_us = store.state.running_us - now.monotonic_us
         self._last_write_us = 0
@@ -132,6 +133,7 @@ class Node:
             raise TypeError(f"now should be Now, not {type(now).__name__}")
         if not (rights is None or isinstance(rights, Rights)):
             raise TypeError("to write with a user's rights, use transaction_as(node, user, now)")
+        self.check_thread()
         if self.writes_held and rights:
             raise WritesHeld
         if self.store.state.quarantine is not None:

@@ -158,7 +158,7 @@ def _live(node: Node, target: Target, rights: Rights | None, name: str) -> Entry
 
 
 def _rights(node: Node, now: Now | None, as_user: Target | None) -> Rights | None:
-    expect("node", node, Node)
+    expect("node", node, Node).check_thread()
     if now is not None:
         expect_time(now)
     if as_user is None:

@@ -148,7 +148,8 @@ def _proof(node: Node, as_user: Target) -> tuple[Accounts, Caller]:
 
 def _accounts_of(node: Node) -> Accounts:
     """Those of the node's ``Api`` if it has one, so that both count the same failures."""
-    known = expect("node", node, Node).accounts
+    expect("node", node, Node).check_thread()
+    known = node.accounts
     return known if isinstance(known, Accounts) else Accounts(node, admin_token="")
 
 

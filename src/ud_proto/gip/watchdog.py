@@ -14,7 +14,7 @@ from ud_proto.directory.node import Node
 from ud_proto.gip.drs import Drs
 from ud_proto.gip.retirement import Enrolment, own_enrolment
 from ud_proto.gip.supervisor import Peer
-from ud_proto.replication.cut_off import cut_off_text, set_cut_off
+from ud_proto.replication.cut_off import EMBEDDED_REJOIN, cut_off_text, set_cut_off
 from ud_proto.replication.session import LeftBehind
 from ud_proto.store.knobs import windows
 from ud_proto.store.membership import Contact, Contacts, CutOff
@@ -173,7 +173,8 @@ class Watchdog:
             return PeerTrouble(
                 "peer-refuses",
                 f"the address of {name} keeps refusing this node ({peer.last_error}). If either of "
-                "the two was restored or retired, it may need `udd rejoin --ticket`",
+                "the two was restored or retired, it may need `udd rejoin --ticket`. "
+                + EMBEDDED_REJOIN,
             )
         if self._has_lasted(guid) and self._could_link(peer):
             seen_us = contact.seen_us

@@ -7,13 +7,15 @@ from msgspec.structs import replace
 from ud_proto.directory.transaction import Transaction
 from ud_proto.store.membership import CutOff, CutOffCause, SetCutOff
 
+EMBEDDED_REJOIN: Final = "A node inside an application calls `rejoin_embedded_node` instead"
 _WAYS_OUT: Final[dict[CutOffCause, str]] = {
     "retired": (
         "If its computer was deleted by mistake, `ud restore` that on another node. Otherwise "
         "stop it, and erase its folder or run `udd rejoin --ticket` with a ticket from `ud invite` "
-        "on another node, after `ud retire` there if that still lists this machine"
+        "on another node, after `ud retire` there if that still lists this machine. "
+        + EMBEDDED_REJOIN
     ),
-    "must-rejoin": "Stop it, and run `udd rejoin`",
+    "must-rejoin": f"Stop it, and run `udd rejoin`. {EMBEDDED_REJOIN}",
     "storage": "Free space, or mend the disk",
 }
 

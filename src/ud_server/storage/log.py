@@ -107,6 +107,11 @@ class Log:
             self._file.close()
             self._mark.close()
 
+    def end(self, reason: str) -> None:
+        """After ``run``, for a node that its program can still reach: refuse every write."""
+        self.node.fail_storage(reason)
+        self._release_waiting()
+
     async def rotate(self) -> Sealed:
         """Seal all that is logged so far, and start the next log. Raises ``StorageFailed``."""
         await self.durable()
