@@ -16,6 +16,7 @@ from ud_proto.api.history.table import history_routes
 from ud_proto.directory import idempotency
 from ud_proto.errors import BadRequest
 from ud_proto.merge import supersedes
+from ud_proto.replication.digest import Digests
 from ud_proto.replication.discards import Discards
 from ud_proto.store import tree
 
@@ -77,6 +78,8 @@ class SlowFleet:
 def only_races(monkeypatch):
     monkeypatch.setattr(runner, "SCENARIOS", ())
     monkeypatch.setattr(runner, "PROBES", {})
+    # Back to back, and at once. More rounds only help to win a race, and these nodes run none.
+    monkeypatch.setattr(runner, "_RACE_ROUNDS", 2)
 
 
 def test_three_nodes_converge_and_are_left_clean():
@@ -91,6 +94,7 @@ def test_three_nodes_converge_and_are_left_clean():
 
 
 def test_a_merge_that_ranks_time_above_version_is_caught(monkeypatch):
+    only(monkeypatch, convergence.version_outranks_time)
     fleet = SlowFleet(2)
     swap(monkeypatch, supersedes, lambda new, held: held is None or new.at_us > held.at_us)
     assert "converge.winner" in fleet.check().failures
@@ -126,6 +130,40 @@ def test_a_key_that_counts_on_one_node_only_is_caught(monkeypatch):
     check_key = idempotency.check_key
     swap(monkeypatch, check_key, lambda tx, text: check_key(tx, text) + tx.origin)
     assert list(SlowFleet(2).check().failures) == ["converge.idempotency"]
+
+
+def test_a_repeat_that_beats_an_edit_is_caught(monkeypatch):
+    def by_the_clock(tx, change):
+        for atom in change.atoms:
+            if atom.value == "true" and atom.version == 1:
+                atom.version = tx.at_us // 1000
+        write_change(tx, change)
+
+    only(monkeypatch, convergence.repeated_create)
+    fleet, write_change = SlowFleet(2), ud.Transaction.write_change
+    monkeypatch.setattr(ud.Transaction, "write_change", by_the_clock)
+    assert "after a repeat" in fleet.check().failures["converge.idempotency"].message
+
+
+def test_a_child_that_goes_with_a_parent_deleted_elsewhere_is_caught(monkeypatch):
+    def sync_and_delete_orphans(fleet):
+        sync(fleet)
+        for node in fleet.nodes:
+            with node.transaction(fleet.now()) as tx:
+                for orphan in ud.children(node, "/LostAndFound"):
+                    ud.delete(tx, orphan)
+        sync(fleet)
+
+    only(monkeypatch, convergence.orphan)
+    sync = SlowFleet.sync
+    monkeypatch.setattr(SlowFleet, "sync", sync_and_delete_orphans)
+    assert list(SlowFleet(2).check().failures) == ["converge.orphan"]
+
+
+def test_a_digest_that_never_changes_is_caught(monkeypatch):
+    only(monkeypatch, convergence.digests)
+    monkeypatch.setattr(Digests, "digest", lambda self: "0" * 32)
+    assert list(SlowFleet(2).check().failures) == ["converge.digest"]
 
 
 def test_a_repair_that_favours_the_later_claim_is_caught(monkeypatch):

@@ -99,8 +99,9 @@ def orphan(fleet: Fleet) -> None:
     for created in _accepted(fleet, [answer], "already-deleted", "no-such-object"):
         gone, child = fleet.settle(parent, created.id)
         fleet.judge.expect("converge.equal", "whether the parent is gone", gone is None, True)
-        if child:
-            shown = child.orphaned, _is_lost(child)
+        # Only a child made at the same moment can have arrived in time to be deleted too.
+        if child or not fleet.at_once:
+            shown = child and (child.orphaned, _is_lost(child))
             fleet.judge.expect("converge.orphan", "(orphaned, lost)", shown, (True, True))
 
 
@@ -165,17 +166,31 @@ def shared_history(fleet: Fleet) -> None:
 
 
 def repeated_create(fleet: Fleet) -> None:
-    rule, request = "converge.idempotency", request_for(Create("", fleet.ou, "once"))
-    ou = fleet.judge.get("object.shape", f"objects/{fleet.ou}", replies.Object)
+    """The object is edited before the repeats, where possible in a value that follows the clock."""
+    judge, rule = fleet.judge, "converge.idempotency"
+    attribute = "Std-disabled" if _has_standard_schema(fleet) else "displayName"
+    request = request_for(Create("", fleet.ou, "once", "user", {attribute: values("true")}))
+    ou = judge.get("object.shape", f"objects/{fleet.ou}", replies.Object)
     key = idempotency_key(ou.existence.at)
-    answers = [node.send(*request, key) for node in fleet.nodes]
-    guids = {fleet.judge.parse(rule, answer, replies.Identified).id for answer in answers}
-    fleet.judge.expect(rule, "the number of different GUIDs", len(guids), 1)
-    fleet.settle(*guids)
+    guid = judge.parse(rule, judge.send(*request, key), replies.Identified).id
+    write(judge, Put(guid, attribute, values("false")))
+    for node in fleet.nodes[1:]:
+        again = judge.parse(rule, node.send(*request, key), replies.Identified).id
+        judge.expect(rule, "the GUID from another node", again, guid)
+    [shown] = fleet.settle(guid)
+    judge.expect(rule, f"{attribute}, after a repeat", shown and shown.texts(attribute), ["false"])
 
 
 def digests(fleet: Fleet) -> None:
-    fleet.agree("converge.digest", lambda n: n.get("converge.digest", "digest", replies.Digest))
+    def digest(node: Examiner) -> replies.Digest:
+        return node.get("converge.digest", "digest", replies.Digest)
+
+    before = digest(fleet.judge)
+    write(fleet.judge, Put(fleet.ou, "description", values("changed")))
+    # A digest that never changes would agree on every node.
+    differs = digest(fleet.judge) != before
+    fleet.judge.expect("converge.digest", "whether a write changed the digest", differs, True)
+    fleet.agree("converge.digest", digest)
 
 
 # Each with a rule that says which profile it belongs to.

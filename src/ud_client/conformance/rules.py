@@ -161,8 +161,8 @@ _TABLES = {
         converge.hidden | Hiding beats a concurrent, later unhiding |
         converge.history | Every node's audit log has both of two concurrent writes |
         converge.journal | Every node's journal names the one that lost |
-        converge.idempotency | One create with one key, sent to two nodes, makes one object |
-        converge.digest | Nodes that have synced have equal digests |
+        converge.idempotency | A create repeated on another node makes one object, and undoes no edit |
+        converge.digest | A write changes the digest, and nodes that have synced have equal ones |
     """,
     Profile.GIP: """
         link.quic | The ticket's address takes a QUIC connection for gip/1 |
