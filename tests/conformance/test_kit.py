@@ -92,6 +92,7 @@ def test_it_touches_nothing_else_and_leaves_only_skeletons(mistake, monkeypatch)
     before = {guid: (entry.usn_changed, entry.stage) for guid, entry in store.entries.items()}
     if mistake:
         WRONG[mistake][0](monkeypatch, serve)
+        monkeypatch.setattr(runner, "_SHRINKING_REPLAYS", 10)  # enough to show that they clean up
 
     def watched(request):
         requests.append(request.target + request.body.decode())

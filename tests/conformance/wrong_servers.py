@@ -7,6 +7,7 @@ returns a server that wraps the correct one.
 import json
 import re
 import sys
+from inspect import getclosurevars
 from unicodedata import normalize
 
 from attrs import evolve
@@ -45,6 +46,12 @@ def caught_by(*rules, within=None):
         return mistake
 
     return register
+
+
+def of_syntax(name):
+    """Taken from the kit's own list, so that one that is dropped from it is missed."""
+    [found] = (s for s in scenarios.SCENARIOS if getclosurevars(s).nonlocals.get("name") == name)
+    return found
 
 
 def swap(patch, right, wrong):
@@ -119,7 +126,7 @@ def drops_metadata(patch, serve):
     return rewriting(serve, lambda found: found.pop("meta", None))
 
 
-@caught_by("reference.back")
+@caught_by("reference.back", within=scenarios.references)
 def keeps_no_back_references(patch, serve):
     return rewriting(serve, lambda found: found.get("referencedBy", []).clear())
 
@@ -129,17 +136,17 @@ def allows_a_dangling_reference(patch, serve):
     patch.setattr(values, "_check_target", lambda *_: None)
 
 
-@caught_by("syntax.endpoint")
+@caught_by("syntax.endpoint", within=of_syntax("endpoint"))
 def allows_a_leading_zero_in_a_port(patch, serve):
     patch.setattr(endpoints, "_PORT", re.compile("0*[1-9][0-9]*"))
 
 
-@caught_by("syntax.publicKey")
+@caught_by("syntax.publicKey", within=of_syntax("publicKey"))
 def allows_capitals_in_a_key(patch, serve):
     patch.setattr(public_keys, "_PUBLIC_KEY", re.compile("(x25519):([0-9a-fA-F]{64})"))
 
 
-@caught_by("syntax.integer")
+@caught_by("syntax.integer", within=of_syntax("integer"))
 def reads_integers_as_python_does(patch, serve):
     def wrong(text):
         try:
