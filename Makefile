@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench
+.PHONY: run test lint bench reference
 
 run: .venv/installed
 	@test -d ud-data || $(BIN)/udd new --data-dir ud-data
@@ -20,6 +20,9 @@ lint: .venv/installed-dev node_modules/installed
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks
+
+reference: .venv/installed
+	$(BIN)/python .ci/write_reference.py
 
 node_modules/installed: package.json
 	.ci/install-console-tools

@@ -13,8 +13,8 @@ import pytest
 
 import ud_server
 from tests.accounts.company import OU
-from tests.client.test_docs import blocks
 from tests.daemons import Udd, eventually, free_port, new_domain
+from tests.manual.pages import blocks
 from ud_client import Client
 from ud_client.cli import main
 from ud_client.cli.commands import credentials

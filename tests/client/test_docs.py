@@ -1,15 +1,9 @@
 """The examples in the manual run as they are printed."""
 
-import re
 import shlex
 import textwrap
-from pathlib import Path
 
-DOCS = Path(__file__).parents[2] / "docs"
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", (DOCS / page).read_text(), re.M | re.S)
+from tests.manual.pages import blocks
 
 
 def test_the_client_page():
@@ -25,7 +19,7 @@ def test_the_command_page(ud):
 
 
 def test_the_spreadsheet_on_the_migration_page(ud, tmp_path):
-    (tmp_path / "staff.csv").write_text(*blocks("migrating.md", "csv"))
+    (tmp_path / "staff.csv").write_text(*blocks("import-formats.md", "csv"))
     ud("create", "group", "/Staff")
     assert ud.json("import", tmp_path / "staff.csv")["links"] == 1
     assert ud("get", "/Sales/North/kit", "Imported-costCentre") == "0042\n"

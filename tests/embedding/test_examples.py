@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.manual.pages import blocks
 from ud_client import Client
 from ud_client.conformance import check
 
@@ -73,9 +74,9 @@ def test_a_write_wakes_a_long_poll_of_the_asgi_app(asgi_url):
 
 
 def python_in(page):
-    blocks = re.findall("```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
-    assert blocks
-    return "\n".join(blocks)
+    found = blocks(page, "python")
+    assert found
+    return "\n".join(found)
 
 
 def test_the_embedding_page_runs():

@@ -1,9 +1,6 @@
 """``--sync`` makes what came from a source match the source's latest file."""
 
 import json
-import re
-import shlex
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -211,19 +208,3 @@ def test_a_delegate_syncs_their_own_unit(ud, client, server, tmp_path):
         (tmp_path / "team.csv").write_text(text)
         ud("import", tmp_path / "team.csv", "--into", "/Sales", "--sync", "--yes")
     assert is_disabled(client, "/Sales/ann") and not is_disabled(client, "/Sales/Boss")
-
-
-def test_the_manuals_hr_feed_works_as_typed(ud, client, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    page = (Path(__file__).parents[2] / "docs/hr-feed.md").read_text()
-    printed = ""
-    for kind, text in re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL):
-        if kind == "csv":
-            Path("staff.csv").write_text(text)
-        for line in text.splitlines():
-            if kind == "sh":
-                printed = ud(*shlex.split(line.partition(" > ")[0])[1:])
-            elif kind == "text":
-                assert f"  {line}\n" in printed, printed
-    assert json.loads(printed)["changes"] == []
-    assert is_disabled(client, "/Sales/Al Poe") and members(client, "/On call") == []
