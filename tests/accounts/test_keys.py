@@ -40,6 +40,14 @@ def test_a_login_left_open_makes_no_key_of_its_own(c):
         assert outcome(lambda able=able: able.key(BOSS, "read")) == "ok"
 
 
+def test_nor_does_a_browser_that_a_key_signed_in(c):
+    secret = c.with_key(BOSS, "admin").call("POST", "links")["secret"]
+    browser = c.holding(c.call("POST", "login/link", {"secret": secret})["token"])
+    assert outcome(lambda: browser.key(BOSS, "read")) == "ok"
+    c.wait(16 * 60)
+    assert outcome(lambda: browser.key(BOSS, "read")) == "forbidden"
+
+
 def test_a_scope_adds_nothing_to_them(c):
     assert outcome(c.with_key(KIT, "admin").get, "/HR/hana") == "no-such-object"
 

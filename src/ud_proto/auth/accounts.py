@@ -133,8 +133,7 @@ class Accounts:
 
     def is_stale_login(self, token: str, now: Now) -> bool:
         """Whether the token is a login that may have been left open by whoever signed in."""
-        login = self.logins.find(token, now)
-        if login is None or login.caller.via != "password":
+        if (login := self.logins.find(token, now)) is None:
             return False
         return has_passed(later(login.ends, FRESH_LOGIN_US - LOGIN_LIFETIME_US), now)
 
