@@ -11,7 +11,8 @@ from typing import Final, TypeVar
 
 from ud_proto.clock import US_PER_SECOND
 from ud_proto.errors import RateLimited
-from ud_proto.naming import MAX_NAME_BYTES, fold
+from ud_proto.naming import MAX_NAME_BYTES
+from ud_proto.naming.preparation import caseless_key
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -56,8 +57,8 @@ def network_of(address: str) -> str:
 
 
 def source(address: str, login: str) -> Source:
-    """Whether the login exists plays no part."""
-    return network_of(address), " ".join(fold(login[: 4 * MAX_NAME_BYTES]).split())
+    """One for all the spellings that would find a login. Whether it exists plays no part."""
+    return network_of(address), caseless_key(login)[: 4 * MAX_NAME_BYTES]
 
 
 class Throttle:

@@ -12,6 +12,7 @@ from ud_proto.mapping.logins import shares_login
 from ud_proto.mapping.lookup import read_dn
 from ud_proto.mapping.results import LdapError, Result
 from ud_proto.schema.policies import POSIX_ID_ATTRIBUTES
+from ud_proto.schema.matching import rdn_key
 from ud_proto.search.addresses import Addresses
 from ud_proto.steps import AWAIT_DURABLE, Steps
 
@@ -34,7 +35,7 @@ def bind(session: LdapSession, request: Bind) -> Steps[bytes]:
             yield from index_logins(store)
             found = store.derived(Addresses).find(name)
             # Every spelling of a DN counts against one allowance of failures.
-            spelled = "/".join(rdn.value for rdn in rdns)
+            spelled = "/".join(value for rdn in rdns for _, value in rdn_key(rdn))
             entry = None if not found or shares_login(store, found) else found
             caller = yield from sign_in.sign_in(accounts, entry, spelled, proof, visitor)
         else:
