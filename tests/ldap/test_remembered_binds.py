@@ -114,12 +114,22 @@ def test_failures_lock_it_out(c):
 def test_a_guesser_who_hangs_up_on_each_slow_answer_is_counted(c):
     attempts = []
     c.api.accounts.sign_in_observers.append(attempts.append)
-    for _ in range(FREE_FAILURES):
-        connection, answer, step = begin(c, "wrong")
-        assert not answer and isinstance(step, Offload)
-        connection.close()
+    for _ in range(FREE_FAILURES - 1):
+        assert bind(c, "wrong") == REFUSED
+    connection, answer, step = begin(c, "wrong")
+    assert not answer and isinstance(step, Offload)
+    connection.close()
     assert [attempt.succeeded for attempt in attempts] == [False] * FREE_FAILURES
     assert bind(c) == (49, 0)  # throttled, and not judged
+
+
+def test_hanging_up_buys_one_guess_for_each_hash_though_an_application_keeps_binding(c):
+    """Each of its binds clears the count of failures, which the guesser at its address shares."""
+    for _ in range(2):
+        guessers = [begin(c, "wrong") for _ in range(2)]
+        assert bind(c) == HASHED and bind(c) == FREE
+        for connection, _, _ in guessers:
+            connection.close()
 
 
 def test_an_imported_hash_that_takes_several_passwords_is_not_remembered(c):

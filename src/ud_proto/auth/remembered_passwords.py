@@ -6,7 +6,9 @@ Each is held as a keyed hash, in memory only, and counts only for the network th
 from collections.abc import Sequence
 from hashlib import blake2b
 from hmac import compare_digest
-from typing import Final, NamedTuple
+from typing import Final
+
+from attrs import define
 
 from ud_proto.clock import US_PER_SECOND, Entropy
 from ud_proto.merge import Atom
@@ -19,9 +21,11 @@ REMEMBERED_FOR_US: Final = 60 * US_PER_SECOND
 _MAX_REMEMBERED: Final = 20_000
 
 
-class _Remembered(NamedTuple):
+@define
+class _Remembered:
     tag: bytes
     until_us: int  # monotonic
+    is_owed_a_hash: bool = False
 
 
 class RememberedPasswords:
@@ -36,11 +40,21 @@ class RememberedPasswords:
         return len(self._by_account)
 
     def judge(self, account: str, network: str, password: bytes, now_us: int) -> bool | None:
-        """Whether it is the account's password. None if that is not remembered."""
+        """Whether it is the account's password. None if that is not remembered.
+
+        An answer that does not come at once tells a guesser as much as a refusal. So after a
+        wrong password this judges no other until ``note_hash``.
+        """
         held = self._by_account.get(account, {}).get(network)
-        if held is None or held.until_us <= now_us:
+        if held is None or held.until_us <= now_us or held.is_owed_a_hash:
             return None
-        return compare_digest(held.tag, self._tag(account, password))
+        held.is_owed_a_hash = not compare_digest(held.tag, self._tag(account, password))
+        return not held.is_owed_a_hash
+
+    def note_hash(self, account: str, network: str) -> None:
+        """A bind that ``judge`` was asked about has now paid in full."""
+        if held := self._by_account.get(account, {}).get(network):
+            held.is_owed_a_hash = False
 
     def remember(
         self, account: str, network: str, password: bytes, now_us: int, entropy: Entropy

@@ -144,6 +144,9 @@ class _Attempt:
             # Counted first, or a guesser could hang up on each slow answer and guess for free.
             if self._skipped_hash:
                 yield self._skipped_hash
+                if self._entry:
+                    remembered = self._node.store.derived(RememberedPasswords)
+                    remembered.note_hash(self._entry.id, self._source[0])
             raise refusal.answer from None
         assert self._entry is not None
         if reason is not Reason.API_KEY:  # or each bind of an application would help a guesser
