@@ -11,8 +11,8 @@ from ud_proto.ldap.session import LdapSession, Tls
 from ud_proto.mapping.logins import shares_login
 from ud_proto.mapping.lookup import read_dn
 from ud_proto.mapping.results import LdapError, Result
-from ud_proto.schema.policies import POSIX_ID_ATTRIBUTES
 from ud_proto.schema.matching import rdn_key
+from ud_proto.schema.policies import POSIX_ID_ATTRIBUTES
 from ud_proto.search.addresses import Addresses
 from ud_proto.steps import AWAIT_DURABLE, Steps
 
