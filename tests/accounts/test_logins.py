@@ -2,6 +2,7 @@ import json
 
 import pytest
 from attrs import evolve
+from nacl.pwhash import argon2id
 
 from tests.accounts.company import HOUR, Company, outcome
 from tests.core.harness import refusal
@@ -52,11 +53,8 @@ def test_every_failure_looks_the_same_and_costs_one_hash(c, monkeypatch):
     c.set_password("/Sales/boss", "right heron quilt")
     c.put("/HR/hana", "Std-password", "{SSHA}" + "A" * 32)
     answers, costs = set(), []
-    for name in ("hash_password", "_argon2"):
-        real = getattr(password_hashes, name)
-        monkeypatch.setattr(
-            password_hashes, name, lambda *a, real=real: costs.append(1) or real(*a)
-        )
+    kdf = argon2id.kdf
+    monkeypatch.setattr(argon2id, "kdf", lambda *a, **k: costs.append(1) or kdf(*a, **k))
     for login in ("kit", "nobody", "reader", "boss", "hana"):
         password = "right heron quilt" if login == "boss" else "wrong"
         reply = c.holding(None).send("POST", "login", {"login": login, "password": password})
