@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from threading import Event
 from urllib.parse import quote
 
 import pytest
@@ -12,6 +13,7 @@ from ud_client import Client
 from ud_proto.api.dispatch import Pending
 from ud_proto.directory import deletion, large_write
 from ud_proto.errors import StorageFailed
+from ud_proto.gip import watchdog
 from ud_proto.replication.digest import Digests
 from ud_proto.steps import AWAIT_WRITABLE
 from ud_proto.syntax import format_timestamp
@@ -201,6 +203,44 @@ def test_an_admin_who_deletes_its_own_account_hears_that_it_was_done(site):
     site.begin(*DELETE, admin)
     assert site.end() == 204
     assert outcome(admin.call, "GET", "whoami") == "unauthorized"
+
+
+def test_housekeeping_leaves_a_shred_alone_until_it_is_logged(site, monkeypatch):
+    advance, paused = large_write.LargeWrite.advance, Event()
+
+    def stall_once_it_erases(write, now_us):
+        if paused.is_set() and not resumed.is_set():
+            return
+        advance(write, now_us)
+        if daemon.node.store.erasures:
+            paused.set()
+
+    async def keep_house():
+        generation = daemon.log.generation
+        await daemon.compactor.compact_if_due()
+        node._host.member.watchdog.review()
+        return daemon.log.generation - generation, daemon.node.large_write is not None
+
+    with (
+        ephemeral_fleet(2) as fleet,
+        Client(fleet.urls[0], fleet.token) as client,
+        ThreadPoolExecutor() as pool,
+    ):
+        node, resumed = fleet.nodes[0], Event()
+        daemon, top = node._daemon, client.create("/", "Big", OU).id
+        for number in range(USERS):
+            client.create(top, f"u{number}", "user")
+        fleet.sync()
+        monkeypatch.setattr(large_write.LargeWrite, "advance", stall_once_it_erases)
+        monkeypatch.setattr(watchdog, "_SAVE_SEEN_US", 0)
+        done = pool.submit(client.shred, top)
+        try:
+            assert paused.wait(30)
+            rotations, is_under_way = node._portal.call(keep_house)
+        finally:
+            resumed.set()
+        done.result()
+    assert (rotations, is_under_way) == (0, True)
 
 
 def test_a_fleet_agrees_and_keeps_the_history(site, monkeypatch):

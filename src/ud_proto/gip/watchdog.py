@@ -146,7 +146,8 @@ class Watchdog:
             _is_worth_saving(contact, saved.get(guid, Contact()))
             for guid, contact in self.contacts.items()
         )
-        if changed or outdated:
+        # Saving would finish a large write in one go, which only a verdict is worth.
+        if changed or (outdated and self._node.large_write is None):
             with self._node.bookkeeping(self._fabric.now) as tx:
                 tx.apply(Contacts(dict(self.contacts)))
                 if changed:

@@ -94,6 +94,8 @@ class Compactor:
             await self.compact_if_due()
 
     async def compact_if_due(self) -> None:
+        if self._log.node.large_write is not None:
+            return  # its erasures are not in the log yet, and a crash would take them back
         if self.unerased_files:
             await self._retry_unsent()
         # Until what is sealed has been replaced, sealing more would only pile up files.
