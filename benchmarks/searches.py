@@ -73,8 +73,9 @@ def rows(folder: Path, users: int) -> Iterator[Row]:
             at_least = ldap_wire.tlv(0xA5, *map(ldap_wire.text, ("modifyTimestamp", since)))
             return _search(at_least), b""
 
+        picker = "People picker: a substring of `cn`, `sn` or `mail`, which slapd does not index"
         workloads: list[tuple[str, Callable[[], Exchange], int, Slapd, float]] = [
-            ("People picker: a substring of `cn`, `sn` or `mail`", pick, PICKS, plain, 20),
+            (picker, pick, PICKS, plain, 20),
             ("Search by a prefix of `sn`, which slapd indexes", prefix, LOOK_UPS, indexed, 1),
             ("Empty `modifyTimestamp>=` poll, which slapd indexes", poll, LOOK_UPS, indexed, 1),
         ]
