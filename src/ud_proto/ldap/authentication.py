@@ -51,6 +51,7 @@ def bind(session: LdapSession, request: Bind) -> Steps[bytes]:
     if caller.second_factor:
         yield AWAIT_DURABLE  # or a crash would make its code good again
     session.caller, session.bound_us = caller, session.now.monotonic_us
+    session.count_today()
     return responses.SUCCESS
 
 

@@ -167,6 +167,8 @@ class Connection:
         session = self._session
         if session.caller is None or not session.takes_fast_paths:
             return None
+        if session.now.wall_us >= session.next_day_us:
+            session.note_use()
         if answer := session.node.store.derived(PreparedSearches).answer(session, frame):
             self._results[_FOUND] += 1
         return answer
@@ -193,6 +195,8 @@ class Connection:
             return
         if message.reply_tag == responses.BIND:
             session.caller = session.expired_caller = None  # whatever becomes of it (RFC 4513 §4)
+        elif session.now.wall_us >= session.next_day_us:
+            session.note_use()
         refused, session.confirms_last_admin = None, False
         try:
             if message.controls:

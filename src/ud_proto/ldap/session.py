@@ -1,17 +1,20 @@
 """What the operations of one connection share: who is bound, the time, and the output."""
 
+from contextlib import suppress
 from enum import Enum
 from typing import Final
 
 from ud_proto.access.caller import Caller
+from ud_proto.access.effective_grants import FOREVER_US
 from ud_proto.access.rights import Rights
 from ud_proto.access.uniqueness import is_withheld
 from ud_proto.auth.accounts import Accounts
+from ud_proto.auth.last_sign_in import note_last_sign_in
 from ud_proto.auth.sign_in import Visitor
-from ud_proto.clock import Now
+from ud_proto.clock import US_PER_DAY, Now
 from ud_proto.directory.lookup import check_joined
 from ud_proto.directory.transaction import Transaction
-from ud_proto.errors import StorageFailed, Unauthorized
+from ud_proto.errors import DirectoryError, StorageFailed, Unauthorized
 from ud_proto.mapping.results import LdapError, Result
 from ud_proto.schema.policies import POSIX_ID_ATTRIBUTES
 from ud_proto.search.read_view import ReadView, Subject
@@ -64,6 +67,7 @@ class LdapSession:
         # Set by a bind that failed for its password's age alone, and may still change it.
         self.expired_caller: Caller | None = None
         self.bound_us = 0  # the monotonic time of the last bind
+        self.next_day_us = FOREVER_US  # from then on, call ``note_use`` before an operation
         self.confirms_last_admin = False  # by a control on the running operation
         self.now = Now(0, 0)  # moves on after each step
         self.output: list[bytes] = []
@@ -102,6 +106,17 @@ class LdapSession:
         if rights.unmet == "password-change" and not before_password_change:
             rights.check_met()
         return rights
+
+    def note_use(self) -> None:
+        """Once a day, or an application that stays bound would look inactive."""
+        if not self.node.writes_held:
+            self.count_today()
+            with suppress(LdapError, DirectoryError):
+                if self.rights().caller.principal:
+                    note_last_sign_in(self.node, self.own_entry(), self.now)
+
+    def count_today(self) -> None:
+        self.next_day_us = (self.now.wall_us // US_PER_DAY + 1) * US_PER_DAY
 
     def own_entry(self) -> Entry:
         """Call ``rights`` first."""
