@@ -3,6 +3,8 @@
 import shlex
 import textwrap
 
+import pytest
+
 from tests.manual.pages import blocks
 
 
@@ -12,13 +14,14 @@ def test_the_client_page():
     exec(first + textwrap.indent("\n".join(later), "    "), {})
 
 
-def test_the_command_page(ud):
-    for line in "".join(blocks("cli.md", "sh")).splitlines():
+@pytest.mark.parametrize("page", ["cli.md", "directory.md"])
+def test_a_page_of_commands(ud, page):
+    for line in "".join(blocks(page, "sh")).splitlines():
         ud(*shlex.split(line)[1:])
     assert ud("get", "/Sales/Kit", "Acme-badgeColor") == "green\n"
 
 
-def test_the_spreadsheet_on_the_migration_page(ud, tmp_path):
+def test_the_spreadsheet_on_the_formats_page(ud, tmp_path):
     (tmp_path / "staff.csv").write_text(*blocks("import-formats.md", "csv"))
     ud("create", "group", "/Staff")
     assert ud.json("import", tmp_path / "staff.csv")["links"] == 1
