@@ -78,6 +78,7 @@ class ClientBase:
         if not isinstance(token, str | None):
             raise TypeError(f"a token is text, not {type(token).__name__}")
         if token:
+            token = token.strip() or token  # as read from a file, which ends its line
             if not (token.isascii() and token.isprintable()) or " " in token:
                 raise ValueError("a token is printable ASCII, without spaces or line ends")
             self.require_privacy("a token")

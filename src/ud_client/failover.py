@@ -41,6 +41,10 @@ class Nodes:
         self.urls = urls
         self.current = urls[0]
 
+    def leave(self, url: str) -> None:
+        """So that the next request does not wait for the same node."""
+        self.current = self.urls[(self.urls.index(url) + 1) % len(self.urls)]
+
     def routed(self, steps: Items[T], home: Callable[[Call], str | None]) -> Items[T]:
         """``steps``, with a node for each call. ``home`` gives the only node for one, if any."""
         outcome: Any = None
@@ -83,8 +87,7 @@ class Nodes:
             if is_unknown and not is_read:
                 doubt = doubt or failures[-1]
                 if not call.repeatable:
-                    # So that the caller's next request does not wait for the same node.
-                    self.current = self.urls[(self.urls.index(url) + 1) % len(self.urls)]
+                    self.leave(url)
                     break
         unreached = [failure for failure in failures if isinstance(failure, ConnectionFailed)]
         if len(unreached) == len(failures):

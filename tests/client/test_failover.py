@@ -139,8 +139,37 @@ def test_ensure_reads_back_only_from_the_node_that_wrote(fleet, each, monkeypatc
         return real(transport, call, timeout_s)
 
     monkeypatch.setattr(HttpTransport, "send", send)
-    with Client(fleet.urls, fleet.token) as client, pytest.raises(NoAnswer, match="was ensured"):
-        client.ensure("/", "Kit", "user", {"surname": "New"})
+    with Client(fleet.urls, fleet.token) as client:
+        kit = client.ensure("/", "Kit", "user", {"surname": "New"})
+    assert (kit.outcome, kit.values("surname")) == ("updated", ["New"])
+
+
+@pytest.mark.parametrize("stopped", [1, 2])
+def test_ensure_whose_node_stops_before_the_read_makes_one_object(fleet, monkeypatch, stopped):
+    fleet.cut(fleet.nodes[0])
+    real, stopping = HttpTransport.send, fleet.nodes[:stopped]
+
+    def send(transport, call, timeout_s):
+        while call.method == "GET" and stopping:
+            stopping.pop().stop()
+        return real(transport, call, timeout_s)
+
+    monkeypatch.setattr(HttpTransport, "send", send)
+    with Client(fleet.urls, fleet.token) as client:
+        if stopped == len(fleet.nodes):
+            with pytest.raises(NoAnswer, match="was ensured"):
+                client.ensure("/", "Kit", "user")
+            return
+        kit = client.ensure("/", "Kit", "user")
+        fleet.nodes[0].start()
+        fleet.heal()
+        assert kit.outcome == "created"
+        assert [hit.id for hit in client.search("(objectClass=user)")] == [kit.id]
+
+
+def test_a_token_may_end_its_line_as_in_its_file(fleet):
+    with Client(fleet.urls, fleet.token + "\r\n") as client:
+        assert client.get("/").path == "/"
 
 
 def test_paging_goes_on_at_another_node_only_in_an_order_that_they_share(fleet, each):

@@ -7,7 +7,8 @@ from attrs import evolve
 
 from ud_client.calls import decoded, exchange, fetch, json_call
 from ud_client.client_base import ClientBase, operation
-from ud_client.errors import ConnectionFailed, NoAnswer
+from ud_client.errors import NoAnswer, TransportError
+from ud_client.failover import new_idempotency_key
 from ud_client.references import PathResolver
 from ud_client.results import Ensured, read_object
 from ud_client.steps import Call, Steps
@@ -128,19 +129,35 @@ class BatchOperations(ClientBase):
         """
         batch = Batch()
         batch.ensure(parent, name, class_, attributes)
+        # One key for every node, so that each makes the same object.
+        key = new_idempotency_key() if len(self._nodes.urls) > 1 else None
         try:
-            (result,), url = yield from _run(self, batch, None)
+            (result,), url = yield from _run(self, batch, key)
         except DirectoryError as refusal:
             refusal.args = (str(refusal).removeprefix("operations[0]: "),)
             refusal.operation_index = None
             raise
-        reading = Call("GET", read_target(result.id), url=url)  # no other node may have it yet
         try:
-            found, _ = yield from read_object(self, reading, Ensured)
-        except ConnectionFailed as error:
-            raise NoAnswer(f"{name!r} was ensured, but could not be read back: {error}") from error
+            found = yield from _read_back(self, result, url)
+        except TransportError as error:
+            kind = type(error) if isinstance(error, NoAnswer) else NoAnswer
+            unread = kind(f"{name!r} was ensured, but could not be read back: {error}")
+            if key is None or url is None or self._login_url:
+                raise unread from error
+            self._nodes.leave(url)
+            try:  # No other node may have the write yet, so the next one makes it too.
+                (again,), url = yield from _run(self, batch, key)
+                found = yield from _read_back(self, again, url)
+            except (TransportError, DirectoryError) as failure:
+                raise unread from failure
         found.outcome = result.outcome or "updated"
         return found
+
+
+def _read_back(client: ClientBase, result: BatchResult, url: str | None) -> Steps[Ensured]:
+    """From the node that wrote it, which may be the only one that has it."""
+    found, _ = yield from read_object(client, Call("GET", read_target(result.id), url=url), Ensured)
+    return found
 
 
 def _run(
