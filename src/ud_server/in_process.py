@@ -39,10 +39,16 @@ class EmbeddedNode:
         self._daemon = daemon
         self._writes = TaskWrites(daemon.log)
         self._thread = threading.get_ident()
-        self.node.check_thread = self._check_thread
+        self._has_stopped = False
+        self.node.check_thread = self._check_use
 
-    def _check_thread(self) -> None:
-        """A node has no locks, and many frameworks run a plain ``def`` handler in a thread."""
+    def _check_use(self) -> None:
+        """A node has no locks, and many frameworks run a plain ``def`` handler in a thread.
+
+        A stopped one hears of no revocation, so it would go on letting a disabled person in.
+        """
+        if self._has_stopped:
+            self.node.check_storage()
         if threading.get_ident() != self._thread:
             raise RuntimeError("use an embedded node from its event loop, as in an `async def`")
 
@@ -56,6 +62,7 @@ class EmbeddedNode:
 
     async def answer(self, request: Request) -> Response:
         """The JSON API's response, once what it acknowledges is stored."""
+        self._check_use()
         with self._writes.left_out():
             return await self._daemon.answer(request)
 
@@ -122,12 +129,12 @@ async def embedded_node(
         daemon = Daemon(folder, boot(folder), token)
         if note and note.ticket.domain != daemon.node.domain_id:
             raise StartupError(f"the ticket is for another domain than the one in {folder}")
-        failure = None
+        failure = embedded = None
         try:
             async with daemon.running(), keeping_house(daemon), fabric_service(daemon, None):
                 await daemon.runner.await_writable()  # until peers say that it is not rolled back
                 try:
-                    yield EmbeddedNode(daemon)
+                    yield (embedded := EmbeddedNode(daemon))
                 except asyncio.CancelledError:
                     raise
                 except BaseException as error:
@@ -135,6 +142,8 @@ async def embedded_node(
                 daemon.stop()
         finally:
             daemon.log.end("the node has stopped: its `embedded_node` block has been left")
+            if embedded:
+                embedded._has_stopped = True
     if failure:
         raise failure
 

@@ -113,7 +113,7 @@ def write(directory, name):
 
 
 @pytest.mark.anyio
-async def test_a_node_refuses_another_thread_and_a_write_after_its_block(tmp_path):
+async def test_a_node_refuses_another_thread_and_any_use_after_its_block(tmp_path):
     with closing(SqliteStorage(tmp_path / "app.db")) as storage:
         async with embedded_node(storage, create=True) as directory:
             for misuse in (
@@ -125,6 +125,15 @@ async def test_a_node_refuses_another_thread_and_a_write_after_its_block(tmp_pat
                     await anyio.to_thread.run_sync(misuse)
         with pytest.raises(StorageFailed, match="block has been left"):
             write(directory, "late")
+        with pytest.raises(StorageFailed, match="block has been left"):
+            ud.groups_of(directory.node, "/", directory.now())
+        with pytest.raises(StorageFailed, match="block has been left"):
+            await directory.authenticate("kit", PASSWORD)
+        with pytest.raises(StorageFailed, match="block has been left"):
+            await directory.answer(ud.Request("GET", "/api/root"))
+        with pytest.raises(TypeError, match="str lacks sizes, read"):
+            async with embedded_node("app.db", create=True):
+                pass
         with pytest.raises(SystemExit):  # and not a group that holds it
             async with embedded_node(storage) as directory:
                 write(directory, "last")

@@ -36,6 +36,11 @@ class AppFolder:
     """A ``Folder`` over a ``Storage``. The history, which is a SQLite file, is at ``history``."""
 
     def __init__(self, storage: Storage, history: Path | None) -> None:
+        methods = [name for name in vars(Storage) if not name.startswith("_")]
+        # Otherwise a missing `delete` would show only at a checkpoint, as a failed disk.
+        if missing := [name for name in methods if not hasattr(storage, name)]:
+            kind = type(storage).__name__
+            raise TypeError(f"storage should be a Storage, but {kind} lacks {', '.join(missing)}")
         self.storage = storage
         self.history = history
         self._lock = Lock()
