@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from ud_proto.access.attribute_rights import check_not_hidden
+from ud_proto.access.import_marks import check_import_marks
 from ud_proto.access.policy_escapes import check_members_leaving
 from ud_proto.access.uniqueness import check_claim
 from ud_proto.access.work_meter import charge
@@ -154,6 +155,7 @@ def _write(tx: Transaction, entry: Entry, definition: AttributeDef, atoms: list[
     if tx.limits:
         check_grants_given(tx.limits, entry, definition, atoms)
         check_members_leaving(tx.limits, entry, atoms)
+        check_import_marks(tx.limits, entry, definition, atoms)
     if definition.name == "attachedFacets":
         before = attached_facets(store, entry)
         tx.write(entry, atoms)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from ud_proto.access.import_marks import check_import_marks
 from ud_proto.access.uniqueness import check_claim
 from ud_proto.access.writes import check_create, check_grants_given, check_new_attribute
 from ud_proto.directory.attributes import check_on_surface
@@ -133,6 +134,8 @@ def _write(
                     atoms[-1].version = 1
         if tx.limits and definition.policy.grants:
             check_grants_given(tx.limits, parent, definition, atoms[-len(values) :])
+        if tx.limits and definition.policy.names_source:
+            check_import_marks(tx.limits, None, definition, atoms[-len(values) :])
         if definition.policy.unique and tx.checks_claims(definition):
             claimed.append((definition, values[None][0]))
     tx.write_change(Change(guid, class_.id, False, tx.at_us, atoms))

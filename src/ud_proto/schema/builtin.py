@@ -49,6 +49,8 @@ class Policy:
     # Rights
     root_admin_only: bool = False
     identity: bool = False  # whoever sets it can act as the principal, or decides who can
+    names_source: bool = False  # its value is an import's mark: see ``import_marks``
+    ties_to_source: bool = False  # a sync goes by it to tell which of its rows an object is
     grants: Level | None = None  # the right that it gives to the principals that it names
     bears_on_rights: bool = False  # implied by ``secret``, ``grants`` and ``ends_sign_ins``
     # Whether this value, at this time in microseconds, signs the account out everywhere.
@@ -62,7 +64,7 @@ class Policy:
 
     # LDAP
     adds_class: tuple[str, str] | None = None  # on objects of our class, it adds this LDAP class
-    posix_id: bool = False  # if a merge leaves two holders, only the earlier one shows it
+    posix_id: bool = False  # of two holders, only one that had it earlier shows it
     shows_with_name: bool = False  # to a caller that knows the object by its name alone
     changes_dn: bool = False
 

@@ -6,6 +6,8 @@ A new built-in attribute is one row of ``_ATTRIBUTES``. Code that applies a rule
 
 from typing import Final
 
+from attrs import evolve
+
 from ud_proto.errors import InvalidName, SyntaxViolation
 from ud_proto.naming.suffixes import parse_suffix
 from ud_proto.schema.builtin import (
@@ -89,6 +91,7 @@ _IDENTITY = Policy(identity=True)
 _ALWAYS_SHOWN = Policy(always_shown=True)
 # Whoever sets these decides what the next sync does to an account, such as enabling it.
 _BOOKKEEPING = Policy(bookkeeping=True, identity=True, always_shown=True)
+_MARK = evolve(_BOOKKEEPING, names_source=True)
 
 
 def _check_suffix(suffix: str) -> None:
@@ -240,7 +243,13 @@ _ATTRIBUTES: Final = (
     ),
     Attribute("Std-title", multi=True, caseless=True, aliases=("title",), facets=_CONTACT),
     Attribute("Std-manager", "reference", aliases=("manager",), facets=_CONTACT),
-    Attribute("Std-employeeNumber", caseless=True, aliases=("employeeNumber",), facets=_CONTACT),
+    Attribute(
+        "Std-employeeNumber",
+        caseless=True,
+        aliases=("employeeNumber",),
+        facets=_CONTACT,
+        policy=Policy(ties_to_source=True),
+    ),
     Attribute(
         RDN_TYPE,
         caseless=True,
@@ -301,8 +310,8 @@ _ATTRIBUTES: Final = (
         ),
     ),
     Attribute(IMPORT_SOURCE, multi=True, facets=_ANY_ENTRY, policy=_BOOKKEEPING),
-    Attribute(IMPORTED_FROM, facets=_ANY_ENTRY, policy=_BOOKKEEPING),
-    Attribute(DISABLED_BY_IMPORT, facets=_ACCOUNT, policy=_BOOKKEEPING),
+    Attribute(IMPORTED_FROM, facets=_ANY_ENTRY, policy=evolve(_MARK, ties_to_source=True)),
+    Attribute(DISABLED_BY_IMPORT, facets=_ACCOUNT, policy=_MARK),
     Attribute(
         IMPORTED_PASSWORD,
         facets=_ACCOUNT,
