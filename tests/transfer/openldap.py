@@ -20,10 +20,12 @@ def run(*command):
     return done.stdout
 
 
-def loaded_slapd(folder, ldif, *schemas, modules=("argon2",), database=()):
+def loaded_slapd(
+    folder, ldif, *schemas, modules=("argon2",), database=(), nis="/etc/ldap/schema/nis.schema"
+):
     """Loaded with every check that slapadd has, and not started."""
     slapd = Slapd(folder)
-    slapd.top += [f"include {path}" for path in ("/etc/ldap/schema/nis.schema", *schemas)]
+    slapd.top += [f"include {path}" for path in (nis, *schemas)]
     slapd.top += [f"moduleload {name}" for name in modules]
     slapd.database += database
     slapd.command()  # which writes the configuration

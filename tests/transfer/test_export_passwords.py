@@ -1,6 +1,8 @@
 """The way out: ``ud export --passwords`` into a real OpenLDAP."""
 
+import re
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -87,6 +89,23 @@ def test_a_schema_file_keeps_the_sites_own_attributes(firm, ud, tmp_path):
         slapd.start()
         assert [*search(slapd.url, "(desk=4b)")] == ["cn=kit\\2c jr,ou=people"]
         assert [*search(slapd.url, "(sshPublicKey=*)")] == ["cn=ssha,ou=people"]
+
+
+@needs_openldap
+def test_rfc2307bis_keeps_a_posix_group_a_group_of_names(firm, ud, tmp_path):
+    firm.create("/", "Nobody", "group", {"Std-gidNumber": 6})
+    ud("export", "--passwords", "--rfc2307bis", tmp_path / "out.ldif")
+    nis = Path("/etc/ldap/schema/nis.schema").read_text()
+    bis, changes = re.subn(r"(?s)(NAME 'posixGroup'.*?)STRUCTURAL", r"\1AUXILIARY", nis)
+    assert changes == 1
+    (tmp_path / "bis.schema").write_text(bis)
+    with loaded_slapd(
+        tmp_path / "slapd", tmp_path / "out.ldif", nis=tmp_path / "bis.schema"
+    ) as slapd:
+        slapd.start()
+        found = search(slapd.url, "(&(objectClass=posixGroup)(objectClass=groupOfNames))")
+    assert sorted(found) == ["cn=nobody", "cn=unix"]
+    assert (found["cn=unix"]["memberUid"], len(found["cn=unix"]["member"])) == (["posix"], 1)
 
 
 @needs_openldap

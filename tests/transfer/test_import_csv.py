@@ -14,6 +14,9 @@ SEMICOLONS = CLEAN.replace(",", ";").replace('"Doe; Jr"', "Doe, Jr")
 SAVINGS = {
     "clean": CLEAN,
     "byte-order mark and crlf": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "big-endian utf-16": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "no last line break": CLEAN.rstrip(),
     "semicolons": SEMICOLONS,
     "declared separator": "sep=;\n" + SEMICOLONS,
     "tabs": SEMICOLONS.replace(";", "\t"),

@@ -135,7 +135,7 @@ def test_active_directory(load, client):
         kind="person",
     ) + entry("CN=Big", binary("objectSid", sid), "member;range=0-1: CN=Kit,DC=x", kind="group")
     text += entry("CN=Whole", "member;range=0-*: CN=Kit,DC=x", kind="group")
-    report = load(text.encode("utf-16"), "--encoding", "utf-16")
+    report = load(text.encode("utf-16"))
     kit = client.get(GUID)
     assert kit.values("Std-uid") == ["kit"]
     assert kit.values("Std-disabled") == ["true"]

@@ -5,8 +5,13 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from benchmarks.data import SUFFIX
 from tests.transfer.files import binary, entry, group, members, reasons, signs_in, unit
+from tests.transfer.openldap import needs_openldap, search
 from tests.transfer.test_import_accounts import PASSWORD, admitted, ago, user
+from ud_client import Client
+from ud_client.transfer import Options, plan_import, send_plan
+from ud_server import ephemeral
 
 DAY = 86_400
 ROOT = "dn: dc=x\nobjectClass: domain\n\n"
@@ -110,6 +115,23 @@ def test_a_sync_follows_the_policies_as_they_change(load, client):
         assert (rules(client, "/kit")[1], rules(client, "/al")[1]) == ages
 
 
+@pytest.mark.parametrize("own", [[], [str(400 * DAY)]])
+@pytest.mark.parametrize("top", [ROOT, ""], ids=["with the suffix", "without"])
+def test_a_sync_takes_back_a_policy_that_the_file_has_dropped(load, client, own, top):
+    client.set("/", "Std-maxPasswordAge", own)
+    for age in (90 * DAY, 80 * DAY):
+        limits = policy("cn=default", f"pwdMaxAge: {age}\npwdMinLength: 14")
+        load(ROOT + limits + user("kit"), "--sync")
+    client.set("/", "Std-minPasswordLength", 20)
+    load(ROOT + user("kit"), "--update")
+    assert rules(client, "/kit")[:2] == (20, 80 * DAY)
+    refused = load(top + user("kit"), "--sync", "--absent", "keep", status=1)
+    assert "takes back Std-maxPasswordAge for the whole domain" in refused["message"]
+    load(top + user("kit"), "--sync", "--yes")
+    assert rules(client, "/kit")[:2] == (20, 400 * DAY if own else None)
+    assert "unit" not in load(top + user("kit"), "--sync")
+
+
 def test_a_limit_that_is_no_number_stops_the_import(load):
     report = load(policy("cn=default", "pwdMaxAge: long") + user("kit"), status=1)
     assert "is no number" in reasons(report["problems"])
@@ -174,3 +196,30 @@ def test_shared_posix_ids_arrive_as_conflicts(load, client):
     shared = {"name": "c", "class": "user", "attributes": {"Std-uidNumber": [{"value": "7"}]}}
     operations = [{"op": "create", "parent": "/", **shared}]
     assert client.request("POST", "/api/batch", {"operations": operations}).status >= 400
+
+
+@needs_openldap
+def test_hosts_see_an_id_that_a_file_shares_only_on_whoever_had_it_before():
+    with ephemeral(ldap=True) as server, Client(server.url, server.token) as client:
+        client.set("/Configuration", "Std-ldapSuffix", SUFFIX)
+        client.grant("reader", client.create("/", "host", "user", {"Std-uid": "host"}), "/")
+        client.set_password("/host", "plum tractor vinyl")
+
+        def shown_after(**numbers):
+            text = "".join(
+                entry(f"uid={name}", f"uidNumber: {number}")
+                + group(f"cn={name}s", f"gidNumber: {number}")
+                for name, number in numbers.items()
+            )
+            send_plan(client, plan_import(client, text.encode(), Options(update=True)))
+            bind = ("-D", f"cn=host,{SUFFIX}", "-w", "plum tractor vinyl")
+            found = search(server.ldap_url, *bind, "(objectClass=*)", "uidNumber", "gidNumber")
+            shown = sorted(dn.partition("=")[2] for dn, values in found.items() if values)
+            assert len(search(server.ldap_url, *bind, "(|(uidNumber=*)(gidNumber=*))")) == len(
+                shown
+            )
+            return " ".join(shown)
+
+        assert shown_after(a=7, b=7, c=8) == "c cs"
+        assert shown_after(a=7, b=7, c=8, d=8, e=7) == "c cs"
+        assert shown_after(a=7, b=9, c=8, d=9, e=10) == "a as c cs e es"

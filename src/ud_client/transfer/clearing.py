@@ -12,7 +12,13 @@ from ud_client.transfer.source import Source
 from ud_client.transfer.tree import Entry
 from ud_proto.schema.policies import BOOKKEEPING, UNAUDITED
 from ud_proto.schema.sign_in import LOCKED_UNTIL
-from ud_proto.schema.standard import DISABLED, DISABLED_BY_IMPORT, LOCAL_MEMBER, PASSWORD
+from ud_proto.schema.standard import (
+    DISABLED,
+    DISABLED_BY_IMPORT,
+    IMPORTED_FROM,
+    LOCAL_MEMBER,
+    PASSWORD,
+)
 
 _MEMBERS = ("member", LOCAL_MEMBER)
 # A lockout here is for guesses made here. A facet may hold values that no file gave.
@@ -104,7 +110,8 @@ def settle_disabled(
     was_disabled, by_source = held.get(DISABLED) == ["true"], held.get(DISABLED_BY_IMPORT)
     if values.get(DISABLED) == ["true"]:
         if not was_disabled and (update or sync or DISABLED not in held):
-            values[DISABLED_BY_IMPORT] = [source.mark]
+            is_sources = [source.mark] in (values.get(IMPORTED_FROM), held.get(IMPORTED_FROM))
+            values[DISABLED_BY_IMPORT] = [source.mark] if is_sources else []
         return
     if sync and was_disabled and by_source != [source.mark]:
         if values.pop(DISABLED, None) is not None:

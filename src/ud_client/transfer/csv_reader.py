@@ -11,6 +11,7 @@ from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.csv_cells import without_hidden_option
 from ud_client.transfer.csv_sheet import Cells, Sheet
 from ud_client.transfer.csv_templates import PREAMBLE, is_example, template_of
+from ud_client.transfer.cut_files import ends_openly
 from ud_client.transfer.report import Finding, Findings, InvalidFile
 from ud_client.transfer.rows import Row
 
@@ -49,12 +50,24 @@ def read_csv(
     body = [row for row in rows[skipped + 1 :] if row[1] != top[1]]
     if body and is_example(body[0][1], template_of(top[1])):
         findings.left_out.append(Finding(body.pop(0)[0], "", "the template's example"))
+    if ends_openly(text[-1].encode(), "csv") and _is_last_row_short(top, body):
+        reason = (
+            "the file stops before this row's last cell, so it seems cut short. "
+            "If it is whole, end it with a line break"
+        )
+        raise InvalidFile(Finding(body[-1][0], "", reason))
     sheet = Sheet(top, body, known, catalogue, findings)
     for line, cells in body:
         try:
             yield sheet.row(line, cells, class_)
         except ValueError as error:
             findings.problems.append(Finding(line, "", str(error)))
+
+
+def _is_last_row_short(top: Cells, body: list[Cells]) -> bool:
+    """Some programs leave out every row's empty last cells."""
+    short = [row for row in body if len(row[1]) < len(top[1])]
+    return len(body) > 1 and short == body[-1:]
 
 
 def _rows(text: str, delimiter: str, strict: bool = True) -> Iterator[Cells]:

@@ -51,10 +51,13 @@ class Links:
             return None
         return self.by_login(text) or _only(self._named("user", text) | self._named("group", text))
 
-    def find_group(self, text: str) -> Link | None:
-        """A bare name is a group's here, even where a user has it as a login."""
+    def find_group(self, text: str, named_before: set[Link]) -> Link | None:
+        """A bare name is a group's here, even where a user has it as a login.
+
+        It goes on meaning the same group when someone makes another of that name.
+        """
         if named := self._named("group", text):
-            return _only(named)
+            return _only(named & named_before or named)
         link = self.find(text)
         if link is None or self.is_deleted(link):
             return None

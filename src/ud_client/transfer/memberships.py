@@ -1,7 +1,7 @@
 """A spreadsheet's groups column, as changes to those groups."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 
 from attrs import evolve
 
@@ -45,7 +45,7 @@ def group_edits(
     """
     if not (cells or (options.sync and source.groups)):
         return
-    joining = _members_by_group(cells, links, findings)
+    joining = _members_by_group(cells, links, source, findings)
     source.groups.update(joining)
     rows = {link_to(one.entry): one for one in desired if one.entry.record}
     speaking = {one.guid: one for one in cells if one.held and one.guid}
@@ -68,10 +68,10 @@ def group_edits(
 
 
 def _members_by_group(
-    cells: Cells, links: Links, findings: Findings
+    cells: Cells, links: Links, source: Source, findings: Findings
 ) -> dict[Link, dict[Link, Entry]]:
     joining: dict[Link, dict[Link, Entry]] = {}
-    find_group = cache(links.find_group)
+    find_group = cache(partial(links.find_group, named_before=source.groups))
     for entry, names in cells.items():
         for name in () if entry.is_left_alone else names:
             if group := find_group(name):

@@ -17,7 +17,9 @@ from ud_client.transfer.clearing import Clearing, settle_disabled
 from ud_client.transfer.comparison import Comparison
 from ud_client.transfer.conversion import Converter
 from ud_client.transfer.credentials import settle_credentials
+from ud_client.transfer.cut_files import changed_last_entry, ends_openly
 from ud_client.transfer.desired_state import DesiredEntry, DesiredStateBuilder
+from ud_client.transfer.domain_rules import settle_domain_rules
 from ud_client.transfer.foreign import GROUPS_TYPE, META_TYPE
 from ud_client.transfer.identity import Identity, keys_of
 from ud_client.transfer.implied_entries import complete_tree
@@ -33,11 +35,12 @@ from ud_client.transfer.reading import ImportFile
 from ud_client.transfer.relocation import Relocation, mark_moves
 from ud_client.transfer.report import Change, Finding, Findings, InvalidFile, Report, by_line
 from ud_client.transfer.scope import Scope
+from ud_client.transfer.shared_ids import sharing_writes, without_shared_ids
 from ud_client.transfer.source import find_source
 from ud_client.transfer.suffixes import find_suffix, note_other_suffix, respelled_suffix
 from ud_client.transfer.survey import define_unknown
 from ud_client.transfer.unique_values import UniqueValues, check_built_in_values
-from ud_client.transfer.writes import Define, Stage, Write, in_stages
+from ud_client.transfer.writes import Define, Edit, Stage, Write, in_stages
 from ud_proto.api.payloads import CreateOperation, PutOperation, SearchHit
 from ud_proto.naming import fold, parse_guid
 
@@ -47,21 +50,15 @@ _MAX_SMALL_FILE_BYTES = 100_000
 
 @define
 class Plan:
-    """A sync has ``scope_size`` objects to answer for, and takes something from ``losers``."""
+    """``doubts`` are the reasons to think that a sync's file was cut short."""
 
     stages: list[Stage]
     report: Report
     changes: Callable[[], Iterator[Change]]
-    scope_size: int
-    losers: int
+    doubts: list[str]
 
     def size(self) -> int:
         return sum(len(stage.writes) for stage in self.stages)
-
-    @property
-    def takes_too_much(self) -> bool:
-        """As a file would that was cut short."""
-        return self.losers * 10 > self.scope_size
 
 
 def plan_import(client: Client, data: bytes, options: Options) -> Plan:
@@ -92,6 +89,7 @@ class _Planner:
             reason = "an import needs the Std namespace, and this domain was made with --bare"
             raise InvalidFile(Finding(0, "", reason))
         self._file = file = ImportFile(data, catalogue, options, findings)
+        self._ends_openly = options.sync and ends_openly(data, options.format)
         self._has_changes = file.tree.first_change > 0
         if self._has_changes and options.sync:
             reason = "--sync needs a file of whole entries, and this is a change record"
@@ -163,9 +161,9 @@ class _Planner:
             self._accounts.apply(one, options.replaces)
         scope.note_attributes(desired)
         clearing.finish(desired)
+        scope.mark(desired)
         for one in desired:
             settle_disabled(one, scope.source, options.update, options.sync, findings)
-        scope.mark(desired)
         settle_credentials(desired, self._lookups.client, clearing, options, findings)
         check_built_in_values(desired, findings)
         self._unique = UniqueValues(self._lookups, options.replaces, findings)
@@ -196,14 +194,20 @@ class _Planner:
         rights.hide_first_filled(set().union(*comparison.needed.values()))
         # What takes access away comes early, so that an interrupted sync has done that much.
         first: list[Write] = [*absentees.disabling(), *self._relocation.making_way]
+        dropped_rules = [*settle_domain_rules(desired[0], scope.source, options)]
+        comparison.take_edits(dropped_rules)
         deleting = absentees.deleting()
+        sharers = self._unique.sharers
+        own = without_shared_ids(comparison.writes, sharers) if sharers else comparison.writes
         stages = [
             Stage(
                 [*(Define(root, 0, one) for one in settings), *rights.settings], independent=False
             ),
             Stage([*first, *self._unique.releases], independent=False),
-            *in_stages(comparison.writes, self._has_changes),
-            Stage([*comparison.links, *comparison.repeats], independent=True),
+            *in_stages(own, self._has_changes),
+            Stage(
+                [*comparison.links, *comparison.repeats, *sharing_writes(sharers)], independent=True
+            ),
             Stage([*rights.openings, *deleting, *scope.record(root)], independent=False),
         ]
         writes = [*first, *comparison.writes, *comparison.links, *deleting]
@@ -211,9 +215,24 @@ class _Planner:
             stages,
             self._report(desired, comparison, rights),
             partial(describe, writes, catalogue, links),
-            scope.size(absentees),
-            scope.count_among(losers(writes, catalogue)) if options.sync else 0,
+            [*self._doubts(writes, dropped_rules)] if options.sync else [],
         )
+
+    def _doubts(self, writes: list[Write], dropped_rules: list[Edit]) -> Iterator[str]:
+        scope, format_ = self._scope, self._options.format
+        size, losing = scope.size(self._absentees), losers(writes, self._catalogue)
+        if (count := scope.count_among(losing - {self._top.id})) * 10 > size:
+            yield (
+                f"This takes something from {count:,} of the {size:,} object{'s' * (size != 1)} "
+                f"of the source {scope.source.name}, which is over a tenth"
+            )
+        if dropped_rules:
+            names = ", ".join(edit.attribute for edit in dropped_rules)
+            yield f"This takes back {names} for the whole domain, as the file no longer has that"
+        may_be_cut = self._ends_openly and scope.objects
+        if may_be_cut and (last := changed_last_entry(self._entries, writes, format_)):
+            ending = "line break" if format_ == "csv" else "empty line"
+            yield f"This changes {last.label()}, which ends the file with no {ending} after it"
 
     def _report(self, desired: list[DesiredEntry], done: Comparison, rights: RightsPlan) -> Report:
         counts, findings, absentees = done.counts, self._findings, self._absentees

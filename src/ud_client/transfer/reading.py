@@ -7,6 +7,7 @@ from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.conversion import without_range
 from ud_client.transfer.csv_columns import Columns
 from ud_client.transfer.csv_reader import read_csv
+from ud_client.transfer.cut_files import whole_records
 from ud_client.transfer.foreign import SCHEMA_TYPE
 from ud_client.transfer.options import Options
 from ud_client.transfer.report import Finding, Findings, InvalidFile
@@ -17,7 +18,7 @@ from ud_proto.errors import DirectoryError
 from ud_proto.mapping.ldif import NOT_UTF_8, LdifError, Record, read_ldif
 from ud_proto.mapping.standard_attributes import usual_spelling
 
-_ENCODING_HINT = ": name its encoding with --encoding, such as cp1252 or utf-16"
+_ENCODING_HINT = ": name its encoding with --encoding, such as cp1252"
 
 
 class ImportFile:
@@ -74,7 +75,7 @@ class ImportFile:
                     text, self._catalogue, options.renames, options.class_, self._findings
                 )
             else:
-                yield from read_ldif(data)
+                yield from whole_records(read_ldif(data), data)
         except UnicodeDecodeError as error:
             problem = Finding(data.count(b"\n", 0, error.start) + 1, "", NOT_UTF_8 + _ENCODING_HINT)
             raise InvalidFile(problem) from None

@@ -84,7 +84,7 @@ class Scope:
                     one.replaced |= {IMPORTED_FROM}
 
     def record(self, top: Entry) -> Iterator[StoreSource]:
-        is_in_use = self._has_marks or self.objects or self.source.stored
+        is_in_use = self._has_marks or self.objects or self.source.stored or self.source.rules
         if (
             is_in_use
             and IMPORT_SOURCE in self._attributes[top.class_]

@@ -17,12 +17,21 @@ from ud_client.transfer.options import Options
 from ud_client.transfer.report import Findings
 from ud_client.transfer.tree import Entry
 from ud_client.transfer.writes import Write, guid_of
+from ud_proto.access.import_marks import source_mark
 from ud_proto.api.converters import BadResponse, decode_response, encode
 from ud_proto.api.payloads import BatchOperation, EditOperation, SearchHit, ValueInput
 from ud_proto.schema.standard import IMPORT_SOURCE, IMPORTED_FROM
 
 # A date in a file's name, perhaps with a time, as in hr-2031-02-03.csv.
 _DATE = re.compile(r"[-_. ]?(?<!\d)20\d\d([-_.]?)[01]\d\1[0-3]\d(?:[-_.:T ]?\d\d){0,3}(?!\d)")
+
+
+@define
+class GivenRule:
+    """A sign-in rule of the domain: the source's values, and those that they replaced."""
+
+    given: list[str]
+    before: list[str]
 
 
 @define
@@ -33,6 +42,7 @@ class StoredSource:
     name: str
     attributes: list[str]
     groups: list[str]
+    rules: dict[str, GivenRule] = Factory(dict)
 
 
 @define
@@ -41,6 +51,7 @@ class Source:
     mark: str
     attributes: set[str] = Factory(set)  # by wire name
     groups: set[Link] = Factory(set)  # that a groups column has named
+    rules: dict[str, GivenRule] = Factory(dict)  # by wire name
     stored: list[str] = Factory(list)  # the values that this was read from
 
     def has(self, held: SearchHit) -> bool:
@@ -51,7 +62,8 @@ class Source:
 
     def text(self) -> str:
         groups = sorted(map(guid_of, self.groups))
-        return encode(StoredSource(1, self.name, sorted(self.attributes), groups)).decode()
+        rules = dict(sorted(self.rules.items()))
+        return encode(StoredSource(1, self.name, sorted(self.attributes), groups, rules)).decode()
 
 
 @define
@@ -90,7 +102,7 @@ def find_source(
 
 
 def _new(name: str, top: SearchHit) -> Source:
-    return Source(name, name if top.path == "/" else f"{name} in {top.id}")
+    return Source(name, source_mark(name, None if top.path == "/" else top.id))
 
 
 def _sources(top: SearchHit) -> dict[str, Source]:
@@ -101,6 +113,7 @@ def _sources(top: SearchHit) -> dict[str, Source]:
             source = sources.setdefault(stored.name, _new(stored.name, top))
             source.attributes.update(stored.attributes)
             source.groups.update(stored.groups)
+            source.rules.update(stored.rules)
             source.stored.append(text)
     return sources
 

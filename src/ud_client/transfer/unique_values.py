@@ -25,6 +25,8 @@ class UniqueValues:
 
     def __init__(self, lookups: Lookups, replaces: bool, findings: Findings) -> None:
         self.releases: list[Release] = []
+        # The POSIX ids that several entries get and nobody has yet, by attribute and value.
+        self.sharers: dict[tuple[str, str], list[Entry]] = {}
         self._lookups, self._replaces, self._findings = lookups, replaces, findings
         # Each by attribute and folded value.
         self._claimed: dict[tuple[str, str], Entry] = {}
@@ -89,10 +91,10 @@ class UniqueValues:
             where = keeper.path if keeper else f"line {first.finding('').line}"
             reason = f"{where} has the {word} {value!r} already"
             if POLICIES[name].posix_id:
-                reason += (
-                    ": hosts see it only on the one that was written first, until you change "
-                    "one. `ud conflicts` lists them"
-                )
+                if keeper is None:
+                    self.sharers.setdefault((name, value), [first]).append(entry)
+                shown = "only there" if keeper else "on neither"
+                reason += f": hosts see it {shown}, until you change one. `ud conflicts` lists them"
                 self._findings.notes.append(entry.finding(reason, word))
             else:
                 self._findings.problems.append(entry.finding(reason, word))

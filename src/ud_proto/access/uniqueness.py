@@ -2,6 +2,7 @@
 
 A merge can make two holders, and so can an import of POSIX ids. Such a value is contested: no one
 signs in with a contested login, and LDAP shows a contested POSIX id on its earliest claimant only.
+Where the earliest claims were made in one write, it shows the id on none.
 """
 
 from collections.abc import Callable, Collection, Iterable
@@ -65,8 +66,12 @@ def index_claims_in_use(store: Store) -> Steps[None]:
 
 
 def is_withheld(store: Store, entry: Entry, name: str, value: str) -> bool:
-    """Whether another object claimed the entry's POSIX id first."""
-    return _claims(store, entry, name) and claimants(store, name, value)[:1] != [entry]
+    """Whether another object claimed the entry's POSIX id first, or in the same write."""
+    if not _claims(store, entry, name):
+        return False
+    rivals = claimants(store, name, value)[:2]
+    moments = {rival.slots(store.ids[name])[None].written for rival in rivals}
+    return rivals[:1] != [entry] or len(moments) < len(rivals)
 
 
 def shared_claims(store: Store, entry: Entry, name: str) -> Collection[str] | None:

@@ -4,6 +4,7 @@ import gc
 import re
 import sys
 from argparse import ArgumentParser, Namespace
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from datetime import UTC, datetime
 from pathlib import Path
 from secrets import token_hex
@@ -42,7 +43,12 @@ def import_file(parser: ArgumentParser) -> None:
         choices=get_args(Absent),
         help="with --sync: what to do with people who are not in the file (default disable)",
     )
-    add("-y", "--yes", action="store_true", help="let --sync take from over a tenth of them")
+    add(
+        "-y",
+        "--yes",
+        action="store_true",
+        help="let --sync use a file that may be cut short",
+    )
     add("--key", metavar="COLUMN", help="what identifies a user (default: id, number, login, mail)")
     add("--source", metavar="NAME", help="what this file is an edition of (default: its name)")
     add("--adopt", action="store_true", help="let the source take in existing objects that it has")
@@ -58,7 +64,11 @@ def import_file(parser: ArgumentParser) -> None:
         help="take this one, though its name suggests a secret",
     )
     add("--format", choices=("ldif", "csv"), help="default: by the file's name, or its content")
-    add("--encoding", metavar="NAME", help="such as cp1252 or utf-16 (default utf-8)")
+    add(
+        "--encoding",
+        metavar="NAME",
+        help="such as cp1252 (default UTF-8, or marked UTF-16)",
+    )
     add(
         "--map",
         metavar="HEADING=NAME",
@@ -80,7 +90,10 @@ def import_file(parser: ArgumentParser) -> None:
 
 def _import(context: Context, arguments: Namespace) -> int:
     data = sys.stdin.buffer.read() if arguments.file == "-" else Path(arguments.file).read_bytes()
-    data = _as_utf_8(data, arguments.encoding) if arguments.encoding else data
+    # csvde -u, ldifde -u and PowerShell's > declare UTF-16 with a byte-order mark.
+    declared = "utf-16" if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else None
+    if encoding := arguments.encoding or declared:
+        data = _as_utf_8(data, encoding)
     options = Options(
         format=arguments.format or _format(arguments.file, data),
         into=address(arguments.into),
@@ -108,7 +121,7 @@ def _import(context: Context, arguments: Namespace) -> int:
         plan = plan_import(context.client, data, options)
         if context.json or arguments.dry_run or options.replaces:
             plan.report.changes = [*plan.changes()]
-        if plan.takes_too_much:
+        if plan.doubts:
             _confirm(context, plan, arguments)
         if not arguments.dry_run:
             _write(context, plan)
@@ -128,10 +141,7 @@ def _import(context: Context, arguments: Namespace) -> int:
 
 
 def _confirm(context: Context, plan: Plan, arguments: Namespace) -> None:
-    warning = (
-        f"This takes something from {plan.losers:,} of the {counted(plan.scope_size, 'object')} "
-        f"of the source {plan.report.source}, which is over a tenth"
-    )
+    warning = ". ".join(plan.doubts)
     if not arguments.dry_run:
         question = f"{warning}; --dry-run lists what. Is the file whole?"
         context.confirm(question, arguments.yes)
@@ -157,7 +167,7 @@ def _as_utf_8(data: bytes, encoding: str) -> bytes:
     try:
         return data.decode(encoding).encode()
     except (LookupError, UnicodeError) as error:
-        raise CommandError(f"--encoding {encoding}: {error}") from None
+        raise CommandError(f"cannot read the file as {encoding}: {error}") from None
 
 
 def _format(name: str, data: bytes) -> str:

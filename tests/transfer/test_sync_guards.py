@@ -1,0 +1,87 @@
+"""A sync is not misled by a file that is cut short, nor by what a delegate has written."""
+
+import pytest
+
+from tests.transfer.files import contents, entry, members, reasons
+from tests.transfer.test_import_sync import STAFF, feed, is_disabled, sync  # noqa: F401
+from ud_client import Client
+from ud_client.transfer import InvalidFile, Options, plan_import
+from ud_proto.errors import Forbidden
+
+# ruff: noqa: F811
+DUMP = "".join(entry(f"uid=u{number}") for number in range(20))
+LAST_ENTRY = entry("uid=kit", "title: Boss", "nsAccountLock: true")
+LAST_ROW = "20,Kit,kit,Sales,Boss,Staff;Admins\n"
+
+
+@pytest.mark.parametrize(
+    ("format_", "start", "last"),
+    [("csv", feed(STAFF), LAST_ROW), ("ldif", DUMP, LAST_ENTRY)],
+    ids=["csv", "ldif"],
+)
+def test_no_cut_inside_the_last_entry_changes_anything_unasked(sync, client, format_, start, last):
+    sync(start + last)
+    options = Options(format=format_, sync=True, file_name="input")
+    for size in range(1, len(last.rstrip()), 2):
+        try:
+            plan = plan_import(client, (start + last[:size]).encode(), options)
+        except InvalidFile:
+            continue
+        assert plan.doubts or not plan.size(), last[:size]
+    assert sync(start + last.rstrip())["changes"] == []
+
+
+def test_a_whole_file_may_lack_its_last_line_break(sync, client):
+    sync(feed(STAFF).rstrip())
+    sync(feed([*STAFF[1:], LAST_ROW]).rstrip())
+    assert members(client, "/Admins") == ["/Sales/Kit"]
+    cut = feed([*STAFF[1:], LAST_ROW]).removesuffix(";Admins\n")
+    assert "no line break after it" in sync(cut, status=1)["message"]
+    sync(cut, "--yes")
+    assert members(client, "/Admins") == []
+
+
+def test_a_first_import_refuses_a_row_that_stops_before_its_status(load):
+    report = load("login,title,status\nal,Clerk,active\nkit,Bo", status=1)
+    assert "line 3: : the file stops before" in reasons(report["problems"])
+
+
+@pytest.fixture
+def delegate(sync, client, server):
+    """User 0 comes from a feed that an admin syncs, and is a writer of its own OU."""
+    sync(feed(STAFF))
+    client.grant("writer", "/Sales/User 0", "/Sales")
+    with Client(server.url, client.create_key("/Sales/User 0", "write").key) as delegate:
+        yield delegate
+
+
+def test_a_delegate_cannot_pass_an_account_off_as_a_joiners(sync, client, delegate):
+    puppet = delegate.create("/Sales", "Puppet", "user", {"Std-employeeNumber": "20"})
+    with pytest.raises(Forbidden):
+        delegate.set(puppet, "Std-importedFrom", "input")
+    with pytest.raises(Forbidden):
+        delegate.create("/Sales", "Other", "user", {"Std-importedFrom": "input"})
+    with pytest.raises(Forbidden):
+        delegate.set("/Sales/User 1", "Std-employeeNumber", "20")
+    assert "nothing else in common" in reasons(sync(feed([*STAFF, LAST_ROW]), status=1)["problems"])
+    assert members(client, "/Admins") == []
+
+
+def test_a_delegate_cannot_leave_the_feed_or_have_it_undo_a_disable(sync, client, delegate):
+    own_mark = f"team.csv in {client.resolve('/Sales')}"
+    for name, value in [
+        ("Std-importedFrom", []),
+        ("Std-importedFrom", own_mark),
+        ("Std-disabledByImport", "input"),
+    ]:
+        with pytest.raises(Forbidden):
+            delegate.set("/Sales/User 0", name, value)
+    delegate.set("/Sales/User 1", "Std-title", "Boss")
+    sync(feed(STAFF[1:]))
+    assert is_disabled(client, "/Sales/User 0")
+
+
+def test_a_new_group_of_the_same_name_changes_nothing(sync, client, delegate):
+    delegate.create("/Sales", "Staff", "group")
+    before = contents(client)
+    assert sync(feed(STAFF))["leftOut"] == [] and contents(client) == before
