@@ -10,7 +10,7 @@ from tests.daemons import Udd, new_domain
 from ud_client import Client
 from ud_client.cli import main
 from ud_client.conformance import RULES, Profile, check, runner
-from ud_client.conformance.gip import joining, link, script
+from ud_client.conformance.gip import joining, link, pulling, script
 
 GIP_RULES = {rule.name for rule in RULES.values() if rule.profile is Profile.GIP}
 
@@ -70,9 +70,15 @@ def test_a_wrong_peer_is_caught(name, admin, monkeypatch):
     mistake(monkeypatch)
     report = check(admin, profile=Profile.GIP, sequences=0, patience_s=2 if rule in SILENT else 30)
     assert list(report.failures) == [rule], str(report)
-    assert re.search(r"^# stream \d+: the kit sends", report.explain(rule), re.MULTILINE)
+    if catching not in (joining.ticket_contents, pulling.derived_guids):  # they use only HTTP
+        assert re.search(r"^# stream \d+: the kit sends", report.explain(rule), re.MULTILINE)
     assert not report.left_behind
     ElementTree.fromstring(report.as_junit())
+
+
+def test_every_rule_has_a_wrong_peer():
+    caught = {rule for _, rule, _ in WRONG_PEERS.values()}
+    assert GIP_RULES - caught == {"link.quic"}  # which fails in the last test here
 
 
 def test_a_node_without_a_fabric_fails_at_its_ticket():

@@ -4,7 +4,9 @@ Each is a function of pytest's ``monkeypatch``, and changes the engine of a runn
 """
 
 from contextlib import suppress
+from types import SimpleNamespace
 
+from attrs import evolve
 from msgspec.structs import replace
 
 from tests.conformance.wrong_servers import swap
@@ -16,7 +18,9 @@ from ud_proto.gip.link import Multiplexer
 from ud_proto.gip.msgs import Messages
 from ud_proto.merge import supersedes
 from ud_proto.replication import digest, messages, outbox, sender
+from ud_proto.replication.intake import Intake
 from ud_proto.replication.session import Session
+from ud_proto.store.tree import Tree
 
 WRONG_PEERS = {}
 
@@ -296,3 +300,99 @@ def ranks_time_above_version(patch):
 @caught_by("pull.revocation", pushing.revocation_order)
 def merges_without_revocations(patch):
     swap(patch, supersedes, lambda new, held: held is None or new.stamp[1:] > held.stamp[1:])
+
+
+def refusing_as(patch, right, wrong):
+    def write(writing, self, kind, body):
+        is_right = kind is frames.FrameType.REFUSE and body == bytes([right])
+        writing(self, kind, bytes([wrong]) if is_right else body)
+
+    around(patch, Channel, "_write", write)
+
+
+@caught_by("handshake.service", channels.refusals)
+def takes_an_unknown_service_for_another_version(patch):
+    refusing_as(patch, handshake.RejectReason.SERVICE, handshake.RejectReason.VERSION)
+
+
+@caught_by("handshake.domain", channels.refusals)
+def takes_another_domain_for_a_stranger(patch):
+    refusing_as(patch, handshake.RejectReason.HANDSHAKE, handshake.RejectReason.KEY)
+
+
+@caught_by("handshake.initiates", channels.as_initiator)
+def ends_its_text_with_a_zero(patch):
+    around(patch, Channel, "send", lambda right, c, data: right(c, data + b"\0" * c.outbound))
+
+
+@caught_by("frames.sent", channels.pieces)
+def ends_a_channel_without_close(patch):
+    def wrong(right, self, record):
+        if record[0] != credit.RecordType.CLOSE:
+            right(self, record)
+
+    around(patch, Channel, "_seal", wrong)
+
+
+@caught_by("credit.first", joining.admission)
+def starts_with_an_empty_piece(patch):
+    def wrong(right, self, kind, body):
+        right(self, kind, body)
+        if kind is frames.FrameType.ACCEPT:
+            self._seal(bytes([credit.RecordType.PART]))
+
+    around(patch, Channel, "_write", wrong)
+
+
+@caught_by("join.ticket", joining.ticket_contents)
+def names_its_machine_as_the_root(patch):
+    invite = enrolment.invite
+    swap(patch, invite, lambda tx, *rest: evolve(t := invite(tx, *rest), domain=t.inviter))
+
+
+@caught_by("join.resumes", joining.resumption)
+def forgets_whom_it_has_admitted(patch):
+    def wrong(right, *arguments):
+        return SimpleNamespace(keys=(), addresses=right(*arguments).addresses)
+
+    around(patch, enrolment, "read_machine", wrong)
+
+
+@caught_by("pull.hello", pulling.first_pull)
+def says_hello_as_its_invocation(patch):
+    def edit(message):
+        if message.hello:
+            message.hello = replace(message.hello, node_id=message.invocation)
+
+    editing_messages(patch, edit)
+
+
+@caught_by("pull.ranges", pulling.first_pull)
+def starts_a_chunk_at_its_first_usn(patch):
+    editing_chunks(patch, lambda chunk: replace(chunk, after_usn=chunk.after_usn + 1))
+
+
+@caught_by("pull.completes", pulling.first_pull)
+def answers_an_ask_that_was_not_made(patch):
+    editing_chunks(patch, lambda chunk: replace(chunk, answers=chunk.answers * 2))
+
+
+def editing_chunks(patch, change):
+    editing_messages(patch, lambda m: m.chunk and replace(m, chunk=change(m.chunk)))
+
+
+@caught_by("pull.guids", pulling.derived_guids)
+def shows_another_guid_for_a_container(patch):
+    def wrong(right, self, parent, name):
+        return right(self, parent, "Configuration" if name == "LostAndFound" else name)
+
+    around(patch, Tree, "child", wrong)
+
+
+@caught_by("pull.takes", pushing.new_object)
+def takes_only_the_last_record_of_an_object(patch):
+    def wrong(right, self, record):
+        if any(atom.is_structural for atom in record.atoms):
+            right(self, record)
+
+    around(patch, Intake, "take", wrong)
