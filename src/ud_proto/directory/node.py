@@ -133,14 +133,11 @@ class Node:
             raise TypeError(f"now should be Now, not {type(now).__name__}")
         if not (rights is None or isinstance(rights, Rights)):
             raise TypeError("to write with a user's rights, use transaction_as(node, user, now)")
-        self.check_thread()
         if self.writes_held and rights:
             raise WritesHeld
-        if self.store.state.quarantine is not None:
-            raise RollbackQuarantine(self.store.state.quarantine)
-        self.check_storage()
-        check_not_cut_off(self.store)
+        self._check_writable(self.store)
         tx = self.bookkeeping(now, rights.caller.principal if rights else None, action)
+        tx.check_writable = self._check_writable
         if rights:
             tx.provenance.interface = "http"  # unless the caller then says otherwise
             tx.provenance.via, tx.provenance.key_id = rights.caller.via, rights.caller.key_id
@@ -204,6 +201,16 @@ class Node:
 
     def resume_storage(self) -> None:
         self.storage_failure, self.backlog_from, self._backlog_bytes = None, None, 0
+
+    def _check_writable(self, store: Store) -> None:
+        """Asked again when a transaction is entered, which may be long after it was made."""
+        self.check_thread()
+        if self.store.state.quarantine is not None:
+            raise RollbackQuarantine(self.store.state.quarantine)
+        self.check_storage()
+        check_not_cut_off(self.store)
+        if store is not self.store:
+            raise RuntimeError("this transaction is over: ask the node for another")
 
     def _reload(self, durable: Store) -> None:
         self.store = durable

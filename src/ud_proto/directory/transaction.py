@@ -64,11 +64,14 @@ class Transaction:
         # A POSIX id that is taken is then a conflict, as after a merge, and no refusal.
         self.shares_posix_ids = False
         self.log = log
+        self.check_writable: Callable[[Store], None] | None = None
         self._is_open = self._was_entered = False
         self._undo: list[_Undo] | None = []
         self._journal: list[JournalEntry] = []
 
     def __enter__(self) -> Self:
+        if self.check_writable:
+            self.check_writable(self.store)
         if self.store.tree.noticed is not None:
             raise RuntimeError("transactions do not nest: leave the first one's block")
         if self._was_entered or self.origin != self.store.state.invocation_id:
