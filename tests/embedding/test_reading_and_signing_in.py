@@ -62,6 +62,16 @@ def test_expired_and_deleted_members_do_not_count(node):
     assert ud.values_of(node, "/Sales/Inner", "member", now=LATER) == []
 
 
+def test_a_filter_that_names_no_attribute_is_refused(node):
+    for misspelt in "(surnme=x)", "(&(sn=*)(|(cn=a*)(!(surnme;lang-de=*))))", "(surnme:=x)":
+        with pytest.raises(errors.UnknownAttribute, match="'surnme'"):
+            ud.find_all(node, misspelt)
+    with pytest.raises(errors.AttributeNotPermitted, match="secret"):
+        ud.find_all(node, "(userPassword=*)")
+    sound = "(|(2.5.4.4=marlowe)(SN;lang-de=x)(:caseIgnoreMatch:=x)(entryUUID=x)(pager=x))"
+    assert names(ud.find_all(node, sound, now=NOW)) == ["Ann", "Kit"]
+
+
 def test_a_user_reads_and_writes_only_what_their_rights_allow(node):
     ask(node, "PATCH", "/api/schema/attributes/email", {"hidden": True})
     kit = {"as_user": "/Sales/Kit", "now": NOW}

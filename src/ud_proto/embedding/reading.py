@@ -9,12 +9,12 @@ from ud_proto.directory.lookup import check_joined
 from ud_proto.directory.node import Node
 from ud_proto.embedding.arguments import Target, expect, expect_time, look_up
 from ud_proto.embedding.signing_in import rights_of
-from ud_proto.errors import AttributeNotPermitted, NoSuchObject
-from ud_proto.mapping.catalog import catalog_of
+from ud_proto.errors import AttributeNotPermitted, NoSuchObject, UnknownAttribute
+from ud_proto.mapping.catalog import Catalog, catalog_of
 from ud_proto.naming import fold
 from ud_proto.plain_values import Scalar, to_text
 from ud_proto.search import Filter, build_filter, parse_filter
-from ud_proto.search.filters import And, Equal, Extensible, Not
+from ud_proto.search.filters import And, Equal, Extensible, Not, Or
 from ud_proto.search.groups import in_force
 from ud_proto.search.query import Query, Scope, matches
 from ud_proto.search.read_view import ReadView, Subject
@@ -88,6 +88,7 @@ def find_all(
 
     Put untrusted text in ``values``, which fill the filter's ``{}`` fields and match only
     themselves. A filter on something that can expire, such as membership, needs ``now``.
+    Raises ``UnknownAttribute`` for a name that the schema lacks, which would match nothing.
     """
     if any(isinstance(value, Now) for value in values):
         raise TypeError("give the time by its name: find_all(node, filter, now=...)")
@@ -97,6 +98,7 @@ def find_all(
     parsed = parse_filter(build_filter(text, *map(to_text, values)) if values else text)
     rights = _rights(node, now, as_user)
     view = _view(node, rights, now)
+    _check_names(catalog_of(node.store.schema), parsed)
     # Everyone can search from the root, and finds what they can read.
     top = _live(node, base, None if base in ("/", node.domain_id) else rights, "base")
     return _matches(view, Query(parsed, top, Scope[scope.upper()]))
@@ -112,6 +114,20 @@ def members_of(
 ) -> list[Entry]:
     """Everything in the group now, directly or through other groups, those groups included."""
     return _through_nesting(node, group, "memberOf", expect_time(now), as_user)
+
+
+def _check_names(catalog: Catalog, filter_: Filter) -> None:
+    if isinstance(filter_, And | Or):
+        for term in filter_.terms:
+            _check_names(catalog, term)
+    elif isinstance(filter_, Not):
+        _check_names(catalog, filter_.term)
+    elif filter_.attribute and not catalog.field(filter_.attribute):
+        name = filter_.attribute.partition(";")[0]
+        if name.lower() in catalog.secrets:
+            raise AttributeNotPermitted(f"{name} is a secret, which no filter can test")
+        if not catalog.field(name):
+            raise UnknownAttribute(f"no attribute is named {name[:100]!r}")
 
 
 def _through_nesting(
