@@ -3,6 +3,10 @@ from collections import Counter
 import pytest
 
 from tests.replication.planted import FAULTS
+from ud_proto.directory import collection
+from ud_proto.merge import skeletal
+from ud_proto.replication import intake
+from ud_proto.store import store
 from ud_proto.testing.checks import Violation
 from ud_proto.testing.simulator import KINDS, SimulationFailed, simulate
 
@@ -43,3 +47,12 @@ def test_a_planted_fault_is_caught(name, monkeypatch):
             simulate(seed, kind=kind)
     assert isinstance(caught.value.__cause__, Violation)
     assert caught.value.__cause__.check in checks
+
+
+def test_hardening_that_erases_revocations_is_caught(monkeypatch):
+    """Too few seeds meet it for ``FAULTS``."""
+    simulate(4223)
+    for module in store, collection, intake:
+        monkeypatch.setattr(module, "hardened", lambda _, atom: skeletal(atom))
+    with pytest.raises(SimulationFailed, match="law: "):
+        simulate(4223)

@@ -4,7 +4,7 @@
     clocks say, unless that write follows a later taking-away. Whenever one still loses, there is
     an alarm.
 
-Nothing here orders stamps. A stamp serves only as the name of a write.
+No verdict orders stamps. A stamp is the name of a write, and tells which came before a hardening.
 """
 
 from collections import defaultdict
@@ -12,7 +12,7 @@ from collections.abc import Container
 
 from attrs import define
 
-from ud_proto.merge import EXISTENCE, PLACEMENT, Atom, Slot, Vector, knows_write
+from ud_proto.merge import EXISTENCE, PLACEMENT, Atom, Slot, Stamp, Vector, knows_write
 from ud_proto.schema.sign_in import ACCOUNT_STARTS
 from ud_proto.schema.standard import ACCOUNT_EXPIRES, PASSWORD
 from ud_proto.store.store import Store
@@ -36,6 +36,7 @@ class Act:
     # Two acts of one epoch can be told apart by time: their clocks were right, and each had heard
     # of every write made under a wrong one. None where that is not so.
     epoch: int | None
+    existence: Stamp  # of its object, as its node held that
 
     def __repr__(self) -> str:
         kind = "revocation" if self.revokes else "write"
@@ -53,7 +54,7 @@ class Law:
         self._mistimed: list[Atom] = []
         self._epoch = 0
         self._erased: set[Act] = set()
-        self._hardened: set[str] = set()
+        self._hardened: dict[str, Stamp] = {}  # by object, the last deletion that hardened
         self._erasures_read = 0
         self.forks: Vector = {}  # past these USNs, an invocation has two histories
         self.contests = 0  # how often a revocation was checked against a concurrent write
@@ -83,7 +84,8 @@ class Law:
         timed = clock_is_right and all(self._knows(heard, each) for each in self._mistimed)
         shortens = _expiry(store, atom) < _expiry(store, replaced)
         epoch = self._epoch if timed else None
-        acts[written] = Act(written, atom, revokes, shortens, past, at_us, epoch)
+        existence = store.entries[written.guid].structural(EXISTENCE).stamp
+        acts[written] = Act(written, atom, revokes, shortens, past, at_us, epoch, existence)
         if not clock_is_right:
             self._mistimed.append(atom)
             self._epoch += 1
@@ -107,8 +109,8 @@ class Law:
             for act in reached:
                 if act is held or act in held.past or act in erased:
                     continue
-                if place[0] in self._hardened and not (act.shortens or _revocations(act)):
-                    continue  # a hardened relay drops it, and it limits no access
+                if self._may_be_hardened_away(act):
+                    continue
                 self._check_defeat(name, store, act, held)
                 # Until a fork is found, its two histories pass for one.
                 forked = [each for each in acts.values() if self.is_forked(each.atom)]
@@ -118,6 +120,12 @@ class Law:
                 is_excused = act in forked or any(act in each.past for each in heirs)
                 if not is_excused and _allows_more(store, held, act) and not self._is_alarmed(act):
                     raise Violation("silent defeat", f"on {name}, {act} has lost to {held}")
+
+    def _may_be_hardened_away(self, act: Act) -> bool:
+        """A hardened relay drops what limits no access, unless it comes with a later restore."""
+        deletion = self._hardened.get(act.id.guid)
+        is_earlier = deletion is not None and act.existence < deletion
+        return is_earlier and not (act.shortens or _revocations(act))
 
     def _check_defeat(self, name: object, store: Store, loser: Act, winner: Act) -> None:
         finding = f"on {name}, {loser} has lost to {winner}"
@@ -158,7 +166,8 @@ class Law:
         """Those that have aged out on some node, with all that they had replaced."""
         for erasure in self._history.erasures[self._erasures_read :]:
             if erasure.write.slot[0] == PLACEMENT:
-                self._hardened.add(erasure.write.guid)
+                for guid, _, stamp in erasure.reasons[-1]:
+                    self._hardened[guid] = max(stamp, self._hardened.get(guid, stamp))
             # It may be no act, but the absence that a purge put in the place of one.
             for written in self._history.ancestry(erasure.write):
                 if act := self._acts.get(written[:2], {}).get(written):
