@@ -5,8 +5,10 @@ import pytest
 from tests.accounts.company import SSH_KEY
 from tests.core.harness import DAY
 from tests.replication.test_revocations import DISABLED, ENDS, SSH, alarms, until, year
+from ud_proto.schema.standard import LOCAL_MEMBER
 
 PASSWORD = "Std-password"
+LAPTOP_KEY = f"{SSH_KEY} Kit.Marlowe@laptop"
 
 
 def hashed(letter):
@@ -123,3 +125,78 @@ def test_an_account_that_returns_after_its_purge_is_an_alarm(domain):
     a.gc()
     domain.converge()
     assert a.alarms() == ["restored-after-purge"] and a.id("/kit") == kit
+
+
+@pytest.mark.parametrize("given_back", [False, True])
+@pytest.mark.parametrize("attribute, text", [(SSH, LAPTOP_KEY), (LOCAL_MEMBER, "kit.marlowe")])
+def test_no_text_of_a_removed_value_outlasts_hardening(domain, attribute, text, given_back):
+    a, relay, kit, team = cast(domain, 2)
+    guid = kit if attribute == SSH else team
+    for node in a, relay:
+        set_to(node, guid, attribute, text), set_to(node, guid, attribute)
+    if given_back:
+        set_to(relay, guid, attribute, text)
+    a.delete(guid)
+    harden(domain, a)
+    domain.meet()  # so that more arrives at a tombstone that has hardened
+    harden(domain, relay)
+    for node in a, relay:
+        node.machine.pay_erasure_debt()
+        assert text not in node.machine.disk
+
+
+def test_a_removal_that_is_left_as_a_digest_beats_a_value_that_comes_later(domain):
+    a, late, other, kit, _ = cast(domain, 3)
+    set_to(other, kit, SSH, SSH_KEY, LAPTOP_KEY)
+    domain.meet(a, other)
+    set_to(a, kit, SSH, SSH_KEY), a.delete(kit)
+    harden(domain, a)
+    domain.meet(a, late)
+    late.restore(kit)
+    domain.meet(late, other)
+    domain.converge()
+    assert held(other, kit, SSH) == [(SSH_KEY, None)] and not alarms(a, late, other)
+
+
+@pytest.mark.parametrize("method", ["PUT", "PATCH"])
+def test_a_value_can_be_given_again_where_only_its_digest_is_left(domain, method):
+    a, late, other, kit, _ = cast(domain, 3)
+    set_to(a, kit, SSH, LAPTOP_KEY), set_to(a, kit, SSH), a.delete(kit)
+    harden(domain, a)
+    domain.meet(a, late)
+    late.restore(kit)
+    domain.converge()
+    body = {"values" if method == "PUT" else "add": [{"value": LAPTOP_KEY}]}
+    other.call(method, f"objects/{kit}/attributes/{SSH}", body)
+    domain.converge()
+    assert held(a, kit, SSH) == [(LAPTOP_KEY, None)] and not alarms(a, late, other)
+
+
+def test_a_grant_that_returns_after_its_purge_is_an_alarm(domain):
+    a, b, kit, _ = cast(domain, 2)
+    lab = a.create("/Lab", "organizationalUnit")
+    a.put(lab, "Std-admins", kit), a.delete(lab)
+    restore_elsewhere_and_purge(domain, a, b, lab)
+    domain.converge()
+    assert a.alarms() == ["restored-after-purge"]
+
+
+def test_a_return_is_noticed_after_its_writer_has_left_the_vector(domain):
+    a, b, *_ = cast(domain, 2)
+    a.machine.restart()
+    ola, writer = a.create("/ola"), a.store.state.invocation_id
+    a.machine.restart()
+    a.delete(ola)
+    restore_elsewhere_and_purge(domain, a, b, ola)
+    assert writer not in a.store.state.vector()
+    domain.converge()
+    assert a.alarms() == ["restored-after-purge"]
+
+
+def restore_elsewhere_and_purge(domain, purger, restorer, guid):
+    domain.wait(170 * DAY)
+    domain.meet()
+    restorer.restore(guid)
+    domain.wait(11 * DAY)
+    purger.create("/busy"), purger.machine.restart(), purger.create("/busier"), purger.gc()
+    assert guid not in purger.store.entries

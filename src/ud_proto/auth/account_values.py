@@ -8,6 +8,7 @@ from ud_proto.directory.surface import attached_facets
 from ud_proto.directory.transaction import Transaction
 from ud_proto.schema.model import AttributeDef
 from ud_proto.store.entry import Entry
+from ud_proto.store.hardening import digested_removal
 from ud_proto.store.store import Store
 
 
@@ -33,7 +34,8 @@ def write_value(
     ``revokes`` marks a new value as taking access away from whoever holds the old one.
     """
     definition = account_attribute(tx.store, entry, name)
-    atom = tx.value_atom(definition, key, value, None, entry.atom(definition.id, key))
+    previous = entry.atom(definition.id, key) or digested_removal(entry, definition, key)
+    atom = tx.value_atom(definition, key, value, None, previous)
     if revokes:
         tx.make_revocation(atom)
     tx.write(entry, [atom])

@@ -35,6 +35,7 @@ from ud_proto.errors import (
 from ud_proto.merge import Atom
 from ud_proto.schema.model import AttributeDef, ClassDef, FacetDef
 from ud_proto.store.entry import Entry
+from ud_proto.store.hardening import digested_removal, is_digested
 from ud_proto.store.knobs import KNOBS, check_knobs
 from ud_proto.store.store import Store
 
@@ -60,14 +61,14 @@ def put_values(tx: Transaction, entry: Entry, name: str, values: Sequence[GivenV
     own = tx.frame.actor == entry.id
     atoms, absent = [], []
     for key, atom in held.items():
-        if key in wanted:
+        if key in wanted or is_digested(atom):
             continue
         if atom.value is None:
             absent.append(key)
         else:
             atoms.append(tx.value_atom(definition, key, None, None, atom, own=own))
     for key, (value, meta) in wanted.items():
-        previous = held.get(key)
+        previous = held.get(key) or digested_removal(entry, definition, key)
         if previous is None or previous.value != value or previous.meta != meta:
             atoms.append(tx.value_atom(definition, key, value, meta, previous, own=own))
         elif again := repeat_value(tx, definition, previous, own):
@@ -109,7 +110,8 @@ def edit_values(
         elif previous is None or previous.value is None:
             atoms |= {atom.key: atom for atom in repeat_removals(tx, entry, definition, [key])}
     for key, (value, meta) in check_values(tx.store, definition, add, held, tx.limits).items():
-        previous, replaces = held(key), atoms.pop(key, None) is not None
+        previous = held(key) or digested_removal(entry, definition, key)
+        replaces = atoms.pop(key, None) is not None
         occupied = previous is not None and previous.value is not None
         if occupied and not replaces and not _holds(definition, previous, value):
             raise SingleValued(f"{definition.name} takes one value, and already has another")

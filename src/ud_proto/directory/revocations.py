@@ -51,6 +51,12 @@ def can_act(store: Store, entry: Entry) -> bool:
     return entry.class_id in classes or login_of(store, entry) is not None
 
 
+def is_revocable(store: Store, atom: Atom) -> bool:
+    """Whether it is a value that a revocation could replace, such as a grant."""
+    definition = store.schema.attributes.get(atom.attribute)
+    return atom.value is not None and bool(definition and definition.policy.revoked_by)
+
+
 def loss_gives_access(store: Store, entry: Entry, loser: Atom, winner: Atom) -> bool:
     """Whether a write that limited access has lost to one that does not limit it as much.
 

@@ -10,7 +10,7 @@ from typing import Final
 
 from msgspec.structs import replace
 
-from ud_proto.directory.revocations import can_act, loss_gives_access, revocations_win
+from ud_proto.directory.revocations import can_act, is_revocable, loss_gives_access, revocations_win
 from ud_proto.directory.transaction import Transaction
 from ud_proto.merge import EXISTENCE, LATCH, Atom, Slot, Vector, absorbing, knows_write
 from ud_proto.replication.wording import abridged, atom_text, attribute_label, mentioned
@@ -62,21 +62,25 @@ class Discards:
             for _, some in groupby(sorted(edits, key=_WRITTEN), _WRITTEN):
                 self._edit_of_deleted(entry, existence, [*some])
 
+    def was_once_here(self, atom: Atom) -> bool:
+        """A purge can leave an invocation uncited, which then drops out of the vector."""
+        return knows_write(self._ours, atom) or knows_write(self._store.state.once_seen, atom)
+
     def note_return(self, record: Change) -> None:
         """Of an object that was not here. If it once was, a purge took its revocations with it."""
         store, entry = self._store, self._store.entries.get(record.id)
         if (
             entry is not None
             and any(a.attribute == EXISTENCE and a.value == "alive" for a in record.atoms)
-            and any(knows_write(self._ours, atom) for atom in record.atoms)
-            and can_act(store, entry)
+            and any(map(self.was_once_here, record.atoms))
+            and (can_act(store, entry) or any(is_revocable(store, a) for a in record.atoms))
             and revocations_win(store)
         ):
             self._tx.alarm(
                 "restored-after-purge",
                 f"{_subject(entry)} was restored on another node, and this one had purged it."
                 " Access that was taken away meanwhile may be back: check its keys, members,"
-                " password and status",
+                " grants, password and status",
                 entry.id,
             )
 

@@ -1,5 +1,7 @@
 """Merging a chunk's records into the store."""
 
+from msgspec.structs import replace
+
 from ud_proto.directory.transaction import Transaction
 from ud_proto.merge import (
     EXISTENCE,
@@ -9,7 +11,6 @@ from ud_proto.merge import (
     Vector,
     absorbing,
     covers,
-    knows_write,
     recertified,
     skeletal,
     supersedes,
@@ -19,7 +20,7 @@ from ud_proto.replication.discards import Discards
 from ud_proto.replication.undefined_uses import note_undefined_uses
 from ud_proto.store.effects import Change, SetAside
 from ud_proto.store.entry import Entry, Stage
-from ud_proto.store.hardening import hardened
+from ud_proto.store.hardening import digested_rivals, hardened
 
 _EXISTENCE: Slot = (EXISTENCE, None)
 _LATCH: Slot = (LATCH, None)
@@ -56,7 +57,7 @@ class Intake:
         ours, latched = self._ours, self._store.latched
         for atom in record.atoms:
             if atom.attribute == LATCH or (
-                ours and (covers(ours, atom) or knows_write(ours, atom))
+                ours and (covers(ours, atom) or self._discards.was_once_here(atom))
             ):
                 return False
             if latched and without(atom, latched) is not atom:
@@ -79,6 +80,7 @@ class Intake:
         if _LATCH in packed and _LATCH not in lifecycle and covers(self._theirs, packed[_LATCH]):
             offered[_LATCH] = packed[_LATCH]  # the sender purged it, and used the GUID again
         if entry is not None:
+            offered |= self._contest_digests(entry, packed, taken)
             self._discards.note_deletion(entry, packed, taken)
         again = self._to_certify(entry, lifecycle.get(_EXISTENCE), packed, taken) | offered
         atoms = taken | {slot: recertified(atom, self._tx.origin) for slot, atom in again.items()}
@@ -120,17 +122,19 @@ class Intake:
             and entry.stage is Stage.SHREDDED
             and not (existence and supersedes(existence, packed[_EXISTENCE]))
         )
-        kept = {}
-        for slot, atom in atoms.items():
+        kept: dict[Slot, Atom] = {}
+        for atom in atoms.values():
             left = skeletal(atom) if latched else atom
             if left and stays_hardened:
                 left = hardened(self._store, left)
-            if left != atom:
+            if left is None or left.value != atom.value:
                 self._discards.dropped(guid, "shredded" if latched else "hardened")
-            elif (left := without(atom, self._store.latched)) is not atom:
+            elif (rest := without(left, self._store.latched)) is not left:
                 self._discards.dropped_mention(atom)
-            if left is not None:
-                kept[slot] = left
+                left = rest
+            # A removal may come both with its key and with the digest of that.
+            if left is not None and supersedes(left, kept.get(left.slot)):
+                kept[left.slot] = left
         return kept
 
     def _contest(
@@ -162,6 +166,24 @@ class Intake:
                 else:
                     offered[slot] = joined
         return taken, offered
+
+    def _contest_digests(
+        self, entry: Entry, packed: dict[Slot, Atom], taken: dict[Slot, Atom]
+    ) -> dict[Slot, Atom]:
+        """The winners to offer, where a removal that was hardened meets the value that it names."""
+        offered: dict[Slot, Atom] = {}
+        if all(atom.key is None or atom.is_reference for atom in taken.values()):
+            return offered
+        for digested, rival in digested_rivals(packed | taken):
+            if digested.stamp == rival.stamp or not (digested.slot in taken or rival.slot in taken):
+                continue
+            removal = replace(digested, key=rival.key)
+            loser, winner = sorted((removal, rival), key=lambda atom: atom.stamp)
+            is_new = (digested if winner is removal else rival).slot in taken
+            lost = self._discards.held_lost if is_new else self._discards.incoming_lost
+            if (winner := lost(entry, loser, winner)) is not rival:
+                offered[rival.slot] = winner
+        return offered
 
     def _to_certify(
         self,

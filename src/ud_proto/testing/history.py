@@ -10,6 +10,7 @@ from attrs import Factory, define
 from ud_proto.merge import EXISTENCE, LATCH, Atom, Slot, Stamp, dominates
 from ud_proto.store.effects import Change, Forked, JournalEntry
 from ud_proto.store.entry import Entry
+from ud_proto.store.hardening import is_digested
 from ud_proto.store.knobs import Windows, windows
 from ud_proto.store.store import Store
 from ud_proto.testing.fleet import Fleet
@@ -90,7 +91,7 @@ class History:
             step = steps.setdefault(position, _Step(position))
             before = {atom.slot: atom for atom in removed}
             for atom in added:
-                held = before.get(atom.slot)
+                held = atom if is_digested(atom) else before.get(atom.slot)
                 if atom.origin == origin and not (held and held.stamp == atom.stamp):
                     replaced = write_id(entry, held) if held else None
                     step.writes[write_id(entry, atom)] = Write(atom, replaced, at_us)
