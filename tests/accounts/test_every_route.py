@@ -83,6 +83,8 @@ ALLOWED = {
     f"POST {OBJECT}/unlock": RESETTERS,
     f"POST {OBJECT}/invitation": RESETTERS,
     f"DELETE {OBJECT}/invitation": RESETTERS,
+    f"GET {OBJECT}/offboarding": WRITERS,
+    f"POST {OBJECT}/offboarding": WRITERS,
     f"DELETE {OBJECT}/totp": WRITERS,
     f"DELETE {OBJECT}/second-factors": WRITERS,
     f"DELETE {OBJECT}/passkeys/{{passkey}}": WRITERS,
