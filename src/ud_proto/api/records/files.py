@@ -37,6 +37,13 @@ def download(call: RecordsCall) -> Response:
     return _redirect(call, collection, collection.readable_sets(call.caller))
 
 
+def link(call: RecordsCall) -> Response:
+    """The URL that a download redirects to, for a web page, which cannot read a redirect."""
+    collection = call.collection()
+    _content(call, collection, collection.readable_sets(call.caller))  # for its refusals
+    return json_response({"url": _signed_url(call, collection, unnamed="true")})
+
+
 def download_from_any(call: RecordsCall) -> Response:
     """Redirect to a short-lived URL for a file of any readable collection."""
     hash_ = _hash_in_path(call)
@@ -66,9 +73,11 @@ def _content(
     if call.store.is_blocked(hash_):
         raise RecordsError(451, "This file is unavailable")
     size, media_type = file
+    # A name given here would override the one that a page's link asks for.
+    disposition = "attachment" if call.query.get("unnamed") == "true" else attachment(hash_)
     headers = [
         ("content-type", media_type),
-        ("content-disposition", attachment(hash_)),
+        ("content-disposition", disposition),
         ("content-security-policy", "sandbox; default-src 'none'"),
     ]
     return LazyResponse(200, headers, chunks=call.store.read_file(collection, hash_), length=size)
@@ -81,11 +90,15 @@ def _redirect(
     if call.head_only:
         return content
     assert collection
+    return Response(302, [("location", _signed_url(call, collection)), _REDIRECT_CACHING])
+
+
+def _signed_url(call: RecordsCall, collection: StoredCollection, **more: str) -> str:
     hash_ = _hash_in_path(call)
     url = call.store.presigned_url(collection, hash_)
     if url is None:
         key = call.store.link_key()
         expires, signature = sign_link(key, collection.id, hash_, call.store.now_us())
-        query = {"expires": expires, "signature": signature}
+        query = {"expires": expires, "signature": signature, **more}
         url = f"{call.origin}/api/blobs/{collection.id}/{hash_}?{urlencode(query)}"
-    return Response(302, [("location", url), _REDIRECT_CACHING])
+    return url

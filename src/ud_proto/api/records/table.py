@@ -138,6 +138,7 @@ ENDPOINTS: Final = (
     _get(_C + "/export", export.export, bytes, cost=20, query={"version": str, "format": str}),
     _get(_C + "/records/{type}/{id*}/history", changes.history, cost=5),
     _get(_C + "/files/{hash}", files.download, bytes, other_statuses=(302,)),
+    _get(_C + "/files/{hash}/link", files.link),
     _write(
         "PUT",
         _C + "/files/{hash}",
