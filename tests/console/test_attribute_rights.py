@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.accounts.company import SSH_KEY
+from tests.console.people import add_person, signed_in
 from ud_client import Client
 
 PHONE = "Std-telephoneNumber"
@@ -10,6 +11,7 @@ def test_an_attribute_is_hidden_and_opened_and_a_user_adds_an_ssh_key(ui, client
     kit = client.create("/", "Kit", "user", {"Std-uid": "kit", PHONE: "555 0100"})
     with Client(client.url, client.create_key(kit, "admin").key) as own:
         theirs = open_tab().follow_link(own)
+    theirs.go("directory")
     ui.go("schema/attributes?q=Std-disabled")
     expect(ui.table_row("Std-disabled").first).to_contain_text("built in")
     expect(ui.table_row("Std-disabled").first.get_by_role("button")).to_have_count(0)
@@ -49,3 +51,25 @@ def test_deleting_the_last_admin_asks_again(ui, client):
     ui.press("Take away the last admin", warning)
     expect(ui.row("Kit")).to_have_count(0)
     assert client.get(kit).stage == "deleted"
+
+
+def test_an_attribute_is_made_self_service_under_policies_and_no_longer(ui, client, open_tab):
+    add_person(client, "/", "Kit")
+    ui.go("policies/attributes")
+    ui.press("Let users change one")
+    ui.dialog.get_by_label("Attribute").select_option(PHONE)
+    ui.press("Continue", ui.dialog)
+    expect(ui.dialog.get_by_label("Users can change their own")).to_be_checked()
+    ui.confirm("Save")
+    own = signed_in(open_tab, client, "kit")
+    own.attribute(PHONE).get_by_role("button").click()
+    own.attribute(PHONE).get_by_role("textbox").fill("555 0100")
+    own.save()
+    assert client.attributes("/Kit")[PHONE] == ["555 0100"]
+
+    ui.press(f"Change the access to {PHONE}")
+    ui.dialog.get_by_label("Users can change their own").uncheck()
+    ui.confirm("Save")
+    own.page.reload()
+    own.settle()
+    expect(own.attribute(PHONE)).to_have_count(0)

@@ -1,6 +1,7 @@
 """Markup in every name and value stays text, in every view, even at the width of a phone."""
 
 import json
+from datetime import UTC, datetime
 from urllib.parse import quote
 
 from playwright.sync_api import expect
@@ -32,6 +33,7 @@ def test_markup_is_text_everywhere(client, open_tab, tmp_path):
     for address in [
         *(f"objects/{user.id}/{tab}" for tab in user_tabs),
         *(f"objects/{each.id}" for each in (unit, group, dead)),
+        *("people", "groups", f"past/{user.id}?at={quote(datetime.now(UTC).isoformat())}"),
         *("morgue", "audit", f"search?q={quote(MARKUP)}", "records/schemas"),
         *(f"records/collection?name=library/papers&tab={t}" for t in ("Changes", "Versions", "")),
         *(f"records/record?hash={record}", f"records/schema?hash={schema}"),

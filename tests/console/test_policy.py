@@ -22,7 +22,6 @@ def test_a_groups_rules_are_set_refused_and_taken_away(ui, client):
     assert client.policies()[1].rules == PolicyRules(
         min_length=16, max_age_seconds=90 * 86_400, require_second_factor=True, lockout_seconds=100
     )
-    ui.go("")
-    ui.tab("Policy")
-    expect(ui.table_row("Fewest characters")).to_contain_text("12")
+    ui.go("policies")
+    expect(ui.table_row("Fewest characters")).to_contain_text(["12", "16"])
     expect(ui.table_row("oncall")).to_be_visible()

@@ -9,7 +9,7 @@ def test_the_printed_link_works_once_and_leaves_the_address(open_tab):
         link = daemon.output.partition("Console: ")[2].split()[0]
         first, second = open_tab(), open_tab()
         first.page.goto(link)
-        first.expect_title("Domain root")
+        first.expect_title("Home")
         assert "link=" not in first.page.url
         second.page.goto(link)
         expect(second.page.get_by_role("alert")).to_contain_text("the link has been used")
@@ -33,9 +33,10 @@ def test_a_user_without_rights_sees_their_entry_and_changes_their_credentials(cl
     expect(ui.page.get_by_role("alert")).to_contain_text("unauthorized")
     ui.sign_in("kit", "first heron quilt")
     ui.expect_title("Kit")
+    ui.go("directory")
     expect(ui.page.get_by_role("treeitem")).to_have_text(["Kit"])
     sections = ui.page.get_by_role("navigation", name="Sections").get_by_role("link")
-    expect(sections).to_have_text(["Directory", "Records"])
+    expect(sections).to_have_text(["Home", "Directory", "Records"])
     expect(ui.attribute("surname")).to_contain_text("Not set")
     for tab in ["Groups", "Access", "Metadata", "Credentials"]:
         ui.tab(tab)
@@ -85,6 +86,7 @@ def test_a_bare_node_without_authentication_opens_at_once_and_keeps_a_theme(open
     with Udd(None, "--no-auth", "--bare") as daemon:
         ui = open_tab(color_scheme="light")
         ui.page.goto(daemon.url)
+        ui.go("directory")
         ui.press("New")
         ui.dialog.get_by_label("Name").fill("Kit")
         ui.confirm("Create")

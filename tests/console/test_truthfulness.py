@@ -42,6 +42,7 @@ def test_a_delegate_and_an_employee_are_told_what_is_hidden(client, open_tab):
     expect(ui.main.locator(".value", has_text="Left")).to_contain_text("deleted")
 
     ui = signed_in(open_tab, client, "kit")
+    ui.main.get_by_role("link", name="All attributes").click()
     expect(ui.attribute("Std-manager")).to_contain_text("Hidden from you")
     ui.tab("Groups")
     ui.main.get_by_role("link", name="Staff").first.click()

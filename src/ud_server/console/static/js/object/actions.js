@@ -3,7 +3,7 @@
 import { at, get, send } from "../core/api.js";
 import { attributeOf, nameOf, readObject, writeUnlessChanged } from "../core/objects.js";
 import { currentRoute, go, objectHref } from "../core/routes.js";
-import { rightsOn, session } from "../core/session.js";
+import { rightsOn, session, writesAnywhere } from "../core/session.js";
 import { ask } from "../ui/dialogs.js";
 import { h } from "../ui/dom.js";
 import { note, toast } from "../ui/feedback.js";
@@ -13,7 +13,7 @@ import { openMenu } from "../ui/menu.js";
 import { placePicker } from "../ui/picker.js";
 import { askAbout } from "./collisions.js";
 import { createObject } from "./create.js";
-import { addToGroup, isMember, mayManageGroups } from "./membership.js";
+import { addToGroup, isMember } from "./membership.js";
 
 /** @param {() => Element} anchor looked up late, since its page may be drawn again meanwhile
  * @param {{id: string, class: string, system: boolean}} object */
@@ -25,7 +25,7 @@ export async function openObjectMenu(anchor, { id, system, class: className }) {
     movable && { label: "Rename…", run: () => renameObject(id) },
     movable && { label: "Move…", run: () => moveObject(id) },
     isMember(className) &&
-      mayManageGroups() && { label: "Add to a group…", run: () => addToGroup(id) },
+      writesAnywhere() && { label: "Add to a group…", run: () => addToGroup(id) },
     write && { label: "Attach a facet…", run: () => attachFacet(id) },
     { label: "Copy link", run: () => copyLink(id) },
     movable && { label: "Delete…", run: () => deleteObject(id), danger: true },

@@ -11,12 +11,13 @@ import { div, h } from "../ui/dom.js";
 import { problem } from "../ui/feedback.js";
 import { moment, shortId } from "../ui/format.js";
 import { checkbox, field, input, select } from "../ui/forms.js";
-import { badge, card, link, muted } from "../ui/layout.js";
+import { badge, card, link, muted, setting } from "../ui/layout.js";
 import { newPassword } from "../ui/password-fields.js";
 import { table } from "../ui/tables.js";
 import { askAbout } from "./collisions.js";
 import { valueControl } from "./controls.js";
-import { proofFor, secondFactorsCard, setting } from "./second-factors.js";
+import { proofFor, secondFactorsCard } from "./second-factors.js";
+import { sshKeysCard } from "./ssh-keys.js";
 import { replaceValue } from "./value-writes.js";
 import { expiryBadge, presentValues } from "./values.js";
 
@@ -49,7 +50,7 @@ function setPassword(user, status) {
 }
 
 /** @param {string} id */
-async function invite(id) {
+export async function invite(id) {
   /** @type {Api.LinkReply} */
   const { path, expiresAt } = await send("POST", at`objects/${id}/invitation`, {});
   const text = h("p", {}, "Send it to them yourself. It works once. It ends: ", moment(expiresAt));
@@ -165,7 +166,7 @@ async function keysCard(id) {
 }
 
 /** @param {Subject} subject */
-export async function credentialsTab(subject) {
+export async function credentialCards(subject) {
   const { object, rights } = subject;
   const isOwn = object.id === session.me.id;
   const login = firstValue(object, "Std-uid");
@@ -185,26 +186,32 @@ export async function credentialsTab(subject) {
         button(isOwn ? "Change password" : "Reset password", () => setPassword(object, status)),
     ),
     status && !isOwn && helpRows(object.id, status),
-    setting(
-      "Status",
-      [
-        accountStatus(object.id),
-        "A disabled account keeps its groups and grants, but cannot use them.",
-      ],
-      rights.write &&
-        button(
-          disabled ? "Enable account" : "Disable account",
-          () => setDisabled(subject, !disabled),
-          {
-            style: disabled ? "" : "destructive",
-          },
-        ),
-    ),
+    (!isOwn || rights.write) &&
+      setting(
+        "Status",
+        [
+          accountStatus(object.id),
+          "A disabled account keeps its groups and grants, but cannot use them.",
+        ],
+        rights.write &&
+          button(
+            disabled ? "Enable account" : "Disable account",
+            () => setDisabled(subject, !disabled),
+            {
+              style: disabled ? "" : "destructive",
+            },
+          ),
+      ),
   ];
   const signIns = href("sign-ins", { account: object.id });
-  return [
-    isAccount && card("Signing in", settings, status && link(signIns, "Show sign-ins")),
-    status && secondFactorsCard({ id: object.id, status }, rights.write),
-    (isOwn || rights.write) && (await keysCard(object.id)),
-  ];
+  const more = status && link(signIns, "Show sign-ins");
+  return {
+    password: isAccount && card("Signing in", settings, more),
+    secondFactors: status && secondFactorsCard({ id: object.id, status }, rights.write),
+    sshKeys: isAccount && (await sshKeysCard(subject)),
+    apiKeys: (isOwn || rights.write) && (await keysCard(object.id)),
+  };
 }
+
+/** @param {Subject} subject */
+export const credentialsTab = async (subject) => Object.values(await credentialCards(subject));

@@ -42,11 +42,15 @@ export async function makeFirstAdmin() {
   });
 }
 
+/** @param {Api.ObjectPayload} root */
+export const lacksAdmin = (root) =>
+  root.facets.includes("Std-grants") &&
+  !attributeOf(root, "Std-admins").values.some((held) => held.refState === "alive");
+
 /** Nothing, once the root has an admin. @param {Api.ObjectPayload} root */
 export const firstAdminNote = (root) =>
   session.me.rootAdmin &&
-  root.facets.includes("Std-grants") &&
-  !attributeOf(root, "Std-admins").values.some((held) => held.refState === "alive") &&
+  lacksAdmin(root) &&
   note(
     "info",
     div(

@@ -3,6 +3,7 @@
 import { firstValue, nameOf } from "../core/objects.js";
 import { objectHref } from "../core/routes.js";
 import { session } from "../core/session.js";
+import { offboard } from "../people/offboard.js";
 import { accountStatus } from "../ui/account-status.js";
 import { button, iconButton } from "../ui/buttons.js";
 import { div, h } from "../ui/dom.js";
@@ -40,6 +41,10 @@ function actions({ object, rights, isContainer }) {
     isContainer &&
       rights.write &&
       button("New", () => createObject(id), { style: "primary", icon: "add" }),
+    object.facets.includes("Std-account") &&
+      rights.write &&
+      id !== session.me.id &&
+      button("Offboard", () => offboard(id, nameOf(object)), { style: "destructive" }),
     more,
   ];
 }

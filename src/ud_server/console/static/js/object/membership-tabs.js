@@ -3,7 +3,7 @@
 import { at, getPage, nullIfAbsent } from "../core/api.js";
 import { attributeOf, leafOf, PAGE_SIZE } from "../core/objects.js";
 import { go, href } from "../core/routes.js";
-import { asFarAsSeen, readsAll, rightsOn, session } from "../core/session.js";
+import { asFarAsSeen, readsAll, rightsOn, session, writesAnywhere } from "../core/session.js";
 import { button } from "../ui/buttons.js";
 import { div } from "../ui/dom.js";
 import { counted } from "../ui/format.js";
@@ -13,7 +13,7 @@ import { pathLink } from "../ui/object-links.js";
 import { pagedTable } from "../ui/tables.js";
 import { hitsTable } from "../views/search.js";
 import { attributeValues, valuePages } from "./attribute.js";
-import { addToGroup, changeMembershipEnd, mayManageGroups, removeFromGroup } from "./membership.js";
+import { addToGroup, changeMembershipEnd, removeFromGroup } from "./membership.js";
 import { expiryBadge } from "./values.js";
 
 /** @import {Subject} from "./page.js" */
@@ -71,7 +71,7 @@ function membershipCells(member, group) {
 
 /** @param {Api.Membership} group */
 async function withRight(group) {
-  const rights = mayManageGroups() && (await rightsOn(group.id).catch(nullIfAbsent));
+  const rights = writesAnywhere() && (await rightsOn(group.id).catch(nullIfAbsent));
   return { ...group, mayWrite: !!rights && rights.write };
 }
 
@@ -98,7 +98,7 @@ export async function groupsTab({ object }) {
   });
   const isPartial = !readsAll() && object.id !== session.me.id;
   return [
-    card("Direct groups", direct, isPartial && muted(PARTIAL), mayManageGroups() && add),
+    card("Direct groups", direct, isPartial && muted(PARTIAL), writesAnywhere() && add),
     card("Effective groups", effective, muted(NESTED, isPartial && `. ${PARTIAL}`)),
   ];
 }

@@ -2,8 +2,8 @@
 
 import { at, get, send } from "../core/api.js";
 import { leafOf, nameOf } from "../core/objects.js";
-import { session } from "../core/session.js";
 import { summaryOf } from "../core/summaries.js";
+import { namesOf } from "../people/bulk.js";
 import { ask } from "../ui/dialogs.js";
 import { h } from "../ui/dom.js";
 import { field } from "../ui/forms.js";
@@ -15,11 +15,6 @@ import { valueControl } from "./controls.js";
 /** @param {string} className */
 export const isMember = (className) => ["user", "group", "computer"].includes(className);
 
-/** Whether there may be a group whose members this user can change. */
-export const mayManageGroups = () =>
-  session.me.rootAdmin ||
-  session.me.grants.some(({ right }) => ["writer", "admin"].includes(right));
-
 /** @param {string | null} [value] */
 const expiryControl = (value) =>
   valueControl({ name: "expiry", syntax: "timestamp" }, { label: "Until", value: value ?? "" });
@@ -28,9 +23,11 @@ const expiryControl = (value) =>
 const editMembers = (groupId, edit) =>
   send("PATCH", at`objects/${groupId}/attributes/member`, edit);
 
-/** @param {string} groupId @param {string} id @param {string} expiry empty for none */
-const setMembership = (groupId, id, expiry) =>
-  editMembers(groupId, { add: [{ value: id, meta: expiry ? { expiry: [expiry] } : {} }] });
+/** @param {string} groupId @param {string[]} ids @param {string} expiry empty for none */
+const setMemberships = (groupId, ids, expiry) =>
+  editMembers(groupId, {
+    add: ids.map((value) => ({ value, meta: expiry ? { expiry: [expiry] } : undefined })),
+  });
 
 /** @param {string} id @param {string} groupId @returns {Promise<Api.Membership | undefined>} */
 const membershipOf = async (id, groupId) =>
@@ -38,27 +35,48 @@ const membershipOf = async (id, groupId) =>
     (held) => held.id === groupId,
   );
 
-/** @param {string} id @param {string} [groupId] */
-export async function addToGroup(id, groupId) {
-  const [member, chosen] = await Promise.all([summaryOf(id), groupId && summaryOf(groupId)]);
-  const initial = chosen ? { id: chosen.id, path: chosen.path ?? "" } : undefined;
+/** @param {string} who @param {string[]} ids @param {{id: string, path: string}} [initial] */
+function askForGroup(who, ids, initial) {
   const [group, expiry] = [
     picker({ label: "Group", classes: ["group"], initial }),
     expiryControl(),
   ];
   ask({
-    title: `Add ${member ? nameOf(member) : "this"} to a group`,
+    title: `Add ${who} to a group`,
     body: [field("Group", group.element), field("Until (optional)", expiry.element)],
     action: "Add",
     submit: async () => {
       // Adding a member again would replace its expiry.
-      if (await membershipOf(id, group.read()))
-        throw new Error("It is listed in that group already. Its Groups tab can change the end.");
-      await setMembership(group.read(), id, expiry.read());
-      return "Added to the group";
+      const fresh = [];
+      for (const id of ids) if (!(await membershipOf(id, group.read()))) fresh.push(id);
+      if (!fresh.length) {
+        const each = ids.length > 1 ? "Each" : "It";
+        throw new Error(
+          `${each} is listed in that group already. Its Groups tab can change the end.`,
+        );
+      }
+      await setMemberships(group.read(), fresh, expiry.read());
+      const kept = ids.length - fresh.length;
+      return kept
+        ? `Added ${fresh.length}. Listed already, and left unchanged with any end time: ${kept}.`
+        : "Added to the group";
     },
   });
 }
+
+/** @param {string} id @param {string} [groupId] */
+export async function addToGroup(id, groupId) {
+  const [member, chosen] = await Promise.all([summaryOf(id), groupId && summaryOf(groupId)]);
+  const initial = chosen ? { id: chosen.id, path: chosen.path ?? "" } : undefined;
+  askForGroup(member ? nameOf(member) : "this", [id], initial);
+}
+
+/** @param {Api.SearchHit[]} hits */
+export const addAllToGroup = (hits) =>
+  askForGroup(
+    namesOf(hits),
+    hits.map(({ id }) => id),
+  );
 
 /** @param {Member} member @param {Api.Membership} group */
 export function changeMembershipEnd(member, group) {
@@ -71,7 +89,7 @@ export function changeMembershipEnd(member, group) {
       // Otherwise this would undo a removal.
       if (!(await membershipOf(member.id, group.id)))
         throw new Error("Someone else has removed it from this group meanwhile.");
-      await setMembership(group.id, member.id, expiry.read());
+      await setMemberships(group.id, [member.id], expiry.read());
     },
   });
 }

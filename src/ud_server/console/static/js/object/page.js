@@ -51,7 +51,7 @@ function tabsOf({ object, isContainer }) {
     ["Policy", policyTab, alive && takesPolicy && session.me.rootAdmin],
     ["Access", accessTab, alive],
     ["Metadata", metadataTab, true],
-    ["History", historyTab, session.me.rootAdmin],
+    ["History", historyTab, true],
   ];
   return all
     .filter(([, , offered]) => offered)
@@ -80,7 +80,7 @@ async function unreadableView(id, page) {
       ? "It was deleted long ago, or has yet to reach this node."
       : "It does not exist, or you may not read it.";
     return [
-      pageHeader("Nothing to show here", link("#/", "Go to the directory")),
+      pageHeader("Nothing to show here", link("#/directory", "Go to the directory")),
       note("info", why),
     ];
   }
@@ -94,24 +94,26 @@ async function unreadableView(id, page) {
   ];
 }
 
-/** @param {Page} page */
-export async function objectView(page) {
-  const [id, tabName] = page.parts;
-  const read = await Promise.all([readObject(id), get("schema"), rightsOn(id)]).catch(nullIfAbsent);
-  if (!read) return unreadableView(id, page);
-  const [object, schema, rights] = read;
-  const lineage = await lineageOf(object);
-  /** @type {Subject} */
-  const subject = {
+/** @param {string} id @returns {Promise<Subject>} */
+export async function readSubject(id) {
+  const [object, schema, rights] = await Promise.all([readObject(id), get("schema"), rightsOn(id)]);
+  return {
     object,
-    lineage,
+    lineage: await lineageOf(object),
     schema,
     rights,
     isWritable:
       object.stage === "alive" && !object.ghost && !object.facets.includes("schemaDefinition"),
     isContainer: CONTAINERS.includes(object.class),
   };
-  page.reveal(lineage);
+}
+
+/** @param {Page} page */
+export async function objectView(page) {
+  const [id, tabName] = page.parts;
+  const subject = await readSubject(id).catch(nullIfAbsent);
+  if (!subject) return unreadableView(id, page);
+  page.reveal(subject.lineage);
   page.watch((change) => concerns(subject, change));
   const offered = tabsOf(subject);
   const current = offered.find((tab) => tab.name === tabName) ?? offered[0];
@@ -125,7 +127,7 @@ export async function objectView(page) {
 
 /** The root, or for someone who cannot read that, the first place that they can.
  * @param {Page} page */
-export async function homeView(page) {
+export async function directoryView(page) {
   const [first] = await startingPoints();
   return objectView({ ...page, parts: [first.id] });
 }

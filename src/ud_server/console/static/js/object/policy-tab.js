@@ -6,8 +6,7 @@ import { ask } from "../ui/dialogs.js";
 import { div } from "../ui/dom.js";
 import { duration } from "../ui/format.js";
 import { field, input, select } from "../ui/forms.js";
-import { card, muted } from "../ui/layout.js";
-import { pathLink } from "../ui/object-links.js";
+import { card, link, muted } from "../ui/layout.js";
 import { table } from "../ui/tables.js";
 
 /** A length of time has a `unit`, in which it is typed.
@@ -65,7 +64,7 @@ function controlFor({ label, isFlag, unit }, value) {
 
 /** Only what was changed is sent, so that it does not undo what someone else did meanwhile.
  * @param {string} id @param {Api.PolicyRules} rules */
-function askForRules(id, rules) {
+export function askForRules(id, rules) {
   const controls = RULES.map((rule) => ({ ...rule, ...controlFor(rule, rules[rule.name]) }));
   ask({
     title: "Rules for signing in",
@@ -83,27 +82,35 @@ function askForRules(id, rules) {
   });
 }
 
-/** @param {import("./page.js").Subject} subject */
-export async function policyTab({ object }) {
-  /** @type {Api.PolicyPayload[]} */
-  const [domain, ...groups] = await get("policies");
-  const isDomain = domain.on.id === object.id;
-  const rules = [domain, ...groups].find(({ on }) => on.id === object.id)?.rules ?? {};
+/** @param {Api.PolicyRules} rules */
+export const rulesSummary = (rules) =>
+  RULES.filter(({ name }) => rules[name] != null).map((rule) =>
+    div("", muted(`${rule.label}: `), shown(rule, rules[rule.name], "None")),
+  );
+
+/** @param {Api.PolicyPayload} domain @param {string} id the root or a group
+ * @param {Api.PolicyRules} rules its own */
+export function rulesCard(domain, id, rules) {
   const rows = RULES.map((rule) => [
     rule.label,
     shown(rule, rules[rule.name], "Not set"),
     shown(rule, domain.effective[rule.name], "None"),
   ]);
-  const scope = isDomain
-    ? "They bind every account, and applications that bind with a password. API keys are exempt."
-    : "They bind its members at any depth, wherever they are stricter than the domain’s.";
-  const stricter = groups.map(({ on }) => [pathLink(on)]);
-  return [
-    card(
-      "Rules for signing in",
-      [div("padded muted", scope), table(["Rule", "Set here", "In the whole domain"], rows, "")],
-      button("Change", () => askForRules(object.id, rules), { style: "small" }),
-    ),
-    isDomain && card("Groups with rules", table(["Group"], stricter, "No group sets any.")),
-  ];
+  const scope =
+    domain.on.id === id
+      ? "They bind every account, and applications that bind with a password. API keys are exempt."
+      : "They bind its members at any depth, wherever they are stricter than the domain’s.";
+  return card(
+    "Rules for signing in",
+    [div("padded muted", scope), table(["Rule", "Set here", "In the whole domain"], rows, "")],
+    button("Change", () => askForRules(id, rules), { style: "small" }),
+  );
+}
+
+/** @param {import("./page.js").Subject} subject */
+export async function policyTab({ object }) {
+  /** @type {Api.PolicyPayload[]} */
+  const policies = await get("policies");
+  const rules = policies.find(({ on }) => on.id === object.id)?.rules ?? {};
+  return [rulesCard(policies[0], object.id, rules), link("#/policies", "All policies")];
 }

@@ -7,16 +7,11 @@ import { button, copyable } from "../ui/buttons.js";
 import { ask, showSecret } from "../ui/dialogs.js";
 import { div, h } from "../ui/dom.js";
 import { field, input } from "../ui/forms.js";
-import { card } from "../ui/layout.js";
+import { card, setting } from "../ui/layout.js";
 import { codeInput, currentPassword } from "../ui/password-fields.js";
 import { qrCode } from "../ui/qr-code.js";
 
 /** @typedef {{id: string, status: Api.SignInStatus}} Account */
-
-/** @param {string} title @param {import("../ui/dom.js").Child} text
- * @param {import("../ui/dom.js").Child[]} actions */
-export const setting = (title, text, ...actions) =>
-  div("setting", div("", h("strong", {}, title), div("muted", text)), div("actions", ...actions));
 
 /** @param {Account} account */
 export const proofFor = ({ id, status }) =>

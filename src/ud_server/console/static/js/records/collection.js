@@ -18,10 +18,11 @@ import {
   versionPath,
 } from "./common.js";
 import { diffCard } from "./diff.js";
+import { filesCard } from "./files.js";
 
 /** @import {StoredRecord, Version} from "./common.js" */
 
-const TABS = ["Records", "Changes", "Versions", "Schemas"];
+const TABS = ["Records", "Files", "Changes", "Versions", "Schemas"];
 
 /** @param {string} label @param {HTMLSelectElement} choice @param {(value: string) => string} address */
 function chooser(label, choice, address) {
@@ -131,6 +132,7 @@ export async function collectionView(query) {
   }
 
   function body() {
+    if (tab === "Files") return filesCard(name, semver);
     if (tab === "Changes") return changes();
     if (tab === "Versions") return versionsCard(name);
     if (tab === "Schemas") return schemasCard(name, semver);

@@ -31,7 +31,7 @@ function accountMenu(anchor) {
   const { id } = session.me;
   openMenu(anchor, [
     !!id && { label: "My entry", run: () => go(objectHref(id)) },
-    !!id && { label: "Password and keys", run: () => go(objectHref(id, "credentials")) },
+    !!id && { label: "Password and keys", run: () => go("#/account") },
     { label: `Use the ${otherTheme()} theme`, run: switchTheme },
     hasToken() && { label: "Sign out", run: signOut },
   ]);

@@ -44,8 +44,8 @@ export function showShell(signal) {
 
   function markSection() {
     const { section } = currentRoute();
-    sidebar.hidden = !SECTIONS.get(section)?.tree;
-    header.markCurrent(sidebar.hidden ? section : "");
+    sidebar.hidden = !SECTIONS.get(section)?.tree?.(session.me);
+    header.markCurrent(SECTIONS.get(section)?.under ?? section);
   }
 
   /** The feed does not tell of a grant on something that its holder cannot read. */

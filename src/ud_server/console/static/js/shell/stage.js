@@ -37,7 +37,7 @@ async function render(page, section) {
     return view;
   } catch (error) {
     page.watch(() => true);
-    const home = link("#/", "Go to the directory");
+    const home = link("#/", "Go to the home page");
     return [pageHeader("This page cannot be shown", home), problem(error)];
   }
 }

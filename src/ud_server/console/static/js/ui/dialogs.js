@@ -57,15 +57,14 @@ export const agrees = (title, body, action) =>
     dialog.addEventListener("close", () => resolve(false));
   });
 
-/** Show something that the server will not show again.
- * @param {string} title @param {string} what @param {string} secret @param {Child} explanation */
-export function showSecret(title, what, secret, explanation) {
+/** @param {string} title @param {Child} body */
+export function tell(title, body) {
   open(title, (close) =>
-    div(
-      "stack",
-      explanation,
-      div("secret", copyable(what, secret)),
-      div("dialog-footer", button("Done", close, { style: "primary" })),
-    ),
+    div("stack", body, div("dialog-footer", button("Done", close, { style: "primary" }))),
   );
 }
+
+/** Show something that the server will not show again.
+ * @param {string} title @param {string} what @param {string} secret @param {Child} explanation */
+export const showSecret = (title, what, secret, explanation) =>
+  tell(title, [div("stack", explanation), div("secret", copyable(what, secret))]);

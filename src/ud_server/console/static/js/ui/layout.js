@@ -23,6 +23,10 @@ export const card = (title, body, ...aside) =>
     body,
   );
 
+/** A row of a card. @param {string} title @param {Child} text @param {Child[]} actions */
+export const setting = (title, text, ...actions) =>
+  div("setting", div("", h("strong", {}, title), div("muted", text)), div("actions", ...actions));
+
 /** @param {Child} text @param {Tone} [tone] */
 export const badge = (text, tone = "") => span(`badge ${tone}`, text);
 

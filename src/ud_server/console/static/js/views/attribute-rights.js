@@ -15,10 +15,14 @@ import { picker } from "../ui/picker.js";
  * @param {HTMLInputElement} box */
 const ifChanged = (box) => (box.checked === box.defaultChecked ? undefined : box.checked);
 
-/** @param {Api.AttributeSummary} attribute */
-function askForRights({ name, hidden, selfService, mayBeSelfService, openedTo = [] }) {
+/** @param {Api.AttributeSummary} attribute
+ * @param {{hidden?: boolean, selfService?: boolean}} [proposed] boxes that start ticked */
+export function askForRights(attribute, proposed = {}) {
+  const { name, hidden, selfService, mayBeSelfService, openedTo = [] } = attribute;
   const hides = input({ type: "checkbox", checked: hidden });
   const servesSelf = input({ type: "checkbox", checked: selfService });
+  hides.checked ||= !!proposed.hidden;
+  servesSelf.checked ||= !!proposed.selfService;
   const openings = openedTo.map((each) => ({
     ...each,
     box: input({ type: "checkbox", checked: true }),

@@ -1,114 +1,127 @@
-/** Who wrote what, on any node. */
+/** Who wrote what, on any node, and taking it back. */
 
-import { get } from "../core/api.js";
+import { get, nullIfAbsent } from "../core/api.js";
 import { PAGE_SIZE } from "../core/objects.js";
 import { go, href } from "../core/routes.js";
+import { asFarAsSeen, readsAll, writesAnywhere } from "../core/session.js";
+import { summaryOf } from "../core/summaries.js";
+import { changeLine, folded } from "../history/changes.js";
+import { pastHref } from "../history/past.js";
+import { undo } from "../history/undo.js";
+import { valueControl } from "../object/controls.js";
+import { button } from "../ui/buttons.js";
 import { div, h } from "../ui/dom.js";
+import { note } from "../ui/feedback.js";
 import { moment } from "../ui/format.js";
-import { field } from "../ui/forms.js";
-import { badge, card, link, muted, pageHeader } from "../ui/layout.js";
+import { field, form, submitButton } from "../ui/forms.js";
+import { card, link, muted, pageHeader } from "../ui/layout.js";
 import { pathLink } from "../ui/object-links.js";
 import { picker } from "../ui/picker.js";
 import { pagedTable } from "../ui/tables.js";
 
-const SHOWN_AT_FIRST = 3;
-const SHOWN_CHARS = 120;
+const COPYING = "This node is still copying the history from its peers, so some may be missing.";
 
-/** @type {Record<string, import("../ui/layout.js").Tone>} */
-const TONES = { created: "good", restored: "good", deleted: "bad", shredded: "bad" };
-
-/** A batch may hold thousands, so the rest are drawn only when asked for.
- * @template T @param {T[]} items @param {(item: T) => HTMLElement} draw */
-function folded(items, draw) {
-  const rest = items.slice(SHOWN_AT_FIRST);
-  const more = h("details", {}, h("summary", {}, `${rest.length.toLocaleString()} more`));
-  more.addEventListener("toggle", () => more.append(...rest.map(draw)), { once: true });
-  return [...items.slice(0, SHOWN_AT_FIRST).map(draw), rest.length > 0 && more];
+/** A table of the audit log or of sign-ins.
+ * @template T @param {string} path @param {import("../core/api.js").Query} query
+ * @param {string[]} headings @param {(entry: T) => import("../ui/dom.js").Child[]} cells
+ * @param {string} nothing */
+export async function historyTable(path, query, headings, cells, nothing) {
+  let copying = false;
+  /** A page can hold nothing that this user may see, and still not be the last.
+   * @type {import("../ui/tables.js").Loader<T>} */
+  const load = async (cursor) => {
+    const page = await get(path, { limit: PAGE_SIZE, ...query, cursor });
+    copying ||= page.copying;
+    return page.next && !page.entries.length
+      ? load(page.next)
+      : { items: page.entries, next: page.next };
+  };
+  const table = await pagedTable(headings, load, cells, nothing);
+  return div("", copying && div("padded", note("warn", COPYING)), table);
 }
 
-/** @param {Api.AuditedLink} change */
-const linkLine = ({ attribute, target, added }) =>
-  div("change-detail", muted(`${attribute} ${added ? "+" : "−"} `), pathLink(target));
+/** @param {Api.Named | null | undefined} node */
+export const nodeName = (node) =>
+  node?.path ? node.path.replace(/.*\//, "") : node?.id.slice(0, 8);
 
-/** @param {string | null} value @param {Api.AuditedValue["newMeta"]} meta */
-function valueText(value, meta) {
-  if (value === null) return "nothing";
-  const shown = value.length > SHOWN_CHARS ? `${value.slice(0, SHOWN_CHARS)}…` : value;
-  return [shown, ...Object.entries(meta ?? {}).map(([key, all]) => `(${key} ${all})`)].join(" ");
-}
-
-/** @param {Api.AuditedValue} value */
-const valueLine = (value) =>
+/** @param {Api.AuditEntry} entry */
+const undoButtons = ({ id, unit }) =>
+  writesAnywhere() &&
   div(
-    "change-detail",
-    muted(`${value.attribute} `),
-    value.target && [pathLink(value.target), " "],
-    valueText(value.target && value.old ? "held" : value.old, value.oldMeta),
-    muted(" → "),
-    valueText(value.target && value.new ? "held" : value.new, value.newMeta),
+    "actions",
+    !!id && button("Undo", () => undo(id), { style: "small" }),
+    !!unit &&
+      button("Undo all", () => undo(unit), { style: "small", label: `Undo all of ${unit}` }),
   );
 
-/** A link that came or went has a line of its own.
- * @param {Api.AuditedValue} value */
-const isWorthALine = (value) => !value.withheld && (!value.target || value.old === value.new);
-
-/** @param {Api.AuditedChange} change */
-const changeLine = ({ kind, object, attributes = [], links = [], values = [], parent }) =>
-  div(
-    "change",
-    div(
-      "actions",
-      badge(kind, TONES[kind]),
-      pathLink(object),
-      parent && [muted("to"), pathLink(parent)],
-      muted(attributes.join(", ")),
-    ),
-    folded(links, linkLine),
-    kind !== "created" && folded(values.filter(isWorthALine), valueLine),
-  );
-
-/** @param {import("../core/api.js").Query} query */
+/** @param {Record<string, string | null>} query */
 export const auditTable = (query) =>
-  pagedTable(
-    ["When", "Who", "Action", "Changes", "Node"],
-    async (cursor) => {
-      /** @type {Api.AuditPage} */
-      const page = await get("audit", { ...query, cursor, limit: PAGE_SIZE });
-      return { items: page.entries, next: page.next };
-    },
-    ({ at, actor, action, changes, node }) => [
-      moment(at),
-      actor ? pathLink(actor) : muted("Admin or node"),
-      h("code", {}, action),
-      folded(changes, changeLine),
-      node && muted((node.path ?? node.id).replace(/.*\//, "")),
+  historyTable(
+    "audit",
+    query,
+    ["When", "Who", "Changes", ""],
+    (/** @type {Api.AuditEntry} */ entry) => [
+      query.object ? link(pastHref(query.object, entry.at), moment(entry.at)) : moment(entry.at),
+      [
+        entry.actor ? pathLink(entry.actor) : muted("Admin token or node"),
+        div(
+          "",
+          h(
+            "small",
+            {},
+            h("code", {}, entry.action),
+            entry.node?.path && ` on ${nodeName(entry.node)}`,
+          ),
+        ),
+        entry.unit &&
+          div("", h("small", {}, link(href("audit", { change: entry.unit }), entry.unit))),
+      ],
+      folded(entry.changes, changeLine),
+      undoButtons(entry),
     ],
-    "The history holds no such write.",
+    asFarAsSeen("The history holds no such write"),
   );
 
 /** @param {import("../core/routes.js").Page} page */
 export async function auditView({ query }) {
-  const chosen = { actor: query.get("actor"), object: query.get("object") };
+  const keys = ["actor", "object", "since", "until", "change"];
+  const chosen = Object.fromEntries(keys.map((key) => [key, query.get(key)]));
 
   /** @param {"actor" | "object"} key @param {string} label @param {string[]} classes */
-  async function filter(key, label, classes) {
+  async function objectFilter(key, label, classes) {
     const id = chosen[key];
-    const initial = id && (await get(`objects/${encodeURIComponent(id)}`, { limit: 1 }));
+    const initial = id ? { id, path: (await summaryOf(id))?.path ?? id } : undefined;
     const choose = (/** @type {string} */ guid) => go(href("audit", { ...chosen, [key]: guid }));
-    return field(
-      label,
-      picker({ label, classes, initial, required: false, chosen: choose }).element,
-    );
+    return { label, ...picker({ label, classes, initial, required: false, chosen: choose }) };
   }
 
-  const clear = (chosen.actor || chosen.object) && link("#/audit", "Show all");
+  /** @param {"since" | "until"} name @param {string} label */
+  const timeFilter = (name, label) => ({
+    label,
+    ...valueControl({ name, syntax: "timestamp" }, { label, value: chosen[name] ?? "" }),
+  });
+
+  const controls = [
+    await objectFilter("actor", "Written by", ["user"]),
+    await objectFilter("object", "Written to", []),
+    timeFilter("since", "From"),
+    timeFilter("until", "Until"),
+  ];
+  function apply() {
+    const [actor, object, since, until] = controls.map((control) => control.read());
+    go(href("audit", { ...chosen, actor, object, since, until }));
+  }
+  const fields = controls.map(({ label, element }) => field(label, element));
+  const root = await get("root", { limit: 1 }).catch(nullIfAbsent);
   return [
-    pageHeader("Audit", "The writes that any node accepted, the latest first.", clear),
-    div(
-      "side-by-side",
-      await filter("actor", "Written by", ["user"]),
-      await filter("object", "Written to", []),
+    pageHeader(
+      "History",
+      `The writes that any node accepted${readsAll() ? "" : " to what you can read"}, the latest first.`,
+      Object.values(chosen).some(Boolean) && link("#/audit", "Show all"),
+      root &&
+        link(pastHref(chosen.object ?? root.id, new Date().toISOString()), "View as of a date"),
     ),
-    card(null, await auditTable(chosen)),
+    form("filters", apply, [...fields, submitButton("Filter", "")], null),
+    card(chosen.change && `Only ${chosen.change}`, await auditTable(chosen)),
   ];
 }

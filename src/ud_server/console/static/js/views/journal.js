@@ -3,34 +3,53 @@
 import { get, send } from "../core/api.js";
 import { PAGE_SIZE } from "../core/objects.js";
 import { refresh } from "../core/routes.js";
+import { reinstate } from "../history/undo.js";
 import { button } from "../ui/buttons.js";
 import { ask } from "../ui/dialogs.js";
+import { div } from "../ui/dom.js";
 import { note } from "../ui/feedback.js";
 import { moment } from "../ui/format.js";
 import { badge, card, muted, pageHeader, tabs } from "../ui/layout.js";
 import { pathLink } from "../ui/object-links.js";
 import { prose } from "../ui/prose.js";
 import { byOffset, pagedTable } from "../ui/tables.js";
+import { nodeName } from "./audit.js";
 
 /** @param {string} kind */
 const kindBadge = (kind) => badge(kind, kind === "alarms-cleared" ? "" : "warn");
+
+/** @param {string} label @param {Api.WriteSummary} write */
+const author = (label, { actor, node }) =>
+  div(
+    "",
+    muted(`${label} `),
+    actor ? pathLink(actor) : muted("the admin token, or someone unknown"),
+    node && muted(` on ${nodeName(node)}`),
+  );
+
+/** @param {Api.JournalEntry | Api.Alarm} entry */
+async function journalCells(entry) {
+  const { id, at, kind, detail, objects } = entry;
+  const lost = "lost" in entry ? entry.lost : null;
+  return [
+    at ? moment(at) : muted("Standing"),
+    [kindBadge(kind), objects?.[0] && div("", pathLink({ id: objects[0] }))],
+    [
+      await prose(detail),
+      lost && author("Lost: by", lost.loser),
+      lost?.winner && author("Won: by", lost.winner),
+    ],
+    lost && !!id && button("Reinstate", () => reinstate(id), { style: "small" }),
+  ];
+}
 
 /** @param {(Api.JournalEntry | Api.Alarm)[]} entries the oldest first @param {string} nothing */
 export function journalTable(entries, nothing) {
   const latestFirst = entries.toReversed();
   const load = byOffset(PAGE_SIZE, (offset, limit) =>
-    Promise.all(
-      latestFirst
-        .slice(offset, offset + limit)
-        .map(async ({ at, kind, detail, objects }) => [
-          at ? moment(at) : muted("Standing"),
-          kindBadge(kind),
-          objects?.[0] && pathLink({ id: objects[0] }),
-          await prose(detail),
-        ]),
-    ),
+    Promise.all(latestFirst.slice(offset, offset + limit).map(journalCells)),
   );
-  return pagedTable(["When", "Kind", "Object", "What happened"], load, (cells) => cells, nothing);
+  return pagedTable(["When", "Kind", "What happened", ""], load, (cells) => cells, nothing);
 }
 
 /** @param {Api.Conflict[]} conflicts */

@@ -1,0 +1,58 @@
+from playwright.sync_api import expect
+
+from tests.fabric.fleet import Fleet, converged
+
+
+def test_old_values_the_past_and_an_undo_that_comes_too_late(ui, client):
+    kit = client.create("/", "Kit", "user", {"surname": "Marsh"})
+    client.create("/", "finance", "group", {"member": kit.id})
+    client.set(kit, "surname", "Marlowe")
+    client.remove("/finance", "member", kit.id)
+    client.move(kit, name="Kat")
+    client.set(kit, "surname", "Moss")
+    ui.go(f"objects/{kit.id}/history")
+    expect(ui.table_row("Name: Kit → Kat")).to_have_count(1)
+    first_change = ui.table_row("Marsh → Marlowe")
+    ui.press("Undo", first_change)
+    expect(ui.dialog).to_contain_text("changed since")
+    ui.press("Done", ui.dialog)
+
+    first_change.get_by_role("link").first.click()
+    cells = ui.table_row("Surname").get_by_role("cell")
+    expect(cells).to_have_text(["Surname changed", "Marlowe", "Moss"])
+    ui.main.get_by_role("link", name="/finance").click()
+    expect(ui.table_row("Member").get_by_role("cell")).to_contain_text(
+        ["Member", "/Kit", "Not set"]
+    )
+    ui.main.get_by_label("View as of").fill("2001-01-01T00:00")
+    ui.press("View")
+    expect(ui.main.get_by_role("alert")).to_contain_text("before-history")
+
+
+def test_a_lost_write_is_found_from_the_home_page_and_reinstated(open_tab, tmp_path):
+    with Fleet(tmp_path) as fleet:
+        a = fleet.found()
+        with a.client() as one:
+            one.create("/", "Kit", "user")
+        b = fleet.join(a, "dc2")
+        b.stop()
+        with a.client() as one:
+            one.set("/Kit", "surname", "First")
+        a.stop()
+        other = fleet.enter_context(b.start().client())
+        other.set("/Kit", "surname", "Second")
+        ui = open_tab().follow_link(other)
+        expect(ui.main).to_contain_text("1 node not syncing with this one")
+        converged(a.start(), b)
+        ui.page.get_by_role("link", name="Home").click()
+        lost = ui.main.locator(".setting").filter(has_text="1 write lost to another")
+        lost.get_by_role("link", name="Show").click()
+        expect(ui.table_row("First")).to_contain_text("on dc2")
+        ui.press("Reinstate")
+        expect(ui.dialog).to_contain_text("Second → First")
+        ui.confirm("Reinstate")
+        converged(a, b)
+        with a.client() as one:
+            assert one.attributes("/Kit")["surname"] == ["First"]
+        ui.press("Reinstate")
+        expect(ui.dialog).to_contain_text("Nothing to reinstate")
