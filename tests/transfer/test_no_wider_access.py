@@ -64,3 +64,13 @@ def test_a_row_of_data_is_not_taken_for_the_headings(load, client):
     assert "--map" in reasons(load(text, status=1)["problems"])
     assert load(text, "--map", "Vorname=givenName", "--map", "Nachname=sn")["created"] == 3
     assert load("Exported,today\nlogin,mail\nkit,kit@x\n")["created"] == 1
+
+
+@pytest.mark.parametrize("heading", ["Employment status", "Employee Status"])
+def test_an_hr_systems_status_disables_those_who_have_left(load, client, heading):
+    load(f"login,{heading}\nkit,Terminated\nal,Part-time\n")
+    assert client.attributes("/kit")["Std-disabled"] == [True]
+    assert "Std-disabled" not in (al := client.attributes("/al")) and "Part-time" in repr(al)
+    load(f"login,{heading}\nkit,Active\nal,Inactive\n", "--update")
+    assert "Std-disabled" not in client.attributes("/kit")
+    assert client.attributes("/al")["Std-disabled"] == [True]

@@ -38,6 +38,7 @@ _PASSWORD_NEVER_EXPIRES: Final = 0x10000
 # Read along with another attribute.
 COMPANIONS: Final = ("krblastfailedauth", "krblastadminunlock")
 _LAST_SUCCESS: Final = "pwdlastsuccess lastlogintime dslastlogintime dspwplastlogintime"
+_EMPLOYMENT: Final = "employmentstatus employeestatus workerstatus"
 # 389 DS and FreeIPA write a day of 2038 for a password that never expires.
 _NEVER_US: Final = parse_timestamp("2038-01-01T00:00:00Z")
 
@@ -97,6 +98,12 @@ def _status(account: ForeignAccount, text: str) -> None:
     elif text.lower() not in _OPEN:
         raise ValueError(text)
     account.is_said_open = True
+
+
+def _employment(account: ForeignAccount, text: str) -> None:
+    """Such a column also holds words like ``Part-time``, which say nothing of the account."""
+    if is_refusal(text) or text.lower() in _OPEN:
+        _status(account, text)
 
 
 def _disabled_if(account: ForeignAccount, text: str) -> None:
@@ -241,6 +248,7 @@ def _not_carried(account: ForeignAccount, text: str) -> None:
 _READERS: Final[dict[str, Callable[[ForeignAccount, str], None]]] = {
     "status newstatus accountstatus userstatus inetuserstatus enabled isenabled accountenabled "
     "active isactive": _status,
+    _EMPLOYMENT: _employment,
     "suspended issuspended blocked inactive isdisabled accountdisabled logindisabled "
     "dspwpaccountdisabled blocksignin blocksigninyesnoaccountenabled": _disabled_if,
     "locked islocked lockedout accountlocked archived isdeleted": _closed_if,
@@ -269,4 +277,4 @@ READERS: Final = {key: reader for keys, reader in _READERS.items() for key in ke
 # Words that a site may use for something else, such as ``status: Part-time``.
 AMBIGUOUS: Final = frozenset(key for key, reader in READERS.items() if reader is _status)
 # These say more than is read here, so they also go the way of any other attribute.
-READ_IN_PART: Final = frozenset({"useraccountcontrol", "nsroledn", "pwdlastset"})
+READ_IN_PART: Final = frozenset(f"useraccountcontrol nsroledn pwdlastset {_EMPLOYMENT}".split())
