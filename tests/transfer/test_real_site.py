@@ -206,7 +206,8 @@ def test_the_policy_still_locks_out_and_spares_whom_it_did(moved):
 def test_the_way_back_keeps_passwords_rules_and_maps(moved):
     back, schema = moved.tmp / "back.ldif", moved.tmp / "back.schema"
     moved.ud("export", "--passwords", back, "--schema-file", schema)
-    with loaded_slapd(moved.tmp / "again", back, schema) as again:
+    modules = ("argon2", "ppolicy", "otp")
+    with loaded_slapd(moved.tmp / "again", back, schema, modules=modules) as again:
         again.start()
         after = observed(again.url)
     assert list(after) == list(moved.before)

@@ -4,6 +4,7 @@ Nothing is required of an entry here, and much is there. An account that cannot 
 bind there, whichever overlays that server has.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
@@ -47,6 +48,8 @@ _NAMED = {
     **dict.fromkeys(("posixAccount", "posixGroup", "groupOfNames", "groupOfUniqueNames"), ("cn",)),
     **dict.fromkeys(("device", "organizationalRole", "applicationProcess"), ("cn",)),
 }
+# An import left them empty, and slapd will not load its ppolicy or otp beside a second definition.
+_OVERLAYS_CLASS = re.compile("pwdPolicy(Checker)?|oath(User|Params|Token|[HT]OTP.*)", re.IGNORECASE)
 _BUILT_IN_SCHEMES = ("SSHA", "SHA", "SMD5", "MD5", "CRYPT")
 _MODULES = {
     "ARGON2": "argon2",
@@ -78,6 +81,7 @@ class OpenLdapExport:
         self._by_object: list[str] = []
         self._modules: set[str] = set()
         self._ours: set[str] = set()
+        self._overlay_classes: set[str] = set()
         self._undefined: Counter[str] = Counter()
         self._now = datetime.now(UTC)
 
@@ -98,6 +102,9 @@ class OpenLdapExport:
         if self._undefined:
             listed = ", ".join(f"{name} ({count:,})" for name, count in self._undefined.items())
             yield f"Left out, as no LDAP schema defines them: {listed}. --schema-file keeps them."
+        if self._overlay_classes:
+            listed = ", ".join(sorted(self._overlay_classes))
+            yield f"Left out, as the file has no policies or tokens: the classes {listed}."
         if self._ours:
             yield f"Left out, as OpenLDAP has nothing like them: {', '.join(sorted(self._ours))}."
 
@@ -185,7 +192,9 @@ class OpenLdapExport:
         """Also gives ``entry`` what they require."""
         classes: list[LdapClass] = []
         for name in names:
-            if all(map(entry.get, _NEEDS.get(name, ()))):
+            if _OVERLAYS_CLASS.fullmatch(name):
+                self._overlay_classes.add(name)
+            elif all(map(entry.get, _NEEDS.get(name, ()))):
                 if class_ := self.schema.take_class(name):
                     classes.append(class_)
                 elif name != found.class_:
