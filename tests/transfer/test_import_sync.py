@@ -117,6 +117,18 @@ def test_a_sync_enables_only_those_whom_it_disabled(sync, load, client):
     assert [is_disabled(client, f"/Sales/User {n}") for n in range(3)] == [True, False, True]
 
 
+@pytest.mark.parametrize(
+    ("column", "closed"), [("Status", "Terminated"), ("accountExpires", "2001-02-03T00:00:00Z")]
+)
+def test_a_feed_that_loses_a_column_which_closes_accounts_needs_yes(sync, client, column, closed):
+    sync(f"{column},{HEAD}{closed}," + ",".join(STAFF))
+    before = client.attributes("/Sales/User 0")
+    assert "has lost a column" in sync(feed(STAFF), status=1)["message"]
+    assert client.attributes("/Sales/User 0") == before
+    assert sync(feed(STAFF), "--yes")["changed"] == 1
+    assert "unit" not in sync(feed(STAFF))
+
+
 def test_what_came_from_elsewhere_is_not_touched(sync, load, client):
     client.create("/", "Boss", "user", {"Std-uid": "boss"})
     load("Login,Groups\ntemp,Staff\n", "--source", "contractors")

@@ -12,10 +12,17 @@ from ud_client.transfer.tree import Entry, Tree
 from ud_proto.api.payloads import PutOperation, ValueInput
 from ud_proto.errors import SyntaxViolation
 from ud_proto.mapping import foreign_accounts as rules
+from ud_proto.mapping.account_states import ACCOUNT_STATES
 from ud_proto.mapping.foreign_accounts import ForeignAccount
-from ud_proto.mapping.foreign_policies import ForeignPolicy, Given
+from ud_proto.mapping.foreign_policies import ForeignPolicy, Given, state_key
 from ud_proto.mapping.foreign_tokens import FREEIPA, OPENLDAP, totp_uri
-from ud_proto.schema.sign_in import MUST_CHANGE_PASSWORD, PASSWORD_CHANGED, RULES, TOTP
+from ud_proto.schema.sign_in import (
+    ACCOUNT_STARTS,
+    MUST_CHANGE_PASSWORD,
+    PASSWORD_CHANGED,
+    RULES,
+    TOTP,
+)
 from ud_proto.schema.standard import ACCOUNT_EXPIRES, DISABLED
 from ud_proto.syntax import parse_timestamp
 
@@ -27,6 +34,18 @@ _TOKEN_KEYS = (
 _KEYS = {*rules.READERS, *rules.COMPANIONS, *_TOKEN_KEYS}
 # FreeIPA locks these by their place, which a dump does not show as a lock.
 _NOT_YET_OR_NO_LONGER = (",cn=staged users,cn=accounts,", ",cn=deleted users,cn=accounts,")
+
+
+def state_columns(descriptions: Collection[str], catalogue: Catalogue) -> set[str]:
+    """Those of a spreadsheet's columns that can close an account, each in one spelling."""
+    columns = set()
+    for description in descriptions:
+        attribute, key = catalogue.find(description), state_key(description)
+        if attribute and attribute.name in (DISABLED, ACCOUNT_STARTS, ACCOUNT_EXPIRES):
+            columns.add(attribute.name)
+        elif key in rules.READERS or key in ACCOUNT_STATES:
+            columns.add(key)
+    return columns
 
 
 class Accounts:

@@ -9,7 +9,7 @@ from attrs import define
 
 from ud_client.client import Client
 from ud_client.transfer.absentees import Absentees
-from ud_client.transfer.accounts import Accounts
+from ud_client.transfer.accounts import Accounts, state_columns
 from ud_client.transfer.attribute_rights import RightsPlan
 from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.changes import describe, losers
@@ -126,6 +126,8 @@ class _Planner:
         attributes = {name for one in given for name in self._converter.attributes(one)}
         sure = (entry for entry in entries if entry not in matcher.doubtful)
         source = find_source(self._top, sure, attributes, options, findings)
+        columns = state_columns(given, catalogue) if options.format == "csv" else set()
+        self._lost_columns = source.take_state_columns(columns, options.sync)
         self._scope = Scope(source, catalogue, options, findings)
         self._scope.take(entries, matcher.doubtful, lookups)
 
@@ -226,6 +228,8 @@ class _Planner:
                 f"This takes something from {count:,} of the {size:,} object{'s' * (size != 1)} "
                 f"of the source {scope.source.name}, which is over a tenth"
             )
+        if lost := ", ".join(self._lost_columns):
+            yield f"This file has lost a column that said who may sign in: {lost}"
         if dropped_rules:
             names = ", ".join(edit.attribute for edit in dropped_rules)
             yield f"This takes back {names} for the whole domain, as the file no longer has that"

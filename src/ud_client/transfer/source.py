@@ -43,6 +43,7 @@ class StoredSource:
     attributes: list[str]
     groups: list[str]
     rules: dict[str, GivenRule] = Factory(dict)
+    state_columns: list[str] = Factory(list)
 
 
 @define
@@ -52,6 +53,7 @@ class Source:
     attributes: set[str] = Factory(set)  # by wire name
     groups: set[Link] = Factory(set)  # that a groups column has named
     rules: dict[str, GivenRule] = Factory(dict)  # by wire name
+    state_columns: set[str] = Factory(set)  # of its spreadsheets, that say who may sign in
     stored: list[str] = Factory(list)  # the values that this was read from
 
     def has(self, held: SearchHit) -> bool:
@@ -63,7 +65,14 @@ class Source:
     def text(self) -> str:
         groups = sorted(map(guid_of, self.groups))
         rules = dict(sorted(self.rules.items()))
-        return encode(StoredSource(1, self.name, sorted(self.attributes), groups, rules)).decode()
+        attributes, columns = sorted(self.attributes), sorted(self.state_columns)
+        return encode(StoredSource(1, self.name, attributes, groups, rules, columns)).decode()
+
+    def take_state_columns(self, columns: set[str], is_sync: bool) -> list[str]:
+        """Returns those that a sync's file has lost. Without them it would let everyone in."""
+        lost = self.state_columns - columns if is_sync else set()
+        self.state_columns = (self.state_columns | columns) - lost
+        return sorted(lost)
 
 
 @define
@@ -114,6 +123,7 @@ def _sources(top: SearchHit) -> dict[str, Source]:
             source.attributes.update(stored.attributes)
             source.groups.update(stored.groups)
             source.rules.update(stored.rules)
+            source.state_columns.update(stored.state_columns)
             source.stored.append(text)
     return sources
 

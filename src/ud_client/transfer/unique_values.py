@@ -97,6 +97,8 @@ class UniqueValues:
                 reason += f": hosts see it {shown}, until you change one. `ud conflicts` lists them"
                 self._findings.notes.append(entry.finding(reason, word))
             else:
+                if keeper and name == LOGIN:
+                    reason += ". If that is someone else, change its login or delete it first"
                 self._findings.problems.append(entry.finding(reason, word))
         for other in self._freed.get(key, ()) if needs_release else ():
             if other is not entry and other.held:
