@@ -43,6 +43,7 @@ class AsyncClient(Operations):
         await self.aclose()
 
     async def aclose(self) -> None:
+        """Close every connection, as leaving the ``async with`` block does."""
         await self._close_abandoned()
         for transport in self._by_url.values():
             await transport.aclose()

@@ -47,6 +47,7 @@ class Client(Operations):
         self.close()
 
     def close(self) -> None:
+        """Close every connection, as leaving the ``with`` block does."""
         for transport in self._by_url.values():
             transport.close()
 

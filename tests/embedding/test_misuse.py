@@ -181,6 +181,8 @@ def test_bad_entropy_and_an_impossible_time_are_refused():
         ud.new_domain(NOW, lambda count: b"four")
     with pytest.raises(ValueError, match="microseconds"):
         ud.Now(1_800_000_000_000_000_000, 0)
+    with pytest.raises(ValueError, match="wall_us comes first"):
+        ud.Now(*reversed(NOW))
 
 
 def test_a_second_replicator_raises_no_rollback_alarm(kept):

@@ -16,6 +16,7 @@ T = TypeVar("T")
 Target: TypeAlias = str | UUID | Identified
 """A path, a GUID, or anything that has the GUID as its ``id``, such as an ``Entry``."""
 
+_YEAR_2000_US: Final = 946_684_800 * 10**6
 _YEAR_10000_US: Final = 253_402_300_800_000_000
 
 
@@ -37,6 +38,8 @@ class Now(clock.Now):
             raise ValueError(f"wall_us counts microseconds since 1970, so it cannot be {wall_us}")
         if abs(expect("monotonic_us", monotonic_us, int)) >= 1 << 62:
             raise ValueError(f"monotonic_us counts microseconds, so it cannot be {monotonic_us}")
+        if wall_us < _YEAR_2000_US < monotonic_us:
+            raise ValueError("wall_us comes first, and monotonic_us second")
         return super().__new__(cls, wall_us, monotonic_us)
 
 

@@ -122,7 +122,7 @@ def _failure(member: Member) -> Exception | None:
         elif peer.link is None and peer.refused_dials >= _MAX_FAILED_DIALS and not member.applicant:
             reasons.append(
                 f"{peer.machine.name} does not take this machine's key ({peer.last_error}), "
-                "so ask `ud invite` for a ticket and give it with --ticket"
+                "so ask `ud invite` for a ticket and rejoin with it (--ticket, or ticket=)"
             )
         elif peer.state == "idle" or (peer.link is None and peer.failures >= _MAX_FAILED_DIALS):
             reasons.append(f"cannot reach {peer.machine.name}: {peer.last_error or 'no address'}")
