@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tests.transfer.files import change, contents, entry
 from ud_client import Client
-from ud_client.transfer import InvalidFile, Options, plan_import, send_plan
+from ud_client.transfer import InvalidFile, Options, plan_import, send_plan, take_export
 from ud_server import ephemeral
 
 RDNS = st.sampled_from(["cn=a", "CN=A", "uid=b", "ou=c", "cn=c", "ou=d/e"])
@@ -140,19 +140,19 @@ def start_afresh(client):
 
 
 def state(client):
-    """As LDAP's clients see it: with no GUIDs, and no references to what is deleted."""
-    hits = [hit for hit in client.search() if not hit.path.startswith("/Configuration")]
-    paths = {hit.id: hit.path for hit in hits}
+    """As LDAP's clients see it: by DN, with no GUIDs, and no references to what is deleted.
+
+    Which of ``cn=c`` and ``ou=c`` has the path ``/c`` depends on the past.
+    """
+    export = client.run(take_export())
     return {
-        hit.path: (
-            hit.class_,
-            {
-                name: sorted(paths.get(value, value) for value in values)
-                for name, values in hit.attributes.items()
-                if name != "Std-importSource"
-            },
+        export.dn_of(found): (
+            found.class_,
+            {name: sorted(values) for name, values in export.ldap_entry(found).items()},
+            client.attributes(found).get("Std-importedFrom"),
+            client.attributes(found).get("Std-disabledByImport"),
         )
-        for hit in hits
+        for found in export.objects
     }
 
 

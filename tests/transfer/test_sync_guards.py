@@ -46,6 +46,16 @@ def test_a_first_import_refuses_a_row_that_stops_before_its_status(load):
     assert "line 3: : the file stops before" in reasons(report["problems"])
 
 
+@pytest.mark.parametrize("kind", ["organizationalUnit", "inetOrgPerson"])
+def test_a_new_sibling_with_the_same_name_does_not_take_the_old_ones_place(sync, client, kind):
+    sync(entry("ou=c", kind=kind))
+    old = client.resolve("/c")
+    both = entry("cn=c", "title: New") + entry("ou=c", kind=kind)
+    assert sync(both)["created"] == 1 and client.resolve("/c") == old
+    assert client.get("/c (cn)").values("Std-title") == ["New"]
+    assert sync(both)["changes"] == []
+
+
 @pytest.fixture
 def delegate(sync, client, server):
     """User 0 comes from a feed that an admin syncs, and is a writer of its own OU."""

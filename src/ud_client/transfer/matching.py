@@ -9,7 +9,7 @@ from ud_client.transfer.placement import Placement
 from ud_client.transfer.relocation import namesake_names
 from ud_client.transfer.report import Findings
 from ud_client.transfer.snapshot import exact_rdn_of, is_within, name_of
-from ud_client.transfer.tree import Entry, lineage
+from ud_client.transfer.tree import Entry, lineage, rdn_key
 from ud_proto.api.payloads import SearchHit
 from ud_proto.errors import InvalidName
 from ud_proto.naming import Rdn, check_name, fold
@@ -60,6 +60,8 @@ class Matcher:
             if found and self._is_plainly(entry, found):
                 self._adopt(entry, found)
                 continue
+            if found and self._leave_to_sibling(entry, found):
+                found = self._lookups.child(entry.parent_held(), entry.name)
             self._avoid_other_rdns(entry, found)
             if entry.held is None:
                 self._match_by_name(entry)
@@ -152,6 +154,19 @@ class Matcher:
                 reason = f"is not {found.path}, since a DN must match in every part"
                 self._findings.notes.append(entry.finding(reason))
                 return False
+        return True
+
+    def _leave_to_sibling(self, entry: Entry, found: SearchHit) -> bool:
+        """Of a file's ``cn=Ops`` and ``ou=Ops``, the one that is here already keeps the name."""
+        if found is entry.held or self._lookups.may_have(found, entry.rdn) or not entry.parent:
+            return False
+        sibling = (entry.parent.children or {}).get(rdn_key(self._lookups.rdn(found)))
+        if sibling is None or sibling.deleted_at or sibling.former:
+            return False
+        if self._lookups.claimants(entry.parent.held, entry.rdn):  # both are here
+            return False
+        sibling.name = entry.name
+        _, entry.name, *_ = names_for(entry.rdn)
         return True
 
     def _avoid_other_rdns(self, entry: Entry, found: SearchHit | None) -> None:
