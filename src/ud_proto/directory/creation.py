@@ -10,7 +10,12 @@ from ud_proto.directory.lookup import writable_class
 from ud_proto.directory.placement import check_depth, check_name_free
 from ud_proto.directory.schema_rules import check_placement, trial_compile
 from ud_proto.directory.transaction import Transaction
-from ud_proto.directory.values import Checked, GivenValue, check_values, writable_attribute
+from ud_proto.directory.values import (
+    Checked,
+    GivenValue,
+    check_values,
+    writable_attribute,
+)
 from ud_proto.errors import (
     BadObjectId,
     ClassNotInstantiable,
@@ -25,6 +30,7 @@ from ud_proto.schema.model import AttributeDef, ClassDef
 from ud_proto.store.effects import Change
 from ud_proto.store.entry import Entry
 from ud_proto.store.store import Store
+from ud_proto.syntax import MAX_VALUE_BYTES
 
 Attributes = Mapping[str, Sequence[GivenValue]]
 
@@ -83,9 +89,9 @@ def _check_attributes(
 ) -> dict[AttributeDef, Checked]:
     store, limits = tx.store, tx.limits
     given: dict[AttributeDef, Sequence[GivenValue]] = {}
-    beyond = []
+    plain, beyond = store.schema.plain_texts, []
     for name, values in attributes.items():
-        definition = writable_attribute(store, name)
+        definition = plain.get(name) or writable_attribute(store, name)
         if definition in given:
             raise DuplicateValue(f"{definition.name} was given twice")
         given[definition] = values
@@ -97,9 +103,17 @@ def _check_attributes(
         facets = [store.schema.facets[guid] for guid, _ in attached.values()]
         for definition in beyond:
             check_on_surface(store, class_, facets, definition)
-    return {
-        d: check_values(store, d, values, None, limits) for d, values in given.items() if values
-    }
+    checked: dict[AttributeDef, Checked] = {}
+    for definition, values in given.items():
+        # Most of a bulk load is lone texts, which can have nothing wrong with them.
+        if len(values) == 1 and definition.name in plain and not values[0].meta:
+            text = values[0].value
+            if text.isascii() and len(text) <= MAX_VALUE_BYTES:
+                checked[definition] = {definition.set_key(text): (text, None)}
+                continue
+        if values:
+            checked[definition] = check_values(store, definition, values, None, limits)
+    return checked
 
 
 def _write(
