@@ -112,6 +112,24 @@ def test_keys_are_printed_once_and_revoked(ud, admin):
     assert "acme/none" in ud("key create Acme --collection acme/none", status=1)
 
 
+def test_offboarding_shows_what_goes_and_asks_first(ud, admin):
+    ud("group create /Sales/gone")
+    for line in ("group add gone kit", "delete /Sales/gone", "grant writer kit /Sales"):
+        ud(line)
+    ud("key create kit")
+    plan = ud("user offboard kit --dry-run")
+    for text in ("Would disable", "1 API key", "writer right on /Sales", "/Sales/gone, which is"):
+        assert text in plan
+    assert "1 API key" in ud("user offboard kit", status=1)
+    assert admin.offboard("/Sales/Kit Marsh", dry_run=True).api_keys == 1
+    assert ud("user offboard kit --yes") == plan.replace("Would disable", "Disabled").replace(
+        "and remove", "and removed"
+    )
+    assert "disabled" in ud("user list")
+    again = json.loads(ud("user offboard kit --yes --json"))
+    assert (again["removed"], again["apiKeys"], again["password"]) == ([], 0, False)
+
+
 def test_names_are_never_guessed(ud, admin):
     ud("user add /kit --login kit2")
     assert "/Sales/Kit Marsh" in ud("user disable KIT")

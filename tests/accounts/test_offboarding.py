@@ -79,3 +79,52 @@ def test_the_last_admin_is_refused_as_a_whole(company):
         company.on("POST", "/Sales/Kit", "offboarding")
     assert company.on("GET", "/Sales/Kit", "offboarding") == before
     company.login("kit", PASSWORD)
+
+
+@pytest.mark.parametrize("kind", ["ended membership of a stronger group", "grant on a user"])
+def test_what_a_delegate_could_not_remove_by_hand_is_left_and_stops_nothing(company, kind):
+    company.grant("admins", "/Sales/Dana", "/Sales")
+    if kind == "grant on a user":
+        company.create("/Sales/odd", "user", attachedFacets=company.store.ids["Std-grants"])
+        company.grant("readers", "/Sales/Kit", "/Sales/odd")
+    else:
+        company.create("/Sales/odd", "group")
+        company.grant("admins", "/Sales/odd", "/unseen")
+        company.join("/Sales/odd", "/Sales/Kit", hours=-1)
+    dana = company.signed_in("/Sales/Dana")
+    plan = dana.on("GET", "/Sales/Kit", "offboarding")
+    assert dana.on("POST", "/Sales/Kit", "offboarding") == plan
+    assert (paths(plan["removed"]), paths(plan["left"])) == (
+        ["/Sales/team"],
+        ["/Sales/odd", "/seen"],
+    )
+
+
+def test_a_deleted_group_is_listed_as_left_since_a_restore_brings_the_membership_back(company):
+    seen = company.id("/seen")
+    company.delete("/seen")
+    report = company.on("POST", "/Sales/Kit", "offboarding")
+    assert report["left"] == [{"id": seen, "path": "/seen", "attribute": "member", "deleted": True}]
+    company.on("POST", seen, "restore")
+    assert paths(company.on("POST", "/Sales/Kit", "offboarding")["removed"]) == ["/seen"]
+
+
+def test_what_a_cut_off_node_gave_meanwhile_is_of_no_use_and_a_second_run_takes_it(company):
+    company.create("/new", "group")
+    other = company.replica()
+    company.on("POST", "/Sales/Kit", "offboarding")
+    other.put("/Sales/Kit", "Std-disabled", "false")
+    other.set_password("/Sales/Kit", PASSWORD)
+    other.join("/Sales/team", "/Sales/Kit", hours=8)
+    other.join("/new", "/Sales/Kit")
+    key = other.with_key("/Sales/Kit")
+    assert key.works()
+    company.sync(other)
+    assert not key.works()
+    again = company.on("POST", "/Sales/Kit", "offboarding")
+    assert (paths(again["removed"]), again["apiKeys"]) == (["/new"], 1)
+    company.sync(other)
+    other.put("/Sales/Kit", "Std-disabled", "false")
+    assert holders(other) == set() and not key.works()
+    with pytest.raises(Refused, match="unauthorized"):
+        other.login("kit", PASSWORD)

@@ -24,6 +24,7 @@ from ud_proto.api.payloads.accounts import (
     PosixIds,
     Scope,
 )
+from ud_proto.api.payloads.offboarding import OffboardingReport
 from ud_proto.errors import (
     EnrolmentRequired,
     PasswordChangeRequired,
@@ -147,6 +148,15 @@ class AccountOperations(ClientBase):
     def revoke_key(self, holder: Target, key_id: str) -> Steps[None]:
         """The key stops working on each node as the change arrives there."""
         yield from exchange(Call("DELETE", (yield from object_target(holder, "keys", key_id))))
+
+    @operation
+    def offboard(self, user: Target, *, dry_run: bool = False) -> Steps[OffboardingReport]:
+        """Disable a user, and remove its password, keys, memberships and grants in one write.
+
+        The report's ``left`` lists what could not be removed. ``dry_run`` changes nothing.
+        """
+        url = yield from object_target(user, "offboarding")
+        return (yield from fetch(OffboardingReport, "GET" if dry_run else "POST", url))
 
     @operation
     def allocate_posix_ids(self, target: Target) -> Steps[PosixIds]:

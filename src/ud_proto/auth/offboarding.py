@@ -4,20 +4,23 @@ from typing import Final, NamedTuple
 
 from ud_proto.access.account_status import password_changed_us
 from ud_proto.access.rights import Rights
-from ud_proto.access.writes import check_credentials
+from ud_proto.access.writes import check_attribute, check_credentials
 from ud_proto.auth import invitations, keys
 from ud_proto.auth.account_values import account_attribute, held_keys
 from ud_proto.auth.passwords import write_password
 from ud_proto.directory.attributes import edit_values, put_values
+from ud_proto.directory.lookup import writable_class
 from ud_proto.directory.transaction import Transaction
 from ud_proto.directory.values import Value
-from ud_proto.errors import Forbidden
+from ud_proto.errors import AlreadyDeleted, Forbidden, GhostObject
 from ud_proto.schema.levels import Level
 from ud_proto.schema.policies import GRANT_LEVELS
 from ud_proto.schema.standard import API_KEY, DISABLED, OPENED_TO, SSH_KEY
 from ud_proto.store.entry import Entry, Stage
 
 _GIVING_ACCESS: Final = ("member", *GRANT_LEVELS, OPENED_TO)
+# A tombstone cannot be edited, and a restore brings back all that it holds.
+_LASTING: Final = (Stage.ALIVE, Stage.DELETED)
 
 
 class AccessLink(NamedTuple):
@@ -48,7 +51,7 @@ def plan_offboarding(rights: Rights, leaver: Entry) -> Offboarding:
     links = [
         AccessLink(holder, names[attribute], _may_remove(rights, holder, names[attribute]))
         for holder, attribute in store.back_references.holders(leaver.id)
-        if attribute in names and holder.stage is Stage.ALIVE and rights.can_read(holder)
+        if attribute in names and holder.stage in _LASTING and rights.can_read(holder)
     ]
     sees_ssh_keys = rights.can_see(store.ids[SSH_KEY], leaver)
     return Offboarding(
@@ -60,9 +63,14 @@ def plan_offboarding(rights: Rights, leaver: Entry) -> Offboarding:
 
 
 def _may_remove(rights: Rights, holder: Entry, attribute: str) -> bool:
-    if rights.is_root_admin or attribute == OPENED_TO:
-        return rights.is_root_admin
-    return rights.holds(Level.WRITE if attribute == "member" else Level.ADMIN, holder)
+    """As the write will judge it, since one refusal there would undo the whole offboarding."""
+    try:
+        writable_class(rights.store, holder)
+        if not rights.is_root_admin:
+            check_attribute(rights, holder, rights.store.schema.attribute_named(attribute))
+    except (AlreadyDeleted, GhostObject, Forbidden):
+        return False
+    return True
 
 
 def offboard(tx: Transaction, rights: Rights, leaver: Entry) -> Offboarding:

@@ -7,6 +7,7 @@ from ud_client.cli.arguments import add_object, assignment, grouped, object_name
 from ud_client.cli.attribute_names import with_wire_names
 from ud_client.cli.commands.credentials import add_credential_commands, add_must_change
 from ud_client.cli.commands.edit import split_path
+from ud_client.cli.commands.offboarding import add_offboard_command
 from ud_client.cli.context import CommandError, Context
 from ud_client.cli.inactive_users import inactive_users
 from ud_client.cli.passwords import add_password_stdin, read_password
@@ -68,6 +69,7 @@ def user(parser: ArgumentParser) -> None:
     add.set_defaults(run=_add)
 
     add_credential_commands(commands)
+    add_offboard_command(commands)
     for name, summary, run in (
         ("disable", "stop a user's password, tokens and keys", _disable),
         ("enable", "undo a disable", _enable),

@@ -10,6 +10,7 @@ class HeldAccess:
     id: str
     path: str
     attribute: str
+    deleted: bool = False  # if so, it counts again once that object is restored
 
 
 @define

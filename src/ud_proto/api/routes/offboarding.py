@@ -8,6 +8,7 @@ from ud_proto.api.http import Response
 from ud_proto.api.payloads.offboarding import HeldAccess, OffboardingReport
 from ud_proto.api.routing import Access, Route
 from ud_proto.auth.offboarding import Offboarding, offboard, plan_offboarding
+from ud_proto.store.entry import Stage
 
 
 def preview_offboarding(call: Call) -> Response:
@@ -26,7 +27,8 @@ def _report(call: Call, plan: Offboarding) -> Response:
     removed: list[HeldAccess] = []
     left: list[HeldAccess] = []
     for holder, attribute, is_removable in plan.links:
-        held = HeldAccess(holder.id, call.store.tree.path(holder), attribute)
+        is_deleted = holder.stage is not Stage.ALIVE
+        held = HeldAccess(holder.id, call.store.tree.path(holder), attribute, is_deleted)
         (removed if is_removable else left).append(held)
     secrets = plan.has_password, len(plan.api_keys), plan.ssh_keys
     return json_reply(OffboardingReport(removed, left, call.rights.reads_all, *secrets))

@@ -17,8 +17,9 @@ const HOLDINGS = {
 };
 
 /** @param {Api.HeldAccess} held */
-const holding = ({ attribute, path }) =>
-  `${HOLDINGS[attribute]} ${path === "/" ? "the whole domain" : path}`;
+const holding = ({ attribute, path, deleted }) =>
+  `${HOLDINGS[attribute]} ${path === "/" ? "the whole domain" : path}` +
+  (deleted ? ", which is deleted. Offboard again if it is restored." : "");
 
 /** @param {(string | false)[]} items */
 const list = (items) =>
