@@ -145,3 +145,27 @@ def test_a_failed_hung_stopped_or_retired_node_does_not_look_well(open_tab, tmp_
         b.process.send_signal(signal.SIGCONT)
         on_a.retire(on_a.fabric().peers[0].guid)
         expect(banner).to_contain_text("cut off from its domain (retired)")
+
+
+def test_a_browser_whose_clock_is_wrong_goes_by_the_servers(client, open_tab):
+    soon = datetime.now(UTC) + timedelta(days=3)
+    kit = client.create("/", "Kit", "user", {"Std-accountExpires": soon})
+    team = client.create("/", "Team", "group", {"member": with_meta(kit.id, expiry=soon)})
+    ui = open_tab()
+    ui.page.clock.set_fixed_time(soon + timedelta(days=30))
+    ui.follow_link(client)
+    expect(ui.main).to_contain_text("1 account ending within 14 days")
+    ui.go(f"objects/{team.id}")
+    expect(ui.main.locator(".value", has_text="Kit")).to_contain_text("until")
+
+
+def test_a_long_set_is_not_passed_as_unchanged_and_nested_groups_are_deleted_together(ui, client):
+    outer = client.create("/", "outer", "group", {"description": [f"{n:03}" for n in range(60)]})
+    client.create(outer, "within", "group")
+    ui.go(f"past/{outer.id}?at={datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%fZ}")
+    expect(ui.table_row("Description")).to_contain_text("only the first 50 compared")
+    ui.go("groups")
+    ui.main.get_by_label("Select all shown").check()
+    ui.press("Delete")
+    ui.confirm("Delete")
+    expect(ui.main).to_contain_text("There is no group yet")

@@ -1,5 +1,7 @@
 /** Requests to the JSON API, and the token that they carry. */
 
+import { noteServerTime } from "./clock.js";
+
 /** @typedef {Record<string, string | number | boolean | null | undefined>} Query */
 /** @typedef {{query?: Query, body?: unknown, etag?: string, signal?: AbortSignal,
  *   confirms?: string, timeoutMs?: number}} Options */
@@ -68,6 +70,7 @@ async function exchange(address, { signal, ...init }, timeoutMs) {
   try {
     const either = AbortSignal.any(signal ? [signal, timeout] : [timeout]);
     const response = await fetch(address, { ...init, signal: either, cache: "no-store" });
+    noteServerTime(response);
     const body = await response.arrayBuffer();
     return new Response(body.byteLength ? body : null, response);
   } catch (error) {

@@ -51,15 +51,21 @@ function valuesOf({ values, total = values.length }, address) {
 const contents = ({ values, total }) =>
   JSON.stringify([total ?? values.length, values.map(({ value, meta }) => [value, meta])]);
 
+/** No mark means no change, which the first page of a long set cannot show.
+ * @param {Api.AttributePayload} before @param {Api.AttributePayload} after */
+function changeMark(before, after) {
+  if (contents(before) !== contents(after)) return badge("changed", "warn");
+  return !!before.next && badge(`only the first ${before.values.length} compared`);
+}
+
 /** @param {Api.ObjectPayload} then @param {Api.ObjectPayload | null} now @param {string} when */
 function comparison(then, now, when) {
   const held = [...then.attributes, ...(now?.attributes ?? [])].filter((one) => one.values.length);
   const names = [...new Set(held.map(({ name }) => name))].filter((n) => !NOT_KEPT.includes(n));
   const rows = names.map((name) => {
     const [before, after] = [attributeOf(then, name), now && attributeOf(now, name)];
-    const differs = after && contents(before) !== contents(after);
     return [
-      [titleOf(name), " ", differs && badge("changed", "warn")],
+      [titleOf(name), " ", after && changeMark(before, after)],
       valuesOf(before, (id) => pastHref(id, when)),
       after ? valuesOf(after, objectHref) : muted("Gone"),
     ];

@@ -1,10 +1,11 @@
 /** An account's password, its standing, its second factors and its API keys. */
 
 import { at, endSession, get, send } from "../core/api.js";
+import { nowMs } from "../core/clock.js";
 import { attributeOf, firstValue, nameOf } from "../core/objects.js";
 import { href, refresh } from "../core/routes.js";
 import { session } from "../core/session.js";
-import { accountStatus } from "../ui/account-status.js";
+import { accountStatus, disablingEffect } from "../ui/account-status.js";
 import { button } from "../ui/buttons.js";
 import { ask, showSecret } from "../ui/dialogs.js";
 import { div, h } from "../ui/dom.js";
@@ -84,7 +85,7 @@ function helpRows(id, { invitedUntil, lockedUntil }) {
 function obstacleRows({ startsAt, expiresAt, passwordExpiresAt, mustChange }) {
   /** @param {string} title @param {string | null | undefined} end */
   const ifOver = (title, end) =>
-    !!end && Date.parse(end) <= Date.now() && setting(title, ["Since ", moment(end), "."]);
+    !!end && Date.parse(end) <= nowMs() && setting(title, ["Since ", moment(end), "."]);
   return [
     !!startsAt && setting("Not started", ["It cannot sign in until ", moment(startsAt), "."]),
     ifOver("Account expired", expiresAt),
@@ -101,11 +102,7 @@ function setDisabled({ object, schema }, disabled) {
   if (!definition) return;
   askAbout(object, (current) => presentValues(definition, current), {
     title: `${verb} ${nameOf(object)}?`,
-    body: h(
-      "p",
-      {},
-      `Its password and its keys will ${disabled ? "stop working" : "work again"} on every node.`,
-    ),
+    body: h("p", {}, disablingEffect(disabled)),
     action: verb,
     danger: disabled,
     submit: (seen) => replaceValue(seen, definition, old, { value: String(disabled) }),

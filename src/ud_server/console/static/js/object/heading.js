@@ -1,5 +1,6 @@
 /** The top of an object's page: where it is, what it is, and what is unusual about it. */
 
+import { nowMs } from "../core/clock.js";
 import { firstValue, nameOf } from "../core/objects.js";
 import { objectHref } from "../core/routes.js";
 import { session } from "../core/session.js";
@@ -59,7 +60,7 @@ export function heading(subject) {
     object.ghost ? "Unknown class" : titleOf(object.class),
     object.system && badge("system"),
     accountStatus(object.id),
-    expires && Date.parse(expires) > Date.now() && expiryBadge(expires),
+    expires && Date.parse(expires) > nowMs() && expiryBadge(expires),
     marks(object),
   );
   const header = pageHeader(nameOf(object), summary, ...actions(subject));

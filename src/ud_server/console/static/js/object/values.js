@@ -1,5 +1,6 @@
 /** One stored value, as it is read. */
 
+import { nowMs } from "../core/clock.js";
 import { attributeOf } from "../core/objects.js";
 import { div, h, span } from "../ui/dom.js";
 import { moment, titleOf } from "../ui/format.js";
@@ -18,7 +19,7 @@ function bare(syntax, { value, refState, refPath }) {
 
 /** @param {string} expiry */
 export function expiryBadge(expiry) {
-  const isOver = Date.parse(expiry) <= Date.now();
+  const isOver = Date.parse(expiry) <= nowMs();
   return badge([isOver ? "expired " : "until ", moment(expiry)], isOver ? "bad" : "accent");
 }
 

@@ -2,6 +2,7 @@
 
 import { send } from "../core/api.js";
 import { leafOf } from "../core/objects.js";
+import { disablingEffect } from "../ui/account-status.js";
 import { ask } from "../ui/dialogs.js";
 import { h } from "../ui/dom.js";
 
@@ -28,15 +29,16 @@ export const sendBatch = (operations, about) =>
   });
 
 /** @param {Api.SearchHit[]} hits @param {object} operation
- * @param {{action: string, effect: string, danger: boolean}} wording */
-function askForAll(hits, operation, { action, effect, danger }) {
-  const operations = hits.map(({ id }) => ({ ...operation, id }));
+ * @param {{action: string, effect: string, danger: boolean}} wording
+ * @param {Api.SearchHit[]} targets those of `hits` that need an operation of their own */
+function askForAll(hits, operation, { action, effect, danger }, targets = hits) {
+  const operations = targets.map(({ id }) => ({ ...operation, id }));
   ask({
     title: `${action} the ${hits.length.toLocaleString()} selected?`,
     body: [h("p", {}, h("strong", {}, namesOf(hits))), h("p", {}, effect)],
     action,
     danger,
-    submit: () => sendBatch(operations, hits).then(() => `${action}d ${namesOf(hits)}`),
+    submit: () => sendBatch(operations, targets).then(() => `${action}d ${namesOf(hits)}`),
   });
 }
 
@@ -47,7 +49,7 @@ export const setAllDisabled = (hits, disabled) =>
     { op: "put", attribute: "Std-disabled", values: [{ value: String(disabled) }] },
     {
       action: disabled ? "Disable" : "Enable",
-      effect: `Their passwords and keys will ${disabled ? "stop working" : "work again"} on every node.`,
+      effect: disablingEffect(disabled),
       danger: disabled,
     },
   );
@@ -62,4 +64,6 @@ export const deleteAll = (hits) =>
       effect: "They go to the morgue with anything beneath them, and can be restored for a time.",
       danger: true,
     },
+    // One that is inside another goes with that, and could not be deleted a second time.
+    hits.filter(({ path }) => !hits.some((above) => path.startsWith(`${above.path}/`))),
   );

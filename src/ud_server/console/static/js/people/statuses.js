@@ -1,10 +1,12 @@
 /** The kinds of people that can be listed, each as a filter. */
 
+import { nowMs } from "../core/clock.js";
+
 const DAY_MS = 86_400_000;
 const ENABLED = "(!(Std-disabled=true))";
 
 /** @param {number} days */
-const inDays = (days) => new Date(Date.now() + days * DAY_MS).toISOString();
+const inDays = (days) => new Date(nowMs() + days * DAY_MS).toISOString();
 
 /** `concern` is how the home page mentions them, if it does.
  * @type {Map<string, {label: string, filter: () => string, concern?: string}>} */

@@ -1,5 +1,6 @@
 /** Shows the view that the address names, and keeps it current. */
 
+import { nowMs } from "../core/clock.js";
 import { currentRoute } from "../core/routes.js";
 import { summariesShown } from "../core/summaries.js";
 import { button } from "../ui/buttons.js";
@@ -23,7 +24,7 @@ const identity = (control) =>
  * @param {HTMLElement} main */
 function freshForMs(main) {
   const times = [...main.querySelectorAll("time")].map((time) => Date.parse(time.dateTime));
-  const waits = times.map((time) => time - Date.now()).filter((wait) => wait > 0);
+  const waits = times.map((time) => time - nowMs()).filter((wait) => wait > 0);
   return Math.min(REDRAW_MS, ...waits) + RETRY_MS;
 }
 

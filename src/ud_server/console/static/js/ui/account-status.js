@@ -57,3 +57,9 @@ export function accountStatus(id) {
   );
   return element;
 }
+
+/** @param {boolean} disabled */
+export const disablingEffect = (disabled) =>
+  disabled
+    ? "Their passwords, sessions and keys will stop working on every node."
+    : "Any passwords and keys that they still have will work again, within their start and end dates.";

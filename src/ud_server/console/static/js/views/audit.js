@@ -1,6 +1,7 @@
 /** Who wrote what, on any node, and taking it back. */
 
 import { get, nullIfAbsent } from "../core/api.js";
+import { nowMs } from "../core/clock.js";
 import { PAGE_SIZE } from "../core/objects.js";
 import { go, href } from "../core/routes.js";
 import { asFarAsSeen, readsAll, writesAnywhere } from "../core/session.js";
@@ -119,7 +120,10 @@ export async function auditView({ query }) {
       `The writes that any node accepted${readsAll() ? "" : " to what you can read"}, the latest first.`,
       Object.values(chosen).some(Boolean) && link("#/audit", "Show all"),
       root &&
-        link(pastHref(chosen.object ?? root.id, new Date().toISOString()), "View as of a date"),
+        link(
+          pastHref(chosen.object ?? root.id, new Date(nowMs()).toISOString()),
+          "View as of a date",
+        ),
     ),
     form("filters", apply, [...fields, submitButton("Filter", "")], null),
     card(chosen.change && `Only ${chosen.change}`, await auditTable(chosen)),

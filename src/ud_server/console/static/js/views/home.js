@@ -1,6 +1,7 @@
 /** The first page: what needs attention, and in a new domain what to do first. */
 
 import { get, poll } from "../core/api.js";
+import { nowMs } from "../core/clock.js";
 import { href } from "../core/routes.js";
 import { asFarAsSeen, isDelegate, session, writesAnywhere } from "../core/session.js";
 import { linkState } from "../fabric/link-state.js";
@@ -60,7 +61,7 @@ async function conflicts() {
 async function lostWrites() {
   /** @type {Api.JournalEntry[]} */
   const entries = await poll(`journal?limit=${COUNTED_UP_TO}`);
-  const recent = entries.filter(({ at }) => Date.parse(at) > Date.now() - WEEK_MS);
+  const recent = entries.filter(({ at }) => Date.parse(at) > nowMs() - WEEK_MS);
   const losses = recent.flatMap(({ lost }) => lost?.object ?? []);
   const isCutShort = recent.length === COUNTED_UP_TO;
   const title = losses.length

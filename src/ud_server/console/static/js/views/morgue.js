@@ -78,9 +78,7 @@ export async function morgueView({ watch, query }) {
     ["Name", "Was in", "Deleted", "To restore", ""],
     (cursor) => getPage("morgue", { ...asked, cursor, limit: PAGE_SIZE }),
     (tombstone) => cells(tombstone, all),
-    asFarAsSeen(
-      text ? "Nothing matches" : `Nothing ${all ? "has been deleted" : "can be restored"}`,
-    ),
+    asFarAsSeen(text ? "Nothing matches" : `Nothing ${all ? "is here" : "can be restored"}`),
   );
   const container = parent && (await summaryOf(parent));
   const tools = [
