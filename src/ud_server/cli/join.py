@@ -57,11 +57,12 @@ def join_note(arguments: argparse.Namespace) -> JoinNote:
 
 def _read_ticket() -> Ticket:
     """One line from a terminal. A pipe may bring one that mail has wrapped, and may stay open."""
+    lines = (line.decode("utf-8-sig", "replace") for line in sys.stdin.buffer)
     if sys.stdin.isatty():
         print("Paste the ticket, and press Enter: ", end="", file=sys.stderr, flush=True)
-        return parse_ticket(sys.stdin.readline())
+        return parse_ticket(next(lines, ""))
     text = ""
-    for line in sys.stdin:
+    for line in lines:
         text += line
         with suppress(BadRequest):
             return parse_ticket(text)
