@@ -3,6 +3,7 @@
 import pytest
 
 from tests.accounts.company import outcome
+from tests.ldap import wire
 from ud_proto.history.carrying_over import carried_over
 from ud_proto.history.erasure import after_erasures
 from ud_proto.history.events import Noted
@@ -197,3 +198,43 @@ def test_a_loss_that_a_reverted_memory_hid_from_the_merge_is_listed(c, attribute
         one.meet(other)
     judge(holder)
     assert [e for e in holder.call("GET", "journal") if e["detail"].startswith(attribute)]
+
+
+def counting_nodes(c):
+    c.put(KIT, "Std-shadowMax", "5"), c.put(BOSS, "Std-uid", "counter")
+    c.set_password(BOSS, "heron quilt anchor")
+    return c, c.replica()
+
+
+def modify(node, change, *values):
+    line, dn = wire.Line(node), "cn=kit,ou=Sales,dc=ud,dc=internal"
+    assert wire.codes(line.ask(wire.bind("counter", "heron quilt anchor"))) == [0]
+    for value in values:
+        assert wire.codes(line.ask(change(dn, "shadowMax", value))) == [0]
+
+
+def journals(c, other):
+    c.meet(other), judge(c), judge(other), c.meet(other), judge(c, 5), c.meet(other)
+    assert c.call("GET", "journal") == other.call("GET", "journal")
+    return c.call("GET", "journal")
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "total"), [("1", "1", "6"), ("2", "11", "7"), ("1", "11", "7")]
+)
+def test_an_increment_that_was_not_counted_is_listed_once_everywhere(c, ours, theirs, total):
+    c, other = counting_nodes(c)
+    modify(c, wire.increment, *ours), other.wait(5), modify(other, wire.increment, *theirs)
+    (entry,) = journals(c, other)
+    assert c.values(KIT, "Std-shadowMax") == other.values(KIT, "Std-shadowMax") == [total]
+    loser = entry["lost"]["loser"]
+    assert (entry["kind"], loser["value"]) == ("write-discarded", str(5 + int(ours)))
+    assert c.audit(f"change={loser['change']}")[0]["action"] == "increment"
+
+
+def test_increments_in_turn_and_equal_replaces_lose_nothing(c):
+    c, other = counting_nodes(c)
+    modify(c, wire.increment, "1"), c.meet(other), modify(other, wire.increment, "1")
+    assert journals(c, other) == [] and c.values(KIT, "Std-shadowMax") == ["7"]
+    modify(c, wire.replace, "9"), modify(other, wire.replace, "9")
+    assert journals(c, other) == []

@@ -43,12 +43,16 @@ def search(
     )
 
 
-def replace(dn, attribute, value=None, number=3):
+def replace(dn, attribute, value=None, number=3, kind=2):
     given = b"" if value is None else ber.text(value)
     values = ber.sequence(ber.text(attribute), ber.element(0x31, given))
     return message(
-        number, 0x66, ber.text(dn), ber.sequence(ber.sequence(ber.count(2, 0x0A), values))
+        number, 0x66, ber.text(dn), ber.sequence(ber.sequence(ber.count(kind, 0x0A), values))
     )
+
+
+def increment(dn, attribute, step):
+    return replace(dn, attribute, step, kind=3)
 
 
 def start_tls(number=4):

@@ -15,7 +15,7 @@ from ud_proto.history.events import Edit, Event, Written, topic_of
 from ud_proto.history.recording import Omissions
 from ud_proto.merge import Atom, Slot
 from ud_proto.steps import Steps, slices
-from ud_proto.store.effects import LostWrite
+from ud_proto.store.effects import INCREMENTING, LostIncrement, LostWrite
 from ud_proto.store.journal import UNSENT
 from ud_proto.store.store import Store
 
@@ -48,8 +48,11 @@ def passed_over(events: Iterable[Event], secrets: Container[str] = ()) -> Iterat
     Withheld values are left out, except those of ``secrets``, which are empty.
     """
     slots: dict[tuple[str, Slot], list[Edit]] = defaultdict(list)
+    increments: set[tuple[int, str]] = set()
     for event in events:
         if type(event) is Written:
+            if event.author.action == INCREMENTING:
+                increments.add(event.written)
             for edit in event.edits:
                 if not edit.withheld or edit.new.attribute in secrets:
                     slots[event.object, edit.new.slot].append(edit)
@@ -60,7 +63,9 @@ def passed_over(events: Iterable[Event], secrets: Container[str] = ()) -> Iterat
             while greater and _may_follow(greater[-1], edit.new):
                 greater.pop()
             if greater and edit.new.stamp not in replaced:
-                yield LostWrite(guid, edit.new, greater[-1].new)
+                is_increment = edit.new.written in increments and _is_number(edit.new)
+                kind = LostIncrement if is_increment else LostWrite
+                yield kind(guid, edit.new, greater[-1].new)
             greater.append(edit)
 
 
@@ -74,6 +79,11 @@ def standing_at(history: History, later: Iterable[Written], at_us: int) -> Steps
                     note = yield from history.read(methodcaller("note", topic_of(lost)))
                     found += [] if note and note.kind == UNSENT else [lost]
     return found
+
+
+def _is_number(atom: Atom) -> bool:
+    """The write that holds an increment may change other attributes too."""
+    return (atom.value or "").removeprefix("-").isdigit()
 
 
 def _may_follow(edit: Edit, atom: Atom) -> bool:

@@ -16,13 +16,14 @@ from ud_proto.ldap.requests import Add, Delete, Modify, ModifyDn
 from ud_proto.ldap.session import LdapSession
 from ud_proto.mapping.lookup import entry_at, parent_of_new, place_of_new, read_dn
 from ud_proto.mapping.modifications import apply_changes
-from ud_proto.mapping.net_changes import Modification
+from ud_proto.mapping.net_changes import INCREMENT, Modification
 from ud_proto.mapping.new_entry import new_entry
 from ud_proto.mapping.renames import rename
 from ud_proto.mapping.results import LdapError, Result
 from ud_proto.mapping.values import read_text
 from ud_proto.schema.levels import Level
 from ud_proto.steps import Steps
+from ud_proto.store.effects import INCREMENTING
 
 
 def add(session: LdapSession, request: Add) -> Steps[bytes]:
@@ -66,7 +67,8 @@ def modify(session: LdapSession, request: Modify) -> Steps[bytes]:
     view = session.view(rights)
     entry = entry_at(view, request.dn)
     writable_class(view.store, entry)
-    with session.node.transaction(session.now, rights, "edit") as tx:
+    action = INCREMENTING if any(change.kind == INCREMENT for change in changes) else "edit"
+    with session.node.transaction(session.now, rights, action) as tx:
         tx.provenance.interface = "ldap"
         tx.keeping_an_admin(session.confirms_last_admin)
         apply_changes(tx, view, entry, changes)

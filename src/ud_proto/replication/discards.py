@@ -38,6 +38,10 @@ class Discards:
         """Returns as ``held_lost`` does."""
         return self._lost(entry, incoming, held, self._ours)
 
+    def increment_lost(self, entry: Entry, loser: Atom, winner: Atom) -> None:
+        """A merge cannot tell this from two writes of one value."""
+        self._conflict(entry, loser, winner, False, ". It was an increment, and was not counted")
+
     def note_deletion(
         self, entry: Entry, packed: dict[Slot, Atom], taken: dict[Slot, Atom]
     ) -> None:
@@ -139,7 +143,9 @@ class Discards:
             return (winner.written_usn or winner.cert_usn) > (loser.written_usn or loser.cert_usn)
         return knows_write(winners_side, loser)
 
-    def _conflict(self, entry: Entry, loser: Atom, winner: Atom, gives_access: bool) -> None:
+    def _conflict(
+        self, entry: Entry, loser: Atom, winner: Atom, gives_access: bool, remark: str = ""
+    ) -> None:
         store = self._store
         if loser.attribute in store.unaudited:
             return
@@ -150,7 +156,7 @@ class Discards:
             return
         detail = (
             f"{attribute_label(store, loser.attribute)} of {_subject(entry)}:"
-            f" {atom_text(store, loser)} lost to {atom_text(store, winner)}"
+            f" {atom_text(store, loser)} lost to {atom_text(store, winner)}{remark}"
         )
         objects = (entry.id, *_quoted(loser), *_quoted(winner))
         if gives_access:

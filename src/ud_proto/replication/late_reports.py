@@ -8,7 +8,7 @@ from ud_proto.directory.transaction import Transaction
 from ud_proto.merge import without
 from ud_proto.replication.discards import Discards
 from ud_proto.replication.wording import is_secret
-from ud_proto.store.effects import LostWrite
+from ud_proto.store.effects import LostIncrement, LostWrite
 from ud_proto.store.entry import Stage
 
 
@@ -25,6 +25,9 @@ def journal_lost(tx: Transaction, found: Iterable[LostWrite]) -> None:
         if is_secret(store, winner) and winner.value is not None:
             # The history holds neither value, and what cannot be shown to be the same is reported.
             winner = replace(winner, value="another")
-        is_gone = (held.value, held.meta) != (loser.value, loser.meta)
-        if is_gone and all(without(atom, store.latched) is atom for atom in (loser, winner)):
+        if any(without(atom, store.latched) is not atom for atom in (loser, winner)):
+            continue
+        if isinstance(lost, LostIncrement):
+            discards.increment_lost(entry, loser, winner)
+        elif (held.value, held.meta) != (loser.value, loser.meta):
             discards.held_lost(entry, loser, winner)

@@ -3,6 +3,8 @@
 The tags and the order of the fields are the stored layout.
 """
 
+from typing import Final
+
 from msgspec import Struct
 
 from ud_proto.merge import Atom, Vector
@@ -55,6 +57,13 @@ class LostWrite(Struct, array_like=True):
     @property
     def crossed_deletion(self) -> bool:
         return self.winner is not None and self.winner.attribute != self.loser.attribute
+
+
+class LostIncrement(LostWrite):
+    """It is lost even if the winner has the same value. Only its report is stored."""
+
+
+INCREMENTING: Final = "increment"  # the action of a write that adds to a number
 
 
 class JournalEntry(Struct, array_like=True, tag=5):

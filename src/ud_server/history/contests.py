@@ -11,7 +11,7 @@ from ud_proto.history.archive import EVENTS_PER_READ, Archive, Selection
 from ud_proto.history.events import Event, topic_of
 from ud_proto.history.rivals import passed_over, places_of_rivals
 from ud_proto.history.undo_plan import same_content
-from ud_proto.store.effects import LostWrite
+from ud_proto.store.effects import LostIncrement, LostWrite
 
 # The first round only waits for the merge's own report. The later ones wait for this node's.
 _ROUNDS: Final = 4
@@ -59,7 +59,7 @@ def judge_contest(
 
 def _may_differ(lost: LostWrite, secrets: Container[str]) -> bool:
     is_secret = lost.loser.attribute in secrets and lost.loser.value is not None
-    return is_secret or not same_content(lost.loser, lost.winner)
+    return is_secret or isinstance(lost, LostIncrement) or not same_content(lost.loser, lost.winner)
 
 
 def _events(archive: Archive, selection: Selection) -> list[Event]:
