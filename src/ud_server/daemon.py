@@ -56,6 +56,7 @@ class Daemon:
             async with anyio.create_task_group() as compacting:
                 compacting.start_soon(self.compactor.run, finished)
                 yield
+                self.api.accounts.lockout.write_locks(now())
                 self.history.sign_ins.write(now(), stopping=True)
                 finished.set()
                 self.compactor.request_rebuild()
@@ -68,6 +69,7 @@ class Daemon:
     async def _write_sign_ins(self) -> None:
         while True:
             await anyio.sleep(_SIGN_INS_INTERVAL_S)
+            self.api.accounts.lockout.write_locks(now())
             self.history.sign_ins.write(now())
 
     def stop(self) -> None:

@@ -1,23 +1,29 @@
 """A large delete, restore or shred is made in slices, and every reader still sees it as one."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from threading import Event
 from urllib.parse import quote
 
+import anyio
 import pytest
 
 from tests.accounts.company import OU, Company, outcome
 from tests.ldap import wire
 from ud_client import Client
 from ud_proto.api.dispatch import Pending
+from ud_proto.api.payloads.sign_in import PolicyRules
 from ud_proto.directory import deletion, large_write
-from ud_proto.errors import StorageFailed
+from ud_proto.errors import StorageFailed, Unauthorized
 from ud_proto.gip import watchdog
+from ud_proto.merge import PLACEMENT
 from ud_proto.replication.digest import Digests
 from ud_proto.steps import AWAIT_WRITABLE
+from ud_proto.store.effects import LostWrite
 from ud_proto.syntax import format_timestamp
 from ud_server import ephemeral_fleet
+from ud_server.history.writing import WritableArchive
 
 SUFFIX = "dc=ud,dc=internal"
 PASSWORD = "heron quilt anchor"
@@ -274,3 +280,69 @@ def test_a_fleet_agrees_and_keeps_the_history(site, monkeypatch):
         told = [event.action for event in other.audit(object=users[0])]
     assert told == ["shred", "restore", "delete", "create"]
     assert not finished_at_once
+
+
+@pytest.mark.parametrize("is_unlocked", [False, True])
+def test_a_lockout_reached_meanwhile_is_written_afterwards(site, is_unlocked):
+    site.policy(lockoutFailures=2)
+    site.begin(*DELETE)
+    for _ in range(2):
+        assert outcome(site.login, "app", "guess") == "unauthorized"
+    site.api.accounts.lockout.write_locks(site.now)
+    assert site.node.large_write is not None
+    site.end()
+    if is_unlocked:
+        site.on("POST", "/app", "unlock")
+    site.api.accounts.lockout.write_locks(site.now)
+    expected = "ok" if is_unlocked else "unauthorized"
+    assert outcome(site.replica().login, "app", PASSWORD) == expected
+
+
+def test_a_daemon_keeps_its_lockouts_and_reports_until_the_write_ends(site, monkeypatch):
+    advance, begun, resumed = large_write.LargeWrite.advance, Event(), Event()
+
+    def stall(write, now_us):
+        begun.set()
+        if resumed.is_set():
+            advance(write, now_us)
+
+    async def report():
+        history, atom = daemon.history, daemon.node.store.entries[kit].atom(PLACEMENT)
+        history._floods.append((None, 1 << 30))
+        await history.catch_up()
+        with monkeypatch.context() as patch, anyio.move_on_after(0.3):
+            patch.setattr(WritableArchive, "judge_contests", lambda *_: (lost, None))
+            lost = [LostWrite(kit, atom, None)]
+            await history.report_lost_writes()
+        return daemon.node.large_write is not None
+
+    with (
+        ephemeral_fleet(1) as fleet,
+        Client(fleet.urls[0], fleet.token) as client,
+        Client(fleet.urls[0]) as guesser,
+        ThreadPoolExecutor() as pool,
+    ):
+        node = fleet.nodes[0]
+        daemon, top = node._daemon, client.create("/", "Big", OU).id
+        for number in range(USERS):
+            client.create(top, f"u{number}", "user")
+        kit = client.create("/", "kit", "user", {"Std-uid": "kit"}).id
+        client.set_password(kit, PASSWORD)
+        client.set_policy("/", PolicyRules(lockout_failures=1))
+        monkeypatch.setattr(large_write.LargeWrite, "advance", stall)
+        done = pool.submit(client.delete, top)
+        try:
+            assert begun.wait(30)
+            with pytest.raises(Unauthorized):
+                guesser.login("kit", "guess")
+            is_under_way = node._portal.call(report)
+        finally:
+            resumed.set()
+        done.result()
+        assert is_under_way
+        deadline = time.monotonic() + 30
+        while not any(entry.action == "lock-out" for entry in client.audit(object=kit)):
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
+        client.journal()  # which raises the alarm, for the next reader
+        assert "history-flood" in [alarm.kind for alarm in client.alarms()]

@@ -3,6 +3,7 @@
 Each node counts its own. The lockout that they lead to is a value on the account, and replicates.
 """
 
+from itertools import islice
 from typing import Final, NamedTuple
 
 from ud_proto.access.account_status import locked_until
@@ -13,7 +14,7 @@ from ud_proto.auth.throttle import Throttled
 from ud_proto.clock import US_PER_SECOND, Now
 from ud_proto.directory.node import Node
 from ud_proto.directory.transaction import Transaction
-from ud_proto.errors import DirectoryError
+from ud_proto.errors import DirectoryError, NotReady, RollbackQuarantine, StorageFailed
 from ud_proto.schema.levels import Level
 from ud_proto.schema.sign_in import LOCKED_UNTIL, TOTP
 from ud_proto.schema.standard import PASSWORD
@@ -25,6 +26,7 @@ _FORGIVEN_AFTER_US: Final = 3600 * US_PER_SECOND
 # hundred guesses a day, a six-digit code lasts some ten years.
 FREE_WRONG_CODES: Final = 5
 _LONGEST_CODE_WAIT_US: Final = 15 * 60 * US_PER_SECOND
+_LOCKS_PER_WRITE: Final = 200  # so that a backlog holds up no reader
 
 
 class _CodesThrottled(Throttled):
@@ -39,7 +41,7 @@ class _Run(NamedTuple):
     failures: int = 0
     last_us: int = 0
     of_factors: int = 0  # those of the failures that came after the right password
-    locked_until_us: int = 0  # only where the node could not write it
+    locked_until_us: int = 0  # counts only until the node has written it
 
 
 class Lockout:
@@ -49,6 +51,7 @@ class Lockout:
         self._node = node
         self._failures: dict[str, _Run] = {}
         self._wrong_codes: dict[str, _Run] = {}
+        self._unwritten: dict[str, None] = {}  # the accounts whose lockout is only in memory
 
     def is_locked(self, entry: Entry, now: Now) -> bool:
         unwritten_us = self._failure_run(entry).locked_until_us
@@ -65,7 +68,25 @@ class Lockout:
         if failures >= policy.lockout_failures:
             until_us = now.wall_us + policy.lockout_seconds * US_PER_SECOND
             self._failures[entry.id] = _Run(run.since, locked_until_us=until_us)
-            self._write_lock(entry, until_us, now)
+            self._unwritten[entry.id] = None
+            self.write_locks(now)
+
+    def write_locks(self, now: Now) -> None:
+        """Call every second or so, for those reached while the node took no writes."""
+        if self._node.writes_held:
+            return
+        for guid in [*islice(self._unwritten, _LOCKS_PER_WRITE)]:
+            entry = self._node.store.alive(guid)
+            # An unlock or a new password since then has started a new run.
+            if entry and (until_us := self._failure_run(entry).locked_until_us) > now.wall_us:
+                try:
+                    with self._node.transaction(now, action="lock-out") as tx:
+                        write_value(tx, entry, LOCKED_UNTIL, format_timestamp(until_us))
+                except (StorageFailed, RollbackQuarantine, NotReady):
+                    return
+                except DirectoryError:
+                    pass  # no later try would fare better, so it holds on this node alone
+            del self._unwritten[guid]
 
     def succeeded(self, entry: Entry, *, with_second_factor: bool) -> None:
         """The password alone does not forgive wrong codes, or it would buy more guesses."""
@@ -100,15 +121,6 @@ class Lockout:
         right to reset would buy guesses without end, and so get past the second factor too."""
         secret = entry.atom(self._node.store.ids[TOTP])
         return _run_since(self._wrong_codes.get(entry.id), secret and secret.stamp)
-
-    def _write_lock(self, entry: Entry, until_us: int, now: Now) -> None:
-        if self._node.writes_held:
-            return
-        try:
-            with self._node.transaction(now, action="lock-out") as tx:
-                write_value(tx, entry, LOCKED_UNTIL, format_timestamp(until_us))
-        except DirectoryError:
-            pass  # a node that takes no writes keeps the lockout to itself
 
 
 def _run_since(run: _Run | None, since: object) -> _Run:

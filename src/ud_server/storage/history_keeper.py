@@ -62,6 +62,7 @@ class HistoryKeeper:
         self._worker = Worker(history_path(folder))
         self._tail = LogTail(folder, log.snapshot)
         self._unreadable = "", 0.0
+        self._floods: list[tuple[str | None, int]] = []  # whose alarms have yet to be raised
         self._turn = anyio.Lock()
         self._thread = anyio.CapacityLimiter(1)
 
@@ -99,10 +100,13 @@ class HistoryKeeper:
         async with self._turn:
             while self._tail.is_behind(extent):
                 floods = await self._in_thread(self._feed, extent, Omissions.of(node.store))
+                self._floods += floods
                 self.on_change()
-                for actor, size in floods:
-                    with suppress(StorageFailed), node.bookkeeping(now()) as tx:
-                        tx.alarm("history-flood", flood_text(actor, size))
+        # Writing now would finish a large write in one go. The next call is two seconds away.
+        while self._floods and node.large_write is None:
+            text = flood_text(*self._floods.pop(0))
+            with suppress(StorageFailed), node.bookkeeping(now()) as tx:
+                tx.alarm("history-flood", text)
 
     async def take_latest(self, stopping: bool = False) -> None:
         """``catch_up`` for someone who is waiting, so with what is still only in memory."""
@@ -149,6 +153,8 @@ class HistoryKeeper:
             secrets = lone_secrets(node.store)
             found, last_key = await self.change(WritableArchive.judge_contests, secrets, key)
             for some in slices(found, _REPORTS_PER_FRAME):
+                while node.large_write is not None:
+                    await anyio.sleep(_REST_S)
                 with suppress(StorageFailed), node.bookkeeping(now()) as tx:
                     journal_lost(tx, some)
                 await anyio.sleep(0)
