@@ -1,7 +1,10 @@
 import json
 
+import pytest
+
 from tests.accounts.company import OU, outcome
 from tests.core.harness import DAY
+from ud_proto.access import feed_view
 from ud_proto.api.dispatch import Pending
 from ud_proto.api.routes import feed
 from ud_proto.steps import AwaitChange
@@ -103,7 +106,7 @@ def test_a_long_poll_follows_its_account(c):
     assert disabled.resume(None, c.now).status == 401
     while isinstance(demoted, Pending):
         demoted = demoted.resume(None, c.now)
-    assert json.loads(demoted.body)["changes"] == []
+    assert demoted.status == 410
 
 
 def test_a_chosen_guid_is_a_creation_in_feed_and_audit_after_a_purge(c):
@@ -120,3 +123,74 @@ def test_a_chosen_guid_is_a_creation_in_feed_and_audit_after_a_purge(c):
     c.delete(guid)
     c.restore(guid)
     assert c.call("GET", f"changes?since={cursor}")["changes"][-1]["kind"] == "restored"
+
+
+def following(c):
+    c.create("/Sales/Desk", OU), c.create("/Sales/Desk/tom")
+    return Follower(c.signed_in("/Sales/reader"))
+
+
+def check_starts_again(follower):
+    assert outcome(follower.read) == outcome(follower.read) == "cursor-expired"
+    paths = {path for kind, path in Follower(follower.caller, "").read(2) if kind != "deleted"}
+    assert paths == {hit["path"] for hit in follower.caller.call("GET", "search")["objects"]}
+
+
+@pytest.mark.parametrize("memory", ["kept", "restarted", "overrun"])
+@pytest.mark.parametrize("moved", [KIT, "/Sales/Desk"])
+def test_a_reader_starts_again_once_something_is_moved_out_of_its_view(
+    c, monkeypatch, moved, memory
+):
+    follower, admin, guid = following(c), Follower(c), c.id(moved)
+    if memory == "overrun":
+        monkeypatch.setattr(feed_view, "MAX_MOVES_KEPT", 1)
+    c.move(guid, parent="/HR"), c.move(guid, parent="/Groups"), c.delete(guid)
+    if memory == "restarted":
+        c.restart()
+        follower.caller = c.signed_in("/Sales/reader")
+    check_starts_again(follower)
+    assert admin.read()
+
+
+def test_a_move_out_is_not_missed_between_pages(c):
+    reader = following(c).caller
+    cursor = reader.call("GET", "changes?limit=1000")["changes"][-2]["cursor"]
+    c.move(KIT, parent="/HR")
+    check_starts_again(Follower(reader, cursor))
+
+
+def test_moves_that_take_nothing_from_a_reader_leave_its_cursor_good(c):
+    c.grant("readers", "/Sales/reader", "/Groups")
+    follower = following(c)
+    c.move("/HR/hana", parent="/"), c.move("/hana", "hannah")
+    steps = [{"op": "move", "id": c.id(KIT), "parent": "/HR"}, {"op": "delete", "id": "/nobody"}]
+    assert outcome(c.call, "POST", "batch", {"operations": steps}) == "no-such-object"
+    assert follower.read() == []
+    c.move(KIT, parent="/Groups"), c.move("/hannah", parent="/Sales")
+    assert follower.read() == [("moved", "/Groups/kit"), ("moved", "/Sales/hannah")]
+    c.create("/HR/new"), c.restart()
+    follower.caller = c.signed_in("/Sales/reader")
+    assert follower.read() == []
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda c: c.put("/Sales", "Std-readers", []),
+        lambda c: c.grant("readers", "/Sales/reader", "/"),
+        lambda c: c.wait(2 * 3600),
+        lambda c: c.hide("displayName"),
+    ],
+)
+def test_a_reader_starts_again_once_its_rights_differ(c, change):
+    c.grant("readers", "/Sales/reader", "/HR", hours=1)
+    follower = following(c)
+    change(c)
+    check_starts_again(follower)
+
+
+def test_a_reader_starts_again_once_a_merge_orphans_what_it_saw(c):
+    follower, other = following(c), c.replica()
+    c.create("/Sales/Desk/late")
+    follower.read(), other.delete("/Sales/Desk"), c.sync(other)
+    check_starts_again(follower)

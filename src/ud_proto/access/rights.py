@@ -138,11 +138,15 @@ class Rights:
             yield from self.grants.get(guid, ())
 
     def inheritance(self, entry: Entry) -> Iterator[str]:
-        """The entry and its ancestors. An orphan skips /LostAndFound and goes to the root."""
-        tree, root_id = self.store.tree, self.store.state.domain_id
-        for step in tree.lineage(entry):
-            if step.id != root_id:
-                yield step.id
-            if step.id in tree.displaced:
-                break
-        yield root_id
+        return inheritance(self.store, entry)
+
+
+def inheritance(store: Store, entry: Entry) -> Iterator[str]:
+    """The entry and its ancestors. An orphan skips /LostAndFound and goes to the root."""
+    tree, root_id = store.tree, store.state.domain_id
+    for step in tree.lineage(entry):
+        if step.id != root_id:
+            yield step.id
+        if step.id in tree.displaced:
+            break
+    yield root_id

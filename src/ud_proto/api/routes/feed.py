@@ -3,6 +3,7 @@
 from itertools import islice
 from typing import Final
 
+from ud_proto.access.feed_view import resume
 from ud_proto.access.rights import Rights
 from ud_proto.api.call import Call, json_reply
 from ud_proto.api.http import Response
@@ -31,7 +32,7 @@ def get_changes(call: Call) -> Steps[Response]:
     deadline_us = call.now.monotonic_us + _wait_us(call)
     cursor = call.query().get("since", "")
     while True:
-        page = _scan(call, position_of(call.store.state, cursor), limit)
+        page = _scan(call, resume(call.rights, cursor), limit)
         cursor, left_us = page.next, deadline_us - call.now.monotonic_us
         if page.changes or (left_us <= 0 and not page.more):
             break
