@@ -6,6 +6,7 @@ from tests.replication.harness import Domain
 from ud_proto.clock import US_PER_SECOND
 from ud_proto.ldap.selection import selection_of
 from ud_proto.ldap.session import LdapReadView
+from ud_proto.mapping import change_times
 from ud_proto.mapping.catalog import catalog_of
 from ud_proto.syntax import parse_timestamp
 
@@ -135,3 +136,16 @@ def test_a_restart_and_an_unrelated_write_leave_the_other_timestamps():
     after = shown(here)
     assert [guid for guid in after if after[guid] != before[guid]] == [here.id("/People/ada")]
     assert max(stamp for _, stamp in after.values()) < here.machine.now.wall_us - 4 * US_PER_SECOND
+
+
+def test_a_create_has_no_groups_members_read_again(monkeypatch):
+    _, here, _ = populated()
+    shown(here)
+    read, links = [], change_times._links
+    monkeypatch.setattr(change_times, "_links", lambda e, h: read.append(e.name) or links(e, h))
+    here.create("/People/Lab/bo", Std_uid="bo")
+    shown(here)
+    assert read == []
+    here.move("/People/Lab/kit", "kat")
+    shown(here)
+    assert read == ["devs"]

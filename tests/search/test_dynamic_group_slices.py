@@ -9,6 +9,7 @@ from tests.transfer.files import ssha
 from ud_proto.ldap import ber
 from ud_proto.schema.standard import MEMBER_URL
 from ud_proto.search import groups, nesting
+from ud_proto.search.read_view import ReadView
 from ud_proto.steps import PAUSE
 
 CHAIN, DYNAMIC = 150, 30
@@ -71,3 +72,27 @@ def test_a_search_that_reads_no_group_plans_none(company, monkeypatch):
     line.ask(wire.bind(KIT, PASSWORD))
     monkeypatch.delattr(nesting.Nesting, "walk")
     assert b"kit" in line.ask(wire.search(SUFFIX, equal("cn", "kit"), ["cn"]))
+
+
+def test_a_search_for_its_members_reads_only_them_and_follows_writes(monkeypatch):
+    company = Company()
+    company.put("/", "Std-readers", company.create("/kit", **{"Std-password": ssha(PASSWORD)}))
+    users = [company.create(f"/user{n:02}", Std_title=f"t{n}") for n in range(60)]
+    urls = [f"ldap:///{SUFFIX}??sub?(title=t{n})" for n in (7, 8)]
+    company.create("/d0", "group", member=[users[9]], **{MEMBER_URL: urls})
+    line, read, subject = wire.Line(company), set(), ReadView.subject
+    line.ask(wire.bind(KIT, PASSWORD))
+
+    def members():
+        answer = line.ask(wire.search(SUFFIX, equal("memberOf", FIRST), ["cn"]))
+        return [n for n in range(60) if b"user%02d" % n in answer]
+
+    assert members() == [7, 8, 9]
+    monkeypatch.setattr(ReadView, "subject", lambda v, e: read.add(e) or subject(v, e))
+    assert members() == [7, 8, 9]
+    assert len(read) < 10
+    company.put(users[7], "Std-title", [])
+    company.put(users[20], "Std-title", "t8")
+    assert members() == [8, 9, 20]
+    company.call("PATCH", "schema/attributes/Std-title", {"hidden": True})
+    assert members() == [9]

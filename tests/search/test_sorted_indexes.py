@@ -44,6 +44,11 @@ FILTERS = [
         for n in NUMBERS
     ),
     *(f"(Std-accountStarts{sign}={time})" for sign in "<>" for time in TIMES),
+    *(
+        f"(&({name}>={low})({name}<={high}))"
+        for name in ("shadowMin", "Acme-tag", "uid", "description")
+        for low, high in (("0", "12"), ("12", "0"), ("ab", "b"), ("b", "ab"))
+    ),
     "(|(cn=a*)(description=*b))",
     "(&(objectClass=user)(cn=*b*)(shadowMin>=0))",
 ]
@@ -167,6 +172,8 @@ def staff():
         ({"filter_": "(sn=name59*)"}, "u59"),
         ({"filter_": "(|(cn=*e59*)(sn=*e59*)(mail=*e59*))"}, "u59"),
         ({"filter_": "(&(objectClass=user)(uidNumber>=5058))"}, "u58 u59"),
+        ({"filter_": "(&(uidNumber>=5030)(uidNumber<=5031))"}, "u30 u31"),
+        ({"filter_": "(&(uidNumber<=5031)(objectClass=user)(uidNumber>=5031))"}, "u31"),
         ({"filter_": "(objectClass=user)", "text": "name58"}, "u58"),
     ],
 )
@@ -176,6 +183,12 @@ def test_few_objects_are_read(staff, monkeypatch, asked, expected):
     monkeypatch.setattr(ReadView, "subject", lambda *given: read.append(1) or subject(*given))
     assert names(staff, **asked) == expected
     assert len(read) < 5
+
+
+def test_each_end_of_a_range_may_be_met_by_another_value():
+    c = Company()
+    c.create("/kit", Std_telephoneNumber=["1", "9"])
+    assert names(c, "(&(telephoneNumber>=4)(telephoneNumber<=5))") == "kit"
 
 
 @pytest.mark.parametrize(

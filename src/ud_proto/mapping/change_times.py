@@ -190,12 +190,24 @@ class ChangeTimes:
                 continue
             self.last_unlinked_us = max(self.last_unlinked_us, at_us)
 
+    def _is_shown_by_no_other(self, entry: Entry) -> bool:
+        store = self._store
+        return not (
+            store.back_references.holders(entry.id)
+            or store.tree.stored_children(entry.id)
+            or store.tree.displaced
+            or store.tree.renamed_by_conflicts
+            or store.is_schema_object(entry)
+        )
+
     def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
         if self._dn_changes or self._link_changes or self._dynamic_changes:
             self._dynamic_changes = {}
             self._link_changes.pop(entry.id, None)
             # Not at every write, or each sign-in would have a large group's members read again.
-            if self._store.is_schema_object(entry) or not self.in_links.isdisjoint(
+            if not removed and self._is_shown_by_no_other(entry):  # as after most creates
+                self._dn_changes.pop(entry.id, None)
+            elif self._store.is_schema_object(entry) or not self.in_links.isdisjoint(
                 atom.attribute for atom in (*removed, *added)
             ):
                 self._dn_changes, self._link_changes = {}, {}

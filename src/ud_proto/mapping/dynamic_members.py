@@ -8,8 +8,8 @@ from ud_proto.errors import DirectoryError
 from ud_proto.schema.model import AttributeDef
 from ud_proto.schema.standard import MEMBER_URL
 from ud_proto.search.dynamic_groups import GroupTests, expanded_groups
-from ud_proto.search.evaluator import Names
-from ud_proto.search.fields import Candidates, LinkField, Test
+from ud_proto.search.evaluator import Names, Planner
+from ud_proto.search.fields import Candidates, LinkField, Test, union
 from ud_proto.search.filter_text import parse_filter
 from ud_proto.search.membership_fields import MemberOfField
 from ud_proto.search.query import Query, matcher, matches
@@ -20,6 +20,8 @@ from ud_proto.syntax.ldap_urls import parse_local_url
 
 # Groups and their terms. Parsing and planning this many takes some 5 ms.
 _PLANNED_PER_SLICE: Final = 200
+# Candidates are planned with no pause, so a group with longer URLs is left to a scan.
+_MAX_INDEXED_CHARS: Final = 500
 
 
 class Searches:
@@ -39,6 +41,16 @@ class Searches:
                     yield found
                     found, inner.viewer = [], view.viewer
         yield found
+
+    def candidates(self, view: ReadView, group: Entry) -> Candidates:
+        """For what its searches find. May raise ``NotBuilt``."""
+        if sum(map(len, group.values(view.ids[MEMBER_URL]))) > _MAX_INDEXED_CHARS:
+            return None
+        inner = ReadView(view.store, view.viewer, view.now_us)
+        planner = Planner(inner, self._names)
+        found = union(*(planner.plan(query.filter)[1] for query in _queries(inner, group)))
+        is_unfinished = planner.nesting and planner.nesting.unwalked
+        return None if is_unfinished or planner.needs_guid_order else found
 
     def plan_all(self, view: ReadView) -> Steps[bool]:
         """Does in slices what ``finds`` would do at once. Gives whether that was done already."""
@@ -139,4 +151,7 @@ class DynamicMemberOfField(MemberOfField):
         return sorted({*listing, *finding})
 
     def candidates(self, key: str, view: ReadView) -> Candidates:
-        return None if key in expanded_groups(view) else super().candidates(key, view)
+        listed = super().candidates(key, view)
+        if group := expanded_groups(view).get(key):
+            return union(listed, self._searches.candidates(view, group))
+        return listed

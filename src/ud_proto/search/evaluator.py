@@ -3,11 +3,13 @@
 import operator
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from math import inf
 from typing import Final, Protocol, TypeAlias
 
 from ud_proto.errors import InvalidName, SyntaxViolation
 from ud_proto.schema.matching import NamedRule, Use, named_rule
-from ud_proto.search.fields import Candidates, Field, Test, union
+from ud_proto.search.dynamic_groups import expanded_groups
+from ud_proto.search.fields import Candidates, Field, StoredField, Test, union
 from ud_proto.search.filters import (
     And,
     AtLeast,
@@ -48,6 +50,7 @@ FEW: Final = 32
 # which pauses. A range counts as one, and a substring, which reads a whole index, as more.
 _MAX_SPAN_WORK: Final = 400
 _SUBSTRING_WORK: Final = 16
+_DYNAMIC_GROUP_WORK: Final = 100  # its members take a plan of their own
 
 _UNDEFINED: Final[Plan] = (lambda subject: None, ())
 _FALSE: Final[Plan] = (lambda subject: False, ())
@@ -123,17 +126,38 @@ class Planner:
 
     def _and(self, terms: Sequence[Filter], indexed: bool) -> Plan:
         """Equality comes first, since it is cheap and often leaves no need of another index."""
-        plans = [self.plan(term, indexed) if isinstance(term, Equal) else None for term in terms]
-        narrowest = min((p[1] for p in plans if p and p[1] is not None), key=size_of, default=None)
-        tests = []
-        for term, plan in zip(terms, plans, strict=True):
-            if plan is None:
-                size = None if narrowest is None else size_of(narrowest)
-                plan = self.plan(term, indexed and (size is None or size > FEW))
-                if plan[1] is not None and (size is None or size_of(plan[1]) < size):
-                    narrowest = plan[1]
-            tests.append(plan)
-        return _until(False, tests), narrowest
+        narrowest: Candidates = None
+        size, plans, has_bounds = inf, {}, False
+        for place, term in enumerate(terms):
+            if isinstance(term, Equal):
+                plans[place] = _, candidates = self.plan(term, indexed and size > 1)
+                if candidates is not None and (found := size_of(candidates)) < size:
+                    narrowest, size = candidates, found
+            elif isinstance(term, AtMost):
+                has_bounds = True
+        for field, span in self._closed_spans(terms) if has_bounds and indexed else ():
+            candidates = self._candidates_in(field, span) if size > FEW else None
+            if candidates is not None and (found := size_of(candidates)) < size:
+                narrowest, size = candidates, found
+        for place, term in enumerate(terms):
+            if place not in plans:
+                plans[place] = _, candidates = self.plan(term, indexed and size > FEW)
+                if candidates is not None and (found := size_of(candidates)) < size:
+                    narrowest, size = candidates, found
+        return _until(False, [plans[place] for place in range(len(terms))]), narrowest
+
+    def _closed_spans(self, terms: Sequence[Filter]) -> list[tuple[Field, Span]]:
+        """The ranges that terms bound at both ends. Of several values, each could meet one end."""
+        lows: dict[Field, str] = {}
+        highs: dict[Field, str] = {}
+        for term in terms:
+            if isinstance(term, AtLeast | AtMost):
+                match self._catalog.family(term.attribute):
+                    case [StoredField(single_valued=True) as field] if field.rule.rank:
+                        with suppress(SyntaxViolation):
+                            ends = lows if isinstance(term, AtLeast) else highs
+                            ends[field] = sort_key(bound_of(field.rule, term.value))
+        return [(field, Span(low, highs[field])) for field, low in lows.items() if field in highs]
 
     def _or(self, terms: Sequence[Filter], indexed: bool) -> Plan:
         # (|(uid=a)(uid=b)...) is one look into a set, however long it is.
@@ -167,13 +191,20 @@ class Planner:
                     if view.viewer is not None and field.is_hidden(view):
                         candidates = field.candidates_while_hidden(view)
                     elif (candidates := self._candidates.get((field, key))) is None:
-                        candidates = self._candidates[field, key] = field.candidates(key, view)
+                        candidates = self._candidates[field, key] = self._holders(field, key)
                     if candidates is None:
                         found = None
                     else:
                         found += candidates
             plans.append((field.holds_any(keys, view), found))
         return _any(plans)
+
+    def _holders(self, field: Field, key: str) -> Candidates:
+        if field.reads_groups and key in expanded_groups(self._view):
+            self._span_work += _DYNAMIC_GROUP_WORK
+            if self._span_work > _MAX_SPAN_WORK:
+                return None
+        return field.candidates(key, self._view)
 
     def _where(self, field: Field, accepts: ValueTest | None) -> Plan:
         if accepts is None:
