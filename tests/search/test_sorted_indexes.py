@@ -12,9 +12,10 @@ from tests.accounts.company import Company, outcome
 from tests.core.harness import SCHEMA
 from tests.search.test_search import names, page
 from ud_proto.mapping.catalog import catalog_of
-from ud_proto.search import free_text, parse_filter
+from ud_proto.search import by_name, free_text, parse_filter
 from ud_proto.search.query import Query, matches
 from ud_proto.search.read_view import ReadView
+from ud_proto.steps import finish
 from ud_proto.store import lazy_index, sorted_index, sorted_keys
 from ud_proto.store.sorted_keys import SortedKeys, Span
 
@@ -228,3 +229,21 @@ def test_free_text_keeps_to_the_callers_rights():
     assert names(kit, text="marsh 5550100") == names(kit, "(mobile=555*)") == "kit"
     assert names(c, text="marsh 5550100") == names(c, "(mobile=555*)") == "ada hana kit"
     assert names(c, text="argon2id") == ""
+
+
+def test_a_long_list_is_narrowed_by_the_index_but_keeps_its_tombstones(monkeypatch):
+    monkeypatch.setattr(by_name, "_TESTED_PER_SLICE", 5)
+    monkeypatch.setattr(by_name, "_INDEXED_FRACTION", 1000)
+    c, tested = Company(), []
+    guids = [c.create(f"/u{n}", surname="Müller" if n < 3 else "Marsh") for n in range(30)]
+    c.put(guids[4], "description", "Müller")  # which is no name
+    c.delete(guids[0])
+    monkeypatch.setattr(
+        by_name, "has_words", lambda *given: tested.append(1) or free_text.has_words(*given)
+    )
+    view = ReadView(c.store, None, c.now.wall_us)
+    assert finish(by_name.called(view, guids, "muller")) == {*guids[:3]}
+    assert len(tested) == 4
+    c.put(guids[1], "surname", "Marsh")
+    c.put(guids[9], "surname", "Muller")
+    assert finish(by_name.called(view, guids, "muller")) == {guids[0], guids[2], guids[9]}
