@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 
 from benchmarks.bystander import Bystander
-from benchmarks.features import conflicts, large, small
+from benchmarks.features import conflicts, large, oversight, small
 from benchmarks.features.interfaces import INTERFACES, Feature, Interfaces
 from benchmarks.load import Endpoint
 from benchmarks.rows import figure
@@ -54,6 +54,7 @@ def main() -> None:
             small.populate(udd)
             udd.settle()
             show(udd, ldap, small.cycles(udd, options.users))
+            show(udd, ldap, oversight.cycles(udd, options.users))
             show(udd, ldap, large.cycles(udd, options.users))
         with Udd(folder / "first") as first, Udd(folder / "second") as second:
             ldap = _found(first)
@@ -79,7 +80,8 @@ def _lines(
         while any(feature.offers(interface) for feature in cycle):
             for feature in cycle:
                 if not feature.offers(interface):
-                    interfaces.seconds("HTTP", feature)  # the next feature may depend on it
+                    if feature.call:  # the next feature may depend on it
+                        interfaces.seconds("HTTP", feature)
                     continue
                 feature.prepare()
                 bystander.take_longest_ms()

@@ -92,6 +92,7 @@ def _reads(udd: Udd, users: int) -> Iterator[Feature]:
 
 
 def _delete_and_restore(unit: str, users: int) -> list[Feature]:
+    last = data.user_name(users - 1)
     return [
         Feature(
             f"Delete an OU of {users:,}",
@@ -99,6 +100,12 @@ def _delete_and_restore(unit: str, users: int) -> list[Feature]:
             ["delete", "--yes", unit],
         ),
         Feature("List the morgue", lambda client: client.morgue(), ["morgue"], shows=CROWD),
+        Feature(
+            "Search the morgue",
+            lambda client: client.morgue(text=last),
+            ["morgue", last],
+            shows=last,
+        ),
         Feature(
             "Restore the OU",
             lambda client: client.restore(unit, subtree=True),
