@@ -1,3 +1,4 @@
+import re
 from datetime import UTC, datetime
 
 from playwright.sync_api import expect
@@ -134,3 +135,15 @@ def test_adding_a_member_again_keeps_its_expiry_even_past_the_first_page(ui, cli
     ui.press("Cancel")
     ui.press("Show more")
     expect(ui.main.get_by_text("expired 1 Jan 2020")).to_have_count(60)
+
+
+def test_a_change_that_arrives_during_show_more_does_not_swallow_the_page_asked_for(ui, client):
+    kit = client.create("/", "Kit", "user", {"description": [f"line {n:02}" for n in range(60)]})
+    ui.go(f"objects/{kit.id}")
+    held = []
+    ui.page.route("**/attributes/description?*", lambda route: held.append(route))
+    ui.press("Show more")
+    client.set(kit, "surname", "Marsh")
+    expect(ui.main).to_contain_text(re.compile("may be out of date|Marsh"))
+    held.pop().continue_()
+    expect(ui.main.get_by_text("line ")).to_have_count(60, timeout=20_000)

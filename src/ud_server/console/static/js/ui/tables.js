@@ -30,10 +30,11 @@ export function table(headings, rows, nothing) {
 export function showMore(cursor, load, append) {
   let next = cursor ?? null;
   const more = button("Show more", async () => {
+    // At once, or the page could be drawn again while the rows are on their way.
+    footer.dataset.extended = "";
     const page = await load(next);
     append(page.items);
     next = page.next;
-    footer.dataset.extended = "";
     footer.hidden = !next;
   });
   const footer = div("show-more", more);
