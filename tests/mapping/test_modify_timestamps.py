@@ -138,13 +138,17 @@ def test_a_restart_and_an_unrelated_write_leave_the_other_timestamps():
     assert max(stamp for _, stamp in after.values()) < here.machine.now.wall_us - 4 * US_PER_SECOND
 
 
-def test_a_create_has_no_groups_members_read_again(monkeypatch):
-    _, here, _ = populated()
+def test_a_create_or_a_new_member_has_no_groups_members_read_again(monkeypatch):
+    domain, here, _ = populated()
     shown(here)
     read, links = [], change_times._links
     monkeypatch.setattr(change_times, "_links", lambda e, h: read.append(e.name) or links(e, h))
     here.create("/People/Lab/bo", Std_uid="bo")
     shown(here)
+    domain.wait(5)
+    here.put("/Groups/devs", "member", [here.id("/People/Lab/kit"), here.id("/People/Lab/bo")])
+    _, stamp = shown(here)[here.id("/Groups/devs")]
+    assert stamp > here.machine.now.wall_us - 2 * US_PER_SECOND
     assert read == []
     here.move("/People/Lab/kit", "kat")
     shown(here)

@@ -53,8 +53,7 @@ class ChangeTimes:
         self.last_unlinked_us = 0
         self._shredded_us = max((store.entries[g].arrived_us for g in store.latched), default=0)
         self._revealed_us = store.derived(Curtain).ended_us
-        # Until a name changes. The second is by entry and hidden attributes, and goes with a write
-        # to its entry too.
+        # Until a name changes. The second is by entry and hidden attributes.
         self._dn_changes: dict[str, int] = {}
         self._link_changes: dict[str, dict[frozenset[str], _WithLinks]] = {}
         # Until the next write.
@@ -200,10 +199,31 @@ class ChangeTimes:
             or store.is_schema_object(entry)
         )
 
+    def _carry_over(
+        self,
+        entry: Entry,
+        known: dict[frozenset[str], _WithLinks],
+        removed: Sequence[Atom],
+        added: Sequence[Atom],
+    ) -> None:
+        """A new write is later than all that its links show, so none need be read again."""
+        store = self._store
+        oldest = min((atom.local_usn for atom in added), default=0)
+        if store.derived(Curtain).in_use or any(atom.meta for atom in (*removed, *added)):
+            return
+        for hidden, (usn, latest, expiries) in known.items():
+            unseen = hidden | store.unaudited
+            shown = [atom for atom in added if atom.attribute not in unseen]
+            if shown and oldest > usn:  # which a rollback and an erasure are not
+                usn = max(atom.local_usn for atom in shown)
+                latest = max(latest, *(atom.arrived_us for atom in shown))
+                self._link_changes.setdefault(entry.id, {})[hidden] = usn, latest, expiries
+
     def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
         if self._dn_changes or self._link_changes or self._dynamic_changes:
             self._dynamic_changes = {}
-            self._link_changes.pop(entry.id, None)
+            if known := self._link_changes.pop(entry.id, None):
+                self._carry_over(entry, known, removed, added)
             # Not at every write, or each sign-in would have a large group's members read again.
             if not removed and self._is_shown_by_no_other(entry):  # as after most creates
                 self._dn_changes.pop(entry.id, None)
