@@ -126,3 +126,17 @@ def test_the_fast_paths_follow_whatever_changes():
             for pair in pairs:
                 pair.ask(request)
     assert pairs[0].is_prepared(wire.search(INSIDE, equal("uid", "a")))
+
+
+def test_a_dynamic_group_leaves_the_other_groups_their_fast_path():
+    c = Company()
+    kit = c.create("/kit", Std_uid="kit")
+    c.grant("readers", kit, "/")
+    c.create("/listed", "group", member=[kit])
+    c.create("/found", "group", Std_memberURL=f"ldap:///{SUFFIX}??sub?(uid=kit)")
+    pair = Pair(c, kit)
+    for name, is_prepared in (("listed", True), ("found", False)):
+        in_group = all_of(equal("uid", "kit"), equal("memberOf", f"cn={name},{SUFFIX}"))
+        request = wire.search(SUFFIX, in_group, ["uid"])
+        assert pair.is_prepared(request) == is_prepared
+        assert b"kit" in pair.ask(request)

@@ -26,7 +26,8 @@ class ExactMatches:
         self._terms = terms
         fields = [field for term in terms for _, field, _ in term]
         self._attributes = frozenset(field.definition.id for field in fields if field.definition)
-        self._follows_links = any(field.syntax == "reference" for field in fields)
+        self._follows_links = any(isinstance(field, LinkField) for field in fields)
+        self._reads_groups = any(field.reads_groups for field in fields)
 
     @classmethod
     def of(cls, filters: Sequence[Filter], names: Names) -> Self | None:
@@ -57,7 +58,8 @@ class ExactMatches:
         """
         if view.viewer is not None and not view.viewer.hidden.isdisjoint(self._attributes):
             return None
-        if self._follows_links and expanded_groups(view):
+        dynamic = expanded_groups(view) if self._follows_links or self._reads_groups else None
+        if dynamic and self._follows_links:
             return None
         terms, narrowest, least, dn, key = [], None, FEW + 1, None, ""
         for choices in self._terms:
@@ -66,6 +68,8 @@ class ExactMatches:
             for equal, field, confirm in choices:
                 if confirm is None or equal.value != dn:  # one DN is often given twice
                     key, dn = field.key(equal.value, view), confirm and equal.value
+                if dynamic and key in dynamic:
+                    return None
                 for guids in field.candidates(key, view) or ():
                     found.append((guids, key, confirm))
                     size += len(guids)
