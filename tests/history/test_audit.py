@@ -245,20 +245,3 @@ def test_a_node_whose_memory_was_put_back_loses_neither_branch(c):
     assert c.store.state.forked and c.audit() == peer.audit() == third.audit()
     written = [new for entry in c.audit()[-3:] for _, _, new in values(entry)]
     assert written == ["before the revert", "after the revert", "and more"]
-
-
-def test_a_run_of_edits_to_one_object_is_one_change_and_other_steps_keep_their_place(c):
-    kit = c.id(KIT)
-
-    def put(attribute, value):
-        return {"op": "put", "id": kit, "attribute": attribute, "values": [{"value": value}]}
-
-    move = {"op": "move", "id": kit, "name": "kat"}
-    steps = [put("surname", "Marsh"), put("givenName", "Kit"), move, put("surname", "Moss")]
-    c.call("POST", "batch", {"operations": steps})
-    changes = c.audit()[-1]["changes"]
-    assert [(change["kind"], change.get("attributes", [])) for change in changes] == [
-        ("changed", ["surname", "givenName"]),
-        ("moved", []),
-        ("changed", ["surname"]),
-    ]

@@ -30,7 +30,6 @@ from ud_proto.history.events import Edit, Written, write_id
 from ud_proto.history.finding import is_part_of, selection_of
 from ud_proto.history.past import earliest_us
 from ud_proto.history.retention import retention_us
-from ud_proto.merge import STRUCTURAL
 from ud_proto.steps import PAUSE, Steps
 from ud_proto.syntax import format_timestamp, parse_timestamp
 
@@ -39,8 +38,6 @@ from ud_proto.syntax import format_timestamp, parse_timestamp
 _MAX_PAGE_EDITS: Final = 2_000
 _MAX_PAGE_CHARS: Final = 2 << 20
 _MAX_EVENTS_READ: Final = 10_000
-# A change is rendered without a pause.
-_MAX_JOINED_EDITS: Final = 100
 
 _Part = tuple[Written, list[Edit]]
 """An event, and those of its edits that the page shows."""
@@ -129,24 +126,9 @@ def get_status(history: History, call: Call) -> Steps[Response]:
 
 
 def _entry(call: Call, parts: list[_Part]) -> Steps[AuditEntry]:
-    parts = _joined(parts)
     weight = max(len(edits) for _, edits in parts)
     changes = yield from render_list(parts, lambda part: audit_change(call.rights, *part), weight)
     return audit_entry(call.rights, parts[0][0], changes)
-
-
-def _joined(parts: list[_Part]) -> list[_Part]:
-    """A write has an event for each attribute that it sets, but a reader sees one change."""
-    joined = parts[:1]
-    for event, edits in parts[1:]:
-        last, earlier = joined[-1]
-        both = earlier + edits if last.object == event.object and not last.creates else []
-        is_small = 0 < len(both) <= _MAX_JOINED_EDITS
-        if is_small and not any(edit.new.attribute in STRUCTURAL for edit in both):
-            joined[-1] = last, both
-        else:
-            joined.append((event, edits))
-    return joined
 
 
 def audit_change(rights: Rights, event: Written, edits: list[Edit]) -> AuditedChange:
