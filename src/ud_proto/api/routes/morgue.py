@@ -60,7 +60,8 @@ def get_morgue(call: Call) -> Steps[Response]:
         )
 
     tombstones, cursor = yield from tombstones_page(store, page, call.flag("newest"), shows)
-    return page_reply((yield from render_list(tombstones, describe)), cursor and cursor + this_node)
+    rendered = yield from render_list(tombstones, describe, weight=5)  # each walks its whole path
+    return page_reply(rendered, cursor and cursor + this_node)
 
 
 def _fell_with(parent: Entry, child: Entry) -> bool:
