@@ -73,10 +73,9 @@ def _settings_ahead(store: Store, reached_usn: int, vector: Vector) -> list[Chan
         if entry.usn_changed > reached_usn and (
             atoms := [
                 atom
-                for atom in entry.atoms()
-                if atom.attribute in settings
-                and atom.local_usn > reached_usn
-                and not covers(vector, atom)
+                for setting in settings
+                for atom in entry.slots(setting).values()
+                if atom.local_usn > reached_usn and not covers(vector, atom)
             ]
         ):
             atoms += _lifecycle_beside(entry, atoms)
