@@ -112,9 +112,10 @@ def test_long_reads_queue_and_spare_other_accounts(daemon, crowd):
     key = daemon.admin.create_key("/writer", "read").key
     clients = [crowd(connect(daemon.http_port)) for _ in range(200)]
     assert daemon.raw_status(http_wire.request("GET", "root", key)) == 200  # all are accepted
+    unindexed = "(!(|(sn=x)(!(sn=*))))"  # which reads every entry, and finds none
     daemon.process.send_signal(signal.SIGSTOP)  # so that they arrive together
     for client in clients:
-        client.sendall(http_wire.request("GET", "search?filter=(sn=*y*)", key))
+        client.sendall(http_wire.request("GET", f"search?filter={unindexed}", key))
     daemon.process.send_signal(signal.SIGCONT)
     assert len(list(daemon.admin.search("(sn=*x*)", attributes=[]))) == 1000
     statuses = [client.recv(12)[-3:] for client in clients]

@@ -30,6 +30,7 @@ from ud_server.runtime.clock import now
 from ud_server.storage.boot import boot
 from ud_server.storage.generations import Extent, generation_files, load, newest_extent
 from ud_server.storage.memory import MemoryFolder
+from ud_server.storage.unsent import erase_from_unsent
 
 
 @cache
@@ -126,8 +127,12 @@ def test_a_fault_at_any_step_of_the_migration_loses_nothing():
         except (StartupError, OSError):
             check_migrates(folder)
         else:
-            assert failing > 20
-            return
+            if next(steps) <= failing:  # no step was left to fail
+                assert failing > 20
+                return
+            # An unsent file holds up no upgrade. A starting node erases from it again.
+            assert erase_from_unsent(folder, boot(folder).node.store.latched) == []
+            check_migrates(folder)
 
 
 def test_a_full_disk_leaves_the_folder_to_the_earlier_release():

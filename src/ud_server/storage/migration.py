@@ -18,7 +18,7 @@ def migrate(folder: Folder, store: Store) -> None:
     Raises ``StartupError``. After that or a crash, the folder loads as the same store.
     """
     try:
-        # First, since the new snapshot says that no erasure is owed.
+        # A file that this cannot erase is tried again when the node starts, and raises an alarm.
         erase_from_unsent(folder, store.latched)
         replace_generations(folder, store)
     except OSError as error:
