@@ -29,7 +29,7 @@ def _invite(context: Context, arguments: Namespace) -> None:
     context.show(reply, reply.ticket)
     context.note(reply.warning)
     context.note(f"It works once, until {moment(reply.expires_at)}. On the new machine, run:")
-    context.note("  udd join --data-dir D --ticket TICKET --address HOST[:PORT]")
+    context.note("  udd join --data-dir D --ticket - --address HOST[:PORT]")
 
 
 def add_machine(parser: ArgumentParser) -> None:
