@@ -156,6 +156,21 @@ def test_tls(data_dir, tmp_path):
             assert client.node().has_root
         assert ud("--data-dir", data_dir, "status").returncode == 0
         assert (data_dir / "tls-cert.pem").read_bytes() == certificate.read_bytes()
+        ud("--data-dir", data_dir, "user", "add", "/Kit", "--login", "kit")
+        invitation = ud("--data-dir", data_dir, "user", "invite", "kit")
+        assert invitation.stdout.startswith(daemon.url) and "another machine" in invitation.stderr
+
+
+def test_links_for_a_browser_have_the_name_in_the_certificate(data_dir, tmp_path):
+    certificate, key = self_signed(tmp_path, names=["*.example.org", "dc1.example.org"])
+    with Udd(data_dir, "--tls-cert", certificate, "--tls-key", key) as daemon:
+        public = daemon.url.replace("127.0.0.1", "dc1.example.org")
+        with daemon.client(trust=certificate) as client:
+            client.create("/", "Kit", "user", {"Std-uid": "kit"})
+        invitation = ud("--data-dir", data_dir, "user", "invite", "kit")
+        assert invitation.stdout.startswith(f"{public}/#invitation=")
+        assert "another machine" not in invitation.stderr
+        assert ud("--data-dir", data_dir, "console").stdout.startswith(f"{public}/#link=")
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ class Server:
     url: str
     token: str | None = field(repr=False)
     trust: Trust
+    certificate: Path | None = None  # the one that a data folder's daemon serves
 
 
 def serving(folder: Path) -> Server:
@@ -37,8 +38,9 @@ def serving(folder: Path) -> Server:
         url = ""
     if not url:
         raise NoDaemon(f"no udd is serving {folder}: start one with `udd --data-dir {folder}`")
-    trust = _only(folder / "tls-cert.pem") if url.startswith("https:") else None
-    return Server(url, (folder / "admin-token").read_text().strip(), trust)
+    certificate = folder / "tls-cert.pem" if url.startswith("https:") else None
+    trust = _only(certificate) if certificate else None
+    return Server(url, (folder / "admin-token").read_text().strip(), trust, certificate)
 
 
 def _only(certificate: Path) -> Trust:

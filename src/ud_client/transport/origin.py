@@ -14,6 +14,13 @@ if TYPE_CHECKING:
 Trust: TypeAlias = "str | os.PathLike[str] | SSLContext | None"
 
 
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
 @frozen
 class Origin:
     """``prefix`` is the path under which a proxy mounts the server."""
@@ -40,10 +47,7 @@ class Origin:
     @property
     def is_private(self) -> bool:
         """Whether what is sent here is hidden from the network."""
-        try:
-            return self.secure or ipaddress.ip_address(self.host).is_loopback
-        except ValueError:
-            return self.host == "localhost"
+        return self.secure or is_loopback(self.host)
 
     def tls_context(self, trust: Trust) -> "SSLContext | None":
         if not self.secure:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from ud_client.cli.arguments import text
+from ud_client.cli.browser_links import browser_link, works_only_here
 from ud_client.cli.commands.policy import rule_lines
 from ud_client.cli.commands.signing_in import sign_in
 from ud_client.cli.context import Context
@@ -108,9 +109,11 @@ def _invite(context: Context, arguments: Namespace) -> None:
         context.show({"user": found}, f"Withdrew any invitation for {found}")
         return
     reply = context.client.invite_user(found, expiry=arguments.expiry)
-    url = context.client.url.rstrip("/") + reply.path
+    url = browser_link(context, context.client.url.rstrip("/") + reply.path)
     context.show({"url": url, "secret": reply.secret, "expiresAt": reply.expires_at}, url)
     context.note(f"It works once, until {moment(reply.expires_at)}, at any node's address")
+    if works_only_here(url):
+        context.note("For someone on another machine, put the address that they use in the link")
 
 
 def _accept(context: Context, arguments: Namespace) -> None:

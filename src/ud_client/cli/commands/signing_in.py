@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
 from ud_client.cli.arguments import text
+from ud_client.cli.browser_links import browser_link
 from ud_client.cli.commands.rights import grant_lines
 from ud_client.cli.context import DEFAULT_DATA_DIR, CommandError, Context
 from ud_client.cli.output import moment
@@ -110,7 +111,7 @@ def console(parser: ArgumentParser) -> None:
 
 
 def _console(context: Context, arguments: Namespace) -> None:
-    url = context.client.console_link()
+    url = browser_link(context, context.client.console_link())
     context.show({"url": url}, url)
     if arguments.open:
         import webbrowser
