@@ -160,7 +160,8 @@ def test_a_browser_whose_clock_is_wrong_goes_by_the_servers(client, open_tab):
 
 
 def test_a_long_set_is_not_passed_as_unchanged_and_nested_groups_are_deleted_together(ui, client):
-    outer = client.create("/", "outer", "group", {"description": [f"{n:03}" for n in range(60)]})
+    too_many = [f"{n:05}" for n in range(10_001)]
+    outer = client.create("/", "outer", "group", {"description": too_many})
     client.create(outer, "within", "group")
     ui.go(f"past/{outer.id}?at={datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%fZ}")
     expect(ui.table_row("Description")).to_contain_text("only the first 50 compared")

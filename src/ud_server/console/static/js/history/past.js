@@ -11,6 +11,8 @@ import { moment, shortId, titleOf } from "../ui/format.js";
 import { field, form, submitButton } from "../ui/forms.js";
 import { badge, card, link, muted, pageHeader } from "../ui/layout.js";
 import { pagedTable, table } from "../ui/tables.js";
+import { folded } from "./changes.js";
+import { setDifference } from "./set-difference.js";
 
 // The history does not follow it.
 const NOT_KEPT = ["Std-lastSignIn"];
@@ -30,20 +32,23 @@ export function asOfForm(id, when) {
 }
 
 /** Today's marks, such as "disabled", would be false here, so these are not `pathLink`s.
- * @param {Api.AttributePayload} attribute @param {(id: string) => string} address */
+ * @param {Api.ValuePayload} held @param {(id: string) => string} address */
+const valueLine = ({ value, refState, refPath, meta }, address) =>
+  div(
+    "",
+    !refState && h("bdi", { class: "text" }, value),
+    refState && (refPath ? link(address(value), refPath) : [shortId(value), " ", badge(refState)]),
+    Object.entries(meta ?? {}).map(([key, all]) => muted(` (${key} ${all})`)),
+  );
+
+/** @param {Api.AttributePayload} attribute @param {(id: string) => string} address */
 function valuesOf({ values, total = values.length }, address) {
-  /** @param {Api.ValuePayload} held */
-  const line = ({ value, refState, refPath, meta }) =>
-    div(
-      "",
-      !refState && h("bdi", { class: "text" }, value),
-      refState &&
-        (refPath ? link(address(value), refPath) : [shortId(value), " ", badge(refState)]),
-      Object.entries(meta ?? {}).map(([key, all]) => muted(` (${key} ${all})`)),
-    );
   const rest = (total ?? 0) - values.length;
   return values.length
-    ? [...values.map(line), rest > 0 && muted(`and ${rest.toLocaleString()} more`)]
+    ? [
+        ...values.map((held) => valueLine(held, address)),
+        rest > 0 && muted(`and ${rest.toLocaleString()} more`),
+      ]
     : muted("Not set");
 }
 
@@ -58,18 +63,37 @@ function changeMark(before, after) {
   return !!before.next && badge(`only the first ${before.values.length} compared`);
 }
 
-/** @param {Api.ObjectPayload} then @param {Api.ObjectPayload | null} now @param {string} when */
-function comparison(then, now, when) {
-  const held = [...then.attributes, ...(now?.attributes ?? [])].filter((one) => one.values.length);
-  const names = [...new Set(held.map(({ name }) => name))].filter((n) => !NOT_KEPT.includes(n));
-  const rows = names.map((name) => {
-    const [before, after] = [attributeOf(then, name), now && attributeOf(now, name)];
+/** @param {string} name @param {Api.ObjectPayload} then @param {Api.ObjectPayload | null} now
+ * @param {string} when */
+async function attributeRow(name, then, now, when) {
+  const [before, after] = [attributeOf(then, name), now && attributeOf(now, name)];
+  /** @param {string} id */
+  const thenHref = (id) => pastHref(id, when);
+  const difference = after && (await setDifference(then.id, when, [before, after]));
+  if (!difference)
     return [
       [titleOf(name), " ", after && changeMark(before, after)],
-      valuesOf(before, (id) => pastHref(id, when)),
+      valuesOf(before, thenHref),
       after ? valuesOf(after, objectHref) : muted("Gone"),
     ];
-  });
+  const { onlyThen, onlyNow, shared } = difference;
+  /** @param {Api.ValuePayload[]} values @param {(id: string) => string} address */
+  const side = (values, address) => [
+    ...folded(values, (held) => valueLine(held, address), PAGE_SIZE),
+    muted(`${values.length ? "and " : ""}${shared.toLocaleString()} in both`),
+  ];
+  return [
+    [titleOf(name), " ", onlyThen.length + onlyNow.length > 0 && badge("changed", "warn")],
+    side(onlyThen, thenHref),
+    side(onlyNow, objectHref),
+  ];
+}
+
+/** @param {Api.ObjectPayload} then @param {Api.ObjectPayload | null} now @param {string} when */
+async function comparison(then, now, when) {
+  const held = [...then.attributes, ...(now?.attributes ?? [])].filter((one) => one.values.length);
+  const names = [...new Set(held.map(({ name }) => name))].filter((n) => !NOT_KEPT.includes(n));
+  const rows = await Promise.all(names.map((name) => attributeRow(name, then, now, when)));
   /** @param {Api.ObjectPayload} object */
   const place = ({ path, stage }) => [path, " ", stage !== "alive" && badge(stage, "warn")];
   const hasMoved = now && now.path !== then.path;
@@ -128,7 +152,10 @@ export async function pastView({ parts: [id], query }) {
     const then = await read(when);
     if (!then)
       return [note("info", `It did not exist then${now ? "" : ", or you may not read it"}.`)];
-    return [card("Attributes", comparison(then, now, when)), ...(await listCards(then, when))];
+    return [
+      card("Attributes", await comparison(then, now, when)),
+      ...(await listCards(then, when)),
+    ];
   }
   return [
     pageHeader(
