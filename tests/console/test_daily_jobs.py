@@ -59,6 +59,18 @@ def test_a_delegate_manages_membership_from_either_side(client, open_tab):
     expect(ui.page.get_by_role("option")).to_have_count(2)  # Sales and Many, not Dana or Team
 
 
+def test_move_offers_first_what_begins_as_typed_and_closes_on_back(ui, client):
+    kit = client.create("/", "Kit", "user")
+    client.create("/", "Legal", OU)
+    ui.go("people")
+    ui.go(f"objects/{kit.id}")
+    ui.menu("Kit", "Move")
+    ui.dialog.get_by_role("combobox").fill("le")  # as in Domain Controllers
+    expect(ui.dialog.get_by_role("option").first).to_contain_text("Legal")
+    ui.page.go_back()
+    expect(ui.page.get_by_role("dialog")).to_have_count(0)
+
+
 def test_a_new_domain_gets_an_admin_and_an_attribute_that_search_finds(ui, client, open_tab):
     ui.go(f"objects/{client.get('/').id}")
     ui.press("Make the first admin")

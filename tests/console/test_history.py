@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.fabric.fleet import Fleet, converged
+from ud_client import Batch
 
 
 def test_old_values_the_past_and_an_undo_that_comes_too_late(ui, client):
@@ -29,6 +30,20 @@ def test_old_values_the_past_and_an_undo_that_comes_too_late(ui, client):
     expect(ui.main.get_by_role("alert")).to_contain_text("before-history")
 
 
+def test_the_past_of_a_long_group_names_who_left_and_who_came(ui, client):
+    batch = Batch()
+    people = [batch.create("/", f"p{number}", "user") for number in range(120)]
+    batch.create("/", "All", "group", {"member": people[1:]})
+    client.batch(batch)
+    client.remove("/All", "member", "/p77")
+    client.add("/All", "member", "/p0")
+    ui.go(f"objects/{client.resolve('/All')}/history")
+    ui.table_row("created").get_by_role("link").first.click()
+    expect(ui.table_row("in both").get_by_role("cell")).to_have_text(
+        ["Member changed", "/p77and 118 in both", "/p0and 118 in both"]
+    )
+
+
 def test_a_lost_write_is_found_from_the_home_page_and_reinstated(open_tab, tmp_path):
     with Fleet(tmp_path) as fleet:
         a = fleet.found()
@@ -38,9 +53,11 @@ def test_a_lost_write_is_found_from_the_home_page_and_reinstated(open_tab, tmp_p
         b.stop()
         with a.client() as one:
             one.set("/Kit", "surname", "First")
+            one.create("/", "Twin", "user")
         a.stop()
         other = fleet.enter_context(b.start().client())
         other.set("/Kit", "surname", "Second")
+        other.create("/", "Twin", "user")
         ui = open_tab().follow_link(other)
         expect(ui.main).to_contain_text("1 node not syncing with this one")
         converged(a.start(), b)
@@ -48,6 +65,7 @@ def test_a_lost_write_is_found_from_the_home_page_and_reinstated(open_tab, tmp_p
         lost = ui.main.locator(".setting").filter(has_text="1 write lost to another")
         lost.get_by_role("link", name="Show").click()
         expect(ui.table_row("First")).to_contain_text("on dc2")
+        expect(ui.table_row("Reported by dc2")).to_contain_text("name-conflict")
         ui.press("Reinstate")
         expect(ui.dialog).to_contain_text("Second → First")
         ui.confirm("Reinstate")

@@ -7,6 +7,9 @@ import { form, input, submitButton } from "../ui/forms.js";
 import { badge, card, muted } from "../ui/layout.js";
 import { table } from "../ui/tables.js";
 
+/** @param {number} ms */
+const lasted = (ms) => (ms < 2000 ? milliseconds(ms) : duration(ms / 1000));
+
 /** @type {Record<Api.MessageRecord["outcome"], import("../ui/layout.js").Tone>} */
 const OUTCOMES = { delivered: "good", received: "accent", unconfirmed: "warn", failed: "bad" };
 
@@ -27,7 +30,7 @@ export function channels({ channels, recentChannels, inbound }) {
   const open = (channels ?? []).map((each) => [...channelCells(each), duration(each.ageMs / 1000)]);
   const ended = (recentChannels ?? [])
     .toReversed()
-    .map((each) => [...channelCells(each), milliseconds(each.durationMs), each.outcome]);
+    .map((each) => [...channelCells(each), lasted(each.durationMs), each.outcome]);
   const callers = (inbound ?? []).map((each) => [
     peerName(each.machine),
     h("code", {}, each.address),

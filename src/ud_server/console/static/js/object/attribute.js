@@ -1,7 +1,7 @@
 /** An attribute's values, each of which can be edited or removed where it stands. */
 
 import { at, get } from "../core/api.js";
-import { attributeOf, PAGE_SIZE } from "../core/objects.js";
+import { attributeOf, nameOf, PAGE_SIZE } from "../core/objects.js";
 import { session } from "../core/session.js";
 import { button, iconButton } from "../ui/buttons.js";
 import { div, h, span } from "../ui/dom.js";
@@ -36,9 +36,9 @@ const byPath = (values) =>
 /** @param {Subject} subject @param {Api.AttributeSummary} definition @param {Api.ValuePayload} held */
 function askToRemove({ object }, definition, held) {
   askAbout(object, (current) => presentValues(definition, current), {
-    title: `Remove from ${titleOf(definition.name)}?`,
+    title: `Remove this from ${nameOf(object)}?`,
     body: [
-      h("p", {}, valueView(definition.syntax, held)),
+      h("p", {}, `${titleOf(definition.name)}: `, valueView(definition.syntax, held)),
       held.refState === "hidden" && note("warn", HIDDEN_WARNING),
     ],
     action: "Remove",

@@ -8,12 +8,15 @@ import { form, submitButton } from "./forms.js";
 
 /** @import {Child} from "./dom.js" */
 
+/** @param {HTMLDialogElement} dialog */
+const isSaving = (dialog) => !!dialog.querySelector("form[aria-busy]");
+
 /** @param {string} title @param {(close: () => void) => Child} content */
 function open(title, content) {
   const dialog = h("dialog", { "aria-label": title });
   dialog.addEventListener("close", () => dialog.remove());
   /** @param {Event} event */
-  const stayIfSaving = (event) => dialog.querySelector("form[aria-busy]") && event.preventDefault();
+  const stayIfSaving = (event) => isSaving(dialog) && event.preventDefault();
   // A browser lets `cancel` be refused only once in a row, so the key is stopped too.
   dialog.addEventListener("cancel", stayIfSaving);
   dialog.addEventListener("keydown", (event) => event.key === "Escape" && stayIfSaving(event));
@@ -29,7 +32,7 @@ function open(title, content) {
  * @param {{title: string, body: Child, action: string, danger?: boolean,
  *   submit: (relabel: (action: string) => void) => Promise<string | false | void>}} question */
 export function ask({ title, body, action, danger, submit }) {
-  open(title, (close) => {
+  const dialog = open(title, (close) => {
     async function proceed() {
       const done = await submit((text) => fill(confirm, text));
       if (done === false) return;
@@ -40,6 +43,17 @@ export function ask({ title, body, action, danger, submit }) {
     const confirm = submitButton(action, danger ? "danger" : "primary");
     return form("stack", proceed, body, div("dialog-footer", button("Cancel", close), confirm));
   });
+  closeOnLeaving(dialog);
+}
+
+/** Back, or a link in the question, would otherwise change the page behind it and leave it there.
+ * @param {HTMLDialogElement} dialog */
+function closeOnLeaving(dialog) {
+  const page = () => location.hash.split("?")[0];
+  const askedOn = page();
+  const leave = () => page() !== askedOn && !isSaving(dialog) && dialog.close();
+  addEventListener("hashchange", leave);
+  dialog.addEventListener("close", () => removeEventListener("hashchange", leave));
 }
 
 /** Ask in the middle of a write, and leave what follows to the caller.

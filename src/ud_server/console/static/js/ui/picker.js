@@ -17,7 +17,7 @@ let made = 0;
  * @param {string} text @param {string[]} classes @param {AbortSignal} signal
  * @returns {AsyncGenerator<Api.SearchHit[]>} */
 async function* suggest(text, classes, signal) {
-  /** @param {import("../core/api.js").Query} query */
+  /** @param {import("../core/api.js").Query} query @returns {Promise<Api.SearchHit[]>} */
   const find = async (query) => {
     const asked = { attributes: "name", limit: SUGGESTIONS, ...query };
     return (await get("search", asked, signal).catch(nullIfAbsent))?.objects ?? [];
@@ -34,7 +34,9 @@ async function* suggest(text, classes, signal) {
     : [{ filter: filter(named(text)) }, { filter: filter(resembling(text)) }];
   const exact = await find(exactly);
   if (exact.length) yield exact;
-  const hits = [...exact, ...(await find(similarly))];
+  /** Enter takes the first, so names that begin as typed go ahead. @param {Api.SearchHit} hit */
+  const rank = ({ path }) => Number(!leafOf(path).toLowerCase().startsWith(leaf.toLowerCase()));
+  const hits = [...exact, ...(await find(similarly)).toSorted((a, b) => rank(a) - rank(b))];
   // Words in any value find more, such as a name without its accents, but less to the point.
   if (!hits.length && !text.startsWith("/"))
     hits.push(...(await find({ text, filter: filter("") })));

@@ -36,6 +36,8 @@ async function journalCells(entry) {
     [kindBadge(kind), objects?.[0] && div("", pathLink({ id: objects[0] }))],
     [
       await prose(detail),
+      // Each node reports a repair for itself, so the rows would look like repeats.
+      !lost && !!entry.node && div("", muted(`Reported by ${nodeName(entry.node)}`)),
       lost && author("Lost: by", lost.loser),
       lost?.winner && author("Won: by", lost.winner),
     ],
