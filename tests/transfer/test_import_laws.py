@@ -156,6 +156,18 @@ def state(client):
     }
 
 
+def with_blank_statuses_filled(client, sheet):
+    """A blank status says nothing, so whoever is disabled stays so."""
+    rows = [line.rstrip("\n").split(",") for line in sheet]
+    if "status" in rows[0]:
+        column = rows[0].index("status")
+        disabled = [hit.attributes for hit in client.search("(Std-disabled=true)")]
+        for row in rows[1:]:
+            if any(held.get("Std-employeeNumber") == row[:1] for held in disabled):
+                row[column] = row[column] or "suspended"
+    return [",".join(row) + "\n" for row in rows]
+
+
 @pytest.mark.parametrize(("format_", "files"), [("ldif", dumps()), ("csv", sheets())])
 @settings(max_examples=settings().max_examples // 8)
 @given(st.data())
@@ -170,7 +182,12 @@ def test_a_sync_equals_a_fresh_import_and_then_changes_nothing(shared_client, fo
         imported(
             client, one, **sync | {"absent": data.draw(st.sampled_from(["disable", "delete"]))}
         )
+    meant = with_blank_statuses_filled(client, last) if format_ == "csv" else last
     send_plan(client, plan_import(client, "".join(last).encode(), Options(**sync)))
-    assert state(client) == fresh
-    usn = client.node().usn
+    synced, usn = state(client), client.node().usn
     assert imported(client, last, **sync) and client.node().usn == usn
+    if meant != last:
+        start_afresh(client)
+        assert imported(client, meant, format=format_)
+        fresh = state(client)
+    assert synced == fresh

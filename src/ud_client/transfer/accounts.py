@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.desired_state import DesiredEntry
 from ud_client.transfer.foreign_values import ForeignValues, entry_at
+from ud_client.transfer.leaving_dates import LEAVING_KEYS
 from ud_client.transfer.password_policies import PasswordPolicies
 from ud_client.transfer.report import Findings
 from ud_client.transfer.snapshot import Snapshot
@@ -43,9 +44,16 @@ def state_columns(descriptions: Collection[str], catalogue: Catalogue) -> set[st
         attribute, key = catalogue.find(description), state_key(description)
         if attribute and attribute.name in (DISABLED, ACCOUNT_STARTS, ACCOUNT_EXPIRES):
             columns.add(attribute.name)
+        elif key in LEAVING_KEYS:
+            columns.add(ACCOUNT_EXPIRES)
         elif key in rules.READERS or key in ACCOUNT_STATES:
             columns.add(key)
     return columns
+
+
+def status_columns(descriptions: Collection[str]) -> set[str]:
+    """Those of a spreadsheet's columns in which an open account has a word such as ``active``."""
+    return {one for one in descriptions if state_key(one) in rules.STATUSES}
 
 
 class Accounts:

@@ -100,9 +100,17 @@ class Clearing:
 
 
 def settle_disabled(
-    desired: DesiredEntry, source: Source, update: bool, sync: bool, findings: Findings
+    desired: DesiredEntry,
+    source: Source,
+    statuses: set[str],
+    update: bool,
+    sync: bool,
+    findings: Findings,
 ) -> None:
-    """Note whom the source disables. A sync enables only those, so that an admin's word stands."""
+    """Note whom the source disables. A sync enables only those, so that an admin's word stands.
+
+    ``statuses`` are the file's columns of which one must be filled for that.
+    """
     entry, values = desired.entry, desired.values
     held = entry.held.attributes if entry.held else {}
     if not (DISABLED in values or DISABLED in held or DISABLED_BY_IMPORT in held):
@@ -117,6 +125,11 @@ def settle_disabled(
         if values.pop(DISABLED, None) is not None:
             reason = "stays disabled, as this source did not disable it: `ud user enable` ends that"
             findings.notes.append(entry.finding(reason))
+        return
+    is_blank = statuses and isinstance(entry.record, Row) and statuses.issubset(entry.record.blank)
+    if sync and was_disabled and is_blank:
+        values.pop(DISABLED, None)
+        findings.notes.append(entry.finding("stays disabled, as its status is blank"))
         return
     if sync and DISABLED in held and (was_disabled or DISABLED in source.attributes):
         values.setdefault(DISABLED, [])

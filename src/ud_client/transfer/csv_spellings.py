@@ -3,7 +3,7 @@
 import re
 from base64 import b64encode
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import date, datetime
 
 from ud_proto.mapping.account_states import file_time
 from ud_proto.mapping.ldif import LdifValue
@@ -16,8 +16,15 @@ _DN = re.compile(r"(?:OU|CN|DC|O) *=.+", re.IGNORECASE | re.DOTALL)
 # What PowerShell writes in place of a list or of bytes.
 _TYPE_NAME = re.compile(r"(System|Microsoft)\.[\w.`]+(Collection|Security|SecureString|\[[\w.]*\])")
 _FILE_TIME = re.compile(r"0|\d{17,19}|9[.,]22\d*E\+18")
-_LOCAL_DATE = re.compile(r"(\d{1,2})[/.-](\d{1,2})[/.-](\d{4})(?: .*)?", re.DOTALL)
-_ISO_DATE = re.compile(r"(\d{4})[/.-](\d{1,2})[/.-](\d{1,2})(?: [\d:]+)?")
+_TIME_OF_DAY = re.compile(r"( \D{0,9}\d\d?[:.]\d\d.*|T[\d:.]+)$", re.DOTALL)
+# Each with the order of its parts. One that can be read in one way alone counts as "ymd".
+_DATE_FORMS = {
+    "%Y %m %d": "ymd",
+    "%Y%m%d": "ymd",
+    **{f"%d %m {year}": "dmy" for year in ("%Y", "%y")},
+    **{f"%m %d {year}": "mdy" for year in ("%Y", "%y")},
+    **dict.fromkeys(("%d %b %Y", "%d %b %y", "%d %B %Y", "%b %d %Y", "%B %d %Y"), "ymd"),
+}
 _DIGEST_BYTES = {"md5": ("{MD5}", 16), "sha-1": ("{SHA}", 20), "sha1": ("{SHA}", 20)}
 
 
@@ -49,20 +56,22 @@ def account_end(text: str) -> str | None:
     return file_time(text) if text.isdigit() and int(text) < 9 * 10**18 else None
 
 
-def earliest_day(text: str) -> str | None:
-    """Of a date in the format of an unknown country, where 01/02 is January or February."""
-    if match := _LOCAL_DATE.fullmatch(text):
-        first, second, year = map(int, match.groups())
-        readings = [(year, first, second), (year, second, first)]
-    elif match := _ISO_DATE.fullmatch(text):
-        year, month, day = map(int, match.groups())
-        readings = [(year, month, day)]
-    else:
-        return None
-    for reading in sorted(readings):
+def possible_days(text: str) -> dict[str, date]:
+    """What a date of an unknown country can mean, by the order of its parts: 01/02 may be in
+    January or February. A time of day that has no zone is ignored."""
+    days: dict[str, date] = {}
+    words = " ".join(re.findall(r"\w+", _TIME_OF_DAY.sub("", text)))
+    if len(words) < len("YYYYMMDD") and " " not in words:  # such as a spreadsheet's count of days
+        return {}
+    for form, order in _DATE_FORMS.items():
         with suppress(ValueError):
-            return f"{datetime(*reading, tzinfo=UTC):%Y-%m-%dT%H:%M:%SZ}"
-    return None
+            days[order] = datetime.strptime(words, form).date()
+    return days
+
+
+def earliest_day(text: str) -> str | None:
+    days = possible_days(text).values()
+    return f"{min(days)}T00:00:00Z" if days else None
 
 
 def hash_with_scheme(text: str, function: str) -> str:

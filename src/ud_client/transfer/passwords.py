@@ -5,6 +5,7 @@ import re
 
 from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.report import Findings
+from ud_client.transfer.rows import Row
 from ud_client.transfer.tree import Entry
 from ud_proto.errors import SyntaxViolation
 from ud_proto.syntax.password_hashes import (
@@ -23,7 +24,11 @@ _BARE_HASH = re.compile(r"\$(\d\w?|g?y|argon2\w+)\$.*\$.*", re.DOTALL)
 _NOT_A_PASSWORD = re.compile(
     rf"[*!x]+|\*(LK|NP)\*|!+({_BARE_HASH.pattern}|\{{[\w-]+\}}.*)", re.DOTALL
 )
-_SERVICE_UNITS = re.compile("service|system|app|bind", re.IGNORECASE)
+# The whole name, since Customer Service and Apparel are full of people.
+_SERVICE_UNIT = re.compile(
+    r"(?:managed )?(?:service|svc|system|sys|app|application|bind)s?[ _-]?(account|user|dn)?s?",
+    re.IGNORECASE,
+)
 
 
 class ClearPassword(str):
@@ -71,7 +76,10 @@ def is_service_account(entry: Entry, values: dict[str, list[str]], catalogue: Ca
         catalogue.wire_name("uid") in values
         and ("surname" in values or catalogue.wire_name("uidNumber") in values)
     )
-    in_service_unit = (
-        entry.parent and entry.parent.parent and _SERVICE_UNITS.search(entry.parent.name)
+    unit = _SERVICE_UNIT.fullmatch(
+        entry.parent.name if entry.parent and entry.parent.parent else ""
     )
-    return bool(in_service_unit) or not is_a_person
+    if isinstance(entry.record, Row):
+        # A list of people often has only logins, and Services may be their department.
+        return bool(unit and unit[1]) and not is_a_person
+    return bool(unit) or not is_a_person

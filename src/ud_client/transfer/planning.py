@@ -9,7 +9,7 @@ from attrs import define
 
 from ud_client.client import Client
 from ud_client.transfer.absentees import Absentees
-from ud_client.transfer.accounts import Accounts, state_columns
+from ud_client.transfer.accounts import Accounts, state_columns, status_columns
 from ud_client.transfer.attribute_rights import RightsPlan
 from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.changes import describe, losers
@@ -24,8 +24,10 @@ from ud_client.transfer.foreign import GROUPS_TYPE, META_TYPE
 from ud_client.transfer.identity import Identity, keys_of
 from ud_client.transfer.implied_entries import complete_tree
 from ud_client.transfer.ldap_shape import complete_naming
+from ud_client.transfer.leaving_dates import LeavingDates
 from ud_client.transfer.links import Links
 from ud_client.transfer.lookups import Lookups
+from ud_client.transfer.lost_zeros import lost_zeros
 from ud_client.transfer.matching import Matcher
 from ud_client.transfer.memberships import group_edits, take_cells
 from ud_client.transfer.options import Options
@@ -120,6 +122,10 @@ class _Planner:
             self._placement, self._identity, lookups, options, findings
         )
         matcher.match(self._top, self._has_changes)
+        rows = entries if options.format == "csv" else []
+        if lost := [*lost_zeros(rows, self._identity.keys, matcher.claimed, lookups)]:
+            findings.problems += lost
+            findings.stop_on_problems()  # or they would be refused as newcomers with taken logins
         self._skipped = {one for name in options.skip for one in file.named("--skip", name)}
         self._converter = Converter(catalogue, self._skipped, options.keep, findings)
         given = file.descriptions | file.blank
@@ -151,6 +157,8 @@ class _Planner:
         complete_naming(entries, descriptions, catalogue)
         self._accounts = Accounts(self._file.tree, catalogue, findings, time.time_ns() // 1000)
         self._accounts.take(self._entries, descriptions, converter.skips)
+        columns = descriptions | self._file.blank if options.format == "csv" else set()
+        leaving = LeavingDates(entries, columns, converter.skips, findings)
         unknown = converter.unknown(descriptions - {META_TYPE, GROUPS_TYPE})
         define_unknown(entries, unknown, catalogue, links)
         builder = DesiredStateBuilder(catalogue, converter, links, findings)
@@ -161,11 +169,14 @@ class _Planner:
         ]
         for one in desired:
             self._accounts.apply(one, options.replaces)
+        # A sync clears the ends too, but only once its source has given one.
+        leaving.apply(desired, clears=options.update and not options.sync)
         scope.note_attributes(desired)
         clearing.finish(desired)
         scope.mark(desired)
+        statuses = status_columns(columns)
         for one in desired:
-            settle_disabled(one, scope.source, options.update, options.sync, findings)
+            settle_disabled(one, scope.source, statuses, options.update, options.sync, findings)
         settle_credentials(desired, self._lookups.client, clearing, options, findings)
         check_built_in_values(desired, findings)
         self._unique = UniqueValues(self._lookups, options.replaces, findings)

@@ -276,5 +276,7 @@ _READERS: Final[dict[str, Callable[[ForeignAccount, str], None]]] = {
 READERS: Final = {key: reader for keys, reader in _READERS.items() for key in keys.split()}
 # Words that a site may use for something else, such as ``status: Part-time``.
 AMBIGUOUS: Final = frozenset(key for key, reader in READERS.items() if reader is _status)
+# In these, no value does not mean "active", as it does under a heading such as ``Suspended``.
+STATUSES: Final = AMBIGUOUS.union(_EMPLOYMENT.split(), ("useraccountcontrol",))
 # These say more than is read here, so they also go the way of any other attribute.
 READ_IN_PART: Final = frozenset(f"useraccountcontrol nsroledn pwdlastset {_EMPLOYMENT}".split())

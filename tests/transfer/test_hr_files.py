@@ -1,0 +1,92 @@
+"""What an HR system's files say of leavers, and what a spreadsheet does to them on the way."""
+
+import pytest
+
+from tests.transfer.files import contents, entry, reasons, signs_in, ssha
+from tests.transfer.test_import_sync import is_disabled
+
+PASSWORD = "a long enough password"
+HASH = ssha(PASSWORD)
+SYNC = ("--sync", "--yes")
+
+
+def end(client, path):
+    return "".join(f"{one:%FT%T}" for one in client.attributes(path).get("Std-accountExpires", ()))
+
+
+@pytest.mark.parametrize("heading", ["Termination date", "Leaving Date", "END_DATE"])
+def test_a_leaving_date_ends_the_account(load, client, heading):
+    def staff(left):
+        return f"login,password,{heading}\nal,{HASH},{left}\nkit,{HASH},2999-02-03\n"
+
+    load(staff("2020-02-03"), *SYNC)
+    assert not signs_in(client, "al", PASSWORD) and signs_in(client, "kit", PASSWORD)
+    assert end(client, "/kit") == "2999-02-04T00:00:00"
+    assert load(staff("2020-02-03"), *SYNC)["changes"] == []
+    lost = load(f"login,password\nal,{HASH}\nkit,{HASH}\n", "--sync", status=1)
+    assert "lost a column" in lost["message"]
+    load(staff(""), *SYNC)
+    assert signs_in(client, "al", PASSWORD)
+
+
+def test_leaving_dates_as_people_write_them(load, client):
+    ends = {
+        "01/02/2031": "2031-02-02T00:00:00",  # the next row has the day first
+        "31/01/2031": "2031-02-01T00:00:00",
+        "3 Feb 2031": "2031-02-04T00:00:00",
+        "03-FEB-31": "2031-02-04T00:00:00",
+        "20310203": "2031-02-04T00:00:00",
+        "2031-02-03T00:00:00": "2031-02-04T00:00:00",
+        "2031-02-03T17:00:00+01:00": "2031-02-03T16:00:00",
+        "9999-12-31": "",
+        "N/A": "",
+    }
+    load("login,End date\n" + "".join(f"u{n},{text}\n" for n, text in enumerate(ends)))
+    assert [end(client, f"/u{n}") for n in range(len(ends))] == [*ends.values()]
+    report = load("login,End date\nu1,\nal,01/02/2031\n", "--update")
+    assert "the earlier of two days" in reasons(report["notes"])
+    assert (end(client, "/u1"), end(client, "/al")) == ("", "2031-01-03T00:00:00")
+    assert "is no date" in reasons(load("login,End date\nkit,soon\n", status=1)["problems"])
+
+
+def test_an_end_date_that_is_not_a_leavers(load, client):
+    load("login,End date\nal,2020-02-03\n", "--map", "End date=projectEnd")
+    load("login,End date\nkit,2020-02-03\n", "--skip", "End date")
+    load("name,class,End date\nTeam,group,soon\n")
+    load(entry("uid=ann", "endDate: 2020-02-03"))
+    assert {end(client, path) for path in ("/al", "/kit", "/Team", "/ann")} == {""}
+
+
+@pytest.mark.parametrize("heading", ["Status", "Employment status", "Enabled"])
+def test_a_blank_status_enables_nobody(load, client, heading):
+    def sync(status):
+        return load(f"login,{heading}\nal,{status}\nkit,\n", *SYNC)
+
+    sync("inactive")
+    report = sync("")
+    assert is_disabled(client, "/al") and not is_disabled(client, "/kit")
+    assert "status is blank" in reasons(report["notes"])
+    sync("active")
+    assert not is_disabled(client, "/al")
+
+
+def test_people_are_not_taken_for_service_accounts(load):
+    rows = {"al": "", "kit": "Customer Service", "ann": "Systems", "wiki": "Service accounts"}
+    text = "".join(f"{login},{unit},{HASH}\n" for login, unit in rows.items())
+    report = load("login,parent,password\n" + text)
+    assert report["grants"] == ["ud grant read '/Service accounts/wiki' /"]
+    person = entry("uid=li,ou=Field Service", "givenName: Li", f"userPassword: {HASH}")
+    assert load(person)["grants"] == []
+
+
+@pytest.mark.parametrize("column", ["login", "name"])
+@pytest.mark.parametrize("options", [(*SYNC, "--key", "Employee number"), ("--update",)])
+def test_lost_zeros_are_named_as_the_cause(load, client, column, options):
+    load(f"Employee number,{column}\n0042,al\n1000,kit\n", *options)
+    before = contents(client)
+    (problem,) = load(f"Employee number,{column}\n42,al\n1000,kit\n", *options, status=1)[
+        "problems"
+    ]
+    assert "'42', and /al has '0042': a spreadsheet drops leading zeros" in problem["reason"]
+    assert contents(client) == before
+    assert load(f"Employee number,{column}\n0042,al\n42,ann\n", *options)["created"] == 1
