@@ -1,6 +1,6 @@
 """Each user's state in the old directory, from its entry and the file's policies and tokens."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 
 from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.desired_state import DesiredEntry
@@ -117,6 +117,16 @@ class Accounts:
             self._findings.left_out.append(entry.finding(reason))
             desired.passwords = []
             desired.replaces_password |= not entry.record
+
+    def state(self, entry: Entry) -> Hashable:
+        """Equal for two entries only if ``apply`` does the same to both, and sets no value."""
+        if (account := self._accounts.get(entry)) is None:
+            return False
+        return (
+            entry
+            if account.values or account.notes or account.password_expired
+            else account.is_said_open
+        )
 
     def ldap_code_rule(self, snapshot: Snapshot) -> Iterator[PutOperation]:
         """The old server took no bind without the code, and by default this one does."""

@@ -86,6 +86,19 @@ class Converter:
             return [state.attribute]
         return [one.name for one in self._catalogue.meanings(description)]
 
+    def copied_to(self, description: str, class_: str) -> str | None:
+        """The attribute that takes this one's text as it is, if no more than that comes of it."""
+        is_state = description.lower() in ACCOUNT_STATES
+        if is_state or len(self.attributes(description)) != 1 or ";" in description:
+            return None
+        if (attribute := self._attribute(description, class_)) is None:
+            return None
+        # An integer is copied if it is in its stored form.
+        is_copied = (
+            attribute.syntax == "integer" or self._rule(description, attribute).is_plain_text
+        )
+        return attribute.name if is_copied and attribute.name != MEMBER_URL else None
+
     def values(self, entry: Entry) -> dict[str, list[str]]:
         """What the entry's record gives, by wire name.
 

@@ -38,7 +38,7 @@ class LeavingDates:
     ) -> None:
         self._columns = ForeignValues(descriptions, LEAVING_KEYS, skips).keys
         self._findings = findings
-        self._ends: dict[Entry, list[str]] = {}
+        self.ends: dict[Entry, list[str]] = {}
         for column in sorted(self._columns):
             cells = {
                 entry: str(entry.record.attributes[column][0])
@@ -51,7 +51,7 @@ class LeavingDates:
         """With ``clears``, a row that has no date removes its user's end."""
         for one in desired if self._columns else ():
             entry = one.entry
-            if ends := self._ends.get(entry):
+            if ends := self.ends.get(entry):
                 others = one.values.get(ACCOUNT_EXPIRES, ())
                 one.values[ACCOUNT_EXPIRES] = strictest([*ends, *others])
             elif clears and isinstance(entry.record, Row) and entry.held and entry.class_ == "user":
@@ -78,7 +78,7 @@ class LeavingDates:
                 )
                 self._findings.problems.append(entry.finding(reason))
             if end:
-                self._ends.setdefault(entry, []).append(end)
+                self.ends.setdefault(entry, []).append(end)
         if cells:
             reason = "is taken as the last day of each person's account"
             self._findings.notes.append(Finding(0, column, reason))

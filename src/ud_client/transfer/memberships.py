@@ -33,12 +33,14 @@ def take_cells(entries: list[Entry]) -> Cells:
 def group_edits(
     cells: Cells,
     desired: list[DesiredEntry],
+    unchanged: list[Entry],
     links: Links,
     source: Source,
     options: Options,
     findings: Findings,
 ) -> Iterator[Edit]:
-    """A group whose members the file lists gets them in its ``links`` instead.
+    """A group whose members the file lists gets them in its ``links`` instead. ``unchanged`` are
+    the users of a sync who are not among ``desired``.
 
     An update takes a row out of every group that its cell leaves out. A sync takes it out only of
     those that the source has ever named, so that groups which are kept by hand stay as they are.
@@ -51,6 +53,7 @@ def group_edits(
     speaking = {one.guid: one for one in cells if one.held and one.guid}
     if options.sync:
         speaking = {str(one.entry.guid): one.entry for one in rows.values() if one.entry.held}
+        speaking |= {str(one.guid): one for one in unchanged}
         groups = [*source.groups]
     elif options.update:
         held_in = (group for guid in speaking for group in links.snapshot.holders("member", guid))

@@ -2,7 +2,7 @@
 
 import shlex
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import partial
 
 from attrs import define
@@ -41,6 +41,8 @@ from ud_client.transfer.shared_ids import sharing_writes, without_shared_ids
 from ud_client.transfer.source import find_source
 from ud_client.transfer.suffixes import find_suffix, note_other_suffix, respelled_suffix
 from ud_client.transfer.survey import define_unknown
+from ud_client.transfer.tree import Entry
+from ud_client.transfer.unchanged_users import UnchangedUsers
 from ud_client.transfer.unique_values import UniqueValues, check_built_in_values
 from ud_client.transfer.writes import Define, Edit, Stage, Write, in_stages
 from ud_proto.api.payloads import CreateOperation, PutOperation, SearchHit
@@ -155,8 +157,9 @@ class _Planner:
         entries = [entry for entry in self._entries if not entry.is_left_alone]
         descriptions = self._file.descriptions
         complete_naming(entries, descriptions, catalogue)
-        self._accounts = Accounts(self._file.tree, catalogue, findings, time.time_ns() // 1000)
-        self._accounts.take(self._entries, descriptions, converter.skips)
+        accounts = Accounts(self._file.tree, catalogue, findings, time.time_ns() // 1000)
+        self._accounts = accounts
+        accounts.take(self._entries, descriptions, converter.skips)
         columns = descriptions | self._file.blank if options.format == "csv" else set()
         leaving = LeavingDates(entries, columns, converter.skips, findings)
         unknown = converter.unknown(descriptions - {META_TYPE, GROUPS_TYPE})
@@ -164,19 +167,31 @@ class _Planner:
         builder = DesiredStateBuilder(catalogue, converter, links, findings)
         synced = scope.source if options.sync else None
         clearing = Clearing(catalogue, converter, self._skipped, self._placement.class_type, synced)
-        desired = [
-            builder.start(one, clearing.of(one) if options.replaces else ()) for one in entries
-        ]
-        for one in desired:
-            self._accounts.apply(one, options.replaces)
-        # A sync clears the ends too, but only once its source has given one.
-        leaving.apply(desired, clears=options.update and not options.sync)
-        scope.note_attributes(desired)
-        clearing.finish(desired)
-        scope.mark(desired)
         statuses = status_columns(columns)
-        for one in desired:
-            settle_disabled(one, scope.source, statuses, options.update, options.sync, findings)
+
+        def converted(some: list[Entry]) -> list[DesiredEntry]:
+            desired = [
+                builder.start(one, clearing.of(one) if options.replaces else ()) for one in some
+            ]
+            for one in desired:
+                accounts.apply(one, options.replaces)
+            # A sync clears the ends too, but only once its source has given one.
+            leaving.apply(desired, clears=options.update and not options.sync)
+            scope.note_attributes(desired)
+            clearing.finish(desired)
+            scope.mark(desired)
+            for one in desired:
+                settle_disabled(one, scope.source, statuses, options.update, options.sync, findings)
+            return desired
+
+        def state(entry: Entry) -> Hashable:
+            return entry if entry in leaving.ends else accounts.state(entry)
+
+        unchanged = UnchangedUsers(catalogue, converter, self._placement.class_type, scope.source)
+        desired = converted(unchanged.set_aside(entries, state) if options.sync else entries)
+        # These exist already, so they may come after their children.
+        desired += converted(unchanged.settle(desired, clearing.drops_password))
+        self._unchanged = unchanged.users
         settle_credentials(desired, self._lookups.client, clearing, options, findings)
         check_built_in_values(desired, findings)
         self._unique = UniqueValues(self._lookups, options.replaces, findings)
@@ -189,8 +204,12 @@ class _Planner:
     def _compare(self, desired: list[DesiredEntry]) -> Plan:
         catalogue, options, findings = self._catalogue, self._options, self._findings
         lookups, links, scope, absentees = self._lookups, self._links, self._scope, self._absentees
-        memberships = [*group_edits(self._cells, desired, links, scope.source, options, findings)]
+        cells, unchanged = self._cells, self._unchanged
+        memberships = [
+            *group_edits(cells, desired, unchanged, links, scope.source, options, findings)
+        ]
         comparison = Comparison(catalogue, lookups, options, findings)
+        comparison.unchanged.update(one.held.id for one in unchanged if one.held)
         for one in desired:
             comparison.take(one)
         comparison.take_edits(memberships)
