@@ -64,11 +64,13 @@ def test_what_a_file_takes_away_it_takes_from_all(load, client):
 
     client.create("/", "G", "group")
     password = "a long enough password"
-    sync(client, sheet("title,groups,password,End date", f"Clerk,G,{ssha(password)},2999-01-01"))
-    sync(client, sheet("title,groups,password,End date", "Clerk,G,,2999-01-01"))
+    sync(client, sheet("title,groups,password", f"Clerk,G,{ssha(password)}"))
+    sync(client, sheet("title,groups,password", "Clerk,G,"))
     assert not any(signs_in(client, one, password) for one in NAMES)
+    sync(client, sheet("title,groups,End date", "Clerk,G,2999-01-01"))
     client.set("/u4", "Std-accountExpires", "3000-01-01T00:00:00Z")
     assert sync(client, sheet("title,groups,End date", "Clerk,G,2999-01-01")).changed == 1
+    sync(client, sheet("title,groups", "Clerk,G"))
     assert sync(client, sheet("groups", "G")).changed == len(NAMES)
     assert not [*client.search("(Std-title=*)")]
     sync(client, sheet("groups,status", ",active").replace("u4,,active", "u4,,suspended"))
