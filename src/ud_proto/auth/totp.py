@@ -3,7 +3,6 @@
 from base64 import b32encode
 from hmac import compare_digest
 from typing import Final
-from unicodedata import normalize
 
 from ud_proto.access.principals import login_of
 from ud_proto.auth.account_values import account_attribute
@@ -14,6 +13,7 @@ from ud_proto.clock import US_PER_SECOND, Entropy, Now
 from ud_proto.directory.transaction import Transaction
 from ud_proto.errors import RollbackQuarantine, StorageFailed
 from ud_proto.naming.ldap_dns import shown_suffix
+from ud_proto.naming.normal_forms import normal_form
 from ud_proto.naming.suffixes import login_at_domain
 from ud_proto.schema.sign_in import TOTP, TOTP_USED
 from ud_proto.schema.standard import LDAP_SUFFIX
@@ -48,7 +48,7 @@ def qr_rows(uri: str) -> list[str]:
 def period_of(secret: str, code: str, now_us: int) -> int | None:
     """The start, in seconds, of the latest period near now that has this code."""
     generator = parse_totp(secret)
-    given = "".join(normalize("NFKC", code).split()).encode(errors="replace")
+    given = "".join(normal_form("NFKC", code).split()).encode(errors="replace")
     current = now_us // US_PER_SECOND // generator.interval
     for counter in range(current + _DRIFT, max(current - _DRIFT, 0) - 1, -1):
         if compare_digest(generator.generate_otp(counter).encode(), given):

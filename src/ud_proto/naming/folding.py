@@ -2,8 +2,8 @@
 
 import re
 from functools import cache
-from unicodedata import normalize
 
+from ud_proto.naming.normal_forms import normal_form
 from ud_proto.naming.unicode14 import ASSIGNED_RANGES
 
 
@@ -19,7 +19,7 @@ def fold(text: str) -> str:
 
 
 def _fold_run(run: re.Match[str]) -> str:
-    return normalize("NFD", normalize("NFD", run[0]).casefold())
+    return normal_form("NFD", normal_form("NFD", run[0]).casefold())
 
 
 @cache

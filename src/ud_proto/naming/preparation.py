@@ -2,9 +2,10 @@
 
 import re
 from typing import Final
-from unicodedata import is_normalized, normalize
+from unicodedata import is_normalized
 
 from ud_proto.naming.folding import fold
+from ud_proto.naming.normal_forms import normal_form
 
 # §2.2: separators become a space, and characters that do not show are dropped.
 _SEPARATORS: Final = re.compile("[\t-\r\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]")
@@ -19,7 +20,7 @@ _SPACES: Final = re.compile("  +")
 def exact_piece(text: str) -> str:
     """A part of a substring assertion, in which a run of spaces counts once."""
     if not (text.isascii() and text.isprintable()):
-        text = normalize("NFKC", _SEPARATORS.sub(" ", _INVISIBLE.sub("", text)))
+        text = normal_form("NFKC", _SEPARATORS.sub(" ", _INVISIBLE.sub("", text)))
     return _SPACES.sub(" ", text) if "  " in text else text
 
 
@@ -27,7 +28,7 @@ def caseless_piece(text: str) -> str:
     if text.isascii() and text.isprintable() and "  " not in text:
         return text.lower()
     # Composed again, or "e*" would match the first half of an "é".
-    return normalize("NFKC", fold(exact_piece(text)))
+    return normal_form("NFKC", fold(exact_piece(text)))
 
 
 def exact_key(text: str) -> str:

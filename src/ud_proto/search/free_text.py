@@ -7,10 +7,10 @@ reads the blocks in order and makes those that are missing, so a page stops when
 import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Final
-from unicodedata import normalize
 
 from ud_proto.errors import BadRequest
 from ud_proto.merge import Atom
+from ud_proto.naming.normal_forms import normal_form
 from ud_proto.schema.model import AttributeDef, Schema
 from ud_proto.schema.standard import EXACT_RDN, OBJECT_CLASS, RDN_TYPE
 from ud_proto.search.read_view import ReadView, Subject
@@ -65,7 +65,7 @@ def has_words(subject: Subject, view: ReadView, words: Sequence[str]) -> bool:
 def _unaccented(text: str) -> str:
     if text.isascii():
         return text.lower().replace("'", "")
-    text = _IGNORED.sub("", normalize("NFKD", normalize("NFKD", text).casefold()))
+    text = _IGNORED.sub("", normal_form("NFKD", normal_form("NFKD", text).casefold()))
     return _NOT_PLAIN.sub(lambda letter: _PLAIN[letter[0]], text)
 
 
