@@ -1,5 +1,6 @@
 """Links for a browser, which is seldom on the node's own machine."""
 
+import socket
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -12,13 +13,20 @@ def browser_link(context: Context, link: str) -> str:
     parts, certificate = urlsplit(link), context.server.certificate
     hosts = _public_hosts(certificate) if certificate else []
     if hosts and parts.hostname not in hosts:
-        host = f"[{hosts[0]}]" if ":" in hosts[0] else hosts[0]
+        # Nodes may share a certificate, and a console link works only at the one that made it.
+        machine = _first_label(socket.gethostname())
+        name = next((host for host in hosts if _first_label(host) == machine), hosts[0])
+        host = f"[{name}]" if ":" in name else name
         parts = parts._replace(netloc=host if parts.port == 443 else f"{host}:{parts.port}")
     return parts.geturl()
 
 
 def works_only_here(link: str) -> bool:
     return is_loopback(urlsplit(link).hostname or "")
+
+
+def _first_label(host: str) -> str:
+    return host.partition(".")[0].lower()
 
 
 def _public_hosts(certificate: Path) -> list[str]:
