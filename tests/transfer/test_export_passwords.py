@@ -142,3 +142,21 @@ def test_only_an_admin_of_the_root_gets_it(firm, ud, server, tmp_path):
 def test_it_is_ldif_of_the_present(ud, options):
     ud("export", "--passwords", *options, status=1)
     assert "only of the present" in ud.err
+
+
+def test_a_contested_posix_id_is_only_where_ldap_shows_it(load, ud):
+    def rows(*lines):
+        return "name,class,uidNumber,gidNumber\n" + "".join(f"{line}\n" for line in lines)
+
+    load(rows("first,user,7,9", "twin1,user,8,9", "twin2,user,8,9", "Old,group,,9"))
+    load(rows("later,user,7,9", "New,group,,9"))
+    ids = {
+        found[1]: re.findall(r"(?m)^([ug])idNumber: (\d+)", text)
+        for text in ud("export", "--passwords").split("\n\n")
+        if (found := re.search(r"(?im)^dn: cn=(\w+)", text))
+    }
+    assert sorted(ids.pop("first")) == [("g", "9"), ("u", "7")] and ids.pop("New") == []
+    assert ids == {name: [("g", "9")] for name in ("twin1", "twin2", "later", "Old")}
+    assert all(f"/{name}: its uidNumber" in ud.err for name in ("twin1", "twin2", "later"))
+    assert "/New: its gidNumber 9 is left out" in ud.err
+    assert "uidNumber" not in ud("export", "--passwords", "--base", "/later")

@@ -6,7 +6,7 @@ bind there, whichever overlays that server has.
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from typing import TextIO
@@ -17,12 +17,15 @@ from ud_client.transfer.exporting import Export
 from ud_client.transfer.foreign import META_TYPE
 from ud_client.transfer.openldap_schema import OpenLdapSchema
 from ud_proto.api.payloads import SearchHit
+from ud_proto.api.payloads.replication import Conflict
 from ud_proto.api.payloads.sign_in import ExportedAccount, PasswordExportRequest
 from ud_proto.mapping.account_states import as_shadow_day
 from ud_proto.mapping.ldif import write_entry
 from ud_proto.schema.ldap_attributes import usual_type
 from ud_proto.schema.ldap_classes import STANDARD_CLASSES
 from ud_proto.schema.ldap_definitions import STRUCTURAL, LdapClass
+from ud_proto.schema.policies import POSIX_ID_ATTRIBUTES
+from ud_proto.schema.shared_names import short_name
 from ud_proto.schema.standard import ACCOUNT_EXPIRES, LOCAL_MEMBER, LOGIN, PREFIX
 from ud_proto.syntax.hash_schemes import usual_label
 from ud_proto.syntax.password_hashes import split_hash
@@ -70,6 +73,7 @@ class OpenLdapExport:
         self,
         export: Export,
         accounts: Sequence[ExportedAccount],
+        conflicts: Iterable[Conflict],
         *,
         with_undefined: bool,
         rfc2307bis: bool,
@@ -78,6 +82,11 @@ class OpenLdapExport:
         self.passwords = 0
         self._export, self._rfc2307bis = export, rfc2307bis
         self._accounts = {account.id: account for account in accounts}
+        self._withheld_ids = {
+            (guid, one.attribute)
+            for one in conflicts
+            for guid in ((one.id, one.winner) if one.tied else (one.id,))
+        }
         self._by_object: list[str] = []
         self._modules: set[str] = set()
         self._ours: set[str] = set()
@@ -110,6 +119,7 @@ class OpenLdapExport:
 
     def _entry(self, found: SearchHit) -> _Entry:
         self._end_temporary_members(found)
+        self._drop_contested_ids(found)
         entry = self._export.ldap_entry(found)
         classes = list(entry.pop("objectClass"))
         entry.pop(META_TYPE, None)
@@ -131,6 +141,15 @@ class OpenLdapExport:
             **entry,
             "entryUUID": [found.id],
         }
+
+    def _drop_contested_ids(self, found: SearchHit) -> None:
+        """As LDAP does here. To a host, two holders of one id are one person or one group."""
+        for name in sorted(POSIX_ID_ATTRIBUTES):
+            if (found.id, name) in self._withheld_ids and (ids := found.attributes.pop(name, None)):
+                self._by_object.append(
+                    f"{found.path}: its {short_name(name)} {ids[0]} is left out, as another has it "
+                    "too. `ud conflicts` lists them."
+                )
 
     def _end_temporary_members(self, found: SearchHit) -> None:
         """Nothing would end them there."""

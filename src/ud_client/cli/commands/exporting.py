@@ -86,7 +86,11 @@ def _export_for_openldap(context: Context, arguments: Namespace, taken: Export) 
     """Returns how many passwords it wrote."""
     accounts = context.client.run(take_accounts(context.client.resolve(arguments.base)))
     leaving = OpenLdapExport(
-        taken, accounts, with_undefined=bool(arguments.schema_file), rfc2307bis=arguments.rfc2307bis
+        taken,
+        accounts,
+        context.client.conflicts(),
+        with_undefined=bool(arguments.schema_file),
+        rfc2307bis=arguments.rfc2307bis,
     )
     _put(arguments.file, leaving.write)
     if arguments.schema_file:

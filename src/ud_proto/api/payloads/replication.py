@@ -22,7 +22,8 @@ class Conflict:
     """``kind`` is name-conflict, orphaned, cycle-broken or duplicate-value, or else one of these.
 
     After a schema race it is undefined-class, undefined-attribute or attribute-not-permitted.
-    ``winner`` is the object that keeps the name or the value.
+    ``winner`` is the object that keeps the name or the value. A duplicate value has its
+    ``attribute``, and is ``tied`` if it is a POSIX id that LDAP does not show on ``winner`` either.
     """
 
     kind: str
@@ -30,6 +31,8 @@ class Conflict:
     path: str
     detail: str
     winner: str | None = None
+    attribute: str | None = None
+    tied: bool | None = None
 
 
 @define

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Final
 
-from ud_proto.access.uniqueness import Contest, contests
+from ud_proto.access.uniqueness import Contest, contests, is_withheld
 from ud_proto.api.call import Call, json_reply
 from ud_proto.api.http import Response
 from ud_proto.api.payloads import NodeStatus
@@ -21,6 +21,7 @@ from ud_proto.replication.cut_off import release_cut_off
 from ud_proto.replication.digest import Digests, show
 from ud_proto.replication.rollback import lift_quarantine
 from ud_proto.replication.wording import with_names
+from ud_proto.schema.policies import POSIX_ID_ATTRIBUTES
 from ud_proto.steps import PAUSE, Steps, slices
 from ud_proto.store.effects import ClearAlarms
 from ud_proto.store.entry import Entry
@@ -141,9 +142,13 @@ def _repairs(store: Store, entry: Entry) -> Iterator[Conflict]:
 
 def _duplicates(store: Store, contest: Contest) -> Iterator[Conflict]:
     first, *later = contest.claimants
+    name, value = contest.attribute, contest.value
+    tied = name in POSIX_ID_ATTRIBUTES and is_withheld(store, first, name, value)
+    when = "too, and hosts see it on neither" if tied else "first"
+    advice = f"{store.tree.path(first)} {'has' if tied else 'had'} {name} {value!r} {when}"
     for entry in later:
-        advice = f"{store.tree.path(first)} had {contest.attribute} {contest.value!r} first"
-        yield Conflict("duplicate-value", entry.id, store.tree.path(entry), advice, first.id)
+        path = store.tree.path(entry)
+        yield Conflict("duplicate-value", entry.id, path, advice, first.id, name, tied or None)
 
 
 _ADMIN: Final = Access.ROOT_ADMIN
