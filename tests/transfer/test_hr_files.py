@@ -90,3 +90,30 @@ def test_lost_zeros_are_named_as_the_cause(load, client, column, options):
     assert "'42', and /al has '0042': a spreadsheet drops leading zeros" in problem["reason"]
     assert contents(client) == before
     assert load(f"Employee number,{column}\n0042,al\n42,ann\n", *options)["created"] == 1
+
+
+@pytest.mark.parametrize("heading", ["Employment status", "HR status", "Status"])
+def test_only_a_known_status_leaves_an_account_open(load, client, heading):
+    client.define_attribute("Acme-status", "user", aliases="status")
+    at_work = ["Active", "Part-time", "Regular Full Time"]
+    unknown = ["Garden leave", "Not active", "退職", "Full-time (ended)"]
+    words = [*at_work, "Retired", "Resigned", *unknown]
+    load(f"login,{heading}\n" + "".join(f"u{n},Active\n" for n in range(len(words))), *SYNC)
+    text = f"login,{heading}\n" + "".join(f"u{n},{word}\n" for n, word in enumerate(words))
+    notes = reasons(load(text, *SYNC)["notes"])
+    assert [word for n, word in enumerate(words) if not is_disabled(client, f"/u{n}")] == at_work
+    assert [word for n, word in enumerate(words) if f"/u{n}: is disabled" in notes] == unknown
+    assert load(text, *SYNC)["changes"] == []
+
+
+def test_an_unknown_word_in_a_directorys_own_status_is_reported_by_name(load, client):
+    client.define_attribute("Acme-status", "user", aliases="status")
+    text = entry("uid=al", "status: Alumnus") + entry("uid=kit", "status: Retired")
+    assert "al,dc=x: is not disabled by its unknown status 'Alumnus'" in reasons(
+        load(text)["notes"]
+    )
+    assert is_disabled(client, "/kit") and not is_disabled(client, "/al")
+
+
+def test_a_word_in_another_script_is_no_empty_leaving_date(load):
+    assert "is no date" in reasons(load("login,End date\nkit,уволен\n", status=1)["problems"])

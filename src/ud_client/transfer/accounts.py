@@ -8,6 +8,7 @@ from ud_client.transfer.foreign_values import ForeignValues, entry_at
 from ud_client.transfer.leaving_dates import LEAVING_KEYS
 from ud_client.transfer.password_policies import PasswordPolicies
 from ud_client.transfer.report import Findings
+from ud_client.transfer.rows import Row
 from ud_client.transfer.snapshot import Snapshot
 from ud_client.transfer.tree import Entry, Tree
 from ud_proto.api.payloads import PutOperation, ValueInput
@@ -172,6 +173,12 @@ class Accounts:
             for text in texts:
                 if not (is_sites_own and key in rules.AMBIGUOUS) or rules.is_refusal(text):
                     account.read(name, text)
+                elif rules.is_unknown_status(text):
+                    # Another directory let it bind, and its schema may mean anything by the name.
+                    if isinstance(entry.record, Row):
+                        account.read(name, text)
+                    else:
+                        account.notes.append(f"is not disabled by its unknown {name} {text!r}")
             is_kept = is_sites_own or key in rules.READ_IN_PART
             if entry.record and not is_kept and entry.record.attributes.pop(name, None):
                 reason = "kept only as what it means for signing in"

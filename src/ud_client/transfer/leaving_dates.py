@@ -1,5 +1,6 @@
 """A spreadsheet's column of leaving dates, as the end of each person's account."""
 
+import re
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
@@ -12,7 +13,6 @@ from ud_client.transfer.rows import Row
 from ud_client.transfer.tree import Entry
 from ud_proto.errors import SyntaxViolation
 from ud_proto.mapping.account_states import strictest
-from ud_proto.mapping.foreign_policies import state_key
 from ud_proto.schema.standard import ACCOUNT_EXPIRES
 from ud_proto.syntax import format_timestamp, parse_timestamp
 
@@ -23,7 +23,7 @@ _HEADINGS = """
     lastdayofemployment employeeleavedatetime
 """
 LEAVING_KEYS = frozenset(_HEADINGS.split())
-_NO_DATE = frozenset(("", "na", "none", "null", "never", "00000000"))  # as ``state_key`` has them
+_NO_DATE = frozenset(("", "na", "none", "null", "never", "00000000"))  # without punctuation
 
 
 class LeavingDates:
@@ -69,7 +69,7 @@ class LeavingDates:
                     reason = f"{column} {text} is taken as {min(meant)}, the earlier of two days"
                     self._findings.notes.append(entry.finding(reason))
                 end = _end_of(min(meant))
-            elif state_key(text) in _NO_DATE:
+            elif re.sub(r"\W", "", text.lower()) in _NO_DATE:
                 continue
             elif (end := _moment(text)) is None:
                 reason = (

@@ -4,6 +4,7 @@
 alone, and some depend on a password policy or on the time. What cannot be read closes the account.
 """
 
+import re
 from collections.abc import Callable
 from typing import Final
 
@@ -30,15 +31,25 @@ _NO: Final = frozenset(("false", "no", "n", "0", "off", "$false"))
 _OPEN: Final = _YES | {"active", "enabled", "activated", "current"}
 _REFUSALS: Final = """
     inactive disabled suspended locked lockedout blocked deactivated deprovisioned staged archived
-    deleted terminated expired passwordexpired
+    deleted terminated expired passwordexpired retired resigned dismissed deceased left leaver
+    former separated
 """
 _CLOSED: Final = _NO.union(_REFUSALS.split())
+_KINDS_OF_WORK: Final = """
+    active current employed employee working fulltime parttime ft pt permanent regular temporary
+    temp fixedterm casual seasonal contract contractor freelance intern trainee apprentice probation
+    probationary salaried hourly
+"""
+# Alone or together, as in ``Regular full-time``.
+_AT_WORK: Final = re.compile(f"(?:{'|'.join(_KINDS_OF_WORK.split())})+")
 _SMARTCARD_REQUIRED, _PASSWORD_EXPIRED, _LOCKED_OUT = 0x40000, 0x800000, 0x10
 _PASSWORD_NEVER_EXPIRES: Final = 0x10000
 # Read along with another attribute.
 COMPANIONS: Final = ("krblastfailedauth", "krblastadminunlock")
 _LAST_SUCCESS: Final = "pwdlastsuccess lastlogintime dslastlogintime dspwplastlogintime"
-_EMPLOYMENT: Final = "employmentstatus employeestatus workerstatus"
+_EMPLOYMENT: Final = (
+    "employmentstatus employeestatus workerstatus staffstatus hrstatus positionstatus"
+)
 # 389 DS and FreeIPA write a day of 2038 for a password that never expires.
 _NEVER_US: Final = parse_timestamp("2038-01-01T00:00:00Z")
 
@@ -82,6 +93,11 @@ def is_refusal(text: str) -> bool:
     return state_key(text) in _CLOSED
 
 
+def is_unknown_status(text: str) -> bool:
+    at_work = _AT_WORK.fullmatch(re.sub(r"[\W_]", "", text.lower()))
+    return not (at_work or is_refusal(text) or text.strip().lower() in _OPEN)
+
+
 def _moment(text: str) -> int:
     return parse_timestamp(FROM_LDAP["timestamp"](text))
 
@@ -102,7 +118,7 @@ def _status(account: ForeignAccount, text: str) -> None:
 
 def _employment(account: ForeignAccount, text: str) -> None:
     """Such a column also holds words like ``Part-time``, which say nothing of the account."""
-    if is_refusal(text) or text.lower() in _OPEN:
+    if is_refusal(text) or text.lower() in _OPEN or is_unknown_status(text):
         _status(account, text)
 
 
