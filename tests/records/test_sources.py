@@ -93,7 +93,7 @@ def test_a_table_as_people_save_it(read, text):
         ("a.ndjson", '{"id": 1, "n": 1e-400}', "would be stored as 0.0"),
         ("a.ndjson", '{"id": "a", "data": 1}\n{"id": "b", "type": "T", "data": 1}', "line 2"),
         ("a.ndjson", '{"n": 1}', "--id-field"),
-        ("a.ndjson.gz", gzip.compress(b" " * (17 << 20), 1), "characters long"),
+        ("a.ndjson.gz", gzip.compress(b" " * (17 << 20), 1, mtime=0), "characters long"),
     ],
     ids=lambda value: str(value)[:24],
 )
