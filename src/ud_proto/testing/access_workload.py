@@ -14,6 +14,7 @@ from ud_proto.merge import EXISTENCE, Slot
 from ud_proto.schema.sign_in import ACCOUNT_STARTS, MUST_CHANGE_PASSWORD
 from ud_proto.schema.standard import ACCOUNT_EXPIRES, API_KEY, DISABLED, PASSWORD, SSH_KEY
 from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.hardening import is_digested
 from ud_proto.store.store import Store
 from ud_proto.testing.workload import Operation
 
@@ -120,13 +121,13 @@ class AccessWorkload:
             removal = Operation("PATCH", target, {"remove": [value["value"]]})
             return Request(removal, entry.id, ((definition.id, key),))
         kept = self._random.choice(([], [value]))
-        others = [each for each in entry.slots(definition.id) if not (kept and each == key)]
+        others = [each for each in _keys(entry, definition.id) if not (kept and each == key)]
         replacement = Operation("PUT", target, {"values": kept})
         return Request(replacement, entry.id, tuple((definition.id, each) for each in others))
 
     def _edit_api_keys(self) -> Request:
         user, attribute = self._entry("kit"), self._store.ids[API_KEY]
-        self._api_keys |= dict.fromkeys(filter(None, user.slots(attribute)))
+        self._api_keys |= dict.fromkeys(filter(None, _keys(user, attribute)))
         if len(self._api_keys) < 2:
             return Request(Operation("POST", f"objects/{user.id}/keys", {"scope": "read"}), user.id)
         key = self._random.choice(list(self._api_keys))
@@ -143,6 +144,11 @@ class AccessWorkload:
         is_recent = abs(self._wall_us - entry.structural(EXISTENCE).at_us) < _WEEK_US
         is_repeat = entry.stage is Stage.DELETED and is_recent
         return Request(deletion, entry.id, ((EXISTENCE, None),), 409 if is_repeat else None)
+
+
+def _keys(entry: Entry, attribute: str) -> list[str | None]:
+    """Those that a request can name, which the digests that hardening leaves are not."""
+    return [key for key, atom in entry.slots(attribute).items() if not is_digested(atom)]
 
 
 def _is_alive(entry: Entry) -> bool:
