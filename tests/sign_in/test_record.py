@@ -188,13 +188,16 @@ def last_sign_in(c, user=KIT):
 
 
 def marks(c):
-    """All by which a program that follows the directory would notice a change to Kit."""
+    """All by which a program that follows the directory would notice a change to Kit.
+
+    A cursor is opaque, and also says how far the node had come when it was made.
+    """
     query = "search?filter=(uid=kit)&attributes=modifyTimestamp"
     return [
         (
             caller.call("GET", query)["objects"][0]["attributes"],
             caller.call("GET", f"objects/{c.id(KIT)}")["usnChanged"],
-            caller.call("GET", "changes")["changes"],
+            [change | {"cursor": ""} for change in caller.call("GET", "changes")["changes"]],
             caller.call("GET", "audit")["entries"],
         )
         for caller in (c, c.signed_in("/Sales/reader"))
