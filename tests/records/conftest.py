@@ -2,11 +2,9 @@ import uuid
 
 import pytest
 
-import ud_server
 from tests.records import services
-from tests.records.harness import service
+from tests.records.harness import acme_client, service
 from ud_client.cli import main
-from ud_client.records import RecordsClient
 from ud_server.records.settings import RecordsSettings
 
 
@@ -33,8 +31,7 @@ def api(running_service):
 
 @pytest.fixture(scope="module")
 def client():
-    with ud_server.ephemeral() as server, RecordsClient(server.url, server.token) as client:
-        client.create("/", "Acme", "group", {"Std-handle": "acme"})
+    with acme_client() as client:
         yield client
 
 

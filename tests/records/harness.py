@@ -8,7 +8,9 @@ from urllib.parse import urlsplit
 
 from attrs import define, evolve
 
+import ud_server
 from tests.server.serving import serving
+from ud_client.records import RecordsClient
 from ud_proto.api.records.serving import RecordsApi, RecordsOptions
 from ud_proto.records import Organisation, RecordsAccess, RecordsCaller, parse_record, sha256_hex
 from ud_proto.records.visibility import ADMIN_TOKEN, ANONYMOUS
@@ -202,3 +204,11 @@ def service(settings, anonymous_budget=0, caller_budget=0):
     with closing(api.store), serving(gateway) as address:
         api.url = f"http://{address}"
         yield api
+
+
+@contextmanager
+def acme_client():
+    """The admin of a new server that has the organisation ``acme``."""
+    with ud_server.ephemeral() as server, RecordsClient(server.url, server.token) as client:
+        client.create("/", "Acme", "group", {"Std-handle": "acme"})
+        yield client

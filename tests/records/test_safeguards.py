@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from attrs import evolve
 
-from tests.records.harness import record, reference, write
+from tests.records.harness import acme_client, record, reference, write
 from ud_client.records import FolderError, RecordsClient, pull_folder, push_folder
 from ud_proto.records import LIMITS, sha256_hex
 
@@ -299,17 +299,24 @@ def test_one_file_is_not_pushed_past_its_private_schema(ud, name):
     assert "Nothing to push" in ud("push", "in/pay.csv", name)
 
 
-@pytest.mark.parametrize("public_name", ["blank.pdf", sha256_hex(b"same"), "a\\b"])
-def test_outsiders_get_no_name_of_a_spare_copy(ud, name, public_name):
-    write("in/d.ndjson", [record("a", reference(b"same"))])
-    write(f"in/files/{public_name}", b"same")
-    write("in/files/layoffs.pdf", b"same")
-    said = ud("push", "in", name, "--public")
-    ud("pull", name, "outside", token="")
-    assert files_in("outside/files") == {sha256_hex(b"same"): b"same"}
-    assert "Outsiders get no name" in said
-    ud("pull", name, "out")
-    assert "layoffs.pdf" in files_in("out/files") and "Nothing to push" in ud("push", "out")
+class TestOutsiders:
+    @pytest.fixture
+    def client(self):
+        """A server for each case, or they would wait a minute for the anonymous rate limit."""
+        with acme_client() as client:
+            yield client
+
+    @pytest.mark.parametrize("public_name", ["blank.pdf", sha256_hex(b"same"), "a\\b"])
+    def test_outsiders_get_no_name_of_a_spare_copy(self, ud, name, public_name):
+        write("in/d.ndjson", [record("a", reference(b"same"))])
+        write(f"in/files/{public_name}", b"same")
+        write("in/files/layoffs.pdf", b"same")
+        said = ud("push", "in", name, "--public")
+        ud("pull", name, "outside", token="")
+        assert files_in("outside/files") == {sha256_hex(b"same"): b"same"}
+        assert "Outsiders get no name" in said
+        ud("pull", name, "out")
+        assert "layoffs.pdf" in files_in("out/files") and "Nothing to push" in ud("push", "out")
 
 
 def test_a_pull_does_not_mix_two_collections(ud, name):
