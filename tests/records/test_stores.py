@@ -128,7 +128,7 @@ def frozen(new_database, url):
             stopped.append(pid)
         yield
     finally:
-        for pid in stopped:
+        for pid in reversed(stopped):  # the parent last, or it may reap a child that had ended
             os.kill(pid, signal.SIGCONT)
 
 
