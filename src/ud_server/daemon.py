@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager, suppress
 import anyio
 
 from ud_proto.api.dispatch import MAX_ANONYMOUS_BODY_BYTES, Api, bearer_token
-from ud_proto.api.history.table import history_routes
 from ud_proto.api.http import Request, Response
+from ud_proto.api.routes.table import add_routes
 from ud_proto.errors import StorageFailed, Unauthorized
 from ud_server.http import Body
 from ud_server.http.limits import MAX_BODY_BYTES
@@ -39,7 +39,7 @@ class Daemon:
         self.log = Log(self.node, folder, booted.extent)
         self.runner = Runner(self.log)
         self.history = self.api.monitor.history = HistoryKeeper(self.log, folder)
-        self.api.add(*history_routes(self.history))
+        add_routes(self.api.router, self.history)
         self.api.accounts.sign_in_observers.append(lambda one: self.history.sign_ins.note(*one))
         self.compactor = Compactor(self.log, folder, self.history.catch_up)
         self.stopping = anyio.Event()

@@ -20,7 +20,6 @@ from ud_server.records.mount import serving_records
 from ud_server.runtime.certificate import ServedCertificate
 from ud_server.runtime.descriptors import connection_limits
 from ud_server.settings import Settings
-from ud_server.storage.event_log import check_event_log, writing_event_log
 from ud_server.storage.folder import DiskFolder
 from ud_server.storage_routes import add_storage_routes
 from ud_server.url_note import note_certificate, noted_url
@@ -43,6 +42,8 @@ async def serving(
     It adds to ``on_reload`` what to call when the files that ``settings`` names have changed.
     """
     if settings.event_log:
+        from ud_server.storage.event_log import check_event_log, writing_event_log
+
         check_event_log(settings.event_log)
     tls = pem = None
     if settings.tls_cert and settings.tls_key:

@@ -1,6 +1,7 @@
 """The routes that show and drive a daemon's storage."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from attrs import asdict, evolve
 
@@ -9,7 +10,6 @@ from ud_proto.api.converters import to_json_value
 from ud_proto.api.http import Response
 from ud_proto.api.payloads.storage import RebuildStatus, StorageFile, StorageMarks, StorageView
 from ud_proto.api.routes.monitoring import Sample
-from ud_proto.api.routes.node import node_status
 from ud_proto.api.routing import Access, Route
 from ud_proto.errors import StorageFailed
 from ud_proto.steps import Perform, Steps
@@ -18,6 +18,13 @@ from ud_server.storage.generations import generation_files
 
 
 def add_storage_routes(daemon: Daemon) -> None:
+    daemon.api.monitor.sources.append(partial(_samples, daemon))
+    daemon.api.router.add_on_demand("node storage", partial(_routes, daemon))
+
+
+def _routes(daemon: Daemon) -> tuple[Route, ...]:
+    from ud_proto.api.routes.node import ROUTES, node_status
+
     def get_node(call: Call) -> Response:
         """This node's identity, sync state, durability marks and boot report."""
         status = node_status(call.store)
@@ -42,9 +49,8 @@ def add_storage_routes(daemon: Daemon) -> None:
         daemon.compactor.request_rebuild()
         return get_storage(call)
 
-    daemon.api.monitor.sources.append(lambda: _samples(daemon))
-    daemon.api.add(
-        evolve(daemon.api.router.routes["GET", "/api/node"], handler=get_node),
+    return (
+        *(evolve(route, handler=get_node) for route in ROUTES if route.path == "/api/node"),
         Route("GET", "/api/storage", get_storage, response=StorageView, access=Access.ROOT_ADMIN),
         Route(
             "POST", "/api/storage/rotate", rotate, response=StorageView, access=Access.ROOT_ADMIN

@@ -12,7 +12,7 @@ from tests.fabric.fleet import Fleet, linked
 from tests.history.harness import InlineHistory
 from ud_client.cli import main
 from ud_client.conformance import RULES, check, convergence, probes, runner
-from ud_proto.api.history.table import history_routes
+from ud_proto.api.routes.table import add_routes
 from ud_proto.directory import idempotency
 from ud_proto.errors import BadRequest
 from ud_proto.merge import supersedes
@@ -60,7 +60,7 @@ class SlowFleet:
 
     def client(self, node):
         api = ud.Api(node, admin_token=None)
-        api.add(*history_routes(self.histories[node]))
+        add_routes(api.router, self.histories[node])
 
         def serve(request):
             with self.lock:

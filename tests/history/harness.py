@@ -4,7 +4,7 @@ from copy import copy
 from random import Random
 
 from tests.accounts.company import Company, company
-from ud_proto.api.history.table import history_routes
+from ud_proto.api.routes.table import add_routes
 from ud_proto.directory.node import empty_store
 from ud_proto.history.past import PastCache
 from ud_proto.history.recording import Omissions
@@ -64,7 +64,7 @@ class Historied(Company):
         self.history = InlineHistory(self._catch_up, path)
         self.recorder = SignInRecorder(self.node, self.now)
         self.api.accounts.sign_in_observers.append(lambda one: self.recorder.note(*one))
-        self.api.add(*history_routes(self.history))
+        add_routes(self.api.router, self.history)
         return self
 
     def _catch_up(self):

@@ -12,10 +12,9 @@ from ud_proto.api.call import JSON_TYPE, Call, json_reply
 from ud_proto.api.converters import decode_request, encode
 from ud_proto.api.during_large_writes import must_wait
 from ud_proto.api.http import Request, Response
-from ud_proto.api.openapi import openapi_document
 from ud_proto.api.payloads import ErrorPayload
 from ud_proto.api.routes.monitoring import Monitor
-from ud_proto.api.routes.table import ROUTES
+from ud_proto.api.routes.table import add_routes
 from ud_proto.api.routing import Access, Route, Router, WrongMethod
 from ud_proto.auth.accounts import Accounts
 from ud_proto.auth.throttle import Throttled
@@ -87,7 +86,8 @@ class Api:
             dict[str, Any],
             access=Access.ANY_TOKEN,
         )
-        self.add(*ROUTES, *self.monitor.routes(), described)
+        add_routes(self.router, None)
+        self.add(*self.monitor.routes(), described)
 
     def add(self, *routes: Route) -> None:
         for route in routes:
@@ -239,6 +239,8 @@ class Api:
 
     def _describe(self, call: Call) -> Response:
         """This document."""
+        from ud_proto.api.openapi import openapi_document
+
         return json_reply(openapi_document(self.router.every_route()))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from enum import Enum, auto
+from functools import partial
 from typing import TYPE_CHECKING, Any, Final
 from urllib.parse import unquote
 
@@ -82,6 +83,31 @@ class Router:
         self._top = _Branch()
         self._fallbacks: dict[str, Route] = {}
         self._deferred: list[Callable[[], object]] = []
+        self._on_demand: dict[str, list[Callable[[], Iterable[Route]]]] = {}  # by topic
+        self._loaded_topics: set[str] = set()
+
+    def add_on_demand(self, topics: str, routes: Callable[[], Iterable[Route]]) -> None:
+        """As if they were added now, but ``routes`` is called only when one of them is needed.
+
+        ``topics`` has that of each route, with spaces between.
+        """
+
+        def of_topic(topic: str) -> list[Route]:
+            given = [*routes()]
+            assert {_topic(route.path) for route in given} <= {*topics.split()}, topics
+            return [route for route in given if _topic(route.path) == topic]
+
+        for topic in topics.split():
+            self._on_demand.setdefault(topic, []).append(partial(of_topic, topic))
+            if topic in self._loaded_topics:
+                self._load(topic)
+
+    def _load(self, topic: str) -> None:
+        routes = [route for source in self._on_demand.get(topic, ()) for route in source()]
+        self._on_demand.pop(topic, None)  # only now, so that an import that failed is tried again
+        self._loaded_topics.add(topic)
+        for route in routes:
+            self.add(route)
 
     def defer(self, add_routes: Callable[[], object]) -> None:
         """Note routes that are slow to import. Their driver calls ``add_routes`` before use."""
@@ -89,6 +115,8 @@ class Router:
 
     def every_route(self) -> list[Route]:
         """The deferred ones too."""
+        for topic in [*self._on_demand]:
+            self._load(topic)
         while self._deferred:
             self._deferred.pop()()
         return list(self.routes.values())
@@ -103,6 +131,7 @@ class Router:
 
     def add(self, route: Route) -> None:
         """It replaces any route with the same method and path."""
+        self._load(_topic(route.path))
         branch = self._top
         for segment in route.path.split("/"):
             if segment.startswith("{"):
@@ -131,6 +160,9 @@ class Router:
         taken_as = "GET" if method == "HEAD" else method
         route = branch.routes.get(taken_as)
         if route is None:
+            if (topic := _topic(path)) in self._on_demand:
+                self._load(topic)
+                return self.find(method, path)
             if fallback := self._fallback(path):
                 route, arguments = _search(self._top, taken_as, segments) or (fallback, [])
             elif branch.routes:
@@ -148,6 +180,12 @@ class Router:
     def _fallback(self, path: str) -> Route | None:
         under = (r for start, r in self._fallbacks.items() if f"{path}/".startswith(f"{start}/"))
         return next(under, None)
+
+
+def _topic(path: str) -> str:
+    """The segment after ``/api/``, or after ``/api/objects/{id}/``."""
+    segments = path.split("/", 5)[2:] or [""]
+    return segments[2] if segments[0] == "objects" and len(segments) > 2 else segments[0]
 
 
 def _search(branch: _Branch, method: str, segments: list[str]) -> tuple[Route, list[str]] | None:

@@ -16,7 +16,6 @@ import anyio
 from attrs import fields_dict
 
 from ud_proto.access.caller import ADMIN
-from ud_proto.api.routes.accounts import link_path
 from ud_proto.replication.alarms import alarms
 from ud_server.cli.options import add_data_dir, host_and_port
 from ud_server.daemon import Daemon
@@ -195,6 +194,8 @@ async def _serve(folder: Folder, booted: Booted, settings: Settings, link: bool)
 
 
 def _console_line(daemon: Daemon, url: str) -> str:
+    from ud_proto.api.routes.accounts import link_path
+
     path = link_path(daemon.api.accounts.make_link(ADMIN, now()))
     return f"Console: {url}{path} (works once; `ud console` makes another)"
 

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import anyio
 from anyio import to_thread
 
-from ud_proto.api.payloads.fabric import QuicStats
 from ud_proto.clock import Now
 from ud_proto.gip.fabric import Event
 from ud_proto.gip.member import Member
@@ -17,6 +16,7 @@ from ud_server.fabric.udp import UdpSocket
 from ud_server.storage.log import Log
 
 if TYPE_CHECKING:
+    from ud_proto.api.payloads.fabric import QuicStats
     from ud_server.fabric.driver import QuicDriver
 
 logger = logging.getLogger(__name__)
@@ -55,7 +55,7 @@ class FabricHost:
         finally:
             self._driver = None
 
-    def stats(self, link: int) -> QuicStats | None:
+    def stats(self, link: int) -> "QuicStats | None":
         return self._driver.stats(link) if self._driver else None
 
     def wake(self) -> None:

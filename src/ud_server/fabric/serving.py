@@ -1,13 +1,14 @@
 """Gives a daemon its fabric."""
 
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager, closing
 from functools import partial
 
 import anyio
 
-from ud_proto.api.rendering.fabric import peer_samples
-from ud_proto.api.routes.fabric import FabricRoutes
+from ud_proto.api.routes.monitoring import Sample
+from ud_proto.api.routes.table import FABRIC_TOPICS
+from ud_proto.api.routing import Route
 from ud_proto.clock import US_PER_SECOND
 from ud_proto.directory.attributes import put_values
 from ud_proto.directory.node import Node
@@ -52,8 +53,8 @@ async def fabric_service(
         if in_memory and udp.bound.host not in ("0.0.0.0", "::") and str(udp.bound) not in own:
             _advertise(daemon.node, udp.bound)
         host = FabricHost(member, daemon.log, udp, accepting=True)
-        daemon.api.add(*FabricRoutes(host).routes())
-        daemon.api.monitor.sources.append(partial(peer_samples, member, host.stats))
+        daemon.api.router.add_on_demand(FABRIC_TOPICS, partial(_routes, host))
+        daemon.api.monitor.sources.append(partial(_samples, host))
         async with anyio.create_task_group() as tasks:
             copying = HistoryPeers(daemon.history, daemon.node, tasks, host.wake)
             HistoryChannels(member.fabric, copying.opened)
@@ -63,6 +64,18 @@ async def fabric_service(
             tasks.start_soon(host.run)
             yield host
             tasks.cancel_scope.cancel()
+
+
+def _routes(host: FabricHost) -> Iterable[Route]:
+    from ud_proto.api.routes.fabric import FabricRoutes
+
+    return FabricRoutes(host).routes()
+
+
+def _samples(host: FabricHost) -> Iterable[Sample]:
+    from ud_proto.api.rendering.fabric import peer_samples
+
+    return peer_samples(host.member, host.stats)
 
 
 def _prepare(daemon: Daemon, member: Member) -> Sequence[str]:

@@ -6,7 +6,6 @@ from typing import Any
 
 from ud_proto.api.call import Call
 from ud_proto.api.history import audit, journal, sign_ins, undo
-from ud_proto.api.history.past import is_about_objects, reading_the_past
 from ud_proto.api.http import Response
 from ud_proto.api.payloads import JournalEntry
 from ud_proto.api.payloads.history import (
@@ -18,7 +17,6 @@ from ud_proto.api.payloads.history import (
 )
 from ud_proto.api.payloads.replication import Alarm
 from ud_proto.api.rendering.paging import PAGING
-from ud_proto.api.routes.table import PRESENT_ROUTES
 from ud_proto.api.routing import Access, Route
 from ud_proto.history.archive import History
 from ud_proto.steps import Steps
@@ -52,5 +50,4 @@ def history_routes(history: History) -> list[Route]:
         ),
         admin("GET", "alarms", journal.get_alarms, None, list[Alarm]),
         admin("DELETE", "alarms", journal.clear_alarms, status=204),
-        *(reading_the_past(one, history) for one in PRESENT_ROUTES if is_about_objects(one)),
     ]

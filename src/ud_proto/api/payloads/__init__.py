@@ -4,26 +4,10 @@ A field's JSON name is its name in camelCase, without a trailing underscore. A f
 is left out while it holds that default; one without is always sent, as null if it is ``None``.
 """
 
-from ud_proto.api.payloads.batch import (
-    MAX_BATCH_OPERATIONS,
-    BatchOperation,
-    BatchReply,
-    BatchRequest,
-    BatchResult,
-    CreateOperation,
-    DeleteOperation,
-    EditOperation,
-    EnsureOperation,
-    MoveOperation,
-    PutOperation,
-)
-from ud_proto.api.payloads.node import (
-    ErrorPayload,
-    GcReply,
-    JournalEntry,
-    MachineIdentity,
-    NodeStatus,
-)
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from ud_proto.api.payloads.errors import ErrorPayload
 from ud_proto.api.payloads.objects import (
     AbsencePayload,
     AttributePayload,
@@ -36,16 +20,6 @@ from ud_proto.api.payloads.objects import (
     SubtreeCount,
     ValuePayload,
 )
-from ud_proto.api.payloads.schema import (
-    AttributeNames,
-    AttributeSummary,
-    ClassSummary,
-    ExtensionSummary,
-    FacetMember,
-    FacetSummary,
-    QuarantinedDefinition,
-    SchemaSummary,
-)
 from ud_proto.api.payloads.search import SearchHit, SearchPage
 from ud_proto.api.payloads.writes import (
     CreateRequest,
@@ -55,6 +29,50 @@ from ud_proto.api.payloads.writes import (
     PutRequest,
     ValueInput,
 )
+
+if TYPE_CHECKING:
+    from ud_proto.api.payloads.batch import (
+        MAX_BATCH_OPERATIONS,
+        BatchOperation,
+        BatchReply,
+        BatchRequest,
+        BatchResult,
+        CreateOperation,
+        DeleteOperation,
+        EditOperation,
+        EnsureOperation,
+        MoveOperation,
+        PutOperation,
+    )
+    from ud_proto.api.payloads.node import (
+        GcReply,
+        JournalEntry,
+        MachineIdentity,
+        NodeStatus,
+    )
+    from ud_proto.api.payloads.schema import (
+        AttributeNames,
+        AttributeSummary,
+        ClassSummary,
+        ExtensionSummary,
+        FacetMember,
+        FacetSummary,
+        QuarantinedDefinition,
+        SchemaSummary,
+    )
+else:
+
+    def __getattr__(name: str) -> object:
+        # On demand, since making their classes would slow the start of a server.
+        if name in __all__:
+            for home in "batch", "schema", "node":
+                if found := getattr(import_module(f"{__name__}.{home}"), name, None):
+                    return found
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__
+
 
 __all__ = [
     "MAX_BATCH_OPERATIONS",

@@ -58,10 +58,3 @@ class JournalEntry:
 @define
 class GcReply:
     purge_horizon: int
-
-
-@define
-class ErrorPayload:
-    error: str
-    message: str
-    operation_index: int | None = None  # which of a batch's operations was refused

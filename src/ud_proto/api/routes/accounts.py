@@ -2,7 +2,6 @@
 
 from typing import Final
 
-from ud_proto.access.effective_grants import FOREVER_US
 from ud_proto.access.rights import Rights
 from ud_proto.api.call import Call, json_reply, secret_reply
 from ud_proto.api.http import Response
@@ -17,6 +16,7 @@ from ud_proto.api.payloads.accounts import (
     NewKey,
     PosixIds,
 )
+from ud_proto.api.rendering.expiries import expiry_text as expiry_text
 from ud_proto.api.routing import Access, Route
 from ud_proto.auth import keys, sign_in
 from ud_proto.auth.tokens import FRESH_LOGIN_US, LINK_LIFETIME_US, Login
@@ -31,10 +31,6 @@ _OBJECT: Final = "/api/objects/{id}"
 def link_path(secret: str) -> str:
     """A browser sends no fragment, so the secret reaches no log and no ``Referer``."""
     return f"/#link={secret}"
-
-
-def expiry_text(until_us: int) -> str | None:
-    return None if until_us == FOREVER_US else format_timestamp(until_us)
 
 
 def must_first(rights: Rights) -> FirstStep | None:

@@ -176,3 +176,6 @@ class FabricRoutes:
             raise NoFabric("this node does not talk to other machines")
         self._attachment.member.fabric.now = call.now
         return self._attachment
+
+
+ROUTES: Final = FabricRoutes(None).routes()

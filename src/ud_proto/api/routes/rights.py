@@ -11,7 +11,8 @@ from ud_proto.access.rights import Rights
 from ud_proto.api.call import Call, json_reply
 from ud_proto.api.http import Response
 from ud_proto.api.payloads.accounts import Explanation, GrantPayload, Identity, ObjectRef, Right
-from ud_proto.api.routes.accounts import expiry_text, must_first
+from ud_proto.api.rendering.expiries import expiry_text
+from ud_proto.api.routes.accounts import must_first
 from ud_proto.api.routing import Access, Route
 from ud_proto.directory.lookup import by_id
 from ud_proto.schema.levels import ROLE_NAMES, Level

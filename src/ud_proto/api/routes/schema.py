@@ -20,8 +20,8 @@ from ud_proto.api.payloads import (
 )
 from ud_proto.api.payloads.schema import AttributeRightsRequest, Opening
 from ud_proto.api.rendering.attribute_names import attribute_names
+from ud_proto.api.rendering.expiries import expiry_text
 from ud_proto.api.rendering.objects import attribute_name
-from ud_proto.api.routes.accounts import expiry_text
 from ud_proto.api.routing import Access, Route
 from ud_proto.directory.attribute_rights import set_attribute_rights
 from ud_proto.schema.model import AttributeDef, FacetDef
