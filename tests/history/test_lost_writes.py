@@ -4,10 +4,12 @@ import pytest
 
 from tests.accounts.company import outcome
 from tests.ldap import wire
+from ud_proto.auth.account_values import write_value
+from ud_proto.auth.recovery_codes import replace_codes, use_code
 from ud_proto.history.carrying_over import carried_over
 from ud_proto.history.erasure import after_erasures
 from ud_proto.history.events import Noted
-from ud_proto.history.rivals import lone_secrets
+from ud_proto.history.rivals import RivalRules
 from ud_proto.replication.late_reports import journal_lost
 from ud_proto.replication.rejoin import journal_unsent
 from ud_proto.wal import load_snapshot, snapshot_pieces
@@ -19,7 +21,7 @@ def judge(node, rounds=2):
     """What a daemon does every 45 seconds."""
     for _ in range(rounds):
         node.history.catch_up()
-        found, _ = node.history.archive.judge_contests(lone_secrets(node.store))
+        found, _ = node.history.archive.judge_contests(RivalRules.of(node.store))
         with node.node.bookkeeping(node.now) as tx:
             journal_lost(tx, found)
 
@@ -238,3 +240,100 @@ def test_increments_in_turn_and_equal_replaces_lose_nothing(c):
     assert journals(c, other) == [] and c.values(KIT, "Std-shadowMax") == ["7"]
     modify(c, wire.replace, "9"), modify(other, wire.replace, "9")
     assert journals(c, other) == []
+
+
+SECRET_SETS = "Std-apiKey", "Std-oldPasswords", "Std-passkey", "Std-recoveryCode"
+
+
+def test_every_set_of_secrets_is_one_whose_keys_are_known_to_be_mere_ids(c):
+    sets = {guid for guid, is_single in RivalRules.of(c.store).secrets.items() if not is_single}
+    assert sets == {c.store.ids[name] for name in SECRET_SETS}
+
+
+def write_secret(node, attribute, key, value):
+    node.wait(5)
+    with node.node.transaction(node.now, action="put") as tx:
+        write_value(tx, node.store.entries[node.id(KIT)], attribute, value, key)
+
+
+@pytest.mark.parametrize("attribute", SECRET_SETS)
+def test_a_lost_write_to_one_of_a_set_of_secrets_is_listed_though_its_merge_died(c, attribute):
+    for key in "contested", "removed twice":
+        write_secret(c, attribute, key, "hush first")
+    other, doomed = c.replica(), c.replica()
+    write_secret(c, attribute, "contested", None)
+    other.wait(60)
+    is_access = attribute != "Std-oldPasswords"
+    for value in None if is_access else "hush", "hush again":
+        write_secret(other, attribute, "contested", value)
+    for node, key in (c, "ours"), (other, "theirs"):
+        write_secret(node, attribute, "removed twice", None)
+        write_secret(node, attribute, key, "hush, no rival")
+    merge_on_a_node_that_dies(doomed, c, other)
+    (entry,) = journals(c, other)
+    assert (entry["lost"]["attribute"], entry["lost"]["key"]) == (attribute, "contested")
+    alarms = ["removal-discarded"] if is_access else []
+    for node in c, other:
+        assert [alarm["kind"] for alarm in node.call("GET", "alarms")] == alarms
+        assert b"hush" not in node.history.archive.db.serialize()
+    assert not reinstate(c, entry)["id"]
+
+
+def test_the_id_of_a_secret_is_not_shown_and_a_shred_erases_it(c):
+    key_id, change = c.key(KIT)["id"], c.last_change()
+    for caller in c, c.signed_in(BOSS):
+        (left,) = (plan := caller.undo(change, dryRun=True))["left"]
+        assert left["attribute"] == "Std-apiKey" and key_id not in str((plan, caller.audit()))
+    assert key_id.encode() in c.history.archive.db.serialize()
+    c.shred(KIT), c.history.catch_up()
+    assert key_id.encode() not in c.history.archive.db.serialize()
+
+
+def test_the_history_has_no_part_of_a_recovery_codes_hash(c):
+    kit = c.store.entries[c.id(KIT)]
+    with c.node.transaction(c.now, action="put") as tx:
+        codes = replace_codes(tx, kit)
+    hashes = kit.values(c.store.ids["Std-recoveryCode"])
+    assert use_code(c.node, kit, codes[3], c.now) and not use_code(c.node, kit, codes[3], c.now)
+    change, stored = c.last_change(), c.history.archive.db.serialize()
+    assert not any(one[:8].encode() in stored for one in hashes)
+    assert len(c.undo(change, c.audit()[-2]["id"])["left"]) == 1
+
+
+@pytest.mark.parametrize("heard", [False, True])
+def test_a_disable_that_an_equal_one_hid_is_an_alarm_only_if_it_was_overruled_unseen(c, heard):
+    other, doomed = c.replica(), c.replica()
+    c.put(KIT, "Std-disabled", "true"), other.wait(5), other.put(KIT, "Std-disabled", "true")
+    if heard:
+        c.meet(other)
+    other.put(KIT, "Std-disabled", "false")
+    merge_on_a_node_that_dies(doomed, c, other)
+    assert [e["kind"] for e in journals(c, other)] == ([] if heard else ["revocation-discarded"])
+
+
+def test_an_overruled_disable_that_a_merge_reported_by_its_equal_is_listed_once(c):
+    other, third = c.replica(), c.replica()
+    c.put(KIT, "Std-disabled", "true"), other.wait(5), other.put(KIT, "Std-disabled", "true")
+    third.meet(other), c.meet(third)
+    other.put(KIT, "Std-disabled", "false")
+    c.meet(other), c.meet(third)
+    assert [e["kind"] for e in journals(c, other)] == ["revocation-discarded"]
+
+
+def test_a_first_password_that_lost_to_another_first_one_is_listed_though_its_merge_died(c):
+    new = c.create("/HR/new")
+    other, doomed = c.replica(), c.replica()
+    for node, letter in (c, "B"), (other, "C"):
+        node.put("/HR/new", "Std-password", "{SHA}" + letter * 26 + "A="), other.wait(5)
+    merge_on_a_node_that_dies(doomed, c, other)
+    (entry,) = journals(c, other)
+    assert (entry["kind"], entry["objects"][0]) == ("revocation-discarded", new)
+
+
+def test_the_past_has_the_earlier_of_two_first_disables(c):
+    other = c.replica()
+    c.put(KIT, "Std-disabled", "true")
+    between = c.moment()
+    other.wait(60), other.put(KIT, "Std-disabled", "true")
+    c.meet(other), c.wait(120)
+    assert "Std-disabled" in str(c.call("GET", f"path{KIT}?at={between}"))

@@ -10,7 +10,7 @@ from ud_proto.history.archive import END_OF_TIME_US, Selection, read_all
 from ud_proto.history.events import Written, encode_event
 from ud_proto.history.past import Past
 from ud_proto.history.recording import Omissions, record
-from ud_proto.history.rivals import passed_over
+from ud_proto.history.rivals import RivalRules, passed_over
 from ud_proto.merge import LATCH
 from ud_proto.steps import finish
 from ud_proto.store.entry import Stage
@@ -115,14 +115,14 @@ class RunWithHistory(DirectoryRun):
 
     def check_derived(self, machine, events):
         """With none of the merges' reports, the streams alone give the writes that were lost."""
-        found = {(one.object, one.loser.slot, one.loser.stamp) for one in passed_over(events)}
+        losses = passed_over(events, RivalRules.of(machine.store))
+        found = {(one.object, one.loser.slot, one.loser.stamp) for one in losses}
         writes, held = self._history.writes, writes_held(machine.store)
         replaced = {write.replaced for write in writes.values()}
         assert found.isdisjoint(replaced)
         erased = {*self.histories[machine].archive.hardened_since(0)}
-        secret = Omissions.of(machine.store).secret
         for _, entry in self._history.journal:
-            if not (lost := entry.lost) or lost.crossed_deletion or lost.loser.attribute in secret:
+            if not (lost := entry.lost) or lost.crossed_deletion:
                 continue
             write = lost.object, lost.loser.slot, lost.loser.stamp
             is_plain = write in writes and write not in replaced and write not in held

@@ -1,9 +1,11 @@
 """Recovery codes: each stands in once for a second factor that has been lost.
 
-Each is one value of ``Std-recoveryCode`` under its hash, so it replicates and is used up alone.
+Each is one value of ``Std-recoveryCode`` under a random id, so it replicates and is used up alone.
+The history keeps that id, which is why it owes nothing to the code.
 """
 
 from base64 import b32encode
+from hmac import compare_digest
 from typing import Final
 
 from ud_proto.auth.account_values import account_attribute, held_keys, remove_values, write_value
@@ -17,7 +19,7 @@ from ud_proto.store.entry import Entry
 CODES_PER_SET: Final = 10
 # Too many to search for, even with the hashes in hand.
 _CODE_BYTES: Final = 10
-_KEY_CHARS: Final = 16
+_ID_BYTES: Final = 8
 
 
 def _hashed(entry: Entry, code: str) -> str:
@@ -34,8 +36,8 @@ def replace_codes(tx: Transaction, entry: Entry) -> list[str]:
     for _ in range(CODES_PER_SET):
         letters = b32encode(tx.entropy(_CODE_BYTES)).decode().lower()
         codes.append("-".join(letters[start : start + 4] for start in range(0, len(letters), 4)))
-        hashed = _hashed(entry, letters)
-        atoms.append(tx.value_atom(definition, hashed[:_KEY_CHARS], hashed, None, None))
+        code_id = tx.entropy(_ID_BYTES).hex()
+        atoms.append(tx.value_atom(definition, code_id, _hashed(entry, letters), None, None))
     tx.write(entry, atoms)
     return codes
 
@@ -46,9 +48,9 @@ def remove_codes(tx: Transaction, entry: Entry) -> None:
 
 def use_code(node: Node, entry: Entry, code: str, now: Now) -> bool:
     """Whether it was good. A node that cannot write that it is used raises instead."""
-    hashed = _hashed(entry, code)
-    held = entry.atom(node.store.ids[RECOVERY_CODE], hashed[:_KEY_CHARS])
-    if held is None or held.value != hashed:
+    hashed, atoms = _hashed(entry, code), entry.slots(node.store.ids[RECOVERY_CODE]).values()
+    held = next((atom for atom in atoms if compare_digest(atom.value or "", hashed)), None)
+    if held is None:
         return False
     with node.transaction(now, action="use-recovery-code") as tx:
         tx.frame.actor = entry.id

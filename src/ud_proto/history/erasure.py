@@ -25,14 +25,14 @@ Misdated = Container[tuple[str, int]]
 """The GUIDs and the later times at which objects are erased too."""
 
 
-def blanked(atom: Atom) -> Atom:
-    """The atom's stamp, and whether it was a value or an absence."""
+def blanked(atom: Atom, key: str | None = None) -> Atom:
+    """The atom's stamp, and whether it was a value or an absence, under this key."""
     value = None if atom.value is None else ""
-    return skeletal(atom) or replace(atom, key=None, value=value, meta=None, is_reference=False)
+    return skeletal(atom) or replace(atom, key=key, value=value, meta=None, is_reference=False)
 
 
-def withheld(edit: Edit) -> Edit:
-    return Edit(blanked(edit.new), edit.old and blanked(edit.old), True)
+def withheld(edit: Edit, key: str | None = None) -> Edit:
+    return Edit(blanked(edit.new, key), edit.old and blanked(edit.old, key), True)
 
 
 def erasures_by(events: Iterable[Event]) -> dict[str, int]:

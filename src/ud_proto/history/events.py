@@ -22,6 +22,7 @@ class Edit(Struct, array_like=True, gc=False):
     new: Atom
     old: Atom | None
     # Of a secret, or of what was erased: the stamps are true, and any value is empty.
+    # One of a set of secrets keeps its key, which is only an id, until it is erased.
     withheld: bool = False
 
     @property

@@ -150,7 +150,9 @@ class Past:
             gaps = [us for guid in now for us in self._gaps(guid, now[guid], later[guid])]
             if not gaps:
                 rivals = defaultdict(list)
-                for lost in (yield from standing_at(self.history, events, self.at_us)):
+                for lost in (
+                    yield from standing_at(self.history, self.present, events, self.at_us)
+                ):
                     rivals[lost.object].append(lost.loser)
                 past = {g: self._taken_back(now[g], later[g], rivals[g]) for g in now}
                 return dict.fromkeys(guids) | past

@@ -47,7 +47,7 @@ _SECRETS: Final = attributes_where(lambda policy: policy.secret)
 class Omissions(NamedTuple):
     """The GUIDs of the attributes whose values stay out of the history."""
 
-    secret: frozenset[str]  # it says only that they changed
+    secret: frozenset[str]  # it says only that they changed, and in a set, which one
     unaudited: frozenset[str]  # the node's own writes to these are no events, and no past has them
 
     @classmethod
@@ -125,7 +125,7 @@ def _edits(change: Change, replaced: list[Atom], omissions: Omissions) -> list[l
             if atom.attribute not in secret:
                 edits.append(edit)
             elif atom.attribute not in unaudited:
-                edits.append(withheld(edit))
+                edits.append(withheld(edit, atom.key))
     # A change is small enough, so only what it replaced can make it too large.
     if len(replaced) > 1:
         return [*_split(edits)]
@@ -146,4 +146,5 @@ def _split(edits: list[Edit]) -> Iterator[list[Edit]]:
 def _without_secret(lost: LostWrite, omissions: Omissions) -> LostWrite:
     if lost.loser.attribute not in omissions.secret:
         return lost
-    return LostWrite(lost.object, blanked(lost.loser), lost.winner and blanked(lost.winner))
+    loser, winner = lost.loser, lost.winner
+    return LostWrite(lost.object, blanked(loser, loser.key), winner and blanked(winner, winner.key))

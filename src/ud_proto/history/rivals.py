@@ -5,21 +5,37 @@ an embedded node's reaches no history, and none is made where both wrote the sam
 """
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from operator import methodcaller
-from typing import Final
+from typing import Final, NamedTuple
 
 from ud_proto.history import keys
 from ud_proto.history.archive import History, Selection, read_all
 from ud_proto.history.events import Edit, Event, Written, topic_of
 from ud_proto.history.recording import Omissions
-from ud_proto.merge import Atom, Slot
+from ud_proto.history.undo_plan import same_content
+from ud_proto.merge import Atom, Slot, knows_write
 from ud_proto.steps import Steps, slices
 from ud_proto.store.effects import INCREMENTING, LostIncrement, LostWrite
 from ud_proto.store.journal import UNSENT
+from ud_proto.store.knobs import Windows, windows
 from ud_proto.store.store import Store
 
 _KEYS_PER_READ: Final = 1_000
+
+
+class RivalRules(NamedTuple):
+    """What the search needs to know of the domain."""
+
+    windows: Windows
+    # By GUID, whether each secret attribute takes one value. Their values are all empty here, and
+    # any other value that is withheld is left out.
+    secrets: Mapping[str, bool]
+
+    @classmethod
+    def of(cls, store: Store) -> "RivalRules":
+        definitions = filter(None, map(store.schema.attributes.get, Omissions.of(store).secret))
+        return cls(windows(store), {one.id: one.single_valued for one in definitions})
 
 
 def places_of_rivals(events: Iterable[Event]) -> dict[int, int]:
@@ -36,17 +52,31 @@ def places_of_rivals(events: Iterable[Event]) -> dict[int, int]:
     return places
 
 
-def lone_secrets(store: Store) -> frozenset[str]:
-    """The secret attributes that take one value. The events do not tell a set's secrets apart."""
-    definitions = filter(None, map(store.schema.attributes.get, Omissions.of(store).secret))
-    return frozenset(one.id for one in definitions if one.single_valued)
+def passed_over(events: Iterable[Event], rules: RivalRules) -> Iterator[LostWrite]:
+    """Each write that none replaced, with the first that beat it without having seen it."""
+    return (lost for lost, _ in _rivalries(events, rules))
 
 
-def passed_over(events: Iterable[Event], secrets: Container[str] = ()) -> Iterator[LostWrite]:
-    """Each write that none replaced, with the first that beat it without having seen it.
+def unreported(
+    events: Iterable[Event], rules: RivalRules, is_reported: Callable[[LostWrite], bool]
+) -> list[LostWrite] | None:
+    """The writes that were lost to something else, with no report. None if no write has a rival."""
+    rivalries, found = [*_rivalries(events, rules)], []
+    for lost, greater in rivalries:
+        if _may_differ(lost.loser, lost.winner, rules) or isinstance(lost, LostIncrement):
+            found += [] if is_reported(lost) else [lost]
+        elif overruling := _overruling(lost.loser, greater, rules):
+            # A merge names the equal write, which by then stood for both.
+            equals = [edit.new for edit in greater if edit.new.stamp < overruling.stamp]
+            reports = [LostWrite(lost.object, one, overruling) for one in (lost.loser, *equals)]
+            found += [] if any(map(is_reported, reports)) else reports[:1]
+    return found if rivalries else None
 
-    Withheld values are left out, except those of ``secrets``, which are empty.
-    """
+
+def _rivalries(
+    events: Iterable[Event], rules: RivalRules
+) -> Iterator[tuple[LostWrite, list[Edit]]]:
+    """What ``passed_over`` gives, each with the edits that are above it, the greatest first."""
     slots: dict[tuple[str, Slot], list[Edit]] = defaultdict(list)
     increments: set[tuple[int, str]] = set()
     for event in events:
@@ -54,27 +84,50 @@ def passed_over(events: Iterable[Event], secrets: Container[str] = ()) -> Iterat
             if event.author.action == INCREMENTING:
                 increments.add(event.written)
             for edit in event.edits:
-                if not edit.withheld or edit.new.attribute in secrets:
+                # An erasure takes the keys of a set, and nothing then tells its values apart.
+                if not edit.withheld or rules.secrets.get(edit.new.attribute) == (
+                    edit.new.key is None
+                ):
                     slots[event.object, edit.new.slot].append(edit)
     for (guid, _), edits in slots.items():
         replaced = {edit.old.stamp for edit in edits if edit.old}
         greater: list[Edit] = []
-        for edit in sorted(edits, key=lambda edit: edit.new.stamp, reverse=True):
-            while greater and _may_follow(greater[-1], edit.new):
+        edits.sort(key=lambda edit: edit.new.stamp, reverse=True)
+        for index, edit in enumerate(edits):
+            while greater and _may_follow(greater[-1], edit.new, rules.windows):
                 greater.pop()
             if greater and edit.new.stamp not in replaced:
                 is_increment = edit.new.written in increments and _is_number(edit.new)
                 kind = LostIncrement if is_increment else LostWrite
-                yield kind(guid, edit.new, greater[-1].new)
+                yield kind(guid, edit.new, greater[-1].new), edits[:index]
             greater.append(edit)
 
 
-def standing_at(history: History, later: Iterable[Written], at_us: int) -> Steps[list[LostWrite]]:
+def _may_differ(loser: Atom, winner: Atom | None, rules: RivalRules) -> bool:
+    is_secret = loser.attribute in rules.secrets and loser.value is not None
+    return is_secret or not same_content(loser, winner)
+
+
+def _overruling(loser: Atom, greater: list[Edit], rules: RivalRules) -> Atom | None:
+    """Of a write that limited access and lost to its like: what then undid both, unaware of it."""
+    if loser.restricts:
+        for edit in reversed(greater):
+            if edit.old and knows_write(dict(edit.old.absorbed or ()), loser):
+                break
+            if _may_differ(loser, edit.new, rules):
+                return edit.new
+    return None
+
+
+def standing_at(
+    history: History, store: Store, later: Iterable[Written], at_us: int
+) -> Steps[list[LostWrite]]:
     """The writes made by then which one of the ``later`` ones has since passed over."""
-    found = []
+    found, rules = [], RivalRules(windows(store), {})
     for some in slices([*places_of_rivals(later)], _KEYS_PER_READ):
         for key, after_us in (yield from history.read(methodcaller("contested", some))).items():
-            for lost in passed_over((yield from read_all(history, Selection([key], after_us + 1)))):
+            events = yield from read_all(history, Selection([key], after_us + 1))
+            for lost in passed_over(events, rules):
                 if lost.winner and lost.loser.at_us <= at_us < lost.winner.at_us:
                     note = yield from history.read(methodcaller("note", topic_of(lost)))
                     found += [] if note and note.kind == UNSENT else [lost]
@@ -86,6 +139,12 @@ def _is_number(atom: Atom) -> bool:
     return (atom.value or "").removeprefix("-").isdigit()
 
 
-def _may_follow(edit: Edit, atom: Atom) -> bool:
-    """A write to an empty slot starts above the versions that its node has forgotten."""
-    return edit.old.stamp >= atom.stamp if edit.old else edit.new.version > atom.version
+def _may_follow(edit: Edit, atom: Atom, ages: Windows) -> bool:
+    """A write to an empty slot starts above the versions that its node has forgotten.
+
+    So does any later one whose version is a time, but forgetting takes a long while.
+    """
+    if edit.old:
+        return edit.old.stamp >= atom.stamp
+    kept_us = ages.purge_us if atom.value is None else ages.restore_us
+    return edit.new.version > atom.version and edit.new.at_us - atom.at_us >= kept_us

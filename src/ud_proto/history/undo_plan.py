@@ -106,8 +106,10 @@ class Planner:
 
     def reverse(self, guid: str, events: list[Written]) -> Steps[Reversal]:
         slots: dict[Slot, list[Edit]] = defaultdict(list)
+        secret = self._omissions.secret
         for count, edit in enumerate((edit for event in events for edit in event.edits), 1):
-            slots[edit.new.slot].append(edit)
+            new = edit.new  # a set of secrets is left alone as a whole
+            slots[new.attribute, None if new.attribute in secret else new.key].append(edit)
             if count % _EDITS_PER_SLICE == 0:
                 yield PAUSE
         reversal, entry = Reversal(guid), self._store.entries.get(guid)

@@ -35,7 +35,9 @@ class Policy:
     # Values
     check: Callable[[str], object] | None = None  # raises SyntaxViolation for a new value
     unique: Unique | None = None
-    secret: bool = False  # write-only, and set through an endpoint of its own
+    # Write-only, and set through an endpoint of its own. The history keeps the keys of a set of
+    # secrets, so each must be an id that says nothing of its value.
+    secret: bool = False
     takes_hash: bool = False  # a secret that can also be written as a ready-made hash
     takes_secret: bool = False  # a secret that can also be written as it is, past ``check``
     latest_wins: bool = False  # versions follow the clock, so the later of two changes wins

@@ -4,14 +4,13 @@ A row stays for as long as it has rivals, since the past must know of them too.
 """
 
 import sqlite3
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from typing import Final
 
 from ud_proto.history.archive import EVENTS_PER_READ, Archive, Selection
 from ud_proto.history.events import Event, topic_of
-from ud_proto.history.rivals import passed_over, places_of_rivals
-from ud_proto.history.undo_plan import same_content
-from ud_proto.store.effects import LostIncrement, LostWrite
+from ud_proto.history.rivals import RivalRules, places_of_rivals, unreported
+from ud_proto.store.effects import LostWrite
 
 # The first round only waits for the merge's own report. The later ones wait for this node's.
 _ROUNDS: Final = 4
@@ -40,26 +39,20 @@ def due_contests(db: sqlite3.Connection, after_key: int, limit: int) -> list[tup
 
 
 def judge_contest(
-    db: sqlite3.Connection, archive: Archive, contest: tuple[int, int, int], secrets: Container[str]
+    db: sqlite3.Connection, archive: Archive, contest: tuple[int, int, int], rules: RivalRules
 ) -> list[LostWrite]:
     """One round of a contest. Returns its lost writes that the journal lacks."""
     key, after_us, rounds = contest
-    unreported = []
+    found: list[LostWrite] | None = []
     if rounds < _ROUNDS:
-        lost = [*passed_over(_events(archive, Selection([key], after_us + 1)), secrets)]
-        if not lost:
+        events = _events(archive, Selection([key], after_us + 1))
+        found = unreported(events, rules, lambda lost: bool(archive.note(topic_of(lost))))
+        if found is None:
             db.execute("DELETE FROM contests WHERE key = ?", (key,))
             return []
-        differing = (one for one in lost if _may_differ(one, secrets))
-        unreported = [one for one in differing if archive.note(topic_of(one)) is None]
-        rounds = rounds if unreported else 1
+        rounds = rounds if found else 1
     db.execute("UPDATE contests SET rounds = ? WHERE key = ?", (rounds - 1, key))
-    return unreported
-
-
-def _may_differ(lost: LostWrite, secrets: Container[str]) -> bool:
-    is_secret = lost.loser.attribute in secrets and lost.loser.value is not None
-    return is_secret or isinstance(lost, LostIncrement) or not same_content(lost.loser, lost.winner)
+    return found or []
 
 
 def _events(archive: Archive, selection: Selection) -> list[Event]:

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 from operator import itemgetter
@@ -32,6 +32,7 @@ from ud_proto.history.events import (
 )
 from ud_proto.history.recording import Omissions, Recording, record
 from ud_proto.history.retention import DAY_US, SteadyClock
+from ud_proto.history.rivals import RivalRules
 from ud_proto.steps import slices
 from ud_proto.store.effects import Frame, LostWrite
 from ud_proto.wal import read_frames
@@ -127,13 +128,13 @@ class WritableArchive(SqliteArchive):
         self._set("event_log_place", place)
 
     def judge_contests(
-        self, secrets: Container[str], after_key: int = -1
+        self, rules: RivalRules, after_key: int = -1
     ) -> tuple[list[LostWrite], int | None]:
         """Some lost writes that the journal lacks, and the key to go on from if there is more."""
         if not (due := due_contests(self.db, after_key, _CONTESTS_PER_JOB)):
             return [], None
         with self._transaction():
-            found = [lost for one in due for lost in judge_contest(self.db, self, one, secrets)]
+            found = [lost for one in due for lost in judge_contest(self.db, self, one, rules)]
         return found, due[-1][0]
 
     def is_worth_shrinking(self) -> bool:

@@ -16,7 +16,7 @@ from ud_proto.history.copying import Heads
 from ud_proto.history.past import PastCache
 from ud_proto.history.recording import Omissions
 from ud_proto.history.retention import flood_text, retention_us
-from ud_proto.history.rivals import lone_secrets
+from ud_proto.history.rivals import RivalRules
 from ud_proto.history.sign_ins import SignInRecorder
 from ud_proto.replication.late_reports import journal_lost
 from ud_proto.steps import Perform, Steps, result_of, slices
@@ -150,8 +150,8 @@ class HistoryKeeper:
         """One round. A write is reported in the second after its rival's event has come."""
         node, key = self._log.node, -1
         while True:
-            secrets = lone_secrets(node.store)
-            found, last_key = await self.change(WritableArchive.judge_contests, secrets, key)
+            rules = RivalRules.of(node.store)
+            found, last_key = await self.change(WritableArchive.judge_contests, rules, key)
             for some in slices(found, _REPORTS_PER_FRAME):
                 while node.large_write is not None:
                     await anyio.sleep(_REST_S)

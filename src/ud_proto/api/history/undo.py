@@ -21,7 +21,7 @@ from ud_proto.history.reinstating import plan_reinstating
 from ud_proto.history.settling import Choice, Gap, settled
 from ud_proto.history.undo_plan import UNDO, Left, Reversal, plan_undo
 from ud_proto.history.undo_slices import carry_out
-from ud_proto.replication.wording import attribute_label
+from ud_proto.replication.wording import attribute_label, is_secret
 from ud_proto.steps import PAUSE, Steps, slices
 from ud_proto.syntax import parse_timestamp
 
@@ -118,7 +118,8 @@ def _readable(call: Call, plan: list[Reversal]) -> Steps[list[Reversal]]:
 def _outcome(call: Call, plan: list[Reversal], action: str, dry_run: bool) -> Steps[Response]:
     def left_alone(item: tuple[str, Left]) -> LeftAlone:
         guid, (atom, reason) = item
-        value = None if atom.is_structural else atom.value or atom.key
+        is_shown = not (atom.is_structural or is_secret(call.store, atom))
+        value = (atom.value or atom.key) if is_shown else None
         attribute = attribute_label(call.store, atom.attribute)
         return LeftAlone(named(call.rights, guid), attribute, value, reason)
 
