@@ -96,6 +96,33 @@ def test_an_entry_is_a_map_from_slots_to_atoms(crowd, writes):
         check(entry, model)
 
 
+@given(contents, stamps, stamps, st.sets(st.integers(0, 7), max_size=2), few)
+def test_a_new_object_holds_all_its_atoms_whichever_stamps_they_share(
+    more, stamp, other, odd, held
+):
+    first = [(EXISTENCE, None, "alive", None, False), (PLACEMENT, None, "up/name", None, False)]
+    given = first + [content for content in more if content[0] not in (EXISTENCE, PLACEMENT)]
+    atoms = [Atom(*content, *(other if n in odd else stamp)) for n, content in enumerate(given)]
+    for atom in atoms[1:]:
+        atom.held_from_us *= held
+    entry, model = Entry("id", "class", False, 1), by_slot([*map(replace, atoms)])
+    assert entry.replace(atoms, ()) == ([], True)
+    check(entry, model)
+    assert (entry.parent, entry.name) == ("up", "name")
+
+
+@given(st.lists(st.tuples(contents, stamps), max_size=3), st.lists(st.tuples(plain, stamps)))
+def test_overwriting_is_replacing(writes, edits):
+    entry, twin = holding(*ATTRIBUTES), holding(*ATTRIBUTES)
+    for adding, stamp in writes:
+        for one in (entry, twin):
+            one.replace(stamped(adding, stamp), ())
+    for content, stamp in edits:
+        if (held := entry.overwrite(Atom(*content, *stamp))) is not None:
+            assert twin.replace([Atom(*content, *stamp)], ()) == ([held], False)
+        check(entry, by_slot(twin.atoms()))
+
+
 def test_like_entries_share_a_shape_through_edits_and_snapshots():
     one, other = holding("first", "second"), holding("first", "second", value="w")
     other.replace([Atom("first", None, "edited", None, False, 2, 2, "there")], ())

@@ -20,7 +20,7 @@ class Epoch:
         self.number = 0
         self._bearing = STRUCTURAL.union(store.ids[name] for name in _BEARING) - store.unaudited
         self._definition_class = store.ids["attributeDefinition"]
-        store.observers.append(self._observe)
+        store.observers.watch(self._observe, self._bearing, [self._definition_class])
 
     def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
         if entry.class_id == self._definition_class:

@@ -25,9 +25,9 @@ def refuse_delegate(what: str) -> Forbidden:
 
 
 def require(rights: Rights, level: Level, entry: Entry) -> None:
-    if not rights.can_read(entry):
-        raise NoSuchObject(f"no object has the GUID {entry.id}")
     if not rights.holds(level, entry):
+        if not rights.can_read(entry):
+            raise NoSuchObject(f"no object has the GUID {entry.id}")
         if rights.granted_on(entry) >= level:
             raise Forbidden(f"a key with the {rights.caller.scope} scope cannot do this")
         path = rights.store.tree.path(entry)
@@ -49,7 +49,7 @@ def check_create(rights: Rights, parent: Entry, class_: ClassDef, chooses_guid: 
 
 def check_attribute(rights: Rights, entry: Entry, definition: AttributeDef) -> None:
     """Before any value is looked at, so that a refusal tells nothing of those held."""
-    if may_serve_itself(rights, entry, definition):
+    if entry.id == rights.principal and may_serve_itself(rights, entry, definition):
         return
     if not definition.policy.grants:
         require(rights, Level.WRITE, entry)
@@ -69,6 +69,11 @@ def check_new_attribute(rights: Rights, holder: Entry, definition: AttributeDef)
     if definition.policy.root_admin_only:
         raise refuse_delegate(f"setting {definition.name}")
     check_not_hidden(rights, definition)
+
+
+def is_guarded(definition: AttributeDef) -> bool:
+    """Whether ``check_new_attribute`` can refuse it to a caller from whom it is not hidden."""
+    return bool(definition.policy.grants or definition.policy.root_admin_only)
 
 
 def check_grants_given(

@@ -140,12 +140,14 @@ def _holds(definition: AttributeDef, atom: Atom | None, value: str) -> bool:
 
 def _open_attribute(tx: Transaction, entry: Entry, name: str, adding: bool) -> AttributeDef:
     store = tx.store
+    definition = None
     if tx.limits:
-        check_attribute(tx.limits, entry, store.schema.attribute_named(name))
+        check_attribute(tx.limits, entry, definition := store.schema.attribute_named(name))
     class_ = writable_class(store, entry)
-    if is_definition(store, entry):
+    if entry.class_id in store.schema_classes and is_definition(store, entry):
         check_definition_may_change(store, entry, name)
-    definition = writable_attribute(store, name)
+    if definition is None or definition.policy.secret:
+        definition = writable_attribute(store, name)
     # A merge can leave values outside the surface, and those can still be removed.
     if definition.id not in class_.surface and (adding or not entry.values(definition.id)):
         check_on_surface(store, class_, attached_facets(store, entry), definition)
@@ -153,10 +155,11 @@ def _open_attribute(tx: Transaction, entry: Entry, name: str, adding: bool) -> A
 
 
 def _write(tx: Transaction, entry: Entry, definition: AttributeDef, atoms: list[Atom]) -> None:
-    store = tx.store
-    if tx.limits:
+    store, policy = tx.store, definition.policy
+    if tx.limits and definition.is_reference:
         check_grants_given(tx.limits, entry, definition, atoms)
         check_members_leaving(tx.limits, entry, atoms)
+    if tx.limits and (policy.names_source or policy.ties_to_source):
         check_import_marks(tx.limits, entry, definition, atoms)
     if definition.name == "attachedFacets":
         before = attached_facets(store, entry)
@@ -174,7 +177,8 @@ def _write(tx: Transaction, entry: Entry, definition: AttributeDef, atoms: list[
             check_keeps_own_key(store, entry, definition.id, own_values)
         if definition.name in KNOBS and entry.id == store.ids["/Configuration"]:
             check_knobs(store)
-        if definition.policy.is_setting:
+        if policy.is_setting:
             check_settings(store, entry)
-        if tx.checks_claims(definition) and atoms and (value := atoms[0].value) is not None:
+        is_claim = policy.unique and atoms and tx.checks_claims(definition)
+        if is_claim and (value := atoms[0].value) is not None:
             check_claim(store, entry, definition, value)

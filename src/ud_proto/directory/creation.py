@@ -1,10 +1,13 @@
 """Creating an object, with its attributes, in one step."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Final
+
+from msgspec import Struct
 
 from ud_proto.access.import_marks import check_import_marks
 from ud_proto.access.uniqueness import check_claim
-from ud_proto.access.writes import check_create, check_grants_given, check_new_attribute
+from ud_proto.access.writes import check_create, check_grants_given, check_new_attribute, is_guarded
 from ud_proto.directory.attributes import check_on_surface
 from ud_proto.directory.lookup import writable_class
 from ud_proto.directory.placement import check_depth, check_name_free
@@ -13,7 +16,10 @@ from ud_proto.directory.transaction import Transaction
 from ud_proto.directory.values import (
     Checked,
     GivenValue,
+    Value,
+    canonical,
     check_values,
+    takes_any_text,
     writable_attribute,
 )
 from ud_proto.errors import (
@@ -23,7 +29,7 @@ from ud_proto.errors import (
     NameInUse,
     SchemaViolation,
 )
-from ud_proto.merge import EXISTENCE, PLACEMENT, placement_value
+from ud_proto.merge import EXISTENCE, PLACEMENT, Atom, placement_value
 from ud_proto.naming import new_guid, parse_guid
 from ud_proto.schema.ids import DEFINITION_CLASSES
 from ud_proto.schema.model import AttributeDef, ClassDef
@@ -34,46 +40,72 @@ from ud_proto.syntax import MAX_VALUE_BYTES
 
 Attributes = Mapping[str, Sequence[GivenValue]]
 
+_MAX_PLANS: Final = 256
+
+
+class _Plan(Struct, frozen=True):
+    """What a class and a list of attribute names settle, whatever the values and the caller.
+
+    Clients send the same few lists over and over, so the schema keeps these.
+    """
+
+    attributes: list[tuple[AttributeDef, bool]]  # with whether each ``_is_plain``
+    ids: frozenset[str]
+    is_guarded: bool
+    beyond_surface: list[AttributeDef]  # which an attached facet must provide
+
 
 def create(
     tx: Transaction,
     parent: Entry,
     name: str,
     class_name: str,
-    attributes: Attributes | None = None,
+    attributes: Mapping[str, str | Sequence[GivenValue]] | None = None,
     guid: str | None = None,
     *,
     unused_guid: str | None = None,
 ) -> Entry:
-    """``guid`` chooses the new object's identity, as an import does.
+    """``guid`` chooses the new object's identity, as an import does. A bare text is one value.
 
     ``unused_guid`` stands in for a random one: no purged object can have had it. Another node may
     make the same object with it, even after this one has been edited.
     """
-    store, limits = tx.store, tx.limits
+    store, limits, given = tx.store, tx.limits, attributes or {}
     schema = store.schema
     class_ = schema.class_named(class_name)
+    plan: _Plan | None = schema.create_plans.get(key := (class_.id, *given))
     if limits:
         check_create(limits, parent, class_, guid is not None)
-        for attribute in attributes or ():
-            check_new_attribute(limits, parent, schema.attribute_named(attribute))
+        if plan is None or plan.is_guarded or not plan.ids.isdisjoint(limits.hidden):
+            for attribute in given:
+                check_new_attribute(limits, parent, schema.attribute_named(attribute))
     writable_class(store, parent)
     if not class_.instantiable:
         raise ClassNotInstantiable(f"only the engine creates a {class_.name}")
     check_placement(store, parent, name, class_)
     check_name_free(store, parent.id, name)
     check_depth(store, parent)
-    checked = _check_attributes(tx, class_, attributes or {})
+    if plan is None:
+        if len(schema.create_plans) >= _MAX_PLANS:
+            schema.create_plans.clear()
+        plan = schema.create_plans[key] = _plan(store, class_, given)
+    if plan.beyond_surface:
+        _check_facets(tx, class_, plan, given.values())
+    atoms = [
+        tx.structural_atom(EXISTENCE, "alive", None),
+        tx.structural_atom(PLACEMENT, placement_value(parent.id, name), None),
+    ]
+    checked = _check_values(tx, plan, given.values(), atoms)
     guid = None if guid is None else _check_unused(store, guid)
     if class_.name not in DEFINITION_CLASSES:
-        return _write(tx, guid, unused_guid, parent, name, class_, checked)
+        return _write(tx, guid, unused_guid, parent, class_, atoms, checked)
     for attribute, value in (("lifecycle", "active"), ("system", "false")):
         definition = store.schema.attribute_named(attribute)
         if checked.get(definition, {None: (value, None)}) != {None: (value, None)}:
             raise SchemaViolation(f"a new definition's {attribute} is always {value}")
         checked[definition] = {None: (value, None)}
     with trial_compile(store):
-        return _write(tx, guid, unused_guid, parent, name, class_, checked)
+        return _write(tx, guid, unused_guid, parent, class_, atoms, checked)
 
 
 def _check_unused(store: Store, text: str) -> str:
@@ -84,35 +116,64 @@ def _check_unused(store: Store, text: str) -> str:
     return guid
 
 
-def _check_attributes(
-    tx: Transaction, class_: ClassDef, attributes: Attributes
-) -> dict[AttributeDef, Checked]:
-    store, limits = tx.store, tx.limits
-    given: dict[AttributeDef, Sequence[GivenValue]] = {}
-    plain, beyond = store.schema.plain_texts, []
-    for name, values in attributes.items():
-        definition = plain.get(name) or writable_attribute(store, name)
-        if definition in given:
+def _plan(store: Store, class_: ClassDef, names: Iterable[str]) -> _Plan:
+    listed: dict[AttributeDef, bool] = {}
+    for name in names:
+        definition = writable_attribute(store, name)
+        if definition in listed:
             raise DuplicateValue(f"{definition.name} was given twice")
-        given[definition] = values
-        if definition.id not in class_.surface:
-            beyond.append(definition)
-    if beyond:
-        attaching = store.schema.attribute_named("attachedFacets")
-        attached = check_values(store, attaching, given.get(attaching, ()), None, limits)
-        facets = [store.schema.facets[guid] for guid, _ in attached.values()]
-        for definition in beyond:
-            check_on_surface(store, class_, facets, definition)
+        listed[definition] = class_.name not in DEFINITION_CLASSES and _is_plain(definition)
+    return _Plan(
+        [*listed.items()],
+        frozenset(definition.id for definition in listed),
+        any(map(is_guarded, listed)),
+        [definition for definition in listed if definition.id not in class_.surface],
+    )
+
+
+def _is_plain(definition: AttributeDef) -> bool:
+    """Whether it takes any text, and ``_write`` would do nothing special with it."""
+    policy = definition.policy
+    return takes_any_text(definition) and not (
+        policy.latest_wins or policy.revoked_by or policy.unique or policy.names_source
+    )
+
+
+def _listed(given: str | Sequence[GivenValue]) -> Sequence[GivenValue]:
+    return [Value(given)] if isinstance(given, str) else given
+
+
+def _check_facets(
+    tx: Transaction, class_: ClassDef, plan: _Plan, values: Iterable[str | Sequence[GivenValue]]
+) -> None:
+    store, facets = tx.store, []
+    for (definition, _), given in zip(plan.attributes, values, strict=True):
+        if definition.id == store.ids["attachedFacets"]:
+            attached = check_values(store, definition, _listed(given), None, tx.limits)
+            facets = [store.schema.facets[guid] for guid, _ in attached.values()]
+    for definition in plan.beyond_surface:
+        check_on_surface(store, class_, facets, definition)
+
+
+def _check_values(
+    tx: Transaction, plan: _Plan, values: Iterable[str | Sequence[GivenValue]], atoms: list[Atom]
+) -> dict[AttributeDef, Checked]:
+    """Most values are lone plain texts, which go straight to ``atoms``. Returns the others."""
     checked: dict[AttributeDef, Checked] = {}
-    for definition, values in given.items():
-        # Most of a bulk load is lone texts, which can have nothing wrong with them.
-        if len(values) == 1 and definition.name in plain and not values[0].meta:
-            text = values[0].value
-            if text.isascii() and len(text) <= MAX_VALUE_BYTES:
-                checked[definition] = {definition.set_key(text): (text, None)}
-                continue
-        if values:
-            checked[definition] = check_values(store, definition, values, None, limits)
+    at_us, origin = tx.at_us, tx.origin
+    for (definition, is_plain), given in zip(plan.attributes, values, strict=True):
+        if isinstance(given, str):
+            text = given if is_plain else None
+        else:
+            text = given[0].value if is_plain and len(given) == 1 and not given[0].meta else None
+        if text is None:
+            if listed := _listed(given):
+                checked[definition] = check_values(tx.store, definition, listed, None, tx.limits)
+            continue
+        if not text.isascii() or len(text) > MAX_VALUE_BYTES:
+            canonical(definition, text)
+        key = None if definition.single_valued else definition.match_key(text)
+        atoms.append(Atom(definition.id, key, text, None, False, 1, at_us, origin))
     return checked
 
 
@@ -121,17 +182,14 @@ def _write(
     chosen: str | None,
     unused_guid: str | None,
     parent: Entry,
-    name: str,
     class_: ClassDef,
+    atoms: list[Atom],
     checked: Mapping[AttributeDef, Checked],
 ) -> Entry:
-    atoms = [
-        tx.structural_atom(EXISTENCE, "alive", None),
-        tx.structural_atom(PLACEMENT, placement_value(parent.id, name), None),
-    ]
+    """``atoms`` begins with the existence and the placement."""
     if chosen and tx.store.state.floors:
         # It may have been purged here, and must beat the tombstone that others still hold.
-        for atom in atoms:
+        for atom in atoms[:2]:
             atom.revocation, above = tx.store.state.floor(atom.attribute)
             atom.version += above
     guid = chosen or unused_guid or new_guid(tx.entropy(16))

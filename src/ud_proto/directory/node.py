@@ -136,25 +136,24 @@ class Node:
         if self.writes_held and rights:
             raise WritesHeld
         self._check_writable(self.store)
-        tx = self.bookkeeping(now, rights.caller.principal if rights else None, action)
+        if rights is None:
+            tx = self._open(now, None, action, "", "", None)
+        else:
+            caller = rights.caller
+            # The caller may then name another interface, or confirm that no admin need be kept.
+            tx = self._open(now, caller.principal, action, "http", caller.via, caller.key_id)
+            if rights.is_root_admin:
+                tx.keeping_an_admin(confirmed=False)
+            else:
+                tx.limits = rights
         tx.check_writable = self._check_writable
-        if rights:
-            tx.provenance.interface = "http"  # unless the caller then says otherwise
-            tx.provenance.via, tx.provenance.key_id = rights.caller.via, rights.caller.key_id
-        if rights and not rights.is_root_admin:
-            tx.limits = rights
-        elif rights:
-            tx.keeping_an_admin(confirmed=False)  # unless the caller then says otherwise
         return tx
 
     def bookkeeping(self, now: Now, actor: str | None = None, action: str = "") -> Transaction:
         """For what originates nothing: pulled atoms, progress, the journal."""
         if not self.takes_frames:
             raise StorageFailed(self.storage_failure)
-        self.transactions_opened += 1
-        frame, state = self._frame(now, actor, action), self.store.state
-        frame.provenance = Provenance(state.invocation_id, state.machine_id, 0, [], {})
-        return Transaction(self.store, frame, self.entropy, self._log)
+        return self._open(now, actor, action, "", "", None)
 
     def mint_invocation(self, now: Now, restored: bool = False) -> None:
         frame = self._frame(now, None, "")
@@ -202,13 +201,25 @@ class Node:
     def resume_storage(self) -> None:
         self.storage_failure, self.backlog_from, self._backlog_bytes = None, None, 0
 
+    def _open(
+        self, now: Now, actor: str | None, action: str, interface: str, via: str, key_id: str | None
+    ) -> Transaction:
+        self.transactions_opened += 1
+        frame, state = self._frame(now, actor, action), self.store.state
+        frame.provenance = Provenance(
+            state.invocation_id, state.machine_id, 0, [], {}, interface, via, key_id
+        )
+        return Transaction(self.store, frame, self.entropy, self._log)
+
     def _check_writable(self, store: Store) -> None:
         """Asked again when a transaction is entered, which may be long after it was made."""
         self.check_thread()
-        if self.store.state.quarantine is not None:
-            raise RollbackQuarantine(self.store.state.quarantine)
-        self.check_storage()
-        check_not_cut_off(self.store)
+        state = self.store.state
+        if state.quarantine is not None:
+            raise RollbackQuarantine(state.quarantine)
+        if self.storage_failure is not None or state.cut_off is not None:
+            self.check_storage()
+            check_not_cut_off(self.store)
         if store is not self.store:
             raise RuntimeError("this transaction is over: ask the node for another")
 

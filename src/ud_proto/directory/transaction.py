@@ -27,6 +27,7 @@ MAX_CHANGE_ATOMS: Final = 256
 MAX_CHANGE_BYTES: Final = 256 * 1024
 
 _ENTRIES_HELD_DECODED: Final = 500
+_AGEING: Final = frozenset((EXISTENCE, LATCH))  # as absences are too
 
 _Undo = tuple[Change | Revival, list[Atom], int, int, bytes | None]
 """The arguments of ``Store.undo_change``."""
@@ -56,7 +57,7 @@ class Transaction:
         self.frame = frame
         self.provenance = frame.provenance
         self.at_us = frame.at_us
-        self.origin = store.state.invocation_id
+        self.origin = frame.provenance.origin
         self.entropy = entropy
         # A delegate's rights as they were at the start, so no step can use what another gained.
         self.limits: Rights | None = None
@@ -70,13 +71,14 @@ class Transaction:
         self._journal: list[JournalEntry] = []
 
     def __enter__(self) -> Self:
+        store = self.store
         if self.check_writable:
-            self.check_writable(self.store)
-        if self.store.tree.noticed is not None:
+            self.check_writable(store)
+        if store.tree.noticed is not None:
             raise RuntimeError("transactions do not nest: leave the first one's block")
-        if self._was_entered or self.origin != self.store.state.invocation_id:
+        if self._was_entered or self.origin != store.state.lineage[-1].id:
             raise RuntimeError("this transaction is over: ask the node for another")
-        self.store.tree.noticed = []
+        store.tree.noticed = []
         self._is_open = self._was_entered = True
         return self
 
@@ -249,35 +251,13 @@ class Transaction:
 
         Each gets its local USN here, and with it a certificate unless it has one.
         """
-        usn, running_us, now_us = self.store.state.usn + 1, self.frame.running_us, self.at_us
-        part: list[Atom] = []
-        size = 0
-        for atom in change.atoms:
-            if len(part) == MAX_CHANGE_ATOMS or size > MAX_CHANGE_BYTES:
+        if len(change.atoms) == 1 or _is_one_part(change.atoms):
+            self._take(change)
+        else:
+            for part in _parts(change.atoms):
                 self._take(
                     Change(change.id, change.class_id, change.system, change.created_us, part)
                 )
-                usn, part, size = usn + 1, [], 0
-            part.append(atom)
-            atom.local_usn = usn
-            atom.cert_usn = atom.cert_usn or usn
-            if atom.at_us != now_us or atom.delay_s:
-                atom.note_arrival(now_us)
-            value = atom.value
-            # Most atoms are short values, which are not worth a call.
-            if atom.meta or len(value or atom.key or "") > SHORT_CHARS:
-                size += content_bytes(atom)
-            if value is None or atom.attribute == LATCH:
-                atom.held_from_us = running_us
-                if value is not None:
-                    self._undo = None
-            else:
-                atom.held_from_us = running_us if atom.attribute == EXISTENCE else 0
-        if len(part) == len(change.atoms):
-            if part:
-                self._take(change)
-        else:
-            self._take(Change(change.id, change.class_id, change.system, change.created_us, part))
 
     def record_and_refuse(self, record: Callable[[], None], refusal: Exception) -> NoReturn:
         """Refuse to take away what is already gone here, but keep what ``record`` writes.
@@ -315,12 +295,26 @@ class Transaction:
         return noticed or []
 
     def _take(self, change: Change) -> None:
-        entry = self.store.entries.get(change.id)
+        store, frame, now_us = self.store, self.frame, self.at_us
+        usn = store.state.usn + 1
+        for atom in change.atoms:
+            atom.local_usn = usn
+            if not atom.cert_usn:
+                atom.cert_usn = usn
+            if atom.at_us != now_us or atom.delay_s:
+                atom.note_arrival(now_us)
+            if atom.value is None or atom.attribute in _AGEING:
+                atom.held_from_us = frame.running_us
+                if atom.attribute == LATCH and atom.value is not None:
+                    self._undo = None
+            elif atom.held_from_us:
+                atom.held_from_us = 0
+        entry = store.entries.get(change.id)
         usn_changed, arrived_us = (entry.usn_changed, entry.arrived_us) if entry else (0, 0)
-        displaced = self.store.apply_change(change, self.at_us)
-        before = self.store.recertify(change) if type(change) is Revival else None
-        self.frame.effects.append(change)
-        if self.frame.action:
+        displaced = store.apply_change(change, now_us)
+        before = store.recertify(change) if type(change) is Revival else None
+        frame.effects.append(change)
+        if frame.action:
             self.provenance.replaced.append(displaced)
             if entry and change.atoms[0].attribute == EXISTENCE:
                 self._note_groups(entry)
@@ -339,3 +333,25 @@ class Transaction:
             conflicted = repair is Repair.CONFLICTED and entry.id in tree.conflicted
             if conflicted or tree.displaced.get(entry.id) is repair:
                 self.journal(repair.value, f"{entry.name!r} {_REPAIR_TEXTS[repair]}", entry.id)
+
+
+def _is_one_part(atoms: Sequence[Atom]) -> bool:
+    """A quick test, which passes a few short values."""
+    for atom in atoms:
+        if atom.meta or len(atom.value or atom.key or "") > SHORT_CHARS:
+            return False
+    return 0 < len(atoms) <= MAX_CHANGE_ATOMS
+
+
+def _parts(atoms: Sequence[Atom]) -> Iterator[list[Atom]]:
+    part: list[Atom] = []
+    size = 0
+    for atom in atoms:
+        if len(part) == MAX_CHANGE_ATOMS or size > MAX_CHANGE_BYTES:
+            yield part
+            part, size = [], 0
+        part.append(atom)
+        if atom.meta or len(atom.value or atom.key or "") > SHORT_CHARS:
+            size += content_bytes(atom)
+    if part:
+        yield part

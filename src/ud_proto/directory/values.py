@@ -1,7 +1,9 @@
 """Checking a value where it enters. Replicated and replayed atoms never come this way."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from typing import Protocol
+
+from msgspec import Struct
 
 from ud_proto.access.principals import login_of
 from ud_proto.access.rights import Rights
@@ -21,6 +23,7 @@ from ud_proto.schema.model import AttributeDef
 from ud_proto.store.entry import Entry
 from ud_proto.store.store import Store
 from ud_proto.syntax.password_hashes import check_hash, looks_hashed
+from ud_proto.syntax.scalars import check_string
 
 MetaByName = Mapping[str, Sequence[str]]
 
@@ -32,7 +35,7 @@ class GivenValue(Protocol):
     def meta(self) -> MetaByName | None: ...
 
 
-class Value(NamedTuple):
+class Value(Struct, frozen=True, gc=False):
     value: str
     meta: MetaByName | None = None
 
@@ -50,6 +53,12 @@ def writable_attribute(store: Store, name: str) -> AttributeDef:
     ):
         raise AttributeNotPermitted(f"{definition.name} is a secret, set through its own endpoint")
     return definition
+
+
+def takes_any_text(definition: AttributeDef) -> bool:
+    """Whether ``check_values`` stores any one text as it is given, up to the size limit."""
+    policy = definition.policy
+    return definition.canonical is check_string and not (policy.takes_hash or policy.check)
 
 
 def canonical(definition: AttributeDef, text: str) -> str:

@@ -41,7 +41,7 @@ class MachineWatch:
         self._machines: dict[str, Machine] = {}
         for entry in store.instances.get(self._computer, {}).values():
             self._observe(entry, (), ())
-        store.observers.append(self._observe)
+        store.observers.watch(self._observe, classes=[self._computer])
 
     def take(self) -> list[Machine]:
         self.changed = False

@@ -1,16 +1,15 @@
 """The compiled schema: a cache of the definition objects."""
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from typing import Any
 
 from attrs import Factory, define, frozen
 
 from ud_proto.errors import UnknownAttribute, UnknownClass
 from ud_proto.naming import fold
-from ud_proto.schema.builtin import UNKNOWN_BUILT_IN, Policy
+from ud_proto.schema.builtin import Policy
 from ud_proto.schema.ldap_attributes import LdapAttribute
 from ud_proto.schema.ldap_definitions import LdapClass
-from ud_proto.syntax.scalars import check_string
 
 
 @frozen(eq=False)
@@ -86,17 +85,7 @@ class Schema:
     secrets: frozenset[str] = frozenset()  # the GUIDs, whether or not their definitions compile
     awaits_arrivals: bool = False  # so the end of a pull may change it
     _as_spelled: dict[str, AttributeDef] = Factory(dict)  # spares most names their fold
-
-    @cached_property
-    def plain_texts(self) -> dict[str, AttributeDef]:
-        """By name, the attributes that take any text as it is given, up to the size limit."""
-        return {
-            one.name: one
-            for one in self.attributes_by_name.values()
-            if one.canonical is check_string
-            and not (one.policy is UNKNOWN_BUILT_IN or one.policy.secret or one.policy.takes_hash)
-            and not (one.policy.check or one.is_reference)
-        }
+    create_plans: dict[tuple[str, ...], Any] = Factory(dict)  # kept by ``directory.creation``
 
     def attribute_named(self, name: str) -> AttributeDef:
         if (found := self._as_spelled.get(name)) is not None:

@@ -35,7 +35,8 @@ class Addresses:
         self._dn_of_parent: dict[str, str] = {}
         self._dn_of_linking: dict[str, str] = {}  # groups above all, which ``memberOf`` repeats
         self._parent_at: dict[str, Entry] = {}
-        store.observers.append(self._observe)
+        watched = (*self._naming_attributes, store.ids[LDAP_SUFFIX])
+        store.observers.watch(self._observe, watched, store.schema_classes)
 
     @property
     def suffix(self) -> list[Rdn]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ud_proto.merge import Atom
+from ud_proto.merge import STRUCTURAL, Atom
 from ud_proto.naming import fold
 from ud_proto.naming.preparation import caseless_key, may_change
 from ud_proto.store.entry import Entry
@@ -16,7 +16,7 @@ class IrregularNames:
     def __init__(self, store: Store) -> None:
         self._tree = store.tree
         self._by_parent: dict[str, dict[str, set[str]]] = {}  # folded names by key, some stale
-        store.observers.append(self._observe)
+        store.observers.watch(self._observe, STRUCTURAL)
 
     def child(self, parent_id: str, name: str) -> Entry | None:
         tree = self._tree

@@ -8,7 +8,7 @@ older claim holds, so no write takes over a DN. The newer shows as ``cn=X+entryU
 from collections.abc import Sequence
 from typing import Final
 
-from ud_proto.merge import EXISTENCE, PLACEMENT, Atom
+from ud_proto.merge import EXISTENCE, PLACEMENT, STRUCTURAL, Atom
 from ud_proto.naming import Rdn
 from ud_proto.naming.ldap_dns import UNTYPED, shown_rdn_type
 from ud_proto.naming.preparation import caseless_key
@@ -35,7 +35,7 @@ class RdnClaims:
         # By surveyed container, the keys of the names that some child has a substitute for. Some
         # are stale. Entries reach /LostAndFound with no write of their own, so any name may there.
         self.substituted: dict[str, set[str]] = {store.tree.lost_and_found: set()}
-        store.observers.append(self._observe)
+        store.observers.watch(self._observe, self.attributes | STRUCTURAL)
 
     def type_of(self, entry: Entry, stored: Sequence[str] | None = None) -> str:
         """``stored`` is the entry's ``Std-rdnType``, for a caller that has already read it."""

@@ -32,7 +32,7 @@ class AttributeSettings:
         for entry in store.instances.get(self._definition_class, {}).values():
             if entry.has_loose or any(map(entry.may_mention, needles)):
                 self._read(entry)
-        store.observers.append(self._observe)
+        store.observers.watch(self._observe, classes=[self._definition_class])
 
     def with_carriers(self, hidden: set[str]) -> frozenset[str]:
         """A value is shown and written with its metadata, so a hidden key hides the value too."""

@@ -61,6 +61,12 @@ class ChangeIndex:
                 self._loose[usn] = [atom]
                 self.add_row(usn, entry)
 
+    def replace_packed(self, entry: Entry, former_usn: int, usn: int) -> None:
+        """``update`` for one packed atom that has taken the place of another."""
+        if former_usn not in entry.packed_usns and former_usn not in self._loose:
+            self._drop_row(former_usn)
+        self.add_row(usn, entry)
+
     def move_rows(self, entry: Entry, former_usns: Iterable[int]) -> None:
         """Follow an entry without loose atoms, whose packed ones were at these USNs."""
         for usn in former_usns:

@@ -15,7 +15,6 @@ from msgspec import Struct
 
 from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, STRUCTURAL, Atom, placement_value
 from ud_proto.store.packed import (
-    LOCAL_USN,
     NOTHING_PACKED,
     Marker,
     Packed,
@@ -85,7 +84,7 @@ class Entry(Struct, gc=False, eq=False):
     @property
     def packed_usns(self) -> tuple[int, ...]:
         """The local USNs of the packed atoms, each once."""
-        return (self._usns,) if isinstance(self._usns, int) else self._usns
+        return (usns,) if isinstance(usns := self._usns, int) else usns
 
     def loose_attributes(self) -> Mapping[str, Mapping[str | None, Atom]]:
         """What ``packed_atoms`` leaves out, by attribute and key. A live view: do not keep it."""
@@ -106,10 +105,13 @@ class Entry(Struct, gc=False, eq=False):
 
     def slots(self, attribute: str) -> dict[str | None, Atom]:
         """One attribute's atoms by key, absences included."""
-        slots = {}
-        if self._may_pack(attribute):
+        slots, attributes = {}, self.shape.attributes
+        if attributes.count(attribute) == 1 and not self._packs_absences:
+            atom = unpack(self._packed).value_at(attributes.index(attribute), attribute)
+            slots = {atom.key: atom}
+        elif self._may_pack(attribute):
             packed = self._unpack() if attribute == PLACEMENT else unpack(self._packed)
-            slots = packed.slots(self.shape.attributes, attribute)
+            slots = packed.slots(attributes, attribute)
         if self._loose and attribute in self._loose:
             slots.update(self._loose[attribute])
         return slots
@@ -164,6 +166,19 @@ class Entry(Struct, gc=False, eq=False):
     def holds_loose(self, atom: Atom) -> bool:
         return self.references(atom.attribute).get(atom.key) is atom
 
+    def overwrite(self, atom: Atom) -> Atom | None:
+        """A short cut of ``replace``, for a packed value in place of its attribute's only one.
+
+        Returns the atom that was in the slot. If None, nothing has been done.
+        """
+        attributes = self.shape.attributes
+        if attributes.count(atom.attribute) != 1:
+            return None
+        packed = unpack(self._packed)
+        if (held := packed.overwrite(attributes.index(atom.attribute), atom)) is not None:
+            self._packed, self._usns = pack(packed), packed.local_usns()
+        return held
+
     def replace(self, added: Sequence[Atom], dropped: Sequence[Atom]) -> tuple[list[Atom], bool]:
         """Empty the slots of ``dropped``, then fill those of ``added``. For the store alone.
 
@@ -171,15 +186,15 @@ class Entry(Struct, gc=False, eq=False):
         whether a structural one changed.
         """
         removed: list[Atom] = []
+        if self._packed is NOTHING_PACKED and self._loose is None:
+            return removed, self._fill(added)
         attributes, reshaped = [*self.shape.attributes], False
         touched = (*dropped, *added) if dropped else added
-        is_new = self._packed is NOTHING_PACKED
-        packed = Packed([], [], [], [], []) if is_new else unpack(self._packed)
+        packed = unpack(self._packed)
         for atom in touched:
             if atom.attribute in STRUCTURAL:
                 reshaped = True
-                if not is_new:
-                    self._spell_placement(packed.markers)
+                self._spell_placement(packed.markers)
                 break
         if self._loose:
             removed += filter(None, map(self._pop_loose, touched))
@@ -210,6 +225,19 @@ class Entry(Struct, gc=False, eq=False):
         """Undo ``recertify``, which must be the last thing that was done."""
         self._pack(unpack(before), self.shape.attributes)
 
+    def _fill(self, atoms: Sequence[Atom]) -> bool:
+        """Take its first atoms. Returns whether any is structural."""
+        attributes: list[str] = []
+        packed, others = Packed.of_one_write(attributes, atoms)
+        reshaped = len(others) < len(atoms) or any(atom.is_structural for atom in others)
+        if others:
+            for atom in packed.put(attributes, others, None):
+                self._add_loose(atom)
+        if reshaped:
+            self._read_structure(packed.markers)
+        self._pack(packed, tuple(attributes))
+        return reshaped
+
     def _may_pack(self, attribute: str) -> bool:
         return self._packs_absences or attribute in STRUCTURAL or attribute in self.shape.attributes
 
@@ -227,15 +255,7 @@ class Entry(Struct, gc=False, eq=False):
         self._packed = pack(packed)
         if attributes != self.shape.attributes:
             self.shape = shape_of(attributes)
-        if len(packed.stamps) == 1:
-            self._usns = packed.stamps[0][LOCAL_USN]
-        else:
-            usns: tuple[int, ...] = ()
-            for stamp in packed.stamps:
-                if stamp[LOCAL_USN] not in usns:
-                    usns += (stamp[LOCAL_USN],)
-            self._usns = usns[0] if len(usns) == 1 else usns
-        self._packs_absences = False
+        self._usns, self._packs_absences = packed.local_usns(), False
         for marker in packed.markers:
             if marker.value is None:
                 self._packs_absences = True

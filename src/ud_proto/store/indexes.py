@@ -6,6 +6,8 @@ They live in memory only, so a restart pays for none of them.
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterator, Sequence
 from itertools import chain
+from operator import attrgetter
+from typing import Final
 
 from ud_proto.merge import EXISTENCE, PLACEMENT, Atom, split_placement
 from ud_proto.schema.matching import CASELESS, MatchingRule, rule_of
@@ -18,6 +20,8 @@ from ud_proto.store.multimap import MultiMap
 from ud_proto.store.packed_map import PackedMap
 from ud_proto.store.sorted_index import SortedNames, SortedValues
 from ud_proto.store.store import Store
+
+_ATTRIBUTE: Final = attrgetter("attribute")
 
 
 class EqualityIndex(LazyIndex):
@@ -132,7 +136,7 @@ class Indexes:
         self._order: GuidOrder | None = None
         self._sorted_names: SortedNames | None = None
         self._in_names = {PLACEMENT, store.ids[EXACT_RDN]}
-        store.observers.append(self._observe)
+        store.observers.watch(self._observe, (EXISTENCE, *self._in_names))
 
     def equality(self, definition: AttributeDef) -> EqualityIndex:
         for index in self._equality.get(definition.id, ()):
@@ -142,6 +146,7 @@ class Indexes:
                 index.definition = definition  # the schema has been compiled again
                 return index
         index = EqualityIndex(self._store, definition)
+        self._store.observers.watch(self._observe, [definition.id])
         self._equality.setdefault(definition.id, []).append(index)
         return index
 
@@ -150,6 +155,7 @@ class Indexes:
             if index.rank is rule.rank:
                 return index
         index = SortedValues(self._store, attribute, rule)
+        self._store.observers.watch(self._observe, [attribute])
         self._sorted.setdefault(attribute, []).append(index)
         return index
 
@@ -176,23 +182,21 @@ class Indexes:
         return self._order
 
     def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
-        equality, reshaped = self._equality, False
+        equality = self._equality
         for atoms in (removed, added):
             for atom in atoms:
-                attribute = atom.attribute
-                if attribute in equality:
-                    if atom.value is not None:
-                        for index in equality[attribute]:
-                            index.follow(entry, atom.key, atom.value, atoms is added)
-                elif attribute in (EXISTENCE, PLACEMENT):
-                    reshaped = True
-        if reshaped:
+                if atom.attribute in equality and atom.value is not None:
+                    for index in equality[atom.attribute]:
+                        index.follow(entry, atom.key, atom.value, atoms is added)
+        if not (self._names or self._order or self._sorted or self._sorted_names):
+            return
+        touched = set(map(_ATTRIBUTE, (*removed, *added)))
+        if EXISTENCE in touched or PLACEMENT in touched:
             if self._names:
                 self._names.follow(entry, removed)
             if self._order:
                 self._order.follow(entry)
         if self._sorted or self._sorted_names:
-            touched = {atom.attribute for atom in (*removed, *added)}
             for attribute in touched.intersection(self._sorted):
                 for values in self._sorted[attribute]:
                     values.follow(entry, removed, added)

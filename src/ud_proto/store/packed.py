@@ -10,7 +10,7 @@ from typing import Final
 from msgspec import Struct, msgpack
 from msgspec.structs import astuple
 
-from ud_proto.merge import STRUCTURAL, Absorbed, Atom, recertified
+from ud_proto.merge import EXISTENCE, PLACEMENT, STRUCTURAL, Absorbed, Atom, recertified
 
 # Every write repacks the object, so these bound what a write pays for atoms it does not touch.
 MAX_PACKED_ATOMS: Final = 48
@@ -19,7 +19,7 @@ MAX_PACKED_VALUE_CHARS: Final = 512
 SharedStamp = tuple[int, int, str, int, str | None, int, int, int, int, bool, Absorbed | None, int]
 """The fields of an ``Atom`` from ``version`` on."""
 
-LOCAL_USN: Final = 6  # its place in a ``SharedStamp``
+_LOCAL_USN: Final = 6  # its place in a ``SharedStamp``
 
 _PackedKey = str | bool | None
 """A set key, or True if that is the value itself, or False if it is the value in lower case."""
@@ -47,6 +47,55 @@ class Packed(Values):
     markers: list[Marker]
     stamp_numbers: list[int]  # by place
     stamps: list[SharedStamp]
+
+    @staticmethod
+    def of_one_write(
+        attributes: list[str], atoms: Sequence[Atom]
+    ) -> tuple["Packed", Sequence[Atom]]:
+        """A short cut of ``put``, for what a new object's placement shares its stamp with.
+
+        Returns the other atoms too.
+        """
+        values: list[str] = []
+        keys: list[_PackedKey] = []
+        if 2 <= len(atoms) <= MAX_PACKED_ATOMS:
+            existence, placement, *rest = atoms
+            stamp = _stamp(placement, 0)
+            if (
+                existence.attribute == EXISTENCE
+                and placement.attribute == PLACEMENT
+                and _stamp(existence, 0) == stamp
+            ):
+                others, plain = [], (None, False, *stamp)  # an atom's fields from ``meta`` on
+                for atom in rest:
+                    value, key = atom.value, atom.key
+                    if (
+                        value
+                        and astuple(atom)[3:] == plain
+                        and len(value) <= MAX_PACKED_VALUE_CHARS
+                        and atom.attribute not in STRUCTURAL
+                    ):
+                        attributes.append(atom.attribute)
+                        values.append(value)
+                        keys.append(key and _packed_key(key, value))
+                    else:
+                        others.append(atom)
+                markers = [
+                    Marker(EXISTENCE, existence.key, existence.value, existence.held_from_us),
+                    Marker(PLACEMENT, placement.key, placement.value, placement.held_from_us),
+                ]
+                return Packed(values, keys, markers, [0] * (len(values) + 2), [stamp]), others
+        return Packed(values, keys, [], [], []), atoms
+
+    def local_usns(self) -> int | tuple[int, ...]:
+        """Each once. Most entries have one, which needs no tuple."""
+        if len(self.stamps) == 1:
+            return self.stamps[0][_LOCAL_USN]
+        usns: tuple[int, ...] = ()
+        for stamp in self.stamps:
+            if stamp[_LOCAL_USN] not in usns:
+                usns += (stamp[_LOCAL_USN],)
+        return usns[0] if len(usns) == 1 else usns
 
     def atoms(self, attributes: Sequence[str]) -> list[Atom]:
         stamps, numbers, atoms = self.stamps, iter(self.stamp_numbers), []
@@ -81,10 +130,14 @@ class Packed(Values):
         index, left = -1, attributes.count(attribute)
         while left:
             index, left = attributes.index(attribute, index + 1), left - 1
-            value, stamp = self.values[index], self.stamps[self.stamp_numbers[len(markers) + index]]
-            key = _key(self.keys[index], value)
-            slots[key] = _atom(attribute, key, value, stamp)
+            atom = self.value_at(index, attribute)
+            slots[atom.key] = atom
         return slots
+
+    def value_at(self, index: int, attribute: str) -> Atom:
+        value, key = self.values[index], self.keys[index]
+        stamp = self.stamps[self.stamp_numbers[len(self.markers) + index]]
+        return _atom(attribute, None if key is None else _key(key, value), value, stamp)
 
     def place_of(self, attributes: Sequence[str], attribute: str, key: str | None) -> int | None:
         index, left = -1, attributes.count(attribute)
@@ -112,23 +165,48 @@ class Packed(Values):
         else:
             del self.markers[place]
 
-    def put(self, attributes: list[str], atoms: Sequence[Atom], removed: list[Atom]) -> list[Atom]:
-        """Take an atom for each of some slots, and add what those held to ``removed``.
+    def overwrite(self, index: int, atom: Atom) -> Atom | None:
+        """Put a value in place of this one, if it fits and has the same key. Returns that one."""
+        value, key = atom.value, atom.key
+        if value is None or not _fits(atom):
+            return None
+        held = self.value_at(index, atom.attribute)
+        if held.key != key:
+            return None
+        self.values[index], self.keys[index] = value, key and _packed_key(key, value)
+        numbers, stamps, place = self.stamp_numbers, self.stamps, len(self.markers) + index
+        stamp, former = _stamp(atom, atom.held_from_us), numbers[place]
+        if stamp in stamps:
+            numbers[place] = stamps.index(stamp)
+            self.drop_unused_stamps()
+        elif numbers.count(former) == 1:
+            stamps[former] = stamp
+        else:
+            numbers[place] = len(stamps)
+            stamps.append(stamp)
+        return held
+
+    def put(
+        self, attributes: list[str], atoms: Sequence[Atom], removed: list[Atom] | None
+    ) -> list[Atom]:
+        """Take an atom for each of some slots, and add what those held to ``removed``, which is
+        None where they are known to be empty.
 
         Returns the atoms that cannot be packed. A new value takes the place of the old one, so
         that the shape stays as it was.
         """
         markers, numbers, stamps = self.markers, self.stamp_numbers, self.stamps
-        keys, values, was_empty = self.keys, self.values, not numbers
+        keys, values = self.keys, self.values
         refused, last_stamp, number, place = [], None, 0, None
         for atom in atoms:
             attribute, key, value = atom.attribute, atom.key, atom.value
             is_structural = attribute in STRUCTURAL
             is_marker = is_structural or value is None
-            fits = is_structural or not (
-                atom.is_reference or atom.meta or len(value or key or "") > MAX_PACKED_VALUE_CHARS
-            )
-            if not was_empty and (place := self.place_of(attributes, attribute, key)) is not None:
+            fits = is_structural or _fits(atom)
+            if (
+                removed is not None
+                and (place := self.place_of(attributes, attribute, key)) is not None
+            ):
                 removed.append(self.atom_at(place, attribute, key))
                 if not fits or is_marker != (place < len(markers)):
                     self.remove(attributes, place)
@@ -138,11 +216,7 @@ class Packed(Values):
             ):
                 refused.append(atom)
                 continue
-            stamp = (
-                atom.version, atom.at_us, atom.origin, atom.cert_usn, atom.recertified_by,
-                atom.written_usn, atom.local_usn, 0 if is_marker else atom.held_from_us,
-                atom.revocation, atom.restricts, atom.absorbed, atom.delay_s,
-            )  # fmt: skip
+            stamp = _stamp(atom, 0 if is_marker else atom.held_from_us)
             if stamp != last_stamp:
                 last_stamp, number = stamp, len(stamps)
                 if stamp in stamps:
@@ -157,7 +231,7 @@ class Packed(Values):
                 else:
                     numbers[place], markers[place] = number, marker
                 continue
-            packed_key = None if key is None else _packed_key(key, value)
+            packed_key = key and _packed_key(key, value)
             if place is None:
                 numbers.append(number)
                 attributes.append(attribute)
@@ -171,7 +245,7 @@ class Packed(Values):
     def recertify(self, invocation: str, usn: int) -> None:
         """Give this place in the invocation's stream to every atom that does not have it."""
         for number, stamp in enumerate(self.stamps):
-            if stamp[LOCAL_USN] != usn:
+            if stamp[_LOCAL_USN] != usn:
                 atom = recertified(_atom("", None, None, stamp), invocation)
                 atom.cert_usn = atom.local_usn = usn
                 self.stamps[number] = astuple(atom)[-len(stamp) :]
@@ -183,6 +257,18 @@ class Packed(Values):
             if number not in numbers:
                 del self.stamps[number]
                 numbers = self.stamp_numbers = [n - 1 if n > number else n for n in numbers]
+
+
+def _fits(atom: Atom) -> bool:
+    is_long = len(atom.value or atom.key or "") > MAX_PACKED_VALUE_CHARS
+    return not (is_long or atom.is_reference or atom.meta)
+
+
+def _stamp(atom: Atom, held_from_us: int) -> SharedStamp:
+    return (
+        atom.version, atom.at_us, atom.origin, atom.cert_usn, atom.recertified_by, atom.written_usn,
+        atom.local_usn, held_from_us, atom.revocation, atom.restricts, atom.absorbed, atom.delay_s,
+    )  # fmt: skip
 
 
 def _atom(attribute: str, key: str | None, value: str | None, stamp: SharedStamp) -> Atom:

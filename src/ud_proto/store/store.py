@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
+from operator import attrgetter
 from sys import intern
-from typing import Any, TypeVar
+from typing import Any, Final, TypeVar
 from zlib import crc32
 
 from msgspec.structs import replace
@@ -32,17 +33,13 @@ from ud_proto.store.effects import (
 from ud_proto.store.entry import ALIVE, Entry, Stage
 from ud_proto.store.hardening import hardened
 from ud_proto.store.journal import Journal
+from ud_proto.store.observers import Observers
 from ud_proto.store.schema_compiler import compile_schema
 from ud_proto.store.state import NodeState
 from ud_proto.store.tree import Tree
 
 T = TypeVar("T")
-
-Observer = Callable[[Entry, Sequence[Atom], Sequence[Atom]], None]
-"""Told of each entry whose atoms changed, with those removed and those added.
-
-It also hears of erasures and of the undoing of a failed transaction. It must not write.
-"""
+_ATTRIBUTE: Final = attrgetter("attribute")
 
 
 class Store:
@@ -64,7 +61,7 @@ class Store:
         self.journal = Journal()
         self.alarms = Journal()  # apart, so that a flood of conflicts cannot push one out
         self.audit = Audit()
-        self.observers: list[Observer] = []
+        self.observers = Observers()
         # Erasures applied since the snapshot that this store was loaded from. What each one
         # erased is in the files until a snapshot taken after it replaces them.
         self.erasures = 0
@@ -73,7 +70,7 @@ class Store:
         self.frame_checksum = crc32(state.node_id.encode())
         self._derived: dict[Callable[[Store], Any], Any] = {}
         self._schema: Schema | None = None
-        self._schema_classes = frozenset(self.ids[name] for name in SCHEMA_CLASSES)
+        self.schema_classes = frozenset(self.ids[name] for name in SCHEMA_CLASSES)
 
     @property
     def schema(self) -> Schema:
@@ -101,7 +98,7 @@ class Store:
 
     def is_schema_object(self, entry: Entry) -> bool:
         """Whether it is a definition or a namespace."""
-        return entry.class_id in self._schema_classes
+        return entry.class_id in self.schema_classes
 
     def replay(self, frame: Frame) -> None:
         self.state.running_us = frame.running_us
@@ -138,20 +135,24 @@ class Store:
 
     def apply_change(self, change: Change, at_us: int) -> list[Atom]:
         """Returns the atoms that the change displaced."""
-        entry = self.entries.get(change.id)
+        atoms, entry = change.atoms, self.entries.get(change.id)
+        first = atoms[0]
+        self.state.usn = usn = first.local_usn
         if entry is None:
-            entry = Entry(change.id, intern(change.class_id), change.system, change.created_us)
+            entry = Entry(
+                change.id, intern(change.class_id), change.system, change.created_us, at_us, usn
+            )
             self._register(entry)
-        first, unaudited = change.atoms[0], self.unaudited
-        entry.created_us, self.state.usn = change.created_us, first.local_usn
-        is_unaudited = first.attribute in unaudited and unaudited.issuperset(
-            atom.attribute for atom in change.atoms
-        )
-        if not (is_unaudited and entry.usn_changed):
-            entry.usn_changed, entry.arrived_us = first.local_usn, at_us
-        displaced = self._replace(entry, change.atoms, ())
-        if entry.stage is not ALIVE and any(a.attribute == LATCH for a in change.atoms):
-            self._latch(entry, change.atoms)
+        else:
+            entry.created_us, unaudited = change.created_us, self.unaudited
+            is_unaudited = first.attribute in unaudited and unaudited.issuperset(
+                map(_ATTRIBUTE, atoms)
+            )
+            if not (is_unaudited and entry.usn_changed):
+                entry.usn_changed, entry.arrived_us = usn, at_us
+        displaced = self._replace(entry, atoms, ())
+        if entry.stage is not ALIVE and LATCH in map(_ATTRIBUTE, atoms):
+            self._latch(entry, atoms)
         return displaced
 
     def recertify(self, revival: Revival) -> bytes:
@@ -221,12 +222,27 @@ class Store:
 
     def _replace(self, entry: Entry, added: Sequence[Atom], dropped: Sequence[Atom]) -> list[Atom]:
         """The only place where an entry's atoms change, and so where every index follows."""
+        if len(added) == 1 and not dropped and (held := entry.overwrite(added[0])) is not None:
+            removed = [held]
+            self.changes.replace_packed(entry, held.local_usn, added[0].local_usn)
+        else:
+            removed = self._rearrange(entry, added, dropped)
+        if entry.class_id in self.schema_classes:
+            self._schema = None
+        for observer in self.observers.concerned(entry, (*dropped, *added) if dropped else added):
+            observer(entry, removed, added)
+        return removed
+
+    def _rearrange(
+        self, entry: Entry, added: Sequence[Atom], dropped: Sequence[Atom]
+    ) -> list[Atom]:
+        """For a change that may alter the entry's stage, place, references or absences."""
         stage, parent, name = entry.stage, entry.parent, entry.name
         had_loose = entry.has_loose
         removed, reshaped = entry.replace(added, dropped)
         loose: Collection[Atom] = ()
         if had_loose or entry.has_loose:
-            loose = [atom for atom in added if entry.holds_loose(atom)]
+            loose = [*filter(entry.holds_loose, added)]
             self.back_references.update(entry, removed, loose)
         self.changes.update(entry, removed, loose)
         if reshaped:
@@ -237,10 +253,6 @@ class Store:
             self.with_absences[entry.id] = entry
         elif removed:
             self.with_absences.pop(entry.id, None)
-        if entry.class_id in self._schema_classes:
-            self._schema = None
-        for observer in self.observers:
-            observer(entry, removed, added)
         return removed
 
     def _reduce(

@@ -16,6 +16,7 @@ from ud_proto.naming import fold
 from ud_proto.store.entry import ALIVE, Entry, Stage
 
 _CONFLICT_SUFFIX: Final = re.compile(r" cnf:([0-9a-f-]{36})(?: \(\d+\))?\Z")
+_MAX_KEPT_LINEAGES: Final = 1024
 
 Claim = tuple[int, str, str]
 """A placement's time, its origin and the object's GUID. The least is the earliest."""
@@ -47,6 +48,7 @@ class Tree:
         self._named: dict[str, dict[str, Entry]] = {}  # by effective parent and folded name
         self._rivals: dict[str, dict[str, list[Claim]]] = {}  # the same, where several claim it
         self._loops: dict[str, list[Entry]] = {}  # each member's loop, the broken one first
+        self._lineages: dict[str, tuple[str, ...]] = {}  # forgotten when anything leaves its place
 
     def parent_id(self, entry: Entry) -> str | None:
         return self.lost_and_found if entry.id in self.displaced else entry.parent
@@ -122,10 +124,20 @@ class Tree:
 
     def depth(self, entry: Entry) -> int:
         """How many levels a live entry shows beneath the root."""
-        levels = 0
-        while (parent := self._entries.get(self.parent_id(entry) or "")) is not None:
-            levels, entry = levels + 1, parent
-        return levels
+        return len(self._ancestors(entry))
+
+    def _ancestors(self, entry: Entry) -> Collection[str]:
+        """The GUIDs above a live entry. Most writes ask, so they are kept by parent."""
+        parent_id = self.lost_and_found if entry.id in self.displaced else entry.parent or ""
+        if (known := self._lineages.get(parent_id)) is not None:
+            return known
+        above = [*self.lineage(entry)][1:]
+        guids = tuple(step.id for step in above)
+        if above and above[-1].parent is None and all(step.stage is ALIVE for step in above):
+            if len(self._lineages) == _MAX_KEPT_LINEAGES:
+                self._lineages.clear()
+            self._lineages[parent_id] = guids
+        return guids
 
     def lineage(self, entry: Entry) -> Iterator[Entry]:
         """The entry, then its ancestors, ending with the root if all have arrived.
@@ -144,13 +156,9 @@ class Tree:
 
     def is_within(self, entry: Entry, guid: str) -> bool:
         """Whether the GUID is in the entry's ``lineage``."""
-        step: Entry | None = entry
-        # Every write by a delegate asks this, so live entries take ``lineage`` unrolled.
-        while step is not None and step.stage is ALIVE and step.id not in self.displaced:
-            if step.id == guid:
-                return True
-            step = self._entries.get(step.parent or "")
-        return step is not None and guid in [above.id for above in self.lineage(step)]
+        if entry.stage is ALIVE:
+            return entry.id == guid or guid in self._ancestors(entry)
+        return guid in [above.id for above in self.lineage(entry)]
 
     def path(self, entry: Entry) -> str:
         """A tombstone's is its last path, with a GUID in place of each erased name."""
@@ -187,6 +195,8 @@ class Tree:
 
     def _move(self, entry: Entry, was_alive: bool, parent: str | None, name: str) -> None:
         alive = entry.stage is ALIVE
+        if was_alive:
+            self._lineages.clear()  # the root has no seat to leave
         if was_alive and parent:
             self._unseat(entry, parent, name)
             if entry.id in self._loops:
@@ -236,6 +246,7 @@ class Tree:
             self._notice(Repair.CONFLICTED, loser)
 
     def _unseat(self, entry: Entry, parent_id: str, name: str) -> None:
+        self._lineages.clear()
         if self.displaced.pop(entry.id, None):
             parent_id = self.lost_and_found
         folded, named = fold(name), self._named[parent_id]

@@ -23,9 +23,10 @@ def file_header(magic: bytes, generation: int) -> bytes:
     return fields + _WORD.pack(crc32(fields))
 
 
-def block(payload: bytes) -> bytes:
+def block(payload: bytes, checksum: int | None = None) -> bytes:
+    """``checksum`` is the payload's CRC, from a caller that already has it."""
     length = len(payload)
-    header = _BLOCK_HEADER.pack(length, crc32(_WORD.pack(length)), crc32(payload))
+    header = _BLOCK_HEADER.pack(length, crc32(_WORD.pack(length)), checksum or crc32(payload))
     return b"".join((header, payload, _END_MARK))
 
 

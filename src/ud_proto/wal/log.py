@@ -34,7 +34,7 @@ def next_block(store: Store, frame: Frame) -> bytes:
     """The frame as the next block of the store's log, which from now on ends with it."""
     payload = _encode((store.frame_count, store.frame_checksum, frame))
     _advance(store, payload)
-    return block(payload)
+    return block(payload, store.frame_checksum)
 
 
 def read_frames(data: bytes, generation: int) -> Iterator[tuple[int, Frame]]:
