@@ -47,12 +47,12 @@ def test_a_days_changes_are_listed_made_and_undone(sync, client, ud):
     kit, ann = "/Sales/User 0", {"Std-employeeNumber": ["20"], "Std-uid": ["ann"]}
     expected = [
         {"object": "/Sales/User 1", "action": "edit", "attribute": "Std-disabled", "add": ["true"]},
-        {"object": "/Sales/Ann", "action": "create", "class": "user"}
-        | {"values": ann | {"Std-title": ["Boss"]}},
         {"object": "/IT", "action": "create", "class": "organizationalUnit", "values": {}},
         {"object": kit, "action": "move", "to": "/IT/Kit Roe"},
         {"object": kit, "action": "edit", "attribute": "Std-title", "remove": ["Clerk"]},
         {"object": kit, "action": "edit", "attribute": "Std-uid", "add": ["kit"], "remove": ["u0"]},
+        {"object": "/Sales/Ann", "action": "create", "class": "user"}
+        | {"values": ann | {"Std-title": ["Boss"]}},
         {"object": "/Admins", "action": "edit", "attribute": "member", "add": [kit]},
         {"object": "/Staff", "action": "edit", "attribute": "member", "remove": [kit]},
     ]

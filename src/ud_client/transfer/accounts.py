@@ -1,6 +1,9 @@
 """Each user's state in the old directory, from its entry and the file's policies and tokens."""
 
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+import re
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+
+from attrs import evolve
 
 from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.desired_state import DesiredEntry
@@ -35,7 +38,9 @@ _TOKEN_KEYS = (
 )
 _KEYS = {*rules.READERS, *rules.COMPANIONS, *_TOKEN_KEYS}
 # FreeIPA locks these by their place, which a dump does not show as a lock.
-_NOT_YET_OR_NO_LONGER = (",cn=staged users,cn=accounts,", ",cn=deleted users,cn=accounts,")
+_NOT_YET_OR_NO_LONGER = re.compile(",(?i:cn=(staged|deleted) users,cn=accounts,)")
+
+_Lines = Sequence[tuple[str, list[str]]]
 
 
 def state_columns(descriptions: Collection[str], catalogue: Catalogue) -> set[str]:
@@ -74,27 +79,28 @@ class Accounts:
         """What is understood leaves the records, so that it is not also kept as inert text."""
         values = ForeignValues(descriptions, _KEYS, skips)
         policies = PasswordPolicies(self._tree, descriptions, skips)
-        for entry in entries if values.keys else ():
-            if given := values.given(entry):
-                self._given[entry] = given
-                self._index(entry, given)
+        groups = values.alike(entries) if values.keys else ()
+        for alike in groups:
+            if given := values.given(alike[0]):
+                for entry in alike:
+                    self._given[entry] = given
+                    self._index(entry, given)
         if not policies.limits and "pwdchangedtime" in values.keys.values():
             self._findings.note(
                 "the file has no password policy, so no password counts as too old; "
                 "`ud policy set --max-age` ends those that are"
             )
-        for entry in entries:
-            if entry.class_ != "user":
-                continue
-            if entry in self._given or entry in self._tokens or self._usual_ways:
-                self._read(entry, values, policies.combined(policies.of(entry)))
-            for dn in policies.missing(entry):
-                account = self._account(entry)
-                account.values[MUST_CHANGE_PASSWORD] = "true"
-                reason = f"must change its password: the policy {dn} is not in the file"
-                account.notes.append(reason)
-            if entry.record and any(map(entry.dn.lower().__contains__, _NOT_YET_OR_NO_LONGER)):
-                self._account(entry).disable()
+        for alike in groups:
+            if users := [entry for entry in alike if entry.class_ == "user"]:
+                self._take_alike(users, [*values.lines(users[0])], values.keys, policies)
+        users = [entry for entry in entries if entry.class_ == "user"]
+        for entry, dn in policies.missing(users):
+            account = self._own_account(entry)
+            account.values[MUST_CHANGE_PASSWORD] = "true"
+            account.notes.append(f"must change its password: the policy {dn} is not in the file")
+        for entry in users:
+            if _NOT_YET_OR_NO_LONGER.search(entry.dn) and entry.record:
+                self._own_account(entry).disable()
 
     def apply(self, desired: DesiredEntry, update: bool) -> None:
         entry = desired.entry
@@ -146,8 +152,11 @@ class Accounts:
                     reason = "binds without its code, as an admin has turned --ldap-code off here"
                     self._findings.notes.append(entry.finding(reason))
 
-    def _account(self, entry: Entry) -> ForeignAccount:
-        return self._accounts.setdefault(entry, ForeignAccount(ForeignPolicy(), self._now_us))
+    def _own_account(self, entry: Entry) -> ForeignAccount:
+        """One that can be changed, which is not so of those that alike users share."""
+        shared = self._accounts.get(entry) or ForeignAccount(ForeignPolicy(), self._now_us)
+        self._accounts[entry] = evolve(shared, values={**shared.values}, notes=[*shared.notes])
+        return self._accounts[entry]
 
     def _linked(self, given: Given, key: str) -> Given:
         entry = entry_at(self._tree, given[key][0]) if key in given else None
@@ -160,18 +169,44 @@ class Accounts:
         if entry.rdn.value.lower() == "ipaconfig":
             self._usual_ways = given.get("ipauserauthtype", ())
 
-    def _read(self, entry: Entry, values: ForeignValues, policy: ForeignPolicy) -> None:
+    def _take_alike(
+        self, users: list[Entry], lines: _Lines, keys: Mapping[str, str], policies: PasswordPolicies
+    ) -> None:
+        """The users all have these lines, which are read once for each policy."""
+        # An attribute of the site's own keeps its values, which in our export meant nothing.
+        sites_own = {name for name, _ in lines if self._catalogue.find(name)}
+        inert = sites_own if self._catalogue.is_export else ()
+        meant = [one for one in lines if keys[one[0]] in rules.READERS and one[0] not in inert]
+        accounts: dict[Hashable, ForeignAccount] = {}
+        for entry in users:
+            has_tokens = entry in self._tokens
+            if lines or has_tokens or self._usual_ways:
+                bound = policies.of(entry)
+                if (likeness := entry if has_tokens else bound) not in accounts:
+                    policy = policies.combined(bound)
+                    accounts[likeness] = self._read(entry, meant, keys, sites_own, policy)
+                self._accounts[entry] = accounts[likeness]
+        for name, texts in meant:
+            if name not in sites_own and keys[name] not in rules.READ_IN_PART:
+                records = [entry.record for entry in users if entry.record]
+                if count := sum([bool(record.attributes.pop(name, None)) for record in records]):
+                    reason = "kept only as what it means for signing in"
+                    self._findings.omitted[name, reason] += count * len(texts)
+
+    def _read(
+        self,
+        entry: Entry,
+        lines: _Lines,
+        keys: Mapping[str, str],
+        sites_own: Collection[str],
+        policy: ForeignPolicy,
+    ) -> ForeignAccount:
         given = self._given.get(entry, {})
-        self._accounts[entry] = account = ForeignAccount(policy, self._now_us, given)
-        for name, texts in list(values.lines(entry)):
-            if (key := values.keys[name]) not in rules.READERS:
-                continue
-            # An attribute of the site's own keeps its values, which in our export meant nothing.
-            is_sites_own = self._catalogue.find(name) is not None
-            if is_sites_own and self._catalogue.is_export:
-                continue
+        account = ForeignAccount(policy, self._now_us, given)
+        for name, texts in lines:
+            is_ambiguous = name in sites_own and keys[name] in rules.AMBIGUOUS
             for text in texts:
-                if not (is_sites_own and key in rules.AMBIGUOUS) or rules.is_refusal(text):
+                if not is_ambiguous or rules.is_refusal(text):
                     account.read(name, text)
                 elif rules.is_unknown_status(text):
                     # Another directory let it bind, and its schema may mean anything by the name.
@@ -179,11 +214,8 @@ class Accounts:
                         account.read(name, text)
                     else:
                         account.notes.append(f"is not disabled by its unknown {name} {text!r}")
-            is_kept = is_sites_own or key in rules.READ_IN_PART
-            if entry.record and not is_kept and entry.record.attributes.pop(name, None):
-                reason = "kept only as what it means for signing in"
-                self._findings.omitted[name, reason] += len(texts)
         self._read_second_factor(entry, given, account)
+        return account
 
     def _read_second_factor(self, entry: Entry, given: Given, account: ForeignAccount) -> None:
         tokens = [(token, FREEIPA) for token in self._tokens.get(entry, ())]

@@ -112,7 +112,7 @@ class Converter:
             if plain and len(given) == 1 and plain not in converted:
                 first = given[0]
                 if type(first) is str and len(first) < _SURELY_SMALL:
-                    converted[plain] = [first]
+                    converted[plain] = given  # type: ignore[assignment]
                     continue
             rules = known_rules.get(description) or self._rules_for(entry, description, given)
             for attribute, convert, is_plain_text in rules:

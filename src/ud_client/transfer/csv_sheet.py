@@ -3,8 +3,7 @@
 import re
 from base64 import b64decode
 from collections.abc import Callable, Iterator
-from functools import partial
-from itertools import zip_longest
+from functools import lru_cache, partial
 
 from ud_client.transfer import csv_columns as columns
 from ud_client.transfer import csv_spellings as spellings
@@ -58,8 +57,8 @@ class Sheet:
             if meaning and heading != cell.strip():
                 catalogue.hidden_descriptions.add(meaning)
         self._columns = [
-            (GROUPS_TYPE if meaning == columns.GROUPS else meaning, self._reader(index, meaning))
-            for index, meaning in enumerate(self._meanings)
+            (index, GROUPS_TYPE if one == columns.GROUPS else one, self._reader(index, one))
+            for index, one in enumerate(self._meanings)
         ]
         keys = {state_key(meaning): meaning for meaning in self._meanings if meaning}
         self._hash_function = keys.get("passwordhashfunction")
@@ -67,11 +66,12 @@ class Sheet:
         sources = () if "uid" in self._meanings else self._template.login_from
         self._login_from = next((one for one in sources if one in self._meanings), None)
         self._has_parents = columns.PARENT in self._meanings
+        self._placing = [name for name in _PLACING if name in self._meanings]
 
     def row(self, line: int, cells: list[str], class_: str) -> Row:
         """Raises ``ValueError``."""
         values, blank = self._values(cells)
-        placing = {name: values.pop(name)[0] for name in _PLACING if name in values}
+        placing = {name: values.pop(name)[0] for name in self._placing if name in values}
         if columns.CLASS in placing or "objectClass" not in values:
             name = str(placing.get(columns.CLASS, class_))
             values.setdefault("objectClass", []).append(self._class(name))
@@ -84,7 +84,7 @@ class Sheet:
             line,
             self._dn(texts, values),
             values,
-            blank=frozenset(blank).difference(values, _PLACING, ("objectClass",)),
+            blank=frozenset(blank).difference(values, _PLACING, ("objectClass",)) if blank else (),
             gives_name=is_placed or columns.NAME in placing,
             gives_parent=is_placed or self._has_parents,
         )
@@ -141,11 +141,13 @@ class Sheet:
     def _values(self, cells: list[str]) -> tuple[_Values, list[str]]:
         values: _Values = {}
         blank = []
-        if any(map(str.strip, cells[len(self._columns) :])):
-            raise ValueError("the row has more cells than there are headings")
-        for index, (column, cell) in enumerate(zip_longest(self._columns, cells)):
-            meaning, read = column or (None, None)
-            text = from_cell(cell) if cell else None
+        if len(cells) != (width := len(self._columns)):
+            if any(map(str.strip, cells[width:])):
+                raise ValueError("the row has more cells than there are headings")
+            cells = [*cells, *[""] * width][:width]
+        for index, meaning, read in self._columns:
+            cell = cells[index]
+            text = from_cell(cell) if "'" in cell else cell.strip() or None
             if meaning is None:
                 if text is not None:
                     raise ValueError(self._about_unnamed(index))
@@ -154,7 +156,7 @@ class Sheet:
             if text is None:
                 found = None if meaning == REPEATED else []
             elif read is None:
-                found = [text.replace("\r\n", "\n")]
+                found = [text.replace("\r\n", "\n") if "\r" in text else text]
             else:
                 found = read(cell if meaning == _PASSWORD else text)
             if found:
@@ -216,13 +218,18 @@ class Sheet:
             return placing[columns.DN]
         if columns.PATH in placing:
             names = split_path(placing[columns.PATH])
-        elif spellings.is_dn(parent := placing.get(columns.PARENT, self._domain)):
+            if columns.NAME in placing and names[-1:] != [placing[columns.NAME]]:
+                values.setdefault("cn", []).append(placing[columns.NAME])
+            return _above(placing[columns.PATH]).removeprefix(",")
+        if spellings.is_dn(parent := placing.get(columns.PARENT, self._domain)):
             return f"CN={escape_dn_value(_name(placing, values))},{parent}"
-        else:
-            names = [*split_path(parent), _name(placing, values)]
-        if columns.NAME in placing and names[-1:] != [placing[columns.NAME]]:
-            values.setdefault("cn", []).append(placing[columns.NAME])
-        return ",".join(f"{UNTYPED}={escape_dn_value(name)}" for name in reversed(names))
+        return f"{UNTYPED}={escape_dn_value(_name(placing, values))}{_above(parent)}"
+
+
+@lru_cache(maxsize=4096)
+def _above(path: str) -> str:
+    """How the DN of a child of ``path`` ends."""
+    return "".join(f",{UNTYPED}={escape_dn_value(name)}" for name in reversed(split_path(path)))
 
 
 def _decoded(heading: str, text: str) -> list[LdifValue]:
@@ -257,12 +264,12 @@ def _listed(meaning: str) -> _Read:
 
 
 def _name(placing: dict[str, str], values: _Values) -> str:
-    def first(column: str) -> str:
-        return placing.get(column) or str(next(iter(values.get(column, ())), ""))
-
+    if name := placing.get(columns.NAME):
+        return name
     for column in columns.NAMING_COLUMNS:
-        if name := first(column):
+        if column in values and (name := str(values[column][0])):
             return name
-    if name := f"{first('givenName')} {first('sn')}".strip() or first("mail"):
+    given, surname, mail = (str(values.get(one, [""])[0]) for one in ("givenName", "sn", "mail"))
+    if name := f"{given} {surname}".strip() or mail:
         return name
     raise ValueError("the row has no name")

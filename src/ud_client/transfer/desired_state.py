@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from attrs import define
+from msgspec import Struct
 
 from ud_client.transfer.catalogue import EXTRA_PREFIX, Catalogue
 from ud_client.transfer.conversion import AttributeEdit, Converter
@@ -34,8 +35,7 @@ class ValueMeta:
     meta: dict[str, list[str]]
 
 
-@define(eq=False)
-class DesiredEntry:
+class DesiredEntry(Struct, eq=False):
     """``replaced`` names the attributes that must end with exactly these values."""
 
     entry: Entry

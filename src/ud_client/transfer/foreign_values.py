@@ -1,6 +1,7 @@
 """Reading a few attributes of a file's entries, however the file spells their names."""
 
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 
 from ud_client.transfer.tree import Entry, Tree
 from ud_proto.errors import InvalidName
@@ -20,6 +21,18 @@ class ForeignValues:
 
     def given(self, entry: Entry) -> Given:
         return {self.keys[name]: texts for name, texts in self.lines(entry)}
+
+    def alike(self, entries: Iterable[Entry]) -> Iterable[list[Entry]]:
+        """The entries in groups that have the same ``lines``."""
+        groups: defaultdict[Hashable, list[Entry]] = defaultdict(list)
+        for entry in entries:
+            likeness: list[object] = [entry] if entry.changes else []
+            if entry.record:
+                for name in self.keys:
+                    likeness += entry.record.attributes.get(name, ())
+                    likeness.append(None)
+            groups[tuple(likeness)].append(entry)
+        return groups.values()
 
     def lines(self, entry: Entry) -> Iterator[tuple[str, list[str]]]:
         """By description, with what the entry's change records make of them."""

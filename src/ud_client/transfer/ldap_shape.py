@@ -1,5 +1,6 @@
 """The mapping's rules for classes and naming values, over the entries of a file."""
 
+from collections.abc import Hashable
 from functools import lru_cache
 
 from ud_client.transfer.catalogue import Catalogue
@@ -8,7 +9,7 @@ from ud_client.transfer.tree import Entry
 from ud_proto.mapping import shape
 from ud_proto.mapping.standard_attributes import NAMING_TYPES, usual_spelling
 from ud_proto.naming.ldap_dns import UNTYPED
-from ud_proto.schema.standard import EXACT_RDN
+from ud_proto.schema.standard import COMMON_NAME, EXACT_RDN, OBJECT_CLASS, RDN_TYPE
 
 
 @lru_cache(maxsize=256)
@@ -63,6 +64,8 @@ class LdapShape:
             for kind in filter(catalogue.names.shows_names, NAMING_TYPES[1:])
             for definition in catalogue.meanings(kind)
         }
+        # What trimming did to the first entry of each likeness. None drops the attribute.
+        self._outcomes: dict[Hashable, list[tuple[str, list[str] | None]]] = {}
 
     def shown(self, entry: Entry, name: str) -> list[str]:
         """What LDAP shows of one attribute of an entry that exists."""
@@ -74,6 +77,24 @@ class LdapShape:
 
     def trim(self, entry: Entry, values: dict[str, list[str]]) -> None:
         """From the values that the entry should show, to those that it must store."""
+        if (likeness := _likeness(entry, values)) is None:
+            self._trim(entry, values)
+        elif (outcome := self._outcomes.get(likeness)) is None:
+            before = values.copy()
+            self._trim(entry, values)
+            self._outcomes[likeness] = [
+                (name, values.get(name))
+                for name in shape.SHAPE_ATTRIBUTES
+                if values.get(name) != before.get(name)
+            ]
+        else:
+            for name, texts in outcome:
+                if texts is None:
+                    del values[name]
+                else:
+                    values[name] = texts
+
+    def _trim(self, entry: Entry, values: dict[str, list[str]]) -> None:
         prefix, rdn_type = self._prefixes[entry.class_], entry.rdn.type
         if entry.held and entry.parent and (rdn_type == UNTYPED or not entry.record):
             held_type = self._snapshot.rdn(entry.held).type
@@ -100,3 +121,14 @@ class LdapShape:
             exact = [] if is_name else shape.exact_rdn_to_store(rdn._replace(type=rdn_type), name)
             if exact or ((entry.former or entry.moves) and EXACT_RDN in held):
                 values[EXACT_RDN] = exact
+
+
+def _likeness(entry: Entry, values: dict[str, list[str]]) -> Hashable:
+    """All that trimming a plain new entry depends on. None for any other entry."""
+    type_, value, others = entry.rdn
+    if entry.held or entry.changes or others or value != entry.name or RDN_TYPE in values:
+        return None
+    names = values.get(COMMON_NAME)
+    if names and len(names) > 1:
+        return None
+    return entry.class_, type_, names == [value], tuple(values), *values.get(OBJECT_CLASS, ())

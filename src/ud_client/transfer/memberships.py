@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cache, partial
 
-from attrs import evolve
+from msgspec.structs import replace
 
 from ud_client.transfer.desired_state import DesiredEntry
 from ud_client.transfer.foreign import GROUPS_TYPE
@@ -95,5 +95,5 @@ def _edits(
         # A refusal is blamed on the first of the rows.
         row = members[add[0]] if add else speaking[remove[0]]
         yield from edits(
-            evolve(row, guid=group.id, held=group), row.line, "member", add, remove, {}
+            replace(row, guid=group.id, held=group), row.line, "member", add, remove, {}
         )

@@ -1,7 +1,7 @@
 """A file's password policies, and which of them bind each user."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache, partial
 
 from ud_client.transfer.foreign_values import ForeignValues, entry_at, every_entry
@@ -49,15 +49,18 @@ class PasswordPolicies:
 
     def of(self, user: Entry) -> Policies:
         """Where a server would pick one of several, all of them count."""
+        if not self.limits:
+            return ()
         named = [one for one in map(self._find, self._named_by(user)) if one in self.limits]
         found = named or self._through_groups(user) or self._above(user) or self.default
         return (*filter(None, found), *self._for_everyone)
 
-    def missing(self, user: Entry) -> list[str]:
-        """The policies that it names, and the file lacks."""
-        if not self._links.keys:
-            return []
-        return [dn for dn in self._named_by(user) if self._find(dn) not in self.given]
+    def missing(self, users: Iterable[Entry]) -> Iterator[tuple[Entry, str]]:
+        """Each policy that one of them names, and the file lacks."""
+        for user in users if self._links.keys else ():
+            yield from (
+                (user, dn) for dn in self._named_by(user) if self._find(dn) not in self.given
+            )
 
     def _named_by(self, user: Entry) -> Iterator[str]:
         return (texts[0] for _, texts in self._links.lines(user))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from functools import cache
+from operator import attrgetter
 
 from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.foreign import GUID_TYPES, guid_text
@@ -20,7 +21,7 @@ from ud_proto.search.exact_rdns import is_plain, legal_name, names_for
 
 
 class Placement:
-    """``entries`` has parents before their children, and starts with the suffix."""
+    """``entries`` starts with the suffix and goes level by level, each in the file's order."""
 
     def __init__(
         self, catalogue: Catalogue, descriptions: Collection[str], new_ids: bool, findings: Findings
@@ -54,6 +55,8 @@ class Placement:
                 if entry.children:
                     self._name_children(entry)
                     level += entry.children.values()
+            # That is also their order in memory, which every later pass is much faster for.
+            level.sort(key=attrgetter("line"))
         for entry in tree.displaced:
             entry.name = legal_name(entry.rdn.value)
             self.entries.append(entry)
@@ -66,12 +69,13 @@ class Placement:
         # Names that need no change are settled first, so that a rename never displaces one.
         awkward = []
         for child in (parent.children or {}).values():
-            key = caseless_key(child.rdn.value)
+            rdn = child.rdn
+            key = caseless_key(rdn.value)
             reserved = is_root and key == "configuration" and child.record is not None
-            if key in taken or reserved or not is_plain(child.rdn):
+            if key in taken or reserved or not is_plain(rdn):
                 awkward.append(child)
             else:
-                child.name = child.rdn.value
+                child.name = rdn.value
                 taken.add(key)
         if is_root:
             taken.add("configuration")

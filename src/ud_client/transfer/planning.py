@@ -43,7 +43,7 @@ from ud_client.transfer.suffixes import find_suffix, note_other_suffix, respelle
 from ud_client.transfer.survey import define_unknown
 from ud_client.transfer.tree import Entry
 from ud_client.transfer.unchanged_users import UnchangedUsers
-from ud_client.transfer.unique_values import UniqueValues, check_built_in_values
+from ud_client.transfer.unique_values import UniqueValues
 from ud_client.transfer.writes import Define, Edit, Stage, Write, in_stages
 from ud_proto.api.payloads import CreateOperation, PutOperation, SearchHit
 from ud_proto.naming import fold, parse_guid
@@ -193,7 +193,6 @@ class _Planner:
         desired += converted(unchanged.settle(desired, clearing.drops_password))
         self._unchanged = unchanged.users
         settle_credentials(desired, self._lookups.client, clearing, options, findings)
-        check_built_in_values(desired, findings)
         self._unique = UniqueValues(self._lookups, options.replaces, findings)
         self._unique.check(desired, self._absentees.deleted, self._has_changes)
         links.by_login = self._unique.login_holder

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from attrs import define
+from msgspec import Struct
 
 from ud_client.transfer.report import Finding, Findings
 from ud_proto.api.payloads import SearchHit
@@ -24,8 +24,7 @@ class Position(NamedTuple):
     rdn: Rdn
 
 
-@define(eq=False, repr=False)
-class Entry:
+class Entry(Struct, eq=False):
     """One DN. With no ``record`` it is only changed by the file, or only implied by a child."""
 
     parent: "Entry | None"
@@ -50,6 +49,9 @@ class Entry:
     # By relocation:
     moves: bool = False  # to another name or parent, with no change record
     stays_under: str | None = None  # its parent's path, where that stands whatever ``parent`` is
+
+    def __repr__(self) -> str:
+        return f"<Entry {self.dn}>"
 
     def finding(self, reason: str, attribute: str | None = None) -> Finding:
         source = self.record or next(iter(self.changes), None)
@@ -80,8 +82,9 @@ class Entry:
 
 def rdn_key(rdn: Rdn) -> str:
     """Equal for the spellings of one RDN."""
-    if not rdn.others:
-        return "=".join(matching.pair_key(rdn.type, rdn.value))
+    type_, value, others = rdn
+    if not others:
+        return "=".join(matching.pair_key(type_, value))
     return "\0".join(map("=".join, matching.rdn_key(rdn)))
 
 
@@ -122,10 +125,7 @@ class Tree:
     def _reach(self, dn: str, line: int) -> Entry:
         rdns, entry = self._start(dn)
         if len(rdns) == 1 and entry.children is not None:
-            key = rdn_key(rdns[0])
-            if key not in entry.children:
-                entry.children[key] = Entry(entry, rdns[0], line, dn)
-            return entry.children[key]
+            return entry.children.setdefault(rdn_key(rdns[0]), Entry(entry, rdns[0], line, dn))
         if len(rdns) > MAX_DN_COMPONENTS:
             raise InvalidName(f"a DN has at most {MAX_DN_COMPONENTS} components")
         for rdn in reversed(rdns):

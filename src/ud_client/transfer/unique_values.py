@@ -36,16 +36,18 @@ class UniqueValues:
         self, desired: list[DesiredEntry], deleted: Iterable[Entry], in_file_order: bool
     ) -> None:
         """``deleted`` are objects that go without a word of the file's."""
-        claiming = [
-            one
-            for one in desired
-            if one.entry.deleted_at or not one.values.keys().isdisjoint(UNIQUE)
-        ]
+        given: set[str] = set().union(*[one.values for one in desired])
+        _check_built_in_values(desired, given, self._findings)
         if in_file_order:  # a file may free a value and then use it, but not the reverse
-            claiming.sort(key=lambda one: one.entry.deleted_at or one.entry.last_line())
+            desired = sorted(desired, key=lambda one: one.entry.deleted_at or one.entry.last_line())
         for name in UNIQUE:
-            changing = [one for one in claiming if self._changes(one, name)]
-            for entry in () if in_file_order else (*deleted, *(one.entry for one in changing)):
+            changing = [
+                one
+                for one in (desired if name in given or in_file_order else ())
+                if (name in one.values or one.entry.deleted_at) and self._changes(one, name)
+            ]
+            existing = (one.entry for one in changing if one.entry.held)
+            for entry in () if in_file_order else (*deleted, *existing):
                 self._free(entry, name)
             for one in changing:
                 if in_file_order:
@@ -61,9 +63,7 @@ class UniqueValues:
 
     def _changes(self, desired: DesiredEntry, name: str) -> bool:
         entry = desired.entry
-        if not (name in desired.values or entry.deleted_at) or not POLICIES[name].claims(
-            entry.class_
-        ):
+        if not POLICIES[name].claims(entry.class_):
             return False
         if entry.deleted_at or not (entry.held and name in entry.held.attributes):
             return True
@@ -84,10 +84,11 @@ class UniqueValues:
         return None
 
     def _claim(self, entry: Entry, name: str, value: str, needs_release: bool) -> None:
-        key, word = (name, fold(value)), short_name(name)
+        key = name, fold(value)
         first = self._claimed.setdefault(key, entry)
         keeper = self._keeper(name, value)
         if first is not entry or keeper:
+            word = short_name(name)
             where = keeper.path if keeper else f"line {first.finding('').line}"
             reason = f"{where} has the {word} {value!r} already"
             if POLICIES[name].posix_id:
@@ -105,17 +106,16 @@ class UniqueValues:
                 self.releases.append(Release(other, 0, name, (), other.held.attributes[name], {}))
 
 
-def check_built_in_values(desired: list[DesiredEntry], findings: Findings) -> None:
+def _check_built_in_values(
+    desired: list[DesiredEntry], given: set[str], findings: Findings
+) -> None:
     """The checks of logins, SSH keys and the like, which would stop an import halfway."""
     checks = {name: policy.check for name, policy in POLICIES.items() if policy.check}
-    for one in desired:
-        if checks.keys().isdisjoint(one.values):
-            continue
-        held = one.entry.held.attributes if one.entry.held else {}
-        for name in sorted(checks.keys() & one.values.keys()):
-            for value in one.values[name]:
+    for name in sorted(checks.keys() & given):
+        for one in desired:
+            for value in one.values.get(name, ()):
                 try:
-                    if value not in held.get(name, ()):
+                    if not (one.entry.held and value in one.entry.held.attributes.get(name, ())):
                         checks[name](value)
                 except SyntaxViolation as error:
                     findings.problems.append(one.entry.finding(str(error), short_name(name)))

@@ -68,14 +68,17 @@ class Create(Write):
     passwords: Sequence[str]  # one or none
 
     def operation(self) -> BatchOperation:
-        entry = self.entry
-        if self.meta:
-            values = {name: _inputs(name, texts, self.meta) for name, texts in self.values.items()}
-        else:
-            values = {name: list(map(ValueInput, texts)) for name, texts in self.values.items()}
+        entry, values, meta = self.entry, self.values, self.meta
         if self.passwords:
-            values |= _with_receipt(self.passwords)
-        return CreateOperation(guid_of(self.parent), entry.name, entry.class_, values, entry.guid)
+            values = values | _with_receipt(self.passwords)
+        lone = {} if meta else {name: texts[0] for name, texts in values.items() if len(texts) == 1}
+        others = {}
+        if len(lone) < len(values):
+            others = {
+                name: _inputs(name, values[name], meta) for name in values if name not in lone
+            }
+        parent = guid_of(self.parent)
+        return CreateOperation(parent, entry.name, entry.class_, others, entry.guid, texts=lone)
 
     def weight(self) -> int:
         return _weight_with(self.passwords)
@@ -106,7 +109,8 @@ class SetPassword(Write):
     def operations(self) -> Sequence[BatchOperation]:
         kind = PutOperation if self.replaces else EditOperation
         values = _with_receipt(self.passwords)
-        return [kind(guid_of(self.entry), name, inputs) for name, inputs in values.items()]
+        guid = guid_of(self.entry)
+        return [kind(guid, name, [*map(ValueInput, texts)]) for name, texts in values.items()]
 
     def weight(self) -> int:
         return _weight_with(self.passwords)
@@ -197,12 +201,9 @@ def in_stages(writes: list[Write], in_file_order: bool) -> Iterator[Stage]:
         yield from (Stage(levels[depth], independent=True) for depth in sorted(levels))
 
 
-def _with_receipt(passwords: Sequence[str]) -> dict[str, list[ValueInput]]:
+def _with_receipt(passwords: Sequence[str]) -> dict[str, list[str]]:
     stored = stored_form(passwords[0]) if passwords else None
-    return {
-        _HASHED: [ValueInput(stored)] if stored else [],
-        IMPORTED_PASSWORD: [ValueInput(receipt(stored, token_hex(4)))],
-    }
+    return {_HASHED: [stored] if stored else [], IMPORTED_PASSWORD: [receipt(stored, token_hex(4))]}
 
 
 def _weight_with(passwords: Sequence[str]) -> int:

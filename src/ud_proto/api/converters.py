@@ -190,6 +190,7 @@ def _reader(refuse_unknown: bool, detailed: bool) -> Converter:
         values = converter.get_structure_hook(list[ValueInput])
         factory(lambda cls: cls == list[ValueInput], lambda _: _structure_values(values))
         factory(lambda cls: cls == dict[str, list[str]], lambda _: _only(dict, _check_texts))
+        factory(lambda cls: cls == dict[str, str] | None, lambda _: _check_lone_texts)
     return converter
 
 
@@ -264,6 +265,17 @@ def _check_texts(by_name: Any, _: Any) -> Any:
         for text in texts:
             if type(text) is not str:
                 raise _wrong_kind(str, text)
+    return by_name
+
+
+def _check_lone_texts(by_name: Any, _: Any) -> Any:
+    """Most of a bulk load, likewise."""
+    if type(by_name) is dict:
+        for text in by_name.values():
+            if type(text) is not str:
+                raise _wrong_kind(str, text)
+    elif by_name is not None:
+        raise _wrong_kind(dict, by_name)
     return by_name
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Final, NamedTuple
 
 from ud_proto.access.sign_in_policy import SignInPolicy
@@ -11,6 +12,7 @@ from ud_proto.schema.sign_in import CENTURY_S, MAX_PASSWORDS_REMEMBERED, RULES
 Given = Mapping[str, Sequence[str]]
 
 
+@lru_cache(maxsize=1024)
 def state_key(name: str) -> str:
     """Lower-case letters and digits, less what a template adds, as in ``Status [READ ONLY]``."""
     return re.sub("(readonly|uploadonly|required)$", "", re.sub("[^a-z0-9]", "", name.lower()))

@@ -91,6 +91,8 @@ class _Reader:
         except UnicodeDecodeError as error:
             index = error.object.count(b"\n", 0, error.start)
             raise self._error(index, NOT_UTF_8) from None
+        if block.startswith(b"dn: "):  # as nearly all do
+            return self._record(lines, 0, lines[0][4:].strip(" "))
         for index, line in enumerate(lines):
             if not line.strip() or line[0] == "#":
                 continue
@@ -111,8 +113,8 @@ class _Reader:
         self._dn = dn
         attributes: dict[str, list[LdifValue]] = {}
         skipped = self._lines_before(dn_index) if dn_index else 0
-        source = self._block.split(b"\n", skipped)[-1]
-        record = Record(self._first_line + skipped, dn, attributes, source=source)
+        source = self._block.split(b"\n", skipped)[-1] if skipped else self._block
+        record = Record(self._first_line + skipped, dn, attributes, "add", (), None, source)
         known = self._names.get
         value: LdifValue
         for index in range(dn_index + 1, len(lines)):

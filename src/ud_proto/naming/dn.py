@@ -46,6 +46,9 @@ def parse_dn(text: str) -> list[Rdn]:
     if len(text) > MAX_DN_CHARS:
         raise InvalidName(f"a DN is at most {MAX_DN_CHARS} characters")
     if _PLAIN_DN.fullmatch(text):
+        if "," not in text:
+            type_, _, value = text.partition("=")
+            return [Rdn(type_, value)]
         return [Rdn(*component.split("=", 1)) for component in text.split(",")]  # type: ignore[arg-type]
     if not text.strip(" "):
         return []

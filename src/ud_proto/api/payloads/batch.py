@@ -15,7 +15,8 @@ MAX_BATCH_OPERATIONS = 1000
 
 @define
 class CreateOperation:
-    """``id`` chooses the new object's GUID."""
+    """``id`` chooses the new object's GUID. ``texts`` is a shorter and faster way to give those
+    attributes that have one value and no metadata."""
 
     parent: str
     name: str
@@ -23,6 +24,7 @@ class CreateOperation:
     attributes: dict[str, list[ValueInput]] = field(factory=dict)
     id: str | None = None
     op: Literal["create"] = "create"
+    texts: dict[str, str] | None = None
 
 
 @define

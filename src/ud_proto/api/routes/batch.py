@@ -31,7 +31,13 @@ from ud_proto.directory.lookup import by_id_or_path
 from ud_proto.directory.placement import move
 from ud_proto.directory.schema_usage import prepare_to_delete
 from ud_proto.directory.transaction import Transaction
-from ud_proto.errors import BadObjectId, DirectoryError, PreconditionFailed, TooLarge
+from ud_proto.errors import (
+    BadObjectId,
+    DirectoryError,
+    DuplicateValue,
+    PreconditionFailed,
+    TooLarge,
+)
 from ud_proto.naming import fold
 from ud_proto.steps import Steps
 from ud_proto.store.entry import Entry
@@ -95,6 +101,10 @@ class _Batch:
 
     def _make(self, op: CreateOperation | EnsureOperation) -> BatchResult:
         tx, parent, given = self._tx, self._find(op.parent), op.attributes
+        if isinstance(op, CreateOperation) and op.texts:
+            if twice := given.keys() & op.texts:
+                raise DuplicateValue(f"{min(twice)[:100]} was given twice")
+            given = {name: [ValueInput(text)] for name, text in op.texts.items()} | given
         if self._may_refer_back:
             given = {name: self._values(name, values) for name, values in given.items()}
         key = self._key and f"{self._key}/{len(self.results)}"
