@@ -63,7 +63,12 @@ def test_a_node_whose_port_is_taken_says_so_and_still_dials_out(fleet):
         words = "--data-dir", b.data_dir, "--listen", "127.0.0.1:0", "--gip-bind", bind
         assert "cannot bind GIP" in udd(*words, check=False).stderr
         linked(a, b.start())
+        with b.client() as client, pytest.raises(NoFabric, match="port was taken"):
+            client.invite("dc3")
     assert "cannot dial this one" in b.output
+    b.stop()
+    with b.start().client() as client:
+        assert client.invite("dc3").ticket
 
 
 def test_a_domain_in_memory_has_a_fabric_only_when_told_where_to_bind(fleet):

@@ -29,6 +29,11 @@ def bind_as_advertised(own: Sequence[str]) -> UdpSocket:
         return bind_for_dialling(own)
 
 
+def port_was_taken(own: Sequence[str], udp: UdpSocket) -> bool:
+    """Whether ``bind_as_advertised`` had to use another port."""
+    return udp.bound.port != parse_endpoint(_widest(own)).port
+
+
 def bind_for_dialling(addresses: Sequence[str]) -> UdpSocket:
     return bind(Endpoint(_host_to_match(addresses), 0))
 

@@ -30,6 +30,7 @@ class FabricHost:
     def __init__(self, member: Member, log: Log, udp: UdpSocket, accepting: bool) -> None:
         self.member = member
         self.bind = str(udp.bound)
+        self.port_was_taken = False
         self._log = log
         self._udp = udp
         self._accepting = accepting

@@ -42,10 +42,12 @@ async def fabric_service(
         return
     member = Member(daemon.node, daemon.machine_keys, partial(_store_keys, daemon), now())
     own = _prepare(daemon, member)
+    port_was_taken = False
     if gip_bind is not None:
         udp = bind(Endpoint(*gip_bind))
     elif own:
         udp = binding.bind_as_advertised(own)
+        port_was_taken = binding.port_was_taken(own, udp)
     else:
         peers = member.fabric.peers.values()
         udp = binding.bind_for_dialling([a for peer in peers for a in peer.machine.addresses])
@@ -53,6 +55,7 @@ async def fabric_service(
         if in_memory and udp.bound.host not in ("0.0.0.0", "::") and str(udp.bound) not in own:
             _advertise(daemon.node, udp.bound)
         host = FabricHost(member, daemon.log, udp, accepting=True)
+        host.port_was_taken = port_was_taken
         daemon.api.router.add_on_demand(FABRIC_TOPICS, partial(_routes, host))
         daemon.api.monitor.sources.append(partial(_samples, host))
         async with anyio.create_task_group() as tasks:

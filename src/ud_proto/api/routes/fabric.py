@@ -50,6 +50,10 @@ class Attachment(Protocol):
     @property
     def bind(self) -> str: ...
 
+    @property
+    def port_was_taken(self) -> bool:
+        """Whether the node only dials out, since it could not bind the port it advertises."""
+
     def stats(self, link: int) -> QuicStats | None: ...
 
     def wake(self) -> None:
@@ -132,7 +136,13 @@ class FabricRoutes:
 
     def invite(self, call: Call) -> Response:
         """Issue a ticket with which one machine can join, once, as a full replica."""
-        key = self._attached(call).member.fabric.identity.keys[0]
+        attached = self._attached(call)
+        if attached.port_was_taken:
+            raise NoFabric(
+                "no machine could join here: this node's UDP port was taken when it started. "
+                "Free the port and restart the node, or invite on another node"
+            )
+        key = attached.member.fabric.identity.keys[0]
         with call.transaction("invite") as tx:
             # A ticket does not outlive the API key that asks for it.
             left_s = max((call.rights.caller.until_us - tx.at_us) // US_PER_SECOND, 1)
