@@ -3,10 +3,12 @@
 Meanwhile nothing else writes, and the store's ``Curtain`` keeps readers from seeing a part of it.
 """
 
-from collections.abc import Callable, Generator, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from functools import partial
 from typing import Any, Final, TypeVar
 
-from msgspec import Raw, msgpack
+from msgspec import msgpack
 from msgspec.structs import replace
 
 from ud_proto.directory.node import Node
@@ -15,6 +17,7 @@ from ud_proto.errors import StorageFailed
 from ud_proto.steps import AWAIT_WRITABLE, Steps, finish, next_step
 from ud_proto.store.curtain import Curtain
 from ud_proto.store.entry import Entry
+from ud_proto.wal.log import GAP, next_block_in_slices
 
 T = TypeVar("T")
 
@@ -24,19 +27,22 @@ _ARRAY_32, _MAP_32 = b"\xdd", b"\xdf"
 
 Operation = Callable[[Transaction, Entry, Curtain | None], Steps[None]]
 """Given a curtain, it covers what it writes. Its pauses are the ends of the slices."""
+Work = Callable[[Curtain], Steps[None]]
 
 
 def write_subtree(node: Node, tx: Transaction, top: Entry, operation: Operation) -> Steps[None]:
-    """Carry out an operation in a transaction that has not been entered.
-
-    A large one is left to the node's driver, so it ends even if its client goes.
-    """
-    # The audit log takes a frame only as a whole.
-    if node.on_large_write is None or node.store.audit.is_kept or not _is_large(tx, top):
+    """Carry out an operation in a transaction that has not been entered."""
+    if is_large(node, [top]):
+        yield from write_in_slices(node, tx, partial(operation, tx, top))
+    else:
         with tx:
             finish(operation(tx, top, None))
-        return
-    node.large_write = write = LargeWrite(node, tx, top, operation)
+
+
+def write_in_slices(node: Node, tx: Transaction, work: Work) -> Steps[None]:
+    """It is left to the node's driver, so it ends even if its client goes."""
+    assert node.on_large_write is not None
+    node.large_write = write = LargeWrite(node, tx, work)
     node.on_large_write()
     yield AWAIT_WRITABLE
     assert node.large_write is not write
@@ -58,13 +64,20 @@ def between_large_writes(node: Node, steps: Steps[T]) -> Steps[T]:
         result = yield step
 
 
-def _is_large(tx: Transaction, top: Entry) -> bool:
-    found = [top]
-    for entry in found:
-        children = tx.store.tree.stored_children(entry.id)
-        if len(found) + len(children) > MAX_SMALL_SUBTREE:
-            return True
-        found += (child for child in children if child is not top)
+def is_large(node: Node, tops: Iterable[Entry]) -> bool:
+    """Whether a write to these subtrees should be made in slices, and can be."""
+    # The audit log takes a frame only as a whole.
+    if node.on_large_write is None or node.store.audit.is_kept:
+        return False
+    size = 0
+    for top in tops:
+        found = [top]
+        for entry in found:
+            children = node.store.tree.stored_children(entry.id)
+            if size + len(found) + len(children) > MAX_SMALL_SUBTREE:
+                return True
+            found += (child for child in children if child is not top)
+        size += len(found)
     return False
 
 
@@ -74,7 +87,7 @@ class _Encoded:
     def __init__(self, kind: bytes) -> None:
         self.count = 0
         self._kind = kind
-        self._pieces: list[bytes] = []
+        self._pieces: deque[bytes] = deque()
 
     def take(self, items: list[Any] | dict[str, Any]) -> None:
         """Leaves ``items`` empty."""
@@ -84,16 +97,18 @@ class _Encoded:
         self.count += count
         items.clear()
 
-    def whole(self) -> Any:
-        pieces, self._pieces = self._pieces, []
-        return Raw(b"".join((self._kind, self.count.to_bytes(4), *pieces)))
+    def drain(self) -> Iterator[bytes]:
+        """Its encoded form, freeing each piece in turn."""
+        yield self._kind + self.count.to_bytes(4)
+        while self._pieces:
+            yield self._pieces.popleft()
 
 
 class LargeWrite:
     """What each slice wrote is encoded at once. As objects it would lie scattered among what the
     entries keep, and Python could never give its memory back to the system."""
 
-    def __init__(self, node: Node, tx: Transaction, top: Entry, operation: Operation) -> None:
+    def __init__(self, node: Node, tx: Transaction, work: Work) -> None:
         self.error: Exception | None = None
         self._node, self._tx = node, tx
         self._now_us = tx.at_us
@@ -102,8 +117,8 @@ class LargeWrite:
         self._effects, self._replaced = _Encoded(_ARRAY_32), _Encoded(_ARRAY_32)
         self._groups = _Encoded(_MAP_32)
         self._undo: list[bytes] | None = []
-        self._log, tx.log = tx.log, lambda frame: None
-        self._slices = self._run(operation(tx, top, self._curtain))
+        tx.log = lambda frame: None
+        self._slices = self._run(work(self._curtain))
 
     def advance(self, now_us: int) -> None:
         self._now_us = now_us
@@ -160,13 +175,14 @@ class LargeWrite:
     def _commit(self) -> Iterator[None]:
         tx, node = self._tx, self._node
         yield
-        provenance = replace(
-            tx.provenance, replaced=self._replaced.whole(), groups=self._groups.whole()
-        )
-        yield
-        frame = replace(tx.frame, effects=self._effects.whole(), provenance=provenance)
-        yield
+        block = b""
+        if self._effects.count:
+            provenance = replace(tx.provenance, number=node.log_position, replaced=GAP, groups=GAP)
+            frame = replace(tx.frame, effects=GAP, provenance=provenance)
+            fillings = self._effects.drain(), self._replaced.drain(), self._groups.drain()
+            block = yield from next_block_in_slices(tx.store, frame, *fillings)
         if node.store is not tx.store or node.storage_failure is not None:
             self.error = StorageFailed(node.storage_failure or "the disk refused a write")
-        elif self._effects.count:
-            self._log(frame)
+        elif block:
+            tx.store.state.running_us = tx.frame.running_us
+            node.log_block(block)

@@ -241,8 +241,12 @@ class Node:
         self.store.state.running_us = frame.running_us
         if frame.provenance:
             frame.provenance.number = self.log_position
-        self._unwritten.append(next_block(self.store, frame))
+        self.log_block(next_block(self.store, frame))
+
+    def log_block(self, block: bytes) -> None:
+        """Queue the next frame, which is already encoded. For a ``LargeWrite``."""
+        self._unwritten.append(block)
         if self.backlog_from is not None:
-            self._backlog_bytes += len(self._unwritten[-1])
+            self._backlog_bytes += len(block)
         self.log_position += 1
         self.on_log()

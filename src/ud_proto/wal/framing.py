@@ -1,7 +1,8 @@
 """The bytes around what a log or a snapshot holds: a file header, then checksummed blocks."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Generator, Iterable, Iterator
+from io import BytesIO
 from typing import Final
 from zlib import crc32
 
@@ -14,6 +15,7 @@ _WORD: Final = struct.Struct(">I")
 _BLOCK_HEADER: Final = struct.Struct(">III")  # length, the length's CRC, the payload's CRC
 # Ends each block. It shows that a write was completed, and cannot occur in UTF-8 text.
 _END_MARK: Final = b"\xc1END"
+_BYTES_PER_SLICE: Final = 4 << 20
 
 FILE_HEADER_BYTES: Final = _FILE_HEADER.size + _WORD.size
 
@@ -25,9 +27,31 @@ def file_header(magic: bytes, generation: int) -> bytes:
 
 def block(payload: bytes, checksum: int | None = None) -> bytes:
     """``checksum`` is the payload's CRC, from a caller that already has it."""
-    length = len(payload)
-    header = _BLOCK_HEADER.pack(length, crc32(_WORD.pack(length)), checksum or crc32(payload))
-    return b"".join((header, payload, _END_MARK))
+    return b"".join((_block_header(len(payload), checksum or crc32(payload)), payload, _END_MARK))
+
+
+def block_in_slices(pieces: Iterable[bytes]) -> Generator[None, None, tuple[bytes, int]]:
+    """The ``block`` of the joined pieces, and its payload's CRC. It yields between slices.
+
+    One copy of a large payload can take 50 ms, since the system has to find the memory.
+    """
+    buffer, checksum, paused_at = BytesIO(), 0, 0
+    buffer.seek(_BLOCK_HEADER.size)
+    for piece in pieces:
+        buffer.write(piece)
+        checksum = crc32(piece, checksum)
+        if buffer.tell() - paused_at >= _BYTES_PER_SLICE:
+            paused_at = buffer.tell()
+            yield
+    header = _block_header(buffer.tell() - _BLOCK_HEADER.size, checksum)
+    buffer.write(_END_MARK)
+    buffer.seek(0)
+    buffer.write(header)
+    return buffer.getvalue(), checksum  # which is no copy
+
+
+def _block_header(length: int, checksum: int) -> bytes:
+    return _BLOCK_HEADER.pack(length, crc32(_WORD.pack(length)), checksum)
 
 
 def read_blocks(data: bytes, magic: bytes, generation: int) -> Iterator[tuple[int, memoryview]]:

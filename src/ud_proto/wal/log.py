@@ -4,19 +4,22 @@ Each frame is stored with the end of the log that it follows. So a frame that is
 out of order or from another node's log is found, within a file and between files.
 """
 
-from collections.abc import Iterator
-from typing import Final, NamedTuple
+from collections.abc import Generator, Iterable, Iterator
+from itertools import chain
+from typing import Any, Final, NamedTuple
 from zlib import crc32
 
-from msgspec import msgpack
+from msgspec import Raw, msgpack
 
 from ud_proto.store.effects import Change, Frame
 from ud_proto.store.store import Store
 from ud_proto.wal import version_1
 from ud_proto.wal.damage import MISFITS, Damaged, Torn, decode
-from ud_proto.wal.framing import block, file_header, read_blocks
+from ud_proto.wal.framing import block, block_in_slices, file_header, read_blocks
 
 _MAGIC: Final = b"UD-WAL\0\0"
+# No frame holds these bytes: text has no 0xC1, and a number has at most eight.
+GAP: Final[Any] = Raw(b"\0" + b"\xc1" * 9)
 _encode = msgpack.Encoder().encode
 _decoder = msgpack.Decoder(tuple[int, int, Frame])
 
@@ -35,6 +38,20 @@ def next_block(store: Store, frame: Frame) -> bytes:
     payload = _encode((store.frame_count, store.frame_checksum, frame))
     _advance(store, payload)
     return block(payload, store.frame_checksum)
+
+
+def next_block_in_slices(
+    store: Store, frame: Frame, *fillings: Iterable[bytes]
+) -> Generator[None, None, bytes]:
+    """``next_block`` for a large frame. Nothing else may be logged until it has returned.
+
+    The frame has a ``GAP`` for each of the ``fillings``, which are the pieces of an encoded value.
+    """
+    first, *others = _encode((store.frame_count, store.frame_checksum, frame)).split(bytes(GAP))
+    rest = (chain(filling, [after]) for filling, after in zip(fillings, others, strict=True))
+    whole, store.frame_checksum = yield from block_in_slices(chain([first], *rest))
+    store.frame_count += 1
+    return whole
 
 
 def read_frames(data: bytes, generation: int) -> Iterator[tuple[int, Frame]]:

@@ -32,7 +32,7 @@ class LogTail:
         data, is_rest = self._read_piece(log_name(generation), start, end)
         size = len(data)
         if start:
-            data = log_header(generation) + data
+            data = b"".join((log_header(generation), data))  # unlike +, this lets go of the GIL
         yield data, generation
         is_finished = is_rest and generation != extent.last
         self._place = (generation + 1, 0) if is_finished else (generation, start + size)
