@@ -74,6 +74,17 @@ class ChangeIndex:
         for usn in entry.packed_usns:
             self.add_row(usn, entry)
 
+    def add_packed_rows(self, entries: Iterable[Entry]) -> None:
+        """``add_row`` for the packed atoms of each. Neighbours mostly share a block."""
+        number, block = -1, list[Entry | None]()
+        for entry in entries:
+            for usn in entry.packed_usns:
+                if usn >> _BLOCK_BITS == number:
+                    block[usn % _BLOCK_ROWS] = entry
+                else:
+                    self.add_row(usn, entry)
+                    block = self._blocks[number := usn >> _BLOCK_BITS]
+
     def add_row(self, usn: int, entry: Entry) -> None:
         try:
             block = self._blocks[usn >> _BLOCK_BITS]

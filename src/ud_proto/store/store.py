@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
+from itertools import groupby
 from operator import attrgetter
 from sys import intern
 from typing import Any, Final, TypeVar
@@ -40,6 +41,11 @@ from ud_proto.store.tree import Tree
 
 T = TypeVar("T")
 _ATTRIBUTE: Final = attrgetter("attribute")
+_CLASS_ID: Final = attrgetter("class_id")
+
+
+class RepeatedObject(ValueError):
+    """A snapshot holds one GUID twice."""
 
 
 class Store:
@@ -182,21 +188,28 @@ class Store:
         if not usn_changed:
             self._unregister(entry)
 
-    def load(self, entry: Entry) -> None:
-        """Take an entry as a snapshot holds it."""
-        self._register(entry)
-        self.tree.add(entry)
-        for usn in entry.packed_usns:
-            self.changes.add_row(usn, entry)
-        if entry.may_hold_absences:
-            self.with_absences[entry.id] = entry
-            loose = [a for slots in entry.loose_attributes().values() for a in slots.values()]
-            self.changes.update(entry, (), loose)
-            self.back_references.update(entry, (), loose)
-        if entry.stage is not ALIVE:
-            self._file_by_stage(entry)
-            if entry.atom(LATCH):
-                self.latched.add(entry.id)
+    def load(self, entries: Sequence[Entry]) -> None:
+        """Take entries as a snapshot holds them. Raises ``RepeatedObject``."""
+        by_guid, add = self.entries, self.tree.add
+        for entry in entries:  # the tree must meet each before it can find the next
+            if by_guid.setdefault(entry.id, entry) is not entry:
+                raise RepeatedObject(entry.id)
+            add(entry)
+        for class_id, alike in groupby(entries, _CLASS_ID):
+            instances = self.instances.setdefault(class_id, {})
+            for entry in alike:
+                instances[entry.id] = entry
+        self.changes.add_packed_rows(entries)
+        for entry in entries:
+            if entry.may_hold_absences:
+                self.with_absences[entry.id] = entry
+                loose = [a for slots in entry.loose_attributes().values() for a in slots.values()]
+                self.changes.update(entry, (), loose)
+                self.back_references.update(entry, (), loose)
+            if entry.stage is not ALIVE:
+                self._file_by_stage(entry)
+                if entry.atom(LATCH):
+                    self.latched.add(entry.id)
 
     def _register(self, entry: Entry) -> None:
         self.entries[entry.id] = entry

@@ -10,7 +10,7 @@ from ud_proto.store.audit import Audit
 from ud_proto.store.effects import JournalEntry
 from ud_proto.store.entry_block import EntryBlock, block_of, entries_of
 from ud_proto.store.state import NodeState
-from ud_proto.store.store import Store
+from ud_proto.store.store import RepeatedObject, Store
 from ud_proto.wal import version_1
 from ud_proto.wal.damage import MISFITS, Damaged, decode
 from ud_proto.wal.framing import block, file_header, read_blocks
@@ -64,10 +64,9 @@ def load_snapshot(data: bytes, generation: int) -> Store:
         for item in head.alarms:
             store.alarms.append(item)
         for offset, payload in blocks:
-            for entry in entries_of(decode(_entries_decoder, offset, payload)):
-                if entry.id in store.entries:
-                    raise Damaged(offset, "a block repeats an object")
-                store.load(entry)
+            store.load(entries_of(decode(_entries_decoder, offset, payload)))
+    except RepeatedObject:
+        raise Damaged(offset, "a block repeats an object") from None
     except MISFITS as error:
         raise Damaged(offset, "a block holds what no node would write") from error
     if len(store.entries) != head.entry_count:

@@ -57,8 +57,7 @@ def load_snapshot(data: bytes, generation: int) -> Store:
     try:
         store = _store_without_entries(head)
         for offset, payload in blocks:
-            for entry in decode(_ENTRIES, offset, payload):
-                store.load(_entry(entry))
+            store.load([*map(_entry, decode(_ENTRIES, offset, payload))])
     except MISFITS as error:
         raise Damaged(offset, "a block holds what no node would write") from error
     if (found := len(store.entries)) != head.entry_count:
