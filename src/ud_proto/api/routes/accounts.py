@@ -16,7 +16,7 @@ from ud_proto.api.payloads.accounts import (
     NewKey,
     PosixIds,
 )
-from ud_proto.api.rendering.expiries import expiry_text as expiry_text
+from ud_proto.api.rendering.expiries import expiry_text
 from ud_proto.api.routing import Access, Route
 from ud_proto.auth import keys, sign_in
 from ud_proto.auth.tokens import FRESH_LOGIN_US, LINK_LIFETIME_US, Login

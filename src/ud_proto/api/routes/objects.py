@@ -23,6 +23,7 @@ from ud_proto.api.payloads import (
 )
 from ud_proto.api.payloads.objects import Membership
 from ud_proto.api.rendering.attribute_names import result_headers
+from ud_proto.api.rendering.expiries import expiry_text
 from ud_proto.api.rendering.listings import children_page
 from ud_proto.api.rendering.long_lists import render_list
 from ud_proto.api.rendering.objects import (
@@ -35,7 +36,6 @@ from ud_proto.api.rendering.objects import (
     visible_holders,
 )
 from ud_proto.api.rendering.paging import EVERYTHING, PAGING, Page, asked_page, page_reply
-from ud_proto.api.routes.accounts import expiry_text
 from ud_proto.api.routing import Access, Route
 from ud_proto.directory import deletion, lookup
 from ud_proto.directory.attributes import edit_values, put_values
