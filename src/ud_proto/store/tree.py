@@ -6,6 +6,7 @@ arrival, so nodes with equal atoms show equal trees.
 
 import re
 from bisect import insort
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from enum import StrEnum
 from itertools import count
@@ -164,6 +165,38 @@ class Tree:
         """A tombstone's is its last path, with a GUID in place of each erased name."""
         names = [self.name(step) or step.id for step in self.lineage(entry) if step.parent]
         return "/" + "/".join(reversed(names))
+
+    def load(self) -> None:
+        """Give every entry its place, in a tree that has met none. It ends as after ``add``."""
+        families: defaultdict[str | None, list[Entry]] = defaultdict(list)
+        for entry in self._entries.values():
+            families[entry.parent].append(entry)
+        for parent_id, children in families.items():
+            if parent_id:
+                self._stored[parent_id] = {child.id: child for child in children}
+                self._seat_all(parent_id, [child for child in children if child.stage is ALIVE])
+        reached_from: dict[str, str] = {}
+        for start in self._stored:
+            above = self._entries.get(start)
+            while above and above.stage is ALIVE and above.id not in reached_from:
+                reached_from[above.id] = start
+                above = self._entries.get(above.parent or "")
+            if above and reached_from.get(above.id) == start:
+                self._break_loop(above)
+
+    def _seat_all(self, parent_id: str, children: list[Entry]) -> None:
+        """``_seat`` for all the live children of one parent, before any loop is broken."""
+        parent = self._entries.get(parent_id)
+        if children and parent and parent.stage is ALIVE and parent_id not in self._named:
+            named = {
+                child.name if (folded := fold(child.name)) == child.name else folded: child
+                for child in children
+            }
+            if len(named) == len(children):
+                self._named[parent_id] = named
+                return
+        for child in children:
+            self._seat(child)
 
     def add(self, entry: Entry) -> None:
         """Take an entry that had no place. Nearly always it is a leaf that needs no repair."""

@@ -63,10 +63,12 @@ def load_snapshot(data: bytes, generation: int) -> Store:
             store.journal.append(item)
         for item in head.alarms:
             store.alarms.append(item)
+        entries = []
         for offset, payload in blocks:
-            store.load(entries_of(decode(_entries_decoder, offset, payload)))
+            entries += entries_of(decode(_entries_decoder, offset, payload))
+        store.load(entries)
     except RepeatedObject:
-        raise Damaged(offset, "a block repeats an object") from None
+        raise Damaged(offset, "the snapshot repeats an object") from None
     except MISFITS as error:
         raise Damaged(offset, "a block holds what no node would write") from error
     if len(store.entries) != head.entry_count:

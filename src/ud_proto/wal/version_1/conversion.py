@@ -56,8 +56,10 @@ def load_snapshot(data: bytes, generation: int) -> Store:
     head = decode(_HEAD, offset, payload)
     try:
         store = _store_without_entries(head)
+        entries: list[Entry] = []
         for offset, payload in blocks:
-            store.load([*map(_entry, decode(_ENTRIES, offset, payload))])
+            entries += map(_entry, decode(_ENTRIES, offset, payload))
+        store.load(entries)
     except MISFITS as error:
         raise Damaged(offset, "a block holds what no node would write") from error
     if (found := len(store.entries)) != head.entry_count:
