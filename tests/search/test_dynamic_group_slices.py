@@ -8,7 +8,7 @@ from tests.ldap.company import PASSWORD, SUFFIX
 from tests.transfer.files import ssha
 from ud_proto.ldap import ber
 from ud_proto.schema.standard import MEMBER_URL
-from ud_proto.search import groups, nesting
+from ud_proto.search import nesting
 from ud_proto.search.read_view import ReadView
 from ud_proto.steps import PAUSE
 
@@ -45,14 +45,18 @@ def company():
     ids=["memberOf shown", "member", "memberOf", "compare"],
 )
 def test_their_searches_are_planned_once_and_in_slices(company, monkeypatch, request_):
-    line, in_force, slices = wire.Line(company), groups.in_force, []
+    line, slices = wire.Line(company), []
     assert wire.codes(line.ask(wire.bind(KIT, PASSWORD))) == [0]
 
-    def counted(*arguments):
-        slices[-1] += 1
-        return in_force(*arguments)
+    def counted(walk):
+        def step(*arguments):
+            slices[-1] += 1
+            return walk(*arguments)
 
-    monkeypatch.setattr(groups, "in_force", counted)
+        return step
+
+    for name in "direct_groups", "direct_subgroups":
+        monkeypatch.setattr(nesting, name, counted(getattr(nesting, name)))
     monkeypatch.setattr(nesting, "_SLICE_LINKS", 100)
     for _ in range(2):  # the second time, it has been prepared
         line.connection.handle_bytes(request_)

@@ -40,8 +40,13 @@ def search(company, monkeypatch):
         slices[-1] += 1
         return in_force(*arguments)
 
-    for module in (groups, fields):
-        monkeypatch.setattr(module, "in_force", counted)
+    def counted_groups(*arguments):
+        slices[-1] += len(found := linking_to(*arguments))
+        return found
+
+    linking_to = groups.linking_to
+    monkeypatch.setattr(fields, "in_force", counted)
+    monkeypatch.setattr(groups, "linking_to", counted_groups)
 
     def search(caller, filter_):
         target = "search?" + urlencode({"filter": filter_, "attributes": "uid"})
@@ -131,8 +136,13 @@ def test_one_term_over_many_large_objects_is_tested_in_slices(monkeypatch, filte
         slices[-1] += 1
         return True
 
-    for module in (groups, fields):
-        monkeypatch.setattr(module, "in_force", counted)
+    def counted_groups(*arguments):
+        slices[-1] += len(found := linking_to(*arguments))
+        return found
+
+    linking_to = groups.linking_to
+    monkeypatch.setattr(fields, "in_force", counted)
+    monkeypatch.setattr(groups, "linking_to", counted_groups)
     store = company.store
     view, top = ReadView(store, None, company.now.wall_us), store.entries[company.id("/")]
     asked = query.Query(parse_filter(filter_), top)

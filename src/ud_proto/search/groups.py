@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ud_proto.access.effective_grants import lasts_until
 from ud_proto.merge import Atom
-from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.entry import ALIVE, Entry
 from ud_proto.store.store import Store
 
 
@@ -13,16 +13,25 @@ def in_force(store: Store, atom: Atom, now_us: int) -> bool:
     return atom.value is not None and (not atom.meta or now_us < lasts_until(store, atom))
 
 
-def direct_groups(store: Store, guid: str, now_us: int) -> Iterator[Entry]:
-    member, group = store.ids["member"], store.ids["group"]
-    for holder, attribute in store.back_references.holders(guid):
+def linking_to(store: Store, guid: str, attribute: str, now_us: int) -> list[Entry]:
+    """The live entries whose multi-valued attribute names the object, in force."""
+    references, found = store.back_references, []
+    for holder, held_in in references.present.get(guid):
         if (
-            attribute == member
-            and holder.class_id == group
-            and holder.stage is Stage.ALIVE
-            and in_force(store, holder.references(member)[guid], now_us)
+            held_in == attribute
+            and holder.stage is ALIVE
+            and (
+                holder not in references.with_metadata
+                or in_force(store, holder.references(attribute)[guid], now_us)
+            )
         ):
-            yield holder
+            found.append(holder)
+    return found
+
+
+def direct_groups(store: Store, guid: str, now_us: int) -> list[Entry]:
+    group, holders = store.ids["group"], linking_to(store, guid, store.ids["member"], now_us)
+    return [holder for holder in holders if holder.class_id == group]
 
 
 def effective_groups(store: Store, guid: str, now_us: int) -> dict[str, Entry]:
@@ -42,5 +51,5 @@ def direct_subgroups(store: Store, guid: str, now_us: int) -> Iterator[Entry]:
     groups = store.instances.get(store.ids["group"], {})
     links = groups[guid].references(store.ids["member"]) if guid in groups else {}
     for member in groups.keys() & links.keys():
-        if groups[member].stage is Stage.ALIVE and in_force(store, links[member], now_us):
+        if groups[member].stage is ALIVE and in_force(store, links[member], now_us):
             yield groups[member]

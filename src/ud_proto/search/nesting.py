@@ -1,6 +1,6 @@
 """The walks through nested groups that one search needs: each made once, and in slices."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Final
 
 from ud_proto.errors import TooLarge
@@ -54,7 +54,7 @@ class Nesting:
             if downward and start.id not in groups:
                 continue
             found, queue = reach.groups, [start]
-            neighbours: Callable[..., Iterator[Entry]] = direct_groups
+            neighbours: Callable[..., Iterable[Entry]] = direct_groups
             if downward:
                 found[start.id], neighbours = start, direct_subgroups
             for entry in queue:

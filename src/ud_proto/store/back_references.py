@@ -17,6 +17,8 @@ class BackReferences:
         self.present: MultiMap[str, Holder] = MultiMap()
         # Absence keys and metadata, which only a shred cares about.
         self.residue: MultiMap[str, tuple[Entry, str, str | None]] = MultiMap()
+        # How many references with metadata each entry holds. No other entry's can expire.
+        self.with_metadata: dict[Entry, int] = {}
 
     def holders(self, target: str) -> Collection[Holder]:
         return self.present.get(target)
@@ -33,6 +35,8 @@ class BackReferences:
         for atom in removed:
             if atom.is_reference and atom.value is not None:
                 self.present.discard(atom.value, (entry, atom.attribute))
+                if atom.meta:
+                    self._count_metadata(entry, -1)
             for guid in _residue(atom):
                 self.residue.discard(guid, (entry, atom.attribute, atom.key))
         holder = (entry, "")
@@ -41,8 +45,14 @@ class BackReferences:
                 if holder[1] != atom.attribute:
                     holder = (entry, atom.attribute)  # one tuple for all of a group's members
                 self.present.add(atom.value, holder)
+                if atom.meta:
+                    self._count_metadata(entry, 1)
             for guid in _residue(atom):
                 self.residue.add(guid, (entry, atom.attribute, atom.key))
+
+    def _count_metadata(self, entry: Entry, change: int) -> None:
+        if count := self.with_metadata.pop(entry, 0) + change:
+            self.with_metadata[entry] = count
 
 
 def _residue(atom: Atom) -> Collection[str]:
