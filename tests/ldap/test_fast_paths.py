@@ -1,6 +1,7 @@
 """Prepared searches and shaped entries give the general path's bytes, whatever changes."""
 
 from contextlib import suppress
+from copy import copy
 from random import Random
 
 import pytest
@@ -22,10 +23,14 @@ from tests.core.harness import Refused
 from tests.ldap import wire
 from tests.ldap.company import SUFFIX
 from ud_proto.access.caller import Caller
+from ud_proto.access.rights import Rights
+from ud_proto.clock import US_PER_SECOND
 from ud_proto.ldap import layouts, oids, templates
 from ud_proto.ldap.prepared import PreparedSearches
+from ud_proto.ldap.session import LdapReadView
 from ud_proto.ldap.shaped import ShapedSearch
-from ud_proto.mapping import change_times
+from ud_proto.mapping import link_times
+from ud_proto.mapping.change_times import ChangeTimes
 from ud_proto.search.addresses import Addresses
 
 NAMES = ("ann", "bob", "cyd", "dee", "Eve", "zoë", "a, b", "x" * 130)
@@ -36,6 +41,7 @@ SSSD = application_requests._SSSD_USER.split()
 ATTRIBUTE_LISTS = (
     *((), ("*", "+"), ("1.1",), SSSD, ("uid", "cn", "ou", "mail", "email", "", "badge")),
     ("member", "memberUid", "uniqueMember", "gidNumber", "pwdAccountLockedTime", "manager"),
+    ("cn", "memberOf", "modifyTimestamp"),
     ("entryUUID", "sAMAccountName", "objectClass", "pwdEndTime", "pwdReset", "name"),
 )
 CONTROLS = (
@@ -187,6 +193,24 @@ class World:
         with suppress(Refused, AttributeError):
             pick(changes)()
 
+    def check_kept_times(self):
+        """Both paths share the times that are kept, so those are compared with new ones."""
+        store, now_us = self.c.store, self.c.now.wall_us
+        kept = store.derived(ChangeTimes)
+        anew = copy(kept)
+        anew._dn_changes, anew._dynamic_changes = {}, {}
+        anew._links = link_times.LinkTimes(
+            store, anew._last_shown, anew._link_changed_us, anew._dn_changed_us
+        )
+        for viewer in None, Rights(store, Caller("password", self.readers[1]), now_us):
+            view = LdapReadView(store, viewer, now_us)
+            for entry in filter(None, map(store.alive, self.groups + self.users)):
+                times_us = (one.last_change_us(entry, view, None) for one in (kept, anew))
+                assert len({at_us // US_PER_SECOND for at_us in times_us}) == 1, entry.name
+        references = store.back_references.with_metadata
+        for group in map(store.entries.get, self.groups):
+            assert references.get(group, 0) == sum(bool(atom.meta) for atom in group.atoms())
+
     def dead(self):
         return [g for g in (*self.units, *self.groups, *self.users) if not self.c.store.alive(g)]
 
@@ -213,8 +237,8 @@ class World:
         if name in ("member", "memberOf") and pick((True, False)):
             rule = tlv(0x81, IN_CHAIN.encode()), tlv(0x82, name.encode())
             return lambda: tlv(0xA9, *rule, tlv(0x83, values().encode()))
-        if pick(range(6)) == 0:
-            start = lambda: tlv(0x30, tlv(0x80, values()[:2].encode()))  # noqa: E731
+        if pick(range(5)) == 0:
+            start = lambda: tlv(0x30, tlv(0x80, values()[: pick((1, 2, 3))].encode()))  # noqa: E731
             return lambda: tlv(0xA4, tlv(4, name.encode()), start())
         return lambda: equal(name, values())
 
@@ -309,6 +333,8 @@ def test_the_fast_paths_give_the_bytes_of_the_general_path(seed, monkeypatch):
         monkeypatch.setattr(templates, "_MAX_TEMPLATES", 40)
         monkeypatch.setattr(layouts, "_MAX_LAYOUTS", 30)
         monkeypatch.setattr(layouts, "_MAX_TURNED_AWAY", 100)
+    if seed == 2:  # so that a group's links are read in several slices
+        monkeypatch.setattr(link_times, "_LINKS_PER_SLICE", 2)
     prepared, shaped = counted(monkeypatch, PreparedSearches), counted(monkeypatch, ShapedSearch)
     world = World(seed)
     for _ in range(5):
@@ -321,6 +347,7 @@ def test_the_fast_paths_give_the_bytes_of_the_general_path(seed, monkeypatch):
         for _ in range(30):
             for _ in range(world.pick((1, 2))):
                 world.change()
+            world.check_kept_times()
             for request in applications:
                 for pair in world.random.sample(world.pairs, 2):
                     pair.ask(request())
@@ -407,16 +434,3 @@ def test_a_large_answer_is_left_to_the_path_that_can_pause():
     assert pair.is_prepared(wire.search(SUFFIX, listing, ["cn"]))
     assert not pair.is_prepared(wire.search(SUFFIX, listing, ["cn", "memberUid"]))
     assert not pair.is_prepared(wire.search(SUFFIX, equal("memberOf", f"cn=crowd,{SUFFIX}")))
-
-
-def test_a_write_to_a_member_does_not_have_its_groups_members_read_again(site, monkeypatch):
-    request, reads, links = application_requests.sssd_groups(2)[0], [], change_times._links
-    site.ask(request)
-    monkeypatch.setattr(change_times, "_links", lambda *given: reads.append(1) or links(*given))
-    member = f"/Site/People/{application_requests.login(30)}"
-    site.directory.put(member, "description", "on leave")
-    site.ask(request)
-    assert not reads
-    site.directory.move(member, "renamed")
-    site.ask(request)
-    assert reads

@@ -6,8 +6,8 @@ from tests.replication.harness import Domain
 from ud_proto.clock import US_PER_SECOND
 from ud_proto.ldap.selection import selection_of
 from ud_proto.ldap.session import LdapReadView
-from ud_proto.mapping import change_times
 from ud_proto.mapping.catalog import catalog_of
+from ud_proto.mapping.link_times import LinkTimes
 from ud_proto.syntax import parse_timestamp
 
 URL = "ldap:///ou=People,dc=ud,dc=internal??sub?(title=lead)"
@@ -138,18 +138,22 @@ def test_a_restart_and_an_unrelated_write_leave_the_other_timestamps():
     assert max(stamp for _, stamp in after.values()) < here.machine.now.wall_us - 4 * US_PER_SECOND
 
 
-def test_a_create_or_a_new_member_has_no_groups_members_read_again(monkeypatch):
+def test_only_the_rename_of_a_container_has_a_groups_members_read_again(monkeypatch):
     domain, here, _ = populated()
     shown(here)
-    read, links = [], change_times._links
-    monkeypatch.setattr(change_times, "_links", lambda e, h: read.append(e.name) or links(e, h))
+    read, begin = [], LinkTimes._begin
+    monkeypatch.setattr(LinkTimes, "_begin", lambda s, e, h: read.append(e.name) or begin(s, e, h))
     here.create("/People/Lab/bo", Std_uid="bo")
+    here.put("/People/Lab/kit", "description", "on leave")
     shown(here)
-    domain.wait(5)
-    here.put("/Groups/devs", "member", [here.id("/People/Lab/kit"), here.id("/People/Lab/bo")])
-    _, stamp = shown(here)[here.id("/Groups/devs")]
-    assert stamp > here.machine.now.wall_us - 2 * US_PER_SECOND
-    assert read == []
-    here.move("/People/Lab/kit", "kat")
-    shown(here)
+    for change in (
+        lambda: here.edit("/Groups/devs", "member", add=[here.id("/People/Lab/bo")]),
+        lambda: here.move("/People/Lab/kit", "kat"),
+        lambda: here.move("/People/Lab", "Works"),
+    ):
+        assert read == []
+        domain.wait(5)
+        change()
+        _, stamp = shown(here)[here.id("/Groups/devs")]
+        assert stamp > here.machine.now.wall_us - 2 * US_PER_SECOND
     assert read == ["devs"]

@@ -3,13 +3,14 @@
 A layout is taken from what ``Selection`` does with the first entry of the kind.
 """
 
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection, Hashable, Mapping
 from functools import lru_cache
 from operator import itemgetter
 from typing import Final
 
 from ud_proto.access.uniqueness import shared_claims
 from ud_proto.ldap import ber, responses
+from ud_proto.ldap.derived_columns import EntryEncoder, entry_encoder
 from ud_proto.ldap.selection import Column, Selection
 from ud_proto.mapping.entry_kinds import DEFINING, Source, source_of
 from ud_proto.schema.policies import POSIX_ID_ATTRIBUTES
@@ -38,20 +39,41 @@ def _lone_value_headers(description: bytes) -> ber.Headers:
     return ber.Headers(header)
 
 
+class Unpacker:
+    """Makes a ``Subject`` of some attributes, from the positions of each in the packed values."""
+
+    __slots__ = ("_runs", "_scattered")
+
+    def __init__(self, positions: Mapping[str, list[int]]) -> None:
+        self._scattered = [
+            (g, at) for g, at in positions.items() if at and at[-1] - at[0] >= len(at)
+        ]
+        self._runs = [(g, slice(at[0], at[-1] + 1)) for g, at in positions.items() if at]
+
+    def subject(self, entry: Entry, values: list[str]) -> Subject:
+        """As ``ReadView.subject`` would, for an entry that has nothing loose but references."""
+        held = {}
+        for guid, run in self._runs:
+            held[guid] = values[run]
+        for guid, positions in self._scattered:
+            held[guid] = [values[position] for position in positions]
+        return Subject(entry, True, held)
+
+
 class Layout:
     """``parts`` has each attribute's bytes, or a gap. A position is one in the packed values."""
 
     __slots__ = (
-        "_cut",
-        "_scattered",
         "claims",
         "computed",
+        "derived",
         "lone",
         "parts",
         "positions",
         "rdn_type",
         "several",
         "shows_name",
+        "unpacker",
     )
 
     def __init__(self, selection: Selection, view: ReadView, sample: Subject) -> None:
@@ -61,12 +83,7 @@ class Layout:
             guid: [at for at, held in enumerate(attributes) if held == guid]
             for guid in sample.values
         }
-        # One call cuts out every attribute's values. It takes two slices to give a tuple.
-        runs = (slice(at[0], at[-1] + 1) if at else slice(0) for at in self.positions.values())
-        self._cut = itemgetter(*runs, slice(0), slice(0))
-        self._scattered = [
-            g for g, at in self.positions.items() if at and at[-1] - at[0] >= len(at)
-        ]
+        self.unpacker = Unpacker(self.positions)
         # Each POSIX id that the kind lays claim to, and the ids that more than one entry holds.
         self.claims: list[tuple[int, str, Collection[str]]] = [
             (attributes.index(view.ids[name]), name, shared)
@@ -79,20 +96,17 @@ class Layout:
         self.lone: list[tuple[int, int, ber.Headers]] = []
         self.several: list[tuple[int, list[int], bytes]] = []
         self.computed: list[tuple[int, Column]] = []
+        self.derived: list[tuple[int, EntryEncoder, Column]] = []
         for column in selection.columns(view, sample):
             source = source_of(column.field, sample, view)
-            if source is not Source.CONSTANT:
+            if not selection.types_only and (encoder := entry_encoder(column, view, sample)):
+                self.derived.append((len(self.parts), encoder, column))
+                self.parts.append(b"")
+            elif source is not Source.CONSTANT:
                 self._add_gap(column, source, is_text=not (column.encoder or selection.types_only))
             elif encoded := selection.encode_column(view, sample, column):
                 self.parts.append(encoded)
         self.shows_name = any(position == NAME_POSITION for _, position, _ in self.lone)
-
-    def subject(self, entry: Entry, values: list[str]) -> Subject:
-        """What ``ReadView.subject`` gives, for an entry that has nothing loose but references."""
-        held = dict(zip(self.positions, self._cut(values)))  # noqa: B905
-        for guid in self._scattered:
-            held[guid] = [values[position] for position in self.positions[guid]]
-        return Subject(entry, True, held)
 
     def _add_gap(self, column: Column, source: Source, is_text: bool) -> None:
         gap, definition = len(self.parts), column.field.definition

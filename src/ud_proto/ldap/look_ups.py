@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
+from operator import attrgetter
 from typing import Final
 
 from ud_proto.ldap import ber, responses
@@ -25,6 +26,7 @@ from ud_proto.store.entry import Entry
 # With more, the general path would let the client read some before it made the rest.
 _MAX_ANSWER_BYTES: Final = 64 << 10
 _INTEGER: Final = ber.headers_of(0x02)
+_ID: Final = attrgetter("id")
 _BASE, _SUB = int(Scope.BASE), int(Scope.SUB)
 
 
@@ -60,10 +62,9 @@ class LookUp:
             is_fixed = not any(holes_of(term)) and is_lasting(term, catalog)
             (lasting if is_fixed else self._varying).append(term)
         selection = selection_of(catalog, search.attributes, search.types_only)
-        self._shows_groups = selection.shows_groups
+        self._dynamic = expanded_groups(view) if selection.shows_groups else {}
         self._shaped = ShapedSearch(view, catalog, layouts, selection, lasting)
-        # The general path builds no index for one entry.
-        self._exact = None if search.scope == _BASE else ExactMatches.of(self._varying, catalog)
+        self._exact = ExactMatches.of(view, self._varying, catalog)
 
     def run(self, holes: Sequence[bytes]) -> bytes:
         """Raises ``TakeGeneralPath``, ``NotBuilt`` or ``DirectoryError``."""
@@ -73,7 +74,7 @@ class LookUp:
         base = view.addresses.find(read_text(holes[1]))
         if base is None or not view.shows(base):
             raise TakeGeneralPath
-        if self._shows_groups and expanded_groups(view):
+        if self._dynamic:
             raise TakeGeneralPath  # which can pause while it plans their searches
         parts, size = [], 0
         for entry in self._passing(base, holes) if self._varying else (base,):
@@ -95,7 +96,7 @@ class LookUp:
             place += 1
         is_alone = scope == _BASE or (scope == _SUB and not view.store.tree.has_children(base))
         only = base if is_alone else None
-        if self._exact is None or (passing := self._exact.find(view, only)) is None:
+        if self._exact is None or (passing := self._exact.find(only)) is None:
             passing = self._by_planner(only)
         query.base, found = base, []
         inside: dict[str | None, bool] = {}
@@ -105,7 +106,7 @@ class LookUp:
         if len(found) < 2:
             return found
         if self._is_paged:
-            return sorted(found, key=lambda entry: entry.id)
+            return sorted(found, key=_ID)
         return in_listing_order(view.store.tree, found)
 
     def _by_planner(self, only: Entry | None) -> Iterable[Entry]:
@@ -122,9 +123,11 @@ class LookUp:
             raise TakeGeneralPath
         if planner.needs_guid_order and len(_few(candidates)) > 1:
             raise TakeGeneralPath
-        work = 0
+        work, reader = 0, planner.link_reader
         for entry in (only,) if only else map(view.store.entries.get, _few(candidates)):
             if entry and (subject := view.subject(entry)):
+                if entry.has_loose and reader and any(reader.read_links(entry, view)):  # a pause
+                    raise TakeGeneralPath
                 work += planner.terms * weight_of(subject, view, planner.reads_links)
                 if work > SLICE_WORK:
                     raise TakeGeneralPath

@@ -56,9 +56,10 @@ def search(session: LdapSession, message: Message, request: Search) -> Steps[tup
         query.page_size, query.after = page.size, page.after
         sent, page_end = page.sent_before, page.sent_before + page.size
     catalog = catalog_of(view.store.schema)
+    selection = selection_of(catalog, request.attributes, request.types_only)
+    query.link_reader = selection.link_reader
     if expanded_groups(view):
         query.plan_groups = partial(Searches(catalog).plan_all, view)
-        selection = selection_of(catalog, request.attributes, request.types_only)
         query.shows_groups = selection.shows_groups
     sorted_ = b""
     if message.controls:
@@ -107,7 +108,10 @@ def _sort(
         if control.critical:
             raise
         return sorting.sort_response(refusal.result)
-    query.shows_groups |= any(field.reads_groups for key in keys for field in key.fields)
+    for field in (field for key in keys for field in key.fields):
+        query.shows_groups |= field.reads_groups
+        if field.reads_all_links:
+            query.link_reader = field
     asked = (query.base.id, query.scope, query.filter, control.value)
     after, is_paged, query.page_size, query.after = query.after, query.page_size, None, ""
     if after:

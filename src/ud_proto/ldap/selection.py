@@ -45,8 +45,11 @@ class Selection:
         self._class_field = catalog.field("objectClass")
         self._attributes: set[str] = set()
         self.shows_groups = False
+        self.link_reader: Field | None = None  # for ``Query``
         for description, field, by_name in requested(catalog, names):
             self.shows_groups |= field.reads_groups
+            if field.reads_all_links:
+                self.link_reader = field
             self._attributes.update(_attributes_of(field))
             column = Column(field, ber.text(description), encoder_of(field))
             source = catalog.field(_source_of(field, by_name))

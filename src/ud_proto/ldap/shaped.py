@@ -6,13 +6,14 @@ from typing import Final
 from ud_proto.access.uniqueness import is_withheld
 from ud_proto.ldap import ber, responses
 from ud_proto.ldap.ber import SEQUENCE_HEADERS, STRING_HEADERS
-from ud_proto.ldap.layouts import Layout, Layouts
+from ud_proto.ldap.layouts import Layout, Layouts, Unpacker
 from ud_proto.ldap.selection import Selection
 from ud_proto.mapping.catalog import Catalog
+from ud_proto.mapping.change_times import ChangeTimes
 from ud_proto.mapping.entry_kinds import Source, reads_one_entry, source_of
 from ud_proto.schema.policies import POSIX_ID_ATTRIBUTES
 from ud_proto.search.evaluator import Planner
-from ud_proto.search.fields import Test
+from ud_proto.search.fields import EmptyField, StoredField, Test
 from ud_proto.search.filters import And, Assertion, Extensible, Filter, Not, Or, Present
 from ud_proto.search.junctions import weight_of
 from ud_proto.search.read_view import ReadView, Subject
@@ -25,6 +26,8 @@ _MAX_WEIGHT: Final = 16
 
 _Tests = list[Test] | None
 """Those that an entry of one kind has yet to pass. None if no entry of the kind matches."""
+_Kind = tuple[Layout, _Tests, Unpacker]
+"""The last gives all the values that the tests and the layout read."""
 
 
 def conjuncts(filter_: Filter) -> Iterator[Filter]:
@@ -69,7 +72,9 @@ class ShapedSearch:
         self._layouts, self._picks, self._selection = layouts, layouts.picks, selection
         planner = Planner(view, catalog)
         self._terms = [(term, planner.plan(term, False)[0]) for term in terms]
-        self._by_kind: dict[Hashable, tuple[Layout, _Tests]] = {}
+        self._by_kind: dict[Hashable, _Kind] = {}
+        self._member_id = view.ids["member"]
+        self._times = view.store.derived(ChangeTimes) if selection.link_reader else None
 
     def answer(self, entry: Entry, number: bytes, subject: Subject | None = None) -> bytes | None:
         """The entry's whole message, or no bytes if it fails a term. ``number`` is the id as BER.
@@ -89,17 +94,23 @@ class ShapedSearch:
         kind: Hashable = (shape, entry.class_id, pick(values), hidden)
         if entry.has_loose:
             loose = entry.loose_attributes()
-            for slots in loose.values():
-                if subject is None and not next(iter(slots.values())).is_reference:
+            for attribute in loose:
+                if (
+                    attribute != self._member_id
+                    and subject is None
+                    and not next(iter(loose[attribute].values())).is_reference
+                ):
                     subject = view.subject(entry)
                     if subject is None or weight_of(subject, view, False) > _MAX_WEIGHT + len(
                         values
                     ):
                         return None
+            if self._times and not self._times.is_quick(entry, view):
+                return None
             kind = (kind, *loose, subject and tuple(subject.values))
         if (known := self._by_kind.get(kind) or self._learn(kind, entry)) is None:
             return None
-        layout, tests = known
+        layout, tests, unpacker = known
         for position, name, shared in layout.claims:
             if values[position] in shared and is_withheld(
                 view.store, entry, name, values[position]
@@ -109,14 +120,20 @@ class ShapedSearch:
             return b""
         parts = layout.parts.copy()
         if tests or layout.computed:
-            subject = subject or layout.subject(entry, values)
+            subject = subject or unpacker.subject(entry, values)
             for test in tests:
                 if not test(subject):
                     return b""
-            if entry.has_loose and self._selection.needs_slices(view, subject):
+            if layout.computed and entry.has_loose and self._selection.needs_slices(view, subject):
                 return None
             for gap, column in layout.computed:
                 parts[gap] = self._selection.encode_column(view, subject, column)
+        for gap, encode, column in layout.derived:
+            if (part := encode(view, entry)) is None:
+                whole = view.subject(entry)
+                assert whole is not None
+                part = self._selection.encode_column(view, whole, column)
+            parts[gap] = part
         if layout.shows_name:
             values.append(view.store.tree.name(entry))
         for gap, position, headers in layout.lone:
@@ -131,7 +148,7 @@ class ShapedSearch:
         head = number + _ENTRY_HEADERS[len(content)]
         return b"".join((SEQUENCE_HEADERS[len(head) + len(content)], head, content))
 
-    def _learn(self, kind: Hashable, entry: Entry) -> tuple[Layout, _Tests] | None:
+    def _learn(self, kind: Hashable, entry: Entry) -> _Kind | None:
         view = self._view
         if len(self._by_kind) >= _MAX_KINDS or (sample := view.subject(entry)) is None:
             return None
@@ -142,17 +159,23 @@ class ShapedSearch:
                 return None  # it lacks what the others of its kind show
         if (layout := self._layouts.layout(self._selection, kind, view, sample)) is None:
             return None
-        known = self._by_kind[kind] = layout, self._tests_left(sample)
+        known = self._by_kind[kind] = layout, *self._tests_left(layout, sample)
         return known
 
-    def _tests_left(self, sample: Subject) -> _Tests:
-        left = []
+    def _tests_left(self, layout: Layout, sample: Subject) -> tuple[_Tests, Unpacker]:
+        left, fields = [], []
         for term, test in self._terms:
             if not all(self._is_settled(one, sample) for one in assertions(term)):
                 left.append(test)
+                fields += [
+                    f for one in assertions(term) for f in self._catalog.family(one.attribute)
+                ]
             elif not test(sample):
-                return None
-        return left
+                return None, layout.unpacker
+        if layout.computed or any(type(f) not in (StoredField, EmptyField) for f in fields):
+            return left, layout.unpacker
+        read = {field.definition.id for field in fields if field.definition}
+        return left, Unpacker({g: at for g, at in layout.positions.items() if g in read})
 
     def _is_settled(self, assertion: Assertion, sample: Subject) -> bool:
         """Whether every entry of the sample's kind gets the same verdict."""

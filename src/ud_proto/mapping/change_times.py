@@ -5,16 +5,18 @@ that it is linked to. That is worked out when it is read, so that a rename still
 Each case here needs its reverse in ``recent_changes``.
 """
 
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Final
 
 from ud_proto.access.effective_grants import lasts_until
+from ud_proto.mapping.link_times import LinkTimes
 from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, Atom
 from ud_proto.schema.policies import attributes_where
 from ud_proto.schema.sign_in import ACCOUNT_STARTS, LOCKED_UNTIL
 from ud_proto.schema.standard import ACCOUNT_EXPIRES, LDAP_SUFFIX, LOGIN, MEMBER_URL
 from ud_proto.search.dynamic_groups import DynamicGroups
-from ud_proto.search.read_view import ReadView, Subject
+from ud_proto.search.read_view import ReadView
+from ud_proto.steps import Pause
 from ud_proto.store.attribute_settings import last_shown_atom
 from ud_proto.store.curtain import Curtain
 from ud_proto.store.entry import Entry
@@ -23,9 +25,7 @@ from ud_proto.syntax import parse_timestamp
 
 _MAX_CACHED: Final = 10_000
 _IN_DNS: Final = (*attributes_where(lambda policy: policy.changes_dn), LDAP_SUFFIX)
-
-_WithLinks = tuple[int, int, list[int]]
-"""The USN of an entry's last shown change; when it or a link last changed; each link's expiry."""
+_NONE_HIDDEN: Final[frozenset[str]] = frozenset()
 
 
 class ChangeTimes:
@@ -53,25 +53,26 @@ class ChangeTimes:
         self.last_unlinked_us = 0
         self._shredded_us = max((store.entries[g].arrived_us for g in store.latched), default=0)
         self._revealed_us = store.derived(Curtain).ended_us
-        # Until a name changes. The second is by entry and hidden attributes.
+        # Until a name changes.
         self._dn_changes: dict[str, int] = {}
-        self._link_changes: dict[str, dict[frozenset[str], _WithLinks]] = {}
+        self._links = LinkTimes(store, self._last_shown, self._link_changed_us, self._dn_changed_us)
         # Until the next write.
         self._dynamic_changes: dict[frozenset[str], int] = {}
         store.observers.append(self._observe)
 
-    def last_change_us(self, subject: Subject, view: ReadView) -> int:
-        entry, store = subject.entry, self._store
-        guid, dynamic, references = entry.id, self._dynamic, store.back_references
+    def last_change_us(
+        self, entry: Entry, view: ReadView, values: Mapping[str, Sequence[str]] | None
+    ) -> int:
+        """``values`` are the subject's, or None if it has none that is ``timed``."""
+        store, guid, dynamic = self._store, entry.id, self._dynamic
         above = entry.parent or ""
         latest = self._dn_changes.get(above) or self._dn_changed_us(above)
-        hidden = view.viewer.hidden_on(entry) if view.viewer else frozenset()
-        ends: list[int] = []
+        hidden = _hidden_on(entry, view)
         if entry.has_loose:
-            usn, arrived_us, expiries = self._with_links(entry, hidden)
-            ends += expiries
+            links = self._links.of(entry, hidden)
+            usn, arrived_us, ends = links.usn, links.latest_us, [*links.expiries]
         else:
-            usn, arrived_us = self._last_shown(entry, hidden)
+            (usn, arrived_us), ends = self._last_shown(entry, hidden), []
         if arrived_us > latest:
             latest = arrived_us
         if self._shredded_us > latest:
@@ -83,17 +84,41 @@ class ChangeTimes:
         if guid in store.tree.displaced or guid in dynamic.groups:
             # It may be any other entry's doing.
             latest = max(latest, min(self._newest_us, view.now_us))
-        for timed in self.timed:
-            if timed in subject.values:
-                ends += map(parse_timestamp, subject.values[timed])
-        if references.present.get(guid) or references.residue.get(guid):
-            latest = max(latest, self._groups_changed_us(entry, usn, ends))
+        if values:
+            for timed in self.timed.intersection(values):
+                ends += map(parse_timestamp, values[timed])
+        # Its ``memberOf``: the groups that list it, and those that did.
+        member, references = self._member_id, store.back_references
+        for group, attribute in references.present.get(guid):
+            if attribute == member:
+                atom = group.references(member)[guid]
+                if atom.local_usn > usn and (at_us := atom.arrived_us) > latest:
+                    latest = at_us
+                if (
+                    at_us := self._dn_changes.get(group.id) or self._dn_changed_us(group.id)
+                ) > latest:
+                    latest = at_us
+                if atom.meta:
+                    ends.append(lasts_until(store, atom))
+        for group, attribute, key in references.residue.get(guid):
+            if attribute == member and key == guid:
+                atom = group.references(member)[guid]
+                if atom.local_usn > usn:
+                    latest = max(latest, atom.arrived_us)
         if dynamic.groups or dynamic.former:
             latest = max(latest, self._dynamic_changed_us(view))
         for end_us in ends:
             if latest < end_us <= view.now_us:
                 latest = end_us
         return latest
+
+    def read_links(self, entry: Entry, view: ReadView) -> Iterator[Pause]:
+        """Does in slices what ``last_change_us`` would do at once for a large group."""
+        return self._links.read_in_slices(entry, lambda: _hidden_on(entry, view))
+
+    def is_quick(self, entry: Entry, view: ReadView) -> bool:
+        """Whether ``read_links`` has nothing to do."""
+        return self._links.is_quick(entry, _hidden_on(entry, view))
 
     def all_changed_us(self, view: ReadView) -> int:
         """The latest time that may be any entry's, or that of any beneath a displaced one."""
@@ -103,22 +128,9 @@ class ChangeTimes:
             return max(latest, self._dynamic_changed_us(view))
         return latest
 
-    def _groups_changed_us(self, entry: Entry, usn: int, ends: list[int]) -> int:
-        """When its ``memberOf`` last changed by a write. Adds each expiry to ``ends``."""
-        latest = 0
-        for group, atom in self._store.back_references.atoms_naming(entry.id):
-            if atom.attribute == self._member_id and atom.key == entry.id:
-                if atom.local_usn > usn:
-                    latest = max(latest, atom.arrived_us)
-                if atom.value is not None:
-                    latest = max(latest, self._dn_changed_us(group.id))
-                    if atom.meta:
-                        ends.append(lasts_until(self._store, atom))
-        return latest
-
     def _dynamic_changed_us(self, view: ReadView) -> int:
         """When a write to a dynamic group last may have changed any entry's ``memberOf``."""
-        hidden = view.viewer.hidden if view.viewer else frozenset()
+        hidden = view.viewer.hidden if view.viewer else _NONE_HIDDEN
         if (latest := self._dynamic_changes.get(hidden)) is None:
             former = self._dynamic.former.values()
             times = [self._atoms_changed_us(group, self._makes_dynamic) for group in former]
@@ -135,22 +147,10 @@ class ChangeTimes:
             return shown.local_usn, shown.arrived_us
         return entry.usn_changed, entry.arrived_us
 
-    def _with_links(self, entry: Entry, hidden: frozenset[str]) -> _WithLinks:
-        if (by_hidden := self._link_changes.get(entry.id)) and (known := by_hidden.get(hidden)):
-            return known
-        usn, latest = self._last_shown(entry, hidden)
-        store, expiries, parents = self._store, [], set()
-        for atom in _links(entry, hidden):
-            if (guid := atom.value) and (target := store.entries.get(guid)):
-                parents.add(target.parent)
-                if target.usn_changed > usn or guid in self.renamed_us:
-                    latest = max(latest, self._atoms_changed_us(target, self.in_links))
-                if atom.meta:
-                    expiries.append(lasts_until(store, atom))
-        latest = max(latest, *map(self._dn_changed_us, filter(None, parents)), 0)
-        if len(self._link_changes) < _MAX_CACHED:
-            self._link_changes.setdefault(entry.id, {})[hidden] = usn, latest, expiries
-        return usn, latest, expiries
+    def _link_changed_us(self, target: Entry, since_usn: int) -> int:
+        """When what a link shows of its target changed, unless that was before this USN."""
+        is_newer = target.usn_changed > since_usn or target.id in self.renamed_us
+        return self._atoms_changed_us(target, self.in_links) if is_newer else 0
 
     def _dn_changed_us(self, guid: str) -> int:
         if (latest := self._dn_changes.get(guid)) is None:
@@ -189,48 +189,44 @@ class ChangeTimes:
                 continue
             self.last_unlinked_us = max(self.last_unlinked_us, at_us)
 
-    def _is_shown_by_no_other(self, entry: Entry) -> bool:
-        store = self._store
+    def _is_in_no_other_dn(self, entry: Entry) -> bool:
+        tree = self._store.tree
         return not (
-            store.back_references.holders(entry.id)
-            or store.tree.stored_children(entry.id)
-            or store.tree.displaced
-            or store.tree.renamed_by_conflicts
-            or store.is_schema_object(entry)
+            tree.stored_children(entry.id)
+            or tree.displaced
+            or tree.renamed_by_conflicts
+            or self._store.is_schema_object(entry)
         )
 
-    def _carry_over(
-        self,
-        entry: Entry,
-        known: dict[frozenset[str], _WithLinks],
-        removed: Sequence[Atom],
-        added: Sequence[Atom],
-    ) -> None:
-        """A new write is later than all that its links show, so none need be read again."""
-        store = self._store
-        oldest = min((atom.local_usn for atom in added), default=0)
-        if store.derived(Curtain).in_use or any(atom.meta for atom in (*removed, *added)):
+    def _follow_names(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
+        store, in_links = self._store, self.in_links
+        holders = store.back_references.holders(entry.id)
+        if not (removed or holders) and self._is_in_no_other_dn(entry):  # as after most creates
+            self._dn_changes.pop(entry.id, None)
             return
-        for hidden, (usn, latest, expiries) in known.items():
-            unseen = hidden | store.unaudited
-            shown = [atom for atom in added if atom.attribute not in unseen]
-            if shown and oldest > usn:  # which a rollback and an erasure are not
-                usn = max(atom.local_usn for atom in shown)
-                latest = max(latest, *(atom.arrived_us for atom in shown))
-                self._link_changes.setdefault(entry.id, {})[hidden] = usn, latest, expiries
+        # Not at every write, or each sign-in would have a large group's members read again.
+        if not store.is_schema_object(entry):
+            for atom in (*removed, *added):
+                if atom.attribute in in_links:
+                    break
+            else:
+                return
+        shown = [atom.arrived_us for atom in added if atom.attribute in in_links]
+        if shown and self._is_in_no_other_dn(entry) and self._links.is_new_write(removed, added):
+            self._dn_changes.pop(entry.id, None)
+            self._links.follow_target(entry, max(shown))
+        else:
+            self._dn_changes = {}
+            self._links.forget()
 
     def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
-        if self._dn_changes or self._link_changes or self._dynamic_changes:
+        if self._dn_changes or self._links.kept or self._dynamic_changes:
             self._dynamic_changes = {}
-            if known := self._link_changes.pop(entry.id, None):
-                self._carry_over(entry, known, removed, added)
-            # Not at every write, or each sign-in would have a large group's members read again.
-            if not removed and self._is_shown_by_no_other(entry):  # as after most creates
-                self._dn_changes.pop(entry.id, None)
-            elif self._store.is_schema_object(entry) or not self.in_links.isdisjoint(
-                atom.attribute for atom in (*removed, *added)
-            ):
-                self._dn_changes, self._link_changes = {}, {}
+            for kept in self._links.kept.values():
+                if entry in kept:
+                    self._links.follow_holder(entry, removed, added)
+                    break
+            self._follow_names(entry, removed, added)
         if self._store.tree.renamed_by_conflicts:
             self._note_conflicts(entry.arrived_us)
         if removed and self._store.latched:
@@ -239,7 +235,5 @@ class ChangeTimes:
             self._newest_us = entry.arrived_us
 
 
-def _links(entry: Entry, hidden: Container[str]) -> Iterator[Atom]:
-    for attribute, slots in entry.loose_attributes().items():
-        if attribute not in hidden and next(iter(slots.values())).is_reference:
-            yield from slots.values()
+def _hidden_on(entry: Entry, view: ReadView) -> frozenset[str]:
+    return view.viewer.hidden_on(entry) if view.viewer else _NONE_HIDDEN

@@ -1,5 +1,6 @@
 """Operational fields: an object's times and its place."""
 
+from collections.abc import Iterator
 from typing import Final
 
 from ud_proto.clock import US_PER_SECOND
@@ -8,6 +9,8 @@ from ud_proto.mapping.recent_changes import changed_since
 from ud_proto.schema.matching import BOOLEAN, CASELESS, TIMESTAMP
 from ud_proto.search.fields import Candidates, ComputedField
 from ud_proto.search.read_view import ReadView, Subject
+from ud_proto.steps import Pause
+from ud_proto.store.entry import Entry
 from ud_proto.store.sorted_index import number_of
 from ud_proto.store.sorted_keys import Span
 from ud_proto.syntax import format_timestamp
@@ -15,7 +18,7 @@ from ud_proto.syntax import format_timestamp
 SUBSCHEMA_DN: Final = "cn=Subschema"
 
 
-def _whole_seconds(us: int) -> str:
+def whole_seconds(us: int) -> str:
     # What a filter compares must be what a client was shown, and LDAP clients expect seconds.
     return format_timestamp(us - us % US_PER_SECOND)
 
@@ -23,16 +26,20 @@ def _whole_seconds(us: int) -> str:
 def _modify_timestamp(subject: Subject, view: ReadView) -> str | None:
     if not subject.readable:
         return None
-    return _whole_seconds(view.store.derived(ChangeTimes).last_change_us(subject, view))
+    times = view.store.derived(ChangeTimes)
+    return whole_seconds(times.last_change_us(subject.entry, view, subject.values))
 
 
-class _ModifyTimestamp(ComputedField):
+class ModifyTimestamp(ComputedField):
     """Arrival on this node, or a client that polls for changes would miss a late one for good."""
 
-    index_tells_of_hidden = True
+    index_tells_of_hidden = reads_all_links = True
 
     def __init__(self) -> None:
         super().__init__("modifyTimestamp", "timestamp", TIMESTAMP, _modify_timestamp)
+
+    def read_links(self, entry: Entry, view: ReadView) -> Iterator[Pause]:
+        return view.store.derived(ChangeTimes).read_links(entry, view)
 
     def candidates_in(self, span: Span, view: ReadView) -> Candidates:
         return changed_since(view, number_of(span.low)) if span.low else None
@@ -48,9 +55,9 @@ COMPUTED_FIELDS: Final = (
         "createTimestamp",
         "timestamp",
         TIMESTAMP,
-        lambda subject, _: _whole_seconds(subject.entry.created_us) if subject.readable else None,
+        lambda subject, _: whole_seconds(subject.entry.created_us) if subject.readable else None,
     ),
-    _ModifyTimestamp(),
+    ModifyTimestamp(),
     ComputedField("hasSubordinates", "boolean", BOOLEAN, _has_subordinates),
     ComputedField("subschemaSubentry", "string", CASELESS, lambda *_: SUBSCHEMA_DN),
 )

@@ -73,6 +73,7 @@ class Planner:
     """``terms`` counts the tests that judging one object may take, for slicing a scan.
 
     ``reads_links`` says that one of them goes through an object's references or its groups.
+    ``link_reader`` is the field, if it tests one, that ``reads_all_links``.
     A plan is good only if ``nesting`` has nothing unwalked afterwards.
     ``needs_guid_order`` says that the order of the candidates could tell of a hidden write.
     """
@@ -83,6 +84,7 @@ class Planner:
         "_chains",
         "_span_work",
         "_view",
+        "link_reader",
         "needs_guid_order",
         "nesting",
         "reads_links",
@@ -100,6 +102,7 @@ class Planner:
         self.needs_guid_order = False
         self.terms = 0
         self.reads_links = False
+        self.link_reader: Field | None = None
 
     def plan(self, filter_: Filter, indexed: bool = True) -> Plan:
         """May raise ``NotBuilt``. Under a NOT no index can help, so none is asked for."""
@@ -178,6 +181,8 @@ class Planner:
         view, plans = self._view, []
         for field in fields:
             self.reads_links |= field.reads_groups
+            if field.reads_all_links:
+                self.link_reader = field
             keys = set()
             found: list[Collection[str]] | None = [] if indexed else None
             for text in texts:
@@ -210,6 +215,8 @@ class Planner:
         if accepts is None:
             return _UNDEFINED
         self.reads_links |= field.syntax == "reference" or isinstance(field, MemberUidField)
+        if field.reads_all_links:
+            self.link_reader = field
         view, values = self._view, field.values
         return lambda subject: any(map(accepts, values(subject, view))), None
 

@@ -9,7 +9,8 @@ from ud_proto.schema.matching import CASELESS, REFERENCE, MatchingRule, ldap_syn
 from ud_proto.schema.model import AttributeDef
 from ud_proto.search.groups import in_force
 from ud_proto.search.read_view import ReadView, Subject
-from ud_proto.steps import slices
+from ud_proto.steps import Pause, slices
+from ud_proto.store.entry import Entry
 from ud_proto.store.sorted_keys import Span
 
 VALUES_PER_SLICE: Final = 1000
@@ -31,6 +32,7 @@ class Field:  # as an ABC, it would slow each isinstance several times
     writable = False  # even though it is operational
     reads_groups = False  # whether even a test of equality goes through an object's groups
     index_tells_of_hidden = False  # whether ``candidates_in`` depends on hidden writes too
+    reads_all_links = False  # whether its one value does, so that ``read_links`` comes first
 
     def __init__(
         self,
@@ -54,6 +56,10 @@ class Field:  # as an ABC, it would slow each isinstance several times
     def value_slices(self, subject: Subject, view: ReadView) -> Iterator[list[str]]:
         """The same a bounded amount of work at a time, safe to consume across writes."""
         yield list(self.values(subject, view))
+
+    def read_links(self, entry: Entry, view: ReadView) -> Iterator[Pause]:
+        """Does in slices what would make ``values`` slow for this entry."""
+        return iter(())
 
     def key(self, text: str, view: ReadView) -> str:
         """What equality compares. Raises ``SyntaxViolation`` or ``InvalidName``."""

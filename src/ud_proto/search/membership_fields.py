@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterable, Iterator, Set
 from itertools import chain
+from operator import attrgetter
+from typing import Final
 
 from attrs import evolve
 
@@ -13,11 +15,33 @@ from ud_proto.search.nesting import Nesting, Reach
 from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.store.entry import Entry
 
+_ID: Final = attrgetter("id")
+
 
 def _may_know(view: ReadView, group: Entry, member: Entry) -> bool:
     """A caller knows its own groups, and otherwise the members only of groups that it reads."""
     viewer = view.viewer
     return viewer is None or viewer.principal == member.id or viewer.can_read(group)
+
+
+def known_groups(view: ReadView, member: Entry) -> list[Entry]:
+    """The groups that list a readable entry, as far as the caller may know, in GUID order."""
+    groups = direct_groups(view.store, member.id, view.now_us)
+    if view.viewer is not None and not view.viewer.reads_all:
+        groups = [group for group in groups if _may_know(view, group, member)]
+    groups.sort(key=_ID)
+    return groups
+
+
+def is_known_group(view: ReadView, group: Entry, member: Entry) -> bool:
+    """Whether a live entry is among the ``known_groups``."""
+    atom = group.references(view.ids["member"]).get(member.id)
+    return (
+        atom is not None
+        and group.class_id == view.ids["group"]
+        and in_force(view.store, atom, view.now_us)
+        and _may_know(view, group, member)
+    )
 
 
 class MemberOfField(Field):
@@ -29,27 +53,11 @@ class MemberOfField(Field):
         super().__init__("memberOf", "reference", REFERENCE, operational=True)
 
     def values(self, subject: Subject, view: ReadView) -> Iterable[str]:
-        entry, known = subject.entry, []
-        for group in direct_groups(view.store, entry.id, view.now_us) if subject.readable else ():
-            if _may_know(view, group, entry):
-                known.append(group.id)
-        known.sort()
-        return known
+        return [*map(_ID, known_groups(view, subject.entry))] if subject.readable else []
 
     def candidates(self, key: str, view: ReadView) -> Candidates:
         group = view.store.alive(key)
         return (_member_ids(view, group),) if group else ()
-
-    def is_listed_by(self, candidate: Entry, key: str, view: ReadView) -> bool:
-        """Whether ``values`` has this key, for one of its candidates that the caller can read."""
-        group = view.store.entries[key]
-        return (
-            group.class_id == view.ids["group"]
-            and in_force(
-                view.store, group.references(view.ids["member"])[candidate.id], view.now_us
-            )
-            and _may_know(view, group, candidate)
-        )
 
 
 def _member_ids(view: ReadView, group: Entry) -> Set[str]:

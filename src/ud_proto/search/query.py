@@ -1,15 +1,16 @@
 """Running a search: choosing what to look at, in which order, and when to pause."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from enum import IntEnum
 from itertools import chain
 from math import inf
+from operator import attrgetter
 from typing import Final
 
 from attrs import define, evolve
 
 from ud_proto.search.evaluator import FEW, Names, Planner, size_of
-from ud_proto.search.fields import Candidates, Test
+from ud_proto.search.fields import Candidates, Field, Test
 from ud_proto.search.filters import Filter
 from ud_proto.search.free_text import TextIndex, has_words
 from ud_proto.search.junctions import junction, verdict_in_slices, weight_of
@@ -31,6 +32,8 @@ _SORTS_PER_TEST: Final = 12
 
 # A search without pages that must come in GUID order picks its way as for a page of this size.
 _SORTED_AS_FOR_PAGE: Final = 1000
+
+_NAME_AND_ID: Final = attrgetter("name", "id")
 
 
 class Scope(IntEnum):
@@ -64,6 +67,7 @@ class Query:
     # Plans dynamic groups' searches, unless that is done. It gives whether it was.
     plan_groups: Callable[[], Steps[bool]] | None = None
     shows_groups: bool = False  # whether the caller goes on to read the groups of each match
+    link_reader: Field | None = None  # one that it goes on to read, and that ``reads_all_links``
 
 
 def matches(
@@ -103,6 +107,7 @@ def matches(
     if query.shows_groups and view.group_tests:
         work += view.group_tests.terms
     inside: dict[str | None, bool] = {}
+    link_reader = planner.link_reader or query.link_reader
     for entry in entries:
         if spent >= SLICE_WORK or entry is PAUSE:
             yield PAUSE
@@ -110,6 +115,11 @@ def matches(
             inside.clear()
         spent += work
         if type(entry) is Entry and in_scope(view, query, entry, inside):
+            if link_reader and entry.has_loose and view.can_read(entry):
+                spent += sum(map(len, entry.loose_attributes().values()))
+                for pause in link_reader.read_links(entry, view):
+                    yield pause
+                    inside.clear()
             if handle is not None and handle(entry):
                 continue
             subject = view.subject(entry)
@@ -174,30 +184,33 @@ def _to_examine(view: ReadView, query: Query, candidates: Candidates) -> Iterabl
     if query.page_size is not None:
         guids = sorted(guid for guid in guids if guid > query.after)
     elif 1 < count <= FEW:
-        return in_listing_order(view.store.tree, filter(None, map(entries.get, guids)))
+        return in_listing_order(view.store.tree, [*filter(None, map(entries.get, guids))])
     return map(entries.get, guids)
 
 
-def in_listing_order(tree: Tree, few: Iterable[Entry]) -> list[Entry]:
+def in_listing_order(tree: Tree, few: Collection[Entry]) -> list[Entry]:
     """Parents first and then by name, so the order does not depend on which index found them."""
+    if not any(map(tree.has_children, few)):
+        return sorted(few, key=_NAME_AND_ID)
 
-    def place(entry: Entry) -> tuple[float, str, str]:
+    def place(entry: Entry) -> tuple[float, tuple[str, str]]:
         depth = sum(1 for _ in tree.lineage(entry)) if tree.has_children(entry) else inf
-        return depth, entry.name, entry.id
+        return depth, _NAME_AND_ID(entry)
 
     return sorted(few, key=place)
 
 
 def _scope(tree: Tree, query: Query, most: int) -> list[Entry] | None:
     """The base and what is under it, parents first, unless that is more than ``most``."""
-    found = [query.base]
-    for entry in found[:] if query.scope == Scope.ONE else found:
-        if tree.has_children(entry):
-            children = tree.children_by_name(entry.id)
-            if len(found) + len(children) > most:
+    # Counted before it is listed, or each page of a large search would list much of it in vain.
+    levels: list[Collection[Entry]] = [(query.base,)]
+    size = 1
+    for level in levels[:] if query.scope == Scope.ONE else levels:
+        for entry in filter(tree.has_children, level):
+            levels.append(children := tree.children_by_name(entry.id).values())
+            if (size := size + len(children)) > most:
                 return None
-            found += children.values()
-    return found
+    return [*chain.from_iterable(levels)]
 
 
 def in_scope(view: ReadView, query: Query, entry: Entry, inside: dict[str | None, bool]) -> bool:

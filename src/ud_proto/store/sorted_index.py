@@ -58,6 +58,11 @@ class SortedIndex(LazyIndex):
             raise NotBuilt(self)
         return self._rows.find(span)
 
+    @property
+    def is_exact(self) -> bool:
+        """Once it is built, whether ``find`` gives no more than the span holds."""
+        return not self._rows.has_unordered
+
     def follow(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
         if self._taken is not None and entry not in self._taken:
             self._take(entry)

@@ -77,6 +77,11 @@ class SortedKeys:
         del self._lists[:runs]
         return not self._lists
 
+    @property
+    def has_unordered(self) -> bool:
+        """Whether some key is out of the order, so that ``find`` gives its rows for any span."""
+        return self._texts[0][:1] == _END
+
     def find(self, span: Span) -> list[Collection[str]] | None:
         """Live views that hold the GUID of each row in the span, or None for too many.
 
@@ -84,7 +89,7 @@ class SortedKeys:
         """
         if not self._texts[0] and not self._bounds:
             return []
-        found = [*self._between(_ANY_KEY, _ANY_KEY)] if self._texts[0][:1] in _END else []
+        found = [*self._between(_ANY_KEY, _ANY_KEY)] if self.has_unordered else []
         if not span.part:
             return [*found, *self._between(span.low, span.high)]
         needle, hits, runs = span.part + _END * span.is_last, [], self._runs(span.low, span.high)

@@ -1,0 +1,64 @@
+"""A large group's ``modifyTimestamp`` is worked out in slices. The work is counted."""
+
+import pytest
+
+from benchmarks.ldap_wire import all_of, equal, text, tlv
+from tests.accounts.company import OU, Company
+from tests.ldap import wire
+from tests.ldap.company import SUFFIX
+from tests.ldap.test_fast_paths import Pair
+from ud_proto.ldap import oids
+from ud_proto.mapping import link_times
+from ud_proto.mapping.change_times import ChangeTimes
+from ud_proto.steps import PAUSE, run_inline
+
+MEMBERS, SLICE = 40, 5
+CROWD, NAMED = f"cn=crowd,{SUFFIX}", equal("cn", "crowd")
+BY_TIME = tlv(4, tlv(0x30, tlv(0x30, text("modifyTimestamp"))))
+SINCE = text("modifyTimestamp"), text("20200101000000Z")
+REQUESTS = {
+    "read": wire.search(CROWD, attributes=["modifyTimestamp"], scope=0),
+    "sssd": wire.search(SUFFIX, equal("member", f"cn=u1,ou=In,{SUFFIX}"), ["modifyTimestamp"]),
+    "poll": wire.search(SUFFIX, all_of(NAMED, tlv(0xA5, *SINCE)), ["cn"]),
+    "sort": wire.search(
+        SUFFIX, NAMED, ["cn"], controls=tlv(0xA0, tlv(0x30, text(oids.SORT_REQUEST), BY_TIME))
+    ),
+    "compare": wire.message(2, 0x6E, text(CROWD), tlv(0x30, *SINCE)),
+}
+
+
+@pytest.fixture(scope="module")
+def pair():
+    c = Company()
+    c.create("/In", OU)
+    users = [c.create(f"/In/u{number}") for number in range(MEMBERS)]
+    c.create("/crowd", "group", member=users)
+    c.grant("readers", users[0], "/")
+    return Pair(c, users[0])
+
+
+@pytest.mark.parametrize("name", REQUESTS)
+def test_no_slice_reads_more_than_a_few_members(pair, monkeypatch, name):
+    c, connection, slices = pair.directory, pair.fast.connection, [0]
+    links = c.store.derived(ChangeTimes)._links
+    read = links._link_changed_us
+
+    def counted(*arguments):
+        slices[-1] += 1
+        return read(*arguments)
+
+    monkeypatch.setattr(links, "_link_changed_us", counted)
+    monkeypatch.setattr(link_times, "_LINKS_PER_SLICE", SLICE)
+    for _ in range(2):  # the second time, it has been prepared
+        c.wait(5)
+        c.move("/In", "Out")
+        c.move("/Out", "In")
+        connection.handle_bytes(REQUESTS[name])
+        slices[:], answer, step = [], b"", PAUSE
+        while step is not None:
+            result = run_inline(step)
+            slices.append(0)
+            data, step = connection.advance(c.now, result)
+            answer += data
+        assert sum(slices) == MEMBERS and max(slices) <= 2 * SLICE
+        assert answer == pair.general.ask(REQUESTS[name])
