@@ -1,6 +1,7 @@
 """The floor for a durable write: a server that syncs each request's bytes, and has no rules.
 
-It has our event loop and our disk thread. What a row of ours costs beyond this is the directory's.
+It has our event loop, disk thread and log file. What a row of ours costs beyond this is the
+directory's.
 """
 
 import asyncio
@@ -22,7 +23,8 @@ from benchmarks.rows import Row
 from benchmarks.single_node import WRITES
 from benchmarks.slapd import Slapd
 from ud_server.storage.disk_thread import DiskThread
-from ud_server.storage.folder import DiskFile
+from ud_server.storage.folder import DiskFolder
+from ud_server.storage.log_file import LogFile
 
 MODIFIED = bytes.fromhex("300c 020101 6707 0a0100 0400 0400")
 IDLE_SAMPLES = 21
@@ -71,29 +73,36 @@ def rows(folder: Path, users: int) -> Iterator[Row]:
 
 
 async def serve(port: int, path: Path) -> None:
-    file, thread, arrived = DiskFile(path, appending=True), DiskThread(), asyncio.Event()
+    file, thread = LogFile(DiskFolder(path.parent), path.name, 0), DiskThread()
+    loop = asyncio.get_running_loop()
     waiting: list[tuple[asyncio.Transport, bytes]] = []
+    taken: list[tuple[asyncio.Transport, bytes]] = []
 
     class Client(asyncio.Protocol):
         def connection_made(self, transport: asyncio.BaseTransport) -> None:
             self.transport = cast(asyncio.Transport, transport)
 
         def data_received(self, request: bytes) -> None:
+            if not (waiting or taken):
+                loop.call_soon(start)
             waiting.append((self.transport, request))
-            arrived.set()
+
+    def start() -> None:
+        taken[:], waiting[:] = waiting, []
+        if taken:
+            thread.start(partial(commit, b"".join(request for _, request in taken)), answer)
 
     def commit(requests: bytes) -> None:
         file.append(requests)
         file.sync()
 
-    await asyncio.get_running_loop().create_server(Client, "127.0.0.1", port)
+    def answer(failure: BaseException | None) -> None:
+        for transport, _ in taken:
+            transport.abort() if failure else transport.write(MODIFIED)
+        start()
+
     with thread:
-        while await arrived.wait():
-            arrived.clear()
-            taken, waiting[:] = [*waiting], []
-            await thread.run(partial(commit, b"".join(request for _, request in taken)))
-            for transport, _ in taken:
-                transport.write(MODIFIED)
+        await (await loop.create_server(Client, "127.0.0.1", port)).serve_forever()
 
 
 if __name__ == "__main__":

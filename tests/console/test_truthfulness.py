@@ -128,7 +128,8 @@ def test_a_failed_hung_stopped_or_retired_node_does_not_look_well(open_tab, tmp_
         expect(card).to_contain_text("in step")
 
         room = resource.prlimit(b.process.pid, resource.RLIMIT_FSIZE)
-        size = max(log.stat().st_size for log in b.data_dir.glob("wal-*"))
+        with b.client() as client:
+            size = client.node().storage["durableBytes"]
         resource.prlimit(b.process.pid, resource.RLIMIT_FSIZE, (size + 9, room[1]))
         with pytest.raises(StorageFailed):
             create(b, "refused")

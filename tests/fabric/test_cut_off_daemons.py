@@ -145,7 +145,8 @@ def test_a_node_with_a_full_disk_hears_of_revocations_and_recovers_by_itself(fle
     converged(a, b)
     kits, sams = sign_in(b, "kit"), sign_in(b, "sam")
     _, most = room = resource.prlimit(b.process.pid, resource.RLIMIT_FSIZE)
-    size = max(log.stat().st_size for log in b.data_dir.glob("wal-*"))
+    with b.client() as client:
+        size = client.node().storage["durableBytes"]
     resource.prlimit(b.process.pid, resource.RLIMIT_FSIZE, (size + 9, most))
     with pytest.raises(StorageFailed):
         create(b, "refused")

@@ -16,6 +16,7 @@ from tests.records.harness import ANY, Api, fetch, record, reference
 from tests.server.commands import refusal, ud, users
 from ud_client import Batch, Client
 from ud_proto.errors import Forbidden, StorageFailed, Unauthorized
+from ud_proto.wal.spare_space import SPARE_BYTE
 from ud_server.backup.reading import verified_backup
 from ud_server.errors import StartupError
 
@@ -121,7 +122,7 @@ def test_damage_is_named_by_backup_and_by_verify(data_dir, tmp_path):
     log = data_dir / "wal-1"
     with Udd(data_dir) as daemon:
         assert "in use" in refusal("verify", "--data-dir", data_dir)
-        sound = log.read_bytes()
+        sound = log.read_bytes().rstrip(SPARE_BYTE)
         with log.open("r+b") as file:
             file.seek(1000)
             file.write(b"rot")

@@ -13,6 +13,7 @@ from tests.server.memory_node import files_holding, fresh_folder, replace_file, 
 from ud_proto.api.http import Request
 from ud_proto.errors import StorageFailed
 from ud_proto.steps import PAUSE
+from ud_proto.wal.spare_space import SPARE_BYTE
 from ud_server.domain import new_domain
 from ud_server.errors import StartupError
 from ud_server.runtime.clock import now
@@ -142,7 +143,7 @@ async def test_a_write_torn_at_any_byte_is_cut_off():
         replace_file(folder, "wal-2", log[:size])
         booted = boot(folder)
         assert user_names(booted.node.store) == {"first"}
-        assert booted.report.torn_bytes == size - second
+        assert booted.report.torn_bytes == len(log[second:size].rstrip(SPARE_BYTE))
         assert folder.read("wal-2") == log[:second]
 
 

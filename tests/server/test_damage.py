@@ -12,6 +12,7 @@ from tests.server.commands import refusal, users
 from tests.server.memory_node import fresh_folder, replace_file, running, user_names
 from ud_client.cli.entry import main
 from ud_proto.wal import read_frames
+from ud_proto.wal.spare_space import SPARE_BYTE
 from ud_server.errors import StartupError
 from ud_server.history.database import HISTORY_FILE
 from ud_server.storage.boot import boot
@@ -169,8 +170,12 @@ async def test_a_write_takes_one_fsync_and_outlives_a_mark_that_cannot_be_writte
     assert user_names(boot(folder).node.store) == {"kit"}
 
 
+def without_spare_space(path):
+    return path.read_bytes().rstrip(SPARE_BYTE)
+
+
 def halve(path):
-    path.write_bytes(DAMAGE["half"](path.read_bytes()))
+    path.write_bytes(DAMAGE["half"](without_spare_space(path)))
 
 
 def test_a_killed_node_with_half_its_log_gets_the_rest_back_from_a_peer(tmp_path, capsys):
@@ -216,7 +221,7 @@ def test_a_running_node_makes_no_backup_of_a_damaged_log(tmp_path):
     with Udd(new_domain(tmp_path / "data")) as daemon, daemon.client() as client:
         client.create("/", "kit", "user")
         log = daemon.data_dir / "wal-1"
-        log.write_bytes(log.read_bytes()[:-100] + bytes(100))
+        log.write_bytes(without_spare_space(log)[:-100] + bytes(100))
         response = client.request("GET", "/api/backup")
         assert response.status == 503 and b"wal-1" in response.body
 
@@ -229,7 +234,7 @@ def test_a_salvage_keeps_the_history_and_says_what_to_do_if_that_is_damaged_too(
             assert list(client.audit(object=made[-1]))
         daemon.kill()
         log, history = folder / "wal-1", folder / HISTORY_FILE
-        log.write_bytes(log.read_bytes()[:-100])
+        log.write_bytes(without_spare_space(log)[:-100])
         sound = history.read_bytes()
         history.write_bytes(bytes(100) + sound[100:])
         assert "Move it away" in refusal("salvage", "--data-dir", folder, "--yes")

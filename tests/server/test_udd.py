@@ -82,7 +82,7 @@ def test_a_disk_that_really_refuses_leaves_a_node_that_reads(data_dir):
     with Udd(data_dir) as daemon:
         with daemon.client() as client:
             client.create("/", "Kept", "user")
-            size = (data_dir / "wal-1").stat().st_size
+            size = client.node().storage["durableBytes"]
             resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (size + 99, size + 99))
             for name in ("Refused", "Again"):
                 with pytest.raises(StorageFailed, match="File too large"):

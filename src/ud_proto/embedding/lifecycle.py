@@ -11,6 +11,7 @@ from ud_proto.embedding.arguments import checked_entropy, expect, expect_time
 from ud_proto.errors import BadObjectId
 from ud_proto.naming import new_guid, parse_guid
 from ud_proto.wal import Damaged, load_snapshot, log_header, replay_log, snapshot_pieces
+from ud_proto.wal.spare_space import torn_bytes_after
 
 
 def new_domain(
@@ -66,7 +67,7 @@ def boot(stored: Checkpoint, now: Now, entropy: Entropy, *, durable_bytes: int =
     if sound_bytes < durable_bytes:
         raise Damaged(sound_bytes, f"the log ends here, but {durable_bytes:,} bytes were durable")
     node = Node(store, now, entropy)
-    if cut_bytes := len(log) - sound_bytes:
+    if cut_bytes := torn_bytes_after(log, sound_bytes):
         report_cut_tail(node, now, "the log", cut_bytes)
     install_at_boot(node, now)
     return node

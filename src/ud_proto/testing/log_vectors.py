@@ -7,6 +7,7 @@ from msgspec import msgpack
 
 import ud_proto as ud
 from ud_proto.wal import Damaged, load_snapshot, log_header, read_frames, replay_log
+from ud_proto.wal.spare_space import SECTOR_BYTES, SPARE_BYTE
 
 _GENERATION = 7
 _NOW = ud.Now(1_800_000_000_000_000, 0)
@@ -18,12 +19,16 @@ def log_vectors() -> list[dict[str, Any]]:
     header = log_header(_GENERATION)
     first, second, third = _blocks(node)
     whole = header + first + second + third
+    unwritten = -len(header + first) % SECTOR_BYTES or SECTOR_BYTES
+    skipping = SPARE_BYTE * unwritten + (second + third)[unwritten:]
     logs = {
         "a create, a change and a delete": whole,
         "no frames": header,
         "a torn write, inside a payload": whole[:-20],
         "a torn write, inside a block's header": header + first + second[:5],
         "a torn write that left zeros": header + first + bytes(len(second)),
+        "spare space": whole + SPARE_BYTE * 40,
+        "a torn write that missed a sector of spare space": header + first + skipping,
         "a changed byte, before other blocks": header + _changed(first) + second,
         "a changed byte, in a last block that was completed": header + first + _changed(second),
         "a missing frame": header + first + third,

@@ -7,6 +7,7 @@ from typing import Final
 from zlib import crc32
 
 from ud_proto.wal.damage import Damaged, NewerFormat, Torn
+from ud_proto.wal.spare_space import SPARE_BYTE, is_partly_unwritten
 
 FORMAT_VERSION: Final = 2
 
@@ -64,13 +65,15 @@ def read_blocks(data: bytes, magic: bytes, generation: int) -> Iterator[tuple[in
             raise Torn(offset, "the file ends inside a block's header")
         length, length_crc, payload_crc = _BLOCK_HEADER.unpack_from(data, offset)
         if crc32(view[offset : offset + _WORD.size]) != length_crc:
-            raise _fault(data, offset, "a block's length fails its checksum")
+            raise _fault(data, offset, start, "a block's length fails its checksum")
         end = start + length + len(_END_MARK)
         if end > len(data):
             raise Torn(offset, "the file ends inside a block")
         payload = view[start : start + length]
         if crc32(payload) != payload_crc:
-            raise _fault(data, offset, "a block fails its checksum")
+            raise _fault(data, offset, end, "a block fails its checksum")
+        if data[end - 1] == SPARE_BYTE[0]:
+            raise _fault(data, offset, end, "a block lacks its end mark")
         yield offset, payload
         offset = end
 
@@ -87,7 +90,7 @@ def _check_file_header(data: bytes, magic: bytes, generation: int) -> None:
         raise Torn(0, "the file ends inside its header")
     found_magic, version, found_generation = _FILE_HEADER.unpack_from(data)
     if _WORD.unpack_from(data, _FILE_HEADER.size)[0] != crc32(data[: _FILE_HEADER.size]):
-        raise _fault(data, 0, "the header fails its checksum")
+        raise _fault(data, 0, 0, "the header fails its checksum")
     if found_magic != magic:
         raise Damaged(0, "the header belongs to another kind of file")
     if version > FORMAT_VERSION:
@@ -98,7 +101,9 @@ def _check_file_header(data: bytes, magic: bytes, generation: int) -> None:
         raise Damaged(0, f"the header is that of generation {found_generation}")
 
 
-def _fault(data: bytes, offset: int, problem: str) -> Damaged:
+def _fault(data: bytes, offset: int, end: int, problem: str) -> Damaged:
+    if is_partly_unwritten(data, offset, end):
+        return Torn(offset, problem)
     # If a write was completed here or later, it may have been acknowledged: never cut it off.
     kind = Damaged if data.find(_END_MARK, offset) >= 0 else Torn
     return kind(offset, problem)

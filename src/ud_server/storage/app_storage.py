@@ -35,6 +35,8 @@ class Storage(Protocol):
 class AppFolder:
     """A ``Folder`` over a ``Storage``. The history, which is a SQLite file, is at ``history``."""
 
+    spare_log_bytes = 0
+
     def __init__(self, storage: Storage, history: Path | None) -> None:
         methods = [name for name in vars(Storage) if not name.startswith("_")]
         # Otherwise a missing `delete` would show only at a checkpoint, as a failed disk.
@@ -85,9 +87,10 @@ class _AppFile:
     def append(self, data: bytes) -> None:
         self._folder.call(self._storage.append, self._name, bytes(data))
 
-    def overwrite(self, data: bytes) -> None:
-        rest = self._folder.call(self._storage.read, self._name)[len(data) :]
-        self._folder.call(self._storage.write, self._name, data + rest)
+    def overwrite(self, data: bytes, offset: int = 0) -> None:
+        held = bytearray(self._folder.call(self._storage.read, self._name))
+        held[offset : offset + len(data)] = data
+        self._folder.call(self._storage.write, self._name, bytes(held))
 
     def truncate(self, size: int) -> None:
         if self._folder.sizes().get(self._name, 0) > size:

@@ -66,7 +66,7 @@ def boot(folder: Folder) -> Booted:
     keys = read_machine_keys(folder, store.state.node_id)
     # A killed process can leave changes that are visible but not yet durable.
     with closing(folder.open(last_log)) as newest_log:
-        if torn_bytes:
+        if folder.sizes()[last_log] > sound_bytes:  # a torn write, or spare space
             newest_log.truncate(sound_bytes)
         newest_log.sync()
     folder.sync()

@@ -1,49 +1,64 @@
 """One thread for the log's file work, reached with as little delay as asyncio allows.
 
 A lone writer waits for this round trip on every write, and anyio's costs as much as a quick fsync.
+A future costs a pass of the event loop, and so does ``call_soon_threadsafe``, so a job's end comes
+through a pipe and goes straight to a callback.
 """
 
 import asyncio
+import os
 from collections.abc import Callable
 from queue import SimpleQueue
 from threading import Thread
 
-_Job = tuple[Callable[[], object], asyncio.Future[None]]
+Work = Callable[[], object]
+Then = Callable[[BaseException | None], None]
 
 
 class DiskThread:
+    """Takes one job at a time, and only inside its ``with`` block."""
+
     def __init__(self) -> None:
-        self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
+        self._jobs: SimpleQueue[Work | None] = SimpleQueue()
         self._thread = Thread(target=self._work, name="log", daemon=True)
+        self._then: Then
+        self._failure: BaseException | None = None
 
     def __enter__(self) -> None:
+        self._heard, self._told = os.pipe()
+        self._loop = asyncio.get_running_loop()
+        self._loop.add_reader(self._heard, self._finish)
         self._thread.start()
 
     def __exit__(self, *error: object) -> None:
-        """Waits for the job in hand, which a cancellation does not interrupt."""
+        """Waits for the job in hand, whose callback is then not called."""
         self._jobs.put(None)
         self._thread.join()
+        self._loop.remove_reader(self._heard)
+        os.close(self._heard)
+        os.close(self._told)
 
-    def run(self, work: Callable[[], object]) -> asyncio.Future[None]:
-        done = asyncio.get_running_loop().create_future()
-        self._jobs.put((work, done))
-        return done
+    def start(self, work: Work, then: Then) -> None:
+        """``then`` is called on the event loop, with what ``work`` raised or with None."""
+        self._then = then
+        self._jobs.put(work)
+
+    async def run(self, work: Work) -> None:
+        ended: asyncio.Future[BaseException | None] = self._loop.create_future()
+        self.start(work, ended.set_result)
+        if failure := await asyncio.shield(ended):
+            raise failure
 
     def _work(self) -> None:
-        for work, done in iter(self._jobs.get, None):
-            failure = None
+        for work in iter(self._jobs.get, None):
             try:
                 work()
             except BaseException as error:
-                failure = error
+                self._failure = error
             del work  # or its bytes, which may be many megabytes, stay until the next write
-            done.get_loop().call_soon_threadsafe(_settle, done, failure)
+            os.write(self._told, b".")
 
-
-def _settle(done: asyncio.Future[None], failure: BaseException | None) -> None:
-    if done.cancelled():
-        return
-    if failure is None:
-        done.set_result(None)
-    else:
-        done.set_exception(failure)
+    def _finish(self) -> None:
+        os.read(self._heard, 1)
+        failure, self._failure = self._failure, None
+        self._then(failure)

@@ -15,8 +15,8 @@ class File(Protocol):
     """A file open for appending or for overwriting. Its changes are durable only after ``sync``."""
 
     def append(self, data: bytes) -> None: ...
-    def overwrite(self, data: bytes) -> None:
-        """Replace the first bytes, which are few enough to share one sector."""
+    def overwrite(self, data: bytes, offset: int = 0) -> None:
+        """It may run past the end. A power loss can leave any of its sectors as they were."""
 
     def truncate(self, size: int) -> None: ...
     def sync(self) -> None: ...
@@ -28,6 +28,8 @@ class Folder(Protocol):
 
     Every method blocks, and may raise ``OSError``.
     """
+
+    spare_log_bytes: int  # how much to write ahead of a log's frames, where that speeds its syncs
 
     def sizes(self) -> dict[str, int]: ...
     def read(self, name: str) -> bytes: ...
@@ -74,8 +76,9 @@ class DiskFile:
         while data:
             data = data[os.write(self._descriptor, data) :]
 
-    def overwrite(self, data: bytes) -> None:
-        os.pwrite(self._descriptor, data, 0)
+    def overwrite(self, data: bytes, offset: int = 0) -> None:
+        while (written := os.pwrite(self._descriptor, data, offset)) < len(data):
+            data, offset = data[written:], offset + written
 
     def truncate(self, size: int) -> None:
         os.ftruncate(self._descriptor, size)
@@ -92,6 +95,8 @@ class DiskFile:
 
 
 class DiskFolder:
+    spare_log_bytes = 128 << 10
+
     def __init__(self, path: Path) -> None:
         self.path = path
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ud_proto import wal
 from ud_proto.store.store import Store
+from ud_proto.wal.spare_space import torn_bytes_after
 from ud_server.errors import StartupError
 from ud_server.storage.folder import TEMPORARY_SUFFIX, Folder, staged, write_atomically
 from ud_server.storage.history_file import take_in
@@ -132,7 +133,7 @@ def _replay(folder: Folder, extent: Extent, generation: int, so_far: Loaded) -> 
     if generation == extent.last and len(data) < (extent.last_bytes or 0):
         raise wal.Damaged(len(data), "the file is shorter than what was written")
     outdated = so_far.outdated or wal.is_version_1(data)
-    torn_bytes = len(data) - sound_bytes
+    torn_bytes = torn_bytes_after(data, sound_bytes)
     return Loaded(so_far.store, so_far.frames + frames, sound_bytes, torn_bytes, outdated)
 
 
@@ -160,9 +161,9 @@ def replace_generations(
 ) -> None:
     """The folder boots as it was until the new snapshot has its name, and as ``store`` after.
 
-    The newest log must have no torn tail, since it stops being the newest. ``unwritten`` are the
-    frames that the store has had and no log has. Without ``has_events``, the logs hold nothing
-    for the history, and are not read.
+    The newest log must end with its last frame, since it stops being the newest. ``unwritten`` are
+    the frames that the store has had and no log has. Without ``has_events``, the logs hold
+    nothing for the history, and are not read.
     """
     generation = newest_extent(folder).last + 1
     logs = [file for file in generation_files(folder.sizes()) if file.kind == "wal"]

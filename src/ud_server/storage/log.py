@@ -14,15 +14,16 @@ from functools import partial
 from typing import NamedTuple
 
 import anyio
-from anyio import to_thread
 
 from ud_proto.directory.built_ins import install_at_boot
 from ud_proto.directory.node import Node
+from ud_proto.errors import StorageFailed
 from ud_proto.wal import log_header
 from ud_server.runtime.clock import now
-from ud_server.storage.disk_thread import DiskThread
+from ud_server.storage.disk_thread import DiskThread, Work
 from ud_server.storage.folder import TEMPORARY_SUFFIX, Folder, write_atomically
 from ud_server.storage.generations import Extent, load, log_name
+from ud_server.storage.log_file import LogFile
 from ud_server.storage.mark_file import MarkFile
 
 logger = logging.getLogger(__name__)
@@ -46,6 +47,9 @@ class Log:
 
     ``on_durable`` callbacks run after each fsync and when storage fails, never inside a
     transaction. The next commit waits for them. One that raises is logged, and stops nothing.
+
+    Commits and rotations go from callback to callback, since waking a task would delay each write.
+    ``run`` takes over only when something has failed.
     """
 
     def __init__(self, node: Node, folder: Folder, extent: Extent) -> None:
@@ -58,16 +62,18 @@ class Log:
         self.durable_usn = node.store.state.lineage[-1].after_usn  # a boot may have written since
         self.on_durable: list[Callable[[], None]] = []
         self._folder = folder
-        self._file = folder.open(log_name(extent.last))
+        self._file = LogFile(folder, log_name(extent.last), extent.last_bytes)
         self._mark = MarkFile(folder, node.store.state.node_id)
-        self._writing = asyncio.Lock()  # anyio's lock and event would add to each commit's delay
         self._thread = DiskThread()
-        self._frames_queued = asyncio.Event()
-        self._taken_position = 0
+        self._loop = asyncio.get_running_loop()
+        self._is_idle = False  # ``run`` has begun, and no job is under way or about to be
+        self._trouble: asyncio.Future[BaseException | None] = self._loop.create_future()
+        self._rotations: deque[asyncio.Future[Sealed | None]] = deque()
+        self._taken_position = self._taken_usn = self._taken_erasures = 0
         self._backlog = b""  # taken from the node since the disk failed
         self._durable_erasures = node.store.erasures
         self._waiting: deque[tuple[int, asyncio.Future[bool]]] = deque()  # by position
-        node.on_log = self._frames_queued.set
+        node.on_log = self._wake
 
     @property
     def extent(self) -> Extent:
@@ -76,7 +82,7 @@ class Log:
 
     def synced(self) -> asyncio.Future[bool]:
         """True once all that is logged so far is durable, or False if the disk refused it."""
-        future: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+        future: asyncio.Future[bool] = self._loop.create_future()
         position = self.node.log_position
         if position <= self.durable_position or self.node.storage_failure is not None:
             future.set_result(position <= self.durable_position)
@@ -93,17 +99,18 @@ class Log:
         try:
             with self._thread:
                 while True:
-                    if self.node.storage_failure is not None:
+                    self._start_next()
+                    if isinstance(failure := await self._trouble, OSError):
+                        self._fail(failure)
+                    elif failure:
+                        raise failure
+                    while self.node.storage_failure is not None:
+                        self._refuse_rotations()
                         await anyio.sleep(RETRY_S)
-                        async with self._writing:
-                            await self._recover()
-                    elif self._taken_position == self.node.log_position:
-                        self._frames_queued.clear()
-                        await self._frames_queued.wait()
-                    else:
-                        async with self._writing:
-                            await self._commit()
+                        await self._recover()
+                    self._trouble = self._loop.create_future()
         finally:
+            self._trouble.cancel()
             self._file.close()
             self._mark.close()
 
@@ -111,60 +118,96 @@ class Log:
         """After ``run``, for a node that its program can still reach: refuse every write."""
         self.node.fail_storage(reason)
         self._release_waiting()
+        self._refuse_rotations()
 
     async def rotate(self) -> Sealed:
         """Seal all that is logged so far, and start the next log. Raises ``StorageFailed``."""
         await self.durable()
-        async with self._writing:
-            self.node.check_storage()
-            sealed = Sealed(self.generation, self.durable_bytes, self._durable_erasures)
-            name, header = log_name(self.generation + 1), log_header(self.generation + 1)
-            try:
-                # Commits wait meanwhile, so this must not queue behind other threads' work.
-                own = anyio.CapacityLimiter(1)
-                await to_thread.run_sync(
-                    write_atomically, self._folder, name, [header], limiter=own
-                )
-                file = self._folder.open(name)
-            except OSError as error:
-                # The new log may exist, and then a torn write in the old one would be damage.
-                self._fail(error)
-                self.node.check_storage()
-            self._file.close()
-            self._file = file
-            self.generation += 1
-            self.durable_bytes = self.appended_bytes = len(header)
-            return sealed
+        self.node.check_storage()
+        rotated: asyncio.Future[Sealed | None] = self._loop.create_future()
+        self._rotations.append(rotated)
+        self._wake()
+        if (sealed := await rotated) is None:
+            raise StorageFailed(self.node.storage_failure)
+        return sealed
 
-    async def _commit(self) -> None:
-        node = self.node
-        if node.storage_failure is not None:
+    def _wake(self) -> None:
+        if self._is_idle:
+            self._is_idle = False
+            # Not at once: the requests that arrived together share a commit.
+            self._loop.call_soon(self._start_next)
+
+    def _start_next(self) -> None:
+        if self._trouble.done():
             return
         try:
-            await self._write(node.take_log())
-        except OSError as error:
-            self._fail(error)
-        else:
-            self._announce()
+            if self.node.storage_failure is not None:
+                self._trouble.set_result(None)
+            elif self._rotations:
+                self._thread.start(self._open_next_log, self._finish_rotation)
+            elif self._taken_position != self.node.log_position:
+                self._thread.start(self._commit_of(self.node.take_log()), self._finish_commit)
+            else:
+                self._is_idle = True
+        except Exception as error:  # which the loop would only log, leaving every write to hang
+            self._trouble.set_result(error)
 
-    async def _write(self, data: bytes) -> None:
-        """``data`` ends with the node's latest frame. Raises ``OSError``."""
+    def _commit_of(self, data: bytes) -> Work:
+        """The thread's part. ``data`` ends with the node's latest frame."""
         store = self.node.store
-        usn, erasures = store.state.usn, store.erasures
         self._taken_position = self.node.log_position
+        self._taken_usn, self._taken_erasures = store.state.usn, store.erasures
         self.appended_bytes += len(data)
-        await self._thread.run(partial(self._append_and_sync, data, store.frame_count))
+        return partial(self._append_and_sync, data, store.frame_count)
+
+    def _finish_commit(self, failure: BaseException | None) -> None:
+        if failure is None:
+            self._note_durable()
+            self._announce()
+        self._go_on(failure)
+
+    def _note_durable(self) -> None:
         self.durable_position, self.durable_bytes = self._taken_position, self.appended_bytes
-        self.durable_usn, self._durable_erasures = usn, erasures
+        self.durable_usn, self._durable_erasures = self._taken_usn, self._taken_erasures
+
+    def _open_next_log(self) -> None:
+        """If this fails the new log may exist, and a torn write in the old one would be damage."""
+        name, header = log_name(self.generation + 1), log_header(self.generation + 1)
+        self._file.drop_spare_space()
+        write_atomically(self._folder, name, [header])
+        sealed, self._file = self._file, LogFile(self._folder, name, len(header))
+        with suppress(OSError):  # all of it is durable
+            sealed.close()
+
+    def _finish_rotation(self, failure: BaseException | None) -> None:
+        if failure is None:
+            sealed = Sealed(self.generation, self.durable_bytes, self._durable_erasures)
+            self.generation += 1
+            self.durable_bytes = self.appended_bytes = len(log_header(self.generation))
+            if not (rotated := self._rotations.popleft()).cancelled():
+                rotated.set_result(sealed)
+        self._go_on(failure)
+
+    def _refuse_rotations(self) -> None:
+        while self._rotations:
+            if not (rotated := self._rotations.popleft()).cancelled():
+                rotated.set_result(None)
+
+    def _go_on(self, failure: BaseException | None) -> None:
+        if failure is None:
+            self._start_next()
+        elif not self._trouble.done():
+            self._trouble.set_result(failure)
 
     async def _recover(self) -> None:
         try:
             await self._thread.run(self._prepare_to_resume)
             self._backlog += self.node.take_log()
-            await self._write(self._backlog)
+            await self._thread.run(self._commit_of(self._backlog))
         except OSError:
             self._cut_back()
             return
+        self._note_durable()
         self._backlog = b""
         self.node.resume_storage()
         logger.warning("the disk takes writes again")

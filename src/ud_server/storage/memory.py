@@ -8,6 +8,8 @@ from threading import RLock
 
 from attrs import Factory, define
 
+from ud_proto.wal.spare_space import SECTOR_BYTES
+
 
 @define(eq=False)
 class _Contents:
@@ -21,6 +23,10 @@ class _Contents:
             kept = bytearray(self.before_rewrite)
         else:
             kept = self.data[: chance.randint(self.synced_size, len(self.data))]
+            for at in range(0, len(before := self.before_rewrite or b""), SECTOR_BYTES):
+                if chance.random() < 0.25:
+                    old = before[at : min(at + SECTOR_BYTES, len(kept))]
+                    kept[at : at + len(old)] = old
         return _Contents(kept, len(kept))
 
 
@@ -32,6 +38,7 @@ class MemoryFolder:
 
     def __init__(self) -> None:
         self.capacity: int | None = None
+        self.spare_log_bytes = 0
         self.before_change: Callable[[str, str], None] = lambda operation, name: None
         self._lock = RLock()
         self._files: dict[str, _Contents] = {}
@@ -77,7 +84,8 @@ class MemoryFolder:
     def after_power_loss(self, chance: Random) -> "MemoryFolder":
         """A new folder holding what a disk might, were the power cut now.
 
-        Each unsynced change of names happened or not, and each file ends at any unsynced byte.
+        Each unsynced change of names happened or not, each file ends at any unsynced byte, and
+        any overwritten sector may be as it was.
         """
         with self._lock:
             files = dict(self._synced_files)
@@ -106,23 +114,17 @@ class MemoryFile:
         self._contents = contents
 
     def append(self, data: bytes) -> None:
-        folder = self._folder
-        with folder._lock:
-            folder.before_change("append", self._name)
-            room = len(data)
-            if folder.capacity is not None:
-                room = max(0, folder.capacity - sum(folder.sizes().values()))
-            self._contents.data += data[:room]
-            if room < len(data):
-                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), self._name)
+        with self._folder._lock:
+            self._folder.before_change("append", self._name)
+            self._write(data, len(self._contents.data))
 
-    def overwrite(self, data: bytes) -> None:
+    def overwrite(self, data: bytes, offset: int = 0) -> None:
         contents = self._contents
         with self._folder._lock:
             self._folder.before_change("overwrite", self._name)
             if contents.before_rewrite is None:
                 contents.before_rewrite = bytes(contents.data)
-            contents.data[: len(data)] = data
+            self._write(data, offset)
 
     def truncate(self, size: int) -> None:
         contents = self._contents
@@ -141,6 +143,15 @@ class MemoryFile:
 
     def close(self) -> None:
         pass
+
+    def _write(self, data: bytes, offset: int) -> None:
+        folder, held, fitting = self._folder, self._contents.data, data
+        if folder.capacity is not None:
+            room = max(0, folder.capacity - sum(folder.sizes().values()))
+            fitting = data[: len(held) - offset + room]
+        held[offset : offset + len(fitting)] = fitting
+        if len(fitting) < len(data):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), self._name)
 
 
 def _apply(change: dict[str, _Contents | None], files: dict[str, _Contents]) -> None:
