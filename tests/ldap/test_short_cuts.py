@@ -26,7 +26,7 @@ def outcome(action, *arguments):
 
 def general_place(view, rdns):
     parent = parent_of_new(view, rdns)
-    return parent, name_for(view, parent.id, rdns[0])
+    return parent, rdns[0], name_for(view, parent.id, rdns[0])
 
 
 def test_a_new_entry_is_placed_alike_by_both_ways():
@@ -40,7 +40,7 @@ def test_a_new_entry_is_placed_alike_by_both_ways():
     for dn in [f"{kind}={v},{p}" for kind in ("cn", "uid") for v in values for p in parents]:
         for suffix in view.addresses.suffix_text, "dc=other":
             rdns = read_dn(dn + suffix)
-            found = outcome(place_of_new, view, dn + suffix, rdns)
+            found = outcome(place_of_new, view, dn + suffix)
             assert found == outcome(general_place, view, rdns), dn
             placed += not isinstance(found[0], type)
     assert placed > 50
@@ -71,3 +71,12 @@ def test_an_attribute_is_read_alike_whatever_its_lengths(name, values, data):
     with suppress(ber.ProtocolError):
         cut = add(whole[: data.draw(st.integers(0, len(whole) - 1))])
         raise AssertionError(f"a cut attribute was read as {cut}")
+
+
+@given(st.lists(st.sampled_from([0, 1, 2, 4, 0x30, 0x80, 0x81, 0x82]), max_size=9).map(bytes))
+def test_two_elements_are_split_alike_by_both_ways(data):
+    def parts(split):
+        with suppress(ber.ProtocolError):
+            return [*split(data)]
+
+    assert parts(ber.split_two) == parts(ber.split)

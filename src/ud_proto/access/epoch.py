@@ -5,7 +5,7 @@ from typing import Final
 
 from ud_proto.merge import EXISTENCE, STRUCTURAL, Atom
 from ud_proto.schema.policies import attributes_where
-from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.entry import ALIVE, Entry
 from ud_proto.store.store import Store
 
 _BEARING: Final = attributes_where(
@@ -27,7 +27,7 @@ class Epoch:
             self.number += 1  # it may be hidden
             return
         is_newborn = not removed and bool(added) and added[0].attribute == EXISTENCE
-        if is_newborn and entry.stage is Stage.ALIVE and not entry.has_loose:
+        if is_newborn and entry.stage is ALIVE and not entry.has_loose:
             return  # it has no members and no grants, and nobody has signed in as it
         for atom in (*removed, *added):
             if atom.attribute in self._bearing:

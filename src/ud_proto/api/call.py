@@ -3,7 +3,7 @@
 from typing import Any, Final
 from urllib.parse import parse_qsl
 
-from attrs import define, field
+from msgspec import Struct
 
 from ud_proto.access.rights import Rights
 from ud_proto.api.converters import encode
@@ -23,18 +23,20 @@ from ud_proto.store.store import Store
 JSON_TYPE: Final = ("content-type", "application/json")
 
 
-@define
-class Call:
+class Call(Struct):
     node: Node
     accounts: Accounts
     request: Request
     arguments: list[str]  # from the route's path
     query_text: str
     body: Any
-    token: str | None = field(repr=False)
+    token: str | None
     # These two are brought up to date after each step.
     now: Now
     rights: Rights
+
+    def __repr__(self) -> str:
+        return f"<Call {self.request.method} {self.request.target}>"  # without the token
 
     @property
     def store(self) -> Store:
@@ -51,8 +53,9 @@ class Call:
         self.rights.check_met()
         unit = self.request.headers.get(UNIT_HEADER)
         tx = self.node.transaction(self.now, self.rights, action)
-        tx.provenance.unit = check_unit(unit) if unit else None
-        return tx.keeping_an_admin(self._confirms_last_admin())
+        if unit:
+            tx.provenance.unit = check_unit(unit)
+        return tx.keeping_an_admin(self._confirms_last_admin()) if tx.last_admin else tx
 
     def visitor(self) -> Visitor:
         return Visitor(self.request.client, "http", lambda: self.now, self._confirms_last_admin())

@@ -4,15 +4,17 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Final
 
-from attrs import define, evolve
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ud_proto.access.caller import ANONYMOUS
 from ud_proto.access.rights import Rights
 from ud_proto.api.call import JSON_TYPE, Call, json_reply
-from ud_proto.api.converters import decode_request, encode
+from ud_proto.api.converters import encode
 from ud_proto.api.during_large_writes import must_wait
 from ud_proto.api.http import Request, Response
 from ud_proto.api.payloads import ErrorPayload
+from ud_proto.api.request_bodies import read_body
 from ud_proto.api.routes.monitoring import Monitor
 from ud_proto.api.routes.table import add_routes
 from ud_proto.api.routing import Access, Route, Router, WrongMethod
@@ -27,7 +29,6 @@ from ud_proto.errors import (
     StorageFailed,
     TooLarge,
     Unauthorized,
-    UnsupportedMediaType,
 )
 from ud_proto.schema.levels import Level
 from ud_proto.steps import (
@@ -43,12 +44,14 @@ from ud_proto.steps import (
 
 # A stranger must not make us parse much. The longest login and password fit, however escaped.
 MAX_ANONYMOUS_BODY_BYTES = 16 << 10
+# An enum takes several times as long as a module to give up a name.
+_PUBLIC, _RECORDS, _ANY_TOKEN = Access.PUBLIC, Access.RECORDS, Access.ANY_TOKEN
+_CREDENTIALS, _RIGHTS = Access.CREDENTIALS, Access.RIGHTS
 _FAILURE_CHECK_US: Final = US_PER_SECOND
 _REFUSED_MEANWHILE: Final = "the disk refused a write during this request: send it again"
 
 
-@define
-class Pending:
+class Pending(Struct):
     """Carry out ``step``, then call ``resume`` with its result and the time.
 
     If the client goes first, call ``abandon`` instead.
@@ -105,12 +108,12 @@ class Api:
                 self._admit(Access.ANY_TOKEN, token, now)  # a stranger learns of no route
                 raise
             rights = self._admit(route.access, token, now)
-            if route.access is Access.PUBLIC and len(request.body) > MAX_ANONYMOUS_BODY_BYTES:
+            if route.access is _PUBLIC and len(request.body) > MAX_ANONYMOUS_BODY_BYTES:
                 raise TooLarge(f"this route takes at most {MAX_ANONYMOUS_BODY_BYTES} bytes")
             body = None
-            if route.request and route.access is not Access.RECORDS:
+            if route.request and route.access is not _RECORDS:
                 is_left_out = not (request.body or route.needs_body)
-                body = route.request() if is_left_out else _read_body(request, route.request)
+                body = route.request() if is_left_out else read_body(request, route.request)
             call = Call(
                 self.node, self.accounts, request, arguments, query, body, token, now, rights
             )
@@ -138,19 +141,19 @@ class Api:
 
     def _admit(self, access: Access | None, token: str | None, now: Now) -> Rights:
         accounts = self.accounts
-        if access is Access.PUBLIC or access is Access.RECORDS:
+        if access is _PUBLIC or access is _RECORDS:
             return accounts.rights(ANONYMOUS, now)
         if token is None and not accounts.is_open:
             raise Unauthorized("send a token as 'Authorization: Bearer <token>'")
         rights = accounts.authenticate(token or "", now)
-        if rights.is_root_admin or access is Access.ANY_TOKEN:
+        if rights.is_root_admin or access is _ANY_TOKEN:
             return rights
         if rights.caller.records_only:
             raise Forbidden("this key is good for the records API only")
-        if access is Access.CREDENTIALS:
+        if access is _CREDENTIALS:
             return rights
         rights.check_met()
-        if access is Access.RIGHTS or (access is Access.MONITOR and rights.reads_all):
+        if access is _RIGHTS or (access is Access.MONITOR and rights.reads_all):
             return rights
         if access is Access.MONITOR:
             raise Forbidden("this needs the reader right on the root")
@@ -227,7 +230,7 @@ class Api:
         if not timed_out or self.node.storage_failure is not None:
             return pending.resume(not timed_out, now)
         resume = partial(self._as_await_change, pending, position)
-        return evolve(pending, step=AwaitChange(position - 1, _FAILURE_CHECK_US), resume=resume)
+        return replace(pending, step=AwaitChange(position - 1, _FAILURE_CHECK_US), resume=resume)
 
     def _start_again(self, call: Call) -> Pending:
         return Pending(AWAIT_WRITABLE, lambda _, now: self.handle(call.request, now), _owner(call))
@@ -270,10 +273,3 @@ def error_response(error: DirectoryError | RecordsError) -> Response:
     return Response(
         error.status, headers, encode(ErrorPayload(error.code, str(error), error.operation_index))
     )
-
-
-def _read_body(request: Request, payload: type) -> Any:
-    media_type = request.headers.get("content-type", "")
-    if media_type.partition(";")[0].strip().lower() != "application/json":
-        raise UnsupportedMediaType("send the body with 'Content-Type: application/json'")
-    return decode_request(request.body, payload)

@@ -30,11 +30,17 @@ def parse_json(body: bytes) -> Any:
         raise BadRequest(_TOO_DEEP if too_deep else f"the body is not JSON: {error}") from None
     except orjson.JSONEncodeError:
         raise BadRequest(_TOO_DEEP) from None
-    # orjson keeps the last of a repeated key, which loses a colon. Only an escaped colon could
-    # make up the count, so the slow parser runs just when there is something to look for.
-    if body.count(b":") != rewritten.count(b":") or b"\\u003" in body:
+    if may_repeat_a_key(body, rewritten):
         json.loads(body, object_pairs_hook=_refuse_repeated_key, parse_int=str)
     return document
+
+
+def may_repeat_a_key(body: bytes, rewritten: bytes) -> bool:
+    """Fast parsers keep the last of a repeated key, so writing out what they read loses a colon.
+
+    Only an escaped colon could make up the count.
+    """
+    return body.count(b":") != rewritten.count(b":") or b"\\u003" in body
 
 
 def _items(text: bytes) -> int:

@@ -146,15 +146,14 @@ class Router:
         """The route and the decoded values of its variables, in order."""
         branch, arguments = self._top, []
         segments = path.split("/")
-        for index, segment in enumerate(segments):
+        for segment in (remaining := iter(segments)):
             if segment in branch.literal:
                 branch = branch.literal[segment]
             elif branch.variable is None:
                 branch = _NOWHERE
                 break
             elif (branch := branch.variable).takes_rest:
-                arguments.append("/".join(segments[index:]))
-                break
+                arguments.append("/".join((segment, *remaining)))
             else:
                 arguments.append(segment)
         taken_as = "GET" if method == "HEAD" else method

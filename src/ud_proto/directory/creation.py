@@ -16,9 +16,9 @@ from ud_proto.directory.transaction import Transaction
 from ud_proto.directory.values import (
     Checked,
     GivenValue,
-    Value,
     canonical,
     check_values,
+    listed,
     takes_any_text,
     writable_attribute,
 )
@@ -117,17 +117,17 @@ def _check_unused(store: Store, text: str) -> str:
 
 
 def _plan(store: Store, class_: ClassDef, names: Iterable[str]) -> _Plan:
-    listed: dict[AttributeDef, bool] = {}
+    named: dict[AttributeDef, bool] = {}
     for name in names:
         definition = writable_attribute(store, name)
-        if definition in listed:
+        if definition in named:
             raise DuplicateValue(f"{definition.name} was given twice")
-        listed[definition] = class_.name not in DEFINITION_CLASSES and _is_plain(definition)
+        named[definition] = class_.name not in DEFINITION_CLASSES and _is_plain(definition)
     return _Plan(
-        [*listed.items()],
-        frozenset(definition.id for definition in listed),
-        any(map(is_guarded, listed)),
-        [definition for definition in listed if definition.id not in class_.surface],
+        [*named.items()],
+        frozenset(definition.id for definition in named),
+        any(map(is_guarded, named)),
+        [definition for definition in named if definition.id not in class_.surface],
     )
 
 
@@ -139,17 +139,13 @@ def _is_plain(definition: AttributeDef) -> bool:
     )
 
 
-def _listed(given: str | Sequence[GivenValue]) -> Sequence[GivenValue]:
-    return [Value(given)] if isinstance(given, str) else given
-
-
 def _check_facets(
     tx: Transaction, class_: ClassDef, plan: _Plan, values: Iterable[str | Sequence[GivenValue]]
 ) -> None:
     store, facets = tx.store, []
     for (definition, _), given in zip(plan.attributes, values, strict=True):
         if definition.id == store.ids["attachedFacets"]:
-            attached = check_values(store, definition, _listed(given), None, tx.limits)
+            attached = check_values(store, definition, listed(given), None, tx.limits)
             facets = [store.schema.facets[guid] for guid, _ in attached.values()]
     for definition in plan.beyond_surface:
         check_on_surface(store, class_, facets, definition)
@@ -167,8 +163,8 @@ def _check_values(
         else:
             text = given[0].value if is_plain and len(given) == 1 and not given[0].meta else None
         if text is None:
-            if listed := _listed(given):
-                checked[definition] = check_values(tx.store, definition, listed, None, tx.limits)
+            if several := listed(given):
+                checked[definition] = check_values(tx.store, definition, several, None, tx.limits)
             continue
         if not text.isascii() or len(text) > MAX_VALUE_BYTES:
             canonical(definition, text)

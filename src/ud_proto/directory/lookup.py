@@ -1,11 +1,15 @@
 """Finding the object that a caller means. What its ``rights`` cannot read is not found."""
 
+from typing import Final
+
 from ud_proto.access.rights import Rights
 from ud_proto.errors import AlreadyDeleted, BadObjectId, GhostObject, NoRoot, NoSuchObject, NotReady
 from ud_proto.naming import escape_dn_value, parse_guid, split_path
 from ud_proto.schema.model import ClassDef
-from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.entry import ALIVE, Entry, Stage
 from ud_proto.store.store import Store
+
+_INCOMPLETE: Final = Stage.INCOMPLETE  # as for ``ALIVE``
 
 
 def root(store: Store) -> Entry:
@@ -41,7 +45,7 @@ def by_id(store: Store, text: str, rights: Rights | None = None) -> Entry:
         if (guid := parse_guid(text)) is None:
             raise BadObjectId(f"{text[:100]!r} is not a GUID")
         entry = store.entries.get(guid)
-    if entry is None or entry.stage is Stage.INCOMPLETE or (rights and not rights.can_read(entry)):
+    if entry is None or entry.stage is _INCOMPLETE or (rights and not rights.can_read(entry)):
         root(store)
         raise NoSuchObject(f"no object has the GUID {text}")
     return entry
@@ -63,7 +67,7 @@ def by_id_or_path(store: Store, text: str, rights: Rights | None = None) -> Entr
 
 def writable_class(store: Store, entry: Entry) -> ClassDef:
     """The class of an object that takes local writes. Raises AlreadyDeleted or GhostObject."""
-    if entry.stage is not Stage.ALIVE:
+    if entry.stage is not ALIVE:
         raise AlreadyDeleted(f"{entry.id} is {entry.stage}")
     return known_class(store, entry)
 

@@ -44,6 +44,11 @@ Checked = dict[str | None, tuple[str, Meta | None]]
 """Stored forms, with their metadata, by set key."""
 
 
+def listed(given: str | Sequence[GivenValue]) -> Sequence[GivenValue]:
+    """A bare text is one value without metadata."""
+    return [Value(given)] if isinstance(given, str) else given
+
+
 def writable_attribute(store: Store, name: str) -> AttributeDef:
     definition = store.schema.attribute_named(name)
     if definition.policy is UNKNOWN_BUILT_IN:

@@ -4,7 +4,7 @@ Tags are written as numbers, since ``match`` compares literals fastest: 0x01 BOO
 0x04 OCTET STRING, 0x0A ENUMERATED, 0x30 SEQUENCE and 0x31 SET.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Final
 
@@ -38,6 +38,17 @@ def split(data: bytes) -> list[tuple[int, bytes]]:
     if position > end:
         raise ProtocolError("a BER element is longer than what holds it")
     return elements
+
+
+def split_two(data: bytes) -> Sequence[tuple[int, bytes]]:
+    """``split``, but quicker for a short element and one more, as most parts of a write are."""
+    if len(data) > 3 and data[1] < 0x80 and (start := data[1] + 4) <= len(data):
+        middle, length = start - 2, data[start - 1]
+        if length > 0x7F:
+            start, length = _long_length(data, start, length)
+        if start + length == len(data):
+            return (data[0], data[2:middle]), (data[middle], data[start:])
+    return split(data)
 
 
 def _long_length(data: bytes, position: int, marker: int) -> tuple[int, int]:

@@ -8,8 +8,9 @@ from functools import lru_cache
 from typing import Final, TypeAlias
 
 from attrs import define, field
+from msgspec import Struct
 
-from ud_proto.ldap.ber import MAX_ELEMENTS, ProtocolError, read_count, read_flag, split
+from ud_proto.ldap.ber import MAX_ELEMENTS, ProtocolError, read_count, read_flag, split, split_two
 from ud_proto.ldap.filter_ber import decode_filter
 from ud_proto.mapping.net_changes import Modification
 from ud_proto.mapping.results import LdapError, Result
@@ -54,8 +55,7 @@ class Search:
     attributes: tuple[str, ...]
 
 
-@define
-class Modify:
+class Modify(Struct):
     dn: str
     changes: list[Modification]
 
@@ -102,8 +102,7 @@ Operation: TypeAlias = (
 )
 
 
-@define
-class Message:
+class Message(Struct):
     """``operation`` is a ``LdapError`` for a well-formed request that no state could satisfy.
 
     ``reply_tag`` is the tag of the response that ends the operation, or 0 if it has none.
@@ -118,7 +117,7 @@ class Message:
 def decode_message(content: bytes) -> Message:
     """Decode the content of an ``LDAPMessage``. Raises ``ProtocolError``."""
     controls: Sequence[Control] = ()
-    match split(content):
+    match split_two(content):
         case [(0x02, number), (tag, body)]:
             pass
         case [(0x02, number), (tag, body), (0xA0, encoded_controls)]:
@@ -192,7 +191,7 @@ def _attribute(content: bytes) -> tuple[str, list[bytes]]:
     if 6 <= (size := len(content)) < 0x80 and content[0] == 0x04:
         start = content[1] + 6  # of the value, if there is one short one, as most attributes have
         if start <= size and content[start - 4 : start] == _ONE_VALUE[size - start]:
-            return read_text(content[2 : start - 4]), [content[start:]]
+            return content[2 : start - 4].decode("utf-8", "surrogateescape"), [content[start:]]
     match split(content):
         case [(0x04, name), (0x31, values)]:
             return read_text(name), _strings(values)
@@ -200,7 +199,7 @@ def _attribute(content: bytes) -> tuple[str, list[bytes]]:
 
 
 def _change(content: bytes) -> Modification:
-    match split(content):
+    match split_two(content):
         case [(0x0A, kind), (0x30, attribute)]:
             return Modification(read_count(kind), *_attribute(attribute))
     raise ProtocolError("malformed change")
@@ -213,7 +212,7 @@ def _counted(earlier: int, values: Sequence[bytes]) -> int:
 
 
 def _modify(body: bytes) -> Modify:
-    match split(body):
+    match split_two(body):
         case [(0x04, dn), (0x30, changes)]:
             decoded, values = [], 0
             for _, content in split(changes):
@@ -224,14 +223,19 @@ def _modify(body: bytes) -> Modify:
 
 
 def _add(body: bytes) -> Add:
-    match split(body):
+    match split_two(body):
         case [(0x04, dn), (0x30, attributes)]:
-            decoded, values = [], 0
-            for _, content in split(attributes):
-                decoded.append(attribute := _attribute(content))
-                values = _counted(values, attribute[1])
-            return Add(read_text(dn), decoded)
+            return Add(read_text(dn), _attributes(attributes))
     raise ProtocolError("malformed add request")
+
+
+def _attributes(content: bytes) -> list[tuple[str, list[bytes]]]:
+    decoded, values = [], 0
+    for _, one in split(content):
+        decoded.append(attribute := _attribute(one))
+        if len(content) > MAX_ELEMENTS:  # or they cannot be too many
+            values = _counted(values, attribute[1])
+    return decoded
 
 
 def _modify_dn(body: bytes) -> ModifyDn:

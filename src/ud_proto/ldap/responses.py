@@ -35,7 +35,8 @@ def refused(refusal: LdapError) -> bytes:
 
 
 def response(message_id: int, tag: int, fields: bytes, controls: bytes = b"") -> bytes:
-    return ber.element(0x30, ber.count(message_id) + ber.element(tag, fields) + controls)
+    content = ber.count(message_id) + ber.element(tag, fields) + controls
+    return ber.SEQUENCE_HEADERS[len(content)] + content
 
 
 def control(oid: str, value: bytes) -> bytes:

@@ -1,9 +1,13 @@
 """Add, modify, modify DN and delete, over the directory's own operations."""
 
+from operator import itemgetter
+from typing import Final
+
 from ud_proto.access.writes import require
 from ud_proto.auth.passwords import NAME_ATTRIBUTES
 from ud_proto.directory import creation, deletion
 from ud_proto.directory.lookup import writable_class
+from ud_proto.directory.values import listed
 from ud_proto.ldap import responses
 from ud_proto.ldap.password_changes import (
     PASSWORD_NAMES,
@@ -25,28 +29,28 @@ from ud_proto.schema.levels import Level
 from ud_proto.steps import Steps
 from ud_proto.store.effects import INCREMENTING
 
+_Attributes = list[tuple[str, list[bytes]]]
+
+_SET_APART: Final = frozenset((*PASSWORD_NAMES, "entryuuid"))
+_NAME: Final = itemgetter(0)
+
 
 def add(session: LdapSession, request: Add) -> Steps[bytes]:
-    rights, rdns = session.rights(), read_dn(request.dn)
-    attributes, secrets, guid, password = [], [], None, None
-    for name, values in request.attributes:
-        if (lowered := name.lower()) in PASSWORD_NAMES:
-            secrets += values
-        elif lowered == "entryuuid" and len(values) == 1:
-            guid = read_text(values[0])
-        else:
-            attributes.append((name, values))
+    rights, attributes, guid, password = session.rights(), request.attributes, None, None
+    secrets: list[bytes] = []
+    if not _SET_APART.isdisjoint(map(str.lower, map(_NAME, attributes))):
+        attributes, secrets, guid = _set_apart(attributes)
     if secrets:
+        view, rdns = session.view(rights), read_dn(request.dn)
         if not rights.is_root_admin:  # before the cost of a hash
-            require(rights, Level.WRITE, parent_of_new(session.view(rights), rdns))
-        view = session.view(rights)
+            require(rights, Level.WRITE, parent_of_new(view, rdns))
         _, stored = new_entry(view, rdns[0], rdns[0].value, attributes, has_password=True)
-        names = [one.value for name in NAME_ATTRIBUTES for one in stored.get(name, ())]
+        names = [one.value for name in NAME_ATTRIBUTES for one in listed(stored.get(name, ()))]
         password = yield from first_password(session, secrets, [rdns[0].value, *names])
         rights = session.rights()
     view = session.view(rights)
-    parent, name = place_of_new(view, request.dn, rdns)
-    class_, stored = new_entry(view, rdns[0], name, attributes, has_password=bool(secrets))
+    parent, rdn, name = place_of_new(view, request.dn)
+    class_, stored = new_entry(view, rdn, name, attributes, has_password=bool(secrets))
     with session.transaction(rights, "create") as tx:
         entry = creation.create(tx, parent, name, class_.name, stored, guid)
         if password and password.hashed:
@@ -55,11 +59,29 @@ def add(session: LdapSession, request: Add) -> Steps[bytes]:
     return responses.SUCCESS
 
 
+def _set_apart(attributes: _Attributes) -> tuple[_Attributes, list[bytes], str | None]:
+    """The ordinary ones, the passwords, and the GUID that an add asks for."""
+    ordinary, secrets, guid = [], [], None
+    for name, values in attributes:
+        if (lowered := name.lower()) in PASSWORD_NAMES:
+            secrets += values
+        elif lowered == "entryuuid" and len(values) == 1:
+            guid = read_text(values[0])
+        else:
+            ordinary.append((name, values))
+    return ordinary, secrets, guid
+
+
 def modify(session: LdapSession, request: Modify) -> Steps[bytes]:
     secret: list[Modification] = []
     changes: list[Modification] = []
+    action = "edit"
     for change in request.changes:
-        (secret if change.attribute.lower() in PASSWORD_NAMES else changes).append(change)
+        if change.attribute.lower() in PASSWORD_NAMES:
+            secret.append(change)
+        else:
+            changes.append(change)
+            action = INCREMENTING if change.kind == INCREMENT else action
     password = (yield from changed_password(session, request.dn, secret)) if secret else None
     rights = session.rights(before_password_change=True)
     if changes or not secret:
@@ -67,7 +89,6 @@ def modify(session: LdapSession, request: Modify) -> Steps[bytes]:
     view = session.view(rights)
     entry = entry_at(view, request.dn)
     writable_class(view.store, entry)
-    action = INCREMENTING if any(change.kind == INCREMENT for change in changes) else "edit"
     with session.node.transaction(session.now, rights, action) as tx:
         tx.provenance.interface = "ldap"
         tx.keeping_an_admin(session.confirms_last_admin)

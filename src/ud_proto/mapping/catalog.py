@@ -37,9 +37,10 @@ class Catalog:
         self.ldap_names: dict[Field, list[str]] = {}  # the usual one first
         self.types: dict[Field, LdapAttribute] = {}  # of those that are standard or imported
         self.secrets: dict[str, AttributeDef] = {}  # by lower-case name
-        # What writes have worked out: by lower-case name, and by an add's classes.
+        # What writes have worked out: by lower-case name, and by an add's classes or names.
         self.writable: dict[str, tuple[Field, ...]] = {}
         self.classes_of_adds: dict[tuple[object, ...], tuple[ClassDef, list[str]]] = {}
+        self.texts_of_adds: dict[tuple[str, ...], list[str | None]] = {}
         self._named: dict[str, Field] = {}
         self._shared: dict[str, tuple[Field, ...]] = {}
         self._subtypes: dict[Field, list[tuple[frozenset[str], Field]]] = {}

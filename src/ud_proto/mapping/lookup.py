@@ -8,7 +8,8 @@ from ud_proto.mapping.standard_attributes import usual_spelling
 from ud_proto.naming import Rdn, parse_dn
 from ud_proto.naming.ldap_dns import spell_dn
 from ud_proto.schema.ldap_attributes import usual_type
-from ud_proto.schema.matching import rdn_key
+from ud_proto.schema.matching import pair_key, rdn_key
+from ud_proto.search.addresses import PLAIN_LEAF
 from ud_proto.search.exact_rdns import MAX_RDN_CHARS, names_for
 from ud_proto.search.read_view import ReadView
 from ud_proto.store.entry import Entry
@@ -55,26 +56,32 @@ def check_type_kept(given: str, shown: str) -> None:
 
 def entry_at(view: ReadView, dn: str) -> Entry:
     """An entry that exists for the caller."""
-    try:
-        entry = view.addresses.find(dn)
-    except InvalidName:
-        entry = None
+    entry = _found(view, dn)
     if entry is None or not view.shows(entry):
         raise _no_such_entry(view, read_dn(dn))
     return entry
 
 
-def place_of_new(view: ReadView, dn: str, rdns: list[Rdn]) -> tuple[Entry, str]:
-    """The parent and the native name of an entry that is to have this DN, which ``rdns`` spell."""
-    leaf, _, above = dn.partition(",")
-    if len(rdns) > 1 and leaf == f"{rdns[0].type}={rdns[0].value}":
+def _found(view: ReadView, dn: str) -> Entry | None:
+    try:
+        return view.addresses.find(dn)
+    except InvalidName:
+        return None
+
+
+def place_of_new(view: ReadView, dn: str) -> tuple[Entry, Rdn, str]:
+    """The parent, the RDN and the native name of an entry that is to have this DN."""
+    if leaf := PLAIN_LEAF.match(dn):
         # Nearly always the parent is remembered by its DN, and no sibling has a like name.
-        parent = view.addresses.find(above)
-        if parent and view.shows(parent) and view.addresses.claims.is_vacant(parent.id, rdns[0]):
-            _check_rdn(rdns[0])
-            return parent, rdns[0].value
+        addresses, rdn = view.addresses, Rdn(leaf[1], leaf[2])
+        parent = _found(view, dn[leaf.end() :])
+        if parent and view.shows(parent) and addresses.claims.is_vacant(parent.id, rdn):
+            if leaf.end() > MAX_RDN_CHARS or not pair_key(rdn.type, rdn.value)[1]:
+                _check_rdn(rdn)
+            return parent, rdn, rdn.value
+    rdns = read_dn(dn)
     parent = parent_of_new(view, rdns)
-    return parent, name_for(view, parent.id, rdns[0])
+    return parent, rdns[0], name_for(view, parent.id, rdns[0])
 
 
 def parent_of_new(view: ReadView, rdns: list[Rdn]) -> Entry:

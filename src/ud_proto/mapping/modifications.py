@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Final
 
-import attrs
+from msgspec.structs import replace
 
 from ud_proto.access.work_meter import Allowance
 from ud_proto.directory.attributes import edit_values, put_values
@@ -135,11 +135,12 @@ def apply_changes(
             by_fields[fields].append(change)
         else:
             runs.append((fields, by_fields.setdefault(fields, [change])))
-    rdn = view.addresses.rdn(entry)
+    naming = view.addresses.rdn_pairs(entry)
     account: dict[str, list[str]] = {}
-    allowance = Allowance(tx.limits)
+    allowance = Allowance(tx.limits) if len(runs) > 1 else None
     for fields, run in runs:
-        allowance.check()
+        if allowance:
+            allowance.check()
         first = fields[0]
         if isinstance(first, AccountStateField):
             if (meant := change_account(tx, view, entry, first, run)) is not None:
@@ -148,7 +149,7 @@ def apply_changes(
             _change_classes(tx, view, entry, first, run)
         else:
             change = net_change(view, entry, fields, run)
-            for type_, value in (rdn[:2], *rdn.others):
+            for type_, value in naming:
                 if catalog.field(type_) is first:
                     _check_keeps_name(view, entry, fields, value, change)
             if len(fields) == 1:
@@ -194,7 +195,7 @@ def _change_shared(
             raise absent(target)  # after a write, whose refusal for lack of rights comes first
         for field in holding:
             if found[field] or not change.values:
-                _change(tx, view, entry, field, attrs.evolve(change, values=found[field]))
+                _change(tx, view, entry, field, replace(change, values=found[field]))
         return
     others = [field for field in holding if field is not target]
     if change.kind == ADD:
@@ -210,9 +211,9 @@ def _change_shared(
         found.get(target, ())
     )
     for field in others:
-        _change(tx, view, entry, field, attrs.evolve(change, values=found[field]))
+        _change(tx, view, entry, field, replace(change, values=found[field]))
     rest = [value for value in change.values if value not in staying]
-    _change(tx, view, entry, target, attrs.evolve(change, values=rest))
+    _change(tx, view, entry, target, replace(change, values=rest))
 
 
 def _among_held(view: ReadView, entry: Entry, field: Field, values: Sequence[bytes]) -> list[bytes]:
@@ -234,7 +235,7 @@ def _change(
         change_links(tx, view, entry, field, change)
     else:
         values = stored_forms(view, field, change.values)
-        if change.kind != DELETE:
+        if change.kind != DELETE and len(values) > 1:
             check_distinct(field, values)
         if change.kind == REPLACE:
             show_values(tx, view, entry, field, values)

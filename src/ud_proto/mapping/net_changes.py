@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from enum import IntEnum
 
-import attrs
+from msgspec import Struct
 
 from ud_proto.mapping.field_values import SharedField, stored_form, stored_forms
 from ud_proto.mapping.results import LdapError, Result
@@ -25,11 +25,13 @@ class ModificationKind(IntEnum):
 ADD, DELETE, REPLACE, INCREMENT = ModificationKind
 
 
-@attrs.define
-class Modification:
+class Modification(Struct):
     kind: int
     attribute: str
-    values: list[bytes] = attrs.field(repr=False)
+    values: list[bytes]
+
+    def __repr__(self) -> str:
+        return f"<Modification {self.kind} of {self.attribute!r}>"  # a value may be a password
 
 
 def net_change(

@@ -1,6 +1,8 @@
 """From the attributes of an LDAP add, to the class and the attributes of a create."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
+from operator import itemgetter
 from typing import Final
 
 from ud_proto.directory.values import Value
@@ -19,38 +21,47 @@ from ud_proto.mapping.modifications import (
     writable_fields,
 )
 from ud_proto.mapping.results import LdapError, Result
-from ud_proto.mapping.shape import SHAPE_BY_LDAP_NAME, exact_rdn_to_store, rdn_type_to_store
+from ud_proto.mapping.shape import SHAPE_ATTRIBUTES, exact_rdn_to_store, rdn_type_to_store
 from ud_proto.mapping.stand_ins import AccountStateField
 from ud_proto.mapping.standard_classes import (
     class_for,
     classes_to_store,
     marks,
 )
-from ud_proto.mapping.values import to_bytes
+from ud_proto.mapping.values import read_text, to_bytes
 from ud_proto.naming import Rdn
 from ud_proto.naming.ldap_dns import shown_rdn_type
 from ud_proto.schema.model import ClassDef, Schema
-from ud_proto.schema.standard import EXACT_RDN, LOCAL_MEMBER, RDN_TYPE
+from ud_proto.schema.standard import EXACT_RDN, LOCAL_MEMBER, OBJECT_CLASS, RDN_TYPE
 from ud_proto.search.fields import Field, StoredField
 from ud_proto.search.membership_fields import MemberUidField
 from ud_proto.search.read_view import ReadView
 
-_MAX_REMEMBERED_CLASS_LISTS: Final = 64
+_MAX_REMEMBERED_LISTS: Final = 64
+_MAX_REMEMBERED_CHARS: Final = 4096
+_NAME: Final = itemgetter(0)
+# What an add may write besides the attributes that it names.
+_IMPLIED: Final = frozenset((*SHAPE_ATTRIBUTES, LOCAL_MEMBER))
 
 
 def new_entry(
     view: ReadView,
     rdn: Rdn,
     native_name: str,
-    attributes: Iterable[tuple[str, Sequence[bytes]]],
+    attributes: Sequence[tuple[str, Sequence[bytes]]],
     has_password: bool = False,
-) -> tuple[ClassDef, dict[str, list[Value]]]:
+) -> tuple[ClassDef, dict[str, str | list[Value]]]:
     schema = view.store.schema
     catalog = catalog_of(schema)
     meant: list[tuple[tuple[Field, ...], Sequence[bytes]]] = []
     listed: list[bytes] = []
     stored: dict[str, list[str]] = {}
-    for name, values in attributes:
+    given: dict[str, str | list[Value]] = {}
+    as_given = _texts_of(catalog, rdn, attributes)
+    for (name, values), wire_name in zip(attributes, as_given, strict=True):
+        if wire_name and len(values) == 1:
+            given[wire_name] = read_text(values[0])
+            continue
         fields = writable_fields(catalog, name)
         if type(first := fields[0]) is StoredField:
             meant.append((fields, values))
@@ -76,8 +87,8 @@ def new_entry(
     # The RDN's values belong to the entry, listed or not (RFC 4511 §4.7).
     for type_, value in (rdn[:2], *rdn.others):
         fields = tuple(catalog.meanings(type_))
-        is_name = (type_, value) == (rdn.type, native_name)
-        if fields and isinstance(fields[0], StoredField if is_name else StoredField | NamingField):
+        is_name = value == native_name and type_ == rdn.type
+        if fields and isinstance(fields[0], StoredField if is_name else (StoredField, NamingField)):
             naming, held = by_meaning.setdefault(fields, (target_field(fields, class_.surface), []))
             (text,) = stored_forms(view, naming, [to_bytes(value)])
             if text not in held and naming.rule.key(text) not in map(naming.rule.key, held):
@@ -96,8 +107,8 @@ def new_entry(
         stored[field.definition.name] = list(dict.fromkeys(earlier + texts)) if earlier else texts
     shape = rdn_type_to_store(rdn.type, class_.dn_prefix)
     shape[EXACT_RDN] = exact_rdn_to_store(rdn, native_name)
-    shape[SHAPE_BY_LDAP_NAME["objectClass"]] = classes_to_store(
-        class_.name, classes, marks(class_.name, stored)
+    shape[OBJECT_CLASS] = classes_to_store(
+        class_.name, classes, marks(class_.name, {*given, *stored})
     )
     for name, texts in shape.items():
         if texts and view.ids[name] in class_.surface:
@@ -105,7 +116,42 @@ def new_entry(
         elif texts and name == EXACT_RDN:
             raise cannot_hold_rdn(class_.name)
     check_type_kept(rdn.type, shown_rdn_type(stored.get(RDN_TYPE, ()), class_.dn_prefix))
-    return class_, {name: [*map(Value, texts)] for name, texts in stored.items() if texts}
+    for name, texts in stored.items():
+        if texts:
+            given[name] = texts[0] if len(texts) == 1 else [*map(Value, texts)]
+    return class_, given
+
+
+def _texts_of(
+    catalog: Catalog, rdn: Rdn, attributes: Sequence[tuple[str, Sequence[bytes]]]
+) -> Sequence[str | None]:
+    """For each attribute its wire name, if it holds text that nothing else in the add bears on.
+
+    A client lists the same few attributes in all its adds.
+    """
+    if rdn.others:
+        return [None] * len(attributes)
+    known, key = catalog.texts_of_adds, (rdn.type, *map(_NAME, attributes))
+    if (found := known.get(key)) is None:
+        meanings = [writable_fields(catalog, name) for name in key[1:]]
+        written = Counter(
+            f.definition for fs in (*meanings, catalog.meanings(rdn.type)) for f in fs
+        )
+        found = [
+            first.name
+            if not others
+            and type(first) is StoredField
+            and (first.syntax, first.rule.family) == ("string", "text")
+            and written[first.definition] == 1
+            and first.name not in _IMPLIED
+            else None
+            for first, *others in meanings
+        ]
+        if len(known) >= _MAX_REMEMBERED_LISTS:
+            known.clear()
+        if sum(map(len, key)) <= _MAX_REMEMBERED_CHARS:  # options can make a name of any length
+            known[key] = found
+    return found
 
 
 def _classes_of(
@@ -115,7 +161,7 @@ def _classes_of(
     known, key = catalog.classes_of_adds, (has_password, *listed)
     if (found := known.get(key)) is None:
         classes = class_names(schema, listed)
-        if len(known) >= _MAX_REMEMBERED_CLASS_LISTS:
+        if len(known) >= _MAX_REMEMBERED_LISTS:
             known.clear()
         found = known[key] = _class_of(schema, classes, has_password), classes
     return found

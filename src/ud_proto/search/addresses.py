@@ -17,7 +17,7 @@ from ud_proto.store.store import Store
 _ATTRIBUTE: Final = attrgetter("attribute")
 _MAX_CACHED_PARENTS: Final = 10_000
 _MAX_CACHED_CHARS: Final = 1000
-_PLAIN_LEAF: Final = re.compile(r'([A-Za-z]++)=([^"+,;<>\\\x00 #][^"+,;<>\\\x00]*+)(?<! ),')
+PLAIN_LEAF: Final = re.compile(r'([A-Za-z]++)=([^"+,;<>\\\x00 #][^"+,;<>\\\x00]*+)(?<! ),')
 
 
 class Addresses:
@@ -61,6 +61,13 @@ class Addresses:
     def rdn(self, entry: Entry) -> Rdn:
         return self.suffix[0] if entry.parent is None else self.claims.shown(entry)
 
+    def rdn_pairs(self, entry: Entry) -> Sequence[tuple[str, str]]:
+        """The types and values by which it claims its RDN."""
+        rdn = self.suffix[0] if entry.parent is None else self.claims.exact(entry)
+        if rdn is None:
+            return ((self.claims.type_of(entry), self._store.tree.name(entry)),)
+        return (rdn[:2], *rdn.others)
+
     def dn(
         self, entry: Entry, rdn_type: str | None = None, held: Container[str] | None = None
     ) -> str:
@@ -88,7 +95,7 @@ class Addresses:
         """The live entry whose DN matches in every type and value. Raises ``InvalidName``."""
         if (found := self._parent_at.get(dn)) is not None:
             return found
-        leaf, claims = _PLAIN_LEAF.match(dn), self.claims
+        leaf, claims = PLAIN_LEAF.match(dn), self.claims
         if leaf and (parent := self._parent_at.get(dn[leaf.end() :])) is not None:
             type_, name = leaf.groups()
             found = self._store.tree.child(parent.id, name)

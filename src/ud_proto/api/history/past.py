@@ -6,6 +6,7 @@ from functools import wraps
 from typing import Final
 
 from attrs import evolve
+from msgspec.structs import replace
 
 from ud_proto.access.rights import Rights
 from ud_proto.api.call import Call
@@ -76,7 +77,7 @@ def _answer(
 ) -> Steps[Response]:
     check_joined(call.store)
     past = yield from _past_store(call, route, history, scope, at_us)
-    then = evolve(
+    then = replace(
         call,
         node=_PastNode(call.node, past),
         now=call.now._replace(wall_us=at_us),
