@@ -182,8 +182,10 @@ def read_log(generation, frameCount, frameChecksum, log):
         is_length_sound = length_sum == crc32(data[offset : offset + 4])
         if is_length_sound and end > len(data):
             break
-        if not is_length_sound or payload_sum != crc32(payload):
-            if end_mark in data[offset:]:
+        if not is_length_sound or payload_sum != crc32(payload) or data[end - 1] == 0xC1:
+            reached = range(offset // 512 * 512, end if is_length_sound else offset + 12, 512)
+            sectors = [set(data[max(at, offset) : at + 512]) for at in reached]
+            if end_mark in data[offset:] and {0xC1} not in sectors:
                 return None
             break
         count, previous, frame = msgpack.decode(payload)
@@ -197,4 +199,4 @@ def read_log(generation, frameCount, frameChecksum, log):
 def test_the_logs_read_as_the_storage_format_says(cases):
     read = [read_log(**case["input"]) for case in cases["log"]]
     assert read == [case.get("output") for case in cases["log"]]
-    assert [each and len(each["frames"]) for each in read] == [3, 0, 2, 1, 1, *[None] * 5]
+    assert [each and len(each["frames"]) for each in read] == [3, 0, 2, 1, 1, 3, 1, *[None] * 5]
