@@ -11,6 +11,7 @@ def test_a_server_starts_without_what_is_rarely_used():
     code = "import sys, ud_server.cli.serve; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     rare = {"routes.passwords", "payloads.sign_in", "payloads.fabric", "payloads.history"}
+    rare |= {"payloads.batch", "payloads.schema"}
     assert "ud_proto.api.routes.objects" in loaded
     assert not {f"ud_proto.api.{name}" for name in rare} & {*loaded}
 

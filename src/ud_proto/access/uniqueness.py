@@ -54,15 +54,18 @@ def index_claims(store: Store, name: str) -> Steps[None]:
 
 def index_claims_in_use(store: Store) -> Steps[None]:
     """For a driver to run after boot. Else the first write of a login would hold up all others."""
-    entries = list(store.entries.values())
+    in_use: set[str] = set()
+    for some in slices([*store.entries.values()], _SCANNED_PER_SLICE):
+        yield PAUSE
+        for shape in {entry.shape for entry in some}:
+            in_use.update(shape.attributes)
+    for some in slices([*store.with_absences.values()], _SCANNED_PER_SLICE):
+        yield PAUSE
+        for entry in some:
+            in_use.update(entry.loose_attributes())
     for name in UNIQUE:
-        guid = store.ids[name]
-        needle = guid.encode()
-        for some in slices(entries, _SCANNED_PER_SLICE):
-            yield PAUSE
-            if any(entry.may_mention(needle) and entry.values(guid) for entry in some):
-                yield from index_claims(store, name)
-                break
+        if store.ids[name] in in_use:
+            yield from index_claims(store, name)
 
 
 def is_withheld(store: Store, entry: Entry, name: str, value: str) -> bool:

@@ -188,10 +188,11 @@ class Tree:
         """``_seat`` for all the live children of one parent, before any loop is broken."""
         parent = self._entries.get(parent_id)
         if children and parent and parent.stage is ALIVE and parent_id not in self._named:
-            named = {
-                child.name if (folded := fold(child.name)) == child.name else folded: child
-                for child in children
-            }
+            names = [child.name for child in children]
+            joined = "".join(names)
+            if not joined.isascii() or fold(joined) != joined:
+                names = [name if (folded := fold(name)) == name else folded for name in names]
+            named = dict(zip(names, children, strict=True))
             if len(named) == len(children):
                 self._named[parent_id] = named
                 return

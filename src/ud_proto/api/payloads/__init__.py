@@ -20,7 +20,7 @@ from ud_proto.api.payloads.objects import (
     SubtreeCount,
     ValuePayload,
 )
-from ud_proto.api.payloads.search import SearchHit, SearchPage
+from ud_proto.api.payloads.search import AttributeNames, SearchHit, SearchPage
 from ud_proto.api.payloads.writes import (
     CreateRequest,
     EditRequest,
@@ -51,7 +51,6 @@ if TYPE_CHECKING:
         NodeStatus,
     )
     from ud_proto.api.payloads.schema import (
-        AttributeNames,
         AttributeSummary,
         ClassSummary,
         ExtensionSummary,

@@ -35,19 +35,6 @@ class AttributeSummary:
 
 
 @define
-class AttributeNames:
-    """``meanings`` maps each name or alias, in lower case, to what results call it.
-
-    ``syntaxes`` is by the latter. ``stored`` leaves out those that only a search computes.
-    """
-
-    version: str
-    meanings: dict[str, list[str]]
-    syntaxes: dict[str, str]
-    stored: list[str]
-
-
-@define
 class AttributeRightsRequest:
     """What is left out stays as it is. Each value is a user's or a group's GUID."""
 

@@ -17,3 +17,16 @@ class SearchPage:
 
     objects: list[SearchHit]
     next: str | None
+
+
+@define
+class AttributeNames:
+    """``meanings`` maps each name or alias, in lower case, to what results call it.
+
+    ``syntaxes`` is by the latter. ``stored`` leaves out those that only a search computes.
+    """
+
+    version: str
+    meanings: dict[str, list[str]]
+    syntaxes: dict[str, str]
+    stored: list[str]
