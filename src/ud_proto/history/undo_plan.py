@@ -208,8 +208,12 @@ def _spare_what_others_use(
     store: Store, plan: dict[str, Reversal], chosen: set[tuple[int, str]], viewer: Rights | None
 ) -> Steps[None]:
     """An object stays if someone has since put another under it, or made one refer to it."""
-    doomed = {guid for guid, reversal in plan.items() if reversal.existence == "deleted"}
-    moving = {g for g, r in plan.items() if any(e.new.attribute == PLACEMENT for e in r.edits)}
+    doomed: set[str] = set()
+    moving: set[str] = set()
+    for some in slices([*plan.values()], _EDITS_PER_SLICE):
+        doomed.update(one.object for one in some if one.existence == "deleted")
+        moving.update(one.object for one in some for e in one.edits if e.new.attribute == PLACEMENT)
+        yield PAUSE
     spared: list[str] = []
     for guids in slices([*doomed], _OBJECTS_PER_SLICE * 10):
         for entry in filter(None, map(store.alive, guids)):

@@ -1,7 +1,7 @@
 """Putting the steps of an undo in order, and in as few transactions as keep each one short."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Final
 
@@ -18,6 +18,8 @@ from ud_proto.store.store import Store
 
 # As much as one batch of the API, which holds up other requests for about as long.
 EDITS_PER_TRANSACTION: Final = 1_000
+# A request can wait for several slices, so an undo that is split anyway takes shorter ones.
+_EDITS_PER_PART: Final = 250
 
 _Failure = tuple[UndoStep, str]
 
@@ -33,7 +35,7 @@ def carry_out(
 
     Raises ``Forbidden`` before anything is written.
     """
-    groups = [*_grouped((yield from _ordered(store, plan)))]
+    groups = yield from _grouped((yield from _ordered(store, plan)))
     written: str | None = None
     failures: list[_Failure] = []
     if len(groups) > 1:
@@ -81,14 +83,19 @@ def _rank(store: Store, entry: Entry | None, edit: Edit) -> tuple[int, int]:
     return (4 if store.is_schema_object(entry) else 3), -depth
 
 
-def _grouped(steps: Sequence[UndoStep]) -> Iterator[Sequence[UndoStep]]:
-    start = edits = 0
+def _grouped(steps: Sequence[UndoStep]) -> Steps[list[Sequence[UndoStep]]]:
+    """One group if they fit in a transaction."""
+    if sum(len(step.edits) for step in steps[: EDITS_PER_TRANSACTION + 1]) <= EDITS_PER_TRANSACTION:
+        return [steps] if steps else []
+    groups: list[Sequence[UndoStep]] = []
+    start, edits, most = 0, 0, min(_EDITS_PER_PART, EDITS_PER_TRANSACTION)
     for index, step in enumerate(steps):
-        if (edits := edits + len(step.edits)) > EDITS_PER_TRANSACTION:
-            yield steps[start:index]
-            start, edits = index, len(step.edits)
-    if steps:
-        yield steps[start:]
+        if edits and edits + len(step.edits) > most:
+            groups.append(steps[start:index])
+            start, edits = index, 0
+            yield PAUSE
+        edits += len(step.edits)
+    return [*groups, steps[start:]]
 
 
 def _settle(tx: Transaction, steps: Sequence[UndoStep], has_begun: bool = False) -> list[_Failure]:
@@ -138,4 +145,4 @@ def _write_in_turn(
             yield PAUSE
         if len(failures) == sum(map(len, groups)):
             return unit, failures
-        groups = [*_grouped([step for step, _ in failures])]
+        groups = yield from _grouped([step for step, _ in failures])

@@ -1,6 +1,5 @@
 """The audit log of the whole domain."""
 
-from itertools import groupby
 from typing import Final
 
 from ud_proto.access.rights import Rights
@@ -88,9 +87,8 @@ def get_audit(history: History, call: Call) -> Steps[Response]:
     """The writes that any node accepted, the newest first."""
     wanted, limit = _Filter(call), call.number("limit", least=1) or DEFAULT_PAGE_SIZE
     is_copying = not (call.number("cursor") or (yield from history.refresh()))
-    parts: list[_Part] = []
-    writes: set[tuple[int, str]] = set()
-    cursor, last_us, listed, chars, read = None, None, 0, 0, 0
+    writes: dict[tuple[int, str], list[_Part]] = {}
+    cursor, last_us, listed_us, listed, chars, read = None, None, 0, 0, 0, 0
     rest: Selection | None = wanted.selection()
     while rest is not None and cursor is None:
         events, rest = yield from read_slice(history, rest)
@@ -101,17 +99,17 @@ def get_audit(history: History, call: Call) -> Steps[Response]:
             is_full = edits and (len(writes) >= limit or is_long)
             if event.at_us != last_us and (is_full or read > _MAX_EVENTS_READ):
                 # Where it can be, the time of a write that the caller sees.
-                cursor = str(parts[-1][0].at_us if is_full else last_us)
+                cursor = str(listed_us if is_full else last_us)
                 break
             last_us, read = event.at_us, read + 1
             if edits and type(event) is Written:
-                parts.append((event, edits))
-                writes.add(event.written)
+                writes.setdefault(event.written, []).append((event, edits))
+                listed_us = event.at_us
                 listed, chars = listed + len(edits), chars + sum(edit.chars for edit in edits)
-    parts.sort(key=lambda part: (-part[0].at_us, part[0].origin, part[0].position))
     page = AuditPage([], cursor, history.summary.dropped, is_copying)
-    for number, (_, some) in enumerate(groupby(parts, lambda part: part[0].written), 1):
-        page.entries.append((yield from _entry(call, list(some))))
+    for number, written in enumerate(sorted(writes, key=lambda one: (-one[0], one[1])), 1):
+        parts = sorted(writes[written], key=lambda part: part[0].position)
+        page.entries.append((yield from _entry(call, parts)))
         if number % DEFAULT_PAGE_SIZE == 0:
             yield PAUSE
     return json_reply(page)

@@ -81,7 +81,7 @@ def _by_name(
     for change in changes:
         events = yield from writes(history, selection := selection_of(change))
         if selection.keys is None:  # another node may have written in the same microsecond
-            events = [event for event in events if is_part_of(event, change)]
+            events = yield from _parts_of(change, events)
             rest = [gap for gap in gaps if gap.may_hold(selection.since_us, change)]
         events = yield from _visible(call, events)
         if selection.keys is not None:
@@ -95,6 +95,14 @@ def _by_name(
         found |= {(*event.written, event.position): event for event in events}
         hiding += rest
     return Choice([found[key] for key in sorted(found)], hiding)
+
+
+def _parts_of(change: str, events: list[Written]) -> Steps[list[Written]]:
+    found = []
+    for some in slices(events, _EVENTS_PER_SLICE):
+        found += [event for event in some if is_part_of(event, change)]
+        yield PAUSE
+    return found
 
 
 def _visible(call: Call, events: list[Written]) -> Steps[list[Written]]:
@@ -129,7 +137,12 @@ def _outcome(call: Call, plan: list[Reversal], action: str, dry_run: bool) -> St
 
     plan = yield from _readable(call, plan)
     change_id = yield from carry_out(call.store, partial(call.transaction, action), plan, dry_run)
-    done = [(one, edits) for one in plan for edits in slices(one.edits, _EDITS_PER_CHANGE)]
-    changes = yield from render_list(done, change, max((len(e) for _, e in done), default=1))
-    left = [(reversal.object, item) for reversal in plan for item in reversal.left]
+    done, left, weight = [], [], 1
+    for some in slices(plan, _EVENTS_PER_SLICE):
+        for one in some:
+            done += [(one, edits) for edits in slices(one.edits, _EDITS_PER_CHANGE)]
+            left += [(one.object, item) for item in one.left]
+            weight = max(weight, min(len(one.edits), _EDITS_PER_CHANGE))
+        yield PAUSE
+    changes = yield from render_list(done, change, weight)
     return json_reply(UndoPlan(change_id, changes, (yield from render_list(left, left_alone))))
