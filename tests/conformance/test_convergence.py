@@ -133,7 +133,7 @@ def test_a_key_that_counts_on_one_node_only_is_caught(monkeypatch):
 
 
 def test_a_repeat_that_beats_an_edit_is_caught(monkeypatch):
-    def by_the_clock(tx, change):
+    def by_the_clock(tx, change, *place):
         for atom in change.atoms:
             if atom.value == "true" and atom.version == 1:
                 atom.version = tx.at_us // 1000
@@ -142,6 +142,7 @@ def test_a_repeat_that_beats_an_edit_is_caught(monkeypatch):
     only(monkeypatch, convergence.repeated_create)
     fleet, write_change = SlowFleet(2), ud.Transaction.write_change
     monkeypatch.setattr(ud.Transaction, "write_change", by_the_clock)
+    monkeypatch.setattr(ud.Transaction, "write_birth", by_the_clock)
     assert "after a repeat" in fleet.check().failures["converge.idempotency"].message
 
 

@@ -35,8 +35,8 @@ from ud_proto.schema.ids import DEFINITION_CLASSES
 from ud_proto.schema.model import AttributeDef, ClassDef
 from ud_proto.store.effects import Change
 from ud_proto.store.entry import Entry
+from ud_proto.store.packed import MAX_PACKED_ATOMS, MAX_PACKED_VALUE_CHARS, packs_with
 from ud_proto.store.store import Store
-from ud_proto.syntax import MAX_VALUE_BYTES
 
 Attributes = Mapping[str, Sequence[GivenValue]]
 
@@ -98,14 +98,14 @@ def create(
     checked = _check_values(tx, plan, given.values(), atoms)
     guid = None if guid is None else _check_unused(store, guid)
     if class_.name not in DEFINITION_CLASSES:
-        return _write(tx, guid, unused_guid, parent, class_, atoms, checked)
+        return _write(tx, guid, unused_guid, parent, name, class_, atoms, checked)
     for attribute, value in (("lifecycle", "active"), ("system", "false")):
         definition = store.schema.attribute_named(attribute)
         if checked.get(definition, {None: (value, None)}) != {None: (value, None)}:
             raise SchemaViolation(f"a new definition's {attribute} is always {value}")
         checked[definition] = {None: (value, None)}
     with trial_compile(store):
-        return _write(tx, guid, unused_guid, parent, class_, atoms, checked)
+        return _write(tx, guid, unused_guid, parent, name, class_, atoms, checked)
 
 
 def _check_unused(store: Store, text: str) -> str:
@@ -154,7 +154,7 @@ def _check_facets(
 def _check_values(
     tx: Transaction, plan: _Plan, values: Iterable[str | Sequence[GivenValue]], atoms: list[Atom]
 ) -> dict[AttributeDef, Checked]:
-    """Most values are lone plain texts, which go straight to ``atoms``. Returns the others."""
+    """Most values are lone short texts, which go straight to ``atoms``. Returns the others."""
     checked: dict[AttributeDef, Checked] = {}
     at_us, origin = tx.at_us, tx.origin
     for (definition, is_plain), given in zip(plan.attributes, values, strict=True):
@@ -162,11 +162,11 @@ def _check_values(
             text = given if is_plain else None
         else:
             text = given[0].value if is_plain and len(given) == 1 and not given[0].meta else None
-        if text is None:
+        if not text or len(text) > MAX_PACKED_VALUE_CHARS:
             if several := listed(given):
                 checked[definition] = check_values(tx.store, definition, several, None, tx.limits)
             continue
-        if not text.isascii() or len(text) > MAX_VALUE_BYTES:
+        if not text.isascii():
             canonical(definition, text)
         key = None if definition.single_valued else definition.match_key(text)
         atoms.append(Atom(definition.id, key, text, None, False, 1, at_us, origin))
@@ -178,15 +178,19 @@ def _write(
     chosen: str | None,
     unused_guid: str | None,
     parent: Entry,
+    name: str,
     class_: ClassDef,
     atoms: list[Atom],
     checked: Mapping[AttributeDef, Checked],
 ) -> Entry:
-    """``atoms`` begins with the existence and the placement."""
-    if chosen and tx.store.state.floors:
+    """``atoms`` has the existence, the placement and the short texts."""
+    store = tx.store
+    is_simple = class_.id not in store.schema_classes
+    if chosen and store.state.floors:
+        is_simple = False
         # It may have been purged here, and must beat the tombstone that others still hold.
         for atom in atoms[:2]:
-            atom.revocation, above = tx.store.state.floor(atom.attribute)
+            atom.revocation, above = store.state.floor(atom.attribute)
             atom.version += above
     guid = chosen or unused_guid or new_guid(tx.entropy(16))
     claimed = []
@@ -200,14 +204,19 @@ def _write(
                 if unused_guid:
                     # By the clock, a late repeat would beat an edit, such as a new password.
                     atoms[-1].version = 1
+            is_simple = is_simple and packs_with(atoms[-1], atoms[1])
         if tx.limits and definition.policy.grants:
             check_grants_given(tx.limits, parent, definition, atoms[-len(values) :])
         if tx.limits and definition.policy.names_source:
             check_import_marks(tx.limits, None, definition, atoms[-len(values) :])
         if definition.policy.unique and tx.checks_claims(definition):
             claimed.append((definition, values[None][0]))
-    tx.write_change(Change(guid, class_.id, False, tx.at_us, atoms))
-    entry = tx.store.entries[guid]
+    change = Change(guid, class_.id, False, tx.at_us, atoms)
+    if is_simple and len(atoms) <= MAX_PACKED_ATOMS and guid not in store.entries:
+        tx.write_birth(change, parent, name)
+    else:
+        tx.write_change(change)
+    entry = store.entries[guid]
     for definition, value in claimed:
-        check_claim(tx.store, entry, definition, value)
+        check_claim(store, entry, definition, value)
     return entry

@@ -259,6 +259,19 @@ class Transaction:
                     Change(change.id, change.class_id, change.system, change.created_us, part)
                 )
 
+    def write_birth(self, change: Change, parent: Entry, name: str) -> None:
+        """``write_change`` for what ``Store.apply_birth`` takes, as most new objects are."""
+        frame, usn = self.frame, self.store.state.usn + 1
+        for atom in change.atoms:
+            atom.local_usn = atom.cert_usn = usn
+        change.atoms[0].held_from_us = frame.running_us
+        self.store.apply_birth(change, parent, name)
+        frame.effects.append(change)
+        if frame.action:
+            self.provenance.replaced.append([])
+        if self._undo is not None:
+            self._undo.append((change, [], 0, 0, None))
+
     def record_and_refuse(self, record: Callable[[], None], refusal: Exception) -> NoReturn:
         """Refuse to take away what is already gone here, but keep what ``record`` writes.
 

@@ -4,13 +4,22 @@ Names and DNs are text. Attribute values stay bytes, since only the schema knows
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Final, TypeAlias
 
 from attrs import define, field
 from msgspec import Struct
 
-from ud_proto.ldap.ber import MAX_ELEMENTS, ProtocolError, read_count, read_flag, split, split_two
+from ud_proto.ldap.ber import (
+    MAX_ELEMENTS,
+    ProtocolError,
+    content_span,
+    read_count,
+    read_flag,
+    split,
+    split_two,
+)
 from ud_proto.ldap.filter_ber import decode_filter
 from ud_proto.mapping.net_changes import Modification
 from ud_proto.mapping.results import LdapError, Result
@@ -20,8 +29,8 @@ from ud_proto.search.filters import Filter
 # Decoding cannot pause, so only what carries values may be large. 10,000 DNs fit in a filter.
 MAX_QUERY_BYTES: Final = 1 << 20
 MAX_ATTRIBUTE_LIST_BYTES: Final = 32 << 10
-# By the length of its only string, the bytes of a set that come before that string's content.
-_ONE_VALUE: Final = [bytes((0x31, size + 2, 0x04, size)) for size in range(0x7E)]
+# A client writes a few attributes, each with some dozens of lengths.
+_MAX_KEPT_HEADS: Final = 4096
 
 
 @define
@@ -60,10 +69,12 @@ class Modify(Struct):
     changes: list[Modification]
 
 
-@define
-class Add:
+class Add(Struct):
     dn: str
-    attributes: list[tuple[str, list[bytes]]] = field(repr=False)
+    attributes: list[tuple[str, list[bytes]]]
+
+    def __repr__(self) -> str:
+        return f"<Add of {self.dn!r}>"  # a value may be a password
 
 
 @define
@@ -188,10 +199,6 @@ def _strings(content: bytes) -> list[bytes]:
 
 
 def _attribute(content: bytes) -> tuple[str, list[bytes]]:
-    if 6 <= (size := len(content)) < 0x80 and content[0] == 0x04:
-        start = content[1] + 6  # of the value, if there is one short one, as most attributes have
-        if start <= size and content[start - 4 : start] == _ONE_VALUE[size - start]:
-            return content[2 : start - 4].decode("utf-8", "surrogateescape"), [content[start:]]
     match split(content):
         case [(0x04, name), (0x31, values)]:
             return read_text(name), _strings(values)
@@ -214,12 +221,48 @@ def _counted(earlier: int, values: Sequence[bytes]) -> int:
 def _modify(body: bytes) -> Modify:
     match split_two(body):
         case [(0x04, dn), (0x30, changes)]:
-            decoded, values = [], 0
-            for _, content in split(changes):
-                decoded.append(change := _change(content))
-                values = _counted(values, change.values)
-            return Modify(read_text(dn), decoded)
+            return Modify(read_text(dn), _lone_change(changes) or _changes(changes))
     raise ProtocolError("malformed modify request")
+
+
+def _changes(content: bytes) -> list[Modification]:
+    decoded, values = [], 0
+    for _, one in split(content):
+        decoded.append(change := _change(one))
+        values = _counted(values, change.values)
+    return decoded
+
+
+def _lone_change(content: bytes) -> list[Modification] | None:
+    """A short cut of ``_changes``, for one short change with one value."""
+    if 13 <= len(content) < 0x82 and content[8] < 0x80:
+        head = content[: content[8] + 13]
+        if (known := _change_after(head)) and len(head) + head[-1] == len(content):
+            return [Modification(known[0], known[1], [content[len(head) :]])]
+    return None
+
+
+@lru_cache(maxsize=_MAX_KEPT_HEADS)
+def _change_after(head: bytes) -> tuple[int, str] | None:
+    """The kind and the attribute, if these bytes are all of a change but its only value's own.
+
+    The parser does not look inside a value, so what it finds for one holds for any of that length.
+    """
+    with suppress(ProtocolError):
+        match _changes(head + (value := bytes(head[-1]))):
+            case [change] if change.values == [value]:
+                return change.kind, change.attribute
+    return None
+
+
+@lru_cache(maxsize=_MAX_KEPT_HEADS)
+def _attribute_after(head: bytes) -> str | None:
+    """As ``_change_after``, for an attribute of an add."""
+    with suppress(ProtocolError):
+        match split(head + (value := bytes(head[-1]))):
+            case [(_, content)] if (attribute := _attribute(content))[1] == [value]:
+                return attribute[0]
+    return None
 
 
 def _add(body: bytes) -> Add:
@@ -230,11 +273,24 @@ def _add(body: bytes) -> Add:
 
 
 def _attributes(content: bytes) -> list[tuple[str, list[bytes]]]:
-    decoded, values = [], 0
-    for _, one in split(content):
+    decoded, values, position, end = [], 0, 0, len(content)
+    # Most are short and have one value. In so few bytes, they cannot be too many.
+    while position + 4 < end <= MAX_ELEMENTS:
+        if content[position + 3] < content[position + 1] < 0x80:
+            start = position + content[position + 3] + 8
+            if start <= end and (name := _attribute_after(content[position:start])):
+                if (after := start + content[start - 1]) > end:
+                    break
+                decoded.append((name, [content[start:after]]))
+                position = after
+                continue
+        if (span := content_span(content, position)) is None or span[1] > end:
+            break
+        decoded.append(_attribute(content[span[0] : span[1]]))
+        position = span[1]
+    for _, one in split(content[position:]) if position < end else ():
         decoded.append(attribute := _attribute(one))
-        if len(content) > MAX_ELEMENTS:  # or they cannot be too many
-            values = _counted(values, attribute[1])
+        values = _counted(values, attribute[1])
     return decoded
 
 

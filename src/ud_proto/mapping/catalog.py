@@ -1,6 +1,7 @@
 """Every field by every name that it has: wire name, aliases, standard LDAP names and OID."""
 
 from collections.abc import Sequence
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from ud_proto.mapping.computed_fields import COMPUTED_FIELDS
@@ -40,7 +41,7 @@ class Catalog:
         # What writes have worked out: by lower-case name, and by an add's classes or names.
         self.writable: dict[str, tuple[Field, ...]] = {}
         self.classes_of_adds: dict[tuple[object, ...], tuple[ClassDef, list[str]]] = {}
-        self.texts_of_adds: dict[tuple[str, ...], list[str | None]] = {}
+        self.plans_of_adds: dict[tuple[str, ...], Any] = {}
         self._named: dict[str, Field] = {}
         self._shared: dict[str, tuple[Field, ...]] = {}
         self._subtypes: dict[Field, list[tuple[frozenset[str], Field]]] = {}

@@ -73,14 +73,21 @@ def without_placeholders(values: Sequence[bytes]) -> list[bytes]:
 
 def check_distinct(field: Field, forms: Sequence[str]) -> None:
     """LDAP calls more values equal than the store does."""
-    is_text = len(forms) > 1 and field.syntax == "string" and not isinstance(field, MemberUidField)
-    if is_text and len(set(map(field.rule.key, forms))) < len(forms):
+    are_strings = (
+        len(forms) > 1 and field.syntax == "string" and not isinstance(field, MemberUidField)
+    )
+    if are_strings and len(set(map(field.rule.key, forms))) < len(forms):
         raise LdapError(Result.ATTRIBUTE_OR_VALUE_EXISTS, f"{field.name} has a value twice")
+
+
+def is_text(field: Field) -> bool:
+    """Whether a value is stored as it is given."""
+    return type(field) is StoredField and field.syntax == "string" and field.rule.family == "text"
 
 
 def stored_forms(view: ReadView, field: Field, values: Sequence[bytes]) -> list[str]:
     """Of values that are to be added."""
-    if type(field) is StoredField and field.syntax == "string" and field.rule.family == "text":
+    if is_text(field):
         return [*map(read_text, values)]  # which the write itself checks
     forms = []
     for value in without_placeholders(values) if field.syntax == "reference" else values:

@@ -17,6 +17,7 @@ from ud_proto.mapping.account_changes import change_account, set_account
 from ud_proto.mapping.catalog import Catalog, catalog_of
 from ud_proto.mapping.field_values import (
     check_distinct,
+    is_text,
     stored_form,
     stored_forms,
 )
@@ -118,6 +119,18 @@ def apply_changes(
     tx: Transaction, view: ReadView, entry: Entry, changes: Sequence[Modification]
 ) -> None:
     catalog = catalog_of(view.store.schema)
+    naming = view.addresses.rdn_pairs(entry)
+    if len(changes) == len(naming) == 1 and changes[0].kind == REPLACE:
+        # The commonest modify: no rule below bears on one text that does not name the entry.
+        fields, values = writable_fields(catalog, changes[0].attribute), changes[0].values
+        first = fields[0]
+        if (
+            len(fields) == len(values) == 1
+            and is_text(first)
+            and catalog.field(naming[0][0]) is not first
+        ):
+            put_values(tx, entry, first.name, [Value(read_text(values[0]))])
+            return
     runs: list[tuple[tuple[Field, ...], list[Modification]]] = []
     by_fields: dict[tuple[Field, ...], list[Modification]] = {}
     for change in changes:
@@ -135,7 +148,6 @@ def apply_changes(
             by_fields[fields].append(change)
         else:
             runs.append((fields, by_fields.setdefault(fields, [change])))
-    naming = view.addresses.rdn_pairs(entry)
     account: dict[str, list[str]] = {}
     allowance = Allowance(tx.limits) if len(runs) > 1 else None
     for fields, run in runs:

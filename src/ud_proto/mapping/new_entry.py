@@ -1,15 +1,17 @@
 """From the attributes of an LDAP add, to the class and the attributes of a create."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from operator import itemgetter
 from typing import Final
+
+from msgspec import Struct
 
 from ud_proto.directory.values import Value
 from ud_proto.mapping.account_changes import account_values
 from ud_proto.mapping.account_states import strictest
 from ud_proto.mapping.catalog import Catalog, catalog_of
-from ud_proto.mapping.field_values import check_distinct, stored_forms
+from ud_proto.mapping.field_values import check_distinct, is_text, stored_forms
 from ud_proto.mapping.identity_fields import ClassField, NamingField
 from ud_proto.mapping.local_members import divide_logins
 from ud_proto.mapping.lookup import check_type_kept
@@ -28,7 +30,7 @@ from ud_proto.mapping.standard_classes import (
     classes_to_store,
     marks,
 )
-from ud_proto.mapping.values import read_text, to_bytes
+from ud_proto.mapping.values import to_bytes
 from ud_proto.naming import Rdn
 from ud_proto.naming.ldap_dns import shown_rdn_type
 from ud_proto.schema.model import ClassDef, Schema
@@ -39,29 +41,70 @@ from ud_proto.search.read_view import ReadView
 
 _MAX_REMEMBERED_LISTS: Final = 64
 _MAX_REMEMBERED_CHARS: Final = 4096
+_MAX_CLASS_LISTS_OF_A_PLAN: Final = 8
 _NAME: Final = itemgetter(0)
 # What an add may write besides the attributes that it names.
 _IMPLIED: Final = frozenset((*SHAPE_ATTRIBUTES, LOCAL_MEMBER))
 
 
+_Attributes = Sequence[tuple[str, Sequence[bytes]]]
+_Given = dict[str, str | list[Value]]
+
+
+class _Plan(Struct):
+    """What the type of an add's RDN and the names of its attributes settle.
+
+    A client lists the same few in all its adds, so the catalog keeps these.
+    """
+
+    texts: list[str | None]  # the wire name of each that holds text which nothing else bears on
+    # Set where the others are only its classes and perhaps the naming attribute of its RDN.
+    classes_at: int | None = None
+    name_at: int | None = None
+    # For such adds, what ``_map_others`` gave, by the classes and whether there is a password.
+    mapped: dict[tuple[object, ...], tuple[ClassDef, _Given]] = {}
+
+
 def new_entry(
+    view: ReadView, rdn: Rdn, native_name: str, attributes: _Attributes, has_password: bool = False
+) -> tuple[ClassDef, _Given]:
+    catalog = catalog_of(view.store.schema)
+    plan = _plan_of(catalog, rdn, attributes)
+    texts: _Given = {}
+    others, key = [], None
+    for attribute, wire_name in zip(attributes, plan.texts, strict=True):
+        if wire_name and len(attribute[1]) == 1:
+            texts[wire_name] = attribute[1][0].decode("utf-8", "surrogateescape")
+        else:
+            others.append(attribute)
+    if (
+        plan.classes_at is not None
+        and len(others) == plan.texts.count(None)
+        and (plan.name_at is None or attributes[plan.name_at][1] == [to_bytes(native_name)])
+        and not exact_rdn_to_store(rdn, native_name)
+    ):
+        key = has_password, *attributes[plan.classes_at][1]  # all else is implied by its name
+    if key is None or (mapped := plan.mapped.get(key)) is None:
+        mapped = _map_others(view, rdn, native_name, others, texts, has_password)
+        if key and len(plan.mapped) < _MAX_CLASS_LISTS_OF_A_PLAN:
+            plan.mapped[key] = mapped
+    return mapped[0], texts | mapped[1]
+
+
+def _map_others(
     view: ReadView,
     rdn: Rdn,
     native_name: str,
-    attributes: Sequence[tuple[str, Sequence[bytes]]],
-    has_password: bool = False,
-) -> tuple[ClassDef, dict[str, str | list[Value]]]:
+    attributes: _Attributes,
+    text_names: Iterable[str],
+    has_password: bool,
+) -> tuple[ClassDef, _Given]:
     schema = view.store.schema
     catalog = catalog_of(schema)
     meant: list[tuple[tuple[Field, ...], Sequence[bytes]]] = []
     listed: list[bytes] = []
     stored: dict[str, list[str]] = {}
-    given: dict[str, str | list[Value]] = {}
-    as_given = _texts_of(catalog, rdn, attributes)
-    for (name, values), wire_name in zip(attributes, as_given, strict=True):
-        if wire_name and len(values) == 1:
-            given[wire_name] = read_text(values[0])
-            continue
+    for name, values in attributes:
         fields = writable_fields(catalog, name)
         if type(first := fields[0]) is StoredField:
             meant.append((fields, values))
@@ -108,7 +151,7 @@ def new_entry(
     shape = rdn_type_to_store(rdn.type, class_.dn_prefix)
     shape[EXACT_RDN] = exact_rdn_to_store(rdn, native_name)
     shape[OBJECT_CLASS] = classes_to_store(
-        class_.name, classes, marks(class_.name, {*given, *stored})
+        class_.name, classes, marks(class_.name, {*text_names, *stored})
     )
     for name, texts in shape.items():
         if texts and view.ids[name] in class_.surface:
@@ -116,42 +159,46 @@ def new_entry(
         elif texts and name == EXACT_RDN:
             raise cannot_hold_rdn(class_.name)
     check_type_kept(rdn.type, shown_rdn_type(stored.get(RDN_TYPE, ()), class_.dn_prefix))
+    given: _Given = {}
     for name, texts in stored.items():
         if texts:
             given[name] = texts[0] if len(texts) == 1 else [*map(Value, texts)]
     return class_, given
 
 
-def _texts_of(
-    catalog: Catalog, rdn: Rdn, attributes: Sequence[tuple[str, Sequence[bytes]]]
-) -> Sequence[str | None]:
-    """For each attribute its wire name, if it holds text that nothing else in the add bears on.
-
-    A client lists the same few attributes in all its adds.
-    """
+def _plan_of(catalog: Catalog, rdn: Rdn, attributes: _Attributes) -> _Plan:
     if rdn.others:
-        return [None] * len(attributes)
-    known, key = catalog.texts_of_adds, (rdn.type, *map(_NAME, attributes))
-    if (found := known.get(key)) is None:
-        meanings = [writable_fields(catalog, name) for name in key[1:]]
-        written = Counter(
-            f.definition for fs in (*meanings, catalog.meanings(rdn.type)) for f in fs
-        )
-        found = [
-            first.name
-            if not others
-            and type(first) is StoredField
-            and (first.syntax, first.rule.family) == ("string", "text")
-            and written[first.definition] == 1
-            and first.name not in _IMPLIED
-            else None
-            for first, *others in meanings
-        ]
+        return _Plan([None] * len(attributes))
+    known, key = catalog.plans_of_adds, (rdn.type, *map(_NAME, attributes))
+    plan: _Plan | None = known.get(key)
+    if plan is None:
+        plan = _plan(catalog, rdn.type, key[1:])
         if len(known) >= _MAX_REMEMBERED_LISTS:
             known.clear()
         if sum(map(len, key)) <= _MAX_REMEMBERED_CHARS:  # options can make a name of any length
-            known[key] = found
-    return found
+            known[key] = plan
+    return plan
+
+
+def _plan(catalog: Catalog, rdn_type: str, names: Sequence[str]) -> _Plan:
+    meanings = [writable_fields(catalog, name) for name in names]
+    naming = tuple(catalog.meanings(rdn_type))
+    written = Counter(field.definition for fields in (*meanings, naming) for field in fields)
+    texts = [
+        first.name
+        if not others
+        and is_text(first)
+        and written[first.definition] == 1
+        and first.name not in _IMPLIED
+        else None
+        for first, *others in meanings
+    ]
+    if len(naming) == 1 and type(naming[0]) is NamingField and naming[0].name == rdn_type.lower():
+        name_at = meanings.index(naming) if naming in meanings else None
+        match [at for at, text in enumerate(texts) if text is None and at != name_at]:
+            case [at] if type(meanings[at][0]) is ClassField:
+                return _Plan(texts, at, name_at)
+    return _Plan(texts)
 
 
 def _classes_of(

@@ -62,6 +62,16 @@ class Entry(Struct, gc=False, eq=False):
     _packed: bytes = NOTHING_PACKED
     _loose: Loose | None = None
 
+    @staticmethod
+    def born(guid: str, class_id: str, parent: str, name: str, atoms: Sequence[Atom]) -> "Entry":
+        """What ``replace`` makes of an empty entry and the atoms of ``Store.apply_birth``."""
+        packed, attributes = Packed.of_birth(atoms, _AS_PLACED)
+        at_us, usn = atoms[0].at_us, atoms[0].local_usn
+        return Entry(
+            guid, class_id, False, at_us, at_us, usn, ALIVE, parent, name,
+            shape_of(attributes), usn, False, pack(packed),
+        )  # fmt: skip
+
     def shaped_values(self) -> tuple[Shape, list[str]]:
         """The packed values, in the order of the shape's ``attributes``: the fastest read.
 

@@ -87,6 +87,21 @@ class Packed(Values):
                 return Packed(values, keys, markers, [0] * (len(values) + 2), [stamp]), others
         return Packed(values, keys, [], [], []), atoms
 
+    @staticmethod
+    def of_birth(atoms: Sequence[Atom], placed_as: str) -> tuple["Packed", tuple[str, ...]]:
+        """``of_one_write`` where it is known to leave no others. Returns the attributes too."""
+        existence, attributes, values, keys = atoms[0], [], [], []
+        for atom in atoms[2:]:
+            attributes.append(atom.attribute)
+            values.append(value := atom.value or "")
+            keys.append(atom.key and _packed_key(atom.key, value))
+        markers = [
+            Marker(EXISTENCE, None, existence.value, existence.held_from_us),
+            Marker(PLACEMENT, None, placed_as, 0),
+        ]
+        packed = Packed(values, keys, markers, [0] * len(atoms), [_stamp(existence, 0)])
+        return packed, tuple(attributes)
+
     def local_usns(self) -> int | tuple[int, ...]:
         """Each once. Most entries have one, which needs no tuple."""
         if len(self.stamps) == 1:
@@ -257,6 +272,11 @@ class Packed(Values):
             if number not in numbers:
                 del self.stamps[number]
                 numbers = self.stamp_numbers = [n - 1 if n > number else n for n in numbers]
+
+
+def packs_with(atom: Atom, placement: Atom) -> bool:
+    """Whether it is a value that can be packed under the placement's stamp."""
+    return bool(atom.value) and _fits(atom) and _stamp(atom, 0) == _stamp(placement, 0)
 
 
 def _fits(atom: Atom) -> bool:

@@ -163,6 +163,20 @@ class Store:
             self._latch(entry, atoms)
         return displaced
 
+    def apply_birth(self, change: Change, parent: Entry, name: str) -> None:
+        """A short cut of ``apply_change``, for a new object that is made here, outside the schema.
+
+        Its existence and its placement share a stamp, and every other atom ``packs_with`` them.
+        """
+        atoms = change.atoms
+        entry = Entry.born(change.id, intern(change.class_id), intern(parent.id), name, atoms)
+        self.state.usn = entry.usn_changed
+        self._register(entry)
+        self.changes.add_row(entry.usn_changed, entry)
+        self.tree.add(entry)
+        for observer in self.observers.concerned(entry, atoms):
+            observer(entry, (), atoms)
+
     def recertify(self, revival: Revival) -> bytes:
         """What follows its ``apply_change``. Observers hear nothing, since no value changes."""
         entry = self.entries[revival.id]
