@@ -7,7 +7,8 @@ from ud_client.calls import fetch
 from ud_client.operations.search import EVERYTHING
 from ud_client.steps import Steps
 from ud_client.transfer.carried_schema import definition_ids
-from ud_client.transfer.snapshot import Snapshot, parent_path, search_all
+from ud_client.transfer.search_pages import search_all
+from ud_client.transfer.snapshot import Snapshot, parent_path
 from ud_proto.api.payloads import SchemaSummary, SearchHit
 from ud_proto.errors import NoSuchObject
 from ud_proto.steps import slices

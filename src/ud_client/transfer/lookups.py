@@ -6,13 +6,17 @@ An answer is kept, so one object is always the same ``SearchHit``.
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from queue import SimpleQueue
+
+from msgspec import Raw
 
 from ud_client.calls import api_target, fetch
 from ud_client.client import Client
 from ud_client.operations.search import EVERYTHING
 from ud_client.steps import Steps
 from ud_client.targets import glance
-from ud_client.transfer.snapshot import Snapshot, parent_path, search_all
+from ud_client.transfer.search_pages import fetch_pages, hits_of, search_all
+from ud_client.transfer.snapshot import Snapshot, parent_path
 from ud_proto.api.payloads import AttributePayload, MorgueEntry, SchemaSummary, SearchHit
 from ud_proto.errors import InvalidName, NoSuchObject, UnknownAttribute
 from ud_proto.naming import fold
@@ -36,7 +40,8 @@ class Lookups(Snapshot):
         self.client = client
         self._asked: set[tuple[str, str]] = set()
         self._indexes: dict[str, _Index] = {}
-        self._reading: Future[tuple[list[SearchHit], set[str]]] | None = None
+        self._reading: Future[set[str]] | None = None  # which gives the tombstones
+        self._pages: SimpleQueue[Raw | None] = SimpleQueue()
         self._is_whole = False
         self._search(EVERYTHING, "/Configuration")
         self.has_exact_rdns = True  # for all we know
@@ -45,15 +50,18 @@ class Lookups(Snapshot):
         """The server renders it while the caller reads its file."""
         if self._reading is None:
             pool = ThreadPoolExecutor(1)
-            self._reading = pool.submit(self.client.run, _everything())
+            self._reading = pool.submit(self.client.run, _everything(self._pages.put))
+            self._reading.add_done_callback(lambda _: self._pages.put(None))
             pool.shutdown(wait=False)
 
     def everything(self) -> Iterable[SearchHit]:
         if not self._is_whole:
             self.start_reading_everything()
             assert self._reading
-            objects, self.tombstones = self._reading.result()
-            self._add(objects)
+            for page in iter(self._pages.get, None):
+                self._add(hits_of(page))
+            self._pages.put(None)  # for a caller who asks again after a failure
+            self.tombstones = self._reading.result()
             self._is_whole = True
             del self.has_exact_rdns
         return self.objects.values()
@@ -121,9 +129,10 @@ class Lookups(Snapshot):
             self._add(self.client.run(search_all(filter_, base, scope)))
 
     def _add(self, found: list[SearchHit]) -> None:
-        new = [one for one in found if one.id not in self.objects]
-        self._by_path.update({fold(one.path): one for one in new})
-        self.objects |= {one.id: one for one in new}
+        objects, by_path = self.objects, self._by_path
+        new = [one for one in found if objects.setdefault(one.id, one) is one]
+        for one in new:
+            by_path[fold(one.path)] = one
         for attribute, index in self._indexes.items():
             _extend(index, attribute, new)
 
@@ -146,6 +155,7 @@ def _extend(index: _Index, attribute: str, objects: Iterable[SearchHit]) -> None
             index.setdefault(fold(value), []).append(found)
 
 
-def _everything() -> Steps[tuple[list[SearchHit], set[str]]]:
+def _everything(take: Callable[[Raw], None]) -> Steps[set[str]]:
     morgue = yield from fetch(list[MorgueEntry], "GET", "/api/morgue")
-    return (yield from search_all(EVERYTHING)), {entry.id for entry in morgue}
+    yield from fetch_pages(take, EVERYTHING)
+    return {entry.id for entry in morgue}

@@ -22,7 +22,8 @@ from ud_client.operations.search import EVERYTHING
 from ud_client.steps import Steps
 from ud_client.transfer.catalogue import Catalogue, definition_name
 from ud_client.transfer.foreign import looks_secret
-from ud_client.transfer.snapshot import Snapshot, search_all
+from ud_client.transfer.search_pages import search_all
+from ud_client.transfer.snapshot import Snapshot
 from ud_proto.api.payloads import CreateOperation, SchemaSummary
 from ud_proto.errors import SchemaViolation, SyntaxViolation
 from ud_proto.mapping.ldif import LdifError

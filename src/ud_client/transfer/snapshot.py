@@ -2,9 +2,6 @@
 
 from functools import cached_property
 
-from ud_client.client_base import collected
-from ud_client.operations.search import every_page
-from ud_client.steps import Steps
 from ud_proto.api.payloads import SchemaSummary, SearchHit
 from ud_proto.mapping.shape import rdn_of, suffix_text
 from ud_proto.naming import Rdn, fold
@@ -12,8 +9,6 @@ from ud_proto.naming.ldap_dns import UNTYPED
 from ud_proto.schema.matching import rdn_key
 from ud_proto.schema.standard import EXACT_RDN
 from ud_proto.search.exact_rdns import exact_rdn, is_plain, names_for
-
-_PAGE_SIZE = 5000
 
 
 class Snapshot:
@@ -62,11 +57,6 @@ class Snapshot:
     @cached_property
     def _by_path(self) -> dict[str, SearchHit]:
         return {fold(found.path): found for found in self.objects.values()}
-
-
-def search_all(filter_: str, base: str = "/", scope: str = "sub") -> Steps[list[SearchHit]]:
-    query = {"filter": filter_, "base": base, "scope": scope}
-    return collected(every_page(("search",), {**query, "limit": _PAGE_SIZE}))
 
 
 def join_path(parent: str, name: str) -> str:

@@ -28,6 +28,8 @@ from ud_client.transfer.options import Absent
 from ud_client.transfer.report import Finding
 
 _FIRST_DN = re.compile(rb"(?:\A(?:\xef\xbb\xbf)?|[\r\n])dn *:", re.IGNORECASE)
+# The threads that talk to the server wait this long for the GIL after each read, while it idles.
+_SWITCH_INTERVAL_S = 0.0003
 
 
 def import_file(parser: ArgumentParser) -> None:
@@ -117,6 +119,8 @@ def _import(context: Context, arguments: Namespace) -> int:
         raise CommandError("--absent is for --sync")
     # A plan is millions of objects that all stay in use, and tracing them takes half the time.
     gc.disable()
+    usual_interval_s = sys.getswitchinterval()
+    sys.setswitchinterval(_SWITCH_INTERVAL_S)
     try:
         plan = plan_import(context.client, data, options)
         if context.json or arguments.dry_run or options.replaces:
@@ -134,6 +138,7 @@ def _import(context: Context, arguments: Namespace) -> int:
             f"or take it back with `ud undo {plan.report.unit}`"
         ) from None
     finally:
+        sys.setswitchinterval(usual_interval_s)
         gc.freeze()
         gc.enable()
     context.show(plan.report, lambda: report_lines(plan.report, arguments.dry_run))

@@ -101,10 +101,6 @@ class _Batch:
 
     def _make(self, op: CreateOperation | EnsureOperation) -> BatchResult:
         tx, parent, given = self._tx, self._find(op.parent), op.attributes
-        if isinstance(op, CreateOperation) and op.texts:
-            if twice := given.keys() & op.texts:
-                raise DuplicateValue(f"{min(twice)[:100]} was given twice")
-            given = {name: [ValueInput(text)] for name, text in op.texts.items()} | given
         if self._may_refer_back:
             given = {name: self._values(name, values) for name, values in given.items()}
         key = self._key and f"{self._key}/{len(self.results)}"
@@ -112,8 +108,15 @@ class _Batch:
             self._note_etag(tx.store.tree.child(parent.id, op.name))
             entry, outcome = ensure(tx, key, parent, op.name, op.class_, given)
             return BatchResult(entry.id, outcome)
+        texts = op.texts or {}
+        if self._may_refer_back:
+            texts = {name: self._text(name, text) for name, text in texts.items()}
+        if given and (twice := given.keys() & texts):
+            raise DuplicateValue(f"{min(twice)[:100]} was given twice")
         if op.id is not None or key is None:
-            return BatchResult(create(tx, parent, op.name, op.class_, given, op.id).id)
+            both = texts | given if given else texts
+            return BatchResult(create(tx, parent, op.name, op.class_, both, op.id).id)
+        given = {name: [ValueInput(text)] for name, text in texts.items()} | given
         return BatchResult(create_once(tx, key, parent, op.name, op.class_, given).id)
 
     def _note_etag(self, entry: Entry | None) -> None:
