@@ -59,14 +59,45 @@ def test_an_end_date_that_is_not_a_leavers(load, client):
 
 @pytest.mark.parametrize("heading", ["Status", "Employment status", "Enabled"])
 def test_a_blank_status_enables_nobody(load, client, heading):
-    def sync(status):
-        return load(f"login,{heading}\nal,{status}\nkit,\n", *SYNC)
+    def sync(al, others):
+        rows = f"login,{heading}\nal,{al}\nkit,{others}\nann,{others}\n"
+        notes = reasons(load(rows, *SYNC)["notes"])
+        closed = [is_disabled(client, path) for path in ("/al", "/kit", "/ann")]
+        return closed, notes.count("status is blank")
 
-    sync("inactive")
-    report = sync("")
+    assert sync("inactive", "") == ([True, True, True], 2)
+    assert sync("", "active") == ([True, False, False], 1)
+    assert sync("active", "") == ([False, False, False], 2)
+
+
+def test_a_column_may_mark_only_the_leavers(load, client):
+    load("login,Status\nal,left\nkit,\n", "--map", "Status=leaver status")
+    load("login,Status\nann,\n", "--skip", "Status")
+    assert [is_disabled(client, path) for path in ("/al", "/kit", "/ann")] == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("heading", "staying", "leaving", "meaning"),
+    [
+        ("Lifecycle", "Active", "Terminated", "status"),
+        ("Assignment status", "Active", "Left", "status"),
+        ("Active employee", "Y", "N", "status"),
+        ("Is terminated", "no", "yes", "suspended"),
+    ],
+)
+def test_a_status_under_an_unknown_heading(load, client, heading, staying, leaving, meaning):
+    start = f"login,{heading}\nkit,{staying}\nal,"
+    load(f"{start}{staying}\n", *SYNC)
+    assert f"has '{leaving}'" in reasons(load(f"{start}{leaving}\n", *SYNC, status=1)["problems"])
+    load(f"{start}{leaving}\n", *SYNC, "--map", f"{heading}=remark")
+    assert not is_disabled(client, "/al")
+    load(f"{start}{leaving}\n", *SYNC, "--map", f"{heading}={meaning}")
     assert is_disabled(client, "/al") and not is_disabled(client, "/kit")
-    assert "status is blank" in reasons(report["notes"])
-    sync("active")
+
+
+def test_other_statuses_are_plain_data(load, client):
+    report = load("login,Marital status,Hand\nal,Separated,left\nkit,Single,right\n")
+    assert "maritalStatus: disables nobody" in reasons(report["notes"])
     assert not is_disabled(client, "/al")
 
 

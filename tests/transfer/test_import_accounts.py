@@ -166,6 +166,44 @@ def test_the_password_cell_alone_is_not_enough(load, client, heading, cell):
     assert admitted(client, ["al", "bo"]) == ["al"] and cell not in str(report)
 
 
+@pytest.mark.parametrize("file_with", [openldap_token, freeipa_token])
+@pytest.mark.parametrize("place", ["/", "/Old"])
+def test_a_sync_replaces_and_removes_the_token_that_it_gave(load, client, file_with, place):
+    def sync(text, *options, status=0):
+        return load(text, "--sync", "--into", place, *options, status=status)
+
+    def takes(secret):
+        app = pyotp.TOTP(b32encode(secret).decode(), digits=8, digest=sha256, interval=60)
+        body = {"login": "kit", "password": PASSWORD, "code": app.now()}
+        return client.request("POST", "/api/login", body).status == 200
+
+    client.create("/", "Old", "organizationalUnit")
+    lost = SECRET[::-1]
+    sync(file_with(lost))
+    sync(file_with(SECRET))
+    assert not takes(lost) and takes(SECRET)
+    assert "takes back Std-requireLdapCode" in sync(user("kit"), status=1)["message"]
+    assert "loses its TOTP secret" in reasons(sync(user("kit"), "--yes")["notes"])
+    assert signs_in(client, "kit", PASSWORD)
+    assert "Std-requireLdapCode" not in client.attributes("/")
+    assert "unit" not in sync(user("kit"))
+    sync(file_with(lost))
+    assert not signs_in(client, "kit", PASSWORD)
+
+
+def test_a_sync_leaves_the_second_factors_of_others(load, client):
+    def sync(source, login, secret):
+        text = f"login,password,TOTP secret\n{login},{PASSWORD},{secret}\n"
+        return reasons(load(text, "--sync", "--yes", "--source", source)["notes"])
+
+    sync("hr", "al", b32encode(SECRET).decode())
+    sync("lab", "bo", b32encode(SECRET).decode())
+    client.set("/al", "Std-totp", b32encode(SECRET[::-1]).decode())
+    assert "--ldap-code stays" in sync("hr", "al", "")
+    assert admitted(client, ["al", "bo"]) == []
+    assert client.get("/").values("Std-requireLdapCode") == ["true"]
+
+
 def test_a_change_record_removes_a_totp_secret(load, client):
     load(openldap_token(SECRET))
     load(change("uid=kit", "modify", "delete: Std-totp"))

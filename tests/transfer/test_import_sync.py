@@ -121,7 +121,8 @@ def test_a_sync_enables_only_those_whom_it_disabled(sync, load, client):
     ("column", "closed"), [("Status", "Terminated"), ("accountExpires", "2001-02-03T00:00:00Z")]
 )
 def test_a_feed_that_loses_a_column_which_closes_accounts_needs_yes(sync, client, column, closed):
-    sync(f"{column},{HEAD}{closed}," + ",".join(STAFF))
+    others = "active," if column == "Status" else ","
+    sync(f"{column},{HEAD}{closed}," + others.join(STAFF))
     before = client.attributes("/Sales/User 0")
     assert "has lost a column" in sync(feed(STAFF), status=1)["message"]
     assert client.attributes("/Sales/User 0") == before

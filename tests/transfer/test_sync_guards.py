@@ -41,6 +41,14 @@ def test_a_whole_file_may_lack_its_last_line_break(sync, client):
     assert members(client, "/Admins") == []
 
 
+def test_a_joiner_is_not_taken_from_a_row_that_may_be_cut(sync, load, client):
+    sync(feed(STAFF))
+    cut = feed([*STAFF, "20,Kit,kit,Sales,Boss,Admins"])  # of "Admins (read only)"
+    assert "no line break after it" in sync(cut, status=1)["message"]
+    assert members(client, "/Admins") == []
+    assert "/Sales/Kit: ends the file with no line break" in reasons(load(cut)["notes"])
+
+
 def test_a_first_import_refuses_a_row_that_stops_before_its_status(load):
     report = load("login,title,status\nal,Clerk,active\nkit,Bo", status=1)
     assert "line 3: : the file stops before" in reasons(report["problems"])
@@ -95,3 +103,54 @@ def test_a_new_group_of_the_same_name_changes_nothing(sync, client, delegate):
     delegate.create("/Sales", "Staff", "group")
     before = contents(client)
     assert sync(feed(STAFF))["leftOut"] == [] and contents(client) == before
+
+
+@pytest.fixture(params=["Login", "Email", "Badge"])
+def keyed(request, load, client, server):
+    """A feed with no employee numbers, and a delegate who is its user ``al``."""
+    heading = request.param
+    name = {"Login": "Std-uid", "Email": "email", "Badge": "Imported-Badge"}[heading]
+    chosen = ("--key", heading) if heading == "Badge" else ()
+
+    def run(*options, joiner="", status=0):
+        rows = f"Name,{heading},Parent,Groups\nal,al@x,Sales,\nbo,bo@x,Sales,\n{joiner}"
+        return load(rows, *chosen, *options, status=status)
+
+    client.create("/", "Admins", "group")
+    run()
+    if chosen:
+        client.unhide_attribute(name)
+    client.grant("writer", "/Sales/al", "/Sales")
+    with Client(server.url, client.create_key("/Sales/al", "write").key) as delegate:
+        yield run, name, delegate
+
+
+def test_a_delegate_cannot_change_what_a_sync_goes_by(keyed, client):
+    run, name, delegate = keyed
+    run("--sync")
+    for values in ("kit@x", []):
+        with pytest.raises(Forbidden, match="decides what a sync does"):
+            delegate.set("/Sales/bo", name, values)
+    delegate.set("/Sales/bo", "description", "Still the delegate's to edit")
+    assert "unit" not in run("--sync")
+    client.set("/Sales/bo", name, "robert@x")
+
+
+def test_the_first_sync_names_a_key_that_was_changed_before_it(keyed, client):
+    run, name, delegate = keyed
+    delegate.set("/Sales/bo", name, "kit@x")
+    refusal = run("--sync", joiner="kit,kit@x,Sales,Admins\n", status=1)["message"]
+    assert f"changed here after the import: /Sales/bo ({name})" in refusal
+    assert members(client, "/Admins") == []
+
+
+def test_a_delegate_cannot_rename_a_user_whom_a_sync_finds_by_name(load, client, server):
+    staff, joiner = "Name,Parent,Title\nal,Sales,\nbo,Sales,\n", "kit,Sales,Boss\n"
+    load(staff)
+    client.grant("writer", "/Sales/al", "/Sales")
+    with Client(server.url, client.create_key("/Sales/al", "write").key) as delegate:
+        delegate.move("/Sales/bo", name="kit")
+        assert "/Sales/kit (its path)" in load(staff + joiner, "--sync", status=1)["message"]
+        load(staff + joiner, "--sync", "--yes")
+        with pytest.raises(Forbidden, match="decides what a sync does"):
+            delegate.move("/Sales/bo", name="ann")

@@ -1,7 +1,7 @@
 """Each user's state in the old directory, from its entry and the file's policies and tokens."""
 
 import re
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 
 from attrs import evolve
 
@@ -12,9 +12,7 @@ from ud_client.transfer.leaving_dates import LEAVING_KEYS
 from ud_client.transfer.password_policies import PasswordPolicies
 from ud_client.transfer.report import Findings
 from ud_client.transfer.rows import Row
-from ud_client.transfer.snapshot import Snapshot
 from ud_client.transfer.tree import Entry, Tree
-from ud_proto.api.payloads import PutOperation, ValueInput
 from ud_proto.errors import SyntaxViolation
 from ud_proto.mapping import foreign_accounts as rules
 from ud_proto.mapping.account_states import ACCOUNT_STATES
@@ -25,18 +23,15 @@ from ud_proto.schema.sign_in import (
     ACCOUNT_STARTS,
     MUST_CHANGE_PASSWORD,
     PASSWORD_CHANGED,
-    RULES,
     TOTP,
 )
 from ud_proto.schema.standard import ACCOUNT_EXPIRES, DISABLED
 from ud_proto.syntax import parse_timestamp
 
-_TOKEN_KEYS = (
-    *("oathtotptoken", "oathtotpparams", "ipatokenowner", "ipatokendisabled", "ipauserauthtype"),
-    *OPENLDAP,
-    *FREEIPA,
+TOKEN_KEYS = rules.TOTP_COLUMNS.union(
+    ("oathtotptoken", "oathtotpparams", "ipatokenowner"), OPENLDAP, FREEIPA
 )
-_KEYS = {*rules.READERS, *rules.COMPANIONS, *_TOKEN_KEYS}
+_KEYS = {*rules.READERS, *rules.COMPANIONS, *TOKEN_KEYS, "ipatokendisabled", "ipauserauthtype"}
 # FreeIPA locks these by their place, which a dump does not show as a lock.
 _NOT_YET_OR_NO_LONGER = re.compile(",(?i:cn=(staged|deleted) users,cn=accounts,)")
 
@@ -135,22 +130,8 @@ class Accounts:
             else account.is_said_open
         )
 
-    def ldap_code_rule(self, snapshot: Snapshot) -> Iterator[PutOperation]:
-        """The old server took no bind without the code, and by default this one does."""
-        name, root = RULES["require_ldap_code"].name, snapshot.at("/")
-        if root is None or not any(TOTP in one.values for one in self._accounts.values()):
-            return
-        if name not in root.attributes:
-            self._findings.note(
-                "the domain's policy gains --ldap-code: as on the old server, whoever has a second "
-                "factor binds with the password and then the code"
-            )
-            yield PutOperation(root.id, name, [ValueInput("true")])
-        elif root.attributes[name] != ["true"]:
-            for entry, account in self._accounts.items():
-                if TOTP in account.values:
-                    reason = "binds without its code, as an admin has turned --ldap-code off here"
-                    self._findings.notes.append(entry.finding(reason))
+    def with_totp(self) -> list[Entry]:
+        return [entry for entry, account in self._accounts.items() if TOTP in account.values]
 
     def _own_account(self, entry: Entry) -> ForeignAccount:
         """One that can be changed, which is not so of those that alike users share."""

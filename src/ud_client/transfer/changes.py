@@ -63,7 +63,7 @@ def describe(writes: Iterable[Write], catalogue: Catalogue, links: Links) -> Ite
 
 
 def losers(writes: Iterable[Write], catalogue: Catalogue) -> set[Link]:
-    """The objects that lose a value, a membership, their password, their access or their life.
+    """The objects that lose a value, a membership, a secret, their access or their life.
 
     A value that gives way to another is no loss, unless that ends some access.
     """
@@ -74,7 +74,7 @@ def losers(writes: Iterable[Write], catalogue: Catalogue) -> set[Link]:
                 found.update(write.remove)
             case Edit() if _takes_away(write, catalogue):
                 found.add(link_to(write.entry))
-            case Delete() | SetPassword(passwords=[]):
+            case Delete() | SetPassword(passwords=[]) | SetSecret(values=[]):
                 found.add(link_to(write.entry))
     return found
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from functools import cache
 
+from ud_client.transfer.accounts import TOKEN_KEYS
 from ud_client.transfer.catalogue import EXTRA_PREFIX, Catalogue
 from ud_client.transfer.conversion import Converter
 from ud_client.transfer.desired_state import DesiredEntry
@@ -10,8 +11,10 @@ from ud_client.transfer.report import Findings
 from ud_client.transfer.rows import Row
 from ud_client.transfer.source import Source
 from ud_client.transfer.tree import Entry
+from ud_proto.mapping.foreign_accounts import TOTP_COLUMNS
+from ud_proto.mapping.foreign_policies import state_key
 from ud_proto.schema.policies import BOOKKEEPING, UNAUDITED
-from ud_proto.schema.sign_in import LOCKED_UNTIL
+from ud_proto.schema.sign_in import LOCKED_UNTIL, TOTP
 from ud_proto.schema.standard import (
     DISABLED,
     DISABLED_BY_IMPORT,
@@ -24,6 +27,7 @@ _MEMBERS = ("member", LOCAL_MEMBER)
 # A lockout here is for guesses made here. A facet may hold values that no file gave.
 _NEVER = frozenset({LOCKED_UNTIL, "attachedFacets", *BOOKKEEPING, *UNAUDITED})
 _NOTHING: frozenset[str] = frozenset()
+_BLANK_HINT = "its status is blank (--map 'HEADING=leaver status' takes that as at work)"
 
 
 class Clearing:
@@ -33,7 +37,7 @@ class Clearing:
         self,
         catalogue: Catalogue,
         converter: Converter,
-        skipped: Iterable[str],
+        skipped: Collection[str],
         class_type: str,
         sync: Source | None,
     ) -> None:
@@ -42,6 +46,8 @@ class Clearing:
         self._kept = _NEVER.union(one.name for name in skipped for one in catalogue.meanings(name))
         self._owned = self._owned_attributes()
         self._owns_passwords = bool(sync and PASSWORD in sync.attributes - self._kept)
+        self.skips_tokens = TOTP in self._kept or not TOKEN_KEYS.isdisjoint(map(state_key, skipped))
+        self._owns_tokens = bool(sync and TOTP in sync.attributes)
         # Each single-valued attribute's attribute for spare values.
         self._extras = {
             main.name: extra.name
@@ -84,6 +90,15 @@ class Clearing:
             return any(PASSWORD in self._attributes_of(one) for one in entry.record.blank)
         return self._owns_passwords
 
+    def drops_totp(self, entry: Entry) -> bool:
+        """Whether, if the entry gives no TOTP secret, it is to have none from an import."""
+        blank = entry.record.blank if isinstance(entry.record, Row) else ()
+        is_cleared = self._owns_tokens or not TOTP_COLUMNS.isdisjoint(map(state_key, blank))
+        return is_cleared and not self.skips_tokens
+
+    def drops_secret(self, entry: Entry) -> bool:
+        return self.drops_password(entry) or self.drops_totp(entry)
+
     def finish(self, desired: Iterable[DesiredEntry]) -> None:
         """Again for a sync, now that the source's attributes include this file's."""
         owned = self._owned_attributes()
@@ -97,6 +112,12 @@ class Clearing:
     def _owned_attributes(self) -> frozenset[str]:
         """Who is disabled is for ``settle_disabled`` to decide."""
         return frozenset(self._sync.attributes - self._kept - {DISABLED} if self._sync else ())
+
+
+def has_blank_status(entry: Entry, statuses: set[str]) -> bool:
+    if not (statuses and entry.class_ == "user" and isinstance(entry.record, Row)):
+        return False
+    return statuses.issubset(entry.record.blank)
 
 
 def settle_disabled(
@@ -113,6 +134,13 @@ def settle_disabled(
     """
     entry, values = desired.entry, desired.values
     held = entry.held.attributes if entry.held else {}
+    is_blank = has_blank_status(entry, statuses)
+    if is_blank and values.get(DISABLED) != ["true"]:
+        if not entry.held:
+            values[DISABLED] = ["true"]
+            findings.notes.append(entry.finding(f"is disabled: {_BLANK_HINT}"))
+        elif (update or sync) and held.get(DISABLED) != ["true"]:
+            findings.notes.append(entry.finding("stays enabled, though its status is blank"))
     if not (DISABLED in values or DISABLED in held or DISABLED_BY_IMPORT in held):
         return
     was_disabled, by_source = held.get(DISABLED) == ["true"], held.get(DISABLED_BY_IMPORT)
@@ -126,8 +154,7 @@ def settle_disabled(
             reason = "stays disabled, as this source did not disable it: `ud user enable` ends that"
             findings.notes.append(entry.finding(reason))
         return
-    is_blank = statuses and isinstance(entry.record, Row) and statuses.issubset(entry.record.blank)
-    if sync and was_disabled and is_blank:
+    if (update or sync) and was_disabled and is_blank:
         values.pop(DISABLED, None)
         findings.notes.append(entry.finding("stays disabled, as its status is blank"))
         return

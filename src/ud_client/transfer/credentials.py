@@ -40,7 +40,7 @@ def settle_credentials(
         if given:
             one.passwords = usable_password(entry, given, findings)
         if entry.held and entry.record and options.replaces and entry.class_ == "user":
-            if given is not None or TOTP in one.values or clearing.drops_password(entry):
+            if given is not None or TOTP in one.values or clearing.drops_secret(entry):
                 existing.append(one)
         elif one.passwords == [] and not (one.replaces_password and entry.class_ == "user"):
             one.passwords = None
@@ -50,7 +50,8 @@ def settle_credentials(
         for one, states in zip(existing, _states(existing, client), strict=True):
             if one.passwords is not None or clearing.drops_password(one.entry):
                 _settle_password(one, states.password, options.sync, findings)
-            _settle_totp(one, states.totp, options.sync, findings)
+            if TOTP in one.values or clearing.drops_totp(one.entry):
+                _settle_totp(one, states.totp, options.sync, findings)
     except Forbidden:
         # Someone who cannot set passwords has none to remove either.
         if any(one.passwords is not None or TOTP in one.values for one in existing):
@@ -76,12 +77,17 @@ def _settle_password(desired: DesiredEntry, state: str, sync: bool, findings: Fi
             findings.notes.append(entry.finding(_REMOVED))
 
 
-def _settle_totp(desired: DesiredEntry, state: str | None, sync: bool, findings: Findings) -> None:
-    if state == "same" or (state == "changed-here" and sync):
-        del desired.values[TOTP]
-    if state == "changed-here" and sync:
+def _settle_totp(desired: DesiredEntry, state: str, sync: bool, findings: Findings) -> None:
+    entry, given = desired.entry, desired.values.pop(TOTP, None)
+    if not given:
+        if state == "different":
+            desired.values[TOTP] = []
+            findings.notes.append(entry.finding("loses its TOTP secret, as the file has none"))
+    elif state == "changed-here" and sync:
         reason = "keeps its second factor, which is not the file's; --update replaces it"
-        findings.notes.append(desired.entry.finding(reason))
+        findings.notes.append(entry.finding(reason))
+    elif state != "same":
+        desired.values[TOTP] = given
 
 
 def _states(desired: Sequence[DesiredEntry], client: Client) -> Iterator[SecretStates]:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ud_client.transfer.links import Link, link_to
-from ud_client.transfer.report import Finding, InvalidFile
+from ud_client.transfer.report import Finding, Findings, InvalidFile
+from ud_client.transfer.source import Source
 from ud_client.transfer.tree import Entry
 from ud_client.transfer.writes import Edit, Write
 from ud_proto.mapping.ldif import Record
@@ -20,6 +21,36 @@ def ends_openly(data: bytes, format_: str) -> bool:
     return _BLANK_LINE.search(data, max(0, *map(data.rfind, _DN_LINES))) is None
 
 
+class Ending:
+    """How a file ends. A cut can leave a valid value, such as ``Admins`` of ``Admins-RO``."""
+
+    def __init__(self, data: bytes, format_: str) -> None:
+        self._format, self._is_open = format_, ends_openly(data, format_)
+        self._is_inside_a_line = self._is_open and not data.endswith((b"\n", b"\r"))
+
+    def doubts(
+        self,
+        entries: list[Entry],
+        writes: list[Write],
+        source: Source,
+        may_ask: bool,
+        findings: Findings,
+    ) -> Iterator[str]:
+        """What is no doubt is a note. Tells the source how its files end."""
+        if not writes:
+            return
+        format_ = self._format
+        if not self._is_open:
+            source.ends_whole |= format_ == "csv"
+        elif may_ask and (last := _changed_last_entry(entries, writes, format_, source.ends_whole)):
+            source.ends_whole = False
+            ending = "line break" if format_ == "csv" else "empty line"
+            yield f"This changes {last.label()}, which ends the file with no {ending} after it"
+        elif self._is_inside_a_line:
+            reason = "ends the file with no line break: check that its last value is whole"
+            findings.notes.append(_last(entries).finding(reason))
+
+
 def whole_records(records: Iterable[Record], data: bytes) -> Iterator[Record]:
     """Refuses LDIF that stops in a DN. That would change the suffix, and so every entry's place."""
     last, is_bare = None, False
@@ -31,21 +62,25 @@ def whole_records(records: Iterable[Record], data: bytes) -> Iterator[Record]:
         raise InvalidFile(Finding(last.line, last.dn, reason))
 
 
-def changed_last_entry(
-    entries: Iterable[Entry], writes: Iterable[Write], format_: str
+def _changed_last_entry(
+    entries: Iterable[Entry], writes: Iterable[Write], format_: str, usually_ends_whole: bool
 ) -> Entry | None:
     """The file's last entry, if the writes change it.
 
-    A new row does not count: joiners are often last, and one that lacks cells has been refused.
+    Joiners are often last, so a new row counts only if earlier files had a line break there.
     """
-    last = max((one for one in entries if one.record), key=Entry.last_line)
+    last = _last(entries)
     link, is_row = link_to(last), format_ == "csv"
-    if is_row and last.held is None:
+    if is_row and last.held is None and not usually_ends_whole:
         return None
     for write in writes:
         if write.entry is last or (is_row and _joins_or_leaves(write, link)):
             return last
     return None
+
+
+def _last(entries: Iterable[Entry]) -> Entry:
+    return max(entries, key=lambda one: (bool(one.record or one.changes), one.last_line()))
 
 
 def _joins_or_leaves(write: Write, link: Link) -> bool:

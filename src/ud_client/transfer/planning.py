@@ -13,13 +13,18 @@ from ud_client.transfer.accounts import Accounts, state_columns, status_columns
 from ud_client.transfer.attribute_rights import RightsPlan
 from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.changes import describe, losers
-from ud_client.transfer.clearing import Clearing, settle_disabled
+from ud_client.transfer.clearing import Clearing, has_blank_status, settle_disabled
 from ud_client.transfer.comparison import Comparison
 from ud_client.transfer.conversion import Converter
 from ud_client.transfer.credentials import settle_credentials
-from ud_client.transfer.cut_files import changed_last_entry, ends_openly
+from ud_client.transfer.cut_files import Ending
 from ud_client.transfer.desired_state import DesiredEntry, DesiredStateBuilder
-from ud_client.transfer.domain_rules import settle_domain_rules
+from ud_client.transfer.domain_rules import (
+    LDAP_CODE,
+    require_ldap_code,
+    settle_domain_rules,
+    take_back_ldap_code,
+)
 from ud_client.transfer.foreign import GROUPS_TYPE, META_TYPE
 from ud_client.transfer.identity import Identity, keys_of
 from ud_client.transfer.implied_entries import complete_tree
@@ -39,11 +44,13 @@ from ud_client.transfer.report import Change, Finding, Findings, InvalidFile, Re
 from ud_client.transfer.scope import Scope
 from ud_client.transfer.shared_ids import sharing_writes, without_shared_ids
 from ud_client.transfer.source import find_source
+from ud_client.transfer.source_keys import SourceKeys
 from ud_client.transfer.suffixes import find_suffix, note_other_suffix, respelled_suffix
 from ud_client.transfer.survey import define_unknown
 from ud_client.transfer.tree import Entry
 from ud_client.transfer.unchanged_users import UnchangedUsers
 from ud_client.transfer.unique_values import UniqueValues
+from ud_client.transfer.unknown_statuses import check_for_statuses, unexplained_columns
 from ud_client.transfer.writes import Define, Edit, Stage, Write, in_stages
 from ud_proto.api.payloads import CreateOperation, PutOperation, SearchHit
 from ud_proto.naming import fold, parse_guid
@@ -54,7 +61,7 @@ _MAX_SMALL_FILE_BYTES = 100_000
 
 @define
 class Plan:
-    """``doubts`` are the reasons to think that a sync's file was cut short."""
+    """``doubts`` are the reasons to ask before a sync, such as a file that seems cut short."""
 
     stages: list[Stage]
     report: Report
@@ -93,7 +100,7 @@ class _Planner:
             reason = "an import needs the Std namespace, and this domain was made with --bare"
             raise InvalidFile(Finding(0, "", reason))
         self._file = file = ImportFile(data, catalogue, options, findings)
-        self._ends_openly = options.sync and ends_openly(data, options.format)
+        self._ending = Ending(data, options.format)
         self._has_changes = file.tree.first_change > 0
         if self._has_changes and options.sync:
             reason = "--sync needs a file of whole entries, and this is a change record"
@@ -123,6 +130,8 @@ class _Planner:
         self._matcher = matcher = Matcher(
             self._placement, self._identity, lookups, options, findings
         )
+        keyed = entries if options.sync else ()
+        self._keys = SourceKeys(self._identity.keys, keyed, options.format == "ldif", catalogue)
         matcher.match(self._top, self._has_changes)
         rows = entries if options.format == "csv" else []
         if lost := [*lost_zeros(rows, self._identity.keys, matcher.claimed, lookups)]:
@@ -161,13 +170,18 @@ class _Planner:
         self._accounts = accounts
         accounts.take(self._entries, descriptions, converter.skips)
         columns = descriptions | self._file.blank if options.format == "csv" else set()
+        mapped = {one for heading in options.renames for one in self._file.meanings(heading)}
+        unexplained = unexplained_columns(columns, mapped, catalogue, converter)
+        check_for_statuses(entries, unexplained, findings)
         leaving = LeavingDates(entries, columns, converter.skips, findings)
         unknown = converter.unknown(descriptions - {META_TYPE, GROUPS_TYPE})
         define_unknown(entries, unknown, catalogue, links)
         builder = DesiredStateBuilder(catalogue, converter, links, findings)
         synced = scope.source if options.sync else None
         clearing = Clearing(catalogue, converter, self._skipped, self._placement.class_type, synced)
-        statuses = status_columns(columns)
+        self._skips_tokens = clearing.skips_tokens
+        statuses = status_columns([one for one in columns if not converter.skips(one)])
+        statuses -= catalogue.hidden_descriptions  # our export says who is disabled
 
         def converted(some: list[Entry]) -> list[DesiredEntry]:
             desired = [
@@ -185,12 +199,13 @@ class _Planner:
             return desired
 
         def state(entry: Entry) -> Hashable:
-            return entry if entry in leaving.ends else accounts.state(entry)
+            is_special = entry in leaving.ends or has_blank_status(entry, statuses)
+            return entry if is_special else accounts.state(entry)
 
         unchanged = UnchangedUsers(catalogue, converter, self._placement.class_type, scope.source)
         desired = converted(unchanged.set_aside(entries, state) if options.sync else entries)
         # These exist already, so they may come after their children.
-        desired += converted(unchanged.settle(desired, clearing.drops_password))
+        desired += converted(unchanged.settle(desired, clearing.drops_secret))
         self._unchanged = unchanged.users
         settle_credentials(desired, self._lookups.client, clearing, options, findings)
         self._unique = UniqueValues(self._lookups, options.replaces, findings)
@@ -215,19 +230,26 @@ class _Planner:
         comparison.finish()
         findings.stop_on_problems()
         catalogue.permit(comparison.needed)
-        root = self._entries[0]
+        root, with_totp = self._entries[0], self._accounts.with_totp()
         settings: list[CreateOperation | PutOperation] = [
             *catalogue.operations(),
             *respelled_suffix(self._entries, lookups, findings),
-            *self._accounts.ldap_code_rule(lookups),
+            *require_ldap_code(with_totp, scope.source, lookups, findings),
         ]
         rights = RightsPlan(catalogue, lookups, links, findings, root)
         rights.hide_first_filled(set().union(*comparison.needed.values()))
         # What takes access away comes early, so that an interrupted sync has done that much.
         first: list[Write] = [*absentees.disabling(), *self._relocation.making_way]
         dropped_rules = [*settle_domain_rules(desired[0], scope.source, options)]
+        may_need_code = with_totp or self._skips_tokens or desired[0].values.get(LDAP_CODE)
+        if options.sync and not may_need_code:
+            dropped_rules += take_back_ldap_code(scope.source, lookups, findings)
         comparison.take_edits(dropped_rules)
         deleting = absentees.deleting()
+        writes = [*first, *comparison.writes, *comparison.links, *deleting]
+        doubts = [*self._doubts(writes, dropped_rules)] if options.sync else []
+        may_ask = options.sync and bool(scope.objects)
+        doubts += self._ending.doubts(self._entries, writes, scope.source, may_ask, findings)
         sharers = self._unique.sharers
         own = without_shared_ids(comparison.writes, sharers) if sharers else comparison.writes
         stages = [
@@ -241,16 +263,15 @@ class _Planner:
             ),
             Stage([*rights.openings, *deleting, *scope.record(root)], independent=False),
         ]
-        writes = [*first, *comparison.writes, *comparison.links, *deleting]
         return Plan(
             stages,
             self._report(desired, comparison, rights),
             partial(describe, writes, catalogue, links),
-            [*self._doubts(writes, dropped_rules)] if options.sync else [],
+            doubts,
         )
 
     def _doubts(self, writes: list[Write], dropped_rules: list[Edit]) -> Iterator[str]:
-        scope, format_ = self._scope, self._options.format
+        scope = self._scope
         size, losing = scope.size(self._absentees), losers(writes, self._catalogue)
         if (count := scope.count_among(losing - {self._top.id})) * 10 > size:
             yield (
@@ -262,10 +283,9 @@ class _Planner:
         if dropped_rules:
             names = ", ".join(edit.attribute for edit in dropped_rules)
             yield f"This takes back {names} for the whole domain, as the file no longer has that"
-        may_be_cut = self._ends_openly and scope.objects
-        if may_be_cut and (last := changed_last_entry(self._entries, writes, format_)):
-            ending = "line break" if format_ == "csv" else "empty line"
-            yield f"This changes {last.label()}, which ends the file with no {ending} after it"
+        absent = self._absentees.entries.values()
+        if users := ", ".join(self._keys.guard(scope.source, absent, writes, self._lookups)):
+            yield f"This goes by a key that was changed here after the import: {users}"
 
     def _report(self, desired: list[DesiredEntry], done: Comparison, rights: RightsPlan) -> Report:
         counts, findings, absentees = done.counts, self._findings, self._absentees

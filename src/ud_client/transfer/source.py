@@ -44,6 +44,8 @@ class StoredSource:
     groups: list[str]
     rules: dict[str, GivenRule] = Factory(dict)
     state_columns: list[str] = Factory(list)
+    keys: list[str] = Factory(list)
+    ends_whole: bool = False
 
 
 @define
@@ -54,6 +56,8 @@ class Source:
     groups: set[Link] = Factory(set)  # that a groups column has named
     rules: dict[str, GivenRule] = Factory(dict)  # by wire name
     state_columns: set[str] = Factory(set)  # of its spreadsheets, that say who may sign in
+    keys: set[str] = Factory(set)  # by wire name: see ``source_keys``
+    ends_whole: bool = False  # its spreadsheets end with a line break
     stored: list[str] = Factory(list)  # the values that this was read from
 
     def has(self, held: SearchHit) -> bool:
@@ -66,7 +70,9 @@ class Source:
         groups = sorted(map(guid_of, self.groups))
         rules = dict(sorted(self.rules.items()))
         attributes, columns = sorted(self.attributes), sorted(self.state_columns)
-        return encode(StoredSource(1, self.name, attributes, groups, rules, columns)).decode()
+        keys, ends = sorted(self.keys), self.ends_whole
+        stored = StoredSource(1, self.name, attributes, groups, rules, columns, keys, ends)
+        return encode(stored).decode()
 
     def take_state_columns(self, columns: set[str], is_sync: bool) -> list[str]:
         """Returns those that a sync's file has lost. Without them it would let everyone in."""
@@ -95,7 +101,7 @@ def find_source(
     findings: Findings,
 ) -> Source:
     """``matched`` are the file's entries, and ``attributes`` those that it gives."""
-    known = _sources(top)
+    known = sources_in(top)
     name = options.source or _DATE.sub("", options.file_name) or options.file_name
     if name in known:
         return known[name]
@@ -114,7 +120,7 @@ def _new(name: str, top: SearchHit) -> Source:
     return Source(name, source_mark(name, None if top.path == "/" else top.id))
 
 
-def _sources(top: SearchHit) -> dict[str, Source]:
+def sources_in(top: SearchHit) -> dict[str, Source]:
     sources: dict[str, Source] = {}
     for text in top.attributes.get(IMPORT_SOURCE, ()):
         with suppress(BadResponse):  # anyone who may write here can have set it
@@ -124,6 +130,8 @@ def _sources(top: SearchHit) -> dict[str, Source]:
             source.groups.update(stored.groups)
             source.rules.update(stored.rules)
             source.state_columns.update(stored.state_columns)
+            source.keys.update(stored.keys)
+            source.ends_whole |= stored.ends_whole
             source.stored.append(text)
     return sources
 

@@ -64,7 +64,7 @@ class UnchangedUsers:
         return kept
 
     def settle(
-        self, desired: Iterable[DesiredEntry], drops_password: Callable[[Entry], bool]
+        self, desired: Iterable[DesiredEntry], drops_secret: Callable[[Entry], bool]
     ) -> list[Entry]:
         """Those that are like a user who changes after all, as when the file has lost a column."""
         changing: list[Entry] = []
@@ -72,8 +72,8 @@ class UnchangedUsers:
             if (others := self._alike.get(one.entry)) and one.entry.held:
                 held = one.entry.held.attributes
                 is_same = all(held.get(name, []) == texts for name, texts in one.values.items())
-                # Only the server knows who has a password.
-                is_sure = is_same and one.passwords is None and not drops_password(one.entry)
+                # Only the server knows who has a password or a TOTP secret.
+                is_sure = is_same and one.passwords is None and not drops_secret(one.entry)
                 (self.users if is_sure else changing).extend(others)
         return changing
 

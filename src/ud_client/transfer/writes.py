@@ -24,7 +24,8 @@ from ud_proto.api.payloads import (
 )
 from ud_proto.auth.imported_secrets import receipt
 from ud_proto.schema.policies import attributes_where
-from ud_proto.schema.standard import IMPORTED_PASSWORD
+from ud_proto.schema.sign_in import TOTP
+from ud_proto.schema.standard import IMPORTED_PASSWORD, IMPORTED_TOTP
 
 # By attribute and value.
 Meta = Mapping[tuple[str, Link], dict[str, list[str]]]
@@ -71,6 +72,8 @@ class Create(Write):
         entry, values, meta = self.entry, self.values, self.meta
         if self.passwords:
             values = values | _with_receipt(self.passwords)
+        if TOTP in values:
+            values = values | _totp_receipt(values[TOTP])
         lone = {} if meta else {name: texts[0] for name, texts in values.items() if len(texts) == 1}
         others = {}
         if len(lone) < len(values):
@@ -107,10 +110,7 @@ class SetPassword(Write):
     replaces: bool  # or else it is set only on a user who has never had one
 
     def operations(self) -> Sequence[BatchOperation]:
-        kind = PutOperation if self.replaces else EditOperation
-        values = _with_receipt(self.passwords)
-        guid = guid_of(self.entry)
-        return [kind(guid, name, [*map(ValueInput, texts)]) for name, texts in values.items()]
+        return _set_secrets(self.entry, _with_receipt(self.passwords), self.replaces)
 
     def weight(self) -> int:
         return _weight_with(self.passwords)
@@ -122,9 +122,11 @@ class SetSecret(Write):
     values: list[str]
     replaces: bool  # as for a password
 
-    def operation(self) -> BatchOperation:
-        kind = PutOperation if self.replaces else EditOperation
-        return kind(guid_of(self.entry), self.attribute, list(map(ValueInput, self.values)))
+    def operations(self) -> Sequence[BatchOperation]:
+        values = {self.attribute: self.values}
+        if self.attribute == TOTP:
+            values |= _totp_receipt(self.values)
+        return _set_secrets(self.entry, values, self.replaces)
 
 
 @define
@@ -204,6 +206,17 @@ def in_stages(writes: list[Write], in_file_order: bool) -> Iterator[Stage]:
 def _with_receipt(passwords: Sequence[str]) -> dict[str, list[str]]:
     stored = stored_form(passwords[0]) if passwords else None
     return {_HASHED: [stored] if stored else [], IMPORTED_PASSWORD: [receipt(stored, token_hex(4))]}
+
+
+def _totp_receipt(secrets: Sequence[str]) -> dict[str, list[str]]:
+    return {IMPORTED_TOTP: [receipt(secrets[0] if secrets else None, token_hex(4))]}
+
+
+def _set_secrets(
+    entry: Entry, values: Mapping[str, list[str]], replaces: bool
+) -> list[BatchOperation]:
+    kind = PutOperation if replaces else EditOperation
+    return [kind(guid_of(entry), name, [*map(ValueInput, texts)]) for name, texts in values.items()]
 
 
 def _weight_with(passwords: Sequence[str]) -> int:

@@ -2,11 +2,14 @@
 
 A sync acts on the marks with the rights of whoever runs it. So a mark names the place that its
 source is imported into, and only a writer of that place can put an object into the source, take one
-out of it, or change which of its rows an object is.
+out of it, or change which of its rows an object is. The source lists the keys that decide that.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Final
+
+from msgspec import DecodeError, Struct, json
 
 from ud_proto.access.rights import Rights
 from ud_proto.errors import Forbidden
@@ -14,10 +17,20 @@ from ud_proto.merge import Atom
 from ud_proto.naming import parse_guid
 from ud_proto.schema.levels import Level
 from ud_proto.schema.model import AttributeDef
-from ud_proto.schema.standard import IMPORTED_FROM
+from ud_proto.schema.standard import IMPORT_SOURCE, IMPORTED_FROM
 from ud_proto.store.entry import Entry
+from ud_proto.store.store import Store
 
 _IN: Final = " in "
+# Among a source's keys, where it finds users by their name and parent. No attribute is called so.
+PATH_KEY: Final = "its path"
+
+
+class _Source(Struct):
+    """What matters here of a value of ``Std-importSource``."""
+
+    name: str
+    keys: frozenset[str] = frozenset()
 
 
 def source_mark(name: str, place: str | None) -> str:
@@ -26,20 +39,51 @@ def source_mark(name: str, place: str | None) -> str:
 
 
 def check_import_marks(
-    rights: Rights, entry: Entry | None, definition: AttributeDef, atoms: Iterable[Atom]
+    rights: Rights, entry: Entry | None, definition: AttributeDef, atoms: Sequence[Atom]
 ) -> None:
     """``entry`` is None for a new object."""
     store, policy = rights.store, definition.policy
-    for atom in atoms:
-        marks = [atom.value] if policy.names_source else []
-        if entry and policy.ties_to_source:
-            marks.append(entry.value(store.ids[IMPORTED_FROM]))
-        for mark in filter(None, marks):
-            _, has_place, tail = mark.rpartition(_IN)
-            guid = parse_guid(tail) if has_place else None
-            place = store.alive(guid or store.state.domain_id)
-            if place is None or not rights.holds(Level.WRITE, place):
-                raise Forbidden(
-                    f"{definition.name} decides what a sync does with this object, so it needs "
-                    "the writer right on the place that the source is imported into"
-                )
+    if policy.names_source:
+        for atom in atoms:
+            if atom.value:
+                _check_place(rights, definition.name, _source_of(store, atom.value)[1])
+    if entry and atoms:
+        _check_key(rights, entry, definition.name, policy.ties_to_source)
+
+
+def check_import_name(rights: Rights, entry: Entry) -> None:
+    """For a rename or a move."""
+    _check_key(rights, entry, PATH_KEY, False)
+
+
+def _check_key(rights: Rights, entry: Entry, key: str, is_every_sources: bool) -> None:
+    store = rights.store
+    if mark := entry.value(store.ids[IMPORTED_FROM]):
+        name, place = _source_of(store, mark)
+        stored = place.values(store.ids[IMPORT_SOURCE]) if place else ()
+        if is_every_sources or any(key in _keys(one, name) for one in stored):
+            _check_place(rights, key, place)
+
+
+def _source_of(store: Store, mark: str) -> tuple[str, Entry | None]:
+    """Its name and its place."""
+    name, has_place, tail = mark.rpartition(_IN)
+    guid = parse_guid(tail) if has_place else None
+    return name if guid else mark, store.alive(guid or store.state.domain_id)
+
+
+@lru_cache(maxsize=16)
+def _keys(stored: str, name: str) -> frozenset[str]:
+    try:
+        source = json.decode(stored, type=_Source)
+    except (DecodeError, RecursionError):
+        return frozenset()
+    return source.keys if source.name == name else frozenset()
+
+
+def _check_place(rights: Rights, key: str, place: Entry | None) -> None:
+    if place is None or not rights.holds(Level.WRITE, place):
+        raise Forbidden(
+            f"{key} decides what a sync does with this object, so it needs "
+            "the writer right on the place that the source is imported into"
+        )

@@ -3,6 +3,7 @@
 With each password, an import writes a receipt: a digest of the hash that it stores. The receipt's
 stamp tells whether the password has been set again since. Its digest tells whether a file still has
 the same hash, even after a sign-in has replaced the stored one with a stronger.
+A TOTP secret has a receipt too, of which only the digest matters.
 """
 
 from functools import partial
@@ -10,7 +11,7 @@ from hashlib import sha256
 from typing import Final, Literal
 
 from ud_proto.schema.sign_in import TOTP
-from ud_proto.schema.standard import IMPORTED_PASSWORD, PASSWORD
+from ud_proto.schema.standard import IMPORTED_PASSWORD, IMPORTED_TOTP, PASSWORD
 from ud_proto.steps import Offload, Steps, result_of
 from ud_proto.store.entry import Entry
 from ud_proto.store.store import Store
@@ -23,8 +24,8 @@ _MAX_UPGRADES: Final = 8
 
 
 def receipt(stored: str | None, nonce: str) -> str:
-    """``stored`` is None where the import removes the password. A new ``nonce`` makes a new value,
-    so that the receipt is stamped along with the password."""
+    """``stored`` is None where the import removes the secret. A new ``nonce`` makes a new value,
+    so that the receipt is stamped along with the secret."""
     return f"{nonce}:{sha256(f'{nonce}:{stored}'.encode()).hexdigest()[:32]}"
 
 
@@ -40,7 +41,7 @@ def password_state(
         # If it is the file's after all, to write it again gives it the receipt that it lacks.
         return "different" if hashed is not None and hashed == held.value else "changed-here"
     if clear is None:
-        is_same = written.value == receipt(hashed, written.value.partition(":")[0])
+        is_same = _is_for(written.value, hashed)
     else:
         check = partial(
             password_hashes.verify, held.value or "", password_hashes.password_bytes(clear)
@@ -49,7 +50,16 @@ def password_state(
     return "same" if is_same else "different"
 
 
-def totp_state(store: Store, entry: Entry, given: str) -> SecretState:
-    """It has no receipt, so any other secret counts as one that was enrolled here."""
+def totp_state(store: Store, entry: Entry, given: str | None) -> SecretState:
+    """``given`` is None for a file that gives none."""
     held = entry.atom(store.ids[TOTP])
-    return "never-set" if held is None else "same" if held.value == given else "changed-here"
+    if held is None:
+        return "never-set"
+    if held.value == given:
+        return "same"
+    written = entry.value(store.ids[IMPORTED_TOTP])
+    return "different" if written and _is_for(written, held.value) else "changed-here"
+
+
+def _is_for(written: str, stored: str | None) -> bool:
+    return written == receipt(stored, written.partition(":")[0])

@@ -159,7 +159,7 @@ def _write(tx: Transaction, entry: Entry, definition: AttributeDef, atoms: list[
     if tx.limits and definition.is_reference:
         check_grants_given(tx.limits, entry, definition, atoms)
         check_members_leaving(tx.limits, entry, atoms)
-    if tx.limits and (policy.names_source or policy.ties_to_source):
+    if tx.limits:
         check_import_marks(tx.limits, entry, definition, atoms)
     if definition.name == "attachedFacets":
         before = attached_facets(store, entry)

@@ -1,6 +1,7 @@
 """Renames and moves. Each is one atom, whatever the object holds."""
 
 from ud_proto.access.affected import at_stake
+from ud_proto.access.import_marks import check_import_name
 from ud_proto.access.writes import check_affected, check_destination, check_detach
 from ud_proto.directory.lookup import writable_class
 from ud_proto.directory.schema_rules import check_placement
@@ -37,6 +38,8 @@ def move(
         if not stays or entry.id in tree.displaced:
             # A rename changes all their DNs too.
             check_affected(tx.limits, at_stake(tx.limits, entry))
+        if not stays:
+            check_import_name(tx.limits, entry)
     writable_class(store, parent)
     name = entry.name if name is None else name
     if store.is_schema_object(entry):

@@ -93,6 +93,10 @@ def is_refusal(text: str) -> bool:
     return state_key(text) in _CLOSED
 
 
+def is_flag(text: str) -> bool:
+    return text.lower() in _YES or text.lower() in _NO
+
+
 def is_unknown_status(text: str) -> bool:
     at_work = _AT_WORK.fullmatch(re.sub(r"[\W_]", "", text.lower()))
     return not (at_work or is_refusal(text) or text.strip().lower() in _OPEN)
@@ -103,7 +107,7 @@ def _moment(text: str) -> int:
 
 
 def _is_yes(text: str) -> bool:
-    if text.lower() not in _YES | _NO:
+    if not is_flag(text):
         raise ValueError(text)
     return text.lower() in _YES
 
@@ -264,7 +268,7 @@ def _not_carried(account: ForeignAccount, text: str) -> None:
 _READERS: Final[dict[str, Callable[[ForeignAccount, str], None]]] = {
     "status newstatus accountstatus userstatus inetuserstatus enabled isenabled accountenabled "
     "active isactive": _status,
-    _EMPLOYMENT: _employment,
+    f"{_EMPLOYMENT} leaverstatus": _employment,
     "suspended issuspended blocked inactive isdisabled accountdisabled logindisabled "
     "dspwpaccountdisabled blocksignin blocksigninyesnoaccountenabled": _disabled_if,
     "locked islocked lockedout accountlocked archived isdeleted": _closed_if,
@@ -293,6 +297,10 @@ READERS: Final = {key: reader for keys, reader in _READERS.items() for key in ke
 # Words that a site may use for something else, such as ``status: Part-time``.
 AMBIGUOUS: Final = frozenset(key for key, reader in READERS.items() if reader is _status)
 # In these, no value does not mean "active", as it does under a heading such as ``Suspended``.
-STATUSES: Final = AMBIGUOUS.union(_EMPLOYMENT.split(), ("useraccountcontrol",))
+# Google's ``New Status`` is filled only to change one.
+STATUSES: Final = AMBIGUOUS.union(_EMPLOYMENT.split(), ("useraccountcontrol",)) - {"newstatus"}
+TOTP_COLUMNS: Final = frozenset(key for key, reader in READERS.items() if reader is _totp_secret)
 # These say more than is read here, so they also go the way of any other attribute.
-READ_IN_PART: Final = frozenset(f"useraccountcontrol nsroledn pwdlastset {_EMPLOYMENT}".split())
+READ_IN_PART: Final = frozenset(
+    f"useraccountcontrol nsroledn pwdlastset leaverstatus {_EMPLOYMENT}".split()
+)

@@ -66,6 +66,7 @@ IMPORT_SOURCE: Final = "Std-importSource"
 IMPORTED_FROM: Final = "Std-importedFrom"
 DISABLED_BY_IMPORT: Final = "Std-disabledByImport"
 IMPORTED_PASSWORD: Final = "Std-importedPassword"
+IMPORTED_TOTP: Final = "Std-importedTotp"
 
 STANDARD_FACET: Final = "Std-ldapSchemas"
 # The class of an LDAP entry that is no user, group, container or computer, such as a sudo rule.
@@ -91,6 +92,7 @@ _IDENTITY = Policy(identity=True)
 _ALWAYS_SHOWN = Policy(always_shown=True)
 # Whoever sets these decides what the next sync does to an account, such as enabling it.
 _BOOKKEEPING = Policy(bookkeeping=True, identity=True, always_shown=True)
+_RECEIPT = Policy(bookkeeping=True, secret=True, takes_secret=True, root_admin_only=True)
 _MARK = evolve(_BOOKKEEPING, names_source=True)
 
 
@@ -312,13 +314,8 @@ _ATTRIBUTES: Final = (
     Attribute(IMPORT_SOURCE, multi=True, facets=_ANY_ENTRY, policy=_BOOKKEEPING),
     Attribute(IMPORTED_FROM, facets=_ANY_ENTRY, policy=evolve(_MARK, ties_to_source=True)),
     Attribute(DISABLED_BY_IMPORT, facets=_ACCOUNT, policy=_MARK),
-    Attribute(
-        IMPORTED_PASSWORD,
-        facets=_ACCOUNT,
-        policy=Policy(
-            bookkeeping=True, secret=True, takes_secret=True, root_admin_only=True, latest_wins=True
-        ),
-    ),
+    Attribute(IMPORTED_PASSWORD, facets=_ACCOUNT, policy=evolve(_RECEIPT, latest_wins=True)),
+    Attribute(IMPORTED_TOTP, facets=_ACCOUNT, policy=_RECEIPT),
     *SIGN_IN_ATTRIBUTES,
 )
 

@@ -27,10 +27,10 @@ class CompareSecretsRequest:
 @define
 class SecretStates:
     """``different`` is an imported secret that the file no longer has. ``changed-here`` is one that
-    no import set. ``totp`` is there if one was given."""
+    no import set."""
 
     password: _State
-    totp: _State | None = None
+    totp: _State
 
 
 @define

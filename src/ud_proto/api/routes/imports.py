@@ -25,7 +25,7 @@ def compare_secrets(call: Call) -> Steps[Response]:
     states = []
     for given in body.users:
         entry = by_id(call.store, given.id)
-        totp = None if given.totp is None else totp_state(call.store, entry, given.totp)
+        totp = totp_state(call.store, entry, given.totp)
         password = yield from password_state(call.store, entry, given.hash, given.password)
         states.append(SecretStates(password, totp))
     return json_reply(CompareSecretsReply(states))

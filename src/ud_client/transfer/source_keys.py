@@ -1,0 +1,95 @@
+"""The keys by which a sync finds its users, which a delegate must not be able to steer.
+
+A sync stores them in its source, and the server guards them from then on: see ``import_marks``.
+"""
+
+from collections.abc import Iterable, Iterator
+
+from ud_client.calls import api_target, fetch
+from ud_client.transfer.catalogue import Catalogue
+from ud_client.transfer.identity import LOGIN, MAIL, Key
+from ud_client.transfer.links import Link, link_to
+from ud_client.transfer.lookups import Lookups
+from ud_client.transfer.source import Source
+from ud_client.transfer.tree import Entry
+from ud_client.transfer.writes import Edit, Write
+from ud_proto.access.import_marks import PATH_KEY
+from ud_proto.api.payloads import ObjectPayload, SearchHit
+from ud_proto.schema.policies import attributes_where
+from ud_proto.schema.standard import IMPORTED_FROM
+from ud_proto.syntax import parse_timestamp
+
+_BY_PATH = Key("path", (), (PATH_KEY,))
+
+
+class SourceKeys:
+    """Make it before matching, while an entry's GUID is still the file's."""
+
+    def __init__(
+        self, keys: list[Key], entries: Iterable[Entry], has_dns: bool, catalogue: Catalogue
+    ) -> None:
+        self._keys, self._has_dns, self._catalogue = keys, has_dns, catalogue
+        self._users = [one for one in entries if one.record and not one.guid]
+
+    def guard(
+        self, source: Source, absent: Iterable[Entry], writes: Iterable[Write], lookups: Lookups
+    ) -> list[str]:
+        """Notes in the source what this file goes by.
+
+        Returns the users whom the writes touch, and whose key was set here while anyone could.
+        """
+        users = [one for one in self._users if one.class_ == "user" and not one.is_left_alone]
+        users += [one for one in absent if one.class_ == "user"] if users else []
+        guarded, source.keys = source.keys, self._attributes(self._deciding(users))
+        touched, suspects = set(_touched(writes)), []
+        for entry in users if touched else ():
+            if (held := entry.held) and link_to(entry) in touched and source.has(held):
+                common = [key for key in self._keys if key.held(held) and _has(entry, key)]
+                if names := self._attributes(common[:1] or [_BY_PATH]) - guarded:
+                    suspects += _set_since_import(held, names, lookups)
+        return suspects
+
+    def _deciding(self, users: list[Entry]) -> Iterator[Key]:
+        """The first key of each."""
+        for key in self._keys:
+            if len(lacking := [one for one in users if not _has(one, key)]) < len(users):
+                yield key
+            users = lacking
+        if users:
+            yield _BY_PATH
+
+    def _attributes(self, keys: Iterable[Key]) -> set[str]:
+        """Theirs, less those that the server guards whatever the source."""
+        catalogue, keys = self._catalogue, [*keys]
+        outweighed = {key.word for key in keys if self._has_dns and not key.is_chosen}
+        if MAIL in outweighed:  # by the DN
+            keys.append(_BY_PATH)
+        if LOGIN in outweighed:  # by the DN and the mail address together
+            keys += [key for key in self._keys if key.word == MAIL]
+        names: set[str] = set()
+        for key in keys:
+            meant = (one.name for given in key.descriptions for one in catalogue.meanings(given))
+            names.update(key.attributes or meant)  # which this import may have defined
+        return names.difference(attributes_where(lambda policy: policy.ties_to_source))
+
+
+def _has(entry: Entry, key: Key) -> bool:
+    """As the file gives it, or as one who is absent holds it."""
+    return bool(key.held(entry.held) if entry.held and not entry.record else key.given(entry))
+
+
+def _touched(writes: Iterable[Write]) -> Iterator[Link]:
+    for write in writes:
+        yield link_to(write.entry)
+        if isinstance(write, Edit):
+            yield from write.add  # such as a group's new members
+
+
+def _set_since_import(held: SearchHit, names: set[str], lookups: Lookups) -> list[str]:
+    found = lookups.client.run(fetch(ObjectPayload, "GET", api_target("objects", held.id)))
+    stamps = [(one.name, value.stamp) for one in found.attributes for value in one.values]
+    times = [(name, parse_timestamp(stamp.at)) for name, stamp in stamps]
+    times.append((PATH_KEY, parse_timestamp(found.placement.at)))
+    imported_us = dict(times).get(IMPORTED_FROM, 0)
+    changed = names.intersection(name for name, at_us in times if at_us > imported_us)
+    return [f"{held.path} ({name})" for name in sorted(changed)]
