@@ -3,6 +3,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from json import loads
 from threading import Event
 from urllib.parse import quote
 
@@ -37,7 +38,7 @@ class Site(Company):
         super().__init__()
         self.store.audit.stop()
         self.top = self.create("/Big", OU)
-        self.create("/Big/Inner", OU)
+        self.inner = self.create("/Big/Inner", OU)
         self.users = [
             self.create(f"/Big{'/Inner' * (n % 2)}/u{n}", Std_uid=f"u{n}", surname="Marsh")
             for n in range(USERS)
@@ -53,8 +54,13 @@ class Site(Company):
         self.readers = [self, self.signed_in("/kit"), self.signed_in(self.users[-1])]
 
     def begin(self, method, route, caller=None):
+        self._begin((caller or self).request(method, f"objects/{self.top}{route}"))
+
+    def begin_batch(self, operations, caller=None):
+        self._begin((caller or self).request("POST", "batch", {"operations": operations}))
+
+    def _begin(self, request):
         self.node.on_large_write = lambda: setattr(self.node, "writes_held", True)
-        request = (caller or self).request(method, f"objects/{self.top}{route}")
         self.pending = self.api.handle(request, self.now)
         assert self.pending.step is AWAIT_WRITABLE
 
@@ -70,6 +76,7 @@ class Site(Company):
         reply = self.pending.resume(None, self.now)
         while isinstance(reply, Pending):
             reply = reply.resume(None, self.now)
+        self.reply = reply
         return reply.status
 
     def seen(self):
@@ -146,6 +153,66 @@ def test_a_restore_that_is_refused_at_its_end_shows_nothing_and_leaves_nothing(s
     site.begin(*RESTORE)
     assert site.end() == 200
     site.check_log()
+
+
+def deletes(*paths):
+    return [{"op": "delete", "id": path} for path in paths]
+
+
+RESCUE = [
+    {"op": "create", "parent": "/", "name": "Kept", "class": OU},
+    {"op": "move", "id": "/Big/u0", "parent": "$0"},
+]
+
+
+@pytest.mark.parametrize(
+    "operations",
+    [
+        deletes("/Big"),
+        deletes("/kit", "/Big/Inner", "/Big/u0"),
+        deletes("/Big/u2", "/Big/Inner/u1", "/Big"),
+        RESCUE + deletes("/Big", "/kit"),
+        RESCUE + deletes("/Big", "$0"),
+    ],
+)
+def test_a_batch_that_ends_in_large_deletes_is_seen_whole(site, operations):
+    in_one_go = Site()
+    expected = in_one_go.call("POST", "batch", {"operations": operations})["results"]
+    before, frames = site.seen(), site.node.log_position
+    site.begin_batch(operations)
+    views = [site.seen() for _ in site.slices()]
+    assert site.end() == 200 and len(loads(site.reply.body)["results"]) == len(expected)
+    after, earlier = site.seen(), views.count(before)
+    assert len(views) - earlier > 3 and views[earlier:] == [after] * (len(views) - earlier)
+    assert after[1] == in_one_go.seen()[1] and site.node.log_position == frames + 1
+    site.check_log()
+    for one in site, in_one_go:  # each delete is restored by itself
+        top = one.top if one.store.alive(one.top) is None else one.inner
+        one.call("POST", f"objects/{top}/restore?subtree=true")
+    assert site.seen()[1] == in_one_go.seen()[1] != after[1]
+
+
+@pytest.mark.parametrize("last", ["/missing", "/Big", "/Big/u2", "/LostAndFound", "/", "user"])
+@pytest.mark.parametrize("first", [[], RESCUE])
+def test_a_batch_that_is_refused_after_a_large_delete_shows_nothing(site, first, last):
+    operations = first + deletes("/Big", site.users[1] if last == "user" else last)
+    before, digest = site.seen(), Digests(site.store).digest()
+    in_one_go = site.send("POST", "batch", {"operations": operations})
+    site.begin_batch(operations)
+    assert all(site.seen() == before for _ in site.slices())
+    assert site.end() == in_one_go.status >= 400 and site.reply.body == in_one_go.body
+    assert (site.seen(), Digests(site.store).digest()) == (before, digest)
+    site.check_log()
+
+
+def test_a_large_batch_needs_the_rights_for_each_delete(site):
+    site.grant("writers", "/app", "/Big")
+    app, before = site.signed_in("/app"), site.seen()
+    site.begin_batch(deletes("/Big/Inner", "/kit"), app)
+    assert all(site.seen() == before for _ in site.slices())
+    assert site.end() == 403 and site.seen() == before
+    site.begin_batch(deletes("/Big/Inner", "/Big/u2"), app)
+    assert site.end() == 200 and site.store.alive(site.users[1]) is None
 
 
 def test_writers_and_readers_of_tombstones_wait(site):

@@ -6,8 +6,8 @@ Each has a form that pauses between slices of its work, for a ``LargeWrite``.
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
-from itertools import count, islice
-from typing import Final
+from itertools import chain, count, islice, repeat
+from typing import Final, NamedTuple
 
 from ud_proto.access.policy_escapes import check_groups_deleted
 from ud_proto.access.uniqueness import check_restored
@@ -55,7 +55,19 @@ def shred(tx: Transaction, top: Entry) -> None:
     finish(shredding(tx, top, None))
 
 
+class CheckedDelete(NamedTuple):
+    doomed: list[Entry]  # the top first
+    at_us: int
+
+
 def deleting(tx: Transaction, top: Entry, curtain: Curtain | None) -> Steps[None]:
+    checked = yield from checking_delete(tx, top)
+    if curtain:
+        yield PAUSE
+    yield from writing_deletes(tx, [checked], curtain)
+
+
+def checking_delete(tx: Transaction, top: Entry) -> Steps[CheckedDelete]:
     store = tx.store
     if tx.limits:
         check_detach(tx.limits, top)
@@ -75,16 +87,27 @@ def deleting(tx: Transaction, top: Entry, curtain: Curtain | None) -> Steps[None
     if store.dead:
         yield from _in_slices(lambda some: used.update(_times_deleted(store, some)), doomed)
     # Its time is all that tells a delete from an earlier one beneath it, even in one batch.
-    at_us = next(at_us for at_us in count(tx.at_us) if at_us not in used)
+    return CheckedDelete(doomed, next(at_us for at_us in count(tx.at_us) if at_us not in used))
+
+
+def writing_deletes(
+    tx: Transaction, deletes: Sequence[CheckedDelete], curtain: Curtain | None
+) -> Steps[None]:
+    """Their subtrees must not overlap. It does not pause until all of them look gone."""
+    tree, tops = tx.store.tree, [one.doomed[0] for one in deletes]
+    doomed = [*chain.from_iterable(one.doomed for one in deletes)]
     if curtain:
         _check_keeps_an_admin(tx, doomed)  # at the end, readers would have seen it done
-        yield PAUSE
-    curtain = curtain and curtain.over(doomed, Stage.DELETED)
-    if top.id in store.tree.displaced:
-        # Its stored parent is dead or is about to be, and a restore needs a live one.
-        place(tx, top, store.tree.lost_and_found, top.name)
+        curtain = curtain.over(tops, doomed, Stage.DELETED)
+    for top in tops:
+        if top.id in tree.displaced:
+            # Its stored parent is dead or is about to be, and a restore needs a live one.
+            place(tx, top, tree.lost_and_found, top.name)
+    times_us = chain.from_iterable(repeat(one.at_us, len(one.doomed)) for one in reversed(deletes))
     # Leaves first, so that none is ever an orphan.
-    yield from _write_each(tx, doomed[::-1], partial(_write_tombstone, tx, at_us), curtain)
+    yield from _write_each(
+        tx, doomed[::-1], lambda entry: _write_tombstone(tx, next(times_us), entry), curtain
+    )
 
 
 def restoring(
@@ -120,7 +143,7 @@ def restoring(
             "Restore it under another name, or rename that"
         )
     restored = (yield from _listed(_deleted_together(store, top))) if subtree else [top]
-    curtain = curtain and curtain.over(restored, Stage.DELETED)
+    curtain = curtain and curtain.over([top], restored, Stage.DELETED)
     with trial_compile(store) if store.is_schema_object(top) else nullcontext():
         yield from _write_each(tx, restored, partial(_revive, tx), curtain)
     check_depth(store, parent, store.tree.height(top))  # the parent may have moved down since
@@ -143,7 +166,7 @@ def shredding(tx: Transaction, top: Entry, curtain: Curtain | None) -> Steps[Non
     _check_keeps_an_admin(tx, doomed)
     check_spares_own_machine(store, doomed)
     _check_schema_unused(store, doomed)
-    curtain = curtain and curtain.over(doomed, Stage.SHREDDED)
+    curtain = curtain and curtain.over([top], doomed, Stage.SHREDDED)
     if curtain:
         yield from _write_each(tx, doomed[::-1], partial(_latch, tx), curtain, cost=2)
     else:

@@ -4,7 +4,7 @@ Between slices the curtain is down, and the whole subtree looks gone, however mu
 written. So readers see a delete or a shred happen at once as it begins, and a restore as it ends.
 The curtain is up during each slice, so the write and the store's observers see the truth.
 
-Only stages and the top's place are covered. Whoever reads tombstones, USNs or the atoms of the
+Only stages and the tops' places are covered. Whoever reads tombstones, USNs or the atoms of the
 subtree must wait for the write to end.
 """
 
@@ -26,42 +26,44 @@ class Curtain:
         # By the top of its subtree, when each large write ended. Its atoms tell when it began.
         self.ended_us: dict[str, int] = {}
         self._store = store
+        self._tops: Sequence[Entry] = ()
         self._entries: Sequence[Entry] = ()
         self._shown_as = Stage.DELETED
         self._announced: list[Entry] = []
 
-    def over(self, entries: Sequence[Entry], shown_as: Stage) -> Self | None:
-        """Say what is about to be written, the top first. None if that cannot be covered."""
+    def over(self, tops: Sequence[Entry], entries: Sequence[Entry], shown_as: Stage) -> Self | None:
+        """Say which subtrees are about to be written. None if they cannot be covered."""
         store, guids = self._store, {entry.id for entry in entries}
         # An orphan would come home from /LostAndFound, and a peer would hear of its retirement.
         orphans = (store.entries[guid] for guid in store.tree.displaced if guid not in guids)
         if (
-            store.is_schema_object(entries[0])
+            any(map(store.is_schema_object, tops))
             or any(orphan.parent in guids for orphan in orphans)
             or self._holding("computer", "machineKey", guids)
         ):
             return None
-        self._entries, self._shown_as = entries, shown_as
-        self._announced = [entries[0], *self._holding("group", MEMBER_URL, guids)]
+        self._tops, self._entries, self._shown_as = tops, entries, shown_as
+        self._announced = [*tops, *self._holding("group", MEMBER_URL, guids)]
         return self
 
     def uncover(self, now_us: int) -> None:
-        if self._entries:
-            self.ended_us[self._entries[0].id] = now_us
-            self._announce()
-        self._entries, self._announced, self.in_use = (), [], False
+        for top in self._tops:
+            self.ended_us[top.id] = now_us
+        self._announce()
+        self._tops, self._entries, self._announced, self.in_use = (), (), [], False
 
     @contextmanager
     def down(self) -> Iterator[None]:
         if not self._entries:
             yield
             return
-        shown_as, top, tree = self._shown_as, self._entries[0], self._store.tree
+        shown_as, tree = self._shown_as, self._store.tree
         living = [entry for entry in self._entries if entry.stage is ALIVE]
         deleted, restorable = [], Stage.DELETED
         if shown_as is Stage.SHREDDED:
             deleted = [entry for entry in self._entries if entry.stage is restorable]
-        if is_seated := top.stage is ALIVE:
+        seated = [top for top in self._tops if top.stage is ALIVE]
+        for top in seated:
             tree.take_out(top)
         for entry in living + deleted:
             entry.stage = shown_as
@@ -72,7 +74,7 @@ class Curtain:
             for entries, stage in (living, ALIVE), (deleted, restorable):
                 for entry in entries:
                     entry.stage = stage
-            if is_seated:
+            for top in seated:
                 tree.put_back(top)
             self._announce()
 

@@ -1,6 +1,10 @@
 """Several writes in one frame."""
 
 import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import takewhile
 from typing import Final
 
 from ud_proto.access.work_meter import Allowance
@@ -23,10 +27,12 @@ from ud_proto.api.payloads import (
 from ud_proto.api.routes.objects import etag_of, idempotency_key
 from ud_proto.api.routing import Access, Route
 from ud_proto.directory.attributes import edit_values, put_values
+from ud_proto.directory.closing_deletes import ClosingDeletes
 from ud_proto.directory.creation import create
 from ud_proto.directory.deletion import delete
 from ud_proto.directory.ensuring import ensure
 from ud_proto.directory.idempotency import create_once
+from ud_proto.directory.large_write import is_large, write_in_slices
 from ud_proto.directory.lookup import by_id_or_path
 from ud_proto.directory.placement import move
 from ud_proto.directory.schema_usage import prepare_to_delete
@@ -40,6 +46,7 @@ from ud_proto.errors import (
 )
 from ud_proto.naming import fold
 from ud_proto.steps import Steps
+from ud_proto.store.curtain import Curtain
 from ud_proto.store.entry import Entry
 
 _EARLIER: Final = re.compile(r"\$[0-9]{1,4}")
@@ -53,17 +60,14 @@ def run_batch(call: Call) -> Steps[Response]:
         raise TooLarge(f"a batch holds at most {MAX_BATCH_OPERATIONS} operations")
     deleted = (op.id for op in operations if isinstance(op, DeleteOperation))
     yield from prepare_to_delete(call.store, map(call.store.entries.get, deleted))
-    with call.transaction("batch") as tx:
-        tx.shares_posix_ids = bool(call.body.share_posix_ids)
-        allowance, batch = Allowance(tx.limits), _Batch(call, tx)
-        for index, operation in enumerate(operations):
-            try:
-                allowance.check()
-                batch.run(operation)
-            except DirectoryError as error:
-                refusal = type(error)(f"operations[{index}]: {error}")
-                refusal.operation_index = index
-                raise refusal from None
+    tx = call.transaction("batch")
+    tx.shares_posix_ids = bool(call.body.share_posix_ids)
+    batch = _Batch(call, tx)
+    if is_large(call.node, batch.closing_tops()):
+        yield from write_in_slices(call.node, tx, batch.run_in_slices)
+    else:
+        with tx:
+            batch.run_all(operations, Allowance(tx.limits))
     return json_reply(BatchReply(batch.results))
 
 
@@ -78,15 +82,52 @@ class _Batch:
         self._etags_before: dict[str, str] = {}
         # Which spares a bulk load the look at each value.
         self._may_refer_back = b"$" in call.request.body or b"\\u0024" in call.request.body
+        last_first = takewhile(lambda op: type(op) is DeleteOperation, call.body.operations[::-1])
+        self._closing: list[DeleteOperation] = [*last_first][::-1]
 
-    def run(self, op: BatchOperation) -> None:
-        if isinstance(op, _MAKING):
-            self.results.append(self._make(op))
-            return
-        tx, entry = self._tx, self._find(op.id)
+    def closing_tops(self) -> Iterator[Entry]:
+        """What the deletes at its end name, as far as that can be told before it runs."""
+        for op in self._closing:
+            with suppress(DirectoryError):
+                yield self._find(op.id)
+
+    def run_all(self, operations: Sequence[BatchOperation], allowance: Allowance) -> None:
+        with self._naming_the_refused():
+            for operation in operations:
+                allowance.check()
+                self._run(operation)
+
+    def run_in_slices(self, curtain: Curtain) -> Steps[None]:
+        allowance, deletes = Allowance(self._tx.limits), ClosingDeletes(self._tx)
+        self.run_all(self._call.body.operations[: -len(self._closing)], allowance)
+        with self._naming_the_refused():
+            for op in self._closing:
+                allowance.check()
+                top = yield from deletes.add(partial(self._target, op))
+                self.results.append(BatchResult(top.id))
+        yield from deletes.write(curtain)
+
+    @contextmanager
+    def _naming_the_refused(self) -> Iterator[None]:
+        try:
+            yield
+        except DirectoryError as error:
+            refusal = type(error)(f"operations[{len(self.results)}]: {error}")
+            refusal.operation_index = len(self.results)
+            raise refusal from None
+
+    def _target(self, op: PutOperation | EditOperation | MoveOperation | DeleteOperation) -> Entry:
+        entry = self._find(op.id)
         self._note_etag(entry)
         if op.if_match not in (None, "*") and op.if_match != self._etags_before.get(entry.id):
             raise PreconditionFailed(f"{entry.id} has changed since it was read")
+        return entry
+
+    def _run(self, op: BatchOperation) -> None:
+        if isinstance(op, _MAKING):
+            self.results.append(self._make(op))
+            return
+        tx, entry = self._tx, self._target(op)
         match op:
             case PutOperation():
                 put_values(tx, entry, op.attribute, self._values(op.attribute, op.values))
