@@ -14,12 +14,12 @@ from ud_proto.directory.creation import create
 from ud_proto.directory.placement import place
 from ud_proto.directory.values import Value
 from ud_proto.errors import DirectoryError
-from ud_proto.ldap import ber, requests
+from ud_proto.ldap import ber, requests, responses
 from ud_proto.ldap.requests import decode_message
 from ud_proto.mapping.catalog import catalog_of
 from ud_proto.mapping.lookup import name_for, parent_of_new, place_of_new, read_dn
 from ud_proto.mapping.net_changes import Modification
-from ud_proto.mapping.new_entry import new_entry
+from ud_proto.mapping.new_entry import _map_others, new_entry
 from ud_proto.mapping.results import LdapError, Result
 from ud_proto.naming import Rdn
 from ud_proto.search.read_view import ReadView
@@ -109,6 +109,13 @@ def test_a_change_is_read_alike_whatever_its_lengths(kind, name, values):
             modify(wrong)
 
 
+@pytest.mark.parametrize("number", [0, 127, 128, 2**31 - 1])
+def test_a_response_is_encoded_alike_whatever_its_lengths(number):
+    for fields in map(bytes, range(140)):
+        whole = ber.sequence(ber.count(number), ber.element(0x67, fields))
+        assert responses.response(number, 0x67, fields) == whole
+
+
 def test_damaged_attributes_are_read_alike_by_both_ways():
     def read(attributes):
         with suppress(ber.ProtocolError):
@@ -133,14 +140,14 @@ def test_an_add_is_mapped_alike_whatever_came_before_it():
         for value, name in (("a", "a"), ("b", "b"), ("b", "b (cn)"), ("/c", "-c"), ("/c", "/c"))
         for classes in ([b"inetOrgPerson"], [b"device"], [b"unheardOf"])
         for surnames in ([b"x"], [value.encode(), b"y"])
-        for naming in ([], [(kind, [b"a"])], [(kind, [value.encode()])], [("cn", [b"b", b"z"])])
+        for own in ([], [(kind, [b"a"])], [(kind, [value.encode()])], [("cn", [b"b", b"z"])])
+        for naming in (own, [*own, ("cn", [b"a"])])
         for password in (False, True)
     ]
-    in_a_row = [outcome(new_entry, view, *add) for add in adds]
-    assert any(plan.mapped for plan in plans.values())
-    for add, found in zip(adds, in_a_row, strict=True):
-        plans.clear()
-        assert found == outcome(new_entry, view, *add), add
+    for *add, password in adds:
+        general = outcome(_map_others, view, *add, (), password)
+        assert outcome(new_entry, view, *add, password) == general, add
+    assert {plan.name_stored_in for plan in plans.values() if plan.mapped} == {None, "Std-uid"}
 
 
 def test_the_next_write_obeys_a_change_of_the_schema_or_of_rights():

@@ -33,6 +33,7 @@ from ud_proto.errors import (
     SingleValued,
 )
 from ud_proto.merge import Atom
+from ud_proto.schema.builtin import ORDINARY
 from ud_proto.schema.model import AttributeDef, ClassDef, FacetDef
 from ud_proto.store.entry import Entry
 from ud_proto.store.hardening import digested_removal, is_digested
@@ -52,6 +53,14 @@ def put_values(tx: Transaction, entry: Entry, name: str, values: Sequence[GivenV
         return
     definition = _open_attribute(tx, entry, name, bool(values))
     held = entry.slots(definition.id)
+    if len(values) == len(held) == 1 and definition.policy is ORDINARY and None in held:
+        # The commonest write: a lone value in place of another, which the rest has no rule for.
+        given, former = values[0], held[None]
+        if definition.single_valued and not (definition.is_reference or given.meta):
+            text = canonical(definition, given.value)
+            if text != former.value:
+                _write(tx, entry, definition, [tx.value_atom(definition, None, text, None, former)])
+                return
     # A key is let through, so that an admin can import a file that has their own hash in it.
     if definition.policy.secret and entry.id == tx.frame.actor and tx.provenance.via != "key":
         raise CurrentPasswordRequired(

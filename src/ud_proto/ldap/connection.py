@@ -95,6 +95,7 @@ class Connection:
         self._running: _Operation | None = None
         self._closed = False
         self._is_idle = True  # all that has arrived is answered
+        self._unprepared: bytes | None = None  # what ``answer_at_once`` has just declined
         self._search_id: int | None = None  # of the running operation, if it can be abandoned
 
     @property
@@ -114,7 +115,9 @@ class Connection:
         if not self._is_idle:
             return None
         self._session.now = now
-        return self._prepared_answer(data)
+        if (answer := self._prepared_answer(data)) is None:
+            self._unprepared = data
+        return answer
 
     def handle_bytes(self, data: bytes) -> None:
         self._is_idle = False
@@ -132,7 +135,7 @@ class Connection:
         except ProtocolError as error:
             session.output.append(responses.disconnection(Result.PROTOCOL_ERROR, str(error)))
             step = CLOSE
-        self._closed = step is CLOSE
+        self._closed, self._unprepared = step is CLOSE, None
         self._is_idle = step is None and not self._reader.unread_bytes
         data = b"".join(session.output)
         session.output.clear()
@@ -153,7 +156,7 @@ class Connection:
                     self._running = self._answer(self._queued.popleft())
                 elif (frame := self._poll_frame()) is None:
                     return None
-                elif answer := self._prepared_answer(frame):
+                elif frame is not self._unprepared and (answer := self._prepared_answer(frame)):
                     self._session.output.append(answer)
                     continue
                 else:

@@ -23,7 +23,9 @@ class MessageReader:
 
     def handle_bytes(self, data: bytes) -> None:
         self._missing -= len(data)
-        if self._missing > 0:
+        if not self._buffer and type(data) is bytes:
+            self._buffer = data
+        elif self._missing > 0:
             # Kept apart until the whole message is in, or each piece would copy all before it.
             self._arriving += data
         else:

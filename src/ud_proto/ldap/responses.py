@@ -35,6 +35,9 @@ def refused(refusal: LdapError) -> bytes:
 
 
 def response(message_id: int, tag: int, fields: bytes, controls: bytes = b"") -> bytes:
+    if (size := len(fields)) < 0x70 and not controls:  # every length is then one byte
+        number = message_id.to_bytes(width := (message_id.bit_length() >> 3) + 1)
+        return b"\x30%c\x02%c%b%c%c%b" % (width + size + 4, width, number, tag, size, fields)
     content = ber.count(message_id) + ber.element(tag, fields) + controls
     return ber.SEQUENCE_HEADERS[len(content)] + content
 

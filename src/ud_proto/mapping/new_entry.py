@@ -34,7 +34,8 @@ from ud_proto.mapping.values import to_bytes
 from ud_proto.naming import Rdn
 from ud_proto.naming.ldap_dns import shown_rdn_type
 from ud_proto.schema.model import ClassDef, Schema
-from ud_proto.schema.standard import EXACT_RDN, LOCAL_MEMBER, OBJECT_CLASS, RDN_TYPE
+from ud_proto.schema.standard import COMMON_NAME, EXACT_RDN, LOCAL_MEMBER, OBJECT_CLASS, RDN_TYPE
+from ud_proto.search.exact_rdns import is_plain
 from ud_proto.search.fields import Field, StoredField
 from ud_proto.search.membership_fields import MemberUidField
 from ud_proto.search.read_view import ReadView
@@ -61,6 +62,7 @@ class _Plan(Struct):
     # Set where the others are only its classes and perhaps the naming attribute of its RDN.
     classes_at: int | None = None
     name_at: int | None = None
+    name_stored_in: str | None = None  # where that attribute is an ordinary one, as ``uid`` is
     # For such adds, what ``_map_others`` gave, by the classes and whether there is a password.
     mapped: dict[tuple[object, ...], tuple[ClassDef, _Given]] = {}
 
@@ -77,18 +79,25 @@ def new_entry(
             texts[wire_name] = attribute[1][0].decode("utf-8", "surrogateescape")
         else:
             others.append(attribute)
+    if texts.get(COMMON_NAME) == native_name:  # it may show without being stored
+        del texts[COMMON_NAME]
+        others.append(("cn", [to_bytes(native_name)]))
     if (
         plan.classes_at is not None
         and len(others) == plan.texts.count(None)
         and (plan.name_at is None or attributes[plan.name_at][1] == [to_bytes(native_name)])
-        and not exact_rdn_to_store(rdn, native_name)
+        and rdn.value == native_name
+        and is_plain(rdn)
     ):
         key = has_password, *attributes[plan.classes_at][1]  # all else is implied by its name
     if key is None or (mapped := plan.mapped.get(key)) is None:
         mapped = _map_others(view, rdn, native_name, others, texts, has_password)
         if key and len(plan.mapped) < _MAX_CLASS_LISTS_OF_A_PLAN:
             plan.mapped[key] = mapped
-    return mapped[0], texts | mapped[1]
+    texts |= mapped[1]
+    if key and plan.name_stored_in:
+        texts[plan.name_stored_in] = native_name
+    return mapped[0], texts
 
 
 def _map_others(
@@ -185,20 +194,24 @@ def _plan(catalog: Catalog, rdn_type: str, names: Sequence[str]) -> _Plan:
     naming = tuple(catalog.meanings(rdn_type))
     written = Counter(field.definition for fields in (*meanings, naming) for field in fields)
     texts = [
-        first.name
-        if not others
-        and is_text(first)
-        and written[first.definition] == 1
-        and first.name not in _IMPLIED
-        else None
+        _holder_of_text(first) if not others and written[first.definition] == 1 else None
         for first, *others in meanings
     ]
-    if len(naming) == 1 and type(naming[0]) is NamingField and naming[0].name == rdn_type.lower():
-        name_at = meanings.index(naming) if naming in meanings else None
-        match [at for at, text in enumerate(texts) if text is None and at != name_at]:
-            case [at] if type(meanings[at][0]) is ClassField:
+    name_at = meanings.index(naming) if naming in meanings else None
+    match naming, [at for at, text in enumerate(texts) if text is None and at != name_at]:
+        case [field], [at] if type(meanings[at][0]) is ClassField:
+            if type(field) is NamingField and field.name == rdn_type.lower():
                 return _Plan(texts, at, name_at)
+            if is_text(field) and field.name not in _IMPLIED:
+                return _Plan(texts, at, name_at, field.name)
     return _Plan(texts)
+
+
+def _holder_of_text(field: Field) -> str | None:
+    """The wire name of the attribute that takes the field's value as it is given."""
+    if type(field) is NamingField and field.definition and field.definition.name == COMMON_NAME:
+        return COMMON_NAME
+    return field.name if is_text(field) and field.name not in _IMPLIED else None
 
 
 def _classes_of(

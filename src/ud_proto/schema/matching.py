@@ -234,6 +234,7 @@ def rule_of_type(type_: ValueType, otherwise: MatchingRule = CASELESS) -> Matchi
     return _FOR_TEXT.get(named.rule, named.rule) if named else otherwise
 
 
+@lru_cache(maxsize=1024)  # each write of a unique value asks
 def rule_of(definition: AttributeDef) -> MatchingRule:
     if (syntax := ldap_syntax(definition)) in RULE_OF_SYNTAX:
         return RULE_OF_SYNTAX[syntax]

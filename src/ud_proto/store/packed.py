@@ -5,6 +5,7 @@ stamp. The order of the fields is the stored layout.
 """
 
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Final
 
 from msgspec import Struct, msgpack
@@ -20,6 +21,7 @@ SharedStamp = tuple[int, int, str, int, str | None, int, int, int, int, bool, Ab
 """The fields of an ``Atom`` from ``version`` on."""
 
 _LOCAL_USN: Final = 6  # its place in a ``SharedStamp``
+_local_usn: Final = itemgetter(_LOCAL_USN)
 
 _PackedKey = str | bool | None
 """A set key, or True if that is the value itself, or False if it is the value in lower case."""
@@ -106,10 +108,7 @@ class Packed(Values):
         """Each once. Most entries have one, which needs no tuple."""
         if len(self.stamps) == 1:
             return self.stamps[0][_LOCAL_USN]
-        usns: tuple[int, ...] = ()
-        for stamp in self.stamps:
-            if stamp[_LOCAL_USN] not in usns:
-                usns += (stamp[_LOCAL_USN],)
+        usns = tuple(dict.fromkeys(map(_local_usn, self.stamps)))
         return usns[0] if len(usns) == 1 else usns
 
     def atoms(self, attributes: Sequence[str]) -> list[Atom]:
@@ -182,15 +181,17 @@ class Packed(Values):
 
     def overwrite(self, index: int, atom: Atom) -> Atom | None:
         """Put a value in place of this one, if it fits and has the same key. Returns that one."""
-        value, key = atom.value, atom.key
+        value, key, former_value = atom.value, atom.key, self.values[index]
         if value is None or not _fits(atom):
             return None
-        held = self.value_at(index, atom.attribute)
-        if held.key != key:
-            return None
-        self.values[index], self.keys[index] = value, key and _packed_key(key, value)
+        if (packed_key := self.keys[index]) is not None or key is not None:
+            if _key(packed_key, former_value) != key:
+                return None
+            self.keys[index] = key and _packed_key(key, value)
+        self.values[index] = value
         numbers, stamps, place = self.stamp_numbers, self.stamps, len(self.markers) + index
         stamp, former = _stamp(atom, atom.held_from_us), numbers[place]
+        held = _atom(atom.attribute, key, former_value, stamps[former])
         if stamp in stamps:
             numbers[place] = stamps.index(stamp)
             self.drop_unused_stamps()

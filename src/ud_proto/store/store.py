@@ -265,7 +265,7 @@ class Store:
             self.incomplete.discard(entry.id)
 
     def _replace(self, entry: Entry, added: Sequence[Atom], dropped: Sequence[Atom]) -> list[Atom]:
-        """The only place where an entry's atoms change, and so where every index follows."""
+        """Past its birth, the only place where an entry's atoms change and every index follows."""
         if len(added) == 1 and not dropped and (held := entry.overwrite(added[0])) is not None:
             removed = [held]
             self.changes.replace_packed(entry, held.local_usn, added[0].local_usn)
