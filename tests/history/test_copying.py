@@ -1,10 +1,15 @@
-"""When one end of a channel tells the other to ask."""
+"""Copying streams: when to ask, and what no head can vouch for."""
 
 from ud_proto.history.copying import CLOSED, Answer, Copier, News
+from ud_proto.history.events import Acknowledged
+from ud_proto.history.recording import Omissions
+from ud_proto.wal import log_header
+from ud_server.history.database import connect
+from ud_server.history.writing import WritableArchive
 
 
 def exchange(asker, holder, wanted, heads, more=False):
-    holder.handle_message(asker.ask(wanted, fresh=False))
+    holder.handle_message(asker.ask(wanted, fresh=False, tips={}))
     asker.handle_message(holder.answer(Answer(b"", more), heads))
 
 
@@ -19,3 +24,38 @@ def test_news_is_sent_once_and_only_of_what_the_peer_wants_and_was_not_sent():
     assert holder.news({"a": 3}) is None
     exchange(asker, holder, {"a": 2}, {"a": 3})
     assert holder.news({"a": 4}) and not asker.asking
+
+
+def test_a_tip_is_checked_once_and_not_before_the_stream_has_reached_it():
+    asker, holder = Copier(), Copier()
+    for _ in range(2):
+        holder.handle_message(asker.ask({}, fresh=False, tips={"a": (5, 1), "b": (5, 2)}))
+        asker.handle_message(holder.answer(Answer(b"", False), {}))
+    assert holder.take_tips({"a": 5, "b": 4}) == {"a": (5, 1)}
+    assert holder.take_tips({"a": 9, "b": CLOSED}) == {}
+    assert holder.take_tips({"a": 9, "b": 9}) == {"b": (5, 2)}
+
+
+def archive_of(*places):
+    archive = WritableArchive(connect(None))
+    archive.take_stream("a", [Acknowledged("a", *place, "machine", []) for place in places])
+    return archive
+
+
+def test_a_tip_shows_a_fork_unless_it_is_held_or_may_have_expired():
+    archive = archive_of((1, 10), (3, 30), (4, 40))
+    assert archive.tips() == {"a": (4, 40)}
+    assert archive.forks({"a": (3, 30), "unknown": (1, 1)}, 0) == []
+    assert archive.forks({"a": (5, 50)}, 0) == archive.forks({"a": (2, 20)}, 25) == []
+    assert archive.forks({"a": (3, 31)}, 99) == archive.forks({"a": (2, 20)}, 0) == ["a"]
+
+
+def test_a_lost_file_gets_back_the_start_of_a_stream_whose_end_is_in_the_log(c):
+    c.put("/Sales/kit", "surname", "compacted away")
+    other = c.replica()
+    c.put("/Sales/kit", "surname", "in the log")
+    log = log_header(0) + c.node.take_log()
+    c.history.archive = WritableArchive(connect(None))
+    c.history.archive.feed(log, 0, Omissions.of(c.store), "the invocation after a restart")
+    c.meet(other)
+    assert c.audit() == other.audit() and "compacted away" in str(c.audit()[-2])

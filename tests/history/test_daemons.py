@@ -15,6 +15,7 @@ import pytest
 from tests.daemons import Udd, eventually, new_domain, udd
 from tests.fabric.fleet import Fleet, converged, has, linked
 from ud_proto.errors import BadRequest, HistoryIncomplete, StorageFailed
+from ud_proto.history.keys import changes_to
 from ud_server.history.database import HISTORY_FILE
 
 
@@ -198,3 +199,24 @@ def test_a_lost_write_whose_report_is_gone_is_found_again(tmp_path):
         client = dc1.start().client()
         (entry,) = eventually(lambda: client.journal(kind="write-discarded"))
         assert entry.lost.loser.value == "lost" and "winner by (admin) on dc2" in ud(dc1, "journal")
+
+
+def test_audit_logs_that_differ_at_one_position_show_a_reverted_memory(tmp_path):
+    with Fleet(tmp_path) as fleet:
+        dc1 = fleet.found()
+        dc2 = fleet.join(dc1, "dc2")
+        guid = dc1.client().create("/", "kit", "user", {"displayName": "first"}).id
+        eventually(lambda: names_set(dc2, guid) == ["first"])
+        assert not dc2.client().alarms()
+        dc2.kill()
+        with closing(sqlite3.connect(dc2.data_dir / HISTORY_FILE)) as db, db:
+            last = "SELECT event FROM keys WHERE key = ?"
+            db.execute(
+                f"UPDATE events SET at_us = at_us + 1 WHERE id IN ({last})", [changes_to(guid)]
+            )
+        client = dc2.start().client()
+        eventually(lambda: any("audit log" in alarm.detail for alarm in client.alarms()))
+        eventually(lambda: not dc1.client().node().rollback_latched)
+        dc1.client().set(guid, "displayName", "second")
+        eventually(lambda: names_set(dc2, guid)[-1] == "second")
+        converged(dc1, dc2)

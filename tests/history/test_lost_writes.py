@@ -195,7 +195,7 @@ def test_a_loss_that_a_reverted_memory_hid_from_the_merge_is_listed(c, attribute
     rival.wait(10), rival.put(KIT, attribute, "twice" if attribute == "displayName" else won)
     rival.put(KIT, attribute, won)
     rival.sync(holder), holder.sync(rival)
-    assert not holder.store.journal
+    assert not any(entry.lost for entry in holder.store.journal)
     for one, other in (c, holder), (holder, rival), (c, holder):
         one.meet(other)
     judge(holder)

@@ -17,6 +17,7 @@ from ud_proto.store import tree
 from ud_proto.store.ageing import Ageing
 from ud_proto.store.journal import Journal
 from ud_proto.store.store import Store
+from ud_proto.testing import access_run
 from ud_proto.testing.access_run import AccessRun
 from ud_proto.testing.link import End
 
@@ -196,6 +197,8 @@ def metadata_is_not_counted(patch):
 @caught_by("convergence", "lost write", "law", kind="memory")
 def reverted_memory_goes_unnoticed(patch):
     patch.setattr(rollback, "proves_fork", lambda peer, state, told: False)
+    patch.setattr(session, "never_had", lambda *arguments: ())
+    patch.setattr(access_run, "recover_from_fork", lambda *arguments: None)
 
 
 @caught_by("unnoticed clone", kind="clone")

@@ -7,7 +7,7 @@ from tests.core.harness import DAY, SCHEMA, refusal
 from tests.replication.harness import Domain, Replica
 from ud_proto.directory.creation import create
 from ud_proto.directory.lookup import root
-from ud_proto.replication import ProtocolError
+from ud_proto.replication import ProtocolError, witnesses
 from ud_proto.replication.intake import Intake
 from ud_proto.replication.messages import decode_message, encode_message
 from ud_proto.replication.sender import MAX_CHUNK_BYTES, read_records
@@ -180,10 +180,11 @@ def test_a_pull_reads_only_what_changed_even_from_a_new_partner(domain, monkeypa
     domain.meet(a, c)
     domain.meet(a, b)
     b.create("/u")
+    monkeypatch.setattr(witnesses, "_USNS_LOOKED_BACK", 3)
     read, whole = [], ChangeIndex.atoms
     monkeypatch.setattr(ChangeIndex, "atoms", lambda *row: read.append(row) or whole(*row))
     domain.meet(b, c)
-    assert len(read) == 1
+    assert len(read) == 1 + 2 * 3
 
 
 def test_huge_group(domain):

@@ -6,6 +6,7 @@ import pytest
 
 from tests.core.harness import refusal
 from tests.replication.harness import Replica
+from ud_proto.replication.messages import decode_message
 from ud_proto.replication.rollback import declare_restored
 
 
@@ -67,7 +68,9 @@ def test_an_ordinary_restart_is_no_rollback_and_resends_nothing(domain):
     a.machine.boot()
     b.machine.restart()
     (link,) = domain.sync()
-    assert sum(len(message) for end in link.ends.values() for message in end.sent) < 2000
+    sent = [message for end in link.ends.values() for message in end.sent]
+    assert not any(m.chunk and m.chunk.records for m in map(decode_message, sent))
+    assert sum(map(len, sent)) < 3000
     assert a.journal() == b.journal() == []
 
 
@@ -93,6 +96,29 @@ def test_reverted_memory(domain, writes_after, meets_an_unaware_peer_first):
     a.create("/writable")
     domain.converge()
     assert b.alarms() == c.alarms() == []
+
+
+@pytest.mark.parametrize("then", ["runs on", "restarts", "is gone"])
+@pytest.mark.parametrize("writes_after", [5, 400])
+def test_reverted_memory_that_writes_and_sends_more_than_it_forgot(domain, writes_after, then):
+    a, b, c = domain.replicas(3)
+    domain.meet()
+    frozen, invocation = freeze(a.machine), a.store.state.invocation_id
+    names = write(a, "before", 5)
+    domain.meet(a, b)
+    vars(a.machine).update(frozen)
+    names |= write(a, "after", writes_after)
+    # The links that were open in the snapshot take what is sent, until they time out.
+    a.node.heads_told.update(dict.fromkeys(a.node.heads_told, a.store.state.usn))
+    domain.meet(a, c)
+    if then == "restarts":
+        a.machine.restart()
+    domain.meet(b, other := c if then == "is gone" else a)
+    for node in b, other:
+        assert names <= set(node.children()) and node.store.state.forked == [invocation]
+    assert "rollback" in b.alarms() + other.alarms()
+    domain.converge()
+    a.create("/writable")
 
 
 def test_quarantine_outlasts_a_restart_and_can_be_released_without_a_peer(domain):

@@ -21,6 +21,12 @@ _MAX_UNPACKED_BYTES: Final = 64 << 20
 Heads = dict[str, int]
 """By stream, the last position held."""
 
+Tips = dict[str, tuple[int, int]]
+"""By invocation, the position and the time of the last event of its stream.
+
+A node whose memory is put back issues some positions twice, but not at the same times.
+"""
+
 
 class BadMessage(Exception):
     """The peer broke the protocol."""
@@ -29,6 +35,7 @@ class BadMessage(Exception):
 class Ask(Struct, array_like=True, tag=1):
     moved: Heads  # since the last ask on this channel
     fresh: bool  # someone is waiting, so the answer should include what has just been logged
+    tips: Tips = {}  # those that have changed since the last ask
 
 
 class Answer(Struct, array_like=True, tag=2):
@@ -69,14 +76,24 @@ class Copier:
         self.theirs: Heads = {}
         self.asking = False
         self._told: Heads = {}
+        self._told_tips: Tips = {}
+        self._unchecked: Tips = {}  # the peer's
         self._offered: Heads | None = None  # as of the last answer, unless another ask will come
 
-    def ask(self, heads: Heads, fresh: bool) -> bytes:
+    def ask(self, heads: Heads, fresh: bool, tips: Tips) -> bytes:
         assert not self.asking
         moved = {name: head for name, head in heads.items() if self._told.get(name) != head}
         self._told |= moved
+        new_tips = {name: tip for name, tip in tips.items() if self._told_tips.get(name) != tip}
+        self._told_tips |= new_tips
         self.asking = True
-        return msgpack.encode(Ask(moved, fresh))
+        return msgpack.encode(Ask(moved, fresh, new_tips))
+
+    def take_tips(self, heads: Heads) -> Tips:
+        """Those of the peer that this node's streams have reached, and so must hold. Each once."""
+        tips = self._unchecked
+        reached = [name for name, tip in tips.items() if tip[0] <= heads.get(name, -1) < CLOSED]
+        return {name: tips.pop(name) for name in reached}
 
     def answer(self, answer: Answer, heads: Heads) -> bytes:
         """``heads`` are those that this node had before it made the answer."""
@@ -100,6 +117,7 @@ class Copier:
             raise BadMessage(f"a message cannot be read: {error}") from None
         if isinstance(message, Ask):
             self.theirs |= message.moved
+            self._unchecked |= message.tips
             self._offered = None
         elif isinstance(message, Answer):
             if not self.asking:

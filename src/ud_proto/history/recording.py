@@ -30,6 +30,7 @@ from ud_proto.store.effects import (
     Forked,
     Frame,
     Harden,
+    Invocation,
     JournalEntry,
     LostWrite,
     Provenance,
@@ -63,6 +64,7 @@ class Recording:
     events: list[Event] = Factory(list)
     shredded: list[str] = Factory(list)  # by any node: the shred may come before its event does
     forked: list[str] = Factory(list)
+    started: list[str] = Factory(list)  # invocations
 
 
 def record(frames: Iterable[Frame], omissions: Omissions) -> Recording:
@@ -73,6 +75,8 @@ def record(frames: Iterable[Frame], omissions: Omissions) -> Recording:
                 recording.forked.append(effect.invocation)
             elif type(effect) is Change and effect.atoms[-1].attribute == LATCH:
                 recording.shredded.append(effect.id)
+            elif type(effect) is Invocation:
+                recording.started.append(effect.id)
         if frame.provenance is not None:
             recording.events += _events(frame, frame.provenance, omissions)
     return recording

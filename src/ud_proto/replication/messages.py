@@ -68,6 +68,7 @@ class Chunk(Struct, array_like=True, omit_defaults=True):
     forgotten: Forgotten | None = None
     answers: Count = 0  # the last request that the sender had when it completed
     digest: str | None = None
+    witnesses: list[Change] = []  # some of what it leaves out, to be checked and never merged
 
 
 class Message(Struct, array_like=True, omit_defaults=True):

@@ -12,6 +12,7 @@ from ud_proto.replication.messages import Chunk, Forgotten, Hello, Message, Refu
 from ud_proto.replication.peer import Peer
 from ud_proto.replication.positions import position_of
 from ud_proto.replication.sender import MAX_CHUNK_BYTES, SentParts, read_records
+from ud_proto.replication.witnesses import Witnesses
 from ud_proto.store.effects import Bookmark, Change
 
 # Progress alone is not urgent, and one report covers every write in between.
@@ -100,8 +101,12 @@ class Outbox:
     def _next_chunk(self, puller: Peer, speaking: bool, now: Now) -> Chunk | None:
         store = self._context.node.store
         state = store.state
+        # Two branches of an invocation meet only where one node is catching up with another.
+        witnesses = Witnesses() if self._owes_completion and not puller.joining else None
         if self.cursor is None:
             self.cursor = self._sent_usn = position_of(puller, state)
+            if witnesses:
+                witnesses.look_back(store, self.cursor)
         records: list[Change] = []
         asked = puller.asks > self._answered
         if asked and puller.asks_digest and not store.derived(Digests).advance():
@@ -109,7 +114,9 @@ class Outbox:
         if self.cursor < state.usn:
             vector = {} if puller.joining else state.trusted(puller.vector)
             limit = self._context.max_chunk_bytes
-            records, self.cursor = read_records(store, self.cursor, vector, limit, self._parts)
+            records, self.cursor = read_records(
+                store, self.cursor, vector, limit, self._parts, witnesses
+            )
         complete = self.cursor == state.usn
         if complete and not (records or speaking or asked or self._owes_completion):
             return None
@@ -118,6 +125,8 @@ class Outbox:
         self._context.told[puller.node_id] = state.usn
         if records:
             self.last_record_usn = self.cursor
+        if witnesses:
+            chunk.witnesses = witnesses.records()
         if puller.joining:
             chunk.forgotten = Forgotten(state.purged, state.floors)
         if complete and asked:

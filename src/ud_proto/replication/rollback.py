@@ -37,13 +37,22 @@ def _lost_invocation(peer: Peer, state: NodeState) -> str | None:
     return next((i for i, claim in claims.items() if claim > ends.get(i, 0)), None)
 
 
-def recover_from_fork(node: Node, peer: Peer, now: Now) -> None:
-    forked = node.store.state.invocation_id
-    node.mint_invocation(now)
+def recover_from_fork(node: Node, forked: str, witness: str, now: Now) -> None:
+    """The witness has shown that an invocation, of this node or any other, has two branches."""
+    state = node.store.state
+    if forked in state.forked:
+        return
+    if is_running := forked == state.invocation_id:
+        node.mint_invocation(now)
+        node.heads_told.clear()
     with node.bookkeeping(now) as tx:
         salvage(tx, forked)
-        evidence = f"machine {peer.machine_id} holds more of invocation {forked} than was sent"
-        _quarantine(tx, f"this node's memory was put back to an earlier moment: {evidence}")
+        evidence = f"{witness} has another branch of invocation {forked}"
+        if is_running:
+            cause = "this node's memory was put back to an earlier moment, or its folder was copied"
+            _quarantine(tx, f"{cause}: {evidence}")
+        else:
+            tx.alarm("rollback", f"a node's memory was put back to an earlier moment: {evidence}")
 
 
 def look_for_lost_past(node: Node, peer: Peer, now: Now) -> None:
@@ -64,10 +73,13 @@ def look_for_lost_past(node: Node, peer: Peer, now: Now) -> None:
 def salvage(tx: Transaction, forked: str) -> None:
     """Every node does this on hearing of a fork, since each may hold either branch."""
     tx.apply(Forked(forked))
-    needle = forked.encode()
+    needle, state = forked.encode(), tx.store.state
+    # A peer on the other branch has passed over what this node pulled under the same USNs, too.
+    starts = {invocation.id: invocation.after_usn for invocation in state.lineage}
+    own = range(starts[forked] + 1, state.ends()[forked] + 1) if forked in starts else range(0)
     for entry in list(tx.store.entries.values()):
-        if entry.may_mention(needle):
-            atoms = [atom for atom in entry.atoms() if atom.cert_invocation == forked]
+        if entry.may_mention(needle) or (own and entry.usn_changed >= own.start):
+            atoms = [a for a in entry.atoms() if a.cert_invocation == forked or a.local_usn in own]
             tx.write(entry, [recertified(atom, tx.origin) for atom in atoms])
     tx.journal("rollback", f"invocation {forked} is forked; its writes were certified again")
 

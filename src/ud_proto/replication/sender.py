@@ -3,6 +3,7 @@
 from typing import Final
 
 from ud_proto.merge import EXISTENCE, LATCH, SHORT_CHARS, Atom, Slot, Vector, content_bytes, covers
+from ud_proto.replication.witnesses import Witnesses
 from ud_proto.schema.policies import SETTINGS
 from ud_proto.store.effects import Change
 from ud_proto.store.entry import Entry
@@ -21,13 +22,20 @@ SentParts = dict[int, set[Slot]]
 
 
 def read_records(
-    store: Store, after_usn: int, vector: Vector, max_bytes: int, parts: SentParts | None = None
+    store: Store,
+    after_usn: int,
+    vector: Vector,
+    max_bytes: int,
+    parts: SentParts | None = None,
+    witnesses: Witnesses | None = None,
 ) -> tuple[list[Change], int]:
     """One chunk's records, and the USN that they reach. Pass the same ``parts`` for the next."""
     records, head, changes = [], store.state.usn, store.changes
     for usn, entry in changes.rows(after_usn, head):
         row = changes.atoms(usn, entry)
         atoms = [atom for atom in row if not covers(vector, atom)] if vector else row
+        if witnesses and len(atoms) < len(row):
+            witnesses.note(entry, row)
         size, has_more = 0, False
         for atom in atoms:
             chars = len(atom.value or "") + len(atom.key or "")

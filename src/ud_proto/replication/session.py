@@ -34,6 +34,7 @@ from ud_proto.replication.session_state import TRANSITIONS, SessionEvent, Sessio
 from ud_proto.replication.shape import check_chunk
 from ud_proto.replication.sync_requests import SyncRequests
 from ud_proto.replication.versions import version_refusal
+from ud_proto.replication.witnesses import never_had
 from ud_proto.store.other_versions import OtherVersion, other_versions
 from ud_proto.store.state import NodeState
 
@@ -266,8 +267,7 @@ class Session:
         """Look for a past that this node has lost, and for two nodes that pass for one."""
         node, context, state = self._node, self._context, self._node_state
         if rollback.proves_fork(peer, state, context.told) or state.invocation_id in peer.forked:
-            rollback.recover_from_fork(node, peer, now)
-            context.told.clear()
+            rollback.recover_from_fork(node, state.invocation_id, f"machine {peer.machine_id}", now)
         elif first and not (peer.joining or state.quarantine or self._own_refusal()):
             rollback.look_for_lost_past(node, peer, now)
         for invocation in message.forked:
@@ -331,7 +331,7 @@ class Session:
         state = self._node_state
         if chunk.rewinds != self._rewinds:
             return
-        if not self._accepts(peer, chunk):
+        if not self._accepts(peer, chunk) or self._finds_fork(peer, chunk, now):
             # Whatever is in flight behind it would leave a gap, so have the peer start again.
             self._rewinds += 1
             return
@@ -360,6 +360,18 @@ class Session:
         if refusal := refuse_source(peer, chunk.forgotten, state):
             self._refuse_for_good(refusal)
         return refusal is None
+
+    def _finds_fork(self, peer: Peer, chunk: Chunk, now: Now) -> bool:
+        """If so, the chunk leaves out what this node lacks."""
+        state = self._node_state
+        # While a node catches up from several peers, one sends what another has since vouched for.
+        records = chunk.witnesses if self.completed else chunk.witnesses + chunk.records
+        if not (records and state.joined):
+            return False
+        found = [atom.cert_invocation for atom in never_had(self._node.store, records, now.wall_us)]
+        if found:
+            rollback.recover_from_fork(self._node, found[-1], f"machine {peer.machine_id}", now)
+        return bool(found)
 
     def _compare_digests(self, peer: Peer, theirs: str) -> None:
         """This node has all that the peer had. If the reverse held too, the two must agree."""

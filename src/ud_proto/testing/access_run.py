@@ -7,13 +7,21 @@ from itertools import combinations
 
 import orjson
 
+from ud_proto.auth.account_values import write_value
 from ud_proto.auth.passwords import write_password
 from ud_proto.clock import US_PER_SECOND
 from ud_proto.errors import DirectoryError
+from ud_proto.history.events import Event, Noted, topic_of
+from ud_proto.history.recording import Omissions, record
+from ud_proto.history.rivals import RivalRules, unreported
 from ud_proto.merge import Atom, Slot
+from ud_proto.replication.late_reports import journal_lost
+from ud_proto.replication.rollback import recover_from_fork
+from ud_proto.replication.wording import attribute_label
+from ud_proto.store.effects import Frame
 from ud_proto.store.entry import Entry
 from ud_proto.testing import checks
-from ud_proto.testing.access_workload import CAST, AccessWorkload, OwnPassword, Request
+from ud_proto.testing.access_workload import CAST, AccessWorkload, OwnPassword, Request, SecretEdit
 from ud_proto.testing.history import WriteId, writes_held
 from ud_proto.testing.law import Law
 from ud_proto.testing.machine import Frozen, Machine
@@ -56,6 +64,8 @@ class AccessRun(ShortRun):
                 self._send(machine, request)
             case OwnPassword():
                 self._change_own_password(machine, request)
+            case SecretEdit():
+                self._edit_secret(machine, request)
 
     def _send(self, machine: Machine, request: Request) -> None:
         entry = machine.store.entries[request.guid]
@@ -84,10 +94,22 @@ class AccessRun(ShortRun):
                 self._noting_acts(machine, ()),
                 self._history.recording(machine),
                 suppress(DirectoryError),
-                machine.node.transaction(machine.now) as tx,
+                machine.node.transaction(machine.now, action="set-password") as tx,
             ):
                 tx.frame.actor = entry.id
                 write_password(tx, entry, change.hashed)
+
+    def _edit_secret(self, machine: Machine, edit: SecretEdit) -> None:
+        if (entry := machine.store.alive(edit.guid)) is not None:
+            self._note(machine, edit.attribute, edit)
+            slot = machine.store.ids[edit.attribute], edit.key
+            with (
+                self._noting_acts(machine, [slot] if edit.value is None else ()),
+                self._history.recording(machine),
+                suppress(DirectoryError),
+                machine.node.transaction(machine.now, action="edit-secret") as tx,
+            ):
+                write_value(tx, entry, edit.attribute, edit.value, edit.key)
 
     @contextmanager
     def _noting_acts(self, machine: Machine, revokes: Sequence[Slot]) -> Iterator[dict[Slot, Atom]]:
@@ -164,6 +186,7 @@ class MemoryRevertRun(AccessRun):
         self._events[self._freeze_or_thaw] = 8
         self._frozen: tuple[Machine, Frozen, int] | None = None
         self._thawed: Machine | None = None
+        self._frames_at: list[int] = []  # how many there were at the snapshot, and at the revert
         self._lost: set[WriteId] = set()
 
     def _freeze_or_thaw(self, machine: Machine) -> None:
@@ -172,6 +195,7 @@ class MemoryRevertRun(AccessRun):
         if self._frozen is None:
             self._note(machine, "freeze")
             self._frozen = machine, machine.freeze(), self._fleet.time.elapsed_us
+            self._frames_at.append(len(self._history.frames))
             return
         machine, frozen, frozen_us = self._frozen
         self._note(machine, "memory revert")
@@ -181,28 +205,57 @@ class MemoryRevertRun(AccessRun):
                 each.fsync()
         self._fleet.isolate(machine)
         machine.thaw(frozen)
+        self._frames_at.append(len(self._history.frames))
         self._history.note_revert(machine, before, frozen_us)
-        self._history.may_fork = True
+        self._history.forked = machine.store.state.invocation_id
         self._law.forks[machine.store.state.invocation_id] = machine.store.state.usn
         self._lost = set(self._history.writes)
         for each in self._fleet.machines:
             self._lost -= writes_held(each.store if each.running else each.disk.recover()[0]).keys()
+        if self._random.random() < 0.5:
+            self._write_into_dead_links(machine)
 
-    def _check_healed(self) -> None:
-        """Until a fork is found, a vector claims the writes of both its histories."""
-        history = self._history
-        history.unprovable = {
-            written
-            for written in history.replaced_before_fork_found
-            if self._law.is_forked(history.writes[written].atom)
-        }
-        super()._check_healed()
+    def _write_into_dead_links(self, machine: Machine) -> None:
+        """The links that were open in the snapshot take what is sent, until they time out."""
+        for _ in range(self._random.choice((2, 10, 30))):
+            self._write(machine)
+        told = machine.node.heads_told
+        told.update(dict.fromkeys(told, machine.store.state.usn))
+
+    def _heal(self) -> None:
+        """Until a fork is found, its branches pass for one. The history finds what that hid."""
+        super()._heal()
+        judge, history = self._fleet.founder, self._history
+        events = self._events_of(history.frames)
+        if history.forked and self._has_two_streams(history.forked):
+            recover_from_fork(judge.node, history.forked, "an audit log", judge.now)
+            self._fleet.settle()
+            self._check_flowing()
+            events = self._events_of(history.frames)
+        topics = {event.topic for event in events if type(event) is Noted}
+        found = unreported(events, RivalRules.of(judge.store), lambda x: topic_of(x) in topics)
+        with judge.node.bookkeeping(judge.now) as tx:
+            journal_lost(tx, found or ())
+        judge.fsync()
+        for lost in found or ():
+            self._counts[
+                f"lost {attribute_label(judge.store, lost.loser.attribute)} in history"
+            ] += 1
+
+    def _events_of(self, frames: list[Frame]) -> list[Event]:
+        return record(frames, Omissions.of(self._fleet.founder.store)).events
+
+    def _has_two_streams(self, invocation: str) -> bool:
+        """Daemons find that out as they copy the history, which these machines do not keep."""
+        frames, (frozen, thawed) = self._history.frames, self._frames_at
+        branches = map(self._events_of, (frames[frozen:thawed], frames[thawed:]))
+        return all(any(event.origin == invocation for event in events) for events in branches)
 
     def _survivors(self) -> set[WriteId]:
         return self._history.writes.keys() - self._lost
 
     def _crash(self, machine: Machine) -> None:
-        if not (self._frozen and self._frozen[0] is machine):
+        if self._thawed or not (self._frozen and self._frozen[0] is machine):
             super()._crash(machine)
 
 
@@ -222,7 +275,8 @@ class CloneRun(AccessRun):
             self._history.watch(clone := self._fleet.start(machine.disk))
             self._twins = machine, clone
             self._history.reverted.update(self._twins)  # each lacks what peers have of the other
-            self._history.may_fork = True
+            # Peers can get from the copy what the original has not sent, as after a revert.
+            self._history.forked = machine.store.state.invocation_id
 
     def _heal(self) -> None:
         fleet = self._fleet

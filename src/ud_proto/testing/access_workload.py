@@ -11,7 +11,7 @@ from random import Random
 from typing import Any, Final, NamedTuple
 
 from ud_proto.merge import EXISTENCE, Slot
-from ud_proto.schema.sign_in import ACCOUNT_STARTS, MUST_CHANGE_PASSWORD
+from ud_proto.schema.sign_in import ACCOUNT_STARTS, MUST_CHANGE_PASSWORD, PASSKEY, RECOVERY_CODE
 from ud_proto.schema.standard import ACCOUNT_EXPIRES, API_KEY, DISABLED, PASSWORD, SSH_KEY
 from ud_proto.store.entry import Entry, Stage
 from ud_proto.store.hardening import is_digested
@@ -43,6 +43,18 @@ class OwnPassword(NamedTuple):
     hashed: str
 
 
+class SecretEdit(NamedTuple):
+    """A passkey or a recovery code comes or goes. A request would need a signature or a code."""
+
+    guid: str
+    attribute: str
+    key: str
+    value: str | None
+
+
+Action = Request | OwnPassword | SecretEdit
+
+
 class AccessWorkload:
     def __init__(self, random: Random, guids: dict[str, str]) -> None:
         self._random = random
@@ -51,19 +63,23 @@ class AccessWorkload:
         self._api_keys: dict[str, None] = {}
         self._store: Store
         self._users = random.choice((["kit"], ["kit", "ola"]))
-        makers: list[Callable[[], Request | OwnPassword | None]] = [
+        self._makers = self._makers_for_run()
+
+    def _makers_for_run(self) -> list[Callable[[], Action | None]]:
+        makers: list[Callable[[], Action | None]] = [
             self._switch,
             self._set_date,
             self._edit_members,
             self._edit_members,
             self._edit_public_key,
             self._edit_api_keys,
+            self._edit_second_factors,
             self._set_password,
             self._delete_or_restore,
         ]
-        self._makers = random.sample(makers, random.choice((1, 2, 3, len(makers))))
+        return self._random.sample(makers, self._random.choice((1, 2, 3, len(makers))))
 
-    def next_request(self, store: Store, wall_us: int) -> Request | OwnPassword | None:
+    def next_request(self, store: Store, wall_us: int) -> Action | None:
         self._store, self._wall_us = store, wall_us
         if not all(guid in store.entries for guid in self._guids.values()):
             return None
@@ -133,6 +149,11 @@ class AccessWorkload:
         key = self._random.choice(list(self._api_keys))
         removal = Operation("DELETE", f"objects/{user.id}/keys/{key}")
         return Request(removal, user.id, ((attribute, key),), 404 if _is_alive(user) else None)
+
+    def _edit_second_factors(self) -> SecretEdit:
+        name, key = self._random.choice((PASSKEY, RECOVERY_CODE)), self._random.choice("ab")
+        value = self._random.choice((None, f"{{SHA}}{next(self._serial)}"))
+        return SecretEdit(self._entry("kit").id, name, key, value)
 
     def _delete_or_restore(self) -> Request | None:
         entry = self._entry(*self._users, "team", "box")

@@ -64,7 +64,7 @@ def check_recoverable(machine: Machine) -> None:
 
 def check_accounted(history: History, machines: Sequence[Machine]) -> None:
     """No write that reached a disk has vanished without a reason."""
-    explained = history.destroyed | history.unprovable | {e.write for e in history.erasures}
+    explained = history.destroyed | {e.write for e in history.erasures}
     for machine in machines:
         entries = _written_entries(history, machine.store)
         explained |= {write_id(entry, atom) for entry in entries for atom in entry.atoms()}
@@ -134,8 +134,9 @@ def check_journals(history: History) -> None:
         if "{SHA}" in entry.detail:
             raise Violation("secret", f"{machine}'s journal says {entry.detail}")
         # Only a claim that was made before it was durable can look like a rollback.
-        hearsay = history.may_fork and "is forked" in entry.detail
-        if entry.kind == "rollback" and machine not in history.reverted and not hearsay:
+        is_of_fork = "is forked" in entry.detail or "memory was put back" in entry.detail
+        is_true = str(history.forked) in entry.detail if is_of_fork else machine in history.reverted
+        if entry.kind == "rollback" and not is_true:
             raise Violation("false rollback", f"{machine}'s journal says {entry.detail}")
 
 

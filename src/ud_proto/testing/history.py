@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from attrs import Factory, define
 
 from ud_proto.merge import EXISTENCE, LATCH, Atom, Slot, Stamp, dominates
-from ud_proto.store.effects import Change, Forked, JournalEntry
+from ud_proto.store.effects import Change, Frame, JournalEntry
 from ud_proto.store.entry import Entry
 from ud_proto.store.hardening import is_digested
 from ud_proto.store.knobs import Windows, windows
@@ -65,13 +65,10 @@ class History:
         self.journal: list[tuple[Machine, JournalEntry]] = []  # uncapped, and never erased
         self.rejoin_files: list[dict[str, Any]] = []
         self.destroyed: set[WriteId] = set()  # a reverted disk had the only copy
-        self.unprovable: set[WriteId] = set()  # no node could tell that its loss was a conflict
         self.reverted: set[Machine] = set()
-        self.may_fork = False  # memory was put back, or a folder was cloned
+        self.forked: str | None = None  # the invocation whose memory was put back, or copied
         self.relayed: set[WriteId] = set()  # some node other than its author has held it
-        self.replaced_before_fork_found: set[WriteId] = set()  # by a merge, on some node
-        self._merged: dict[tuple[Machine, str, Slot], WriteId] = {}
-        self._told_of_fork: set[Machine] = set()
+        self.frames: list[Frame] = []  # of every node, as they reached its disk
         self._pending: dict[Machine, deque[_Step]] = {}
 
     def watch(self, machine: Machine) -> None:
@@ -140,11 +137,10 @@ class History:
         try:
             for _, frame in read_frames(log_header(0) + frames, 0):
                 whole += 1
+                self.frames.append(frame)
                 for effect in frame.effects:
                     if isinstance(effect, JournalEntry):
                         self.journal.append((machine, effect))
-                    elif isinstance(effect, Forked):
-                        self._told_of_fork.add(machine)
                     elif isinstance(effect, Change):
                         self._note_taken(machine, effect)
         except Torn:
@@ -161,16 +157,9 @@ class History:
     def _note_taken(self, machine: Machine, change: Change) -> None:
         own = {invocation.id for invocation in machine.store.state.lineage}
         for atom in change.atoms:
-            taken, place = (
-                WriteId(change.id, atom.slot, atom.stamp),
-                (machine, change.id, atom.slot),
-            )
-            held = self._merged.pop(place, taken)
+            taken = WriteId(change.id, atom.slot, atom.stamp)
             if atom.origin not in own and taken in self.writes:
                 self.relayed.add(taken)
-                self._merged[place] = taken
-                if held != taken and machine not in self._told_of_fork:
-                    self.replaced_before_fork_found.add(held)
 
 
 def _marks(entry: Entry) -> list[WriteId]:

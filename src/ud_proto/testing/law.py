@@ -37,6 +37,7 @@ class Act:
     # of every write made under a wrong one. None where that is not so.
     epoch: int | None
     existence: Stamp  # of its object, as its node held that
+    absorbed: Vector  # the writes that the atom which it replaced stood for
 
     def __repr__(self) -> str:
         kind = "revocation" if self.revokes else "write"
@@ -85,7 +86,9 @@ class Law:
         shortens = _expiry(store, atom) < _expiry(store, replaced)
         epoch = self._epoch if timed else None
         existence = store.entries[written.guid].structural(EXISTENCE).stamp
-        acts[written] = Act(written, atom, revokes, shortens, past, at_us, epoch, existence)
+        acts[written] = Act(
+            written, atom, revokes, shortens, past, at_us, epoch, existence, arrived
+        )
         if not clock_is_right:
             self._mistimed.append(atom)
             self._epoch += 1
@@ -112,12 +115,16 @@ class Law:
                 if self._may_be_hardened_away(act):
                     continue
                 self._check_defeat(name, store, act, held)
-                # Until a fork is found, its two histories pass for one.
-                forked = [each for each in acts.values() if self.is_forked(each.atom)]
+                # Until a fork is found its branches pass for one, and the history reports late.
+                forked = [each for each in acts.values() if self._is_forked(each.atom)]
                 # A relay can hold a write that no vector claims yet, in place of one that it does.
                 relayed = [each for each in acts.values() if each.id in self._history.relayed]
                 heirs = reached + forked + relayed
-                is_excused = act in forked or any(act in each.past for each in heirs)
+                is_early = bool(forked) and not survivors
+                is_excused = is_early or any(act in each.past for each in heirs)
+                is_excused |= act in forked and any(
+                    knows_write(each.absorbed, act.atom) for each in acts.values()
+                )
                 if not is_excused and _allows_more(store, held, act) and not self._is_alarmed(act):
                     raise Violation("silent defeat", f"on {name}, {act} has lost to {held}")
 
@@ -151,9 +158,9 @@ class Law:
         return False
 
     def _knows(self, heard: Vector, atom: Atom) -> bool:
-        return knows_write(heard, atom) and not self.is_forked(atom)
+        return knows_write(heard, atom) and not self._is_forked(atom)
 
-    def is_forked(self, atom: Atom) -> bool:
+    def _is_forked(self, atom: Atom) -> bool:
         return atom.origin in self.forks and not knows_write(self.forks, atom)
 
     def _held(self, store: Store, place: Place) -> Act | None:

@@ -89,7 +89,7 @@ def message_vectors() -> list[Case]:
         *map(encode_message, sound),
         _plain(full),
         _plain([2, _AT_US, 9]),
-        _plain([2, _AT_US, 9, {}, [9, 9, [], 0, None, 0, None, "a later field"]]),
+        _plain([2, _AT_US, 9, {}, [9, 9, [], 0, None, 0, None, [], "a later field"]]),
         *map(_plain, unsound),
         _plain([2, _AT_US]),
         _plain([-1, _AT_US, 9]),

@@ -9,6 +9,7 @@ import anyio
 from anyio.abc import TaskGroup
 
 from ud_proto.directory.node import Node
+from ud_proto.errors import StorageFailed
 from ud_proto.gip.channel import Channel, ChannelState
 from ud_proto.history.copying import CLOSED, Answer, Ask, BadMessage, Copier, Heads, is_ahead
 from ud_server.history.writing import WritableArchive
@@ -100,7 +101,7 @@ class _Exchange:
             self._channel.close(f"protocol error: {error}")
         except Exception as error:
             # The keeper raises the alarm for a file that fails. Anything else is a fault of ours.
-            if not isinstance(error, OSError):
+            if not isinstance(error, OSError | StorageFailed):
                 logger.exception("copying the history failed, and will start again")
             self._leave()
             await anyio.sleep(_RETRY_S)
@@ -141,12 +142,15 @@ class _Exchange:
         self._wanting = []
         self._asked_s = anyio.current_time()
         self._due_s = self._asked_s + _ASK_INTERVAL_S
-        self._send(self._copier.ask(self._peers.wanted_after(), fresh=bool(self._waiting)))
+        heads, tips = self._peers.wanted_after(), self._keeper.tips
+        self._send(self._copier.ask(heads, bool(self._waiting), tips))
 
     async def _answer(self, ask: Ask) -> None:
         keeper, theirs, answer = self._keeper, dict(self._copier.theirs), Answer(b"", False)
         if ask.fresh:
             await keeper.take_latest()
+        if tips := self._copier.take_tips(keeper.heads):
+            await keeper.look_for_forks(tips)
         if is_ahead(heads := keeper.heads, theirs):
             answer = await keeper.ask(WritableArchive.answer, theirs)
         if keeper.problem is None:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Any, Final
 
 from ud_proto.history.archive import Cursor, Selection, StreamEnd, Summary
-from ud_proto.history.copying import ANSWER_BYTES, CLOSED, Answer, Heads, pack
+from ud_proto.history.copying import ANSWER_BYTES, CLOSED, Answer, Heads, Tips, pack
 from ud_proto.history.events import Event, Noted, decode_event
 from ud_server.history.database import checked
 
@@ -99,6 +99,29 @@ class SqliteArchive:
 
     def heads(self) -> Heads:
         return dict(self.db.execute("SELECT name, head FROM streams"))
+
+    def tips(self) -> Tips:
+        rows = self.db.execute(
+            "SELECT name, head, at_us FROM streams CROSS JOIN events"
+            " ON stream = streams.id AND position = head WHERE instr(name, '/') = 0"
+        )
+        return {name: (head, at_us) for name, head, at_us in rows}
+
+    def forks(self, tips: Tips, kept_since_us: int) -> list[str]:
+        """The invocations whose streams have passed a peer's tips, by way of other events.
+
+        An event from before ``kept_since_us`` may have expired on its way here.
+        """
+        kept_since_us, forks = max(kept_since_us, self.fact("expired_us")), []
+        for name, (position, at_us) in tips.items():
+            row = self.db.execute(
+                "SELECT at_us FROM streams LEFT JOIN events ON stream = streams.id"
+                " AND position = ?1 WHERE name = ?2 AND head >= ?1 AND head < ?3",
+                (position, name, CLOSED),
+            ).fetchone()
+            if row and (at_us > kept_since_us if row[0] is None else at_us != row[0]):
+                forks.append(name)
+        return forks
 
     def answer(self, theirs: Heads) -> Answer:
         """The events that a peer with these heads lacks, or the first of them.

@@ -48,6 +48,7 @@ _MANY_EXPIRED: Final = 10_000
 _CONTESTS_PER_JOB: Final = 100
 _CLOCK_STEP_US: Final = DAY_US // 24
 _MIN_VACUUM_BYTES: Final = 1 << 20
+_NAME_BYTES: Final = 8
 
 # Of several reports of one lost write, every node shows the same: an alarm, and then the first.
 _FILE_TOPIC: Final = """
@@ -62,26 +63,37 @@ Flood = tuple[str | None, int]
 
 
 class WritableArchive(SqliteArchive):
-    def feed(self, log: bytes, generation: int, omissions: Omissions) -> list[Flood]:
-        """Take in whole frames of this node's durable log, which follow that log's header."""
+    def feed(
+        self, log: bytes, generation: int, omissions: Omissions, running: str | None = None
+    ) -> list[Flood]:
+        """Take in whole frames of this node's durable log, which follow that log's header.
+
+        ``running`` is the node's present invocation.
+        """
         frames = (frame for _, frame in read_frames(log, generation))
-        return self._take(record(some, omissions) for some in _few_at_a_time(frames))
+        return self._take((record(some, omissions) for some in _few_at_a_time(frames)), running)
 
     def take_recording(self, recording: Recording) -> list[Flood]:
         return self._take([recording])
 
-    def _take(self, recordings: Iterable[Recording]) -> list[Flood]:
+    def _take(self, recordings: Iterable[Recording], running: str | None = None) -> list[Flood]:
         added: Counter[tuple[str | None, int]] = Counter()
         with self._transaction():
-            forked = []
+            forked, own_name = [], os.urandom(_NAME_BYTES).hex()
+            is_new = running is not None and not self.heads()
+            from_their_start = {running}
             for recording in recordings:
+                from_their_start.update(recording.started)
                 self._erase(dict.fromkeys(recording.shredded, SHREDDED_US))
                 for (origin, hardens), run in groupby(recording.events, _origin_and_hardening):
                     events = [*run]
                     for event in events if hardens else ():
                         assert type(event) is Hardened
                         event.misdated = self._dated_after(event)
-                    for event, size in self._append(origin, events):
+                    if is_new and origin not in from_their_start:
+                        # The file was lost, and a head here would claim what only peers have.
+                        self._close_forked(origin, events[0].machine)
+                    for event, size in self._append_own(origin, own_name, events):
                         if type(event) is Written:
                             added[event.author.actor, event.at_us // DAY_US] += size
                 forked += recording.forked
@@ -96,8 +108,9 @@ class WritableArchive(SqliteArchive):
 
     def take_stream(self, name: str, events: Sequence[Event]) -> None:
         with self._transaction():
-            for origin in {event.origin for event in events} - {name}:
-                self._close_forked(origin)
+            for origin, machine in {(event.origin, event.machine) for event in events}:
+                if origin != name:
+                    self._close_forked(origin, machine)
             self._append(name, events)
 
     def is_expiry_due(self, wall_us: int, running_us: int, retention_us: int) -> bool:
@@ -117,11 +130,13 @@ class WritableArchive(SqliteArchive):
             self._set("running_us", clock.running_us)
             expired = self._expired(clock, retention_us, limit)
             self._set("last_id", self._last_id())
-            dropped = self.fact("dropped")
+            dropped, expired_us = self.fact("dropped"), self.fact("expired_us")
             for row_id in expired:
                 self._remove(row_id, event := self.event(row_id))
                 dropped += type(event) is not Attempted
+                expired_us = max(expired_us, event.at_us)
             self._set("dropped", dropped)
+            self._set("expired_us", expired_us)
         return len(expired) == limit
 
     def set_event_log_place(self, place: int) -> None:
@@ -178,6 +193,13 @@ class WritableArchive(SqliteArchive):
         query = "SELECT id, head FROM streams WHERE name = ?"
         found: tuple[int, int] = self.db.execute(query, (name,)).fetchone()
         return found
+
+    def _append_own(self, origin: str, name: str, events: list[Event]) -> list[tuple[Event, int]]:
+        """A stream can be closed before the file has all that the log holds of it."""
+        if self._stream(origin)[1] != CLOSED:
+            return self._append(origin, events)
+        events = [event for event in events if not self._holds(event)]
+        return self._append(f"{origin}/{name}", events) if events else []
 
     def _append(self, name: str, events: Sequence[Event]) -> list[tuple[Event, int]]:
         """Returns those that were new, each with its size."""
@@ -260,8 +282,8 @@ class WritableArchive(SqliteArchive):
         if ((before + size) // allowance).bit_length() > (before // allowance).bit_length():
             yield actor, before + size
 
-    def _close_forked(self, invocation: str) -> None:
-        """Positions of this stream were issued twice, so no head can vouch for them.
+    def _close_forked(self, invocation: str, machine: str | None = None) -> None:
+        """Positions of this stream were issued twice, or lost, so no head can vouch for them.
 
         What this node holds of it goes on under a new name, which every peer then copies.
         """
@@ -269,12 +291,12 @@ class WritableArchive(SqliteArchive):
         if head == CLOSED:
             return
         if head >= 0:
-            name = f"{invocation}/{os.urandom(8).hex()}"
+            name = f"{invocation}/{os.urandom(_NAME_BYTES).hex()}"
             self.db.execute("UPDATE streams SET name = ? WHERE id = ?", (name, stream))
         self.db.execute(
             "REPLACE INTO streams (name, machine, head)"
-            " VALUES (?, (SELECT machine FROM streams WHERE id = ?), ?)",
-            (invocation, stream, CLOSED),
+            " VALUES (?, coalesce(?, (SELECT machine FROM streams WHERE id = ?)), ?)",
+            (invocation, machine, stream, CLOSED),
         )
 
     def _erasures_of(self, events: Iterable[Event]) -> dict[str, int]:

@@ -12,17 +12,18 @@ from anyio import to_thread
 
 from ud_proto.errors import StorageFailed
 from ud_proto.history.archive import READING_PATIENCE_S, WRITING_PATIENCE_S, Archive, Summary
-from ud_proto.history.copying import Heads
+from ud_proto.history.copying import Heads, Tips
 from ud_proto.history.past import PastCache
 from ud_proto.history.recording import Omissions
 from ud_proto.history.retention import flood_text, retention_us
 from ud_proto.history.rivals import RivalRules
 from ud_proto.history.sign_ins import SignInRecorder
 from ud_proto.replication.late_reports import journal_lost
+from ud_proto.replication.rollback import recover_from_fork
 from ud_proto.steps import Perform, Steps, result_of, slices
 from ud_server.history.database import HISTORY_FILE, HistoryFailed
 from ud_server.history.worker import Worker
-from ud_server.history.writing import WritableArchive
+from ud_server.history.writing import Flood, WritableArchive
 from ud_server.runtime.clock import now
 from ud_server.storage.folder import Folder
 from ud_server.storage.generations import Extent
@@ -53,6 +54,7 @@ class HistoryKeeper:
     def __init__(self, log: Log, folder: Folder) -> None:
         self.summary = Summary()
         self.heads: Heads = {}
+        self.tips: Tips = {}
         self.problem: str | None = None
         self.past = PastCache()
         self.ask_peers: Callable[[float, bool], Awaitable[set[str] | None]] | None = None
@@ -62,7 +64,7 @@ class HistoryKeeper:
         self._worker = Worker(history_path(folder))
         self._tail = LogTail(folder, log.snapshot)
         self._unreadable = "", 0.0
-        self._floods: list[tuple[str | None, int]] = []  # whose alarms have yet to be raised
+        self._floods: list[Flood] = []  # whose alarms have yet to be raised
         self._turn = anyio.Lock()
         self._thread = anyio.CapacityLimiter(1)
 
@@ -99,7 +101,8 @@ class HistoryKeeper:
         node, extent = self._log.node, self._log.extent
         async with self._turn:
             while self._tail.is_behind(extent):
-                floods = await self._in_thread(self._feed, extent, Omissions.of(node.store))
+                of_node = Omissions.of(node.store), node.store.state.invocation_id
+                floods = await self._in_thread(self._feed, extent, *of_node)
                 self._floods += floods
                 self.on_change()
         # Writing now would finish a large write in one go. The next call is two seconds away.
@@ -162,6 +165,18 @@ class HistoryKeeper:
                 return
             key = last_key
 
+    async def look_for_forks(self, tips: Tips) -> None:
+        """A peer's tips. Once this returns, the file has renamed each stream that they fork."""
+        node = self._log.node
+        # The node from which this one copied a stream may have had a clock that was ahead.
+        kept_since_us = now().wall_us - retention_us(node.store) // 2
+        if forks := await self.ask(WritableArchive.forks, tips, kept_since_us):
+            while node.large_write is not None:
+                await anyio.sleep(_REST_S)
+            for invocation in forks:
+                recover_from_fork(node, invocation, "a peer's audit log", now())
+            await self.take_latest()
+
     async def expire(self) -> None:
         node, moment = self._log.node, now()
         times = moment.wall_us, node.running_us(moment), retention_us(node.store)
@@ -186,15 +201,16 @@ class HistoryKeeper:
     async def _in_thread(self, work: Callable[..., T], *arguments: Any) -> T:
         return await to_thread.run_sync(work, *arguments, limiter=self._thread)
 
-    def _feed(self, extent: Extent, omissions: Omissions) -> list[tuple[str | None, int]]:
+    def _feed(self, extent: Extent, omissions: Omissions, running: str) -> list[Flood]:
         with self._tail.next_piece(extent) as (data, generation):
-            arguments = data, generation, omissions
+            arguments = data, generation, omissions, running
             return self._change(WritableArchive.feed, arguments, len(data) > LARGE_JOB_BYTES)
 
     def _change(self, job: Callable[..., T], arguments: tuple[Any, ...], large: bool) -> T:
         run = self._worker.run
         result = run(job, *arguments, large=large)
         self.heads, self.summary = run(WritableArchive.heads), run(WritableArchive.summary)
+        self.tips = run(WritableArchive.tips)
         return result
 
     def _recent_failure(self) -> str | None:
