@@ -171,8 +171,7 @@ def _create_slapd_group(first: Slapd, second: Slapd, members: Sequence[int]) -> 
 
 
 def _copy_history(replica: Udd) -> None:
-    """A question about the history makes the replica fetch what it lacks."""
-    wait_until(lambda: not replica.call("GET", "audit?limit=1").get("copying"))
+    replica.complete_history()
     sleep(SETTLE_S)
 
 

@@ -58,6 +58,9 @@ def _figures(folder: Path, users: int) -> Iterator[Figure]:
         yield Figure("restart after `kill -9`", first.start(), "s")
         yield Figure("resident memory after the restart", first.resident_mb(), "MB")
         second.call("POST", "sync")
+        # Or the new node's copying of the history, which is bulk work, would run beside them.
+        for node in first, second:
+            node.complete_history()
         yield from _single_operations(first, users)
         second.call("POST", "sync")
         yield from _collection(first, second, users)

@@ -67,6 +67,10 @@ class Udd(Server):
 
         wait_until(is_at_rest, pause_s=0.05)
 
+    def complete_history(self) -> None:
+        """A question about the history makes the node fetch what it lacks."""
+        wait_until(lambda: not self.call("GET", "audit?limit=1").get("copying"))
+
     def run(self, program: str, *arguments: str) -> str:
         """Run ``ud`` or ``udd`` on this node's folder."""
         folder = ["--data-dir", str(self.data_dir)]

@@ -1,11 +1,13 @@
 """A node inside an application, which joins a real ``udd`` and keeps its log in SQLite."""
 
+import asyncio
 import json
 import os
 import socket
 import subprocess
 import sys
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 import anyio
@@ -256,3 +258,23 @@ async def test_a_node_that_is_cut_off_rejoins_and_its_unsent_writes_are_saved(ca
             await create(directory, "back")
             await until(lambda: names() == {"/back"})
             await until(lambda: "write-unsent" in {entry.kind for entry in admin.journal()})
+
+
+def test_a_loop_that_anyio_did_not_start_sends_each_commit_to_the_peers(tmp_path, caplog):
+    async def application(admin, storage):
+        async with embedded_node(storage, ticket=admin.invite("app").ticket) as directory:
+            for name in ("kit", "sam"):
+                write(directory, name)
+                await directory.durable()
+                await asyncio.to_thread(eventually, partial(is_known, admin, name))
+
+    def is_known(admin, name):
+        return [*admin.search(f"(cn={name})")]
+
+    with (
+        ephemeral_fleet(1) as fleet,
+        Client(fleet.urls, fleet.token) as admin,
+        closing(SqliteStorage(tmp_path / "app.db")) as storage,
+    ):
+        asyncio.run(application(admin, storage))
+    assert [record for record in caplog.records if record.levelname == "ERROR"] == []

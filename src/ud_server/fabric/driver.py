@@ -4,7 +4,7 @@ import logging
 import random
 from asyncio import BaseTransport
 from collections.abc import Callable
-from math import ceil, inf
+from math import inf
 from typing import cast
 
 import anyio
@@ -20,6 +20,7 @@ from ud_proto.gip.commands import Close, Command, Dial
 from ud_proto.gip.fabric import Fabric, seconds
 from ud_proto.syntax import parse_endpoint
 from ud_server.fabric import tls
+from ud_server.fabric.alarm_clock import AlarmClock
 from ud_server.fabric.connection import Connection
 from ud_server.fabric.doorway import Doorway
 from ud_server.fabric.quic_internals import dismantle
@@ -52,26 +53,25 @@ class QuicDriver:
         self._by_id: dict[bytes, Connection] = {}
         self._touched: set[Connection] = set()
         self._dials: list[Dial] = []
-        self._sleep = anyio.CancelScope()
-        self._wake_s = -inf
+        self._alarm = AlarmClock()
+        self._has_datagrams = False
         self._rested_s = -inf
 
     async def run(self) -> None:
         """Until cancelled; then it says goodbye to every peer."""
         try:
-            async with anyio.create_task_group() as tasks:
-                tasks.start_soon(self._read)
-                while True:
-                    self._wake_s = -inf
-                    self.flush(timers=True)
-                    while self._dials:
-                        tasks.start_soon(self._dial, self._dials.pop(0))
-                    self._wake_s = self._next_deadline_s()
-                    with anyio.CancelScope(deadline=_loop_time(self._wake_s)) as scope:
-                        self._sleep = scope
-                        await anyio.sleep_forever()
+            with self._udp.watched(self._note_datagrams):
+                async with anyio.create_task_group() as tasks:
+                    while True:
+                        if self._has_datagrams:
+                            self._read()
+                        self.flush(timers=True)
+                        while self._dials:
+                            tasks.start_soon(self._dial, self._dials.pop(0))
+                        await self._alarm.sleep()
         finally:
             self.flush()
+            self._alarm.stop()
             self._obey(self._fabric.shut_down(clock.now()))
 
     def stats(self, link: int) -> QuicStats | None:
@@ -80,9 +80,7 @@ class QuicDriver:
 
     def wake(self) -> None:
         """Flush on the next pass of the loop."""
-        if self._wake_s > -inf:
-            self._wake_s = -inf
-            self._sleep.cancel()
+        self._alarm.ring()
 
     def flush(self, timers: bool = False) -> None:
         """A fault in here costs the links, which are dialled again, and never the caller's task."""
@@ -97,10 +95,7 @@ class QuicDriver:
             for connection in list(self._by_link.values()):
                 self._lose(connection, "an internal error", clock.now())
             self._fabric.request_review()
-        deadline_s = self._next_deadline_s()
-        if self._wake_s not in (deadline_s, -inf):
-            self._wake_s = deadline_s
-            self._sleep.deadline = _loop_time(deadline_s)
+        self._alarm.set(self._next_deadline_s())
 
     def _exchange(self) -> None:
         while True:
@@ -112,16 +107,17 @@ class QuicDriver:
             if not self._transmit():
                 break
 
-    async def _read(self) -> None:
-        while True:
-            await self._udp.wait_readable()
-            now = clock.now()
-            connections = len(self._by_link)
-            for datagram, address in self._udp.drain():
-                self._receive(datagram, address, now)
-                if len(self._by_link) > connections:
-                    break  # a TLS handshake is work enough for one pass of the loop
-            self.flush()
+    def _note_datagrams(self) -> None:
+        self._has_datagrams = True
+        self._alarm.ring()
+
+    def _read(self) -> None:
+        self._has_datagrams = False
+        now, connections = clock.now(), len(self._by_link)
+        for datagram, address in self._udp.drain():
+            self._receive(datagram, address, now)
+            if len(self._by_link) > connections:
+                break  # a TLS handshake is work enough for one pass of the loop
 
     def _receive(self, datagram: bytes, address: Address, now: Now) -> None:
         try:
@@ -231,11 +227,3 @@ class QuicDriver:
         while connection.ids:
             self._by_id.pop(connection.ids.pop(), None)
         dismantle(connection.quic)
-
-
-def _loop_time(deadline_s: float) -> float:
-    """The loop's timers count whole milliseconds, and one set between two would spin."""
-    wait_ms = (deadline_s - seconds(clock.now())) * 1000
-    if not 0 < wait_ms < inf:
-        return inf if wait_ms > 0 else -inf
-    return anyio.current_time() + (ceil(wait_ms) - 0.1) / 1000

@@ -78,13 +78,9 @@ class FabricHost:
             del self._waiters[met]
 
     def _handle_durable(self) -> None:
-        if self.member.is_idle:
-            return
-        # Straight from the commit, since waking a task first would delay every change.
-        if self._driver:
-            self._driver.flush()
-        else:
-            self._alone.cancel()
+        # The writers were woken first, so their answers do not wait for the sending.
+        if not self.member.is_idle:
+            self.wake()
 
     def _work(self, now: Now) -> float:
         fabric = self.member.fabric

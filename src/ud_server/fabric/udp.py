@@ -1,8 +1,9 @@
 """The one UDP socket that both dials and accepts."""
 
+import asyncio
 import socket
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import anyio
@@ -44,6 +45,16 @@ class UdpSocket:
 
     async def wait_readable(self) -> None:
         await anyio.wait_readable(self._socket)
+
+    @contextmanager
+    def watched(self, on_readable: Callable[[], None]) -> Iterator[None]:
+        """It is called in each pass of the event loop for as long as a datagram waits."""
+        loop, descriptor = asyncio.get_running_loop(), self._socket.fileno()
+        loop.add_reader(descriptor, on_readable)
+        try:
+            yield
+        finally:
+            loop.remove_reader(descriptor)
 
     def drain(self) -> Iterator[tuple[bytes, Address]]:
         for _ in range(_DATAGRAMS_PER_TURN):
