@@ -13,13 +13,16 @@ def in_force(store: Store, atom: Atom, now_us: int) -> bool:
     return atom.value is not None and (not atom.meta or now_us < lasts_until(store, atom))
 
 
-def linking_to(store: Store, guid: str, attribute: str, now_us: int) -> list[Entry]:
+def linking_to(
+    store: Store, guid: str, attribute: str, now_us: int, class_id: str | None = None
+) -> list[Entry]:
     """The live entries whose multi-valued attribute names the object, in force."""
     references, found = store.back_references, []
     for holder, held_in in references.present.get(guid):
         if (
             held_in == attribute
             and holder.stage is ALIVE
+            and (class_id is None or holder.class_id == class_id)
             and (
                 holder not in references.with_metadata
                 or in_force(store, holder.references(attribute)[guid], now_us)
@@ -30,8 +33,7 @@ def linking_to(store: Store, guid: str, attribute: str, now_us: int) -> list[Ent
 
 
 def direct_groups(store: Store, guid: str, now_us: int) -> list[Entry]:
-    group, holders = store.ids["group"], linking_to(store, guid, store.ids["member"], now_us)
-    return [holder for holder in holders if holder.class_id == group]
+    return linking_to(store, guid, store.ids["member"], now_us, store.ids["group"])
 
 
 def effective_groups(store: Store, guid: str, now_us: int) -> dict[str, Entry]:

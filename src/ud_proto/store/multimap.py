@@ -1,10 +1,12 @@
 """A map from a key to several items, for indexes in which most keys have just one."""
 
 from collections.abc import Collection, Hashable, Iterator
-from typing import Generic, Protocol, TypeVar
+from typing import Final, Generic, Protocol, TypeVar
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V", bound=Hashable)
+
+_MAX_IN_TUPLE: Final = 16  # which each write copies
 
 
 class Map(Protocol[K, V]):
@@ -18,13 +20,13 @@ class Map(Protocol[K, V]):
 
 
 class MultiMap(Generic[K, V]):
-    """A lone item is held bare, which saves the 200 bytes of a container for each key."""
+    """A lone item is held bare and a few in a tuple, which saves the 200 bytes of a dictionary."""
 
     __slots__ = ("_many", "_one")
 
     def __init__(self, lone_items: Map[K, V] | None = None) -> None:
         self._one: Map[K, V] = {} if lone_items is None else lone_items
-        self._many: dict[K, dict[V, None]] = {}
+        self._many: dict[K, tuple[V, ...] | dict[V, None]] = {}
 
     def get(self, key: K) -> Collection[V]:
         """A live view: copy it before writing."""
@@ -37,14 +39,21 @@ class MultiMap(Generic[K, V]):
         return self._many.keys()
 
     def add(self, key: K, item: V) -> None:
-        if key in self._many:
-            self._many[key][item] = None
-        elif self._one.setdefault(key, item) != item:
-            self._many[key] = {self._one.pop(key): None, item: None}
+        if (items := self._many.get(key)) is None:
+            if self._one.setdefault(key, item) != item:
+                self._many[key] = self._one.pop(key), item
+        elif isinstance(items, dict):
+            items[item] = None
+        elif item not in items:
+            items += (item,)
+            self._many[key] = items if len(items) <= _MAX_IN_TUPLE else dict.fromkeys(items)
 
     def discard(self, key: K, item: V) -> None:
         if (items := self._many.get(key)) is not None:
-            items.pop(item, None)
+            if isinstance(items, dict):
+                items.pop(item, None)
+            else:
+                items = self._many[key] = tuple(held for held in items if held != item)
             if len(items) == 1:
                 self._one.setdefault(key, *self._many.pop(key))
         elif self._one.get(key) == item:
