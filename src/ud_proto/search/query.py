@@ -17,7 +17,7 @@ from ud_proto.search.junctions import junction, verdict_in_slices, weight_of
 from ud_proto.search.nesting import Nesting
 from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.steps import PAUSE, Pause, Step, Steps
-from ud_proto.store.entry import Entry
+from ud_proto.store.entry import ALIVE, Entry
 from ud_proto.store.lazy_index import NotBuilt
 from ud_proto.store.tree import Tree
 
@@ -46,6 +46,7 @@ class Scope(IntEnum):
 
 
 _ONE: Final = int(Scope.ONE)  # an enum is slow to give up a name
+_WITH_BASE: Final = Scope.BASE, Scope.SUB
 
 
 @define
@@ -178,7 +179,7 @@ def _to_examine(view: ReadView, query: Query, candidates: Candidates) -> Iterabl
             return scope
         guids = [entry.id for entry in scope]
     elif candidates is None or count > most:
-        return map(entries.get, view.indexes.order().after(query.after))
+        return view.indexes.order().after(query.after)
     else:
         guids = dict.fromkeys(chain.from_iterable(candidates))
     if query.page_size is not None:
@@ -216,19 +217,16 @@ def _scope(tree: Tree, query: Query, most: int) -> list[Entry] | None:
 def in_scope(view: ReadView, query: Query, entry: Entry, inside: dict[str | None, bool]) -> bool:
     """``inside`` remembers the answer for each parent."""
     if entry is query.base:
-        return query.scope in (Scope.BASE, Scope.SUB)
-    tree = view.store.tree
-    parent_id = above = tree.parent_id(entry) if tree.displaced else entry.parent
+        return query.scope in _WITH_BASE
     if entry.id == query.without:
         return False
-    if parent_id not in inside:
-        base_id, scope = query.base.id, query.scope
-        while (
-            scope > _ONE
-            and above != base_id
-            and above != query.without
-            and (step := view.store.alive(above or ""))
-        ):
-            above = tree.parent_id(step)
-        inside[parent_id] = above == base_id and scope >= _ONE
-    return inside[parent_id]
+    tree = view.store.tree
+    parent_id = above = tree.parent_id(entry) if tree.displaced else entry.parent
+    if (is_inside := inside.get(parent_id)) is None:
+        base_id, scope, entries = query.base.id, query.scope, view.store.entries
+        while above != base_id and scope > _ONE and above != query.without:
+            if (step := entries.get(above or "")) is None or step.stage is not ALIVE:
+                break
+            above = tree.parent_id(step) if tree.displaced else step.parent
+        is_inside = inside[parent_id] = above == base_id and scope >= _ONE
+    return is_inside

@@ -5,8 +5,11 @@ would and loads without being parsed. References, values with metadata, long val
 whatever overflows stay loose, where each can be read and replaced without touching the others.
 """
 
-from collections.abc import Mapping, Sequence
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum
+from itertools import chain, islice
+from operator import attrgetter
 from sys import intern
 from types import MappingProxyType
 from typing import Final
@@ -27,6 +30,8 @@ from ud_proto.store.shape import NO_VALUES, Shape, shape_of
 _NOTHING: Final[Mapping[str | None, Atom]] = MappingProxyType({})
 # Packed in place of a placement's value, where ``parent`` and ``name`` spell it.
 _AS_PLACED: Final = ""
+_READ_AHEAD: Final = 64
+_SCANNED: Final = attrgetter("_packed", "name")
 
 Loose = dict[str, dict[str | None, Atom]]
 """Atoms by attribute and key."""
@@ -315,3 +320,17 @@ class Entry(Struct, gc=False, eq=False):
                 self.name = self.id  # restored elsewhere after its name was hardened away here
         else:
             self.stage = Stage.DELETED if self.name else Stage.SHREDDED
+
+
+def read_ahead(entries: Iterator[Entry]) -> Iterator[Entry]:
+    """The same entries, for a scan in another order than that of memory.
+
+    A tight loop over some lets the processor fetch them all at once, and not one after another.
+    """
+
+    def some() -> list[Entry]:
+        found = [*islice(entries, _READ_AHEAD)]
+        deque(map(_SCANNED, found), maxlen=0)
+        return found
+
+    return chain.from_iterable(iter(some, []))

@@ -14,7 +14,7 @@ from ud_proto.schema.matching import CASELESS, MatchingRule, rule_of
 from ud_proto.schema.model import AttributeDef
 from ud_proto.schema.standard import EXACT_RDN
 from ud_proto.steps import finish
-from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.entry import Entry, Stage, read_ahead
 from ud_proto.store.lazy_index import LazyIndex, NotBuilt
 from ud_proto.store.multimap import MultiMap
 from ud_proto.store.packed_map import PackedMap
@@ -22,6 +22,7 @@ from ud_proto.store.sorted_index import SortedNames, SortedValues
 from ud_proto.store.store import Store
 
 _ATTRIBUTE: Final = attrgetter("attribute")
+_ID: Final = attrgetter("id")
 
 
 class EqualityIndex(LazyIndex):
@@ -94,12 +95,13 @@ class GuidOrder(LazyIndex):
     def __init__(self, store: Store) -> None:
         super().__init__(store)
         self._dead = store.dead  # which, unlike a stage, no curtain covers
-        self._buckets: dict[str, list[str]] = {f"{prefix:02x}": [] for prefix in range(256)}
+        self._buckets: dict[str, list[Entry]] = {f"{prefix:02x}": [] for prefix in range(256)}
 
-    def after(self, cursor: str) -> Iterator[str]:
+    def after(self, cursor: str) -> Iterator[Entry]:
         """Safe to keep across writes."""
         buckets = map(self._buckets.__getitem__, self.prefixes(cursor))
-        return chain.from_iterable(bucket[bisect_right(bucket, cursor) :] for bucket in buckets)
+        past = (bucket[bisect_right(bucket, cursor, key=_ID) :] for bucket in buckets)
+        return read_ahead(chain.from_iterable(past))
 
     def prefixes(self, cursor: str) -> list[str]:
         """Each pair of digits that a GUID past the cursor can start with, in order."""
@@ -108,15 +110,15 @@ class GuidOrder(LazyIndex):
         return [prefix for prefix in self._buckets if prefix >= cursor[:2]]
 
     def starting_with(self, prefix: str) -> list[str]:
-        return self._buckets[prefix].copy()
+        return [*map(_ID, self._buckets[prefix])]
 
     def follow(self, entry: Entry) -> None:
         bucket = self._buckets[entry.id[:2]]
-        position = bisect_left(bucket, entry.id)
-        listed = position < len(bucket) and bucket[position] == entry.id
+        position = bisect_left(bucket, entry.id, key=_ID)
+        listed = position < len(bucket) and bucket[position] is entry
         if entry.stage is not Stage.INCOMPLETE and entry.id not in self._dead:
             if not listed:
-                bucket.insert(position, entry.id)
+                bucket.insert(position, entry)
         elif listed:
             del bucket[position]
 
