@@ -95,7 +95,7 @@ class World:
             c.create(f"{at}/g{n}", "group") for n, at in enumerate(("/In", "/In", "/Out"))
         ]
         self.readers = self.users.copy()
-        self.users = []
+        self.users, self.group_dns = [], {}
         for number in range(12):
             self.users.append(
                 c.create(
@@ -158,7 +158,7 @@ class World:
                 pick((user, group)), pick(("Std-uidNumber", "Std-gidNumber")), some(NUMBERS)
             ),
             lambda: c.put(user, "Std-objectClass", some(("person", "shadowAccount", "account"))),
-            lambda: c.put(user, "Std-rdnType", some(("uid", "cn", "ou"))),
+            lambda: c.put(pick((user, group)), "Std-rdnType", some(("uid", "cn", "ou"))),
             lambda: c.put(pick((user, anyone)), "Std-disabled", some(("true", "false"))),
             lambda: c.put(user, "Std-mustChangePassword", some(("true", "false"))),
             lambda: c.put(user, pick(TIMED), some((c.in_hours(1), c.in_hours(3)))),
@@ -193,13 +193,23 @@ class World:
         with suppress(Refused, AttributeError):
             pick(changes)()
 
+    def revive_readers(self):
+        """Or one early change would leave only refusals to compare."""
+        for unit in self.units[::-1]:
+            outcome(self.c.restore, unit, True)
+        for reader in self.readers:
+            outcome(self.c.restore, reader)
+            outcome(self.c.put, reader, "Std-disabled", [])
+        for pair in self.pairs:
+            pair.bind()
+
     def check_kept_times(self):
         """Both paths share the times that are kept, so those are compared with new ones."""
         store, now_us = self.c.store, self.c.now.wall_us
         kept = store.derived(ChangeTimes)
         anew = copy(kept)
         anew._dn_changes, anew._dynamic_changes = {}, {}
-        anew._links = link_times.LinkTimes(
+        anew.links = link_times.LinkTimes(
             store, anew._last_shown, anew._link_changed_us, anew._dn_changed_us
         )
         for viewer in None, Rights(store, Caller("password", self.readers[1]), now_us):
@@ -210,6 +220,15 @@ class World:
         references = store.back_references.with_metadata
         for group in map(store.entries.get, self.groups):
             assert references.get(group, 0) == sum(bool(atom.meta) for atom in group.atoms())
+
+    def check_kept_dns(self):
+        """The same for what each DN that a group has ever had names now."""
+        kept = self.c.store.derived(Addresses)
+        self.group_dns |= dict.fromkeys(self.dn([group]) for group in self.groups)
+        for dn in self.group_dns:
+            anew = copy(kept)
+            anew._dn_of_linking, anew._linking_at, anew._parent_at = {}, {}, {}
+            assert kept.find(dn) is anew.find(dn), dn
 
     def dead(self):
         return [g for g in (*self.units, *self.groups, *self.users) if not self.c.store.alive(g)]
@@ -327,9 +346,9 @@ def counted(monkeypatch, kind):
     return given
 
 
-@pytest.mark.parametrize("seed", (1, 2, 3))
+@pytest.mark.parametrize("seed", (1, 2, 4))
 def test_the_fast_paths_give_the_bytes_of_the_general_path(seed, monkeypatch):
-    if seed == 3:  # so that each table fills
+    if seed == 4:  # so that each table fills
         monkeypatch.setattr(templates, "_MAX_TEMPLATES", 40)
         monkeypatch.setattr(layouts, "_MAX_LAYOUTS", 30)
         monkeypatch.setattr(layouts, "_MAX_TURNED_AWAY", 100)
@@ -339,15 +358,13 @@ def test_the_fast_paths_give_the_bytes_of_the_general_path(seed, monkeypatch):
     world = World(seed)
     for _ in range(5):
         applications = [world.application() for _ in range(8)]
-        for reader in world.readers:  # or one early change would leave only refusals to compare
-            outcome(world.c.restore, reader)
-            outcome(world.c.put, reader, "Std-disabled", [])
-        for pair in world.pairs:
-            pair.bind()
-        for _ in range(30):
+        for step in range(30):
+            if step % 10 == 0:
+                world.revive_readers()
             for _ in range(world.pick((1, 2))):
                 world.change()
             world.check_kept_times()
+            world.check_kept_dns()
             for request in applications:
                 for pair in world.random.sample(world.pairs, 2):
                     pair.ask(request())

@@ -40,7 +40,7 @@ def pair():
 @pytest.mark.parametrize("name", REQUESTS)
 def test_no_slice_reads_more_than_a_few_members(pair, monkeypatch, name):
     c, connection, slices = pair.directory, pair.fast.connection, [0]
-    links = c.store.derived(ChangeTimes)._links
+    links = c.store.derived(ChangeTimes).links
     read = links._link_changed_us
 
     def counted(*arguments):

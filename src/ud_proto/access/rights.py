@@ -9,7 +9,7 @@ from ud_proto.errors import EnrolmentRequired, Forbidden, PasswordChangeRequired
 from ud_proto.merge import STRUCTURAL
 from ud_proto.schema.levels import Level
 from ud_proto.store.attribute_settings import AttributeSettings
-from ud_proto.store.entry import Entry, Stage
+from ud_proto.store.entry import ALIVE, Entry
 from ud_proto.store.store import Store
 
 _UNMET: Final = {
@@ -89,10 +89,10 @@ class Rights:
         # A search asks this of every entry, so live ones take ``inheritance`` unrolled.
         grants, entries, displaced = self.grants, self.store.entries, self.store.tree.displaced
         step: Entry | None = entry
-        while step is not None and step.stage is Stage.ALIVE:
+        while step is not None and step.stage is ALIVE:
             if step.id in grants:
                 return True
-            if step.id in displaced:
+            if displaced and step.id in displaced:
                 return False
             step = entries.get(step.parent or "")
         return step is not None and any(guid in grants for guid in self.inheritance(step))

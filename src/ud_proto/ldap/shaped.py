@@ -9,7 +9,7 @@ from ud_proto.ldap.ber import SEQUENCE_HEADERS, STRING_HEADERS
 from ud_proto.ldap.layouts import Layout, Layouts, Unpacker
 from ud_proto.ldap.selection import Selection
 from ud_proto.mapping.catalog import Catalog
-from ud_proto.mapping.change_times import ChangeTimes
+from ud_proto.mapping.change_times import NONE_HIDDEN, ChangeTimes
 from ud_proto.mapping.entry_kinds import Source, reads_one_entry, source_of
 from ud_proto.schema.policies import POSIX_ID_ATTRIBUTES
 from ud_proto.search.evaluator import Planner
@@ -74,7 +74,7 @@ class ShapedSearch:
         self._terms = [(term, planner.plan(term, False)[0]) for term in terms]
         self._by_kind: dict[Hashable, _Kind] = {}
         self._member_id = view.ids["member"]
-        self._times = view.store.derived(ChangeTimes) if selection.link_reader else None
+        self._link_times = view.store.derived(ChangeTimes).links if selection.link_reader else None
 
     def answer(self, entry: Entry, number: bytes, subject: Subject | None = None) -> bytes | None:
         """The entry's whole message, or no bytes if it fails a term. ``number`` is the id as BER.
@@ -82,7 +82,7 @@ class ShapedSearch:
         None leaves the entry to the general path. Pass its ``subject`` if that is at hand.
         """
         view = self._view
-        viewer, hidden = view.viewer, None
+        viewer, hidden = view.viewer, NONE_HIDDEN
         if viewer is not None:
             if not (viewer.reads_all or viewer.can_read(entry)):
                 return None
@@ -92,8 +92,8 @@ class ShapedSearch:
         shape, values = entry.shaped_values()
         pick = self._picks.get(shape) or self._layouts.pick_for(shape)
         kind: Hashable = (shape, entry.class_id, pick(values), hidden)
-        if entry.has_loose:
-            loose = entry.loose_attributes()
+        loose = entry.loose_attributes() if entry.has_loose else None
+        if loose:
             for attribute in loose:
                 if (
                     attribute != self._member_id
@@ -105,7 +105,7 @@ class ShapedSearch:
                         values
                     ):
                         return None
-            if self._times and not self._times.is_quick(entry, view):
+            if self._link_times and not self._link_times.is_quick(entry, hidden):
                 return None
             kind = (kind, *loose, subject and tuple(subject.values))
         if (known := self._by_kind.get(kind) or self._learn(kind, entry)) is None:
@@ -124,7 +124,7 @@ class ShapedSearch:
             for test in tests:
                 if not test(subject):
                     return b""
-            if layout.computed and entry.has_loose and self._selection.needs_slices(view, subject):
+            if layout.computed and loose and self._selection.needs_slices(view, subject):
                 return None
             for gap, column in layout.computed:
                 parts[gap] = self._selection.encode_column(view, subject, column)
@@ -142,7 +142,10 @@ class ShapedSearch:
         for gap, positions, description in layout.several:
             some = [ber.element(0x04, values[position].encode()) for position in positions]
             parts[gap] = responses.attribute(description, some)
-        dn = view.addresses.dn(entry, layout.rdn_type, layout.positions).encode()
+        if loose and self._member_id in loose:  # a group, whose DN is kept
+            dn = view.addresses.dn(entry).encode()
+        else:
+            dn = view.addresses.dn(entry, layout.rdn_type, layout.positions).encode()
         listed = b"".join(parts)
         content = b"".join((STRING_HEADERS[len(dn)], dn, SEQUENCE_HEADERS[len(listed)], listed))
         head = number + _ENTRY_HEADERS[len(content)]

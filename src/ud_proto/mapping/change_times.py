@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Final
 
 from ud_proto.access.effective_grants import lasts_until
+from ud_proto.clock import US_PER_SECOND
 from ud_proto.mapping.link_times import LinkTimes
 from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, Atom
 from ud_proto.schema.policies import attributes_where
@@ -25,7 +26,7 @@ from ud_proto.syntax import parse_timestamp
 
 _MAX_CACHED: Final = 10_000
 _IN_DNS: Final = (*attributes_where(lambda policy: policy.changes_dn), LDAP_SUFFIX)
-_NONE_HIDDEN: Final[frozenset[str]] = frozenset()
+NONE_HIDDEN: Final[frozenset[str]] = frozenset()
 
 
 class ChangeTimes:
@@ -55,7 +56,7 @@ class ChangeTimes:
         self._revealed_us = store.derived(Curtain).ended_us
         # Until a name changes.
         self._dn_changes: dict[str, int] = {}
-        self._links = LinkTimes(store, self._last_shown, self._link_changed_us, self._dn_changed_us)
+        self.links = LinkTimes(store, self._last_shown, self._link_changed_us, self._dn_changed_us)
         # Until the next write.
         self._dynamic_changes: dict[frozenset[str], int] = {}
         store.observers.append(self._observe)
@@ -69,7 +70,7 @@ class ChangeTimes:
         latest = self._dn_changes.get(above) or self._dn_changed_us(above)
         hidden = _hidden_on(entry, view)
         if entry.has_loose:
-            links = self._links.of(entry, hidden)
+            links = self.links.of(entry, hidden)
             usn, arrived_us, ends = links.usn, links.latest_us, [*links.expiries]
         else:
             (usn, arrived_us), ends = self._last_shown(entry, hidden), []
@@ -90,14 +91,19 @@ class ChangeTimes:
         # Its ``memberOf``: the groups that list it, and those that did.
         member, references = self._member_id, store.back_references
         for group, attribute in references.present.get(guid):
-            if attribute == member:
+            if attribute != member:
+                continue
+            named_us = self._dn_changes.get(group.id) or self._dn_changed_us(group.id)
+            if named_us > latest:
+                latest = named_us
+            # A link is no newer than its group, and reading it takes several trips to memory.
+            if group in references.with_metadata or (
+                group.usn_changed > usn
+                and group.arrived_us // US_PER_SECOND > latest // US_PER_SECOND
+            ):
                 atom = group.references(member)[guid]
-                if atom.local_usn > usn and (at_us := atom.arrived_us) > latest:
-                    latest = at_us
-                if (
-                    at_us := self._dn_changes.get(group.id) or self._dn_changed_us(group.id)
-                ) > latest:
-                    latest = at_us
+                if atom.local_usn > usn:
+                    latest = max(latest, atom.arrived_us)
                 if atom.meta:
                     ends.append(lasts_until(store, atom))
         for group, attribute, key in references.residue.get(guid):
@@ -114,11 +120,7 @@ class ChangeTimes:
 
     def read_links(self, entry: Entry, view: ReadView) -> Iterator[Pause]:
         """Does in slices what ``last_change_us`` would do at once for a large group."""
-        return self._links.read_in_slices(entry, lambda: _hidden_on(entry, view))
-
-    def is_quick(self, entry: Entry, view: ReadView) -> bool:
-        """Whether ``read_links`` has nothing to do."""
-        return self._links.is_quick(entry, _hidden_on(entry, view))
+        return self.links.read_in_slices(entry, lambda: _hidden_on(entry, view))
 
     def all_changed_us(self, view: ReadView) -> int:
         """The latest time that may be any entry's, or that of any beneath a displaced one."""
@@ -130,7 +132,7 @@ class ChangeTimes:
 
     def _dynamic_changed_us(self, view: ReadView) -> int:
         """When a write to a dynamic group last may have changed any entry's ``memberOf``."""
-        hidden = view.viewer.hidden if view.viewer else _NONE_HIDDEN
+        hidden = view.viewer.hidden if view.viewer else NONE_HIDDEN
         if (latest := self._dynamic_changes.get(hidden)) is None:
             former = self._dynamic.former.values()
             times = [self._atoms_changed_us(group, self._makes_dynamic) for group in former]
@@ -212,19 +214,19 @@ class ChangeTimes:
             else:
                 return
         shown = [atom.arrived_us for atom in added if atom.attribute in in_links]
-        if shown and self._is_in_no_other_dn(entry) and self._links.is_new_write(removed, added):
+        if shown and self._is_in_no_other_dn(entry) and self.links.is_new_write(removed, added):
             self._dn_changes.pop(entry.id, None)
-            self._links.follow_target(entry, max(shown))
+            self.links.follow_target(entry, max(shown))
         else:
             self._dn_changes = {}
-            self._links.forget()
+            self.links.forget()
 
     def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
-        if self._dn_changes or self._links.kept or self._dynamic_changes:
+        if self._dn_changes or self.links.kept or self._dynamic_changes:
             self._dynamic_changes = {}
-            for kept in self._links.kept.values():
+            for kept in self.links.kept.values():
                 if entry in kept:
-                    self._links.follow_holder(entry, removed, added)
+                    self.links.follow_holder(entry, removed, added)
                     break
             self._follow_names(entry, removed, added)
         if self._store.tree.renamed_by_conflicts:
@@ -236,4 +238,4 @@ class ChangeTimes:
 
 
 def _hidden_on(entry: Entry, view: ReadView) -> frozenset[str]:
-    return view.viewer.hidden_on(entry) if view.viewer else _NONE_HIDDEN
+    return view.viewer.hidden_on(entry) if view.viewer else NONE_HIDDEN

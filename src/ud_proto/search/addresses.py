@@ -34,6 +34,7 @@ class Addresses:
         self._suffix: list[Rdn] | None = None
         self._dn_of_parent: dict[str, str] = {}
         self._dn_of_linking: dict[str, str] = {}  # groups above all, which ``memberOf`` repeats
+        self._linking_at: dict[str, Entry] = {}  # the reverse, for those that a filter has named
         self._parent_at: dict[str, Entry] = {}
         watched = (*self._naming_attributes, store.ids[LDAP_SUFFIX])
         store.observers.watch(self._observe, watched, store.schema_classes)
@@ -93,7 +94,7 @@ class Addresses:
 
     def find(self, dn: str) -> Entry | None:
         """The live entry whose DN matches in every type and value. Raises ``InvalidName``."""
-        if (found := self._parent_at.get(dn)) is not None:
+        if (found := self._parent_at.get(dn) or self._linking_at.get(dn)) is not None:
             return found
         leaf, claims = PLAIN_LEAF.match(dn), self.claims
         if leaf and (parent := self._parent_at.get(dn[leaf.end() :])) is not None:
@@ -110,6 +111,8 @@ class Addresses:
             ):
                 if self._store.tree.has_children(found):  # a base, which is asked for again
                     self._remember(dn, found)
+                elif found.has_loose and self.dn(found) == dn and found.id in self._dn_of_linking:
+                    self._linking_at[self._dn_of_linking[found.id]] = found
                 return found
             return claims.holder(parent.id, Rdn(type_, name))
         nearest, missing = self.nearest(parse_dn(dn))
@@ -152,7 +155,8 @@ class Addresses:
         return dn
 
     def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
-        self._dn_of_linking.pop(entry.id, None)
+        if known := self._dn_of_linking.pop(entry.id, None):
+            self._linking_at.pop(known, None)
         # A leaf is in no other DN, unless it has just lost its children or contests a name.
         tree, naming = self._store.tree, self._naming_attributes
         if (
@@ -169,4 +173,5 @@ class Addresses:
             self._suffix = None
             self._dn_of_parent.clear()
             self._dn_of_linking.clear()
+            self._linking_at.clear()
             self._parent_at.clear()
