@@ -337,3 +337,20 @@ def test_the_past_has_the_earlier_of_two_first_disables(c):
     other.wait(60), other.put(KIT, "Std-disabled", "true")
     c.meet(other), c.wait(120)
     assert "Std-disabled" in str(c.call("GET", f"path{KIT}?at={between}"))
+
+
+def test_a_first_password_is_listed_though_the_one_that_beat_it_came_months_later(c):
+    new = c.create("/HR/new")
+    other, doomed = c.replica(), c.replica()
+    for node, letter in (c, "B"), (other, "C"):
+        node.put("/HR/new", "Std-password", "{SHA}" + letter * 26 + "A="), other.wait(60 * 86_400)
+    merge_on_a_node_that_dies(doomed, c, other)
+    assert [e["objects"][0] for e in journals(c, other) if e["kind"] != "clock-skew"] == [new]
+
+
+def test_an_end_date_that_lost_to_a_removal_is_an_alarm_once_that_is_undone(c):
+    other, doomed = c.replica(), c.replica()
+    c.join(STAFF, KIT, hours=1), other.wait(5)
+    other.edit(STAFF, "member", remove=[c.id(KIT)]), other.join(STAFF, KIT)
+    merge_on_a_node_that_dies(doomed, c, other)
+    assert [entry["kind"] for entry in journals(c, other)] == ["revocation-discarded"]

@@ -1,13 +1,20 @@
 from collections import Counter
+from contextlib import nullcontext
 
 import pytest
 
 from tests.replication.planted import FAULTS
 from ud_proto.directory import collection
+from ud_proto.history import recording
+from ud_proto.history.erasure import withheld
 from ud_proto.merge import skeletal
 from ud_proto.replication import intake
+from ud_proto.replication.discards import Discards
 from ud_proto.store import store
+from ud_proto.testing.access_run import MemoryRevertRun
+from ud_proto.testing.access_workload import AccessWorkload
 from ud_proto.testing.checks import Violation
+from ud_proto.testing.directory_run import DirectoryRun
 from ud_proto.testing.simulator import KINDS, SimulationFailed, simulate
 
 
@@ -56,3 +63,21 @@ def test_hardening_that_erases_revocations_is_caught(monkeypatch):
         monkeypatch.setattr(module, "hardened", lambda _, atom: skeletal(atom))
     with pytest.raises(SimulationFailed, match="law: "):
         simulate(4223)
+
+
+@pytest.mark.parametrize("keeps_keys", [True, False])
+def test_the_history_alone_reports_lost_second_factors_by_their_keys(keeps_keys, monkeypatch):
+    """As if every node that merged two writes had been destroyed with its report."""
+    monkeypatch.setattr(AccessWorkload, "_makers_for_run", lambda self: [self._edit_second_factors])
+    monkeypatch.setattr(intake, "Discards", MuteDiscards)
+    monkeypatch.setattr(MemoryRevertRun, "_sync_pair", DirectoryRun._sync_pair)  # checks no alarm
+    if not keeps_keys:
+        monkeypatch.setattr(recording, "withheld", lambda edit, key: withheld(edit))
+    with nullcontext() if keeps_keys else pytest.raises(SimulationFailed, match="lost write"):
+        events = sum((simulate(seed, kind="memory") for seed in range(6)), Counter())
+        assert events["lost Std-passkey in history"] and events["lost Std-recoveryCode in history"]
+
+
+class MuteDiscards(Discards):
+    def _conflict(self, *arguments):
+        pass

@@ -79,10 +79,13 @@ def _rivalries(
     """What ``passed_over`` gives, each with the edits that are above it, the greatest first."""
     slots: dict[tuple[str, Slot], list[Edit]] = defaultdict(list)
     increments: set[tuple[int, str]] = set()
+    deleted: set[str] = set()
     for event in events:
         if type(event) is Written:
             if event.author.action == INCREMENTING:
                 increments.add(event.written)
+            if (existence := event.existence) and existence.new.value != "alive":
+                deleted.add(event.object)
             for edit in event.edits:
                 # An erasure takes the keys of a set, and nothing then tells its values apart.
                 if not edit.withheld or rules.secrets.get(edit.new.attribute) == (
@@ -94,7 +97,7 @@ def _rivalries(
         greater: list[Edit] = []
         edits.sort(key=lambda edit: edit.new.stamp, reverse=True)
         for index, edit in enumerate(edits):
-            while greater and _may_follow(greater[-1], edit.new, rules.windows):
+            while greater and _may_follow(greater[-1], edit.new, rules.windows, guid in deleted):
                 greater.pop()
             if greater and edit.new.stamp not in replaced:
                 is_increment = edit.new.written in increments and _is_number(edit.new)
@@ -139,12 +142,18 @@ def _is_number(atom: Atom) -> bool:
     return (atom.value or "").removeprefix("-").isdigit()
 
 
-def _may_follow(edit: Edit, atom: Atom, ages: Windows) -> bool:
+def _may_follow(edit: Edit, atom: Atom, ages: Windows, was_deleted: bool) -> bool:
     """A write to an empty slot starts above the versions that its node has forgotten.
 
-    So does any later one whose version is a time, but forgetting takes a long while.
+    So does any later one whose version is a time, but forgetting takes a long while. A value is
+    forgotten only when its object hardens, or when the object that it refers to is purged.
     """
     if edit.old:
         return edit.old.stamp >= atom.stamp
-    kept_us = ages.purge_us if atom.value is None else ages.restore_us
+    if atom.value is not None and was_deleted:
+        kept_us = ages.restore_us
+    elif atom.value is None or atom.is_reference:
+        kept_us = ages.purge_us
+    else:
+        return False
     return edit.new.version > atom.version and edit.new.at_us - atom.at_us >= kept_us

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from ud_proto.directory.revocations import loss_gives_access
 from ud_proto.directory.transaction import Transaction
 from ud_proto.merge import without
 from ud_proto.replication.discards import Discards
@@ -22,6 +23,10 @@ def journal_lost(tx: Transaction, found: Iterable[LostWrite]) -> None:
         held = entry.atom(*loser.slot)
         if held is None or held.stamp < winner.stamp:
             continue
+        # What beat it may have limited access as much, and have been undone since.
+        if loser.restricts and (held.origin != loser.origin or held.origin in store.state.forked):
+            rivals = (one for one in (winner, held) if loss_gives_access(store, entry, loser, one))
+            winner = next(rivals, winner)
         if is_secret(store, winner) and winner.value is not None:
             # The history holds neither value, and what cannot be shown to be the same is reported.
             winner = replace(winner, value="another")
