@@ -55,6 +55,13 @@ def judge_contest(
     return found or []
 
 
+def drop_empty_contests(db: sqlite3.Connection) -> None:
+    """Those whose events have all expired."""
+    db.execute(
+        "DELETE FROM contests WHERE NOT EXISTS (SELECT 1 FROM keys WHERE key = contests.key)"
+    )
+
+
 def _events(archive: Archive, selection: Selection) -> list[Event]:
     found, end = archive.select(selection, EVENTS_PER_READ)
     while end is not None:

@@ -36,7 +36,12 @@ from ud_proto.history.rivals import RivalRules
 from ud_proto.steps import slices
 from ud_proto.store.effects import Frame, LostWrite
 from ud_proto.wal import read_frames
-from ud_server.history.contests import due_contests, judge_contest, open_contests
+from ud_server.history.contests import (
+    drop_empty_contests,
+    due_contests,
+    judge_contest,
+    open_contests,
+)
 from ud_server.history.reading import BODY, SqliteArchive, placeholders
 
 _BATCH: Final = 2_000
@@ -156,7 +161,12 @@ class WritableArchive(SqliteArchive):
         return self.fact("dead_bytes") > max(_MIN_VACUUM_BYTES, self.summary().bytes // 4)
 
     def shrink(self) -> None:
-        """Give back the space of what was erased or expired."""
+        """Give back the space of what was erased or expired.
+
+        Erasures and streams stay, since a node that was long away can still bring old events.
+        """
+        drop_empty_contests(self.db)
+        self.db.execute("DELETE FROM usage WHERE day < ?", (self.fact("now_us") // DAY_US,))
         self.db.execute("DELETE FROM bodies WHERE id NOT IN (SELECT body_id FROM events)")
         self.db.execute("VACUUM")
         self._set("dead_bytes", 0)
