@@ -76,8 +76,15 @@ def plan_import(client: Client, data: bytes, options: Options) -> Plan:
     """``data`` is UTF-8. Writes nothing. Raises ``InvalidFile`` with all that is wrong with it."""
     lookups = Lookups(client)
     if options.sync or len(data) > _MAX_SMALL_FILE_BYTES:
+        _destination(lookups, options.into)  # or placing the entries would wait for all the rest
         lookups.start_reading_everything()
     return _Planner(lookups, options).plan(data)
+
+
+def _destination(lookups: Lookups, into: str) -> SearchHit:
+    if top := lookups.get(into) if parse_guid(into) else lookups.at(into):
+        return top
+    raise InvalidFile(Finding(0, "--into", f"there is no object at {into} that you can read"))
 
 
 class _Planner:
@@ -105,7 +112,7 @@ class _Planner:
         if self._has_changes and options.sync:
             reason = "--sync needs a file of whole entries, and this is a change record"
             raise InvalidFile(Finding(file.tree.first_change, "", reason))
-        self._top = self._destination()
+        self._top = _destination(self._lookups, options.into)
         suffix = find_suffix(file.tree, options.suffix, self._lookups.suffix)
         if self._top.path == "/":
             note_other_suffix(suffix, self._lookups.suffix, findings)
@@ -115,12 +122,6 @@ class _Planner:
         self._placement.place(file.tree, suffix, self._top)
         self._entries = self._placement.entries
         self._cells = take_cells(self._entries) if options.format == "csv" else {}
-
-    def _destination(self) -> SearchHit:
-        into = self._options.into
-        if top := self._lookups.get(into) if parse_guid(into) else self._lookups.at(into):
-            return top
-        raise InvalidFile(Finding(0, "--into", f"there is no object at {into} that you can read"))
 
     def _match(self) -> None:
         """Find each entry's object, and by those, the file's source."""

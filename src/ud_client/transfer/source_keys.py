@@ -29,7 +29,12 @@ class SourceKeys:
         self, keys: list[Key], entries: Iterable[Entry], has_dns: bool, catalogue: Catalogue
     ) -> None:
         self._keys, self._has_dns, self._catalogue = keys, has_dns, catalogue
-        self._users = [one for one in entries if one.record and not one.guid]
+        self._users: list[Entry] = []
+        self._samples: dict[tuple[str, ...], Entry] = {}  # one for each list of descriptions
+        for entry in entries:
+            if entry.class_ == "user" and entry.record and not entry.guid:
+                self._users.append(entry)
+                self._samples[entry.rdn.type, *entry.record.attributes] = entry
 
     def guard(
         self, source: Source, absent: Iterable[Entry], writes: Iterable[Write], lookups: Lookups
@@ -38,12 +43,12 @@ class SourceKeys:
 
         Returns the users whom the writes touch, and whose key was set here while anyone could.
         """
-        users = [one for one in self._users if one.class_ == "user" and not one.is_left_alone]
-        users += [one for one in absent if one.class_ == "user"] if users else []
-        guarded, source.keys = source.keys, self._attributes(self._deciding(users))
         touched, suspects = set(_touched(writes)), []
-        for entry in users if touched else ():
-            if (held := entry.held) and link_to(entry) in touched and source.has(held):
+        samples = [*self._samples.values()]
+        leavers = [one for one in absent if one.class_ == "user"] if samples else []
+        guarded, source.keys = source.keys, self._attributes(self._deciding(samples + leavers))
+        for entry in (*self._users, *leavers) if touched else ():
+            if entry.guid in touched and (held := entry.held) and source.has(held):
                 common = [key for key in self._keys if key.held(held) and _has(entry, key)]
                 if names := self._attributes(common[:1] or [_BY_PATH]) - guarded:
                     suspects += _set_since_import(held, names, lookups)

@@ -1,30 +1,28 @@
 """Search, and an object's effective groups and members."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Final
 
 import orjson
 
 from ud_proto.api.call import Call
-from ud_proto.api.converters import encode
 from ud_proto.api.http import Response
-from ud_proto.api.payloads import SearchHit, SearchPage
+from ud_proto.api.payloads import SearchPage
 from ud_proto.api.rendering.attribute_names import result_headers
-from ud_proto.api.rendering.objects import class_name
 from ud_proto.api.rendering.paging import PAGING
+from ud_proto.api.rendering.search_hits import SearchHits
 from ud_proto.api.routing import Access, Route
 from ud_proto.directory.lookup import by_id_or_path, root
 from ud_proto.errors import BadRequest, NoSuchObject
-from ud_proto.mapping.catalog import Catalog, catalog_of
+from ud_proto.mapping.catalog import catalog_of
 from ud_proto.naming import parse_guid
 from ud_proto.search import parse_filter
-from ud_proto.search.fields import Field
 from ud_proto.search.filters import And, Equal, Extensible, Filter, Not
 from ud_proto.search.free_text import words_of
 from ud_proto.search.query import Query, Scope, matches
 from ud_proto.search.read_view import ReadView, Subject
-from ud_proto.steps import PAUSE, Steps
+from ud_proto.steps import Steps
 from ud_proto.store.entry import Entry
 
 DEFAULT_PAGE_SIZE: Final = 1000
@@ -78,21 +76,21 @@ def _page(call: Call, view: ReadView, nesting: Sequence[Filter]) -> Steps[Respon
     query = _query(call, view, parameters, nesting)
     catalog = catalog_of(view.store.schema)
     names = [name.strip() for name in call.query().get("attributes", "*").split(",")]
-    chosen = {field: None for name in names for field in catalog.family(name)}
     # Asking for somebody's groups should not cost as much as those groups are large.
     unasked = {view.ids["member"]} if nesting else set()
+    renderer = SearchHits(view, catalog, names, unasked)
     hits: list[bytes] = []
     size, last, cursor = 0, None, None
     for found in matches(view, catalog, query):
         if not isinstance(found, Subject):
             yield found
             view.viewer = _view(call).viewer  # an attribute may have been hidden meanwhile
+            renderer.resume()
         elif len(hits) == query.page_size or size > MAX_PAGE_BYTES:
             cursor = last
             break
         else:
-            fields = _held(catalog, found, unasked) | chosen if "*" in names else chosen
-            hits.append(encode((yield from _hit(view, found, fields))))
+            hits.append(renderer.at_once(found) or (yield from renderer.in_slices(found)))
             size, last = size + len(hits[-1]), found.entry.id
     page = {"objects": [orjson.Fragment(hit) for hit in hits], "next": cursor}
     return Response(200, result_headers(call), orjson.dumps(page))
@@ -114,26 +112,6 @@ def _query(
         raise BadRequest("cursor should be the 'next' of the page before")
     words = words_of(parameters.get("text", ""))
     return Query(And(terms), base, scope, min(limit, MAX_PAGE_SIZE), after, words=words)
-
-
-def _held(catalog: Catalog, subject: Subject, unasked: set[str]) -> dict[Field, None]:
-    held = {*subject.values, *subject.entry.loose_attributes()} - unasked
-    fields = (catalog.stored[guid] for guid in held if guid in catalog.stored)
-    return dict.fromkeys(sorted(fields, key=lambda field: field.name))
-
-
-def _hit(view: ReadView, subject: Subject, fields: Iterable[Field]) -> Steps[SearchHit]:
-    entry, store = subject.entry, view.store
-    hit = SearchHit(entry.id, store.tree.path(entry), class_name(store, entry), {})
-    for field in fields:
-        values: list[str] = []
-        for number, some in enumerate(field.value_slices(subject, view)):
-            values += some
-            if number:
-                yield PAUSE
-        if values:
-            hit.attributes[field.name] = sorted(values)
-    return hit
 
 
 _QUERY: Final = {**dict.fromkeys(("filter", "text", "base", "scope", "attributes"), str), **PAGING}
