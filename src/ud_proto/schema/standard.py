@@ -92,7 +92,9 @@ _IDENTITY = Policy(identity=True)
 _ALWAYS_SHOWN = Policy(always_shown=True)
 # Whoever sets these decides what the next sync does to an account, such as enabling it.
 _BOOKKEEPING = Policy(bookkeeping=True, identity=True, always_shown=True)
-_RECEIPT = Policy(bookkeeping=True, secret=True, takes_secret=True, root_admin_only=True)
+_RECEIPT = Policy(
+    bookkeeping=True, secret=True, takes_secret=True, root_admin_only=True, latest_wins=True
+)
 _MARK = evolve(_BOOKKEEPING, names_source=True)
 
 
@@ -314,7 +316,7 @@ _ATTRIBUTES: Final = (
     Attribute(IMPORT_SOURCE, multi=True, facets=_ANY_ENTRY, policy=_BOOKKEEPING),
     Attribute(IMPORTED_FROM, facets=_ANY_ENTRY, policy=evolve(_MARK, ties_to_source=True)),
     Attribute(DISABLED_BY_IMPORT, facets=_ACCOUNT, policy=_MARK),
-    Attribute(IMPORTED_PASSWORD, facets=_ACCOUNT, policy=evolve(_RECEIPT, latest_wins=True)),
+    Attribute(IMPORTED_PASSWORD, facets=_ACCOUNT, policy=_RECEIPT),
     Attribute(IMPORTED_TOTP, facets=_ACCOUNT, policy=_RECEIPT),
     *SIGN_IN_ATTRIBUTES,
 )
