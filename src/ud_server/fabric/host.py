@@ -78,7 +78,6 @@ class FabricHost:
             del self._waiters[met]
 
     def _handle_durable(self) -> None:
-        # The writers were woken first, so their answers do not wait for the sending.
         if not self.member.is_idle:
             self.wake()
 

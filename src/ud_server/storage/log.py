@@ -252,12 +252,12 @@ class Log:
         self._announce()
 
     def _announce(self) -> None:
-        self._release_waiting()
         for callback in self.on_durable:
             try:
                 callback()
             except Exception:
                 logger.exception("a task that follows the log failed")
+        self._release_waiting()  # last, so that a change leaves for the peers before its answer
 
     def _release_waiting(self) -> None:
         waiting, failed = self._waiting, self.node.storage_failure is not None
