@@ -64,6 +64,7 @@ class History:
         self.erasures: list[Erasure] = []
         self.journal: list[tuple[Machine, JournalEntry]] = []  # uncapped, and never erased
         self.rejoin_files: list[dict[str, Any]] = []
+        self.rejoins = 0
         self.destroyed: set[WriteId] = set()  # a reverted disk had the only copy
         self.reverted: set[Machine] = set()
         self.forked: str | None = None  # the invocation whose memory was put back, or copied
@@ -119,6 +120,8 @@ class History:
         lost = set(writes_held(before))
         for other in self._fleet.machines:
             lost -= writes_held(other.disk.recover()[0]).keys()
+        if self.reverted == {machine} and not self.rejoins:
+            lost -= self.relayed  # a peer had these, and must account for them
         self.destroyed |= lost
         # What it purged since the image no longer binds the others.
         self.erasures = [
@@ -128,6 +131,7 @@ class History:
 
     def note_rejoin(self, old: Store, fresh: Store, unsent: list[dict[str, Any]]) -> None:
         self.rejoin_files += unsent
+        self.rejoins += 1
         if not dominates(fresh.state.vector(), old.state.purged):
             # The operator chose the side that missed those deletions, and they cannot be sent.
             self.erasures = [erasure._replace(purged=False) for erasure in self.erasures]
