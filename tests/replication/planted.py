@@ -48,6 +48,7 @@ def vector_grown_mid_stream(patch):
         return puller.apply_chunk(tx, evolve(peer, head=chunk.up_to_usn), chunk, repairs)
 
     patch.setattr(session, "apply_chunk", apply_chunk)
+    patch.setattr(session, "never_had", lambda *arguments: ())  # or it would pass for a fork
 
 
 @caught_by("false rollback", "lost write", "convergence")
@@ -63,6 +64,7 @@ def latch_ignored(patch):
 @caught_by("convergence")
 def restore_not_certified_again(patch):
     patch.setattr(intake.Intake, "_to_certify", lambda *arguments: {})
+    patch.setattr(session, "never_had", lambda *arguments: ())  # or it would pass for a fork
 
 
 @caught_by("convergence", "lingering")

@@ -57,7 +57,13 @@ def test_a_planted_fault_is_caught(name, monkeypatch):
 
 
 def test_hardening_that_erases_revocations_is_caught(monkeypatch):
-    """Too few seeds meet it for ``FAULTS``."""
+    """Too few seeds meet it for ``FAULTS``. This one does, if it edits no second factor."""
+    every = AccessWorkload._all_makers
+    monkeypatch.setattr(
+        AccessWorkload,
+        "_all_makers",
+        lambda self: [maker for maker in every(self) if maker != self._edit_second_factors],
+    )
     simulate(4223)
     for module in store, collection, intake:
         monkeypatch.setattr(module, "hardened", lambda _, atom: skeletal(atom))
@@ -68,7 +74,7 @@ def test_hardening_that_erases_revocations_is_caught(monkeypatch):
 @pytest.mark.parametrize("keeps_keys", [True, False])
 def test_the_history_alone_reports_lost_second_factors_by_their_keys(keeps_keys, monkeypatch):
     """As if every node that merged two writes had been destroyed with its report."""
-    monkeypatch.setattr(AccessWorkload, "_makers_for_run", lambda self: [self._edit_second_factors])
+    monkeypatch.setattr(AccessWorkload, "_all_makers", lambda self: [self._edit_second_factors] * 3)
     monkeypatch.setattr(intake, "Discards", MuteDiscards)
     monkeypatch.setattr(MemoryRevertRun, "_sync_pair", DirectoryRun._sync_pair)  # checks no alarm
     if not keeps_keys:

@@ -63,10 +63,11 @@ class AccessWorkload:
         self._api_keys: dict[str, None] = {}
         self._store: Store
         self._users = random.choice((["kit"], ["kit", "ola"]))
-        self._makers = self._makers_for_run()
+        makers = self._all_makers()
+        self._makers = random.sample(makers, random.choice((1, 2, 3, len(makers))))
 
-    def _makers_for_run(self) -> list[Callable[[], Action | None]]:
-        makers: list[Callable[[], Action | None]] = [
+    def _all_makers(self) -> list[Callable[[], Action | None]]:
+        return [
             self._switch,
             self._set_date,
             self._edit_members,
@@ -77,7 +78,6 @@ class AccessWorkload:
             self._set_password,
             self._delete_or_restore,
         ]
-        return self._random.sample(makers, self._random.choice((1, 2, 3, len(makers))))
 
     def next_request(self, store: Store, wall_us: int) -> Action | None:
         self._store, self._wall_us = store, wall_us
