@@ -132,6 +132,25 @@ def test_a_join_that_was_cut_for_too_long_is_refused(narrow_domain):
     assert narrow_domain.meet(b, a)[0].refusal.code == "must-rejoin"
 
 
+def test_a_joiner_does_not_read_back_what_its_source_sent(narrow_domain, monkeypatch):
+    (a,) = narrow_domain.replicas(1)
+    b, atoms, read = narrow_domain.newcomer(), ChangeIndex.atoms, set()
+
+    def noting(index, usn, entry):
+        if index is b.store.changes:
+            read.add(usn)
+        return atoms(index, usn, entry)
+
+    monkeypatch.setattr(ChangeIndex, "atoms", noting)
+    monkeypatch.setattr(witnesses, "_USNS_LOOKED_BACK", 4)
+    narrow_domain.link(a, b)
+    narrow_domain.settle()
+    assert len(read) < 10 < len(b.store.entries)
+    made = b.create("/mine")
+    narrow_domain.settle()
+    assert a.store.alive(made)
+
+
 def test_a_joiner_with_two_peers_copies_the_directory_once(domain):
     a, b = domain.replicas(2)
     c = domain.newcomer()

@@ -45,6 +45,7 @@ class Outbox:
         self.cursor: int | None = None  # the peer lacks nothing up to here that was not sent
         self.last_record_usn = 0  # the end of the last chunk that held records
         self._sent_usn = 0
+        self._echoed_usn = 0  # all up to here came from the peer, as in a first sync
         self._parts: SentParts = {}
         self._owes_completion = True
         self._answered = 0
@@ -63,6 +64,8 @@ class Outbox:
         """These USNs hold what the peer has just sent, so they need not even be read."""
         if self.cursor == first_usn - 1:
             self.cursor = last_usn
+        if self._echoed_usn == first_usn - 1:
+            self._echoed_usn = last_usn
 
     def has_nothing_for(self, peer: Peer) -> bool:
         """Whether the peer, by its last message, had every atom that this node has now."""
@@ -104,7 +107,8 @@ class Outbox:
         # Two branches of an invocation meet only where one node is catching up with another.
         witnesses = Witnesses() if self._owes_completion and not puller.joining else None
         if self.cursor is None:
-            self.cursor = self._sent_usn = position_of(puller, state)
+            self._sent_usn = position_of(puller, state)
+            self.cursor = max(self._sent_usn, self._echoed_usn)
             if witnesses:
                 witnesses.look_back(store, self.cursor)
         records: list[Change] = []
