@@ -1,5 +1,7 @@
 """A large group's ``modifyTimestamp`` is worked out in slices. The work is counted."""
 
+from itertools import islice
+
 import pytest
 
 from benchmarks.ldap_wire import all_of, equal, text, tlv
@@ -7,9 +9,11 @@ from tests.accounts.company import OU, Company
 from tests.ldap import wire
 from tests.ldap.company import SUFFIX
 from tests.ldap.test_fast_paths import Pair
-from ud_proto.ldap import oids
+from ud_proto.ldap import oids, selection
+from ud_proto.ldap.selection import Selection
 from ud_proto.mapping import link_times
 from ud_proto.mapping.change_times import ChangeTimes
+from ud_proto.search import fields
 from ud_proto.steps import PAUSE, run_inline
 
 MEMBERS, SLICE = 40, 5
@@ -37,10 +41,9 @@ def pair():
     return Pair(c, users[0])
 
 
-@pytest.mark.parametrize("name", REQUESTS)
-def test_no_slice_reads_more_than_a_few_members(pair, monkeypatch, name):
-    c, connection, slices = pair.directory, pair.fast.connection, [0]
-    links = c.store.derived(ChangeTimes).links
+def counted_slices(pair, monkeypatch):
+    """A list whose last item rises for each member that is read."""
+    links, slices = pair.directory.store.derived(ChangeTimes).links, [0]
     read = links._link_changed_us
 
     def counted(*arguments):
@@ -49,10 +52,24 @@ def test_no_slice_reads_more_than_a_few_members(pair, monkeypatch, name):
 
     monkeypatch.setattr(links, "_link_changed_us", counted)
     monkeypatch.setattr(link_times, "_LINKS_PER_SLICE", SLICE)
+    return slices
+
+
+def rename_and_back(c):
+    c.wait(5)
+    c.move("/In", "Out")
+    c.move("/Out", "In")
+
+
+def timestamp_last(*arguments, columns=Selection.columns):
+    return sorted(columns(*arguments), key=lambda column: column.field.reads_all_links)
+
+
+@pytest.mark.parametrize("name", REQUESTS)
+def test_no_slice_reads_more_than_a_few_members(pair, monkeypatch, name):
+    c, connection, slices = pair.directory, pair.fast.connection, counted_slices(pair, monkeypatch)
     for _ in range(2):  # the second time, it has been prepared
-        c.wait(5)
-        c.move("/In", "Out")
-        c.move("/Out", "In")
+        rename_and_back(c)
         connection.handle_bytes(REQUESTS[name])
         slices[:], answer, step = [], b"", PAUSE
         while step is not None:
@@ -62,3 +79,36 @@ def test_no_slice_reads_more_than_a_few_members(pair, monkeypatch, name):
             answer += data
         assert sum(slices) == MEMBERS and max(slices) <= 2 * SLICE
         assert answer == pair.general.ask(REQUESTS[name])
+
+
+@pytest.mark.parametrize("attributes", (["modifyTimestamp"], ["member", "+"]))
+def test_renames_between_the_slices_make_none_longer(pair, monkeypatch, attributes):
+    c, connection, slices = pair.directory, pair.fast.connection, counted_slices(pair, monkeypatch)
+    monkeypatch.setattr(selection, "VALUES_PER_SLICE", SLICE)
+    monkeypatch.setattr(fields, "VALUES_PER_SLICE", SLICE)
+    monkeypatch.setattr(Selection, "columns", timestamp_last)
+    request = wire.search(CROWD, attributes=attributes, scope=0)
+    # During each of the first readings, and then while the members are being encoded.
+    for renames in range(8), [MEMBERS // SLICE + 1]:
+        rename_and_back(c)
+        connection.handle_bytes(request)
+        slices[:], answer, step = [], b"", PAUSE
+        while step is not None:
+            if len(slices) in renames:
+                rename_and_back(c)
+            slices.append(0)
+            data, step = connection.advance(c.now)
+            answer += data
+        assert sum(slices) >= MEMBERS and max(slices) <= 2 * SLICE
+        assert answer == pair.general.ask(request)
+
+
+def test_a_reading_ends_for_an_entry_whose_links_are_hidden_when_no_more_are_kept(
+    pair, monkeypatch
+):
+    monkeypatch.setattr(link_times, "_LINKS_PER_SLICE", SLICE)
+    monkeypatch.setattr(link_times, "_MAX_KEPT", 0)
+    c = pair.directory
+    links, hidden = c.store.derived(ChangeTimes).links, frozenset([c.store.ids["member"]])
+    pauses = links.read_in_slices(c.store.entries[c.id("/crowd")], lambda: hidden)
+    assert [*islice(pauses, 3)] == [PAUSE]

@@ -195,7 +195,6 @@ class ChangeTimes:
         tree = self._store.tree
         return not (
             tree.stored_children(entry.id)
-            or tree.displaced
             or tree.renamed_by_conflicts
             or self._store.is_schema_object(entry)
         )

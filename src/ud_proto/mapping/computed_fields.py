@@ -41,6 +41,12 @@ class ModifyTimestamp(ComputedField):
     def read_links(self, entry: Entry, view: ReadView) -> Iterator[Pause]:
         return view.store.derived(ChangeTimes).read_links(entry, view)
 
+    def value_slices(self, subject: Subject, view: ReadView) -> Iterator[list[str]]:
+        # A rename may have come in a pause since the links were first read.
+        for _ in self.read_links(subject.entry, view):
+            yield []
+        yield from super().value_slices(subject, view)
+
     def candidates_in(self, span: Span, view: ReadView) -> Candidates:
         return changed_since(view, number_of(span.low)) if span.low else None
 

@@ -16,8 +16,6 @@ from ud_proto.store.store import Store
 _MAX_KEPT: Final = 10_000  # beyond which only those that take several slices are
 # A target that was written after its holder has to be unpacked, and this many then take 5 ms.
 _LINKS_PER_SLICE: Final = 300
-# The rename of a container starts the reading again. If those keep coming, it is done at once.
-_MAX_READINGS: Final = 5
 
 _Hidden = frozenset[str]
 
@@ -59,15 +57,15 @@ class LinkTimes:
         """Whether ``of`` has at most one slice to do."""
         if (kept := self.kept.get(hidden)) and (links := kept.get(entry)):
             return links.unread is None or len(links.unread) <= _LINKS_PER_SLICE
-        return sum(map(len, entry.loose_attributes().values())) <= _LINKS_PER_SLICE
+        return _is_small(entry)
 
     def read_in_slices(self, entry: Entry, hidden_now: Callable[[], _Hidden]) -> Iterator[Pause]:
-        """Until it ``is_quick``. Several requests can share one reading."""
-        readings = 0
+        """Until it ``is_quick``. Several requests can share one reading.
+
+        The rename of a container starts it again, which delays only those that wait for it.
+        """
         while not self.is_quick(entry, hidden := hidden_now()):
             if (links := self.kept.get(hidden, {}).get(entry)) is None:
-                if (readings := readings + 1) > _MAX_READINGS:
-                    return
                 links = self._begin(entry, hidden)
             self._read_some(entry, links, links.unread or [])
             yield PAUSE
@@ -109,11 +107,9 @@ class LinkTimes:
         for attribute, slots in entry.loose_attributes().items():
             if attribute not in hidden and next(iter(slots.values())).is_reference:
                 unread += slots.values()
-        links, kept = (
-            Links(*self._last_shown(entry, hidden), unread),
-            self.kept.setdefault(hidden, {}),
-        )
-        if len(kept) < _MAX_KEPT or len(unread) > _LINKS_PER_SLICE:
+        links = Links(*self._last_shown(entry, hidden), unread)
+        kept = self.kept.setdefault(hidden, {})
+        if len(kept) < _MAX_KEPT or not _is_small(entry):
             kept[entry] = links
         return links
 
@@ -132,3 +128,7 @@ class LinkTimes:
         links.expiries += tuple(set(expiries))
         del unread[-_LINKS_PER_SLICE:]
         links.unread = unread or None
+
+
+def _is_small(entry: Entry) -> bool:
+    return sum(map(len, entry.loose_attributes().values())) <= _LINKS_PER_SLICE
