@@ -15,6 +15,7 @@ from benchmarks.udd import Udd
 PICKS = 50
 LOOK_UPS = 5000
 SHOWN = ("cn", "sn", "mail")
+SLAPD_INDEXES = ["index sn sub", "index modifyTimestamp eq"]
 _INITIAL, _ANYWHERE = 0x80, 0x81
 
 
@@ -25,6 +26,16 @@ def _substring(name: str, kind: int, part: str) -> bytes:
 
 def _search(filter_: bytes) -> bytes:
     return ldap_wire.search(data.SUFFIX, ldap_wire.SUBTREE, filter_, SHOWN)
+
+
+def by_prefix(user: int) -> Exchange:
+    start = f"Surname{user // 10}"
+    return _search(_substring("sn", _INITIAL, start)), data.user_mail(user).encode()
+
+
+def poll_from_now() -> Exchange:
+    since = strftime("%Y%m%d%H%M%SZ", gmtime())
+    return _search(ldap_wire.tlv(0xA5, *map(ldap_wire.text, ("modifyTimestamp", since)))), b""
 
 
 def _check_same_number(request: bytes, *endpoints: Endpoint) -> None:
@@ -43,7 +54,7 @@ def rows(folder: Path, users: int) -> Iterator[Row]:
         Slapd(folder / "indexed") as indexed,
         Udd(folder / "udd") as udd,
     ):
-        indexed.database = ["index sn sub", "index modifyTimestamp eq"]
+        indexed.database = SLAPD_INDEXES
         ldif = data.write_ldif(folder / "users.ldif", users)
         for slapd in plain, indexed:
             slapd.seed(ldif)
@@ -54,7 +65,7 @@ def rows(folder: Path, users: int) -> Iterator[Row]:
         reader, random = udd.account("reader", "Std-readers")[1], Random(1)
         udd.settle()
         sleep(2)
-        since = strftime("%Y%m%d%H%M%SZ", gmtime())
+        empty_poll = poll_from_now()
 
         def someone() -> int:
             return random.randrange(users // 10, users)
@@ -66,12 +77,10 @@ def rows(folder: Path, users: int) -> Iterator[Row]:
             return _search(ldap_wire.any_of(*terms)), data.user_mail(n).encode()
 
         def prefix() -> Exchange:
-            start = f"Surname{(n := someone()) // 10}"
-            return _search(_substring("sn", _INITIAL, start)), data.user_mail(n).encode()
+            return by_prefix(someone())
 
         def poll() -> Exchange:
-            at_least = ldap_wire.tlv(0xA5, *map(ldap_wire.text, ("modifyTimestamp", since)))
-            return _search(at_least), b""
+            return empty_poll
 
         picker = "People picker: a substring of `cn`, `sn` or `mail`, which slapd does not index"
         workloads: list[tuple[str, Callable[[], Exchange], int, Slapd, float]] = [

@@ -10,7 +10,7 @@ from time import perf_counter
 
 from benchmarks import data, http_wire, ldap_wire
 from benchmarks.bare_h11 import BODY, BareServer
-from benchmarks.load import Endpoint, Exchange
+from benchmarks.load import Connection, Endpoint, Exchange
 from benchmarks.race import ROUNDS, race, race_requests, row
 from benchmarks.rows import Row
 from benchmarks.slapd import Slapd
@@ -42,9 +42,8 @@ def _reads(folder: Path, slapd: Slapd, udd: Udd, users: int) -> Iterator[Row]:
     token, reader = udd.account("reader", "Std-readers")
     random = Random(1)
 
-    def by_dn() -> Exchange:
-        n = random.randrange(users)
-        return ldap_wire.search(data.user_dn(n), ldap_wire.BASE), data.user_mail(n).encode()
+    def by_any_dn() -> Exchange:
+        return by_dn(random.randrange(users))
 
     def by_mail() -> Exchange:
         n = random.randrange(users)
@@ -57,8 +56,8 @@ def _reads(folder: Path, slapd: Slapd, udd: Udd, users: int) -> Iterator[Row]:
         return request, data.user_mail(n).encode()
 
     for name, connections, make, target in (
-        ("Read by DN over LDAP, 32 connections", 32, by_dn, 1.3),
-        ("Read by DN over LDAP, 1 connection", 1, by_dn, 1.3),
+        ("Read by DN over LDAP, 32 connections", 32, by_any_dn, 1.3),
+        ("Read by DN over LDAP, 1 connection", 1, by_any_dn, 1.3),
         ("Search by mail over LDAP, 32 connections", 32, by_mail, 1.2),
     ):
         contenders = (udd, reader, make), (slapd, slapd.ldap, make)
@@ -76,22 +75,31 @@ def _reads(folder: Path, slapd: Slapd, udd: Udd, users: int) -> Iterator[Row]:
     ):
         ours, peer = race(
             users,
-            (udd, partial(_read_all, reader, users, page_size)),
-            (slapd, partial(_read_all, slapd.ldap, users, page_size)),
+            (udd, partial(read_all, reader, users, page_size)),
+            (slapd, partial(read_all, slapd.ldap, users, page_size)),
         )
         yield row(name, ours, peer, "s", 1)
 
 
-def _read_all(endpoint: Endpoint, users: int, page_size: int | None) -> float:
-    everyone, cookie = ("objectClass", "inetOrgPerson"), b""
-    answers: list[bytearray] = []
+def by_dn(user: int) -> Exchange:
+    return ldap_wire.search(data.user_dn(user), ldap_wire.BASE), data.user_mail(user).encode()
+
+
+def everyone(connection: Connection, page_size: int | None) -> Iterator[tuple[bytes, bytearray]]:
+    """Each request, and its answer."""
+    people, cookie = ("objectClass", "inetOrgPerson"), b""
+    while True:
+        controls = ldap_wire.paged(page_size, cookie) if page_size else b""
+        request = ldap_wire.search(data.SUFFIX, ldap_wire.SUBTREE, people, controls=controls)
+        yield request, (answer := connection.ask(request))
+        if not (page_size and (cookie := ldap_wire.cookie_of(answer))):
+            return
+
+
+def read_all(endpoint: Endpoint, users: int, page_size: int | None) -> float:
     with endpoint.connect() as connection:
         start = perf_counter()
-        while cookie or not answers:
-            controls = ldap_wire.paged(page_size, cookie) if page_size else b""
-            request = ldap_wire.search(data.SUFFIX, ldap_wire.SUBTREE, everyone, controls=controls)
-            answers.append(answer := connection.ask(request))
-            cookie = ldap_wire.cookie_of(answer) if page_size else b""
+        answers = [answer for _, answer in everyone(connection, page_size)]
         elapsed = perf_counter() - start
     if (found := sum(answer.count(b"Generated account") for answer in answers)) != users:
         raise RuntimeError(f"the search gave {found} of {users} users")

@@ -31,7 +31,7 @@ Pick = Callable[[list[str]], Hashable]
 
 
 @lru_cache(maxsize=1024)
-def _lone_value_headers(description: bytes) -> ber.Headers:
+def lone_value_headers(description: bytes) -> ber.Headers:
     def header(length: int) -> bytes:
         own = ber.STRING_HEADERS[length]
         return responses.attribute_header(description, len(own) + length) + own
@@ -117,7 +117,7 @@ class Layout:
         is_packed = source is Source.PACKED
         positions = self.positions[definition.id] if definition and is_packed else [NAME_POSITION]
         if len(positions) == 1:
-            self.lone.append((gap, positions[0], _lone_value_headers(column.description)))
+            self.lone.append((gap, positions[0], lone_value_headers(column.description)))
         else:
             self.several.append((gap, positions, column.description))
 
