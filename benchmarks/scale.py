@@ -41,7 +41,10 @@ def _figures(folder: Path, users: int) -> Iterator[Figure]:
     with Udd(folder / "first") as first, Udd(folder / "second") as second:
         first.create_domain()
         first.start()
+        before_s = first.cpu_s()
         yield Figure("load in batches", _seconds(lambda: first.seed(users)), "s")
+        # Without the children that write history and snapshots, which compete with it for cores.
+        yield Figure("the daemon's own CPU time for that load", first.cpu_s() - before_s, "s")
         first.settle()
         yield Figure("resident memory after the load", first.resident_mb(), "MB")
         with Bystander(first) as bystander:
