@@ -46,7 +46,8 @@ class SourceKeys:
         touched, suspects = set(_touched(writes)), []
         samples = [*self._samples.values()]
         leavers = [one for one in absent if one.class_ == "user"] if samples else []
-        guarded, source.keys = source.keys, self._attributes(self._deciding(samples + leavers))
+        staying = samples + [one for one in leavers if not one.deleted_at]
+        guarded, source.keys = source.keys, self._attributes(self._deciding(staying))
         for entry in (*self._users, *leavers) if touched else ():
             if entry.guid in touched and (held := entry.held) and source.has(held):
                 common = [key for key in self._keys if key.held(held) and _has(entry, key)]
