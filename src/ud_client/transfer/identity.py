@@ -136,6 +136,11 @@ class Identity:
                 return f"{held.path} has the {key.word} {ours[0]!r}, not {theirs[0]!r}"
         return None
 
+    def telling_attributes(self, *, has_dn: bool) -> list[str]:
+        """An object that has none of these makes no ``difference``."""
+        keys = (key for key in self.keys if key.is_chosen or not (has_dn and key.word == MAIL))
+        return [name for key in keys for name in key.attributes]
+
     def is_corroborated(self, entry: Entry, held: SearchHit) -> bool:
         """Two systems may well count from 1, so a number alone is weak evidence."""
         is_named_so = fold(name_of(held)) == fold(entry.name)

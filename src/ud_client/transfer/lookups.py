@@ -20,6 +20,7 @@ from ud_client.transfer.snapshot import Snapshot, parent_path
 from ud_proto.api.payloads import AttributePayload, MorgueEntry, SchemaSummary, SearchHit
 from ud_proto.errors import InvalidName, NoSuchObject, UnknownAttribute
 from ud_proto.naming import fold
+from ud_proto.schema.standard import EXACT_RDN
 from ud_proto.search import build_filter
 
 # They take about as long as reading 30,000 objects in one go.
@@ -42,6 +43,7 @@ class Lookups(Snapshot):
         self._indexes: dict[str, _Index] = {}
         self._reading: Future[set[str]] | None = None  # which gives the tombstones
         self._pages: SimpleQueue[Raw | None] = SimpleQueue()
+        self._held_attributes: set[str] = set()
         self._is_whole = False
         self._search(EVERYTHING, "/Configuration")
         self.has_exact_rdns = True  # for all we know
@@ -63,7 +65,7 @@ class Lookups(Snapshot):
             self._pages.put(None)  # for a caller who asks again after a failure
             self.tombstones = self._reading.result()
             self._is_whole = True
-            del self.has_exact_rdns
+            self.has_exact_rdns = EXACT_RDN in self._held_attributes
         return self.objects.values()
 
     def get(self, guid: str) -> SearchHit | None:
@@ -87,7 +89,7 @@ class Lookups(Snapshot):
         """False if it is known that nothing has any of them."""
         if self._reading:
             self.everything()
-        return any(not self._is_whole or self._index(name) for name in attributes)
+        return any(not self._is_whole or name in self._held_attributes for name in attributes)
 
     def named(self, name: str) -> Sequence[SearchHit]:
         if not self._is_whole:
@@ -133,6 +135,7 @@ class Lookups(Snapshot):
         new = [one for one in found if objects.setdefault(one.id, one) is one]
         for one in new:
             by_path[fold(one.path)] = one
+            self._held_attributes.update(one.attributes)
         for attribute, index in self._indexes.items():
             _extend(index, attribute, new)
 

@@ -39,6 +39,8 @@ class Matcher:
         self._identity, self._lookups = identity, lookups
         self._options, self._findings = options, findings
         self._last_resort: list[Key] = []
+        self._has_dns = options.format == "ldif"
+        self._telling = identity.telling_attributes(has_dn=self._has_dns)
 
     def match(self, top: SearchHit, has_changes: bool) -> None:
         """Change records name their entries by DN, so a file that has some uses no keys."""
@@ -49,16 +51,17 @@ class Matcher:
                 self._match(entry, same)
         self._identity.check_chosen_key()
         for key in () if has_changes else self._identity.keys:
-            if key.word == MAIL and not key.is_chosen and self._options.format == "ldif":
+            if key.word == MAIL and not key.is_chosen and self._has_dns:
                 self._last_resort.append(key)  # after the DN
             elif self._lookups.may_hold(key.attributes):
                 for entry in entries:
                     if entry.held is None and entry.record:
                         self._match_by(entry, key)
+        child, claimed = self._lookups.child, self.claimed
         for entry in entries:
-            found = self._lookups.child(entry.parent_held(), entry.name)
+            found = child(entry.parent_held(), entry.name)
             if found and self._is_plainly(entry, found):
-                self._adopt(entry, found)
+                entry.held, entry.guid, claimed[found.id] = found, found.id, entry
                 continue
             if found and self._leave_to_sibling(entry, found):
                 found = self._lookups.child(entry.parent_held(), entry.name)
@@ -75,12 +78,16 @@ class Matcher:
         held, rdn = found.attributes, entry.rdn
         return (
             entry.class_ == found.class_ == "user"
+            and entry.record is not None
             and entry.name == rdn.value
             and held.get(standard.RDN_TYPE) == [rdn.type]
             and not (entry.held or entry.guid or rdn.others or entry.former or entry.replaces)
             and not (self._lookups.has_exact_rdns or found.id in self.claimed)
             and "machineKey" not in held
-            and not self._identity.difference(entry, found, has_dn=self._options.format == "ldif")
+            and (
+                held.keys().isdisjoint(self._telling)
+                or not self._identity.difference(entry, found, has_dn=self._has_dns)
+            )
         )
 
     def _match_by(self, entry: Entry, key: Key) -> None:
@@ -118,8 +125,8 @@ class Matcher:
         if reason := self._mismatch(entry, found):
             return reason
         if entry.record and entry.class_ == "user" == found.class_ and not entry.guid:
-            has_dn = self._options.format == "ldif"
-            if reason := self._identity.difference(entry, found, has_dn=has_dn):
+            reason = self._identity.difference(entry, found, has_dn=self._has_dns)
+            if reason:
                 return (
                     f"{reason}, so this may be someone else. Give a namesake another DN, or "
                     "add --key dn if it is the same person"

@@ -40,8 +40,12 @@ class Scope:
         source, options = self.source, self._options
         if options.sync:
             self.objects = [*filter(source.has, lookups.everything())]
+        # By identity, as to look into each object again would miss the processor's caches.
+        ours = set(map(id, self.objects))
         for entry in entries[1:] if options.sync or options.adopt or doubtful else ():
             held = entry.held
+            if entry.record and id(held) in ours:
+                continue
             if options.sync and held and not entry.record and source.has(held):
                 _reduce_to_parent(entry, held, lookups.rdn(held))
             if not (held and entry.record) or source.has(held):
