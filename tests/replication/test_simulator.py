@@ -29,6 +29,11 @@ def test_a_rotation_ends_though_a_crossed_dial_proved_the_old_key_last():
     simulate(7050, kind="membership")
 
 
+@pytest.mark.parametrize(("seed", "kind"), [(3011, "access"), (3148, "directory")])
+def test_a_witness_that_was_forgotten_or_set_aside_shows_no_fork(seed, kind):
+    simulate(seed, kind=kind)
+
+
 def test_seeds_take_every_kind_in_turn_and_meet_its_faults():
     events = sum((simulate(seed) for seed in range(40)), Counter())
     access = {"contests", "repeated revocation", "own password", "revocation-discarded"}

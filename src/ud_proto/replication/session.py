@@ -368,7 +368,7 @@ class Session:
         records = chunk.witnesses if self.completed else chunk.witnesses + chunk.records
         if not (records and state.joined):
             return False
-        found = [atom.cert_invocation for atom in never_had(self._node.store, records, now.wall_us)]
+        found = [atom.cert_invocation for atom in never_had(self._node.store, records)]
         if found:
             rollback.recover_from_fork(self._node, found[-1], f"machine {peer.machine_id}", now)
         return bool(found)

@@ -15,7 +15,6 @@ from ud_proto.merge import EXISTENCE, LATCH, SHORT_CHARS, Atom, covers, without
 from ud_proto.store.effects import Change
 from ud_proto.store.entry import Entry
 from ud_proto.store.hardening import is_digested
-from ud_proto.store.knobs import windows
 from ud_proto.store.store import Store
 
 # What was forgotten is the end of an invocation, and one write of it that still stands is enough.
@@ -58,16 +57,15 @@ def _has_short_key(atom: Atom) -> bool:
     return len(atom.key or "") <= SHORT_CHARS
 
 
-def never_had(store: Store, records: Iterable[Change], wall_us: int) -> Iterator[Atom]:
+def never_had(store: Store, records: Iterable[Change]) -> Iterator[Atom]:
     """The atoms of a peer that this node's vector covers, although they were never here."""
     state = store.state
-    ours, purge_us = state.trusted(state.vector()), windows(store).purge_us
+    ours = state.trusted(state.vector())
     for record in records:
         if covered := [atom for atom in record.atoms if covers(ours, atom)]:
             for atom in _missing(store, record, covered):
-                is_under_floor = (atom.revocation, atom.version) <= state.floor(atom.attribute)
                 # Or else it, or whatever beat it, may have been purged.
-                if not is_under_floor or abs(wall_us - atom.at_us) < purge_us // 2:
+                if (atom.revocation, atom.version) > state.floor(atom.attribute):
                     yield atom
 
 
@@ -80,6 +78,8 @@ def _missing(store: Store, record: Change, atoms: list[Atom]) -> list[Atom]:
         return [atom for atom in atoms if atom is theirs and was_never_deleted]
     if entry.id in store.latched or entry.id in store.state.set_aside:
         return []
+    if (entry.class_id, entry.system) != (record.class_id, record.system):
+        return []  # a node that set the record aside has vouched for it
     existence = entry.atom(EXISTENCE)
     # After a restore every atom is certified again, so the certificates tell the truth once more.
     is_whole = (
