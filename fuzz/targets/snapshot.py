@@ -24,8 +24,8 @@ def check(data: bytes) -> None:
 def seeds() -> Iterator[bytes]:
     whole = fresh_store()
     small = Store(whole.state)
-    for guid in (whole.ids["/"], whole.ids["member"], OU, USER, GROUP):
-        small.load(whole.entries[guid])
+    guids = whole.ids["/"], whole.ids["member"], OU, USER, GROUP
+    small.load([whole.entries[guid] for guid in guids])
     _, *blocks = snapshot_pieces(small, 1)
     yield from (snapshot_of(small), _BETWEEN_BLOCKS.join(map(_payload_of, blocks)))
 
