@@ -122,6 +122,24 @@ def test_a_delegate_uses_handles_in_a_batch(client, connect, server):
     assert ahead.status == 400 and b"no earlier operation" in ahead.body
 
 
+@pytest.mark.parametrize("is_keyed", [False, True])
+def test_a_create_in_a_batch_takes_bare_texts(client, is_keyed):
+    headers = {"Idempotency-Key": new_idempotency_key()} if is_keyed else {}
+
+    def create(texts):
+        boss = {"op": "create", "parent": "/", "name": "Boss", "class": "user"}
+        kit = boss | {"name": "Kit", "attributes": {"Std-uid": [{"value": "kit"}]}, "texts": texts}
+        body = {"operations": [boss, kit]}
+        return client.request("POST", "/api/batch", body, headers=headers).status
+
+    refused = [{"surname": 1}, {"Std-uid": "al"}, {"Std-password": PASSWORD}]
+    assert [*map(create, refused)] == [400, 409, 422]
+    assert create({"surname": "$0", "Std-manager": "$0"}) == 200
+    kit = client.get("/Kit")
+    assert (kit.values("surname"), kit.values("Std-uid")) == (["$0"], ["kit"])
+    assert kit.values("Std-manager") == [client.get("/Boss").id]
+
+
 def test_a_batch_checks_tags_from_before_it_and_says_which_write_failed(client):
     _, etag = client.get_with_etag(client.create("/", "Kit", "user"))
     batch = Batch()
