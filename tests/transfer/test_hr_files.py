@@ -70,6 +70,17 @@ def test_a_blank_status_enables_nobody(load, client, heading):
     assert sync("active", "") == ([False, False, False], 2)
 
 
+def test_a_blank_status_in_our_own_export_disables_nobody(load, client, ud):
+    load("login,Employment status\nal,Part-time\n")
+    client.unhide_attribute("Imported-employmentStatus")
+    client.create("/", "bo", "user")
+    exported = ud("export", "--format", "csv")
+    for path in ("/al", "/bo"):
+        client.delete(path)
+    load(exported + "/kit,user,,,\n", "--new-ids")
+    assert [is_disabled(client, path) for path in ("/al", "/bo", "/kit")] == [False, False, True]
+
+
 def test_a_column_may_mark_only_the_leavers(load, client):
     load("login,Status\nal,left\nkit,\n", "--map", "Status=leaver status")
     load("login,Status\nann,\n", "--skip", "Status")
@@ -93,6 +104,18 @@ def test_a_status_under_an_unknown_heading(load, client, heading, staying, leavi
     assert not is_disabled(client, "/al")
     load(f"{start}{leaving}\n", *SYNC, "--map", f"{heading}={meaning}")
     assert is_disabled(client, "/al") and not is_disabled(client, "/kit")
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells"),
+    [
+        ("Active employee", ["Y", "On leave", "N"]),
+        ("Assignment status", ["Active - Payroll", "Inactive - No payroll"]),
+    ],
+)
+def test_nor_do_further_words_hide_such_a_status(load, heading, cells):
+    rows = "".join(f"u{number},{cell}\n" for number, cell in enumerate(cells))
+    assert f"has '{cells[-1]}'" in reasons(load(f"login,{heading}\n{rows}", status=1)["problems"])
 
 
 def test_other_statuses_are_plain_data(load, client):

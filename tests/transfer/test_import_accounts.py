@@ -204,6 +204,27 @@ def test_a_sync_leaves_the_second_factors_of_others(load, client):
     assert client.get("/").values("Std-requireLdapCode") == ["true"]
 
 
+def test_those_whom_a_sync_keeps_still_bind_with_their_codes(load, client):
+    load(openldap_token(SECRET) + user("al"), "--sync")
+    load(user("al"), "--sync", "--absent", "keep", "--yes")
+    assert client.get("/").values("Std-requireLdapCode") == ["true"]
+
+
+def test_a_sync_adopts_a_totp_secret_and_tells_of_one_that_was_removed_here(load, client):
+    def sync(secret):
+        text = f"login,password,TOTP secret\nal,{PASSWORD},{secret}\n"
+        return load(text, "--sync", "--yes")
+
+    old, new = (b32encode(one).decode() for one in (SECRET, SECRET[::-1]))
+    sync("")
+    client.set("/al", "Std-totp", old)
+    sync(old)
+    assert "unit" not in sync(old)
+    assert [one["action"] for one in sync(new)["changes"]] == ["set-secret"]
+    client.set("/al", "Std-totp", [])
+    assert "lacks the file's TOTP secret" in reasons(sync(new)["notes"])
+
+
 def test_a_change_record_removes_a_totp_secret(load, client):
     load(openldap_token(SECRET))
     load(change("uid=kit", "modify", "delete: Std-totp"))

@@ -154,3 +154,46 @@ def test_a_delegate_cannot_rename_a_user_whom_a_sync_finds_by_name(load, client,
         load(staff + joiner, "--sync", "--yes")
         with pytest.raises(Forbidden, match="decides what a sync does"):
             delegate.move("/Sales/bo", name="ann")
+        delegate.delete("/Sales/bo")
+        with pytest.raises(Forbidden, match="decides what a sync does"):
+            delegate.restore("/Sales/bo", name="ann")
+        delegate.restore("/Sales/bo")
+
+
+def test_nor_an_ou_above_one_that_was_made_by_hand(load, client, server):
+    client.create("/", "Sales", "organizationalUnit")
+    for name in ("Interns", "Spare"):
+        client.create("/Sales", name, "organizationalUnit")
+    client.create("/Sales/Spare", "by hand", "user")
+    load("Name,Parent\nal,Sales\nbo,Sales/Interns\n", "--sync")
+    client.grant("writer", "/Sales/al", "/Sales")
+    with Client(server.url, client.create_key("/Sales/al", "write").key) as delegate:
+        with pytest.raises(Forbidden, match="decides what a sync does"):
+            delegate.move("/Sales/Interns", name="Board")
+        delegate.move("/Sales/Spare", name="Other")
+        delegate.delete("/Sales/Interns")
+        with pytest.raises(Forbidden, match="decides what a sync does"):
+            delegate.restore("/Sales/Interns", name="Board")
+
+
+def test_the_first_sync_names_a_changed_key_of_someone_whom_it_leaves_alone(keyed):
+    run, name, delegate = keyed
+    delegate.set("/Sales/bo", name, "kit@x")  # who joins on some later day
+    assert f"/Sales/bo ({name})" in run("--sync", "--absent", "keep", status=1)["message"]
+    run("--sync", "--absent", "keep", "--yes")
+    assert "unit" not in run("--sync", "--absent", "keep")
+
+
+def test_a_number_that_users_share_leaves_their_logins_to_decide(sync, client, delegate):
+    rows = [*STAFF, "n/a,Temp 1,t1,Sales,Clerk,\n", "n/a,Temp 2,t2,Sales,Clerk,\n"]
+    sync(feed(rows))
+    with pytest.raises(Forbidden, match="decides what a sync does"):
+        delegate.set("/Sales/Temp 1", "Std-uid", "kit")
+    assert "unit" not in sync(feed(rows))
+
+
+def test_a_closing_quote_is_no_habit_of_ending_with_a_line_break(sync, client):
+    rows = [*STAFF, '20,Kit,kit,Sales,Boss,"Staff;Admins"\n']
+    sync(feed(rows).rstrip())
+    sync(feed([*rows, "21,Ann,ann,Sales,Clerk,Staff"]))
+    assert "/Sales/Ann" in members(client, "/Staff")

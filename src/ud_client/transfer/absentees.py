@@ -61,6 +61,10 @@ class Absentees:
     def is_deleted(self, held: SearchHit) -> bool:
         return held.id in self.entries and bool(self.entries[held.id].deleted_at)
 
+    def keeps_a_user(self) -> bool:
+        """Whether one is left as it is, who may well go on signing in."""
+        return self._absent == "keep" and any(one.class_ == "user" for one in self.entries.values())
+
     def disabling(self) -> Iterator[Write]:
         for entry in self.disabled:
             assert entry.held

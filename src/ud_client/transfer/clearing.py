@@ -117,7 +117,8 @@ class Clearing:
 def has_blank_status(entry: Entry, statuses: set[str]) -> bool:
     if not (statuses and entry.class_ == "user" and isinstance(entry.record, Row)):
         return False
-    return statuses.issubset(entry.record.blank)
+    # In our export it is an attribute like another, and ``Std-disabled`` says who is disabled.
+    return statuses.issubset(entry.record.blank) and not entry.record.is_exported
 
 
 def settle_disabled(

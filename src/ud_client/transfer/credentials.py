@@ -84,7 +84,7 @@ def _settle_totp(desired: DesiredEntry, state: str, sync: bool, findings: Findin
             desired.values[TOTP] = []
             findings.notes.append(entry.finding("loses its TOTP secret, as the file has none"))
     elif state == "changed-here" and sync:
-        reason = "keeps its second factor, which is not the file's; --update replaces it"
+        reason = "lacks the file's TOTP secret, as its own was changed here; --update sets it"
         findings.notes.append(entry.finding(reason))
     elif state != "same":
         desired.values[TOTP] = given

@@ -14,6 +14,7 @@ from ud_proto.schema.shared_names import is_built_in, short_name
 # Columns that place a row, where the others give it values.
 PATH, DN, NAME, PARENT, CLASS, ID, GROUPS = "path", "dn", "name", "parent", "class", "id", "groups"
 # Without a path or a DN, the first of these that a row fills gives its name.
+EXPORT_START = (PATH, CLASS, ID)  # the first headings of our own export
 NAMING_COLUMNS = (NAME, "cn", "uid", "displayName")
 
 _HEADINGS = {

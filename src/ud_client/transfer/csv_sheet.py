@@ -66,6 +66,7 @@ class Sheet:
         sources = () if "uid" in self._meanings else self._template.login_from
         self._login_from = next((one for one in sources if one in self._meanings), None)
         self._has_parents = columns.PARENT in self._meanings
+        self._is_export = tuple(self._headings[:3]) == columns.EXPORT_START
         self._placing = [name for name in _PLACING if name in self._meanings]
 
     def row(self, line: int, cells: list[str], class_: str) -> Row:
@@ -87,6 +88,7 @@ class Sheet:
             blank=frozenset(blank).difference(values, _PLACING, ("objectClass",)) if blank else (),
             gives_name=is_placed or columns.NAME in placing,
             gives_parent=is_placed or self._has_parents,
+            is_exported=self._is_export and columns.ID in placing,
         )
 
     def _cells(self, index: int) -> Iterator[str]:

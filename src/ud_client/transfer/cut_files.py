@@ -26,7 +26,7 @@ class Ending:
 
     def __init__(self, data: bytes, format_: str) -> None:
         self._format, self._is_open = format_, ends_openly(data, format_)
-        self._is_inside_a_line = self._is_open and not data.endswith((b"\n", b"\r"))
+        self._has_line_break = data.endswith((b"\n", b"\r"))
 
     def doubts(
         self,
@@ -41,12 +41,12 @@ class Ending:
             return
         format_ = self._format
         if not self._is_open:
-            source.ends_whole |= format_ == "csv"
+            source.ends_whole |= format_ == "csv" and self._has_line_break
         elif may_ask and (last := _changed_last_entry(entries, writes, format_, source.ends_whole)):
             source.ends_whole = False
             ending = "line break" if format_ == "csv" else "empty line"
             yield f"This changes {last.label()}, which ends the file with no {ending} after it"
-        elif self._is_inside_a_line:
+        elif not self._has_line_break:
             reason = "ends the file with no line break: check that its last value is whole"
             findings.notes.append(_last(entries).finding(reason))
 

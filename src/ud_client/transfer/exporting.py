@@ -12,6 +12,7 @@ from ud_client.targets import Target, read_target, resolve
 from ud_client.transfer.carried_schema import carry
 from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.csv_cells import BASE64_OPTION, HIDDEN_OPTION, to_cell
+from ud_client.transfer.csv_columns import EXPORT_START
 from ud_client.transfer.desired_state import ValueMeta
 from ud_client.transfer.excerpt import take_excerpt
 from ud_client.transfer.foreign import META_TYPE, SCHEMA_TYPE
@@ -142,7 +143,7 @@ class Export:
         file.write("\ufeff")
         writer = csv.writer(file)
         headings = [to_cell(name) for name, width in columns for _ in range(width)]
-        writer.writerow(["path", "class", "id", *headings])
+        writer.writerow([*EXPORT_START, *headings])
         for found, row in zip(self.objects, rows, strict=True):
             cells = [to_cell(found.path), found.class_, found.id]
             for name, width in columns:

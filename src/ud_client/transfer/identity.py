@@ -91,7 +91,7 @@ class Identity:
                 given = key.given(entry)
                 if not given:
                     reason = f"it has no {key.word}, which --key needs of every user"
-                elif self._shared_values(key).issuperset(map(fold, given)):
+                elif self.shared_values(key).issuperset(map(fold, given)):
                     reason = f"another entry has the {key.word} {given[0]!r} too, so it is no --key"
                 else:
                     continue
@@ -105,7 +105,7 @@ class Identity:
                 for held in self._lookups.holders(name, value):
                     if held.class_ != entry.class_ or held.id in taken:
                         continue
-                    if fold(value) in self._shared_values(key):
+                    if fold(value) in self.shared_values(key):
                         break
                     if key is self.keys[0] or not self.difference(entry, held):
                         found[held.id] = held
@@ -128,7 +128,7 @@ class Identity:
             if not ((theirs := key.given(entry)) and (ours := key.held(held))):
                 continue
             agreed = set(map(fold, theirs)).intersection(map(fold, ours))
-            if agreed - self._shared_values(key):
+            if agreed - self.shared_values(key):
                 break
             if is_outweighed and key.word == LOGIN and self._agree(entry, held, (MAIL,)):
                 break
@@ -157,19 +157,20 @@ class Identity:
         keys = sorted(self.keys, key=lambda key: key.word != LOGIN)
         return next((value for key in keys for value in key.given(entry)), (entry.guid or "")[:8])
 
-    def _agree(self, entry: Entry, held: SearchHit, words: Collection[str]) -> bool:
-        return any(
-            set(map(fold, key.given(entry))).intersection(map(fold, key.held(held)))
-            - self._shared_values(key)
-            for key in self.keys
-            if key.word in words
-        )
-
-    def _shared_values(self, key: Key) -> set[str]:
+    def shared_values(self, key: Key) -> set[str]:
+        """Those that several of the file's users have, folded."""
         if id(key) not in self._shared:
             counts = Counter(value for one in self._users for value in {*map(fold, key.given(one))})
             self._shared[id(key)] = {value for value, count in counts.items() if count > 1}
         return self._shared[id(key)]
+
+    def _agree(self, entry: Entry, held: SearchHit, words: Collection[str]) -> bool:
+        return any(
+            set(map(fold, key.given(entry))).intersection(map(fold, key.held(held)))
+            - self.shared_values(key)
+            for key in self.keys
+            if key.word in words
+        )
 
     @cached_property
     def _users(self) -> list[Entry]:

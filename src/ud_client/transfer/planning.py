@@ -132,7 +132,7 @@ class _Planner:
             self._placement, self._identity, lookups, options, findings
         )
         keyed = entries if options.sync else ()
-        self._keys = SourceKeys(self._identity.keys, keyed, options.format == "ldif", catalogue)
+        self._keys = SourceKeys(self._identity, keyed, options.format == "ldif", catalogue)
         matcher.match(self._top, self._has_changes)
         rows = entries if options.format == "csv" else []
         if lost := [*lost_zeros(rows, self._identity.keys, matcher.claimed, lookups)]:
@@ -182,7 +182,6 @@ class _Planner:
         clearing = Clearing(catalogue, converter, self._skipped, self._placement.class_type, synced)
         self._skips_tokens = clearing.skips_tokens
         statuses = status_columns([one for one in columns if not converter.skips(one)])
-        statuses -= catalogue.hidden_descriptions  # our export says who is disabled
 
         def converted(some: list[Entry]) -> list[DesiredEntry]:
             desired = [
@@ -242,7 +241,8 @@ class _Planner:
         # What takes access away comes early, so that an interrupted sync has done that much.
         first: list[Write] = [*absentees.disabling(), *self._relocation.making_way]
         dropped_rules = [*settle_domain_rules(desired[0], scope.source, options)]
-        may_need_code = with_totp or self._skips_tokens or desired[0].values.get(LDAP_CODE)
+        keeps_tokens = self._skips_tokens or absentees.keeps_a_user()
+        may_need_code = with_totp or keeps_tokens or desired[0].values.get(LDAP_CODE)
         if options.sync and not may_need_code:
             dropped_rules += take_back_ldap_code(scope.source, lookups, findings)
         comparison.take_edits(dropped_rules)

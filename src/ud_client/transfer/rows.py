@@ -24,3 +24,4 @@ class Row(Record):
     blank: Collection[str] = ()  # the descriptions that have a column, and no value in this row
     gives_name: bool = True  # in a column for it, and not by a login or the like
     gives_parent: bool = True
+    is_exported: bool = False  # by ``ud export``, and not added to its file by hand

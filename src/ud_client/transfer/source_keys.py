@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from ud_client.calls import api_target, fetch
 from ud_client.transfer.catalogue import Catalogue
-from ud_client.transfer.identity import LOGIN, MAIL, Key
+from ud_client.transfer.identity import LOGIN, MAIL, Identity, Key
 from ud_client.transfer.links import Link, link_to
 from ud_client.transfer.lookups import Lookups
 from ud_client.transfer.source import Source
@@ -15,20 +15,23 @@ from ud_client.transfer.tree import Entry
 from ud_client.transfer.writes import Edit, Write
 from ud_proto.access.import_marks import PATH_KEY
 from ud_proto.api.payloads import ObjectPayload, SearchHit
+from ud_proto.naming import fold
 from ud_proto.schema.policies import attributes_where
 from ud_proto.schema.standard import IMPORTED_FROM
 from ud_proto.syntax import parse_timestamp
 
 _BY_PATH = Key("path", (), (PATH_KEY,))
+_ALWAYS_GUARDED = attributes_where(lambda policy: policy.ties_to_source)
 
 
 class SourceKeys:
     """Make it before matching, while an entry's GUID is still the file's."""
 
     def __init__(
-        self, keys: list[Key], entries: Iterable[Entry], has_dns: bool, catalogue: Catalogue
+        self, identity: Identity, entries: Iterable[Entry], has_dns: bool, catalogue: Catalogue
     ) -> None:
-        self._keys, self._has_dns, self._catalogue = keys, has_dns, catalogue
+        self._identity, self._keys = identity, identity.keys
+        self._has_dns, self._catalogue = has_dns, catalogue
         self._users: list[Entry] = []
         self._samples: dict[tuple[str, ...], Entry] = {}  # one for each list of descriptions
         for entry in entries:
@@ -41,28 +44,44 @@ class SourceKeys:
     ) -> list[str]:
         """Notes in the source what this file goes by.
 
-        Returns the users whom the writes touch, and whose key was set here while anyone could.
+        Returns the users whose key was set here while anyone could, of those whom the writes touch
+        and those who are absent. A later joiner could take over one of the latter.
         """
         touched, suspects = set(_touched(writes)), []
         samples = [*self._samples.values()]
         leavers = [one for one in absent if one.class_ == "user"] if samples else []
         staying = samples + [one for one in leavers if not one.deleted_at]
         guarded, source.keys = source.keys, self._attributes(self._deciding(staying))
-        for entry in (*self._users, *leavers) if touched else ():
-            if entry.guid in touched and (held := entry.held) and source.has(held):
-                common = [key for key in self._keys if key.held(held) and _has(entry, key)]
+        changing = [one for one in self._users if one.guid in touched] if touched else []
+        for entry in (*changing, *leavers):
+            if (held := entry.held) and source.has(held):
+                common = [key for key in self._keys if key.held(held) and self._has(entry, key)]
                 if names := self._attributes(common[:1] or [_BY_PATH]) - guarded:
                     suspects += _set_since_import(held, names, lookups)
         return suspects
 
     def _deciding(self, users: list[Entry]) -> Iterator[Key]:
         """The first key of each."""
-        for key in self._keys:
-            if len(lacking := [one for one in users if not _has(one, key)]) < len(users):
+        for index, key in enumerate(self._keys):
+            if any(_values(one, key) for one in users):
                 yield key
-            users = lacking
+                if self._shared(key):  # a sample does not tell who has those
+                    users = users + self._lacking(self._users, self._keys[:index])
+            users = self._lacking(users, [key])
         if users:
             yield _BY_PATH
+
+    def _lacking(self, users: list[Entry], keys: list[Key]) -> list[Entry]:
+        return [one for one in users if not any(self._has(one, key) for key in keys)]
+
+    def _has(self, entry: Entry, key: Key) -> bool:
+        """A value that several users share, such as ``n/a``, leaves it to the next key."""
+        values = _values(entry, key)
+        return bool(values) and not self._shared(key).issuperset(map(fold, values))
+
+    def _shared(self, key: Key) -> set[str]:
+        is_unique = key.is_chosen or key.word == LOGIN  # or the file has been refused
+        return set() if is_unique else self._identity.shared_values(key)
 
     def _attributes(self, keys: Iterable[Key]) -> set[str]:
         """Theirs, less those that the server guards whatever the source."""
@@ -76,12 +95,12 @@ class SourceKeys:
         for key in keys:
             meant = (one.name for given in key.descriptions for one in catalogue.meanings(given))
             names.update(key.attributes or meant)  # which this import may have defined
-        return names.difference(attributes_where(lambda policy: policy.ties_to_source))
+        return names.difference(_ALWAYS_GUARDED)
 
 
-def _has(entry: Entry, key: Key) -> bool:
-    """As the file gives it, or as one who is absent holds it."""
-    return bool(key.held(entry.held) if entry.held and not entry.record else key.given(entry))
+def _values(entry: Entry, key: Key) -> list[str]:
+    """As the file gives them, or as one who is absent holds them."""
+    return key.held(entry.held) if entry.held and not entry.record else key.given(entry)
 
 
 def _touched(writes: Iterable[Write]) -> Iterator[Link]:

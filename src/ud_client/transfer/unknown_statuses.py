@@ -60,16 +60,19 @@ def check_for_statuses(entries: list[Entry], columns: Iterable[str], findings: F
             findings.notes.append(Finding(0, column, f"disables nobody. {_HINT}"))
 
 
-def _closing_flag(column: str, cells: Collection[str]) -> str | None:
+def _closing_flag(column: str, counts: Counter[str]) -> str | None:
     """As ``yes`` under ``Terminated``, or ``no`` under ``Active employee``."""
     yes_closes = bool(_CLOSED.search(column.lower()))
-    if not ((yes_closes or _OPEN.search(column.lower())) and all(map(is_flag, cells))):
+    flags = [*filter(is_flag, counts)] if yes_closes or _OPEN.search(column.lower()) else []
+    if 2 * sum(counts[text] for text in flags) <= counts.total():
         return None
-    return next((text for text in cells if is_refusal(text) != yes_closes), None)
+    return next((text for text in flags if is_refusal(text) != yes_closes), None)
 
 
 def _closing_word(counts: Counter[str], is_called_so: bool) -> str | None:
-    word = next((text for text in counts if _CLOSED.fullmatch(text.lower())), None)
+    # Under such a heading a reason may follow, as in ``Terminated - voluntary``.
+    is_closed = _CLOSED.match if is_called_so else _CLOSED.fullmatch
+    word = next((text for text in counts if is_closed(text.lower())), None)
     if any(_OPEN.fullmatch(text.lower()) for text in counts):
         word = word or next(filter(is_refusal, counts), None)
     if word is None or is_called_so:

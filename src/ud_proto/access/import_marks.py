@@ -12,6 +12,7 @@ from typing import Final
 from msgspec import DecodeError, Struct, json
 
 from ud_proto.access.rights import Rights
+from ud_proto.access.work_meter import charge
 from ud_proto.errors import Forbidden
 from ud_proto.merge import Atom
 from ud_proto.naming import parse_guid
@@ -52,8 +53,27 @@ def check_import_marks(
 
 
 def check_import_name(rights: Rights, entry: Entry) -> None:
-    """For a rename or a move."""
+    """For a rename or a move. That also changes the paths beneath it, tombstones' included."""
+    store, tree = rights.store, rights.store.tree
     _check_key(rights, entry, PATH_KEY, False)
+    beneath = [*tree.stored_children(entry.id)] if _is_under_guarded_paths(rights, entry) else []
+    seen = {entry}  # a merge can leave a loop of stored parents
+    for one in beneath:
+        if one not in seen:
+            seen.add(one)
+            _check_key(rights, one, PATH_KEY, False)
+            beneath += tree.stored_children(one.id)
+    charge(store, len(beneath))
+
+
+def _is_under_guarded_paths(rights: Rights, entry: Entry) -> bool:
+    """Whether a source that goes by paths is imported into a place that the caller cannot write."""
+    store = rights.store
+    return any(
+        PATH_KEY in _read(stored).keys and not rights.holds(Level.WRITE, place)
+        for place in store.tree.lineage(entry)
+        for stored in place.values(store.ids[IMPORT_SOURCE])
+    )
 
 
 def _check_key(rights: Rights, entry: Entry, key: str, is_every_sources: bool) -> None:
@@ -61,7 +81,9 @@ def _check_key(rights: Rights, entry: Entry, key: str, is_every_sources: bool) -
     if mark := entry.value(store.ids[IMPORTED_FROM]):
         name, place = _source_of(store, mark)
         stored = place.values(store.ids[IMPORT_SOURCE]) if place else ()
-        if is_every_sources or any(key in _keys(one, name) for one in stored):
+        if is_every_sources or any(
+            source.name == name and key in source.keys for source in map(_read, stored)
+        ):
             _check_place(rights, key, place)
 
 
@@ -73,12 +95,11 @@ def _source_of(store: Store, mark: str) -> tuple[str, Entry | None]:
 
 
 @lru_cache(maxsize=16)
-def _keys(stored: str, name: str) -> frozenset[str]:
+def _read(stored: str) -> _Source:
     try:
-        source = json.decode(stored, type=_Source)
+        return json.decode(stored, type=_Source)
     except (DecodeError, RecursionError):
-        return frozenset()
-    return source.keys if source.name == name else frozenset()
+        return _Source("")
 
 
 def _check_place(rights: Rights, key: str, place: Entry | None) -> None:

@@ -55,10 +55,12 @@ def totp_state(store: Store, entry: Entry, given: str | None) -> SecretState:
     held = entry.atom(store.ids[TOTP])
     if held is None:
         return "never-set"
-    if held.value == given:
-        return "same"
     written = entry.value(store.ids[IMPORTED_TOTP])
-    return "different" if written and _is_for(written, held.value) else "changed-here"
+    is_imported = written is not None and _is_for(written, held.value)
+    if held.value == given:
+        # As with a password, to write it again gives it the receipt that it lacks.
+        return "same" if is_imported or given is None else "different"
+    return "different" if is_imported else "changed-here"
 
 
 def _is_for(written: str, stored: str | None) -> bool:

@@ -9,6 +9,7 @@ from functools import partial
 from itertools import chain, count, islice, repeat
 from typing import Final, NamedTuple
 
+from ud_proto.access.import_marks import check_import_name
 from ud_proto.access.policy_escapes import check_groups_deleted
 from ud_proto.access.uniqueness import check_restored
 from ud_proto.access.writes import check_affected, check_detach, refuse_delegate, require
@@ -135,6 +136,8 @@ def restoring(
     if name is not None and name != top.name:
         if store.is_schema_object(top):
             raise SchemaDefinitionImmutable("renaming would change wire names that are in use")
+        if tx.limits:
+            check_import_name(tx.limits, top)
         check_placement(store, parent, name, class_)
         place(tx, top, parent.id, name)
     if (holder := store.tree.child(parent.id, top.name)) is not None:
