@@ -208,6 +208,8 @@ class Converter:
             return "worked out by this directory"
         if kind in self._kept or kind in ACCOUNT_STATES or self._attribute(description):
             return None
+        if kind in foreign.TOKEN_PARTS:
+            return "kept only as part of a user's second factor"
         if foreign.looks_secret(description.partition(";")[0]):
             return (
                 "it looks like a secret; --keep takes it as a hidden attribute, and "

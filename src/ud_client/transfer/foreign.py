@@ -33,10 +33,20 @@ LEFT_OUT: dict[str, str] = {
     **dict.fromkeys(_BOOKKEEPING.split(), "the old server's own bookkeeping"),
     **dict.fromkeys(_DERIVED, "worked out by this directory"),
     **dict.fromkeys(_SECRETS.split(), "a secret, which an ordinary attribute would expose"),
+    **dict.fromkeys(("oathsecret", "ipatokenotpkey"), "a secret, kept only as a second factor"),
     **dict.fromkeys(("aci", "ntsecuritydescriptor"), "access rules are made with `ud grant`"),
     "memberof": "worked out from each group's members",
     "machinekey": "a machine joins with `ud invite`",
 }
+TOKEN_PARTS = frozenset(
+    [
+        "oathtotptoken",
+        "oathtotpparams",
+        "oathotplength",
+        "oathhmacalgorithm",
+        "oathtotptimestepperiod",
+    ]
+)
 SIGN_IN_RULE = re.compile(
     "pwd(?!lastset)|oath|ipatoken(?!uniqueid)|ipauserauthtype|ds-pwp-|password(?!lastset)|"
     "krb(max|min)?pwd|krblast(failedauth|adminunlock)|(max|min)pwd|lockout|retrycountresettime|"

@@ -69,7 +69,7 @@ class LeavingDates:
                     reason = f"{column} {text} is taken as {min(meant)}, the earlier of two days"
                     self._findings.notes.append(entry.finding(reason))
                 end = _end_of(min(meant))
-            elif re.sub(r"\W", "", text.lower()) in _NO_DATE:
+            elif _is_no_date(text):
                 continue
             elif (end := _moment(text)) is None:
                 reason = (
@@ -82,6 +82,12 @@ class LeavingDates:
         if cells:
             reason = "is taken as the last day of each person's account"
             self._findings.notes.append(Finding(0, column, reason))
+
+
+def _is_no_date(text: str) -> bool:
+    """``####`` is a date that a spreadsheet could not show, and ``?`` one that nobody knows."""
+    word = re.sub(r"\W", "", text.lower())
+    return word in _NO_DATE and bool(word or {"#", "?"}.isdisjoint(text))
 
 
 def _end_of(day: date) -> str | None:

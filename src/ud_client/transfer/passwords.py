@@ -13,6 +13,7 @@ from ud_proto.syntax.password_hashes import (
     check_hash,
     check_new_password,
     hash_password,
+    is_lock_mark,
     looks_hashed,
     password_bytes,
 )
@@ -59,13 +60,13 @@ def usable_password(entry: Entry, given: list[str], findings: Findings) -> list[
 def _checked(text: str) -> str:
     if prefix := _CLEAR_SCHEME.match(text):
         text = text[prefix.end() :]
+    elif is_lock_mark(text) or _NOT_A_PASSWORD.fullmatch(text):
+        raise SyntaxViolation("it is a mark for a locked account")
     elif looks_hashed(text):
         check_hash(text)
         return text
     elif bare := _BARE_HASH.fullmatch(text):
         return _checked(("{ARGON2}" if bare[1].startswith("argon2") else "{CRYPT}") + text)
-    elif _NOT_A_PASSWORD.fullmatch(text):
-        raise SyntaxViolation("it is a mark for a locked account")
     check_new_password(password_bytes(text))
     return ClearPassword(text)
 

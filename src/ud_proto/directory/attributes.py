@@ -35,13 +35,16 @@ from ud_proto.errors import (
 from ud_proto.merge import Atom
 from ud_proto.schema.builtin import ORDINARY
 from ud_proto.schema.model import AttributeDef, ClassDef, FacetDef
+from ud_proto.schema.standard import DISABLED, DISABLED_BY_IMPORT
 from ud_proto.store.entry import Entry
 from ud_proto.store.hardening import digested_removal, is_digested
 from ud_proto.store.knobs import KNOBS, check_knobs
 from ud_proto.store.store import Store
 
 
-def put_values(tx: Transaction, entry: Entry, name: str, values: Sequence[GivenValue]) -> None:
+def put_values(
+    tx: Transaction, entry: Entry, name: str, values: Sequence[GivenValue], is_undo: bool = False
+) -> None:
     """Replace an attribute's values. Those that stay as they are keep their stamps.
 
     What takes access away is written even if it is nothing new here. An attribute that has left
@@ -88,6 +91,15 @@ def put_values(tx: Transaction, entry: Entry, name: str, values: Sequence[GivenV
     if tx.limits and absent:
         charge(tx.store, len(absent))
     _write(tx, entry, definition, atoms)
+    if definition.name == DISABLED and not is_undo:
+        _take_disable_from_import(tx, entry, definition)
+
+
+def _take_disable_from_import(tx: Transaction, entry: Entry, disabled: AttributeDef) -> None:
+    """Whoever disables an account means it to stay so, though a sync had disabled it first."""
+    mark = tx.store.ids.get(DISABLED_BY_IMPORT)
+    if mark and entry.value(mark) and entry.value(disabled.id) == "true":
+        put_values(tx, entry, DISABLED_BY_IMPORT, [])
 
 
 def edit_values(

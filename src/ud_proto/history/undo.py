@@ -130,7 +130,7 @@ def _write_values(tx: Transaction, entry: Entry, edits: Sequence[Edit]) -> None:
     name = _name(store, first.attribute)
     added = [_value(store, edit.new) for edit in edits if edit.new.value is not None]
     if first.key is None:
-        put_values(tx, entry, name, added)
+        put_values(tx, entry, name, added, is_undo=True)
     else:
         removed = [e.old.value for e in edits if e.new.value is None and e.old and e.old.value]
         edit_values(tx, entry, name, added, removed)

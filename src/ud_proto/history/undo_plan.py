@@ -15,6 +15,7 @@ from ud_proto.history.finding import writes
 from ud_proto.history.recording import Omissions
 from ud_proto.merge import EXISTENCE, PLACEMENT, Atom, Slot
 from ud_proto.schema.builtin import RevokedBy
+from ud_proto.schema.standard import LOCAL_MEMBER
 from ud_proto.steps import PAUSE, Steps, slices
 from ud_proto.store.entry import Entry, Stage
 from ud_proto.store.store import Store
@@ -192,8 +193,10 @@ class Planner:
 
     def _is_key(self, atom: Atom) -> bool:
         definition = self._store.schema.attributes.get(atom.attribute)
-        revoked_by = definition.policy.revoked_by if definition else None
-        return revoked_by is RevokedBy.REMOVAL and not atom.is_reference
+        # A local member comes back as other members do.
+        if definition is None or atom.is_reference or definition.name == LOCAL_MEMBER:
+            return False
+        return definition.policy.revoked_by is RevokedBy.REMOVAL
 
 
 def _is_hidden(viewer: Rights | None, entry: Entry, atom: Atom) -> bool:

@@ -71,7 +71,9 @@ class ForeignAccount:
         try:
             READERS[state_key(name)](self, text.strip())
         except (ValueError, OverflowError, SyntaxViolation):
-            self.disable(f"{name} {text!r} cannot be carried over (--skip ignores it)")
+            # To skip a column of statuses would let its leavers in as well.
+            hint = "it does not say active" if state_key(name) in STATUSES else "--skip ignores it"
+            self.disable(f"{name} {text!r} cannot be carried over ({hint})")
 
     def disable(self, reason: str | None = None) -> None:
         self.values[DISABLED] = "true"
@@ -248,6 +250,17 @@ def _role(account: ForeignAccount, text: str) -> None:
         account.disable()
 
 
+def _samba_flags(account: ForeignAccount, text: str) -> None:
+    """The old server let such an account bind, so it may be in use for everything else."""
+    if not {"D", "L"}.isdisjoint(text):
+        account.notes.append("is disabled or locked for Samba, which does not stop a sign-in here")
+
+
+def _samba_end(account: ForeignAccount, text: str) -> None:
+    if text.isdecimal() and int(text) and account.is_past(0, int(text)):
+        account.notes.append("has ended for Samba, which does not stop a sign-in here")
+
+
 def _logon_hours(account: ForeignAccount, text: str) -> None:
     if text.strip("\udcff"):  # a bit for each hour of the week
         account.disable("logonHours cannot be carried over (--skip ignores it)")
@@ -290,6 +303,8 @@ _READERS: Final[dict[str, Callable[[ForeignAccount, str], None]]] = {
     "accountunlocktime": _unlock_time,
     "useraccountcontrol": _account_control,
     "nsroledn": _role,
+    "sambaacctflags": _samba_flags,
+    "sambakickofftime": _samba_end,
     "logonhours": _logon_hours,
     "userworkstations logonworkstations oathhotptoken": _not_carried,
 }
@@ -302,5 +317,6 @@ STATUSES: Final = AMBIGUOUS.union(_EMPLOYMENT.split(), ("useraccountcontrol",)) 
 TOTP_COLUMNS: Final = frozenset(key for key, reader in READERS.items() if reader is _totp_secret)
 # These say more than is read here, so they also go the way of any other attribute.
 READ_IN_PART: Final = frozenset(
-    f"useraccountcontrol nsroledn pwdlastset leaverstatus {_EMPLOYMENT}".split()
+    f"useraccountcontrol nsroledn pwdlastset leaverstatus {_EMPLOYMENT} "
+    "sambaacctflags sambakickofftime".split()
 )

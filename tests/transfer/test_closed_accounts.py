@@ -1,0 +1,70 @@
+"""What was closed stays closed, and the report says who is let in."""
+
+import pytest
+
+from tests.transfer.files import entry, given_values, group, reasons
+from tests.transfer.test_import_sync import is_disabled
+from ud_client import Client
+
+SYNC = ("--sync", "--yes")
+AT_WORK, LEFT = (f"login,Parent,Status\nal,Sales,{status}\n" for status in ("active", "left"))
+
+
+@pytest.mark.parametrize("how", ["disable", "enable and disable", "offboard", "delegate"])
+def test_a_disable_by_hand_outlasts_the_feeds(load, client, server, how):
+    load(LEFT, *SYNC)
+    if how == "offboard":
+        client.offboard("/Sales/al")
+    elif how == "delegate":
+        client.grant("writer", client.create("/", "boss", "user"), "/Sales")
+        with Client(server.url, client.create_key("/boss", "write").key) as delegate:
+            delegate.set("/Sales/al", "Std-disabled", True)
+    else:
+        for step in how.split(" and "):
+            client.set("/Sales/al", "Std-disabled", step == "disable")
+    assert "did not disable it" in reasons(load(AT_WORK, *SYNC)["notes"])
+    assert is_disabled(client, "/Sales/al")
+
+
+def test_an_update_or_an_undo_leaves_the_disable_with_the_feed(load, client, ud):
+    load(LEFT, *SYNC)
+    load(LEFT, "--update")
+    unit = load(AT_WORK, *SYNC)["unit"]
+    assert not is_disabled(client, "/Sales/al")
+    ud("undo", unit, "--yes")
+    assert is_disabled(client, "/Sales/al")
+    load(AT_WORK, *SYNC)
+    assert not is_disabled(client, "/Sales/al")
+
+
+def test_nobody_is_told_to_skip_the_status(load):
+    notes = reasons(load("login,Status\nal,On leave\n")["notes"])
+    assert "is disabled: Status 'On leave'" in notes and "--skip" not in notes
+
+
+@pytest.mark.parametrize("cell", ["########", "?"])
+def test_a_date_that_cannot_be_seen_is_not_never(load, cell):
+    report = load(f"login,End date\nal,{cell}\nkit,-\nbo,#N/A\n", status=1)
+    assert reasons(report["problems"]).count("is no date") == 1
+
+
+def test_whoever_only_samba_refused_is_named(load, client):
+    report = load(
+        entry("uid=al", "sambaAcctFlags: [UD ]")
+        + entry("uid=bo", "sambaKickoffTime: 1000")
+        + entry("uid=kit", "sambaAcctFlags: [UX ]", "sambaKickoffTime: 0")
+    )
+    named = [note["entry"] for note in report["notes"] if "Samba" in note["reason"]]
+    assert named == ["uid=al,dc=x", "uid=bo,dc=x"]
+    assert given_values(client, "/al")["Imported-sambaAcctFlags"] == ["[UD ]"]
+
+
+def test_a_lock_mark_is_not_called_an_unknown_hash(load):
+    report = load(entry("uid=al", "userPassword: {CRYPT}!$6$salt$hash"))
+    assert "a mark for a locked account" in reasons(report["leftOut"])
+
+
+def test_an_undo_brings_back_a_local_member(load, client, ud):
+    load(group("cn=ops", "memberUid: root"), *SYNC)
+    ud("undo", load(group("cn=ops"), *SYNC)["unit"], "--yes")
+    assert given_values(client, "/ops")["Std-localMember"] == ["root"]
