@@ -1,9 +1,12 @@
 """Copying streams: when to ask, and what no head can vouch for."""
 
-from ud_proto.history.copying import CLOSED, Answer, Copier, News
+import pytest
+
+from ud_proto.clock import US_PER_SECOND
+from ud_proto.history.copying import CLOSED, Answer, Copier, News, pack
 from ud_proto.history.events import Acknowledged
-from ud_proto.history.recording import Omissions
-from ud_proto.wal import log_header
+from ud_proto.history.recording import Omissions, record
+from ud_proto.wal import log_header, read_frames
 from ud_server.history.database import connect
 from ud_server.history.writing import WritableArchive
 
@@ -45,17 +48,37 @@ def archive_of(*places):
 def test_a_tip_shows_a_fork_unless_it_is_held_or_may_have_expired():
     archive = archive_of((1, 10), (3, 30), (4, 40))
     assert archive.tips() == {"a": (4, 40)}
-    assert archive.forks({"a": (3, 30), "unknown": (1, 1)}, 0) == []
-    assert archive.forks({"a": (5, 50)}, 0) == archive.forks({"a": (2, 20)}, 25) == []
-    assert archive.forks({"a": (3, 31)}, 99) == archive.forks({"a": (2, 20)}, 0) == ["a"]
+    assert archive.forks({"a": (3, 30), "unknown": (1, 1)}) == archive.forks({"a": (5, 50)}) == []
+    assert archive.forks({"a": (2, 20)}) == ["a"]
+    archive.take_answer(pack({"a": []}, expired_us=35))
+    assert archive.forks({"a": (2, 20)}) == [] and archive.forks({"a": (3, 31)}) == ["a"]
 
 
-def test_a_lost_file_gets_back_the_start_of_a_stream_whose_end_is_in_the_log(c):
+@pytest.mark.parametrize("by", ["a start", "a salvage"])
+def test_a_lost_file_gets_back_the_start_of_a_stream_whose_end_is_in_the_log(c, by):
     c.put("/Sales/kit", "surname", "compacted away")
     other = c.replica()
     c.put("/Sales/kit", "surname", "in the log")
     log = log_header(0) + c.node.take_log()
-    c.history.archive = WritableArchive(connect(None))
-    c.history.archive.feed(log, 0, Omissions.of(c.store), "the invocation after a restart")
+    archive = c.history.archive = WritableArchive(connect(None))
+    omissions = Omissions.of(c.store)
+    if by == "a start":
+        archive.feed(log, 0, omissions, "the invocation after a restart")
+    else:
+        archive.take_recording(record((frame for _, frame in read_frames(log, 0)), omissions))
+    assert archive.forks(other.history.archive.tips()) == []
     c.meet(other)
     assert c.audit() == other.audit() and "compacted away" in str(c.audit()[-2])
+
+
+def test_a_tip_that_expired_on_its_way_here_shows_no_fork(c):
+    away, unaware = c.replica(), c.replica()
+    c.put("/Sales/kit", "surname", "the last that one peer has"), c.meet(away)
+    c.history.archive.expire(c.now.wall_us, c.node.running_us(c.now), US_PER_SECOND)
+    c.wait(60), c.put("/Sales/kit", "surname", "kept"), c.history.catch_up()
+    c.history.archive.expire(c.now.wall_us, c.node.running_us(c.now), US_PER_SECOND)
+    restored = WritableArchive(connect(None))
+    restored.take_answer(c.history.archive.answer({}).packed)
+    unaware.history.copy_from(c.history)
+    for archive in c.history.archive, restored, unaware.history.archive:
+        assert archive.forks(away.history.archive.tips()) == []

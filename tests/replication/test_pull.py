@@ -298,6 +298,20 @@ def test_a_malformed_chunk_changes_nothing(domain, spoil):
     assert (b.node.log_position, "sound" in b.children()) == (position, False)
 
 
+def test_a_witness_without_a_certificate_forks_nothing(domain):
+    a, b = domain.replicas(2)
+    link = domain.link(a, b)
+    domain.settle()
+    a.create("/sound")
+    message = decode_message(link.ends[a.machine].session.poll_message(a.machine.now))
+    (record,) = message.chunk.records
+    atoms = [replace(atom, cert_usn=0, origin="no GUID") for atom in record.atoms]
+    message.chunk.witnesses = [replace(record, atoms=atoms)]
+    with pytest.raises(ProtocolError, match="a witness"):
+        link.inject(a.machine, encode_message(message))
+    assert not b.store.state.forked
+
+
 def test_a_lost_message_and_another_version_are_errors(domain):
     a, b = domain.replicas(2)
     link = domain.link(a, b)

@@ -4,10 +4,12 @@ import copy
 
 import pytest
 
-from tests.core.harness import refusal
+from tests.core.harness import DAY, refusal
 from tests.replication.harness import Replica
+from ud_proto.auth.account_values import write_value
 from ud_proto.replication.messages import decode_message
-from ud_proto.replication.rollback import declare_restored
+from ud_proto.replication.rollback import declare_restored, recover_from_fork
+from ud_proto.schema.sign_in import LAST_SIGN_IN
 
 
 def write(node, prefix, count):
@@ -181,3 +183,30 @@ def test_a_starting_node_waits_for_its_peers_for_two_seconds_at_most(domain):
     assert replicator.probing(peers, a.machine.now)
     domain.wait(2)
     assert not replicator.probing(peers, a.machine.now)
+
+
+def test_a_removal_that_names_a_purged_shred_is_no_witness(domain):
+    a, b = domain.replicas(2)
+    group, gone = a.create("/staff", "group"), a.create("/gone")
+    a.shred(gone)
+    domain.meet()
+    domain.wait(181 * DAY)
+    a.gc()
+    a.edit(group, "member", remove=[gone])
+    domain.meet()  # b drops the removal, since it still holds the latch
+    b.gc()
+    domain.meet()
+    assert a.store.state.forked == b.store.state.forked == [] and gone not in b.store.entries
+
+
+def test_a_fork_sends_again_a_sign_in_that_was_pulled_under_its_usns(domain):
+    a, b = domain.replicas(2)
+    kit = a.create("/kit")
+    domain.meet()
+    a.machine.restart()
+    with b.node.transaction(b.machine.now) as tx:
+        write_value(tx, b.store.entries[kit], LAST_SIGN_IN, "2027-01-01T00:00:00Z")
+    domain.meet()
+    recover_from_fork(a.node, a.store.state.invocation_id, "a peer", a.machine.now)
+    sign_in = a.store.entries[kit].atom(a.store.ids[LAST_SIGN_IN])
+    assert sign_in.cert_invocation == a.store.state.invocation_id

@@ -5,9 +5,9 @@ A node answers from every stream that it holds, so a stream outlives the node th
 
 import zlib
 from collections.abc import Mapping
-from typing import Final
+from typing import Annotated, Final
 
-from msgspec import DecodeError, Struct, msgpack
+from msgspec import DecodeError, Meta, Struct, msgpack
 
 from ud_proto.history.events import Event, decode_event
 
@@ -17,6 +17,8 @@ CLOSED: Final = 1 << 62
 ANSWER_BYTES: Final = 1 << 20
 # An answer ends with the event that passes its size, and an event can hold several large values.
 _MAX_UNPACKED_BYTES: Final = 64 << 20
+
+_Time = Annotated[int, Meta(ge=0, le=1 << 62)]
 
 Heads = dict[str, int]
 """By stream, the last position held."""
@@ -49,18 +51,20 @@ class News(Struct, array_like=True, tag=3):
 
 
 _decode: Final = msgpack.Decoder(Ask | Answer | News).decode
-_decode_streams: Final = msgpack.Decoder(dict[str, list[bytes]]).decode
+_decode_packed: Final = msgpack.Decoder(tuple[dict[str, list[bytes]], _Time]).decode
 
 
-def pack(streams: Mapping[str, list[bytes]]) -> bytes:
-    return zlib.compress(msgpack.encode(streams), 1) if streams else b""
+def pack(streams: Mapping[str, list[bytes]], expired_us: int) -> bytes:
+    """An event that the streams skip has expired, here or on its way, and is no later than that."""
+    return zlib.compress(msgpack.encode((streams, expired_us)), 1) if streams else b""
 
 
-def unpack(packed: bytes) -> dict[str, list[Event]]:
+def unpack(packed: bytes) -> tuple[dict[str, list[Event]], int]:
     """Raises ``BadMessage``."""
     try:
-        streams = _decode_streams(zlib.decompressobj().decompress(packed, _MAX_UNPACKED_BYTES))
-        return {name: [*map(decode_event, bodies)] for name, bodies in streams.items()}
+        data = zlib.decompressobj().decompress(packed, _MAX_UNPACKED_BYTES)
+        streams, expired_us = _decode_packed(data)
+        return {name: [*map(decode_event, bodies)] for name, bodies in streams.items()}, expired_us
     except (zlib.error, DecodeError, UnicodeDecodeError) as error:
         raise BadMessage(f"an answer cannot be read: {error}") from None
 

@@ -76,9 +76,11 @@ def salvage(tx: Transaction, forked: str) -> None:
     needle, state = forked.encode(), tx.store.state
     # A peer on the other branch has passed over what this node pulled under the same USNs, too.
     starts = {invocation.id: invocation.after_usn for invocation in state.lineage}
-    own = range(starts[forked] + 1, state.ends()[forked] + 1) if forked in starts else range(0)
+    after, end = (starts[forked], state.ends()[forked]) if forked in starts else (0, 0)
+    own = range(after + 1, end + 1)
+    changed = {entry for _, entry in tx.store.changes.rows(after, end)}
     for entry in list(tx.store.entries.values()):
-        if entry.may_mention(needle) or (own and entry.usn_changed >= own.start):
+        if entry in changed or entry.may_mention(needle):
             atoms = [a for a in entry.atoms() if a.cert_invocation == forked or a.local_usn in own]
             tx.write(entry, [recertified(atom, tx.origin) for atom in atoms])
     tx.journal("rollback", f"invocation {forked} is forked; its writes were certified again")

@@ -23,6 +23,9 @@ def check_chunk(store: Store, chunk: Chunk, head: int) -> None:
     for record in chunk.records:
         if (problem := _problem(store, record)) is not None:
             raise ProtocolError(f"the record of {record.id[:_GUID_CHARS]!r} {problem}")
+    # Every vector covers such an atom, so any text could become the name of a forked invocation.
+    if any(atom.cert_usn <= 0 for witness in chunk.witnesses for atom in witness.atoms):
+        raise ProtocolError("a witness has an impossible certificate")
 
 
 def _problem(store: Store, record: Change) -> str | None:

@@ -11,7 +11,7 @@ from typing import Final
 
 from msgspec.structs import replace
 
-from ud_proto.merge import EXISTENCE, LATCH, SHORT_CHARS, Atom, covers, without
+from ud_proto.merge import EXISTENCE, LATCH, SHORT_CHARS, Atom, covers
 from ud_proto.store.effects import Change
 from ud_proto.store.entry import Entry
 from ud_proto.store.hardening import is_digested
@@ -93,6 +93,12 @@ def _missing(store: Store, record: Change, atoms: list[Atom]) -> list[Atom]:
         for atom in atoms
         if (is_whole or atom.attribute in lifecycle)
         and not is_digested(atom)
-        and without(atom, store.latched) is atom
         and ((held := entry.atom(*atom.slot)) is None or held.stamp < atom.stamp)
+        and not _may_name_shredded(store, atom)
     ]
+
+
+def _may_name_shredded(store: Store, atom: Atom) -> bool:
+    """A merge drops what names a shredded object, whose latch may have been purged since."""
+    named = () if atom.is_structural else filter(None, (atom.attribute, atom.target))
+    return any(guid in store.latched or guid not in store.entries for guid in named)

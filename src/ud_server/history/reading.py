@@ -107,19 +107,16 @@ class SqliteArchive:
         )
         return {name: (head, at_us) for name, head, at_us in rows}
 
-    def forks(self, tips: Tips, kept_since_us: int) -> list[str]:
-        """The invocations whose streams have passed a peer's tips, by way of other events.
-
-        An event from before ``kept_since_us`` may have expired on its way here.
-        """
-        kept_since_us, forks = max(kept_since_us, self.fact("expired_us")), []
+    def forks(self, tips: Tips) -> list[str]:
+        """The invocations whose streams have passed a peer's tips, by way of other events."""
+        expired_us, forks = self.fact("expired_us"), []
         for name, (position, at_us) in tips.items():
             row = self.db.execute(
                 "SELECT at_us FROM streams LEFT JOIN events ON stream = streams.id"
                 " AND position = ?1 WHERE name = ?2 AND head >= ?1 AND head < ?3",
                 (position, name, CLOSED),
             ).fetchone()
-            if row and (at_us > kept_since_us if row[0] is None else at_us != row[0]):
+            if row and (at_us > expired_us if row[0] is None else at_us != row[0]):
                 forks.append(name)
         return forks
 
@@ -129,13 +126,13 @@ class SqliteArchive:
         ``theirs`` is moved on past those events.
         """
         streams: dict[str, list[bytes]] = {}
-        size = 0
+        size, expired_us = 0, self.fact("expired_us")
         for name, position, body in self._after(theirs):
             if size > ANSWER_BYTES:
-                return Answer(pack(streams), more=True)
+                return Answer(pack(streams, expired_us), more=True)
             streams.setdefault(name, []).append(body)
             size, theirs[name] = size + len(body), position
-        return Answer(pack(streams), more=False)
+        return Answer(pack(streams, expired_us), more=False)
 
     def fact(self, name: str) -> int:
         row = self.db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()

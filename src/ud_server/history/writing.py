@@ -85,7 +85,7 @@ class WritableArchive(SqliteArchive):
         added: Counter[tuple[str | None, int]] = Counter()
         with self._transaction():
             forked, own_name = [], os.urandom(_NAME_BYTES).hex()
-            is_new = running is not None and not self.heads()
+            is_new = not self.heads()
             from_their_start = {running}
             for recording in recordings:
                 from_their_start.update(recording.started)
@@ -108,7 +108,10 @@ class WritableArchive(SqliteArchive):
 
     def take_answer(self, packed: bytes) -> None:
         """Take in what a peer sent. Raises ``BadMessage``."""
-        for name, events in unpack(packed).items():
+        streams, expired_us = unpack(packed)
+        if expired_us > self.fact("expired_us"):
+            self._set("expired_us", expired_us)
+        for name, events in streams.items():
             self.take_stream(name, events)
 
     def take_stream(self, name: str, events: Sequence[Event]) -> None:

@@ -168,9 +168,7 @@ class HistoryKeeper:
     async def look_for_forks(self, tips: Tips) -> None:
         """A peer's tips. Once this returns, the file has renamed each stream that they fork."""
         node = self._log.node
-        # The node from which this one copied a stream may have had a clock that was ahead.
-        kept_since_us = now().wall_us - retention_us(node.store) // 2
-        if forks := await self.ask(WritableArchive.forks, tips, kept_since_us):
+        if forks := await self.ask(WritableArchive.forks, tips):
             while node.large_write is not None:
                 await anyio.sleep(_REST_S)
             for invocation in forks:
