@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.transfer.files import entry, given_values, group, reasons
+from tests.transfer.files import entry, given_values, group, reasons, signs_in, ssha
 from tests.transfer.test_import_sync import is_disabled
 from ud_client import Client
 
@@ -68,3 +68,33 @@ def test_an_undo_brings_back_a_local_member(load, client, ud):
     load(group("cn=ops", "memberUid: root"), *SYNC)
     ud("undo", load(group("cn=ops"), *SYNC)["unit"], "--yes")
     assert given_values(client, "/ops")["Std-localMember"] == ["root"]
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("login,Status\nal,left\n", "Status"),
+        ("login,End date\nal,2020-02-03\n", "End date"),
+        (entry("uid=al", "nsAccountLock: true"), "nsAccountLock"),
+    ],
+    ids=["status", "date", "ldif"],
+)
+def test_a_sync_asks_once_before_it_skips_what_closed_accounts(load, text, name):
+    load(text, "--sync")
+    load(text, "--skip", name)
+    assert "can open accounts" in load(text, "--sync", "--skip", name, status=1)["message"]
+    load(text, *SYNC, "--skip", name)
+    assert "unit" not in load(text, "--sync", "--skip", name)
+
+
+def test_a_source_may_skip_its_status_from_the_start(load):
+    load(LEFT, "--skip", "Status")
+    assert load(LEFT, "--sync", "--skip", "Status")["changes"] == []
+
+
+def test_a_password_that_outlives_the_sources_is_named(load, client):
+    password = "plum tractor vinyl"
+    load(entry("uid=al", f"userPassword: {ssha('old')}"), *SYNC)
+    client.set_password("/al", password)
+    assert "though the file has none" in reasons(load(entry("uid=al"), *SYNC)["notes"])
+    assert signs_in(client, "al", password)

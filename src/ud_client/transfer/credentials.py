@@ -9,6 +9,7 @@ from ud_client.transfer.desired_state import DesiredEntry
 from ud_client.transfer.options import Options
 from ud_client.transfer.passwords import ClearPassword, usable_password
 from ud_client.transfer.report import Findings
+from ud_client.transfer.rows import Row
 from ud_client.transfer.writes import guid_of
 from ud_proto.api.payloads.imports import (
     MAX_SECRET_COMPARISONS,
@@ -68,6 +69,9 @@ def _settle_password(desired: DesiredEntry, state: str, sync: bool, findings: Fi
         if given is not None:
             though = "" if given else ", though the file has none that works"
             reason = f"keeps its password, which was changed here{though}; --update replaces it"
+            findings.notes.append(entry.finding(reason))
+        elif not isinstance(entry.record, Row):  # a blank cell is usual after the first day
+            reason = "keeps any password that was set here, though the file has none"
             findings.notes.append(entry.finding(reason))
     elif state == "same" or (state == "never-set" and not given):
         desired.passwords = None

@@ -146,6 +146,8 @@ class _Planner:
         source = find_source(self._top, sure, attributes, options, findings)
         columns = state_columns(given, catalogue) if options.format == "csv" else set()
         self._lost_columns = source.take_state_columns(columns, options.sync)
+        skipped = state_columns(self._skipped, catalogue)
+        self._newly_skipped = source.take_skipped_states(skipped, options.sync)
         self._scope = Scope(source, catalogue, options, findings)
         self._scope.take(entries, matcher.doubtful, lookups)
 
@@ -281,6 +283,8 @@ class _Planner:
             )
         if lost := ", ".join(self._lost_columns):
             yield f"This file has lost a column that said who may sign in: {lost}"
+        if skipped := ", ".join(self._newly_skipped):
+            yield f"This skips what has said who may sign in, which can open accounts: {skipped}"
         if dropped_rules:
             names = ", ".join(edit.attribute for edit in dropped_rules)
             yield f"This takes back {names} for the whole domain, as the file no longer has that"

@@ -46,6 +46,7 @@ class StoredSource:
     state_columns: list[str] = Factory(list)
     keys: list[str] = Factory(list)
     ends_whole: bool = False
+    skipped_states: list[str] = Factory(list)
 
 
 @define
@@ -58,6 +59,7 @@ class Source:
     state_columns: set[str] = Factory(set)  # of its spreadsheets, that say who may sign in
     keys: set[str] = Factory(set)  # by wire name: see ``source_keys``
     ends_whole: bool = False  # its spreadsheets end with a line break
+    skipped_states: set[str] = Factory(set)  # that say who may sign in, and --skip leaves out
     stored: list[str] = Factory(list)  # the values that this was read from
 
     def has(self, held: SearchHit) -> bool:
@@ -70,8 +72,8 @@ class Source:
         groups = sorted(map(guid_of, self.groups))
         rules = dict(sorted(self.rules.items()))
         attributes, columns = sorted(self.attributes), sorted(self.state_columns)
-        keys, ends = sorted(self.keys), self.ends_whole
-        stored = StoredSource(1, self.name, attributes, groups, rules, columns, keys, ends)
+        keys, ends, skipped = sorted(self.keys), self.ends_whole, sorted(self.skipped_states)
+        stored = StoredSource(1, self.name, attributes, groups, rules, columns, keys, ends, skipped)
         return encode(stored).decode()
 
     def take_state_columns(self, columns: set[str], is_sync: bool) -> list[str]:
@@ -79,6 +81,13 @@ class Source:
         lost = self.state_columns - columns if is_sync else set()
         self.state_columns = (self.state_columns | columns) - lost
         return sorted(lost)
+
+    def take_skipped_states(self, skipped: set[str], is_sync: bool) -> list[str]:
+        """Returns those that a sync is the first to skip, which is as good as losing them."""
+        new = skipped - self.skipped_states if is_sync and self.stored else set()
+        if is_sync or not self.stored:
+            self.skipped_states = skipped
+        return sorted(new)
 
 
 @define
@@ -130,6 +139,7 @@ def sources_in(top: SearchHit) -> dict[str, Source]:
             source.groups.update(stored.groups)
             source.rules.update(stored.rules)
             source.state_columns.update(stored.state_columns)
+            source.skipped_states.update(stored.skipped_states)
             source.keys.update(stored.keys)
             source.ends_whole |= stored.ends_whole
             source.stored.append(text)
