@@ -1,5 +1,7 @@
 """A sync is not misled by a file that is cut short, nor by what a delegate has written."""
 
+import json
+
 import pytest
 
 from tests.transfer.files import contents, entry, members, reasons
@@ -197,3 +199,19 @@ def test_a_closing_quote_is_no_habit_of_ending_with_a_line_break(sync, client):
     sync(feed(rows).rstrip())
     sync(feed([*rows, "21,Ann,ann,Sales,Clerk,Staff"]))
     assert "/Sales/Ann" in members(client, "/Staff")
+
+
+def test_a_writer_of_the_place_cannot_have_a_sync_take_back_a_rule(load, client, server):
+    client.create("/", "Old", "organizationalUnit")
+    load("login,TOTP secret\nkit,ABCDEFGHABCDEFGHABCDEFGHABCDEFGH\n", "--sync", "--into", "/Old")
+    client.grant("writer", client.create("/", "al", "user"), "/Old")
+    stored = json.loads(client.get("/Old").values("Std-importSource")[0])
+    rules = {name: rule | {"before": ["false"]} for name, rule in stored["rules"].items()}
+    with Client(server.url, client.create_key("/al", "write").key) as delegate:
+        for change in ({"rules": rules}, {"name": "another"}, {"keys": None}):
+            forged = json.dumps(stored | change)
+            with pytest.raises(Forbidden, match="sign-in rule"):
+                delegate.set("/Old", "Std-importSource", forged)
+            with pytest.raises(Forbidden, match="sign-in rule"):
+                delegate.create("/Old", "New", "organizationalUnit", {"Std-importSource": forged})
+        delegate.set("/Old", "Std-importSource", json.dumps(stored | {"endsWhole": False}))

@@ -5,7 +5,7 @@ source is imported into, and only a writer of that place can put an object into 
 out of it, or change which of its rows an object is. The source lists the keys that decide that.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Final
 
@@ -32,6 +32,10 @@ class _Source(Struct):
 
     name: str
     keys: frozenset[str] = frozenset()
+    rules: dict[str, object] = {}
+
+
+_UNREADABLE: Final = _Source("")
 
 
 def source_mark(name: str, place: str | None) -> str:
@@ -45,9 +49,11 @@ def check_import_marks(
     """``entry`` is None for a new object."""
     store, policy = rights.store, definition.policy
     if policy.names_source:
-        for atom in atoms:
-            if atom.value:
-                _check_place(rights, definition.name, _source_of(store, atom.value)[1])
+        for text in filter(None, (atom.value for atom in atoms)):
+            if definition.name == IMPORT_SOURCE:
+                _check_no_new_rules(_read(text), entry.values(definition.id) if entry else ())
+            else:
+                _check_place(rights, definition.name, _source_of(store, text)[1])
     if entry and atoms:
         _check_key(rights, entry, definition.name, policy.ties_to_source)
 
@@ -76,6 +82,19 @@ def _is_under_guarded_paths(rights: Rights, entry: Entry) -> bool:
     )
 
 
+def _check_no_new_rules(source: _Source, stored: Iterable[str]) -> None:
+    """A sync takes back the sign-in rules that its source lists, which only an admin may set."""
+    held = [one.rules for one in map(_read, stored) if one.name == source.name]
+    if source is _UNREADABLE or not all(
+        any(name in rules and rules[name] == rule for rules in held)
+        for name, rule in source.rules.items()
+    ):
+        raise Forbidden(
+            f"{IMPORT_SOURCE} must be as an import writes it, and only an admin of the root can "
+            "add a sign-in rule to it"
+        )
+
+
 def _check_key(rights: Rights, entry: Entry, key: str, is_every_sources: bool) -> None:
     store = rights.store
     if mark := entry.value(store.ids[IMPORTED_FROM]):
@@ -99,7 +118,7 @@ def _read(stored: str) -> _Source:
     try:
         return json.decode(stored, type=_Source)
     except (DecodeError, RecursionError):
-        return _Source("")
+        return _UNREADABLE
 
 
 def _check_place(rights: Rights, key: str, place: Entry | None) -> None:

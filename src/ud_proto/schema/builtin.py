@@ -51,7 +51,7 @@ class Policy:
     # Rights
     root_admin_only: bool = False
     identity: bool = False  # whoever sets it can act as the principal, or decides who can
-    names_source: bool = False  # its value is an import's mark: see ``import_marks``
+    names_source: bool = False  # it marks or describes an import's source: see ``import_marks``
     ties_to_source: bool = False  # a sync goes by it to tell which of its rows an object is
     grants: Level | None = None  # the right that it gives to the principals that it names
     bears_on_rights: bool = False  # implied by ``secret``, ``grants`` and ``ends_sign_ins``

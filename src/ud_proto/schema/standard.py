@@ -313,7 +313,7 @@ _ATTRIBUTES: Final = (
             check=check_handle, unique=Unique.EVERYWHERE, root_admin_only=True, bears_on_rights=True
         ),
     ),
-    Attribute(IMPORT_SOURCE, multi=True, facets=_ANY_ENTRY, policy=_BOOKKEEPING),
+    Attribute(IMPORT_SOURCE, multi=True, facets=_ANY_ENTRY, policy=_MARK),
     Attribute(IMPORTED_FROM, facets=_ANY_ENTRY, policy=evolve(_MARK, ties_to_source=True)),
     Attribute(DISABLED_BY_IMPORT, facets=_ACCOUNT, policy=_MARK),
     Attribute(IMPORTED_PASSWORD, facets=_ACCOUNT, policy=_RECEIPT),
