@@ -1,5 +1,7 @@
 """Lost writes that no merge's report tells of, and those that lost to no rival."""
 
+from contextlib import contextmanager
+
 import pytest
 
 from tests.accounts.company import outcome
@@ -10,8 +12,11 @@ from ud_proto.history.carrying_over import carried_over
 from ud_proto.history.erasure import after_erasures
 from ud_proto.history.events import Noted
 from ud_proto.history.rivals import RivalRules
+from ud_proto.replication import session
 from ud_proto.replication.late_reports import journal_lost
 from ud_proto.replication.rejoin import journal_unsent
+from ud_proto.replication.rollback import recover_from_fork
+from ud_proto.syntax import format_timestamp
 from ud_proto.wal import load_snapshot, snapshot_pieces
 
 KIT, STAFF, BOSS = "/Sales/kit", "/Groups/staff", "/Sales/boss"
@@ -179,17 +184,24 @@ def test_an_upgrade_lists_once_a_lost_write_that_both_nodes_had_journalled(c):
     assert [len(c.call("GET", f"journal?kind={kind}")) for kind in kinds] == [1, 2]
 
 
+@contextmanager
+def forgotten_by(c):
+    """Its memory is put back at the end of the block."""
+    snapshot, position = b"".join(snapshot_pieces(c.store, 1)), c.node.log_position
+    archive, told = c.history.archive.db.serialize(), dict(c.node.heads_told)
+    yield
+    c.node.store, c.node.log_position = load_snapshot(snapshot, 1), position
+    c.history.archive.db.deserialize(archive)
+    c.shared["replicator"], c.node.heads_told = None, told
+
+
 @pytest.mark.parametrize("attribute", ["displayName", "Std-password"])
 def test_a_loss_that_a_reverted_memory_hid_from_the_merge_is_listed(c, attribute):
     lost, won = ("{SHA}" + letter * 26 + "A=" for letter in "BC")
     c.put(KIT, attribute, "{SHA}" + "D" * 26 + "A=")
     holder, rival = c.replica(), c.replica()
-    snapshot, position = b"".join(snapshot_pieces(c.store, 1)), c.node.log_position
-    archive, told = c.history.archive.db.serialize(), dict(c.node.heads_told)
-    c.wait(1), c.put(KIT, attribute, lost), c.meet(holder)
-    c.node.store, c.node.log_position = load_snapshot(snapshot, 1), position
-    c.history.archive.db.deserialize(archive)
-    c.shared["replicator"], c.node.heads_told = None, told
+    with forgotten_by(c):
+        c.wait(1), c.put(KIT, attribute, lost), c.meet(holder)
     c.wait(5), c.put(KIT, "surname", "after"), c.put(KIT, "givenName", "the revert")
     c.meet(rival)  # whose vector now claims the lost write
     rival.wait(10), rival.put(KIT, attribute, "twice" if attribute == "displayName" else won)
@@ -200,6 +212,33 @@ def test_a_loss_that_a_reverted_memory_hid_from_the_merge_is_listed(c, attribute
         one.meet(other)
     judge(holder)
     assert [e for e in holder.call("GET", "journal") if e["detail"].startswith(attribute)]
+
+
+@pytest.mark.parametrize("heard", [False, True])
+@pytest.mark.parametrize("beaten_by", [2040, 2039])
+def test_an_end_date_that_a_fork_hid_is_an_alarm_only_if_it_was_overruled_unseen(
+    c, beaten_by, heard, monkeypatch
+):
+    def end(node, year):
+        node.wait(5), node.put(KIT, "Std-accountExpires", f"{year}-01-01T00:00:00Z")
+
+    monkeypatch.setattr(session, "never_had", lambda *arguments: ())  # the samples miss it
+    holder, rival = c.replica(), c.replica()
+    forked = c.store.state.invocation_id
+    with forgotten_by(c):
+        end(c, 2040), c.sync(holder), holder.history.copy_from(c.history)
+    rival.wait(60), end(rival, beaten_by)
+    holder.sync(rival if heard else rival.replica())
+    if not heard:
+        c.put(KIT, "surname", "after"), end(c, 2040), c.sync(rival)
+    end(rival, 2050)
+    holder.sync(rival), c.sync(rival)
+    assert not holder.store.alarms
+    recover_from_fork(holder.node, forked, "a peer's audit log", holder.now)
+    for other in rival, c, rival:
+        holder.meet(other)
+    judge(holder, 5)
+    assert ("revocation-discarded" in [a["kind"] for a in holder.call("GET", "alarms")]) != heard
 
 
 def counting_nodes(c):
@@ -354,3 +393,12 @@ def test_an_end_date_that_lost_to_a_removal_is_an_alarm_once_that_is_undone(c):
     other.edit(STAFF, "member", remove=[c.id(KIT)]), other.join(STAFF, KIT)
     merge_on_a_node_that_dies(doomed, c, other)
     assert [entry["kind"] for entry in journals(c, other)] == ["revocation-discarded"]
+
+
+def test_a_grants_end_date_is_an_alarm_though_the_grant_that_beat_it_is_dated_a_year_later(c):
+    other, doomed, readers = c.replica(), c.replica(), "Std-readers"
+    until = {"expiry": [format_timestamp(c.now.wall_us + 3_600_000_000)]}
+    c.edit("/HR", readers, add=[{"value": c.id(KIT), "meta": until}])
+    other.wait(365 * 86_400), other.edit("/HR", readers, add=[c.id(KIT)])
+    merge_on_a_node_that_dies(doomed, c, other)
+    assert "revocation-discarded" in [entry["kind"] for entry in journals(c, other)]

@@ -9,7 +9,7 @@ from ud_proto.directory.transaction import Transaction
 from ud_proto.merge import without
 from ud_proto.replication.discards import Discards
 from ud_proto.replication.wording import is_secret
-from ud_proto.store.effects import LostIncrement, LostWrite
+from ud_proto.store.effects import LostIncrement, LostWrite, Overruled
 from ud_proto.store.entry import Stage
 
 
@@ -23,8 +23,11 @@ def journal_lost(tx: Transaction, found: Iterable[LostWrite]) -> None:
         held = entry.atom(*loser.slot)
         if held is None or held.stamp < winner.stamp:
             continue
-        # What beat it may have limited access as much, and have been undone since.
-        if loser.restricts and (held.origin != loser.origin or held.origin in store.state.forked):
+        if isinstance(lost, Overruled):
+            if not loss_gives_access(store, entry, loser, winner):
+                continue
+        elif loser.restricts and (held.origin != loser.origin or held.origin in store.state.forked):
+            # What beat it may have limited access as much, and have been undone since.
             rivals = (one for one in (winner, held) if loss_gives_access(store, entry, loser, one))
             winner = next(rivals, winner)
         if is_secret(store, winner) and winner.value is not None:

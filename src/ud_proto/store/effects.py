@@ -63,6 +63,10 @@ class LostIncrement(LostWrite):
     """It is lost even if the winner has the same value. Only its report is stored."""
 
 
+class Overruled(LostWrite):
+    """One that the journal has already. It is reported again only if it now gives access."""
+
+
 INCREMENTING: Final = "increment"  # the action of a write that adds to a number
 
 

@@ -11,7 +11,7 @@ from ud_proto.auth.account_values import write_value
 from ud_proto.auth.passwords import write_password
 from ud_proto.clock import US_PER_SECOND
 from ud_proto.errors import DirectoryError
-from ud_proto.history.events import Event, Noted, topic_of
+from ud_proto.history.events import Event, Noted
 from ud_proto.history.recording import Omissions, record
 from ud_proto.history.rivals import RivalRules, unreported
 from ud_proto.merge import Atom, Slot
@@ -232,8 +232,9 @@ class MemoryRevertRun(AccessRun):
             self._fleet.settle()
             self._check_flowing()
             events = self._events_of(history.frames)
-        topics = {event.topic for event in events if type(event) is Noted}
-        found = unreported(events, RivalRules.of(judge.store), lambda x: topic_of(x) in topics)
+        notes = sorted((e for e in events if type(e) is Noted), key=lambda note: note.alarm)
+        by_topic = {note.topic: note for note in notes}
+        found = unreported(events, RivalRules.of(judge.store), by_topic.get)
         with judge.node.bookkeeping(judge.now) as tx:
             journal_lost(tx, found or ())
         judge.fsync()

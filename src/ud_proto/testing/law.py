@@ -8,7 +8,7 @@ No verdict orders stamps. A stamp is the name of a write, and tells which came b
 """
 
 from collections import defaultdict
-from collections.abc import Container
+from collections.abc import Container, Iterable
 
 from attrs import define
 
@@ -37,7 +37,7 @@ class Act:
     # of every write made under a wrong one. None where that is not so.
     epoch: int | None
     existence: Stamp  # of its object, as its node held that
-    absorbed: Vector  # the writes that the atom which it replaced stood for
+    is_after_revert: bool
 
     def __repr__(self) -> str:
         kind = "revocation" if self.revokes else "write"
@@ -79,6 +79,7 @@ class Law:
         past = {
             a for a in acts.values() if self._knows(heard, a.atom) or self._knows(arrived, a.atom)
         }
+        past.update(self._absorbed_of_fork(acts.values(), arrived))
         if replaced and (previous := acts.get(written._replace(stamp=replaced.stamp))):
             past.add(previous)
         past.update(*(act.past for act in past))
@@ -87,7 +88,7 @@ class Law:
         epoch = self._epoch if timed else None
         existence = store.entries[written.guid].structural(EXISTENCE).stamp
         acts[written] = Act(
-            written, atom, revokes, shortens, past, at_us, epoch, existence, arrived
+            written, atom, revokes, shortens, past, at_us, epoch, existence, bool(self.forks)
         )
         if not clock_is_right:
             self._mistimed.append(atom)
@@ -122,9 +123,6 @@ class Law:
                 heirs = reached + forked + relayed
                 is_early = bool(forked) and not survivors
                 is_excused = is_early or any(act in each.past for each in heirs)
-                is_excused |= act in forked and any(
-                    knows_write(each.absorbed, act.atom) for each in acts.values()
-                )
                 if not is_excused and _allows_more(store, held, act) and not self._is_alarmed(act):
                     raise Violation("silent defeat", f"on {name}, {act} has lost to {held}")
 
@@ -159,6 +157,13 @@ class Law:
 
     def _knows(self, heard: Vector, atom: Atom) -> bool:
         return knows_write(heard, atom) and not self._is_forked(atom)
+
+    def _absorbed_of_fork(self, acts: Iterable[Act], absorbed: Vector) -> list[Act]:
+        """A USN that only one branch used for this slot stands for that branch's writes."""
+        covered = [a for a in acts if self._is_forked(a.atom) and knows_write(absorbed, a.atom)]
+        named = [a for a in covered if a.atom.cert_usn == absorbed[a.atom.origin]]
+        branches = {act.is_after_revert for act in named}
+        return [act for act in covered if branches == {act.is_after_revert}]
 
     def _is_forked(self, atom: Atom) -> bool:
         return atom.origin in self.forks and not knows_write(self.forks, atom)

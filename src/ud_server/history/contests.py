@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Final
 
 from ud_proto.history.archive import EVENTS_PER_READ, Archive, Selection
-from ud_proto.history.events import Event, topic_of
+from ud_proto.history.events import Event
 from ud_proto.history.rivals import RivalRules, places_of_rivals, unreported
 from ud_proto.store.effects import LostWrite
 
@@ -46,7 +46,7 @@ def judge_contest(
     found: list[LostWrite] | None = []
     if rounds < _ROUNDS:
         events = _events(archive, Selection([key], after_us + 1))
-        found = unreported(events, rules, lambda lost: bool(archive.note(topic_of(lost))))
+        found = unreported(events, rules, archive.note)
         if found is None:
             db.execute("DELETE FROM contests WHERE key = ?", (key,))
             return []
