@@ -228,7 +228,7 @@ def one_stale_peer_stops_the_rest(patch):
     patch.setattr(watchdog.Watchdog, "_is_the_stale_side", lambda self, refusers: True)
 
 
-@caught_by("convergence", "healing", kind="membership")
+@caught_by("convergence", "healing", "serving while out", kind="membership")
 def old_key_endorses_no_successor(patch):
     patch.setattr(member.Member, "_handle_endorsed", lambda *arguments: None)
 
