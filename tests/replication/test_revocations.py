@@ -464,3 +464,26 @@ def test_two_stronger_hashes_of_one_reset_password_raise_no_alarm(domain):
     assert password(a) != password(b)
     domain.converge()
     assert not alarms(a, b)
+
+
+@pytest.mark.parametrize("by_hand_first", [True, False])
+def test_a_disable_by_hand_outlasts_a_feeds_that_it_had_not_heard_of(domain, by_hand_first):
+    def sync(status):
+        load(a, f"login,Status\nal,{status}\n", format="csv", sync=True, source="hr")
+
+    a, b = pair(domain)
+    sync("active")
+    domain.meet()
+    steps = [lambda: client(b).set("/al", DISABLED, True), lambda: sync("left")]
+    for step in steps if by_hand_first else steps[::-1]:
+        a.fleet.wait(1)
+        step()
+    domain.meet()
+    sync("active")
+    assert client(a).get("/al").values(DISABLED) == ["true"]
+    assert not alarms(a, b)
+    client(a).set("/al", DISABLED, False)
+    for status in ("left", "active"):
+        sync(status)
+        domain.meet()
+    assert client(b).get("/al").values(DISABLED) != ["true"]

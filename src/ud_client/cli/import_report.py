@@ -26,7 +26,8 @@ def report_lines(report: Report, dry_run: bool) -> Iterator[str]:
             yield ""
     if report.unit:
         replaces = any(change.action.endswith("-secret") for change in report.changes)
-        but = ", but brings back no password or second factor that it replaced" if replaces else ""
+        lost = "no password or second factor that it replaced or removed"
+        but = f", but brings back {lost}" if replaces else ""
         yield f"`ud undo {report.unit}` takes this import back{but}."
     disabled = f" ({report.disabled:,} disabled as absent)" if report.disabled else ""
     yield (

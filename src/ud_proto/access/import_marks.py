@@ -14,7 +14,7 @@ from msgspec import DecodeError, Struct, json
 from ud_proto.access.rights import Rights
 from ud_proto.access.work_meter import charge
 from ud_proto.errors import Forbidden
-from ud_proto.merge import Atom
+from ud_proto.merge import EXISTENCE, PLACEMENT, Atom
 from ud_proto.naming import parse_guid
 from ud_proto.schema.levels import Level
 from ud_proto.schema.model import AttributeDef
@@ -70,6 +70,35 @@ def check_import_name(rights: Rights, entry: Entry) -> None:
             _check_key(rights, one, PATH_KEY, False)
             beneath += tree.stored_children(one.id)
     charge(store, len(beneath))
+
+
+def check_restored_keys(rights: Rights, entry: Entry) -> None:
+    """For a tombstone. A source's first sync names whoever has a key that was edited before it
+    was guarded, but does not see those who are deleted at the time."""
+    store = rights.store
+    mark = entry.atom(store.ids[IMPORTED_FROM])
+    if not (mark and mark.value):
+        return
+    name, place = _source_of(store, mark.value)
+    deleted_us = entry.structural(EXISTENCE).at_us
+    for stored in place.slots(store.ids[IMPORT_SOURCE]).values() if place else ():
+        if stored.value and stored.at_us > deleted_us and _read(stored.value).name == name:
+            for key in sorted(_read(stored.value).keys):
+                if _last_written_us(store, entry, key) > mark.at_us:
+                    _check_place(rights, f"{key}, which was changed after the import,", place)
+
+
+def may_mark(rights: Rights, mark: str) -> bool:
+    place = _source_of(rights.store, mark)[1]
+    return rights.is_root_admin or (place is not None and rights.holds(Level.WRITE, place))
+
+
+def _last_written_us(store: Store, entry: Entry, key: str) -> int:
+    if key == PATH_KEY:
+        return entry.structural(PLACEMENT).at_us
+    definition = store.schema.attribute_named(key)
+    atoms = entry.slots(definition.id).values() if definition else ()
+    return max((atom.at_us for atom in atoms), default=0)
 
 
 def _is_under_guarded_paths(rights: Rights, entry: Entry) -> bool:

@@ -35,7 +35,7 @@ from ud_proto.errors import (
 from ud_proto.merge import Atom
 from ud_proto.schema.builtin import ORDINARY
 from ud_proto.schema.model import AttributeDef, ClassDef, FacetDef
-from ud_proto.schema.standard import DISABLED, DISABLED_BY_IMPORT
+from ud_proto.schema.standard import DISABLED, DISABLED_BY_IMPORT, IMPORTED_FROM
 from ud_proto.store.entry import Entry
 from ud_proto.store.hardening import digested_removal, is_digested
 from ud_proto.store.knobs import KNOBS, check_knobs
@@ -96,10 +96,18 @@ def put_values(
 
 
 def _take_disable_from_import(tx: Transaction, entry: Entry, disabled: AttributeDef) -> None:
-    """Whoever disables an account means it to stay so, though a sync had disabled it first."""
-    mark = tx.store.ids.get(DISABLED_BY_IMPORT)
-    if mark and entry.value(mark) and entry.value(disabled.id) == "true":
-        put_values(tx, entry, DISABLED_BY_IMPORT, [])
+    """Whoever disables an account means it to stay so, though a sync had disabled it first.
+
+    The mark may have yet to arrive, so its absence is a revocation, written even where it is none.
+    """
+    ids = tx.store.ids
+    mark = tx.store.schema.attributes.get(ids[DISABLED_BY_IMPORT])
+    if mark is None or entry.value(disabled.id) != "true":
+        return
+    if entry.value(ids[IMPORTED_FROM]) or entry.value(mark.id):
+        absence = tx.value_atom(mark, None, None, None, entry.atom(mark.id))
+        tx.make_revocation(absence)
+        tx.write(entry, [absence])
 
 
 def edit_values(

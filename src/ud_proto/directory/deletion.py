@@ -9,7 +9,7 @@ from functools import partial
 from itertools import chain, count, islice, repeat
 from typing import Final, NamedTuple
 
-from ud_proto.access.import_marks import check_import_name
+from ud_proto.access.import_marks import check_import_name, check_restored_keys
 from ud_proto.access.policy_escapes import check_groups_deleted
 from ud_proto.access.uniqueness import check_restored
 from ud_proto.access.writes import check_affected, check_detach, refuse_delegate, require
@@ -278,6 +278,8 @@ def _latch(tx: Transaction, entry: Entry) -> None:
 
 def _revive(tx: Transaction, entry: Entry) -> None:
     """Its other atoms are certified again, to reach the peers that have hardened them away."""
+    if tx.limits:
+        check_restored_keys(tx.limits, entry)
     revived = _existence(tx, entry, "alive")
     if entry.may_hold_absences:
         others = [atom for atom in entry.atoms() if atom.attribute != EXISTENCE]

@@ -7,6 +7,8 @@ from typing import Final, NamedTuple
 from attrs import Factory, define
 from msgspec.structs import replace
 
+from ud_proto.access.account_status import has_second_factor
+from ud_proto.access.import_marks import may_mark
 from ud_proto.access.rights import Rights
 from ud_proto.history import keys
 from ud_proto.history.archive import History, Selection
@@ -15,7 +17,9 @@ from ud_proto.history.finding import writes
 from ud_proto.history.recording import Omissions
 from ud_proto.merge import EXISTENCE, PLACEMENT, Atom, Slot
 from ud_proto.schema.builtin import RevokedBy
-from ud_proto.schema.standard import LOCAL_MEMBER
+from ud_proto.schema.levels import Level
+from ud_proto.schema.sign_in import PASSKEY, TOTP
+from ud_proto.schema.standard import DISABLED_BY_IMPORT, LOCAL_MEMBER
 from ud_proto.steps import PAUSE, Steps, slices
 from ud_proto.store.entry import Entry, Stage
 from ud_proto.store.store import Store
@@ -28,6 +32,11 @@ ERASED: Final = "it has been erased"
 DELETED: Final = "the object has been deleted since"
 _CREDENTIAL: Final = "no password or key is brought back"
 _SECRET: Final = "the history holds no secret: set or revoke it yourself"
+_NO_FACTOR: Final = (
+    "no second factor is brought back, so the password alone now signs in: "
+    "disable the account, or give it a new one"
+)
+_MARK: Final = "only a writer of the place that the source is imported into can set it"
 _NO_VALUES: Final = "the history does not hold its earlier value"
 _TARGET_GONE: Final = "the object that it named has been deleted"
 
@@ -132,7 +141,9 @@ class Planner:
     def reverse_slot(self, reversal: Reversal, entry: Entry, edits: list[Edit]) -> None:
         last = edits[-1].new
         if last.attribute in self._omissions.secret:
-            reversal.left.append(Left(last, _SECRET))
+            reversal.left.append(
+                Left(last, _NO_FACTOR if self._was_last_factor(entry, last) else _SECRET)
+            )
             return
         if any(edit.withheld for edit in edits):
             reversal.left.append(Left(last, _NO_VALUES))
@@ -156,6 +167,8 @@ class Planner:
             reversal.left.append(Left(wanted, _NO_VALUES))
         elif wanted.value is not None and self._is_key(wanted):
             reversal.left.append(Left(wanted, _CREDENTIAL))
+        elif self._is_anothers_mark(wanted):
+            reversal.left.append(Left(wanted, _MARK))
         else:
             reversal.edits.append(Edit(wanted, held))
 
@@ -184,12 +197,29 @@ class Planner:
                 continue
             if _is_hidden(self._viewer, entry, atom):
                 continue
+            if atom.value is None and atom.attribute == self._store.ids[DISABLED_BY_IMPORT]:
+                continue  # which a disable by hand leaves behind, even once it is undone
             made = slots[atom.slot][-1].new if atom.slot in slots else None
             if atom.written not in self._undos or not same_content(atom, made):
                 reversal.left.append(Left(existence, CHANGED))
                 return
         reversal.edits.append(Edit(replace(existence, value="deleted"), existence))
         reversal.usn = entry.usn_changed
+
+    def _was_last_factor(self, entry: Entry, atom: Atom) -> bool:
+        """Not for a mere reader, who cannot learn how an account signs in."""
+        store, viewer = self._store, self._viewer
+        return (
+            atom.attribute in (store.ids[TOTP], store.ids[PASSKEY])
+            and (viewer is None or viewer.holds(Level.RESET, entry))
+            and not has_second_factor(store, entry)
+        )
+
+    def _is_anothers_mark(self, atom: Atom) -> bool:
+        """A disable by hand clears it, with fewer rights than it takes to set it."""
+        if atom.attribute != self._store.ids[DISABLED_BY_IMPORT]:
+            return False
+        return bool(self._viewer and atom.value and not may_mark(self._viewer, atom.value))
 
     def _is_key(self, atom: Atom) -> bool:
         definition = self._store.schema.attributes.get(atom.attribute)
