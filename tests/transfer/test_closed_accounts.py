@@ -98,3 +98,32 @@ def test_a_password_that_outlives_the_sources_is_named(load, client):
     client.set_password("/al", password)
     assert "though the file has none" in reasons(load(entry("uid=al"), *SYNC)["notes"])
     assert signs_in(client, "al", password)
+
+
+def test_a_delegates_undo_leaves_the_mark_that_it_may_not_set(load, client, server):
+    load(LEFT, *SYNC)
+    client.set("/Sales/al", "Std-disabled", False)
+    client.grant("writer", client.create("/", "boss", "user"), "/Sales")
+    with Client(server.url, client.create_key("/boss", "write").key) as delegate:
+        delegate.unit("slip").set("/Sales/al", "Std-disabled", True)
+        left = delegate.undo("slip").left
+    assert [one.attribute for one in left] == ["Std-disabledByImport"]
+    assert not is_disabled(client, "/Sales/al")
+
+
+@pytest.mark.parametrize("mode", [SYNC, ("--update",)])
+def test_whoever_loses_an_end_or_gets_a_later_one_is_named(load, client, mode):
+    load("login,End date\nal,\nbo,2090-02-03\nkit,2090-02-03\n", *SYNC)
+    client.set("/al", "Std-accountExpires", "2020-01-01T00:00:00Z")
+    notes = load("login,End date\nal,\nbo,2091-02-03\nkit,2089-02-03\n", *mode)["notes"]
+    named = {one["entry"]: one["reason"] for one in notes if "was to end" in one["reason"]}
+    assert [*named] == ["/al", "/bo"]
+    assert "2020-01-01" in named["/al"] and "2091-02-04" in named["/bo"]
+
+
+def test_a_disable_that_was_undone_does_not_keep_an_import_from_being_undone(load, client):
+    unit = load(AT_WORK, *SYNC)["unit"]
+    client.unit("slip").set("/Sales/al", "Std-disabled", True)
+    client.undo("slip")
+    client.undo(unit)
+    assert not [*client.search("(Std-uid=al)")]

@@ -8,6 +8,8 @@ import pyotp
 import pytest
 
 from tests.transfer.files import binary, change, entry, reasons, signs_in, ssha
+from ud_client import Client
+from ud_client.transfer import Options, plan_import, send_plan
 
 PASSWORD = "old secret"
 POLICY = entry(
@@ -242,3 +244,35 @@ def test_our_own_export_changes_no_account(load, client, ud, tmp_path, name):
     ud("export", tmp_path / name)
     assert ud.json("import", tmp_path / name, "--update")["changed"] == 0
     assert signs_in(client, "al", PASSWORD)
+
+
+def test_an_undo_says_who_is_left_with_the_password_alone(load, client, ud):
+    def undo(text):
+        left = ud.json("undo", load(text, "--sync", "--yes")["unit"], "--yes")["left"]
+        return [one["object"]["path"] for one in left if "password alone" in one["reason"]]
+
+    load(openldap_token(SECRET), "--sync")
+    assert undo(openldap_token(SECRET[::-1])) == []
+    assert undo(user("kit")) == ["/kit"]
+
+
+def test_a_delegates_sync_names_the_secrets_and_rules_that_it_cannot_take_back(
+    load, client, server
+):
+    options = Options(format="csv", sync=True, source="hr", into="/Old")
+    head, as_admin = "login,password,TOTP secret,title\n", ("--source", "hr", "--into", "/Old")
+    client.create("/", "Old", "organizationalUnit")
+    load(f"{head}kit,{PASSWORD},{b32encode(SECRET).decode()},Clerk\n", "--sync", *as_admin)
+    client.grant("writer", client.create("/", "al", "user"), "/Old")
+    client.grant("reader", "/al", "/")
+    text = f"{head}kit,,,Boss\n"
+    with Client(server.url, client.create_key("/al", "write").key) as delegate:
+        plan = plan_import(delegate, text.encode(), options)
+        send_plan(delegate, plan)
+        assert not plan_import(delegate, text.encode(), options).size()
+    notes = "\n".join(map(str, plan.report.notes))
+    assert "/kit: keeps any password and TOTP secret that an import gave it" in notes
+    assert "keeps Std-requireLdapCode" in notes
+    assert client.get("/Old/kit").values("Std-title") == ["Boss"]
+    assert "loses its TOTP" in reasons(load(text, "--sync", "--yes", *as_admin)["notes"])
+    assert "Std-requireLdapCode" not in client.attributes("/")

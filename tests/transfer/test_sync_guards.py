@@ -215,3 +215,41 @@ def test_a_writer_of_the_place_cannot_have_a_sync_take_back_a_rule(load, client,
             with pytest.raises(Forbidden, match="sign-in rule"):
                 delegate.create("/Old", "New", "organizationalUnit", {"Std-importSource": forged})
         delegate.set("/Old", "Std-importSource", json.dumps(stored | {"endsWhole": False}))
+
+
+def test_a_mistyped_source_stops_the_sync(sync, client):
+    sync(feed(STAFF), "--source", "hr")
+    before, text = contents(client), feed([*STAFF, LAST_ROW])
+    assert "from the source hr" in sync(text, "--source", "HR", status=1)["message"]
+    assert contents(client) == before
+    assert sync(text, "--source", "temps", "--yes")["created"] == 1
+    assert "unit" not in sync(text, "--source", "temps")
+
+
+def test_commas_part_the_groups_of_a_cell_that_names_no_group(sync, client):
+    def kit_in(cell):
+        report = sync(feed([f'20,Kit,kit,Sales,Boss,"{cell}"\n']), "--yes")
+        groups = [one for one in ("/Staff", "/Admins") if members(client, one)]
+        return groups, reasons(report["notes"] + report["leftOut"])
+
+    kit_in("Admins")
+    kit_in("Staff")
+    groups, said = kit_in("Staff, Admins, read only")
+    assert groups == ["/Staff"] and "stays in /Staff" in said
+    groups, said = kit_in("Staff, Admins")
+    assert groups == ["/Staff", "/Admins"] and "/Sales/Kit: joins /Admins" in said
+    assert kit_in("Staff, Admins") == (groups, "")
+    client.create("/", "Staff, Admins", "group")
+    assert kit_in("Staff, Admins") == ([], "")
+
+
+def test_a_delegate_cannot_hide_a_changed_key_from_the_first_sync(keyed, client):
+    run, name, delegate = keyed
+    delegate.set("/Sales/bo", name, "kit@x")
+    hidden = client.resolve("/Sales/bo")
+    delegate.delete("/Sales/bo")
+    run("--sync")
+    with pytest.raises(Forbidden, match="decides what a sync does"):
+        delegate.restore(hidden, name="robert")
+    delegate.delete(again := client.resolve("/Sales/bo"))
+    delegate.restore(again)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.links import Link, Links, link_to
-from ud_client.transfer.report import Change
+from ud_client.transfer.report import Change, Finding
 from ud_client.transfer.snapshot import join_path, parent_path
 from ud_client.transfer.writes import (
     Create,
@@ -17,8 +17,11 @@ from ud_client.transfer.writes import (
     Write,
 )
 from ud_proto.schema.builtin import RevokedBy
-from ud_proto.schema.standard import PASSWORD
+from ud_proto.schema.sign_in import ACCOUNT_STARTS
+from ud_proto.schema.standard import ACCOUNT_EXPIRES, PASSWORD
 from ud_proto.syntax import parse_timestamp
+
+_LIMITS = {ACCOUNT_EXPIRES: "end", ACCOUNT_STARTS: "start"}
 
 
 def describe(writes: Iterable[Write], catalogue: Catalogue, links: Links) -> Iterator[Change]:
@@ -77,6 +80,17 @@ def losers(writes: Iterable[Write], catalogue: Catalogue) -> set[Link]:
             case Delete() | SetPassword(passwords=[]) | SetSecret(values=[]):
                 found.add(link_to(write.entry))
     return found
+
+
+def eased_limits(writes: Iterable[Write], catalogue: Catalogue) -> Iterator[Finding]:
+    """Whose account gets longer to live. The old limit may have been set here, and on purpose."""
+    for edit in writes:
+        if not (isinstance(edit, Edit) and edit.attribute in _LIMITS and edit.remove):
+            continue
+        word = _LIMITS[edit.attribute]
+        if not _takes_away(edit, catalogue):
+            now = f"has it {word} at {edit.add[0]}" if edit.add else f"gives it no {word}"
+            yield edit.entry.finding(f"was to {word} at {edit.remove[0]}, and the file {now}")
 
 
 def _takes_away(edit: Edit, catalogue: Catalogue) -> bool:

@@ -10,6 +10,8 @@ from ud_client.transfer.options import Options
 from ud_client.transfer.passwords import ClearPassword, usable_password
 from ud_client.transfer.report import Findings
 from ud_client.transfer.rows import Row
+from ud_client.transfer.source import Source
+from ud_client.transfer.tree import Entry
 from ud_client.transfer.writes import guid_of
 from ud_proto.api.payloads.imports import (
     MAX_SECRET_COMPARISONS,
@@ -20,6 +22,7 @@ from ud_proto.api.payloads.imports import (
 )
 from ud_proto.errors import Forbidden
 from ud_proto.schema.sign_in import MUST_CHANGE_PASSWORD, PASSWORD_CHANGED, TOTP
+from ud_proto.schema.standard import PASSWORD
 from ud_proto.steps import slices
 
 # The server hashes each of these, and must answer before the client gives up.
@@ -31,6 +34,7 @@ def settle_credentials(
     desired: list[DesiredEntry],
     client: Client,
     clearing: Clearing,
+    source: Source,
     options: Options,
     findings: Findings,
 ) -> None:
@@ -54,9 +58,27 @@ def settle_credentials(
             if TOTP in one.values or clearing.drops_totp(one.entry):
                 _settle_totp(one, states.totp, options.sync, findings)
     except Forbidden:
-        # Someone who cannot set passwords has none to remove either.
         if any(one.passwords is not None or TOTP in one.values for one in existing):
             raise
+        for one in existing:
+            _name_kept_secrets(one.entry, clearing, source if options.sync else None, findings)
+
+
+def _name_kept_secrets(
+    entry: Entry, clearing: Clearing, synced: Source | None, findings: Findings
+) -> None:
+    """The caller can neither remove them nor learn who has any."""
+    kinds = (
+        ("password", PASSWORD, clearing.drops_password),
+        ("TOTP secret", TOTP, clearing.drops_totp),
+    )
+    if kept := " and ".join(
+        word
+        for word, name, drops in kinds
+        if (synced is None or name in synced.attributes) and drops(entry)
+    ):
+        reason = f"keeps any {kept} that an import gave it: only an admin of the root removes that"
+        findings.notes.append(entry.finding(reason))
 
 
 def _settle_password(desired: DesiredEntry, state: str, sync: bool, findings: Findings) -> None:

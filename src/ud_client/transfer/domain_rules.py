@@ -36,6 +36,21 @@ def settle_domain_rules(top: DesiredEntry, source: Source, options: Options) -> 
                 yield Edit(top.entry, 0, name, noted.before, held, {})
 
 
+def only_for_admins(
+    dropped: list[Edit], source: Source, lookups: Lookups, findings: Findings
+) -> list[Edit]:
+    """For anyone else the rules stay, in the source too, for an admin's sync to take back."""
+    if not dropped or lookups.client.whoami().root_admin:
+        return dropped
+    for edit in dropped:
+        source.rules[edit.attribute] = GivenRule([*map(str, edit.remove)], [*map(str, edit.add)])
+        findings.note(
+            f"the domain keeps {edit.attribute}, which the file no longer has: "
+            "only a sync by an admin of the root takes it back"
+        )
+    return []
+
+
 def require_ldap_code(
     with_totp: Sequence[Entry], source: Source, lookups: Lookups, findings: Findings
 ) -> Iterator[PutOperation]:

@@ -15,6 +15,7 @@ from ud_client.transfer.source import Source
 from ud_client.transfer.tree import Entry
 from ud_client.transfer.writes import Edit, edits
 from ud_proto.api.payloads import SearchHit
+from ud_proto.naming import fold
 
 # The names in each row's cell.
 Cells = dict[Entry, list[str]]
@@ -28,6 +29,12 @@ def take_cells(entries: list[Entry]) -> Cells:
         if isinstance(entry.record, Row)
         and (GROUPS_TYPE in entry.record.attributes or GROUPS_TYPE in entry.record.blank)
     }
+
+
+def possible_names(cells: Cells) -> set[str]:
+    """Of all the groups that the cells may mean, folded."""
+    names = {name for names in cells.values() for name in names}
+    return {fold(one) for name in names for one in (name, *_between_commas(name))}
 
 
 def group_edits(
@@ -47,7 +54,7 @@ def group_edits(
     """
     if not (cells or (options.sync and source.groups)):
         return
-    joining = _members_by_group(cells, links, source, findings)
+    joining = _members_by_group(cells, links, source, options, findings)
     source.groups.update(joining)
     rows = {link_to(one.entry): one for one in desired if one.entry.record}
     speaking = {one.guid: one for one in cells if one.held and one.guid}
@@ -71,17 +78,46 @@ def group_edits(
 
 
 def _members_by_group(
-    cells: Cells, links: Links, source: Source, findings: Findings
+    cells: Cells, links: Links, source: Source, options: Options, findings: Findings
 ) -> dict[Link, dict[Link, Entry]]:
     joining: dict[Link, dict[Link, Entry]] = {}
     find_group = cache(partial(links.find_group, named_before=source.groups))
+
+    @cache
+    def members(group: Link) -> set[str]:
+        held = links.snapshot.get(group) if isinstance(group, str) else None
+        return set(held.attributes.get("member", ()) if held else ())
+
+    def meant_by_list(entry: Entry, name: str) -> list[Link]:
+        """Unless each part is a group it may be one name, which gives and takes nothing."""
+        parts = [*map(find_group, _between_commas(name))]
+        groups = [*filter(None, parts)]
+        if parts and all(parts):
+            for group in groups:
+                if entry.guid not in members(group):
+                    reason = f"joins {links.path_of(group)}, as {name!r} is read as several groups"
+                    findings.notes.append(entry.finding(reason))
+            return groups
+        at_stake = (one for one in groups if options.update or one in source.groups)
+        kept = [one for one in at_stake if entry.guid in members(one)]
+        stays = f", and it stays in {', '.join(map(links.path_of, kept))}" if kept else ""
+        findings.left_out.append(entry.finding(f"group {name}: no one group is named so{stays}"))
+        return kept
+
     for entry, names in cells.items():
         for name in () if entry.is_left_alone else names:
             if group := find_group(name):
                 joining.setdefault(group, {})[link_to(entry)] = entry
             else:
-                findings.left_out.append(entry.finding(f"group {name}: no one group is named so"))
+                for group in meant_by_list(entry, name):
+                    joining.setdefault(group, {})[link_to(entry)] = entry
     return joining
+
+
+def _between_commas(name: str) -> list[str]:
+    """None of a DN, whose commas are its own."""
+    is_list = "," in name and "=" not in name
+    return [*filter(None, map(str.strip, name.split(",")))] if is_list else []
 
 
 def _edits(

@@ -12,7 +12,7 @@ from ud_client.transfer.absentees import Absentees
 from ud_client.transfer.accounts import Accounts, state_columns, status_columns
 from ud_client.transfer.attribute_rights import RightsPlan
 from ud_client.transfer.catalogue import Catalogue
-from ud_client.transfer.changes import describe, losers
+from ud_client.transfer.changes import describe, eased_limits, losers
 from ud_client.transfer.clearing import Clearing, has_blank_status, settle_disabled
 from ud_client.transfer.comparison import Comparison
 from ud_client.transfer.conversion import Converter
@@ -21,6 +21,7 @@ from ud_client.transfer.cut_files import Ending
 from ud_client.transfer.desired_state import DesiredEntry, DesiredStateBuilder
 from ud_client.transfer.domain_rules import (
     LDAP_CODE,
+    only_for_admins,
     require_ldap_code,
     settle_domain_rules,
     take_back_ldap_code,
@@ -34,7 +35,7 @@ from ud_client.transfer.links import Links
 from ud_client.transfer.lookups import Lookups
 from ud_client.transfer.lost_zeros import lost_zeros
 from ud_client.transfer.matching import Matcher
-from ud_client.transfer.memberships import group_edits, take_cells
+from ud_client.transfer.memberships import group_edits, possible_names, take_cells
 from ud_client.transfer.options import Options
 from ud_client.transfer.passwords import is_service_account
 from ud_client.transfer.placement import Placement
@@ -43,7 +44,7 @@ from ud_client.transfer.relocation import Relocation, mark_moves
 from ud_client.transfer.report import Change, Finding, Findings, InvalidFile, Report, by_line
 from ud_client.transfer.scope import Scope
 from ud_client.transfer.shared_ids import sharing_writes, without_shared_ids
-from ud_client.transfer.source import find_source
+from ud_client.transfer.source import find_source, most_like, sources_in
 from ud_client.transfer.source_keys import SourceKeys
 from ud_client.transfer.suffixes import find_suffix, note_other_suffix, respelled_suffix
 from ud_client.transfer.survey import define_unknown
@@ -53,7 +54,7 @@ from ud_client.transfer.unique_values import UniqueValues
 from ud_client.transfer.unknown_statuses import check_for_statuses, unexplained_columns
 from ud_client.transfer.writes import Define, Edit, Stage, Write, in_stages
 from ud_proto.api.payloads import CreateOperation, PutOperation, SearchHit
-from ud_proto.naming import fold, parse_guid
+from ud_proto.naming import parse_guid
 
 # A larger file has so many entries that it pays to read the whole directory.
 _MAX_SMALL_FILE_BYTES = 100_000
@@ -157,7 +158,7 @@ class _Planner:
         mark_moves(entries, options.replaces and not self._has_changes, findings)
         self._absentees = absentees = Absentees(self._scope.source, options.absent, findings)
         if options.sync:
-            named_groups = {fold(name) for names in self._cells.values() for name in names}
+            named_groups = possible_names(self._cells)
             absentees.find(self._scope.objects, entries, claimed, named_groups, lookups)
         self._relocation = Relocation(claimed, absentees, self._identity, lookups, findings)
         self._relocation.settle(entries)
@@ -209,7 +210,7 @@ class _Planner:
         # These exist already, so they may come after their children.
         desired += converted(unchanged.settle(desired, clearing.drops_secret))
         self._unchanged = unchanged.users
-        settle_credentials(desired, self._lookups.client, clearing, options, findings)
+        settle_credentials(desired, self._lookups.client, clearing, scope.source, options, findings)
         self._unique = UniqueValues(self._lookups, options.replaces, findings)
         self._unique.check(desired, self._absentees.deleted, self._has_changes)
         links.by_login = self._unique.login_holder
@@ -247,7 +248,10 @@ class _Planner:
         may_need_code = with_totp or keeps_tokens or desired[0].values.get(LDAP_CODE)
         if options.sync and not may_need_code:
             dropped_rules += take_back_ldap_code(scope.source, lookups, findings)
+        dropped_rules = only_for_admins(dropped_rules, scope.source, lookups, findings)
         comparison.take_edits(dropped_rules)
+        if options.replaces:
+            findings.notes += eased_limits(comparison.writes, catalogue)
         deleting = absentees.deleting()
         writes = [*first, *comparison.writes, *comparison.links, *deleting]
         doubts = [*self._doubts(writes, dropped_rules)] if options.sync else []
@@ -280,6 +284,12 @@ class _Planner:
             yield (
                 f"This takes something from {count:,} of the {size:,} object{'s' * (size != 1)} "
                 f"of the source {scope.source.name}, which is over a tenth"
+            )
+        others = () if scope.objects else sources_in(self._top).values()
+        if others and (meant := most_like(others, self._entries)):
+            yield (
+                f"Most of this file is from the source {meant.name} and would be left out, "
+                f"as nothing here is from {scope.source.name}: check --source"
             )
         if lost := ", ".join(self._lost_columns):
             yield f"This file has lost a column that said who may sign in: {lost}"

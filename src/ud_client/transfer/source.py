@@ -115,7 +115,7 @@ def find_source(
     if name in known:
         return known[name]
     if options.source is None and known:
-        source = _most_like(known.values(), matched)
+        source = most_like(known.values(), matched)
         if source and _has_like_attributes(source, set(attributes), options.sync):
             findings.note(
                 f"this file continues the source {source.name}, where most of its entries came "
@@ -146,7 +146,7 @@ def sources_in(top: SearchHit) -> dict[str, Source]:
     return sources
 
 
-def _most_like(sources: Iterable[Source], entries: Iterable[Entry]) -> Source | None:
+def most_like(sources: Iterable[Source], entries: Iterable[Entry]) -> Source | None:
     """The one that over half of the entries came from."""
     marks = Counter(
         "".join(entry.held.attributes.get(IMPORTED_FROM, ())) if entry.held else ""
