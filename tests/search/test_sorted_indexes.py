@@ -129,6 +129,16 @@ def test_indexes_find_what_a_scan_finds(seed, tiny_slices):
     assert hits > 20
 
 
+def test_long_keys_are_found_after_the_first_run_was_emptied_during_the_build(tiny_slices):
+    rows, long = SortedKeys(), "b" * 300
+    for guid in "1234":
+        rows.add(long, guid)
+    for guid in "12":
+        rows.remove(long, guid)
+    rows.pack(1000)
+    assert [guid for guids in rows.find(Span("b", "c")) for guid in guids] == ["3", "4"]
+
+
 keys = st.text("ab", min_size=1, max_size=3)
 
 

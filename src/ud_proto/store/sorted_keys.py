@@ -80,7 +80,8 @@ class SortedKeys:
     @property
     def has_unordered(self) -> bool:
         """Whether some key is out of the order, so that ``find`` gives its rows for any span."""
-        return self._texts[0][:1] == _END
+        # A run that was emptied before it was packed stays.
+        return (self._texts[0] or next(filter(None, self._texts), ""))[:1] == _END
 
     def find(self, span: Span) -> list[Collection[str]] | None:
         """Live views that hold the GUID of each row in the span, or None for too many.
