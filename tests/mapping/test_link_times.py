@@ -9,11 +9,12 @@ from tests.accounts.company import OU, Company
 from tests.ldap import wire
 from tests.ldap.company import SUFFIX
 from tests.ldap.test_fast_paths import Pair
+from ud_proto.api.dispatch import Pending
 from ud_proto.ldap import oids, selection
 from ud_proto.ldap.selection import Selection
 from ud_proto.mapping import link_times
 from ud_proto.mapping.change_times import ChangeTimes
-from ud_proto.search import fields
+from ud_proto.search import fields, query
 from ud_proto.steps import PAUSE, run_inline
 
 MEMBERS, SLICE = 40, 5
@@ -112,3 +113,19 @@ def test_a_reading_ends_for_an_entry_whose_links_are_hidden_when_no_more_are_kep
     links, hidden = c.store.derived(ChangeTimes).links, frozenset([c.store.ids["member"]])
     pauses = links.read_in_slices(c.store.entries[c.id("/crowd")], lambda: hidden)
     assert [*islice(pauses, 3)] == [PAUSE]
+
+
+def test_a_json_search_pauses_between_groups_that_are_each_read_at_once(monkeypatch):
+    c = Company()
+    users = [c.create(f"/u{number}") for number in range(MEMBERS)]
+    for number in range(20):
+        c.create(f"/g{number}", "group", member=users)
+    slices = counted_slices(Pair(c, users[0]), monkeypatch)
+    monkeypatch.setattr(link_times, "_LINKS_PER_SLICE", MEMBERS)
+    monkeypatch.setattr(query, "SLICE_WORK", 3 * MEMBERS)
+    request = c.request("GET", "search?filter=(cn=g*)&attributes=modifyTimestamp")
+    outcome = c.api.handle(request, c.now)
+    while isinstance(outcome, Pending):
+        slices.append(0)
+        outcome = outcome.resume(None, c.now)
+    assert sum(slices) >= 20 * MEMBERS and max(slices) <= 3 * MEMBERS

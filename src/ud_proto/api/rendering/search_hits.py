@@ -21,6 +21,7 @@ class SearchHits:
         self._view, self._catalog, self._unasked = view, catalog, unasked
         self._chosen = {field: None for name in names for field in catalog.family(name)}
         self._has_star = "*" in names
+        self.link_reader = next((field for field in self._chosen if field.reads_all_links), None)
         # By the attributes that an entry holds: each field's name and GUID, if all are plain.
         self._layouts: dict[tuple[str, ...], list[tuple[str, str]] | None] = {}
         self._parent_paths: dict[str | None, str] = {}

@@ -79,6 +79,7 @@ def _page(call: Call, view: ReadView, nesting: Sequence[Filter]) -> Steps[Respon
     # Asking for somebody's groups should not cost as much as those groups are large.
     unasked = {view.ids["member"]} if nesting else set()
     renderer = SearchHits(view, catalog, names, unasked)
+    query.link_reader = renderer.link_reader
     hits: list[bytes] = []
     size, last, cursor = 0, None, None
     for found in matches(view, catalog, query):
