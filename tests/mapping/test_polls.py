@@ -5,7 +5,11 @@ from random import Random
 
 import pytest
 
+from benchmarks.ldap_wire import any_of, equal, tlv
 from tests.accounts.company import Company, outcome
+from tests.ldap import wire
+from tests.ldap.company import SUFFIX
+from tests.ldap.test_fast_paths import Pair
 from tests.search.test_sorted_indexes import found, search
 from ud_proto.directory.lookup import root
 from ud_proto.mapping.catalog import catalog_of
@@ -15,6 +19,7 @@ from ud_proto.search.query import Query, matches
 from ud_proto.search.read_view import ReadView
 from ud_proto.steps import PAUSE
 from ud_proto.syntax import format_timestamp
+from ud_proto.syntax.generalized_time import to_generalized_time
 
 SEEDS = int(os.environ.get("POLL_SEEDS", "3"))
 
@@ -94,3 +99,17 @@ def test_the_order_of_a_long_answer_tells_of_no_hidden_write():
     view, query = ReadView(c.store, rights, c.now.wall_us), Query(poll, root(c.store))
     steps = matches(view, catalog_of(c.store.schema), query)
     assert [step.entry.id for step in steps if step is not PAUSE] == sorted(users)
+
+
+def test_nor_does_the_order_of_a_prepared_one():
+    c = Company()
+    c.hide("description")
+    users = [c.create(f"/u{number}", email="shared") for number in range(8)]
+    c.grant("readers", users[0], "/")
+    c.wait(5)
+    since = to_generalized_time(format_timestamp(c.now.wall_us)).encode()
+    either = any_of(tlv(0xA5, tlv(4, b"modifyTimestamp"), tlv(4, since)), equal("mail", "shared"))
+    pair, request = Pair(c, users[0]), wire.search(SUFFIX, either, ["cn"])
+    before = [pair.fast.ask(request) for _ in range(2)]
+    c.put(users[1], "description", "x")
+    assert before == [pair.fast.ask(request)] * 2

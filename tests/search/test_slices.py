@@ -4,8 +4,11 @@ from urllib.parse import urlencode
 
 import pytest
 
+from benchmarks import ldap_wire
 from tests.accounts.company import Company
 from tests.ldap import wire
+from tests.ldap.company import SUFFIX
+from tests.ldap.test_fast_paths import Pair
 from ud_proto.api.dispatch import Pending
 from ud_proto.ldap import ber
 from ud_proto.ldap.connection import Connection
@@ -104,6 +107,18 @@ def test_a_verdict_in_slices_is_the_same_verdict(company, search, monkeypatch, f
     monkeypatch.setattr(query, "_FEW_TERMS", 0)
     monkeypatch.setattr(query, "SLICE_WORK", 500)
     assert search(kit, filter_)[1] == whole
+
+
+def test_a_prepared_search_leaves_many_terms_on_many_values_to_the_path_that_pauses(company):
+    def term(start):
+        return ber.element(0xA4, ber.text("description") + ber.sequence(ber.text(start, 0x80)))
+
+    def request(*texts):
+        return wire.search(f"cn=kit,{SUFFIX}", ldap_wire.any_of(*map(term, texts)), ["cn"], scope=0)
+
+    pair = Pair(company, company.id("/kit"))
+    assert pair.is_prepared(request("x", "y")) and b"kit" in pair.ask(request("x", "note 7"))
+    assert not pair.is_prepared(request(*(f"x{number}" for number in range(20))))
 
 
 def test_a_strangers_long_filter_on_the_schema_is_tested_in_slices(company):

@@ -1,4 +1,4 @@
-"""Terms that the indexes settle by themselves, so that no entry is unpacked to test it."""
+"""Terms that need no planner: an index gives one's matches, and the others are tested on those."""
 
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
@@ -11,7 +11,7 @@ from ud_proto.search.filters import AtLeast, Equal, Filter, Or, Substrings
 from ud_proto.search.groups import linking_to
 from ud_proto.search.membership_fields import MemberOfField, is_known_group
 from ud_proto.search.read_view import ReadView
-from ud_proto.search.value_tests import bound_of, span_of_pieces, with_pieces
+from ud_proto.search.value_tests import ValueTest, bound_of, span_of_pieces, with_pieces
 from ud_proto.store.entry import Entry
 from ud_proto.store.lazy_index import NotBuilt
 from ud_proto.store.sorted_index import sort_key
@@ -35,9 +35,29 @@ class _Term:
         return None
 
 
-class _Equal(_Term):
+class _OfValues(_Term):
+    """A term on a stored attribute."""
+
+    def __init__(self, field: StoredField) -> None:
+        self._field, self._attribute = field, field.definition.id
+
+    def value_test(self, view: ReadView) -> ValueTest:
+        raise NotImplementedError
+
+    def among(self, view: ReadView, entries: list[Entry]) -> list[Entry] | None:
+        accepts, attribute, matching = self.value_test(view), self._attribute, []
+        for entry in entries:
+            if entry.has_loose and attribute in entry.loose_attributes():
+                return None  # many values or long ones, which the planner weighs
+            if any(map(accepts, entry.values(attribute))):
+                matching.append(entry)
+        return matching
+
+
+class _Equal(_OfValues):
     def __init__(self, term: Equal, field: StoredField) -> None:
-        self._term, self._field = term, field
+        super().__init__(field)
+        self._term = term
 
     def find(self, view: ReadView, found: list[Entry]) -> int:
         field = self._field
@@ -47,19 +67,15 @@ class _Equal(_Term):
                 found.append(view.store.entries[guid])
         return size
 
-    def among(self, view: ReadView, entries: list[Entry]) -> list[Entry]:
-        field = self._field
-        key, key_of, attribute = (
-            field.key(self._term.value, view),
-            field.rule.key,
-            field.definition.id,
-        )
-        return [entry for entry in entries if key in map(key_of, entry.values(attribute))]
+    def value_test(self, view: ReadView) -> ValueTest:
+        key, key_of = self._field.key(self._term.value, view), self._field.rule.key
+        return lambda value: key_of(value) == key
 
 
-class _Prefix(_Term):
+class _Prefix(_OfValues):
     def __init__(self, term: Substrings, field: StoredField) -> None:
-        self._term, self._rule, self._attribute = term, field.rule, field.definition.id
+        super().__init__(field)
+        self._term, self._rule = term, field.rule
 
     def find(self, view: ReadView, found: list[Entry]) -> int:
         index = view.indexes.sorted_values(self._attribute, self._rule)
@@ -69,10 +85,10 @@ class _Prefix(_Term):
         found += map(view.store.entries.__getitem__, dict.fromkeys(chain.from_iterable(guids)))
         return size
 
-    def among(self, view: ReadView, entries: list[Entry]) -> list[Entry]:
+    def value_test(self, view: ReadView) -> ValueTest:
         accepts = with_pieces(self._rule, self._term.initial, (), "")
         assert accepts is not None
-        return [entry for entry in entries if any(map(accepts, entry.values(self._attribute)))]
+        return accepts
 
 
 class _Links(_Term):
@@ -181,6 +197,10 @@ class ExactMatches:
             choices: list[_Term] = []
             for term in filter_.terms if isinstance(filter_, Or) else (filter_,):
                 if not isinstance(term, Equal | Substrings | AtLeast):
+                    return None
+                if isinstance(term, AtLeast) and term is not filter_:
+                    # Whether it has candidates can tell of a hidden write, and would decide the
+                    # order of the other choices' matches.
                     return None
                 for field in names.family(term.attribute):
                     fields.append(field)
