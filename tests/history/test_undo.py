@@ -225,6 +225,21 @@ def test_what_is_written_while_a_large_undo_runs_is_left(c, monkeypatch):
     assert outcome(c.call, "GET", "path/HR/second") == "no-such-object"
 
 
+def test_a_large_undo_reports_what_a_small_one_would(c, monkeypatch):
+    boss, since = c.signed_in("/Sales/boss"), c.moment()
+    boss.put(KIT, "surname", "theirs")
+    boss.put(KIT, "description", "theirs")
+    boss.call("POST", "batch", {"operations": [{"op": "move", "id": KIT, "name": "renamed"}]})
+    boss.create("/Sales/new")
+    c.put("/Sales/renamed", "surname", "ours")  # left by the plan
+    c.create(KIT)  # found only in the writing
+    request = {"actor": c.id("/Sales/boss"), "since": since}
+    small = c.undo(**request, dryRun=True)
+    assert len(small["changes"]) == len(small["left"]) == 2
+    monkeypatch.setattr(undo_slices, "EDITS_PER_TRANSACTION", 1)
+    assert c.undo(**request) | {"id": None} == small
+
+
 def test_a_restored_account_gets_back_nothing_that_had_been_revoked(c):
     c.put(KIT, "Std-sshPublicKey", ssh_key())
     kit, session, since = c.id(KIT), c.signed_in(KIT), c.moment()

@@ -1,6 +1,7 @@
 """Tunes Python's cycle collector for a process that holds a large directory."""
 
 import gc
+import sys
 from itertools import count
 
 import anyio
@@ -28,6 +29,8 @@ async def steer_cycle_collector(node: Node, threads: Slots) -> None:
     frozen_size = _size(node)
     for check in count(1):
         await anyio.sleep(_CYCLE_CHECK_INTERVAL_S)
+        # It keeps a string from each step of a long job, and each pins an arena of 1 MiB.
+        sys._clear_type_cache()
         if check % _CHECKS_PER_RETURN == 0:
             if threads.free == threads.count:
                 forget_word_lists()
