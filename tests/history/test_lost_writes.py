@@ -11,6 +11,13 @@ from ud_proto.auth.recovery_codes import replace_codes, use_code
 from ud_proto.history.carrying_over import carried_over
 from ud_proto.history.erasure import after_erasures
 from ud_proto.history.events import Noted
+from ud_proto.history.given_up import (
+    journal_given_up,
+    last_atoms,
+    settle_salvage,
+    unsettled_salvage_us,
+    writes_taken_in,
+)
 from ud_proto.history.rivals import RivalRules
 from ud_proto.replication import session
 from ud_proto.replication.late_reports import journal_lost
@@ -150,6 +157,41 @@ def test_what_a_rejoin_set_aside_has_its_author_and_is_reinstated(c):
         assert c.values(path, attribute) == ["unsent"]
     assert new in c.values(STAFF, "member") and not c.holding(key["key"]).works()
     assert outcome(c.call, "GET", "path/HR/hana") == "no-such-object"
+
+
+def test_a_rejoin_raises_an_alarm_for_each_unsent_write_that_leaves_access_behind(c):
+    c.join(STAFF, c.create("/Sales/leaver")), c.join(STAFF, c.create("/Sales/gone"))
+    erased = c.create("/Sales/erased")
+    stale = c.replica()
+    stale.put(KIT, "Std-disabled", "true"), stale.put(KIT, "surname", "harmless")
+    stale.shred(erased)
+    for node, member in (stale, "/Sales/leaver"), (stale, "/Sales/gone"), (c, "/Sales/gone"):
+        node.edit(STAFF, "member", remove=[node.id(member)])
+    rejoin(stale, c)
+    alarms = [alarm["detail"] for alarm in c.call("GET", "alarms")]
+    for words in "Std-disabled of 'kit'", "removal of '/Sales/leaver'", f"the shred of {erased}":
+        assert sum(words in detail for detail in alarms) == 1
+    assert not any("harmless" in detail or "/Sales/gone" in detail for detail in alarms)
+
+
+def test_what_a_salvage_gave_up_is_listed_unless_it_came_back_or_was_replaced(c):
+    salvaged, peer = c.replica(), c.replica()
+    c.put(KIT, "givenName", "came back"), peer.sync(c)
+    c.put(KIT, "surname", "replaced"), c.put(KIT, "surname", "lost")
+    c.history.catch_up()
+    store = salvaged.store
+    with salvaged.node.bookkeeping(salvaged.now) as tx:
+        tx.alarm("log-salvaged", "")
+    since_us = unsettled_salvage_us(store)
+    salvaged.sync(peer)
+    events = c.history.archive.writes_beyond(
+        c.store.state.machine_id, writes_taken_in(store), since_us
+    )
+    with salvaged.node.bookkeeping(salvaged.now) as tx:
+        settle_salvage(tx, journal_given_up(tx, last_atoms(events)))
+    (entry,) = salvaged.call("GET", "journal?kind=write-unsent")
+    assert "surname of 'kit': 'lost'" in entry["detail"]
+    assert unsettled_salvage_us(store) is None
 
 
 def test_a_write_that_a_rejoin_set_aside_is_in_no_past_and_a_shred_erases_it(c):

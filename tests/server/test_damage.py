@@ -212,7 +212,15 @@ def test_a_salvage_after_a_clean_stop_can_name_the_very_last_write(tmp_path, cap
         udd("salvage", "--data-dir", folder, "--yes")
         with daemon.start().client() as client:
             assert "Std-disabled" not in client.attributes(kit)
-            [alarm] = client.alarms()
+            [alarm] = (one for one in client.alarms() if one.kind == "log-salvaged")
+            eventually(lambda: client.journal(kind="salvage-settled"))
+            [lost] = (one for one in client.alarms() if one.kind == "write-unsent")
+            assert "Std-disabled of 'kit'" in lost.detail
+            assert len(client.journal(kind="write-unsent")) == 1
+            assert main(["--data-dir", folder, "alarms"]) == 0
+            assert lost.id in capsys.readouterr().out
+            client.reinstate(lost.id)
+            assert "Std-disabled" in client.attributes(kit)
         assert main(["--data-dir", folder, *re.search("`ud (.*)`", alarm.detail)[1].split()]) == 0
         assert "Std-disabled" in capsys.readouterr().out
 

@@ -96,7 +96,7 @@ def settled(history: History, store: Store, now_us: int, choose: Chooser) -> Ste
         if (heard := (yield from history.consult(insist=rests > 0))) is None:
             _refuse("is still copying the history")
         gaps: list[Gap] = []
-        if silent := _peers(store) - heard:
+        if silent := peers_of(store) - heard:
             # Taken once, or steady writing would keep the wait from ending.
             latest = latest or (yield from store.derived(_LatestWrites).find())
             gaps = yield from _gaps(history, latest, silent, earliest_us(history, store, now_us))
@@ -115,7 +115,7 @@ def _refuse(state: str) -> NoReturn:
     )
 
 
-def _peers(store: Store) -> set[str]:
+def peers_of(store: Store) -> set[str]:
     computers = store.instances.get(store.ids["computer"], {})
     enrolled = {guid for guid, entry in computers.items() if is_enrolled(store, entry)}
     return enrolled - {store.state.machine_id}
@@ -147,7 +147,7 @@ def _gaps(
 def _await_writes(history: History, store: Store, events: Iterable[Written]) -> Steps[None]:
     """What a machine's earlier run wrote may be lost for good, as after a rejoin."""
     ends = sorted((yield from _stream_ends(history)).items(), key=lambda item: item[1].at_us)
-    peers = _peers(store)
+    peers = peers_of(store)
     running = {*{end.machine: origin for origin, end in ends if end.machine in peers}.values()}
     awaited = [event for event in events if event.origin in running]
     idle_rests = 0

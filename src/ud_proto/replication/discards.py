@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from ud_proto.directory.revocations import can_act, is_revocable, loss_gives_access, revocations_win
 from ud_proto.directory.transaction import Transaction
 from ud_proto.merge import EXISTENCE, LATCH, Atom, Slot, Vector, absorbing, knows_write
-from ud_proto.replication.wording import abridged, atom_text, attribute_label, mentioned
+from ud_proto.replication.wording import abridged, atom_text, attribute_label, mentioned, subject
 from ud_proto.store.effects import Change
 from ud_proto.store.entry import Entry, Stage
 
@@ -82,7 +82,7 @@ class Discards:
         ):
             self._tx.alarm(
                 "restored-after-purge",
-                f"{_subject(entry)} was restored on another node, and this one had purged it."
+                f"{subject(entry)} was restored on another node, and this one had purged it."
                 " Access that was taken away meanwhile may be back: check its keys, members,"
                 " grants, password and status",
                 entry.id,
@@ -155,7 +155,7 @@ class Discards:
             self.dropped(entry.id, "shredded" if is_latched else "hardened")
             return
         detail = (
-            f"{attribute_label(store, loser.attribute)} of {_subject(entry)}:"
+            f"{attribute_label(store, loser.attribute)} of {subject(entry)}:"
             f" {atom_text(store, loser)} lost to {atom_text(store, winner)}{remark}"
         )
         objects = (entry.id, *_quoted(loser), *_quoted(winner))
@@ -173,7 +173,7 @@ class Discards:
         more = f", and {len(edits) - len(quoted)} more" if edits != quoted else ""
         self._tx.journal(
             "edit-of-deleted",
-            f"{_subject(entry)} was {atom_text(self._store, existence)} while it was being edited."
+            f"{subject(entry)} was {atom_text(self._store, existence)} while it was being edited."
             f" A restore brings back {'; '.join(map(self._labelled, quoted))}{more}",
             entry.id,
             *(guid for atom in quoted for guid in _quoted(atom)),
@@ -182,11 +182,6 @@ class Discards:
 
     def _labelled(self, atom: Atom) -> str:
         return f"{attribute_label(self._store, atom.attribute)} {atom_text(self._store, atom)}"
-
-
-def _subject(entry: Entry) -> str:
-    """Never a path, which would hold the names of other objects."""
-    return repr(entry.name) if entry.name else entry.id
 
 
 def _quoted(atom: Atom) -> list[str]:

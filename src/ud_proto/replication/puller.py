@@ -13,12 +13,20 @@ from ud_proto.replication.rollback import lift_quarantine
 from ud_proto.store.effects import Bookmark, Inherited, Pulled
 from ud_proto.store.entry import Entry
 from ud_proto.store.state import NodeState
+from ud_proto.store.store import Store
 from ud_proto.store.tree import Repair
 
 # Kerberos draws the line here too.
 MAX_CLOCK_SKEW_US: Final = 300 * US_PER_SECOND
 
 Repairs = dict[tuple[Repair, Entry], None]
+
+
+class CompletedPulls:
+    """The machines from which this node has pulled everything at least once since it started."""
+
+    def __init__(self, _: Store) -> None:
+        self.peers: set[str] = set()
 
 
 def apply_chunk(tx: Transaction, peer: Peer, chunk: Chunk, repairs: Repairs) -> bool:
@@ -48,6 +56,7 @@ def apply_chunk(tx: Transaction, peer: Peer, chunk: Chunk, repairs: Repairs) -> 
         # Until the peer has heard of a fork, it leaves out the very writes that were lost.
         if peer.forked.issuperset(state.forked):
             lift_quarantine(tx, f"a pull from machine {peer.machine_id} has completed")
+            tx.store.derived(CompletedPulls).peers.add(peer.machine_id)
         if not was_joined:
             install_built_ins(tx)
     return not certified and state.usn == merged_usn

@@ -7,12 +7,11 @@ from ud_proto.directory.schema_rules import is_definition
 from ud_proto.directory.transaction import Transaction
 from ud_proto.merge import EXISTENCE, Atom, covers, dominates, knows_write, without
 from ud_proto.naming import parse_guid
+from ud_proto.replication.unsent_reports import report_unsent
 from ud_proto.replication.wording import (
     MAX_QUOTED_CHARS,
-    abridged,
     attribute_label,
     is_secret,
-    mentioned,
 )
 from ud_proto.store.entry import Entry, Stage
 from ud_proto.store.journal import UNSENT
@@ -31,20 +30,17 @@ def unsent_writes(old: Store, fresh: Store) -> list[dict[str, Any]]:
 def journal_unsent(tx: Transaction, old: Store) -> None:
     """The history has the ``unsent_writes``, so it must also say that they came to nothing."""
     for write, atom in _unsent(old, tx.store):
+        if atom is not None:
+            report_unsent(tx, old, write["object"], atom, "its node rejoined")
+            continue
         value = write["value"] and write["value"][:MAX_QUOTED_CHARS]
-        content = repr(value) if value else "a value"
         detail = (
             f"{write['attribute']} of {write['object']}:"
-            f" {'the removal of ' if write['removed'] else ''}{content} ({write['at']},"
+            f" the removal of {repr(value) if value else 'a value'} ({write['at']},"
             f" from {write['origin']}) had reached no peer when its node rejoined"
         )
-        named = [*filter(parse_guid, (write["attributeId"], value or ""))]
-        entry = tx.store.entries.get(guid := write["object"])
-        kept = entry.atom(*atom.slot) if entry and atom else None
-        named += [other for one in (atom, kept) if one for other in mentioned(abridged(one))]
-        tx.journal(UNSENT, detail, guid, *named)
-        if atom is not None:
-            tx.note_lost(guid, atom, kept)
+        named = filter(parse_guid, (write["attributeId"], value or ""))
+        tx.journal(UNSENT, detail, write["object"], *named)
 
 
 def _unsent(old: Store, fresh: Store) -> Iterator[tuple[dict[str, Any], Atom | None]]:

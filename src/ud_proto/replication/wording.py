@@ -8,6 +8,7 @@ from typing import Final
 from msgspec.structs import replace
 
 from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, Atom, split_placement
+from ud_proto.store.entry import Entry
 from ud_proto.store.secrets import is_secret_attribute
 from ud_proto.store.store import Store
 from ud_proto.syntax import format_timestamp
@@ -48,6 +49,11 @@ def is_secret(store: Store, atom: Atom) -> bool:
 def attribute_label(store: Store, guid: str) -> str:
     definition = store.schema.attributes.get(guid)
     return definition.name if definition else _STRUCTURAL_NAMES.get(guid, guid)
+
+
+def subject(entry: Entry) -> str:
+    """Never a path, which would hold the names of other objects."""
+    return repr(entry.name) if entry.name else entry.id
 
 
 def stamp_text(atom: Atom) -> str:

@@ -10,6 +10,8 @@ from ud_proto.store.effects import JournalEntry
 MAX_JOURNAL_ENTRIES: Final = 10_000
 
 UNSENT: Final = "write-unsent"
+SALVAGED: Final = "log-salvaged"
+SALVAGE_SETTLED: Final = "salvage-settled"
 ERASED: Final = "(erased with the object that it described)"
 
 

@@ -6,7 +6,8 @@ from typing import Any, Final
 
 from ud_proto.history.archive import Cursor, Selection, StreamEnd, Summary
 from ud_proto.history.copying import ANSWER_BYTES, CLOSED, Answer, Heads, Tips, pack
-from ud_proto.history.events import Event, Noted, decode_event
+from ud_proto.history.events import Event, Noted, Written, decode_event
+from ud_proto.merge import Vector, knows_write
 from ud_server.history.database import checked
 
 BODY: Final = "JOIN bodies ON bodies.id = events.body_id"
@@ -93,6 +94,22 @@ class SqliteArchive:
         )
         events, cursor = _page(rows, limit)
         return events, cursor[1] if cursor else max(last, place)
+
+    def writes_beyond(self, machine: str, vector: Vector, since_us: int) -> list[Written]:
+        """The last writes of each of a machine's unforked streams, which the vector lacks."""
+        found = []
+        query = "SELECT id FROM streams WHERE machine = ? AND head != ? AND instr(name, '/') = 0"
+        for (stream,) in self.db.execute(query, (machine, CLOSED)).fetchall():
+            for body, checksum in self.db.execute(
+                f"""SELECT body, checksum FROM events {BODY}
+                WHERE stream = ? AND +at_us >= ? AND NOT +is_sign_in ORDER BY position DESC""",
+                (stream, since_us),
+            ):
+                if type(event := decode_event(checked(body, checksum))) is Written:
+                    if knows_write(vector, event.edits[-1].new):
+                        break
+                    found.append(event)
+        return found
 
     def event_log_place(self) -> int:
         return self.fact("event_log_place")

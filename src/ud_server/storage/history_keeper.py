@@ -13,6 +13,14 @@ from anyio import to_thread
 from ud_proto.errors import StorageFailed
 from ud_proto.history.archive import READING_PATIENCE_S, WRITING_PATIENCE_S, Archive, Summary
 from ud_proto.history.copying import Heads, Tips
+from ud_proto.history.given_up import (
+    has_all_back,
+    journal_given_up,
+    last_atoms,
+    settle_salvage,
+    unsettled_salvage_us,
+    writes_taken_in,
+)
 from ud_proto.history.past import PastCache
 from ud_proto.history.recording import Omissions
 from ud_proto.history.retention import flood_text, retention_us
@@ -128,12 +136,15 @@ class HistoryKeeper:
     async def run(self) -> None:
         """Until cancelled."""
         expired_s = -_EXPIRY_INTERVAL_S
+        salvage_us = unsettled_salvage_us(self._log.node.store)
         try:
             while True:
                 await anyio.sleep(_FEED_INTERVAL_S)
                 self.past.review(self._log.node.store, now().monotonic_us)
                 try:
                     await self.catch_up()
+                    if salvage_us is not None and await self._report_given_up(salvage_us):
+                        salvage_us = None
                     if self.problem or anyio.current_time() - expired_s >= _EXPIRY_INTERVAL_S:
                         await self.report_lost_writes()
                         await self.expire()
@@ -156,8 +167,7 @@ class HistoryKeeper:
             rules = RivalRules.of(node.store)
             found, last_key = await self.change(WritableArchive.judge_contests, rules, key)
             for some in slices(found, _REPORTS_PER_FRAME):
-                while node.large_write is not None:
-                    await anyio.sleep(_REST_S)
+                await self._large_write_ended()
                 with suppress(StorageFailed), node.bookkeeping(now()) as tx:
                     journal_lost(tx, some)
                 await anyio.sleep(0)
@@ -169,8 +179,7 @@ class HistoryKeeper:
         """A peer's tips. Once this returns, the file has renamed each stream that they fork."""
         node = self._log.node
         if forks := await self.ask(WritableArchive.forks, tips):
-            while node.large_write is not None:
-                await anyio.sleep(_REST_S)
+            await self._large_write_ended()
             for invocation in forks:
                 recover_from_fork(node, invocation, "a peer's audit log", now())
             await self.take_latest()
@@ -185,6 +194,32 @@ class HistoryKeeper:
         if await self.ask(WritableArchive.is_worth_shrinking):
             # In a thread, since SQLite does it all without the GIL.
             await self.change(WritableArchive.shrink)
+
+    async def _report_given_up(self, since_us: int) -> bool:
+        """Returns whether that is done."""
+        node, lost = self._log.node, 0
+        if not has_all_back(node.store):
+            return False
+        state, vector = node.store.state, writes_taken_in(node.store)
+        events = await self.ask(WritableArchive.writes_beyond, state.machine_id, vector, since_us)
+        # The present invocation has gone on writing since the vector was taken.
+        atoms = last_atoms(event for event in events if event.origin != state.invocation_id)
+        try:
+            for some in slices(atoms, _REPORTS_PER_FRAME):
+                await self._large_write_ended()
+                with node.bookkeeping(now()) as tx:
+                    lost += journal_given_up(tx, some)
+                await anyio.sleep(0)
+            await self._large_write_ended()
+            with node.bookkeeping(now()) as tx:
+                settle_salvage(tx, lost)
+        except StorageFailed:
+            return False
+        return True
+
+    async def _large_write_ended(self) -> None:
+        while self._log.node.large_write is not None:
+            await anyio.sleep(_REST_S)
 
     async def _refresh(self, patience_s: float, insist: bool = False) -> set[str] | None:
         await self.take_latest()

@@ -4,6 +4,7 @@ import os
 from typing import NamedTuple
 
 from ud_proto.directory.node import Node
+from ud_proto.store.journal import SALVAGED
 from ud_proto.store.store import Store
 from ud_proto.syntax import format_timestamp
 from ud_server.runtime.clock import now
@@ -42,10 +43,11 @@ def carry_out_salvage(folder: Folder, salvage: Salvage) -> None:
     since = f" --since {format_timestamp(salvage.last_write_us)}" if salvage.last_write_us else ""
     with node.bookkeeping(now()) as tx:
         tx.alarm(
-            "log-salvaged",
+            SALVAGED,
             f"{salvage.problem}. The writes from there on were given up. Peers send back those "
             "that reached them; make the others again, above all any that took access away. "
-            f"`ud audit{since}` lists those that the history has",
+            "Once every peer has been pulled from, the journal lists those as write-unsent. "
+            f"`ud audit{since}` lists all that the history has",
         )
     erase_from_unsent(folder, store.latched)
     replace_generations(folder, store, node.take_log())

@@ -36,13 +36,14 @@ def _alarms(context: Context, arguments: Namespace) -> None:
         rows = (
             (
                 moment(a.at) if a.at else "standing",
+                a.id,
                 a.node and machine_name(a.node),
                 a.kind,
                 a.detail,
             )
             for a in found
         )
-        context.show_table(found, ("when", "node", "kind", "detail"), rows)
+        context.show_table(found, ("when", "id", "node", "kind", "detail"), rows)
     else:
         context.show(found, "no alarms")
     if arguments.clear:
