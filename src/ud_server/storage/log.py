@@ -65,9 +65,9 @@ class Log:
         self._file = LogFile(folder, log_name(extent.last), extent.last_bytes)
         self._mark = MarkFile(folder, node.store.state.node_id)
         self._thread = DiskThread()
-        self._loop = asyncio.get_running_loop()
+        self._loop: asyncio.AbstractEventLoop  # that of ``run``
         self._is_idle = False  # ``run`` has begun, and no job is under way or about to be
-        self._trouble: asyncio.Future[BaseException | None] = self._loop.create_future()
+        self._trouble: asyncio.Future[BaseException | None]
         self._rotations: deque[asyncio.Future[Sealed | None]] = deque()
         self._taken_position = self._taken_usn = self._taken_erasures = 0
         self._backlog = b""  # taken from the node since the disk failed
@@ -82,7 +82,7 @@ class Log:
 
     def synced(self) -> asyncio.Future[bool]:
         """True once all that is logged so far is durable, or False if the disk refused it."""
-        future: asyncio.Future[bool] = self._loop.create_future()
+        future: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
         position = self.node.log_position
         if position <= self.durable_position or self.node.storage_failure is not None:
             future.set_result(position <= self.durable_position)
@@ -96,6 +96,8 @@ class Log:
             self.node.check_storage()
 
     async def run(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._trouble = self._loop.create_future()
         try:
             with self._thread:
                 while True:
@@ -124,7 +126,7 @@ class Log:
         """Seal all that is logged so far, and start the next log. Raises ``StorageFailed``."""
         await self.durable()
         self.node.check_storage()
-        rotated: asyncio.Future[Sealed | None] = self._loop.create_future()
+        rotated: asyncio.Future[Sealed | None] = asyncio.get_running_loop().create_future()
         self._rotations.append(rotated)
         self._wake()
         if (sealed := await rotated) is None:
