@@ -13,7 +13,7 @@ from ud_proto.history.erasure import after_erasures
 from ud_proto.history.events import Noted
 from ud_proto.history.given_up import (
     journal_given_up,
-    last_atoms,
+    last_edits,
     settle_salvage,
     unsettled_salvage_us,
     writes_taken_in,
@@ -174,24 +174,40 @@ def test_a_rejoin_raises_an_alarm_for_each_unsent_write_that_leaves_access_behin
     assert not any("harmless" in detail or "/Sales/gone" in detail for detail in alarms)
 
 
-def test_what_a_salvage_gave_up_is_listed_unless_it_came_back_or_was_replaced(c):
-    salvaged, peer = c.replica(), c.replica()
-    c.put(KIT, "givenName", "came back"), peer.sync(c)
-    c.put(KIT, "surname", "replaced"), c.put(KIT, "surname", "lost")
-    c.history.catch_up()
+def salvage(salvaged, writer, peer):
+    """``salvaged`` stands for ``writer`` without the end of its log."""
+    writer.history.catch_up()
     store = salvaged.store
     with salvaged.node.bookkeeping(salvaged.now) as tx:
         tx.alarm("log-salvaged", "")
     since_us = unsettled_salvage_us(store)
     salvaged.sync(peer)
-    events = c.history.archive.writes_beyond(
-        c.store.state.machine_id, writes_taken_in(store), since_us
+    events = writer.history.archive.writes_beyond(
+        writer.store.state.machine_id, writes_taken_in(store), since_us
     )
     with salvaged.node.bookkeeping(salvaged.now) as tx:
-        settle_salvage(tx, journal_given_up(tx, last_atoms(events)))
+        settle_salvage(tx, journal_given_up(tx, last_edits(events)))
+
+
+def test_what_a_salvage_gave_up_is_listed_unless_it_came_back_or_was_replaced(c):
+    salvaged, peer = c.replica(), c.replica()
+    c.put(KIT, "givenName", "came back"), peer.sync(c)
+    c.put(KIT, "surname", "replaced"), c.put(KIT, "surname", "lost")
+    salvage(salvaged, c, peer)
     (entry,) = salvaged.call("GET", "journal?kind=write-unsent")
     assert "surname of 'kit': 'lost'" in entry["detail"]
-    assert unsettled_salvage_us(store) is None
+    assert unsettled_salvage_us(salvaged.store) is None
+
+
+def test_a_salvage_lists_a_lost_shred_but_not_the_values_that_it_erased(c):
+    leaver = c.create("/Sales/leaver")
+    salvaged, peer = c.replica(), c.replica()
+    c.put("/Sales/leaver", "Std-accountExpires", "2020-01-01T00:00:00Z"), c.join(STAFF, leaver)
+    c.shred(leaver)
+    salvage(salvaged, c, peer)
+    details = [one["detail"] for one in salvaged.call("GET", "journal?kind=write-unsent")]
+    assert any(f"the shred of {leaver}" in detail for detail in details)
+    assert not any("''" in detail for detail in details)
 
 
 def test_a_write_that_a_rejoin_set_aside_is_in_no_past_and_a_shred_erases_it(c):

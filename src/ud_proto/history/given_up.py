@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 
 from ud_proto.directory.transaction import Transaction
-from ud_proto.history.events import Written
+from ud_proto.history.events import Edit, Written
 from ud_proto.history.settling import peers_of
-from ud_proto.merge import Atom, Slot, Vector, without
+from ud_proto.merge import Slot, Vector, without
 from ud_proto.replication.puller import CompletedPulls
 from ud_proto.replication.unsent_reports import report_unsent
+from ud_proto.replication.wording import is_secret
 from ud_proto.store.journal import SALVAGE_SETTLED, SALVAGED
 from ud_proto.store.knobs import windows
 from ud_proto.store.store import Store
@@ -33,19 +34,27 @@ def writes_taken_in(store: Store) -> Vector:
     return store.state.once_seen | store.state.vector()
 
 
-def last_atoms(events: Iterable[Written]) -> list[tuple[str, Atom]]:
+def last_edits(events: Iterable[Written]) -> list[tuple[str, Edit]]:
     """Each with its object, oldest first. One that a later write replaced is no loss."""
-    last: dict[tuple[str, Slot], Atom] = {}
+    last: dict[tuple[str, Slot], Edit] = {}
     for event in sorted(events, key=lambda event: (event.at_us, event.position)):
         for edit in event.edits:
-            last[event.object, edit.new.slot] = edit.new
-    return [(guid, atom) for (guid, _), atom in last.items()]
+            last[event.object, edit.new.slot] = edit
+    return [(guid, edit) for (guid, _), edit in last.items()]
 
 
-def journal_given_up(tx: Transaction, atoms: Iterable[tuple[str, Atom]]) -> int:
+def journal_given_up(tx: Transaction, edits: Iterable[tuple[str, Edit]]) -> int:
     """Returns how many were lost."""
     store, lost = tx.store, 0
-    for guid, atom in atoms:
+    for guid, edit in edits:
+        atom = edit.new
+        # An erasure has left an empty text in the place of its value.
+        if (
+            edit.withheld
+            and atom.value == ""
+            and not (atom.is_structural or is_secret(store, atom))
+        ):
+            continue
         entry = store.entries.get(guid)
         held = entry.atom(*atom.slot) if entry else None
         # A pull that broke off leaves atoms that no vector covers.

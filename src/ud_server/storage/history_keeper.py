@@ -16,7 +16,7 @@ from ud_proto.history.copying import Heads, Tips
 from ud_proto.history.given_up import (
     has_all_back,
     journal_given_up,
-    last_atoms,
+    last_edits,
     settle_salvage,
     unsettled_salvage_us,
     writes_taken_in,
@@ -203,9 +203,9 @@ class HistoryKeeper:
         state, vector = node.store.state, writes_taken_in(node.store)
         events = await self.ask(WritableArchive.writes_beyond, state.machine_id, vector, since_us)
         # The present invocation has gone on writing since the vector was taken.
-        atoms = last_atoms(event for event in events if event.origin != state.invocation_id)
+        edits = last_edits(event for event in events if event.origin != state.invocation_id)
         try:
-            for some in slices(atoms, _REPORTS_PER_FRAME):
+            for some in slices(edits, _REPORTS_PER_FRAME):
                 await self._large_write_ended()
                 with node.bookkeeping(now()) as tx:
                     lost += journal_given_up(tx, some)
