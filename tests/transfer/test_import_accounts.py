@@ -206,6 +206,27 @@ def test_a_sync_leaves_the_second_factors_of_others(load, client):
     assert client.get("/").values("Std-requireLdapCode") == ["true"]
 
 
+def test_a_writer_of_one_place_cannot_have_the_code_taken_from_its_users(load, client, server):
+    def sync(source, login, secret, *options):
+        text = f"login,password,TOTP secret\n{login},{PASSWORD},{secret}\n"
+        return load(text, "--sync", "--yes", "--source", source, *options)
+
+    client.create("/", "Lab", "organizationalUnit")
+    sync("hr", "al", b32encode(SECRET).decode())
+    sync("lab", "bo", b32encode(SECRET).decode(), "--into", "/Lab")
+    client.grant("writer", client.create("/", "boss", "user"), "/Lab")
+    with Client(server.url, client.create_key("/boss", "write").key) as delegate:
+        (stored,) = delegate.get("/Lab").values("Std-importSource")
+        delegate.set("/Lab", "Std-importSource", stored.replace("Std-totp", "Std-title"))
+    notes = reasons(sync("hr", "al", "")["notes"])
+    assert client.get("/").values("Std-requireLdapCode") == ["true"]
+    assert "--ldap-code stays, as /Lab/bo" in notes
+    sync("lab", "bo", "", "--into", "/Lab")
+    client.set("/Lab", "Std-importSource", stored.replace("Std-totp", "Std-title"))
+    sync("hr", "al", "")
+    assert "Std-requireLdapCode" not in client.attributes("/")
+
+
 def test_those_whom_a_sync_keeps_still_bind_with_their_codes(load, client):
     load(openldap_token(SECRET) + user("al"), "--sync")
     load(user("al"), "--sync", "--absent", "keep", "--yes")

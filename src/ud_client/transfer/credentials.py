@@ -13,6 +13,7 @@ from ud_client.transfer.rows import Row
 from ud_client.transfer.source import Source
 from ud_client.transfer.tree import Entry
 from ud_client.transfer.writes import guid_of
+from ud_proto.api.payloads import SearchHit
 from ud_proto.api.payloads.imports import (
     MAX_SECRET_COMPARISONS,
     CompareSecretsReply,
@@ -52,7 +53,8 @@ def settle_credentials(
         elif given and not one.passwords:
             findings.notes.append(entry.finding(_REMOVED))
     try:
-        for one, states in zip(existing, _states(existing, client), strict=True):
+        compared = _states([*map(_given, existing)], client)
+        for one, states in zip(existing, compared, strict=True):
             if one.passwords is not None or clearing.drops_password(one.entry):
                 _settle_password(one, states.password, options.sync, findings)
             if TOTP in one.values or clearing.drops_totp(one.entry):
@@ -116,8 +118,13 @@ def _settle_totp(desired: DesiredEntry, state: str, sync: bool, findings: Findin
         desired.values[TOTP] = given
 
 
-def _states(desired: Sequence[DesiredEntry], client: Client) -> Iterator[SecretStates]:
-    users = [*map(_given, desired)]
+def with_imported_totp(users: Sequence[SearchHit], client: Client) -> Iterator[SearchHit]:
+    """Raises ``Forbidden`` for all but an admin of the root."""
+    states = _states([GivenSecrets(user.id) for user in users], client)
+    return (user for user, one in zip(users, states, strict=True) if one.totp == "different")
+
+
+def _states(users: Sequence[GivenSecrets], client: Client) -> Iterator[SecretStates]:
     has_clear = any(user.password for user in users)
     for some in slices(users, _CLEAR_PER_REQUEST if has_clear else MAX_SECRET_COMPARISONS):
         request = CompareSecretsRequest([*some])

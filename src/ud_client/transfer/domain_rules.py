@@ -1,7 +1,9 @@
 """The sign-in rules that a source sets on the domain, and takes back when its file drops them."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
+from ud_client.transfer.credentials import with_imported_totp
 from ud_client.transfer.desired_state import DesiredEntry
 from ud_client.transfer.lookups import Lookups
 from ud_client.transfer.options import Options
@@ -10,6 +12,7 @@ from ud_client.transfer.source import GivenRule, Source, sources_in
 from ud_client.transfer.tree import Entry
 from ud_client.transfer.writes import Edit
 from ud_proto.api.payloads import PutOperation, ValueInput
+from ud_proto.errors import Forbidden
 from ud_proto.naming import Rdn
 from ud_proto.naming.ldap_dns import UNTYPED
 from ud_proto.schema.sign_in import RULES, TOTP
@@ -79,6 +82,12 @@ def take_back_ldap_code(source: Source, lookups: Lookups, findings: Findings) ->
         for other in (one for place in places for one in sources_in(place).values()):
             if other.mark != source.mark and TOTP in other.attributes:
                 findings.note(f"--ldap-code stays, as the source {other.name} gives TOTP secrets")
+                return
+        # A writer of another source's place can edit its record, or delete it with the place.
+        users = [u for u in lookups.everything() if u.class_ == "user" and not source.has(u)]
+        with suppress(Forbidden):  # such a caller takes back no rule
+            for user in with_imported_totp(users, lookups.client):
+                findings.note(f"--ldap-code stays, as {user.path} has an imported TOTP secret")
                 return
         entry = Entry(None, Rdn(UNTYPED, ""), 0, "/", held=root, guid=root.id)
         yield Edit(entry, 0, LDAP_CODE, noted.before, held, {})
