@@ -34,6 +34,10 @@ def test_a_witness_that_was_forgotten_or_set_aside_shows_no_fork(seed, kind):
     simulate(seed, kind=kind)
 
 
+def test_a_revocation_that_its_writer_undid_is_told_of_by_the_alarm_for_that_write():
+    simulate(9234, kind="clone")
+
+
 def test_seeds_take_every_kind_in_turn_and_meet_its_faults():
     events = sum((simulate(seed) for seed in range(40)), Counter())
     access = {"contests", "repeated revocation", "own password", "revocation-discarded"}

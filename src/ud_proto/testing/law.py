@@ -123,7 +123,11 @@ class Law:
                 heirs = reached + forked + relayed
                 is_early = bool(forked) and not survivors
                 is_excused = is_early or any(act in each.past for each in heirs)
-                if not is_excused and _allows_more(store, held, act) and not self._is_alarmed(act):
+                if is_excused or not _allows_more(store, held, act):
+                    continue
+                # A pull that has not completed can bring what beat an heir, and never the heir.
+                line = [each for each in acts.values() if each is act or act in each.past]
+                if not any(map(self._is_alarmed, line)):
                     raise Violation("silent defeat", f"on {name}, {act} has lost to {held}")
 
     def _may_be_hardened_away(self, act: Act) -> bool:
