@@ -6,18 +6,18 @@ import pytest
 
 from tests.accounts.company import outcome
 from tests.ldap import wire
-from ud_proto.auth.account_values import write_value
-from ud_proto.auth.recovery_codes import replace_codes, use_code
-from ud_proto.history.carrying_over import carried_over
-from ud_proto.history.erasure import after_erasures
-from ud_proto.history.events import Noted
-from ud_proto.history.given_up import (
+from ud_proto.api.history.given_up import (
     journal_given_up,
     last_edits,
     settle_salvage,
     unsettled_salvage_us,
     writes_taken_in,
 )
+from ud_proto.auth.account_values import write_value
+from ud_proto.auth.recovery_codes import replace_codes, use_code
+from ud_proto.history.carrying_over import carried_over
+from ud_proto.history.erasure import after_erasures
+from ud_proto.history.events import Noted
 from ud_proto.history.rivals import RivalRules
 from ud_proto.replication import session
 from ud_proto.replication.late_reports import journal_lost

@@ -10,10 +10,7 @@ from typing import Any, Final, TypeVar
 import anyio
 from anyio import to_thread
 
-from ud_proto.errors import StorageFailed
-from ud_proto.history.archive import READING_PATIENCE_S, WRITING_PATIENCE_S, Archive, Summary
-from ud_proto.history.copying import Heads, Tips
-from ud_proto.history.given_up import (
+from ud_proto.api.history.given_up import (
     has_all_back,
     journal_given_up,
     last_edits,
@@ -21,6 +18,9 @@ from ud_proto.history.given_up import (
     unsettled_salvage_us,
     writes_taken_in,
 )
+from ud_proto.errors import StorageFailed
+from ud_proto.history.archive import READING_PATIENCE_S, WRITING_PATIENCE_S, Archive, Summary
+from ud_proto.history.copying import Heads, Tips
 from ud_proto.history.past import PastCache
 from ud_proto.history.recording import Omissions
 from ud_proto.history.retention import flood_text, retention_us
