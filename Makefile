@@ -7,7 +7,9 @@ run: .venv/installed
 	@test -d ud-data || $(BIN)/udd new --data-dir ud-data
 	$(BIN)/udd --data-dir ud-data --console-link
 
+# Under PYTHONDONTWRITEBYTECODE, each process that a test starts would compile the source again.
 test: .venv/installed-dev
+	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -q -n auto
 
 lint: .venv/installed-dev node_modules/installed
