@@ -8,10 +8,12 @@ from hypothesis import strategies as st
 from msgspec import msgpack
 from msgspec.structs import replace
 
+from tests.accounts.company import Company
 from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, STRUCTURAL, Atom
 from ud_proto.store.entry import Entry
 from ud_proto.store.entry_block import EntryBlock, block_of, entries_of
 from ud_proto.store.packed import MAX_PACKED_ATOMS, MAX_PACKED_VALUE_CHARS
+from ud_proto.wal.snapshot import load_snapshot, snapshot_pieces
 
 ATTRIBUTES = ["first", "second", "third"]
 TEXTS = ["a", "A", "b", "É", "é", "x" * (MAX_PACKED_VALUE_CHARS + 1)]
@@ -48,7 +50,7 @@ def by_slot(atoms):
 
 
 def reloaded(entry):
-    return entries_of(msgpack.decode(msgpack.encode(block_of([entry])), type=EntryBlock))[0]
+    return entries_of(msgpack.decode(msgpack.encode(block_of([entry])), type=EntryBlock), {})[0]
 
 
 def holding(*attributes, value="v"):
@@ -141,3 +143,16 @@ def test_a_replaced_value_leaves_no_trace_in_a_snapshot():
     stored = msgpack.encode(block_of([entry]))
     assert b"private" not in stored
     assert b"here" not in stored.replace(b"there", b"")
+
+
+def test_links_hold_no_copies_of_their_own_after_a_write_or_a_restart():
+    c = Company()
+    users = [c.create(f"/u{number}") for number in range(3)]
+    group = c.create("/team", "group", member=users)
+    c.join(group, later := c.create("/later"))  # which a snapshot holds after its group
+    restarted = load_snapshot(b"".join(snapshot_pieces(c.store, 1)), 1)
+    for store in c.store, restarted:
+        links = store.entries[group].references(store.ids["member"])
+        assert links.keys() == {*users, later}
+        assert all(key is atom.value is store.entries[key].id for key, atom in links.items())
+        assert len({id(links[guid].at_us) for guid in users}) == 1

@@ -103,7 +103,9 @@ def check_values(
         if definition.is_reference or given.meta:
             previous = held(key) if held else None
             if definition.is_reference and not (previous and previous.value == value):
-                _check_target(store, definition, value, limits)
+                # The target's own copy of its GUID, so that a link holds no second one.
+                value = _checked_target(store, definition, value, limits).id
+                key = key and value
             if given.meta:
                 meta = _check_meta(
                     store, definition, given.meta, previous.meta if previous else None, limits
@@ -112,7 +114,9 @@ def check_values(
     return checked
 
 
-def _check_target(store: Store, definition: AttributeDef, guid: str, limits: Rights | None) -> None:
+def _checked_target(
+    store: Store, definition: AttributeDef, guid: str, limits: Rights | None
+) -> Entry:
     target = store.alive(guid)
     # Everyone can read the schema's summary, and so can name a facet to attach.
     if target is None or not (not limits or limits.can_name(target) or guid in store.schema.facets):
@@ -122,6 +126,7 @@ def _check_target(store: Store, definition: AttributeDef, guid: str, limits: Rig
         raise SyntaxViolation(f"{definition.name}: {guid} is neither a user nor a group")
     if definition.id == store.ids["attachedFacets"] and guid not in store.schema.facets:
         raise UnknownFacet(f"{guid} is not a facet definition")
+    return target
 
 
 def _is_principal(store: Store, entry: Entry) -> bool:

@@ -1,10 +1,11 @@
 """Some entries as a snapshot holds them. The order of the fields is the stored layout."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from sys import intern
 
 from msgspec import Struct
 
+from ud_proto.merge import Atom
 from ud_proto.store.entry import Entry, Loose, Stage
 from ud_proto.store.shape import shape_of
 
@@ -70,8 +71,12 @@ def block_of(entries: Iterable[Entry]) -> EntryBlock:
     return EntryBlock([EntryKind(*kind) for kind in kinds], [*parents], rows)
 
 
-def entries_of(block: EntryBlock) -> list[Entry]:
-    """They hold one copy of each GUID and number that they repeat."""
+def entries_of(block: EntryBlock, guids: dict[str, str]) -> list[Entry]:
+    """They hold one copy of each GUID and number that they repeat.
+
+    ``guids`` gathers the copies that earlier blocks chose.
+    """
+    one_copy = guids.setdefault
     kinds = [
         (intern(k.class_id), k.system, k.stage, shape_of(k.attributes), k.packs_absences)
         for k in block.kinds
@@ -81,7 +86,7 @@ def entries_of(block: EntryBlock) -> list[Entry]:
     for row in block.rows:
         class_id, system, stage, shape, packs_absences = kinds[row.kind]
         entry = Entry(
-            row.id,
+            one_copy(row.id, row.id),
             class_id,
             system,
             row.created_us,
@@ -97,7 +102,20 @@ def entries_of(block: EntryBlock) -> list[Entry]:
         )
         if row.loose:
             for slots in row.loose.values():
-                for atom in slots.values():
+                for atom in _sharing_numbers(slots.values()):
+                    if atom.is_reference and atom.key:
+                        atom.key = one_copy(atom.key, atom.key)
                     entry._add_loose(atom)
         entries.append(entry)
     return entries
+
+
+def _sharing_numbers(atoms: Iterable[Atom]) -> Iterator[Atom]:
+    """Neighbours often come from one write, as the members of an imported group do."""
+    at_us = cert_usn = local_usn = 0
+    for atom in atoms:
+        if atom.at_us == at_us and atom.cert_usn == cert_usn and atom.local_usn == local_usn:
+            atom.at_us, atom.cert_usn, atom.local_usn = at_us, cert_usn, local_usn
+        else:
+            at_us, cert_usn, local_usn = atom.at_us, atom.cert_usn, atom.local_usn
+        yield atom

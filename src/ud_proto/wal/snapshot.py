@@ -8,6 +8,7 @@ from msgspec import Struct, msgpack
 
 from ud_proto.store.audit import Audit
 from ud_proto.store.effects import JournalEntry
+from ud_proto.store.entry import Entry
 from ud_proto.store.entry_block import EntryBlock, block_of, entries_of
 from ud_proto.store.state import NodeState
 from ud_proto.store.store import RepeatedObject, Store
@@ -63,9 +64,11 @@ def load_snapshot(data: bytes, generation: int) -> Store:
             store.journal.append(item)
         for item in head.alarms:
             store.alarms.append(item)
-        entries = []
+        entries: list[Entry] = []
+        guids: dict[str, str] = {}
         for offset, payload in blocks:
-            entries += entries_of(decode(_entries_decoder, offset, payload))
+            entries += entries_of(decode(_entries_decoder, offset, payload), guids)
+        del guids
         store.load(entries)
     except RepeatedObject:
         raise Damaged(offset, "the snapshot repeats an object") from None
