@@ -31,7 +31,7 @@ def rows(folder: Path, users: int) -> Iterator[Row]:
         udd.run("ud", "import", str(posix_site.write_ldif(folder / "ours.ldif", users)))
         grant = {"attribute": "Std-readers", "add": [{"value": udd.guid("/apps")}]}
         udd.batch([{"op": "edit", "id": "/Site", **grant}])
-        udd.settle()
+        udd.rest()
         yield from _look_ups(slapd, udd, users)
         yield from _short_connections(slapd, udd, users)
 

@@ -63,7 +63,7 @@ def rows(folder: Path, users: int) -> Iterator[Row]:
         udd.start()
         udd.seed(users)
         reader, random = udd.account("reader", "Std-readers")[1], Random(1)
-        udd.settle()
+        udd.rest()
         sleep(2)
         empty_poll = poll_from_now()
 

@@ -40,6 +40,7 @@ def rows(folder: Path, users: int) -> Iterator[Row]:
 
 def _reads(folder: Path, slapd: Slapd, udd: Udd, users: int) -> Iterator[Row]:
     token, reader = udd.account("reader", "Std-readers")
+    udd.rest()
     random = Random(1)
 
     def by_any_dn() -> Exchange:

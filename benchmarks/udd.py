@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from compileall import compile_dir
 from itertools import islice
 from pathlib import Path
+from time import sleep
 from typing import Any
 from urllib.parse import quote
 
@@ -21,6 +22,7 @@ from benchmarks.load import Endpoint
 from benchmarks.process import Server, free_port, wait_until
 
 BIN = Path(sys.executable).parent
+_QUIET_S = 3  # longer than the history waits between its writes
 
 
 def run_as_installed() -> None:
@@ -66,6 +68,13 @@ class Udd(Server):
             return len(storage["files"]) == 2 and not is_due
 
         wait_until(is_at_rest, pause_s=0.05)
+
+    def rest(self) -> None:
+        """Wait out the work that a load leaves, which would take a core from both contenders."""
+        self.settle()
+        used_s = None
+        while used_s != (used_s := self.children_cpu_s()):
+            sleep(_QUIET_S)
 
     def complete_history(self) -> None:
         """A question about the history makes the node fetch what it lacks."""
