@@ -67,6 +67,8 @@ class Call(Struct):
         return Ageing(self.node.store, self.now.wall_us, self.node.running_us(self.now))
 
     def query(self) -> dict[str, str]:
+        if not self.query_text:
+            return {}
         try:
             return dict(parse_qsl(self.query_text, keep_blank_values=True, errors="strict"))
         except UnicodeDecodeError:

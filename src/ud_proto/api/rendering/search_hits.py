@@ -32,7 +32,8 @@ class SearchHits:
 
     def at_once(self, subject: Subject) -> bytes | None:
         """None for an entry that needs ``in_slices``."""
-        if subject.entry.has_loose:
+        entry = subject.entry
+        if entry.has_loose and not self._unasked.issuperset(entry.loose_attributes()):
             return None
         values = subject.values
         if (held := tuple(values)) not in self._layouts:
@@ -43,7 +44,7 @@ class SearchHits:
         for name, guid in layout:
             texts = values[guid]
             attributes[name] = texts if len(texts) == 1 else sorted(texts)
-        return self._encoded(subject.entry, self._path(subject.entry), attributes)
+        return self._encoded(entry, self._path(entry), attributes)
 
     def in_slices(self, subject: Subject) -> Steps[bytes]:
         path, attributes = self._path(subject.entry), {}

@@ -18,7 +18,7 @@ from ud_proto.errors import BadRequest, NoSuchObject
 from ud_proto.mapping.catalog import catalog_of
 from ud_proto.naming import parse_guid
 from ud_proto.search import parse_filter
-from ud_proto.search.filters import And, Equal, Extensible, Filter, Not
+from ud_proto.search.filters import And, Extensible, Filter
 from ud_proto.search.free_text import words_of
 from ud_proto.search.query import Query, Scope, matches
 from ud_proto.search.read_view import ReadView, Subject
@@ -41,7 +41,7 @@ _SCOPES: Final = {
 
 def search(call: Call) -> Steps[Response]:
     """The objects that match an RFC 4515 filter, and hold each word of ``text``."""
-    return _page(call, _view(call), ())
+    return _page(call, _view(call), (), None)
 
 
 def groups(call: Call) -> Steps[Response]:
@@ -60,9 +60,8 @@ def _view(call: Call) -> ReadView:
 
 def _through_nesting(call: Call, attribute: str) -> Steps[Response]:
     view = _view(call)
-    guid = _shown(view, call.target(), call.arguments[0]).id
-    others = Not(Equal("entryUUID", guid))  # in a loop, a group holds itself
-    return _page(call, view, (Extensible(attribute, "inChainMatch", guid), others))
+    start = _shown(view, call.target(), call.arguments[0])
+    return _page(call, view, (Extensible(attribute, "inChainMatch", start.id),), start)
 
 
 def _shown(view: ReadView, entry: Entry, asked: str) -> Entry:
@@ -71,7 +70,9 @@ def _shown(view: ReadView, entry: Entry, asked: str) -> Entry:
     return entry
 
 
-def _page(call: Call, view: ReadView, nesting: Sequence[Filter]) -> Steps[Response]:
+def _page(
+    call: Call, view: ReadView, nesting: Sequence[Filter], start: Entry | None
+) -> Steps[Response]:
     parameters = {name: text for name, text in call.query().items() if text}
     query = _query(call, view, parameters, nesting)
     catalog = catalog_of(view.store.schema)
@@ -87,6 +88,8 @@ def _page(call: Call, view: ReadView, nesting: Sequence[Filter]) -> Steps[Respon
             yield found
             view.viewer = _view(call).viewer  # an attribute may have been hidden meanwhile
             renderer.resume()
+        elif found.entry is start:
+            continue  # in a loop, a group holds itself
         elif len(hits) == query.page_size or size > MAX_PAGE_BYTES:
             cursor = last
             break
@@ -112,7 +115,8 @@ def _query(
     if after and parse_guid(after) != after:
         raise BadRequest("cursor should be the 'next' of the page before")
     words = words_of(parameters.get("text", ""))
-    return Query(And(terms), base, scope, min(limit, MAX_PAGE_SIZE), after, words=words)
+    filter_ = terms[0] if len(terms) == 1 else And(terms)
+    return Query(filter_, base, scope, min(limit, MAX_PAGE_SIZE), after, words=words)
 
 
 _QUERY: Final = {**dict.fromkeys(("filter", "text", "base", "scope", "attributes"), str), **PAGING}
