@@ -9,7 +9,7 @@ import pytest
 
 from ud_proto.api.converters import decode_request
 from ud_proto.api.http import Request
-from ud_proto.api.payloads import CreateRequest, EditRequest, PutRequest
+from ud_proto.api.payloads import CreateRequest, EditRequest, MoveRequest, PutRequest
 from ud_proto.api.request_bodies import read_body
 from ud_proto.errors import DirectoryError
 
@@ -17,6 +17,7 @@ VALUES = [{"value": "a:b"}, {"value": "é", "meta": {"expiry": ["x"]}}]
 SAMPLES = {
     PutRequest: {"values": VALUES},
     EditRequest: {"add": VALUES, "remove": ["c"]},
+    MoveRequest: {"name": "n", "parent": None},
     CreateRequest: {"name": "n", "class": "user", "attributes": {"a": VALUES, "b": []}},
 }
 PIECES = [

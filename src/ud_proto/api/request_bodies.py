@@ -9,11 +9,11 @@ import msgspec
 from ud_proto.api.converters import camel_case, decode_request
 from ud_proto.api.http import Request
 from ud_proto.api.json_text import MAX_JSON_ITEMS, may_repeat_a_key
-from ud_proto.api.payloads import CreateRequest, EditRequest, PutRequest
+from ud_proto.api.payloads import CreateRequest, EditRequest, MoveRequest, PutRequest
 from ud_proto.errors import UnsupportedMediaType
 
 # Their handlers only read fields, so they can take a twin: a struct that msgspec fills in C.
-_TWINNED: Final = frozenset((CreateRequest, EditRequest, PutRequest))
+_TWINNED: Final = frozenset((CreateRequest, EditRequest, MoveRequest, PutRequest))
 _JSON: Final = "application/json"
 _encode: Final = msgspec.json.Encoder().encode
 
