@@ -13,12 +13,22 @@ from ud_proto.access.rights import Rights
 from ud_proto.clock import Entropy
 from ud_proto.directory.revocations import is_revocation, revocations_win, shortens_expiry
 from ud_proto.errors import LastAdmin
-from ud_proto.merge import EXISTENCE, LATCH, SHORT_CHARS, Atom, Meta, content_bytes, tick
+from ud_proto.merge import (
+    EXISTENCE,
+    LATCH,
+    SHORT_CHARS,
+    Atom,
+    Meta,
+    content_bytes,
+    split_placement,
+    tick,
+)
 from ud_proto.schema.model import AttributeDef
 from ud_proto.steps import slices
 from ud_proto.store.effects import Change, Effect, Frame, JournalEntry, LostWrite, Revival
 from ud_proto.store.entry import Entry
 from ud_proto.store.journal import ERASED
+from ud_proto.store.packed import split_birth
 from ud_proto.store.store import Store
 from ud_proto.store.tree import Repair
 
@@ -261,16 +271,30 @@ class Transaction:
 
     def write_birth(self, change: Change, parent: Entry, name: str) -> None:
         """``write_change`` for what ``Store.apply_birth`` takes, as most new objects are."""
-        frame, usn = self.frame, self.store.state.usn + 1
+        usn = self.store.state.usn + 1
         for atom in change.atoms:
             atom.local_usn = atom.cert_usn = usn
-        change.atoms[0].held_from_us = frame.running_us
-        self.store.apply_birth(change, parent, name)
-        frame.effects.append(change)
-        if frame.action:
-            self.provenance.replaced.append([])
-        if self._undo is not None:
-            self._undo.append((change, [], 0, 0, None))
+        self._take_birth(change, parent, name, change.created_us)
+
+    def write_pulled_object(self, change: Change) -> None:
+        """``write_change`` for a peer's record of an object that the store lacks."""
+        store, atoms = self.store, change.atoms
+        if (
+            not change.system
+            and change.class_id not in store.schema_classes
+            and change.created_us == atoms[0].at_us
+            and atoms[0].value == "alive"
+            and not split_birth(atoms)[1]
+        ):
+            parent_id, name = split_placement(atoms[1])
+            if name and (parent := store.entries.get(parent_id or "")):
+                atoms[0].note_arrival(self.at_us)
+                usn, delay_s = store.state.usn + 1, atoms[0].delay_s
+                for atom in atoms:
+                    atom.local_usn, atom.delay_s, atom.held_from_us = usn, delay_s, 0
+                self._take_birth(change, parent, name, self.at_us)
+                return
+        self.write_change(change)
 
     def record_and_refuse(self, record: Callable[[], None], refusal: Exception) -> NoReturn:
         """Refuse to take away what is already gone here, but keep what ``record`` writes.
@@ -333,6 +357,16 @@ class Transaction:
                 self._note_groups(entry)
         if self._undo is not None:
             self._undo.append((change, displaced, usn_changed, arrived_us, before))
+
+    def _take_birth(self, change: Change, parent: Entry, name: str, at_us: int) -> None:
+        frame = self.frame
+        change.atoms[0].held_from_us = frame.running_us
+        self.store.apply_birth(change, parent, name, at_us)
+        frame.effects.append(change)
+        if frame.action:
+            self.provenance.replaced.append([])
+        if self._undo is not None:
+            self._undo.append((change, [], 0, 0, None))
 
     def _note_groups(self, entry: Entry) -> None:
         member, holders = self.store.ids["member"], self.store.back_references.holders(entry.id)

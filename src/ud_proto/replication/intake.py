@@ -44,7 +44,7 @@ class Intake:
         if entry is not None:
             self._merge(entry, record)
         elif self._is_plainly_new(record):
-            self._tx.write_change(record)
+            self._tx.write_pulled_object(record)
         else:
             self._merge(None, record)
         if self._ours and self._store.dead:

@@ -22,6 +22,7 @@ from ud_proto.store.packed import (
     Marker,
     Packed,
     pack,
+    split_birth,
     unpack,
     unpack_values,
 )
@@ -68,12 +69,14 @@ class Entry(Struct, gc=False, eq=False):
     _loose: Loose | None = None
 
     @staticmethod
-    def born(guid: str, class_id: str, parent: str, name: str, atoms: Sequence[Atom]) -> "Entry":
+    def born(
+        guid: str, class_id: str, parent: str, name: str, atoms: Sequence[Atom], arrived_us: int
+    ) -> "Entry":
         """What ``replace`` makes of an empty entry and the atoms of ``Store.apply_birth``."""
         packed, attributes = Packed.of_birth(atoms, _AS_PLACED)
         at_us, usn = atoms[0].at_us, atoms[0].local_usn
         return Entry(
-            guid, class_id, False, at_us, at_us, usn, ALIVE, parent, name,
+            guid, class_id, False, at_us, arrived_us, usn, ALIVE, parent, name,
             shape_of(attributes), usn, False, pack(packed),
         )  # fmt: skip
 
@@ -242,9 +245,10 @@ class Entry(Struct, gc=False, eq=False):
 
     def _fill(self, atoms: Sequence[Atom]) -> bool:
         """Take its first atoms. Returns whether any is structural."""
-        attributes: list[str] = []
-        packed, others = Packed.of_one_write(attributes, atoms)
-        reshaped = len(others) < len(atoms) or any(atom.is_structural for atom in others)
+        born, others = split_birth(atoms)
+        packed, shaped = Packed.of_birth(born, born[1].value) if born else (self._unpack(), ())
+        attributes = [*shaped]
+        reshaped = bool(born) or any(atom.is_structural for atom in others)
         if others:
             for atom in packed.put(attributes, others, None):
                 self._add_loose(atom)

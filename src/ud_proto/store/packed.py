@@ -51,55 +51,19 @@ class Packed(Values):
     stamps: list[SharedStamp]
 
     @staticmethod
-    def of_one_write(
-        attributes: list[str], atoms: Sequence[Atom]
-    ) -> tuple["Packed", Sequence[Atom]]:
-        """A short cut of ``put``, for what a new object's placement shares its stamp with.
+    def of_birth(atoms: Sequence[Atom], placed_as: str | None) -> tuple["Packed", tuple[str, ...]]:
+        """A short cut of ``put``, for an existence, a placement and values that share a stamp.
 
-        Returns the other atoms too.
+        Returns the attributes too.
         """
-        values: list[str] = []
-        keys: list[_PackedKey] = []
-        if 2 <= len(atoms) <= MAX_PACKED_ATOMS:
-            existence, placement, *rest = atoms
-            stamp = _stamp(placement, 0)
-            if (
-                existence.attribute == EXISTENCE
-                and placement.attribute == PLACEMENT
-                and _stamp(existence, 0) == stamp
-            ):
-                others, plain = [], (None, False, *stamp)  # an atom's fields from ``meta`` on
-                for atom in rest:
-                    value, key = atom.value, atom.key
-                    if (
-                        value
-                        and astuple(atom)[3:] == plain
-                        and len(value) <= MAX_PACKED_VALUE_CHARS
-                        and atom.attribute not in STRUCTURAL
-                    ):
-                        attributes.append(atom.attribute)
-                        values.append(value)
-                        keys.append(key and _packed_key(key, value))
-                    else:
-                        others.append(atom)
-                markers = [
-                    Marker(EXISTENCE, existence.key, existence.value, existence.held_from_us),
-                    Marker(PLACEMENT, placement.key, placement.value, placement.held_from_us),
-                ]
-                return Packed(values, keys, markers, [0] * (len(values) + 2), [stamp]), others
-        return Packed(values, keys, [], [], []), atoms
-
-    @staticmethod
-    def of_birth(atoms: Sequence[Atom], placed_as: str) -> tuple["Packed", tuple[str, ...]]:
-        """``of_one_write`` where it is known to leave no others. Returns the attributes too."""
-        existence, attributes, values, keys = atoms[0], [], [], []
+        existence, placement, attributes, values, keys = atoms[0], atoms[1], [], [], []
         for atom in atoms[2:]:
             attributes.append(atom.attribute)
             values.append(value := atom.value or "")
             keys.append(atom.key and _packed_key(atom.key, value))
         markers = [
-            Marker(EXISTENCE, None, existence.value, existence.held_from_us),
-            Marker(PLACEMENT, None, placed_as, 0),
+            Marker(EXISTENCE, existence.key, existence.value, existence.held_from_us),
+            Marker(PLACEMENT, placement.key, placed_as, placement.held_from_us),
         ]
         packed = Packed(values, keys, markers, [0] * len(atoms), [_stamp(existence, 0)])
         return packed, tuple(attributes)
@@ -278,6 +242,33 @@ class Packed(Values):
 def packs_with(atom: Atom, placement: Atom) -> bool:
     """Whether it is a value that can be packed under the placement's stamp."""
     return bool(atom.value) and _fits(atom) and _stamp(atom, 0) == _stamp(placement, 0)
+
+
+def split_birth(atoms: Sequence[Atom]) -> tuple[list[Atom], Sequence[Atom]]:
+    """A new object's atoms: those that ``Packed.of_birth`` takes, if any, and the others."""
+    if not 2 <= len(atoms) <= MAX_PACKED_ATOMS:
+        return [], atoms
+    existence, placement, *rest = atoms
+    stamp = _stamp(placement, 0)
+    if not (
+        existence.attribute == EXISTENCE
+        and placement.attribute == PLACEMENT
+        and _stamp(existence, 0) == stamp
+    ):
+        return [], atoms
+    born, others = [existence, placement], []
+    plain = (None, False, *stamp)  # an atom's fields from ``meta`` on
+    for atom in rest:
+        if (
+            (value := atom.value)
+            and astuple(atom)[3:] == plain
+            and len(value) <= MAX_PACKED_VALUE_CHARS
+            and atom.attribute not in STRUCTURAL
+        ):
+            born.append(atom)
+        else:
+            others.append(atom)
+    return born, others
 
 
 def _fits(atom: Atom) -> bool:

@@ -163,13 +163,14 @@ class Store:
             self._latch(entry, atoms)
         return displaced
 
-    def apply_birth(self, change: Change, parent: Entry, name: str) -> None:
-        """A short cut of ``apply_change``, for a new object that is made here, outside the schema.
+    def apply_birth(self, change: Change, parent: Entry, name: str, at_us: int) -> None:
+        """A short cut of ``apply_change``, for an ordinary new object outside the schema.
 
         Its existence and its placement share a stamp, and every other atom ``packs_with`` them.
         """
         atoms = change.atoms
-        entry = Entry.born(change.id, intern(change.class_id), intern(parent.id), name, atoms)
+        class_id, parent_id = intern(change.class_id), intern(parent.id)
+        entry = Entry.born(change.id, class_id, parent_id, name, atoms, at_us)
         self.state.usn = entry.usn_changed
         self._register(entry)
         self.changes.add_row(entry.usn_changed, entry)
