@@ -1,7 +1,7 @@
 """The floor for a durable write: a server that syncs each request's bytes, and has no rules.
 
 It has our event loop, disk thread and log file. What a row of ours costs beyond this is the
-directory's. The rows of ``read_floors`` and ``start_floors`` follow.
+directory's. The rows of ``idle_floors``, ``read_floors`` and ``start_floors`` follow.
 """
 
 import asyncio
@@ -14,7 +14,7 @@ from typing import cast
 
 import uvloop
 
-from benchmarks import data, ldap_wire, read_floors, start_floors
+from benchmarks import data, idle_floors, ldap_wire, read_floors, start_floors
 from benchmarks.load import Endpoint, Exchange, median_ms
 from benchmarks.process import Server, free_port
 from benchmarks.race import race_requests, row
@@ -70,6 +70,7 @@ def rows(folder: Path, users: int) -> Iterator[Row]:
         idle_ms = sorted(after_idling_ms() for _ in range(IDLE_SAMPLES))[IDLE_SAMPLES // 2]
         busy_ms = median_ms(bare.ldap, [modify() for _ in range(WRITES)])
         yield Row(f"Floor: that write after {SETTLE_S} s idle", idle_ms, busy_ms, "ms", 1, "busy")
+    yield from idle_floors.rows(folder / "idle", users)
     yield from read_floors.rows(folder, users)
     yield from start_floors.rows(folder / "start", users)
 

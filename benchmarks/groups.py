@@ -7,7 +7,7 @@ from time import perf_counter
 
 from benchmarks import data, http_wire, ldap_wire
 from benchmarks.data import SUFFIX
-from benchmarks.load import check, median_ms
+from benchmarks.load import Endpoint, check, median_ms
 from benchmarks.process import wait_until
 from benchmarks.rows import Row
 from benchmarks.slapd import NESTED_GROUPS, REPAIR_REFERENCES, Slapd
@@ -16,6 +16,7 @@ from benchmarks.udd import Udd
 LEVELS = 5
 ADDS = 100
 RENAMES = 9
+RENAME_TARGET = 500
 
 
 def _group_dn(name: str) -> str:
@@ -31,8 +32,11 @@ def _team_dn(number: int, unit: str) -> str:
     return f"cn={data.user_name(number)},ou={unit},{SUFFIX}"
 
 
-def rows(folder: Path, users: int) -> Iterator[Row]:
-    """Everyone is in one group, a tenth as many more in another, and user 0 in a chain."""
+def seed_slapd(slapd: Slapd, users: int) -> range:
+    """Everyone is in one group, a tenth as many more in another, and user 0 in a chain.
+
+    Returns the numbers of that tenth.
+    """
     team = range(users, users + users // 10)
     chain = [data.user_dn(0), *(_group_dn(f"level{level}") for level in range(LEVELS))]
     more = [
@@ -42,8 +46,13 @@ def rows(folder: Path, users: int) -> Iterator[Row]:
         _group_record("team", (_team_dn(n, "team0") for n in team)),
         *(_group_record(f"level{level}", [chain[level]]) for level in range(LEVELS)),
     ]
+    slapd.seed(data.write_ldif(slapd.folder / "groups.ldif", users, more))
+    return team
+
+
+def rows(folder: Path, users: int) -> Iterator[Row]:
     with Slapd(folder / "slapd") as slapd, Udd(folder / "udd") as udd:
-        slapd.seed(data.write_ldif(folder / "groups.ldif", users, more))
+        team = seed_slapd(slapd, users)
         udd.create_domain()
         udd.start()
         udd.seed(users)
@@ -55,7 +64,9 @@ def rows(folder: Path, users: int) -> Iterator[Row]:
         for level in range(LEVELS):
             inner = udd.create("/", f"level{level}", "group", member=[inner])
         yield _nested(slapd, udd)
-        yield _rename(slapd, udd, unit, team[-1])
+        workload = "Rename an OU of 10,000 group members, until references are right"
+        times_ms = rename_ms(slapd, udd.http, udd.token, unit, team[-1])
+        yield Row(workload, *times_ms, "ms", RENAME_TARGET)
         yield _member_add(slapd, udd, everyone, dict(zip(team[:ADDS], members, strict=False)))
 
 
@@ -76,11 +87,13 @@ def _nested(slapd: Slapd, udd: Udd) -> Row:
     return Row("A user's groups, five levels deep", ours, peer, "ms", 20)
 
 
-def _rename(slapd: Slapd, udd: Udd, unit: str, member: int) -> Row:
+def rename_ms(
+    slapd: Slapd, api: Endpoint, token: str, unit: str, member: int
+) -> tuple[float, float]:
     """Each side is timed until it answers that the member, by its new name, is in the group."""
     _restart(slapd, REPAIR_REFERENCES)
-    token, ours, peer = udd.token, [], []
-    with udd.http.connect() as http, slapd.ldap.connect() as ldap:
+    ours, peer = [], []
+    with api.connect() as http, slapd.ldap.connect() as ldap:
         for turn in range(RENAMES):
             old, new = f"team{turn}", f"team{turn + 1}"
             start = perf_counter()
@@ -94,8 +107,7 @@ def _rename(slapd: Slapd, udd: Udd, unit: str, member: int) -> Row:
             ldap.ask(ldap_wire.rename(f"ou={old},{SUFFIX}", f"ou={new}"))
             wait_until(lambda query=query: b"cn=team" in ldap.ask(query), pause_s=0.02)
             peer.append(perf_counter() - start)
-    workload = "Rename an OU of 10,000 group members, until references are right"
-    return Row(workload, median(ours) * 1000, median(peer) * 1000, "ms", 500)
+    return median(ours) * 1000, median(peer) * 1000
 
 
 def _member_add(slapd: Slapd, udd: Udd, group: str, joiners: dict[int, str]) -> Row:

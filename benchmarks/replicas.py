@@ -15,11 +15,14 @@ from benchmarks.udd import Udd
 
 WRITES = 1000
 ADDS = 20
+ADD_TARGET = 20
 GROUP_DN = f"cn=everyone,{SUFFIX}"
 # After each member add, so that the bytes counted include every late acknowledgement.
 SETTLE_S = 0.4
 # So that each write finds both servers idle, with nothing of the last one to share a packet.
 WRITE_GAP_S = 0.005
+# For the first slapd's next try at following the second.
+RECONNECT_S = 3
 
 Trial = tuple[bytes, Exchange]
 """A write, and the read that shows it on the replica."""
@@ -32,9 +35,7 @@ def rows(folder: Path, users: int) -> Iterator[Row]:
         Udd(folder / "udd1") as udd1,
         Udd(folder / "udd2") as udd2,
     ):
-        _pair(slapd1, slapd2, 1)
-        _pair(slapd2, slapd1, 2)
-        slapd1.seed(data.write_ldif(folder / "users.ldif", users), "-w", "-S", "1")
+        pair_and_seed(slapd1, slapd2, users)
         slapd1.start()
         udd1.create_domain()
         udd1.start()
@@ -44,6 +45,13 @@ def rows(folder: Path, users: int) -> Iterator[Row]:
         yield Row("First sync of a new replica", ours, peer, "s", 50)
         yield _single_writes(slapd1, slapd2, udd1, udd2, users)
         yield from _member_adds(slapd1, slapd2, udd1, udd2, users)
+
+
+def pair_and_seed(first: Slapd, second: Slapd, users: int) -> None:
+    """The second is left empty."""
+    _pair(first, second, 1)
+    _pair(second, first, 2)
+    first.seed(data.write_ldif(first.folder / "users.ldif", users), "-w", "-S", "1")
 
 
 def _pair(slapd: Slapd, other: Slapd, server_id: int) -> None:
@@ -91,13 +99,11 @@ def _first_refresh(second: Slapd, users: int) -> float:
         everyone = ldap_wire.search(SUFFIX, ldap_wire.SUBTREE, attributes=["1.1"])
         if connection.ask(everyone).count(b"cn=user") != users:
             raise RuntimeError("slapd's replica is incomplete after the first sync")
-    sleep(3)  # for the first server's next try at following the second
+    sleep(RECONNECT_S)
     return elapsed
 
 
-def _arrival_ms(
-    origin: Endpoint, replica: Endpoint, trials: Sequence[Trial], gap_s: float
-) -> float:
+def arrival_ms(origin: Endpoint, replica: Endpoint, trials: Sequence[Trial], gap_s: float) -> float:
     """The median from sending a write until a read on the replica shows it."""
     times = []
     with origin.connect() as writer, replica.connect() as reader:
@@ -127,8 +133,8 @@ def _single_writes(slapd1: Slapd, slapd2: Slapd, udd1: Udd, udd2: Udd, users: in
         peer.append((modify, (search, value.encode())))
     return Row(
         "A write reaching the replica, median",
-        _arrival_ms(udd1.http, udd2.http, ours, WRITE_GAP_S),
-        _arrival_ms(slapd1.ldap, slapd2.ldap, peer, WRITE_GAP_S),
+        arrival_ms(udd1.http, udd2.http, ours, WRITE_GAP_S),
+        arrival_ms(slapd1.ldap, slapd2.ldap, peer, WRITE_GAP_S),
         "ms",
         1 / 1.5,
     )
@@ -138,36 +144,38 @@ def _member_adds(slapd1: Slapd, slapd2: Slapd, udd1: Udd, udd2: Udd, users: int)
     members, joiners = range(users - ADDS), range(users - ADDS, users)
     group = udd1.create("/", "everyone", "group", member=map(data.user_guid, members))
     udd2.call("POST", "sync")
-    _create_slapd_group(slapd1, slapd2, members)
+    peer = slapd_member_adds(slapd1, slapd2, users)
     udd1.settle()
     udd2.settle()
     ours: list[Trial] = []
-    peer: list[Trial] = []
-    for number in joiners:
-        guid, dn = data.user_guid(number), data.user_dn(number)
+    for guid in map(data.user_guid, joiners):
         path, body = f"objects/{group}/attributes/member", {"add": [{"value": guid}]}
         groups = http_wire.request("GET", f"objects/{guid}/groups", udd2.token)
         ours.append((http_wire.request("PATCH", path, udd1.token, body), (groups, b"everyone")))
-        search = ldap_wire.search(GROUP_DN, ldap_wire.BASE, ("member", dn), ["1.1"])
-        peer.append(
-            (ldap_wire.modify(GROUP_DN, ldap_wire.ADD, "member", dn), (search, b"everyone"))
-        )
     _copy_history(udd2)  # or that of the whole group would count against the adds
     before = _wire_bytes(udd1)
-    ours_ms = _arrival_ms(udd1.http, udd2.http, ours, SETTLE_S)
+    ours_ms = arrival_ms(udd1.http, udd2.http, ours, SETTLE_S)
     _copy_history(udd2)
     each = (_wire_bytes(udd1) - before) / ADDS
-    peer_ms = _arrival_ms(slapd1.ldap, slapd2.ldap, peer, SETTLE_S)
-    yield Row("One member add reaching the replica", ours_ms, peer_ms, "ms", 20)
+    peer_ms = arrival_ms(slapd1.ldap, slapd2.ldap, peer, SETTLE_S)
+    yield Row("One member add reaching the replica", ours_ms, peer_ms, "ms", ADD_TARGET)
     yield Row("That add's UDP payload, both ways", each, 1000, "B", 1, peer_name="limit")
 
 
-def _create_slapd_group(first: Slapd, second: Slapd, members: Sequence[int]) -> None:
+def slapd_member_adds(first: Slapd, second: Slapd, users: int) -> list[Trial]:
+    """Makes the group of all but the last users, and gives the adds of those."""
+    members = range(users - ADDS)
     values = [("objectClass", "groupOfNames"), ("cn", "everyone")]
     with first.ldap.connect() as writer, second.ldap.connect() as reader:
         writer.ask(ldap_wire.add(GROUP_DN, [*values, ("member", *map(data.user_dn, members))]))
         query = ldap_wire.search(SUFFIX, ldap_wire.SUBTREE, ("cn", "everyone"), ["1.1"])
         wait_until(lambda: b"cn=everyone" in reader.ask(query), pause_s=0.1)
+    trials: list[Trial] = []
+    for dn in map(data.user_dn, range(users - ADDS, users)):
+        add = ldap_wire.modify(GROUP_DN, ldap_wire.ADD, "member", dn)
+        search = ldap_wire.search(GROUP_DN, ldap_wire.BASE, ("member", dn), ["1.1"])
+        trials.append((add, (search, b"everyone")))
+    return trials
 
 
 def _copy_history(replica: Udd) -> None:
