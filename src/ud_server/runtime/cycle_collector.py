@@ -3,6 +3,7 @@
 import gc
 import sys
 from itertools import count
+from time import process_time
 
 import anyio
 
@@ -18,6 +19,7 @@ _COLLECT_AT_ONCE_AFTER_OBJECTS = 50_000
 _COLLECT_SOON_AFTER_OBJECTS = 700
 _PASSES_PER_FULL_PASS = 100
 _CHECKS_PER_RETURN = 20  # of free pages to the system
+_BUSY_CPU_S = 0.01  # between two checks: about one step of a long job
 
 
 async def steer_cycle_collector(node: Node, threads: Slots) -> None:
@@ -28,9 +30,12 @@ async def steer_cycle_collector(node: Node, threads: Slots) -> None:
     gc.set_threshold(_COLLECT_AT_ONCE_AFTER_OBJECTS)
     frozen_size = _size(node)
     for check in count(1):
+        cpu_s = process_time()
         await anyio.sleep(_CYCLE_CHECK_INTERVAL_S)
-        # It keeps a string from each step of a long job, and each pins an arena of 1 MiB.
-        sys._clear_type_cache()
+        # It keeps a string from each step of a long job, and each pins an arena of 1 MiB. A quiet
+        # node seldom clears it, or each of its few requests would have to fill it again.
+        if process_time() - cpu_s > _BUSY_CPU_S or check % _CHECKS_PER_RETURN == 0:
+            sys._clear_type_cache()
         if check % _CHECKS_PER_RETURN == 0:
             if threads.free == threads.count:
                 forget_word_lists()
