@@ -1,6 +1,7 @@
 """The two things that the core is handed instead of reading them: the time, and randomness."""
 
 from collections.abc import Callable
+from io import BytesIO
 from typing import Final, NamedTuple
 
 US_PER_SECOND: Final = 1_000_000
@@ -16,3 +17,14 @@ class Now(NamedTuple):
 
 Entropy = Callable[[int], bytes]
 """Gives that many random bytes, as ``os.urandom`` does."""
+
+
+def drawn_ahead(entropy: Entropy, size: int) -> Entropy:
+    """Serves many small draws from one of ``size`` bytes. No byte is given twice."""
+    ahead = BytesIO(entropy(size))
+
+    def draw(count: int) -> bytes:
+        drawn = ahead.read(count)
+        return drawn if len(drawn) == count else entropy(count)
+
+    return draw

@@ -26,6 +26,7 @@ from ud_proto.api.payloads import (
 )
 from ud_proto.api.routes.objects import etag_of, idempotency_key
 from ud_proto.api.routing import Access, Route
+from ud_proto.clock import drawn_ahead
 from ud_proto.directory.attributes import edit_values, put_values
 from ud_proto.directory.closing_deletes import ClosingDeletes
 from ud_proto.directory.creation import create
@@ -51,6 +52,7 @@ from ud_proto.store.entry import Entry
 
 _EARLIER: Final = re.compile(r"\$[0-9]{1,4}")
 _MAKING: Final = (CreateOperation, EnsureOperation)
+_GUID_BYTES: Final = 16
 
 
 def run_batch(call: Call) -> Steps[Response]:
@@ -62,6 +64,9 @@ def run_batch(call: Call) -> Steps[Response]:
     yield from prepare_to_delete(call.store, map(call.store.entries.get, deleted))
     tx = call.transaction("batch")
     tx.shares_posix_ids = bool(call.body.share_posix_ids)
+    if new := sum(type(op) is CreateOperation and op.id is None for op in operations):
+        # Each draw is a system call, at which the server also hands the GIL to its other threads.
+        tx.entropy = drawn_ahead(tx.entropy, new * _GUID_BYTES)
     batch = _Batch(call, tx)
     if is_large(call.node, batch.closing_tops()):
         yield from write_in_slices(call.node, tx, batch.run_in_slices)
