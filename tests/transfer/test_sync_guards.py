@@ -79,6 +79,8 @@ def test_a_delegate_cannot_pass_an_account_off_as_a_joiners(sync, client, delega
     puppet = delegate.create("/Sales", "Puppet", "user", {"Std-employeeNumber": "20"})
     with pytest.raises(Forbidden):
         delegate.set(puppet, "Std-importedFrom", "input")
+    # The server keeps what it has worked out for an admin's create of the same attributes.
+    client.delete(client.create("/Sales", "Marked", "user", {"Std-importedFrom": "other"}))
     with pytest.raises(Forbidden):
         delegate.create("/Sales", "Other", "user", {"Std-importedFrom": "input"})
     with pytest.raises(Forbidden):

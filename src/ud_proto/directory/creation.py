@@ -44,9 +44,10 @@ _MAX_PLANS: Final = 256
 
 
 class _Plan(Struct, frozen=True):
-    """What a class and a list of attribute names settle, whatever the values and the caller.
+    """What a class and a list of attribute names settle, whatever the values.
 
-    Clients send the same few lists over and over, so the schema keeps these.
+    Clients send the same few lists over and over, so the schema keeps these: one for all callers
+    with limits, and one for those with none.
     """
 
     attributes: list[tuple[AttributeDef, bool]]  # with whether each ``_is_plain``
@@ -73,7 +74,7 @@ def create(
     store, limits, given = tx.store, tx.limits, attributes or {}
     schema = store.schema
     class_ = schema.class_named(class_name)
-    plan: _Plan | None = schema.create_plans.get(key := (class_.id, *given))
+    plan: _Plan | None = schema.create_plans.get(key := (class_.id, not limits, *given))
     if limits:
         check_create(limits, parent, class_, guid is not None)
         if plan is None or plan.is_guarded or not plan.ids.isdisjoint(limits.hidden):
@@ -88,7 +89,7 @@ def create(
     if plan is None:
         if len(schema.create_plans) >= _MAX_PLANS:
             schema.create_plans.clear()
-        plan = schema.create_plans[key] = _plan(store, class_, given)
+        plan = schema.create_plans[key] = _plan(store, class_, given, is_limited=bool(limits))
     if plan.beyond_surface:
         _check_facets(tx, class_, plan, given.values())
     atoms = [
@@ -116,13 +117,14 @@ def _check_unused(store: Store, text: str) -> str:
     return guid
 
 
-def _plan(store: Store, class_: ClassDef, names: Iterable[str]) -> _Plan:
+def _plan(store: Store, class_: ClassDef, names: Iterable[str], *, is_limited: bool) -> _Plan:
     named: dict[AttributeDef, bool] = {}
     for name in names:
         definition = writable_attribute(store, name)
         if definition in named:
             raise DuplicateValue(f"{definition.name} was given twice")
-        named[definition] = class_.name not in DEFINITION_CLASSES and _is_plain(definition)
+        is_plain = _is_plain(definition, is_limited)
+        named[definition] = is_plain and class_.name not in DEFINITION_CLASSES
     return _Plan(
         [*named.items()],
         frozenset(definition.id for definition in named),
@@ -131,12 +133,11 @@ def _plan(store: Store, class_: ClassDef, names: Iterable[str]) -> _Plan:
     )
 
 
-def _is_plain(definition: AttributeDef) -> bool:
+def _is_plain(definition: AttributeDef, is_limited: bool) -> bool:
     """Whether it takes any text, and ``_write`` would do nothing special with it."""
     policy = definition.policy
-    return takes_any_text(definition) and not (
-        policy.latest_wins or policy.revoked_by or policy.unique or policy.names_source
-    )
+    is_special = policy.latest_wins or policy.revoked_by or policy.unique
+    return takes_any_text(definition) and not (is_special or (is_limited and policy.names_source))
 
 
 def _check_facets(

@@ -85,7 +85,7 @@ class Schema:
     secrets: frozenset[str] = frozenset()  # the GUIDs, whether or not their definitions compile
     awaits_arrivals: bool = False  # so the end of a pull may change it
     _as_spelled: dict[str, AttributeDef] = Factory(dict)  # spares most names their fold
-    create_plans: dict[tuple[str, ...], Any] = Factory(dict)  # kept by ``directory.creation``
+    create_plans: dict[tuple[Any, ...], Any] = Factory(dict)  # kept by ``directory.creation``
 
     def attribute_named(self, name: str) -> AttributeDef:
         if (found := self._as_spelled.get(name)) is not None:
