@@ -5,9 +5,12 @@ copies as they are, and each holds those already. The first of them is converted
 comes of it holds for the rest. Nothing is remembered between runs, so no edit made here is missed.
 """
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cache
-from typing import NamedTuple
+from operator import itemgetter
+from typing import Any
+
+from msgspec import Struct
 
 from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.conversion import Converter
@@ -27,12 +30,17 @@ from ud_proto.schema.standard import (
 # What becomes of a user with one of these depends on its value.
 _SPECIAL = (DISABLED, DISABLED_BY_IMPORT, EXACT_RDN)
 
+_Pick = Callable[[Mapping[str, Any]], tuple[Any, ...]]
 
-class _Columns(NamedTuple):
-    """Descriptions with their wire names. A ``naming`` value may be shown by the name alone."""
 
-    plain: tuple[tuple[str, str], ...]
-    naming: tuple[tuple[str, str], ...]
+class _Layout(Struct, eq=False):
+    """What a record's descriptions and its object's attribute names settle, whatever the values."""
+
+    given: _Pick  # the values that are stored as they are
+    held: _Pick  # where they are stored
+    # A naming value is stored only if it is not the entry's name. By description:
+    showing_name: tuple[str, ...]  # those with nothing stored
+    beside_name: tuple[str, ...]
 
 
 class UnchangedUsers:
@@ -42,9 +50,10 @@ class UnchangedUsers:
         self, catalogue: Catalogue, converter: Converter, class_type: str, source: Source
     ) -> None:
         self.users: list[Entry] = []
-        self._converter, self._class_type, self._source = converter, class_type, source
+        self._class_type, self._source = class_type, source
+        self._copied_to = cache(converter.copied_to)
         self._naming = {one.name for kind in NAMING_TYPES for one in catalogue.meanings(kind)}
-        self._columns = cache(self._columns_uncached)
+        self._layout = cache(self._layout_uncached)
         self._alike: dict[Entry, list[Entry]] = {}  # by the first of them
 
     def set_aside(
@@ -83,42 +92,52 @@ class UnchangedUsers:
         if not (record and found and entry.parent and entry.class_ == "user"):
             return None
         given, held = record.attributes, found.attributes
-        descriptions = tuple(given)
-        columns = self._columns(descriptions)
-        if columns is None or entry.moves or rdn.others or rdn.value != entry.name:
+        layout = self._layout(tuple(given), tuple(held))
+        if layout is None or entry.moves or rdn.others or rdn.value != entry.name:
             return None
-        if not (self._source.has(found) and held.keys().isdisjoint(_SPECIAL)):
+        values = layout.given(given)
+        if values != layout.held(held) or sum(map(len, values)) != len(values):
             return None
-        for description, name in columns.plain:
-            values = given[description]
-            if values != held.get(name) or len(values) != 1:
+        name = [entry.name]
+        for description in layout.showing_name:
+            if given[description] != name:
                 return None
-        showing_name: tuple[str, ...] = ()
-        for description, name in columns.naming:
-            values = given[description]
-            if values == [entry.name] and name not in held:
-                showing_name += (name,)
-            elif values != held.get(name) or len(values) != 1 or values == [entry.name]:
+        for description in layout.beside_name:
+            if given[description] == name:
                 return None
+        if not self._source.has(found):
+            return None
         return (
-            descriptions,
-            showing_name,
+            layout,
             rdn.type,
             frozenset(record.blank) if isinstance(record, Row) else None,
             tuple(given.get(self._class_type, ())),
-            tuple(held),
             tuple(held.get(OBJECT_CLASS, ())),
             tuple(held.get(RDN_TYPE, ())),
         )
 
-    def _columns_uncached(self, descriptions: tuple[str, ...]) -> _Columns | None:
-        pairs = []
+    def _layout_uncached(
+        self, descriptions: tuple[str, ...], held: tuple[str, ...]
+    ) -> _Layout | None:
+        if any(name in held for name in _SPECIAL):
+            return None
+        stored, showing_name = {}, []
         for description in descriptions:
-            if description != self._class_type:
-                if (name := self._converter.copied_to(description, "user")) is None:
-                    return None
-                pairs.append((description, name))
-        return _Columns(
-            tuple(pair for pair in pairs if pair[1] not in self._naming),
-            tuple(pair for pair in pairs if pair[1] in self._naming),
-        )
+            if description == self._class_type:
+                continue
+            name = self._copied_to(description, "user")
+            if name in held:
+                stored[description] = name
+            elif name in self._naming:
+                showing_name.append(description)
+            else:
+                return None
+        beside_name = tuple(one for one, name in stored.items() if name in self._naming)
+        return _Layout(_pick(*stored), _pick(*stored.values()), tuple(showing_name), beside_name)
+
+
+def _pick(*keys: str) -> _Pick:
+    """As ``itemgetter``, which gives no tuple for fewer than two."""
+    if len(keys) > 1:
+        return itemgetter(*keys)
+    return lambda values: tuple(values[key] for key in keys)
