@@ -1,6 +1,5 @@
 """Which user an entry is, by the values that tell people apart. These are called its keys."""
 
-from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -36,7 +35,10 @@ class Key(NamedTuple):
         attributes = entry.record.attributes if entry.record else {}
         for description in self.descriptions:
             if description in attributes:
-                return [value for value in attributes[description] if value and type(value) is str]
+                values = attributes[description]
+                if len(values) == 1 and type(only := values[0]) is str and only:  # as most are
+                    return [only]
+                return [value for value in values if value and type(value) is str]
         return [entry.rdn.value] if self.word == LOGIN and entry.rdn.type.lower() == "uid" else []
 
     def held(self, found: SearchHit) -> list[str]:
@@ -96,6 +98,12 @@ class Identity:
                 else:
                     continue
                 self._findings.problems.append(entry.finding(reason))
+
+    def is_given(self, key: Key) -> bool:
+        """False if no entry has a value of it, as when a file has no logins."""
+        return bool(key.descriptions) or any(
+            type_.lower() == "uid" for type_ in {entry.rdn.type for entry in self._entries}
+        )
 
     def find(self, entry: Entry, key: Key, taken: Collection[str]) -> SearchHit | None:
         """The one object that this key makes the entry. ``taken`` are other entries' GUIDs."""
@@ -160,8 +168,13 @@ class Identity:
     def shared_values(self, key: Key) -> set[str]:
         """Those that several of the file's users have, folded."""
         if id(key) not in self._shared:
-            counts = Counter(value for one in self._users for value in {*map(fold, key.given(one))})
-            self._shared[id(key)] = {value for value, count in counts.items() if count > 1}
+            seen: dict[str, Entry] = {}
+            self._shared[id(key)] = {
+                folded
+                for one in self._users
+                for value in key.given(one)
+                if seen.setdefault(folded := fold(value), one) is not one
+            }
         return self._shared[id(key)]
 
     def _agree(self, entry: Entry, held: SearchHit, words: Collection[str]) -> bool:

@@ -1,7 +1,7 @@
 """The mapping's rules for classes and naming values, over the entries of a file."""
 
 from collections.abc import Hashable
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.snapshot import Snapshot
@@ -23,6 +23,7 @@ def complete_naming(entries: list[Entry], descriptions: set[str], catalogue: Cat
     spellings = {_kind(description): description for description in descriptions}
     short_name = spellings.get("samaccountname")
     showing_names = set(filter(catalogue.names.shows_names, NAMING_TYPES))
+    wire_names = cache(lambda kind: {one.name for one in catalogue.meanings(kind)})
     for entry in entries:
         if entry.record is None:
             continue
@@ -38,7 +39,7 @@ def complete_naming(entries: list[Entry], descriptions: set[str], catalogue: Cat
             replaces = (
                 entry.held
                 and description in attributes
-                and any(one.name in entry.held.attributes for one in catalogue.meanings(kind))
+                and not entry.held.attributes.keys().isdisjoint(wire_names(kind))
             )
             values = attributes.setdefault(description, [entry.rdn.value])
             is_text = all(isinstance(value, str) for value in values)

@@ -53,7 +53,7 @@ class Matcher:
         for key in () if has_changes else self._identity.keys:
             if key.word == MAIL and not key.is_chosen and self._has_dns:
                 self._last_resort.append(key)  # after the DN
-            elif self._lookups.may_hold(key.attributes):
+            elif self._identity.is_given(key) and self._lookups.may_hold(key.attributes):
                 for entry in entries:
                     if entry.held is None and entry.record:
                         self._match_by(entry, key)

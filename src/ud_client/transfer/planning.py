@@ -226,7 +226,6 @@ class _Planner:
             *group_edits(cells, desired, unchanged, links, scope.source, options, findings)
         ]
         comparison = Comparison(catalogue, lookups, options, findings)
-        comparison.unchanged.update(one.held.id for one in unchanged if one.held)
         for one in desired:
             comparison.take(one)
         comparison.take_edits(memberships)
@@ -279,8 +278,9 @@ class _Planner:
 
     def _doubts(self, writes: list[Write], dropped_rules: list[Edit]) -> Iterator[str]:
         scope = self._scope
-        size, losing = scope.size(self._absentees), losers(writes, self._catalogue)
-        if (count := scope.count_among(losing - {self._top.id})) * 10 > size:
+        losing = losers(writes, self._catalogue) - {self._top.id}
+        count = scope.count_among(losing)
+        if count and count * 10 > (size := scope.size(self._absentees)):
             yield (
                 f"This takes something from {count:,} of the {size:,} object{'s' * (size != 1)} "
                 f"of the source {scope.source.name}, which is over a tenth"
@@ -307,7 +307,7 @@ class _Planner:
         return Report(
             created=counts["created"],
             changed=len(done.changed) + len(absentees.disabled),
-            unchanged=len(done.unchanged),
+            unchanged=len(done.unchanged) + len(self._unchanged),
             deleted=counts["deleted"] + len(absentees.deleted),
             links=counts["links"],
             passwords=counts["passwords"],

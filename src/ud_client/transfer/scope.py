@@ -106,7 +106,8 @@ class Scope:
 
     def count_among(self, links: set[Link]) -> int:
         """Any object counts but a container, since a member that a group loses may be anyone."""
-        return len(links.difference(held.id for held in self.objects if held.class_ == UNIT))
+        units = (held.id for held in self.objects if held.class_ == UNIT)
+        return len(links.difference(units)) if links else 0
 
 
 def _reduce_to_parent(entry: Entry, held: SearchHit, rdn: Rdn) -> None:
