@@ -12,12 +12,9 @@ A file says one of four things about an attribute of an entry:
 
 from collections.abc import Collection
 
-from attrs import define
-
 from ud_proto.mapping.ldif import Record
 
 
-@define
 class Row(Record):
     """Unlike a DN in LDIF, a row's place may be made up, and then moves no existing object."""
 

@@ -5,7 +5,7 @@ from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from attrs import define, field
+from msgspec import Struct
 
 from ud_proto.mapping.values import to_bytes
 
@@ -43,8 +43,7 @@ class Rename(NamedTuple):
     new_superior: str | None
 
 
-@define
-class Record:
+class Record(Struct):
     """An entry, or a change to one. A file's first spelling of an attribute's name is kept."""
 
     line: int
@@ -53,7 +52,7 @@ class Record:
     change: str = "add"  # or modify, delete, modrdn
     modifications: Sequence[LdifModification] = ()
     rename: Rename | None = None
-    source: bytes = field(default=b"", repr=False, eq=False)  # from the dn line on
+    source: bytes = b""  # from the dn line on
 
     def line_of(self, attribute: str) -> int:
         """The first line that gives ``attribute``, or else the record's own."""
