@@ -56,6 +56,7 @@ def rows(folder: Path, users: int) -> Iterator[Row]:
         found = sum(udd.call("GET", f"objects/{unit}/subtree")["alive"] - 1 for unit in units)
         if found != users:
             raise RuntimeError(f"the import made {found} of {users} users")
+        udd.rest()
         synced = _sync(udd, Path(ldif), users)
         one_in_full = _one_entry(udd, folder, "late")
     with Slapd(folder / "slapd") as slapd:

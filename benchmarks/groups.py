@@ -63,6 +63,7 @@ def rows(folder: Path, users: int) -> Iterator[Row]:
         inner = data.user_guid(0)
         for level in range(LEVELS):
             inner = udd.create("/", f"level{level}", "group", member=[inner])
+        udd.rest()
         yield _nested(slapd, udd)
         workload = "Rename an OU of 10,000 group members, until references are right"
         times_ms = rename_ms(slapd, udd.http, udd.token, unit, team[-1])

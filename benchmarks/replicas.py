@@ -40,7 +40,7 @@ def rows(folder: Path, users: int) -> Iterator[Row]:
         udd1.create_domain()
         udd1.start()
         udd1.seed(users)
-        udd1.settle()
+        udd1.rest()
         ours, peer = _join(udd1, udd2), _first_refresh(slapd2, users)
         yield Row("First sync of a new replica", ours, peer, "s", 50)
         yield _single_writes(slapd1, slapd2, udd1, udd2, users)
