@@ -6,6 +6,7 @@ from ud_proto.access.caller import Caller, Requirement
 from ud_proto.access.effective_grants import FOREVER_US
 from ud_proto.access.sign_in_policy import SignInPolicy
 from ud_proto.clock import US_PER_SECOND
+from ud_proto.merge import Atom
 from ud_proto.schema.sign_in import (
     ACCOUNT_STARTS,
     LOCKED_UNTIL,
@@ -92,3 +93,12 @@ def unmet_requirement(
     if must_change_password(store, entry) or password_expires_us(store, entry, policy) <= now_us:
         return "password-change"
     return "enrolment" if policy.require_second_factor and not is_enrolled else None
+
+
+def same_password(one: Atom | None, other: Atom | None) -> bool:
+    """A stronger hash of a password keeps its version, and takes the next microsecond."""
+    if one is None or other is None:
+        return False
+    if one.value is not None and one.value == other.value:
+        return True  # an import has set the same hash again
+    return one.stamp[:2] == other.stamp[:2] and abs(one.at_us - other.at_us) <= 1

@@ -37,6 +37,9 @@ def password_state(
     if held is None:
         return "never-set"
     written = entry.atom(store.ids[IMPORTED_PASSWORD])
+    is_cleared = held.value is None and written and written.value is None
+    if is_cleared and written and abs(held.at_us - written.at_us) <= _MAX_UPGRADES:
+        return "never-set"  # an undo has taken back both
     if not (written and written.value and 0 <= held.at_us - written.at_us <= _MAX_UPGRADES):
         # If it is the file's after all, to write it again gives it the receipt that it lacks.
         return "different" if hashed is not None and hashed == held.value else "changed-here"

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ud_proto.access.account_status import same_password
 from ud_proto.merge import EXISTENCE, Atom
 from ud_proto.schema.policies import POLICIES, attributes_where
 from ud_proto.schema.standard import PASSWORD
@@ -10,15 +11,6 @@ from ud_proto.store.store import Store
 
 _SIGN_OUT_TESTS = {name: p.ends_sign_ins for name, p in POLICIES.items() if p.ends_sign_ins}
 _SIGN_OUT_IF_LOST = attributes_where(lambda policy: policy.loss_ends_sign_ins)
-
-
-def same_password(one: Atom | None, other: Atom | None) -> bool:
-    """A stronger hash of a password keeps its version, and takes the next microsecond."""
-    if one is None or other is None:
-        return False
-    if one.value is not None and one.value == other.value:
-        return True  # an import has set the same hash again
-    return one.stamp[:2] == other.stamp[:2] and abs(one.at_us - other.at_us) <= 1
 
 
 class Lapses:

@@ -11,13 +11,13 @@ from typing import Any, Final
 from attrs import field, frozen
 
 from ud_proto.access import account_status
+from ud_proto.access.account_status import same_password
 from ud_proto.access.caller import Caller
 from ud_proto.access.principals import index_logins, login_holders
 from ud_proto.access.sign_in_policy import SignInPolicy, policy_of
 from ud_proto.auth import passkeys, recovery_codes, totp
 from ud_proto.auth.accounts import Accounts
 from ud_proto.auth.keys import KEY_PREFIX, key_caller
-from ud_proto.auth.lapses import same_password
 from ud_proto.auth.last_sign_in import note_last_sign_in
 from ud_proto.auth.remembered_passwords import RememberedPasswords
 from ud_proto.auth.sign_in_results import Interface, Reason, SignInResult

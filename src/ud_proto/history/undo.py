@@ -17,6 +17,7 @@ from ud_proto.errors import DirectoryError, Forbidden, PreconditionFailed, Unkno
 from ud_proto.history.events import Edit
 from ud_proto.history.undo_plan import CHANGED, IN_USE, Reversal
 from ud_proto.merge import EXISTENCE, PLACEMENT, Atom, split_placement
+from ud_proto.schema.standard import IMPORTED_PASSWORD, PASSWORD
 from ud_proto.store.entry import Entry
 from ud_proto.store.store import Store
 
@@ -134,6 +135,8 @@ def _write_values(tx: Transaction, entry: Entry, edits: Sequence[Edit]) -> None:
     else:
         removed = [e.old.value for e in edits if e.new.value is None and e.old and e.old.value]
         edit_values(tx, entry, name, added, removed)
+    if name == PASSWORD:  # only ever removed; a later import may then give it again
+        put_values(tx, entry, IMPORTED_PASSWORD, [])
     # As after a rotation, whose old key has since been destroyed.
     if first.attribute == store.ids["machineKey"] and not entry.values(first.attribute):
         raise PreconditionFailed(_LAST_MACHINE_KEY)

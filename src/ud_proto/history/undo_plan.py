@@ -7,11 +7,12 @@ from typing import Final, NamedTuple
 from attrs import Factory, define
 from msgspec.structs import replace
 
-from ud_proto.access.account_status import has_second_factor
+from ud_proto.access.account_status import has_second_factor, same_password
 from ud_proto.access.import_marks import may_mark
 from ud_proto.access.rights import Rights
 from ud_proto.history import keys
 from ud_proto.history.archive import History, Selection
+from ud_proto.history.erasure import withheld
 from ud_proto.history.events import Edit, Written
 from ud_proto.history.finding import writes
 from ud_proto.history.recording import Omissions
@@ -19,7 +20,7 @@ from ud_proto.merge import EXISTENCE, PLACEMENT, Atom, Slot
 from ud_proto.schema.builtin import RevokedBy
 from ud_proto.schema.levels import Level
 from ud_proto.schema.sign_in import PASSKEY, TOTP
-from ud_proto.schema.standard import DISABLED_BY_IMPORT, LOCAL_MEMBER
+from ud_proto.schema.standard import DISABLED_BY_IMPORT, IMPORTED_PASSWORD, LOCAL_MEMBER, PASSWORD
 from ud_proto.steps import PAUSE, Steps, slices
 from ud_proto.store.entry import Entry, Stage
 from ud_proto.store.store import Store
@@ -130,6 +131,7 @@ class Planner:
         elif created:
             self._reverse_creation(reversal, entry, slots, {event.written for event in events})
         else:
+            self._take_first_password(reversal, entry, slots)
             for count, edits in enumerate(slots.values(), 1):
                 self.reverse_slot(reversal, entry, edits)
                 if count % _EDITS_PER_SLICE == 0:
@@ -171,6 +173,22 @@ class Planner:
             reversal.left.append(Left(wanted, _MARK))
         else:
             reversal.edits.append(Edit(wanted, held))
+
+    def _take_first_password(
+        self, reversal: Reversal, entry: Entry, slots: dict[Slot, list[Edit]]
+    ) -> None:
+        """Removes one that an import gave to an account that had none, and its ``slots`` too."""
+        ids, viewer = self._store.ids, self._viewer
+        password, receipt = (ids[PASSWORD], None), (ids[IMPORTED_PASSWORD], None)
+        if password not in slots or receipt not in slots:
+            return
+        if viewer and not (viewer.is_root_admin and viewer.principal != entry.id):
+            return  # or the whole undo would be refused
+        before, held = slots[password][0].old, entry.atom(*password)
+        had_none = before is None or before.value is None
+        if had_none and held and held.value and same_password(slots[password][-1].new, held):
+            reversal.edits.append(withheld(Edit(replace(held, value=None), held)))
+            del slots[password], slots[receipt]
 
     def _still_standing(self, held: Atom | None, edits: list[Edit]) -> Edit | None:
         """The edit whose result is in the slot.

@@ -1,0 +1,45 @@
+"""Undoing an import that gave an account its first password."""
+
+import pytest
+
+from tests.transfer.files import entry, signs_in, ssha
+from ud_client import Client
+
+PASSWORD = "old secret"
+WITH_PASSWORD = entry("uid=kit", f"userPassword: {ssha(PASSWORD)}", "title: Boss")
+
+
+def sync(load, text):
+    return load(text, "--sync", "--yes", "--source", "old", "--into", "/")
+
+
+@pytest.mark.parametrize("has_signed_in", [False, True])  # which replaces the hash
+@pytest.mark.parametrize("before", [(), (f"userPassword: !{ssha(PASSWORD)}",)])
+def test_it_is_removed_and_the_file_gives_it_again(load, client, ud, before, has_signed_in):
+    sync(load, entry("uid=kit", *before))
+    unit = sync(load, WITH_PASSWORD)["unit"]
+    assert not has_signed_in or signs_in(client, "kit", PASSWORD)
+    plan = ud.json("undo", unit, "--yes")
+    assert not signs_in(client, "kit", PASSWORD)
+    assert plan["left"] == []
+    assert "SSHA" not in str(plan) and "argon2" not in str(plan)
+    sync(load, WITH_PASSWORD)
+    assert signs_in(client, "kit", PASSWORD)
+
+
+def test_one_that_was_set_here_since_stays(load, client, ud):
+    sync(load, entry("uid=kit"))
+    unit = sync(load, WITH_PASSWORD)["unit"]
+    client.set_password("/kit", own := "quite another phrase 7")
+    assert ud.json("undo", unit, "--yes")["left"]
+    assert signs_in(client, "kit", own)
+
+
+def test_a_delegate_undoes_the_rest(load, client, server):
+    sync(load, entry("uid=kit"))
+    unit = sync(load, WITH_PASSWORD)["unit"]
+    client.grant("writer", client.create("/", "al", "user"), "/")
+    with Client(server.url, client.create_key("/al", "write").key) as delegate:
+        assert "Std-password" in [one.attribute for one in delegate.undo(unit).left]
+    assert signs_in(client, "kit", PASSWORD)
+    assert "Boss" not in str(client.get("/kit"))
