@@ -3,7 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from ud_client.cli.output import counted
-from ud_client.transfer import Change, Report
+from ud_client.transfer import Change, Plan, Report, Unfinished
+from ud_client.transfer.changes import describe
+from ud_client.transfer.report import UnfinishedReport
+from ud_client.transfer.writes import Write
 
 _MAX_VALUE_CHARS = 80
 
@@ -19,11 +22,7 @@ def report_lines(report: Report, dry_run: bool) -> Iterator[str]:
         "and these show them to every reader": report.unhide,
         "These look like service accounts, which read nothing until you run": report.grants,
     }
-    for heading, items in sections.items():
-        if items:
-            yield f"{heading}:"
-            yield from (f"  {item}" for item in items)
-            yield ""
+    yield from _section_lines(sections)
     if report.unit:
         replaces = any(change.action.endswith("-secret") for change in report.changes)
         lost = "no password or second factor that it replaced or removed"
@@ -36,6 +35,57 @@ def report_lines(report: Report, dry_run: bool) -> Iterator[str]:
         f"{report.deleted:,} deleted; "
         f"{counted(report.links, 'link')}, {counted(report.passwords, 'password')}."
     )
+
+
+def unfinished_report(plan: Plan, unfinished: Unfinished, lists_changes: bool) -> UnfinishedReport:
+    def changes(writes: list[Write]) -> list[Change]:
+        described = describe(writes if lists_changes else (), plan.catalogue, plan.links)
+        return [one for one in described if one.action != "edit" or one.add or one.remove]
+
+    unit = plan.report.unit if unfinished.made or unfinished.in_doubt else None
+    return UnfinishedReport(
+        error=unfinished.code or "interrupted",
+        message=_advice(unfinished, unit),
+        unit=unit,
+        refused=unfinished.refused,
+        changes=changes(unfinished.made),
+        not_made=changes(unfinished.not_made),
+        left_out=plan.report.left_out,
+        notes=plan.report.notes,
+    )
+
+
+def unfinished_lines(report: UnfinishedReport) -> Iterator[str]:
+    return _section_lines(
+        {
+            "Changes made": [*map(_change_line, report.changes)],
+            "Not made": [*map(_change_line, report.not_made)],
+            "Left out": report.left_out,
+            "Notes on the whole plan": report.notes,
+        }
+    )
+
+
+def _advice(unfinished: Unfinished, unit: str | None) -> str:
+    if unfinished.interruption:
+        doubt = ", and its last writes may have been made" if unfinished.in_doubt else ""
+        cause = unfinished.interruption.rstrip(".")
+        advice = f"{cause}. The import stopped there{doubt}; run it again to go on"
+    else:
+        advice = (
+            "the server refused a change, so the import went on only with those that take access "
+            "away. The rest waits until you correct the file, or someone with the rights runs it"
+        )
+    undo = f"`ud undo {unit}` takes back what was written" if unit else "Nothing was written"
+    return f"{advice}. {undo}"
+
+
+def _section_lines(sections: dict[str, Sequence[object]]) -> Iterator[str]:
+    for heading, items in sections.items():
+        if items:
+            yield f"{heading}:"
+            yield from (f"  {item}" for item in items)
+            yield ""
 
 
 def _change_line(change: Change) -> str:

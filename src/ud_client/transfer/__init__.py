@@ -11,23 +11,24 @@ An import is a plan, which writes nothing, and then its writes. ``planning`` has
 5. ``comparison`` and ``memberships`` turn the differences into ``writes``, which ``changes`` puts
    in words.
 
-Only a file that passes all of that is written, by ``sending``.
+Only a file that passes all of that is written, by ``sending``. If the server refuses a write, only
+the ``revocations`` go on.
 """
 
 from ud_client.transfer.exporting import Export, take_export
 from ud_client.transfer.options import Options
 from ud_client.transfer.planning import Plan, plan_import
 from ud_client.transfer.report import Change, InvalidFile, Report
-from ud_client.transfer.sending import Interrupted, send_plan
+from ud_client.transfer.sending import Unfinished, send_plan
 
 __all__ = [
     "Change",
     "Export",
-    "Interrupted",
     "InvalidFile",
     "Options",
     "Plan",
     "Report",
+    "Unfinished",
     "plan_import",
     "send_plan",
     "take_export",

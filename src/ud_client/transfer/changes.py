@@ -75,7 +75,7 @@ def losers(writes: Iterable[Write], catalogue: Catalogue) -> set[Link]:
         match write:
             case Edit(attribute="member"):
                 found.update(write.remove)
-            case Edit() if _takes_away(write, catalogue):
+            case Edit() if takes_away(write, catalogue):
                 found.add(link_to(write.entry))
             case Delete() | SetPassword(passwords=[]) | SetSecret(values=[]):
                 found.add(link_to(write.entry))
@@ -88,12 +88,12 @@ def eased_limits(writes: Iterable[Write], catalogue: Catalogue) -> Iterator[Find
         if not (isinstance(edit, Edit) and edit.attribute in _LIMITS and edit.remove):
             continue
         word = _LIMITS[edit.attribute]
-        if not _takes_away(edit, catalogue):
+        if not takes_away(edit, catalogue):
             now = f"has it {word} at {edit.add[0]}" if edit.add else f"gives it no {word}"
             yield edit.entry.finding(f"was to {word} at {edit.remove[0]}, and the file {now}")
 
 
-def _takes_away(edit: Edit, catalogue: Catalogue) -> bool:
+def takes_away(edit: Edit, catalogue: Catalogue) -> bool:
     policy = catalogue.definitions[edit.attribute].policy
     match policy.revoked_by:
         case RevokedBy.TRUE:

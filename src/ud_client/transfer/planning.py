@@ -68,6 +68,8 @@ class Plan:
     report: Report
     changes: Callable[[], Iterator[Change]]
     doubts: list[str]
+    catalogue: Catalogue
+    links: Links
 
     def size(self) -> int:
         return sum(len(stage.writes) for stage in self.stages)
@@ -274,6 +276,8 @@ class _Planner:
             self._report(desired, comparison, rights),
             partial(describe, writes, catalogue, links),
             doubts,
+            catalogue,
+            links,
         )
 
     def _doubts(self, writes: list[Write], dropped_rules: list[Edit]) -> Iterator[str]:

@@ -63,6 +63,20 @@ class Report:
 
 
 @define
+class UnfinishedReport:
+    """In place of a ``Report``, when the server refused a write or the import was interrupted."""
+
+    error: str  # the code of the server's first error, or else ``interrupted``
+    message: str
+    unit: str | None  # if anything was written, or may have been
+    refused: list[Finding]
+    changes: list[Change]  # those that were made
+    not_made: list[Change]
+    left_out: list[Finding]
+    notes: list[Finding]
+
+
+@define
 class Findings:
     """Gathered while the file is checked. Any problem stops the import."""
 

@@ -71,7 +71,10 @@ class Entry(Struct, eq=False):
         return self.parent.held if self.parent else None
 
     def label(self) -> str:
-        return _label(self.dn)
+        """Its DN, or for a row, the path that the file and ``--into`` give it."""
+        *_, top = lineage(self)
+        is_under_top = top.held and not top.dn and self.dn.startswith(f"{UNTYPED}=")
+        return (top.path().rstrip("/") if is_under_top else "") + _label(self.dn)
 
     def path(self) -> str:
         """Where the file puts it."""

@@ -12,15 +12,15 @@ from typing import get_args
 
 from ud_client.cli.arguments import assignment, class_name, object_name
 from ud_client.cli.context import CommandError, Context
-from ud_client.cli.import_report import report_lines
+from ud_client.cli.import_report import report_lines, unfinished_lines, unfinished_report
 from ud_client.cli.output import counted
 from ud_client.cli.progress import progress
 from ud_client.targets import address
 from ud_client.transfer import (
-    Interrupted,
     InvalidFile,
     Options,
     Plan,
+    Unfinished,
     plan_import,
     send_plan,
 )
@@ -132,11 +132,10 @@ def _import(context: Context, arguments: Namespace) -> int:
     except InvalidFile as invalid:
         _show_problems(context, invalid)
         return 1
-    except Interrupted as error:
-        raise CommandError(
-            f"{error}. The import stopped there; run it again to finish it, "
-            f"or take it back with `ud undo {plan.report.unit}`"
-        ) from None
+    except Unfinished as unfinished:
+        lists_changes = context.json or options.replaces or bool(unfinished.refused)
+        _show_unfinished(context, plan, unfinished, lists_changes)
+        return 1
     finally:
         sys.setswitchinterval(usual_interval_s)
         gc.freeze()
@@ -182,6 +181,17 @@ def _format(name: str, data: bytes) -> str:
     if ending in (".csv", ".tsv"):
         return "csv"
     return "ldif" if ending in (".ldif", ".ldf") or _FIRST_DN.search(data) else "csv"
+
+
+def _show_unfinished(
+    context: Context, plan: Plan, unfinished: Unfinished, lists_changes: bool
+) -> None:
+    report = unfinished_report(plan, unfinished, lists_changes)
+    context.show(report, lambda: unfinished_lines(report))
+    if not context.json:
+        for refusal in report.refused:
+            context.note(f"refused: {refusal}")
+        context.note(f"ud: {report.message} ({report.error})")
 
 
 def _show_problems(context: Context, invalid: InvalidFile) -> None:

@@ -1,0 +1,120 @@
+"""A write that the server refuses holds up none that takes access away, and lets none give it."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from tests.transfer.files import members, reasons
+from tests.transfer.test_import_sync import is_disabled
+from ud_client.errors import ConnectionFailed, NoAnswer
+from ud_client.transfer import sending
+
+HEADINGS = "Employee number,Name,Login,Groups,Status,Department\n"
+OPTIONS = ("--sync", "--yes", "--source", "hr", "--into", "/Sales", "--map", "Department=parent")
+
+
+def row(number, login=None, groups="Team", status="active", unit=""):
+    return f"{number},P{number},{login or f'u{number}'},{groups},{status},{unit}\n"
+
+
+@pytest.fixture
+def feed(ud, client, server, tmp_path):
+    """Syncs as a writer of /Sales, where P2 has a right outside it."""
+    for name in ("Sales", "IT"):
+        client.create("/", name, "organizationalUnit")
+    for name in ("Team", "Leads"):
+        client.create("/Sales", name, "group")
+    client.create("/IT", "Boss", "user", {"Std-uid": "boss"})
+    client.grant("writer", client.create("/", "Delegate", "user"), "/Sales")
+    ud.server = SimpleNamespace(url=server.url, token=client.create_key("/Delegate", "write").key)
+
+    def feed(*rows, options=(), status=1, run=ud.json):
+        (tmp_path / "hr.csv").write_text(HEADINGS + "".join(rows))
+        return run("import", tmp_path / "hr.csv", *OPTIONS, *options, status=status)
+
+    feed(row(1), row(2), row(3), row(4), status=0)
+    client.grant("reader", "/Sales/P2", "/IT")
+    return feed
+
+
+def disabled(client):
+    return [number for number in (1, 2, 3, 4) if is_disabled(client, f"/Sales/P{number}")]
+
+
+def objects(changes):
+    return [change["object"] for change in changes]
+
+
+@pytest.mark.parametrize("leavers", [[], [row(n, status="terminated") for n in (1, 2, 3)]])
+def test_a_refused_leaver_holds_up_no_other(feed, ud, client, leavers):
+    report = feed(*leavers, row(4))
+    assert disabled(client) == [1, 3]
+    assert [one["entry"] for one in report["refused"]] == ["/Sales/P2"]
+    assert report["error"] == "forbidden" and report["unit"] in report["message"]
+    assert objects(report["changes"]) == ["/Sales/P1", "/Sales/P3"]
+    assert objects(report["notMade"]) == ["/Sales/P2"]
+
+    before = client.node().usn
+    again = feed(*leavers, row(4))
+    assert (again["refused"], again["changes"], again["unit"]) == (report["refused"], [], None)
+    assert client.node().usn == before
+    ud("undo", report["unit"], "--yes")
+    assert disabled(client) == []
+
+
+def test_a_leaver_disabled_after_a_refusal_is_enabled_on_return(feed, client):
+    feed(row(3), row(4))
+    assert disabled(client) == [1]
+    feed(row(1), row(2), row(3), row(4), status=0)
+    assert disabled(client) == []
+
+
+@pytest.mark.parametrize("clash", [[row(4, "boss")], [row(4), row(5, "boss")]])
+def test_a_login_that_is_taken_out_of_sight_holds_up_only_what_gives(feed, client, clash):
+    rows = row(1, status="terminated"), row(2), row(3, groups="Leads"), *clash
+    report = feed(*rows)
+    assert "'boss'" in reasons(report["refused"])
+    assert disabled(client) == [1]
+    assert "/Sales/P3" not in members(client, "/Sales/Team")
+    assert members(client, "/Sales/Leads") == []
+    assert objects(report["changes"]) == ["/Sales/P1", "/Sales/Team"]
+    assert "/Sales/Leads" in objects(report["notMade"])
+    assert not any(change.get("remove") == ["/Sales/P3"] for change in report["notMade"])
+    assert feed(*rows)["unit"] is None
+    feed(*rows[:3], row(4), status=0)
+    assert members(client, "/Sales/Leads") == ["/Sales/P3"]
+
+
+def test_nobody_is_enabled_after_a_refusal(feed, client):
+    feed(row(2), row(3), row(4), status=0)
+    report = feed(row(1), row(3), row(4))
+    assert disabled(client) == [1] and "/Sales/P1" in objects(report["notMade"])
+
+
+def test_a_delete_takes_along_nobody_who_has_yet_to_move(feed, client):
+    feed(row(1, unit="Old"), row(2), row(3), row(4), status=0)
+    report = feed(row(1, unit="New"), row(2), row(4), row(5, "boss"), options=["--absent=delete"])
+    assert [one["object"] for one in report["changes"] if one["action"] == "delete"] == [
+        "/Sales/P3"
+    ]
+    assert not is_disabled(client, "/Sales/Old/P1")
+
+
+def test_the_text_names_the_refusal_and_offers_only_what_helps(feed, ud):
+    rows = row(1), row(2, status="terminated"), row(3), row(4, groups="None such")
+    feed(*rows)
+    text = feed(*rows, run=ud)
+    assert "refused: line 3: /Sales/P2: " in text and "Nothing was written" in text
+    assert not any(words in text for words in ("..", "ud undo", "run it again"))
+    assert "/Sales/P4" in [one["entry"] for one in feed(*rows)["leftOut"]]
+
+
+@pytest.mark.parametrize(("error", "has_unit"), [(NoAnswer, True), (ConnectionFailed, False)])
+def test_an_interruption_offers_an_undo_if_a_write_may_stand(feed, monkeypatch, error, has_unit):
+    def fail(call):
+        raise error("cut off")
+
+    monkeypatch.setattr(sending, "exchange", fail)
+    report = feed(row(2), row(3), row(4))
+    assert (report["error"], report["refused"]) == ("interrupted", [])
+    assert bool(report["unit"]) == has_unit == ("ud undo" in report["message"])
