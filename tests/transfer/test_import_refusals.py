@@ -85,6 +85,16 @@ def test_a_login_that_is_taken_out_of_sight_holds_up_only_what_gives(feed, clien
     assert members(client, "/Sales/Leads") == ["/Sales/P3"]
 
 
+def test_a_refused_group_holds_up_no_other_and_whoever_stays_in_it_is_named(feed, client):
+    feed(row(1, groups="Team;Leads"), row(2), row(3), row(4), status=0)
+    client.grant("reader", "/Sales/Leads", "/IT")
+    report = feed(row(1, groups=""), row(2), row(3), row(4))
+    assert [one["entry"] for one in report["refused"]] == ["/Sales/Leads"]
+    assert "/Sales/P1" not in members(client, "/Sales/Team")
+    (kept,) = report["notMade"]
+    assert (kept["object"], kept["remove"]) == ("/Sales/Leads", ["/Sales/P1"])
+
+
 def test_nobody_is_enabled_after_a_refusal(feed, client):
     feed(row(2), row(3), row(4), status=0)
     report = feed(row(1), row(3), row(4))
