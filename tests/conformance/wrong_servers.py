@@ -8,6 +8,7 @@ import json
 import re
 import sys
 from inspect import getclosurevars
+from types import SimpleNamespace
 from unicodedata import normalize
 
 from attrs import evolve
@@ -133,7 +134,7 @@ def keeps_no_back_references(patch, serve):
 
 @caught_by("reference.target")
 def allows_a_dangling_reference(patch, serve):
-    patch.setattr(values, "_check_target", lambda *_: None)
+    patch.setattr(values, "_checked_target", lambda _, __, guid, ___: SimpleNamespace(id=guid))
 
 
 @caught_by("syntax.endpoint", within=of_syntax("endpoint"))

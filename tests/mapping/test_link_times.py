@@ -128,4 +128,5 @@ def test_a_json_search_pauses_between_groups_that_are_each_read_at_once(monkeypa
     while isinstance(outcome, Pending):
         slices.append(0)
         outcome = outcome.resume(None, c.now)
-    assert sum(slices) >= 20 * MEMBERS and max(slices) <= 3 * MEMBERS
+    # Three groups, and the few links of any built-in entry that lies between them.
+    assert sum(slices) >= 20 * MEMBERS and max(slices) < 4 * MEMBERS
