@@ -43,3 +43,28 @@ def test_a_delegate_undoes_the_rest(load, client, server):
         assert "Std-password" in [one.attribute for one in delegate.undo(unit).left]
     assert signs_in(client, "kit", PASSWORD)
     assert "Boss" not in str(client.get("/kit"))
+
+
+def test_a_removal_by_hand_holds_again_once_an_update_is_undone(load, client, ud):
+    sync(load, WITH_PASSWORD)
+    client.remove_password("/kit")
+    ud("undo", load(WITH_PASSWORD, "--update")["unit"], "--yes")
+    sync(load, WITH_PASSWORD)
+    assert not signs_in(client, "kit", PASSWORD)
+
+
+def test_a_second_undo_leaves_it_to_the_file_too(load, client, ud):
+    sync(load, entry("uid=kit"))
+    for _ in range(2):
+        ud("undo", sync(load, WITH_PASSWORD)["unit"], "--yes")
+    sync(load, WITH_PASSWORD)
+    assert signs_in(client, "kit", PASSWORD)
+
+
+def test_one_that_was_set_here_stays_though_that_is_undone_too(load, client, ud):
+    sync(load, entry("uid=kit"))
+    unit = sync(load, WITH_PASSWORD)["unit"]
+    client.set_password("/kit", own := "quite another phrase 7")
+    by_hand = next(iter(client.audit())).id
+    assert ud.json("undo", unit, by_hand, "--yes")["left"]
+    assert signs_in(client, "kit", own)

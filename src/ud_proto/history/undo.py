@@ -47,6 +47,9 @@ def attempt(tx: Transaction, step: UndoStep) -> str | None:
                 _create_again(tx, reversal, step.edits[0].new)
             else:
                 _write(tx, entry, step.edits)
+                is_password = step.edits[0].new.attribute == tx.store.ids[PASSWORD]
+                if is_password and reversal.clears_receipt:
+                    put_values(tx, entry, IMPORTED_PASSWORD, [])
     except Forbidden:
         raise
     except DirectoryError as error:
@@ -135,8 +138,6 @@ def _write_values(tx: Transaction, entry: Entry, edits: Sequence[Edit]) -> None:
     else:
         removed = [e.old.value for e in edits if e.new.value is None and e.old and e.old.value]
         edit_values(tx, entry, name, added, removed)
-    if name == PASSWORD:  # only ever removed; a later import may then give it again
-        put_values(tx, entry, IMPORTED_PASSWORD, [])
     # As after a rotation, whose old key has since been destroyed.
     if first.attribute == store.ids["machineKey"] and not entry.values(first.attribute):
         raise PreconditionFailed(_LAST_MACHINE_KEY)

@@ -59,6 +59,7 @@ class Reversal:
     left: list[Left] = Factory(list)
     class_id: str | None = None  # if set, the object is to be created, by its placement's edit
     usn: int | None = None  # if set, the plan holds only while this is the object's last change
+    clears_receipt: bool = False  # with the password, so that a sync may give that again
 
     @property
     def existence(self) -> str | None:
@@ -186,8 +187,13 @@ class Planner:
             return  # or the whole undo would be refused
         before, held = slots[password][0].old, entry.atom(*password)
         had_none = before is None or before.value is None
-        if had_none and held and held.value and same_password(slots[password][-1].new, held):
+        imports = {edit.new.written for edit in slots[receipt]}
+        given = (edit.new for edit in slots[password] if edit.new.written in imports)
+        if had_none and held and held.value and any(same_password(one, held) for one in given):
             reversal.edits.append(withheld(Edit(replace(held, value=None), held)))
+            # A removal by hand came with no receipt, and must hold against a sync as it did.
+            earlier = slots[receipt][0].old
+            reversal.clears_receipt = not before or before.written == (earlier and earlier.written)
             del slots[password], slots[receipt]
 
     def _still_standing(self, held: Atom | None, edits: list[Edit]) -> Edit | None:
