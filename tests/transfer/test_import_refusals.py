@@ -1,5 +1,6 @@
 """A write that the server refuses holds up none that takes access away, and lets none give it."""
 
+import json
 from types import SimpleNamespace
 
 import pytest
@@ -93,6 +94,20 @@ def test_a_refused_group_holds_up_no_other_and_whoever_stays_in_it_is_named(feed
     assert "/Sales/P1" not in members(client, "/Sales/Team")
     (kept,) = report["notMade"]
     assert (kept["object"], kept["remove"]) == ("/Sales/Leads", ["/Sales/P1"])
+
+
+def test_whoever_is_left_between_two_groups_is_named(feed):
+    report = feed(row(1, groups=""), row(2), row(3, groups="Leads"), row(4, "boss"))
+    (note,) = (one for one in report["notes"] if "sign-in policy" in one["reason"])
+    assert note["entry"] == "/Sales/P3"
+    assert "/Sales/Team" in note["reason"] and "/Sales/Leads" in note["reason"]
+
+
+def test_json_has_the_error_on_standard_error_too(feed, ud):
+    feed(row(1), row(3), row(4))
+    error = json.loads(ud.err)
+    assert error.keys() == {"error", "message"}
+    assert error["error"] == "forbidden" and "/Sales/P2" in error["message"]
 
 
 def test_nobody_is_enabled_after_a_refusal(feed, client):

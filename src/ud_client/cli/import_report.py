@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ud_client.cli.output import counted
 from ud_client.transfer import Change, Plan, Report, Unfinished
-from ud_client.transfer.changes import describe
+from ud_client.transfer.changes import between_groups, describe
 from ud_client.transfer.report import UnfinishedReport
 from ud_client.transfer.writes import Write
 
@@ -51,7 +51,10 @@ def unfinished_report(plan: Plan, unfinished: Unfinished, lists_changes: bool) -
         changes=changes(unfinished.made),
         not_made=changes(unfinished.not_made),
         left_out=plan.report.left_out,
-        notes=plan.report.notes,
+        notes=[
+            *between_groups(unfinished.made, unfinished.not_made, plan.links),
+            *plan.report.notes,
+        ],
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.links import Link, Links, link_to
+from ud_client.transfer.repeats import RemoveAgain
 from ud_client.transfer.report import Change, Finding
 from ud_client.transfer.snapshot import join_path, parent_path
 from ud_client.transfer.writes import (
@@ -91,6 +92,33 @@ def eased_limits(writes: Iterable[Write], catalogue: Catalogue) -> Iterator[Find
         if not takes_away(edit, catalogue):
             now = f"has it {word} at {edit.add[0]}" if edit.add else f"gives it no {word}"
             yield edit.entry.finding(f"was to {word} at {edit.remove[0]}, and the file {now}")
+
+
+def between_groups(
+    made: Iterable[Write], not_made: Iterable[Write], links: Links
+) -> Iterator[Finding]:
+    """Who has left a group and has yet to join one. A group's rules for signing in only tighten,
+    so they may now sign in more easily than either the directory or the file had it."""
+    left: dict[Link, list[str]] = {}
+    for write in made:
+        gone: Iterable[Link] = ()
+        if isinstance(write, Edit) and write.attribute == "member":
+            gone = () if isinstance(write, RemoveAgain) else write.remove
+        elif isinstance(write, Delete) and write.entry.held:
+            gone = write.entry.held.attributes.get("member", ())
+        for member in gone:
+            left.setdefault(member, []).append(links.path_of(write.entry))
+    awaited: dict[Link, list[str]] = {}
+    for write in not_made:
+        if isinstance(write, Edit) and write.attribute == "member":
+            for member in filter(left.__contains__, write.add):
+                awaited.setdefault(member, []).append(links.path_of(write.entry))
+    for member, groups in awaited.items():
+        reason = (
+            f"has left {', '.join(left[member])} and has yet to join {', '.join(groups)}, "
+            "so is under the sign-in policy of none of them"
+        )
+        yield Finding(0, links.path_of(member), reason)
 
 
 def takes_away(edit: Edit, catalogue: Catalogue) -> bool:

@@ -13,7 +13,7 @@ from typing import get_args
 from ud_client.cli.arguments import assignment, class_name, object_name
 from ud_client.cli.context import CommandError, Context
 from ud_client.cli.import_report import report_lines, unfinished_lines, unfinished_report
-from ud_client.cli.output import counted
+from ud_client.cli.output import counted, json_text
 from ud_client.cli.progress import progress
 from ud_client.targets import address
 from ud_client.transfer import (
@@ -188,7 +188,10 @@ def _show_unfinished(
 ) -> None:
     report = unfinished_report(plan, unfinished, lists_changes)
     context.show(report, lambda: unfinished_lines(report))
-    if not context.json:
+    if context.json:
+        message = "\n".join([*map(str, report.refused), report.message])
+        print(json_text({"error": report.error, "message": message}), file=sys.stderr)
+    else:
         for refusal in report.refused:
             context.note(f"refused: {refusal}")
         context.note(f"ud: {report.message} ({report.error})")
