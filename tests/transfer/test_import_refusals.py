@@ -143,3 +143,22 @@ def test_an_interruption_offers_an_undo_if_a_write_may_stand(feed, monkeypatch, 
     report = feed(row(2), row(3), row(4))
     assert (report["error"], report["refused"]) == ("interrupted", [])
     assert bool(report["unit"]) == has_unit == ("ud undo" in report["message"])
+
+
+def test_a_sync_takes_back_what_an_interrupted_one_gave(feed, ud, client, tmp_path, monkeypatch):
+    def fail_at_the_end(sender, writes, made):
+        if sender._plan.stages[-1].writes[-1] is writes[-1]:
+            raise sending._BatchFailed(ConnectionFailed("gone"), None)
+        send(sender, writes, made)
+
+    send = sending._Sender._send
+    rows = row(1, groups="Team;Leads"), row(2), row(3), row(4)
+    titled = HEADINGS.replace("\n", ",Title\n") + "".join(rows).replace("\n", ",Boss\n")
+    (tmp_path / "hr.csv").write_text(titled)
+    with monkeypatch.context() as patch:
+        patch.setattr(sending._Sender, "_send", fail_at_the_end)
+        ud("import", tmp_path / "hr.csv", *OPTIONS, status=1)
+    assert members(client, "/Sales/Leads") and "Boss" in str(client.get("/Sales/P1"))
+    feed(row(1), row(2), row(3), row(4), status=0)
+    assert not members(client, "/Sales/Leads") and "Boss" not in str(client.get("/Sales/P1"))
+    assert len(client.get("/Sales").values("Std-importSource")) == 1

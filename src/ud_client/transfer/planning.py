@@ -260,16 +260,17 @@ class _Planner:
         doubts += self._ending.doubts(self._entries, writes, scope.source, may_ask, findings)
         sharers = self._unique.sharers
         own = without_shared_ids(comparison.writes, sharers) if sharers else comparison.writes
+        last = [*rights.openings, *deleting, *scope.record(root)]
         stages = [
             Stage(
                 [*(Define(root, 0, one) for one in settings), *rights.settings], independent=False
             ),
-            Stage([*first, *self._unique.releases], independent=False),
+            Stage([*first, *scope.record_ahead(root), *self._unique.releases], independent=False),
             *in_stages(own, self._has_changes),
             Stage(
                 [*comparison.links, *comparison.repeats, *sharing_writes(sharers)], independent=True
             ),
-            Stage([*rights.openings, *deleting, *scope.record(root)], independent=False),
+            Stage(last, independent=False),
         ]
         return Plan(
             stages,

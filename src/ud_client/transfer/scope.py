@@ -32,6 +32,7 @@ class Scope:
         self._options, self._findings = options, findings
         self._adopted: set[Entry] = set()
         self._has_marks = False
+        self._attributes_before, self._groups_before = {*source.attributes}, {*source.groups}
         schema = catalogue.schema
         self._attributes = {one.name: class_attributes(schema, one) for one in schema.classes}
 
@@ -95,6 +96,16 @@ class Scope:
             and not self.source.is_stored()
         ):
             yield StoreSource(top, 0, self.source)
+
+    def record_ahead(self, top: Entry) -> list[StoreSource]:
+        """For a run that gives something new. If it then stops, a later sync can take that back."""
+        source, outline = self.source, self.source.outline()
+        has_new_attributes = source.stored and outline.attributes - self._attributes_before
+        gives_more = has_new_attributes or outline.groups - self._groups_before
+        if not (gives_more and top.held and any(self.record(top))):
+            return []
+        source.stored.append(outline.text())
+        return [StoreSource(top, 0, outline)]
 
     def size(self, absentees: Absentees) -> int:
         """Without containers, and those who had left before, who would only dull the guard."""

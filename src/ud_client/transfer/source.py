@@ -76,6 +76,13 @@ class Source:
         stored = StoredSource(1, self.name, attributes, groups, rules, columns, keys, ends, skipped)
         return encode(stored).decode()
 
+    def outline(self) -> "Source":
+        """What can be stored beside it before a run writes. Its rules and keys come true later."""
+        groups: set[Link] = {one for one in self.groups if isinstance(one, str)}
+        outline = Source(self.name, self.mark, self.attributes, groups)
+        outline.skipped_states = self.skipped_states
+        return outline
+
     def take_state_columns(self, columns: set[str], is_sync: bool) -> list[str]:
         """Returns those that a sync's file has lost. Without them it would let everyone in."""
         lost = self.state_columns - columns if is_sync else set()
@@ -92,7 +99,7 @@ class Source:
 
 @define
 class StoreSource(Write):
-    """It goes last, when the groups have their GUIDs."""
+    """All its groups must have their GUIDs by the time that it is sent."""
 
     source: Source
 
