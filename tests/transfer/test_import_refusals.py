@@ -145,20 +145,49 @@ def test_an_interruption_offers_an_undo_if_a_write_may_stand(feed, monkeypatch, 
     assert bool(report["unit"]) == has_unit == ("ud undo" in report["message"])
 
 
-def test_a_sync_takes_back_what_an_interrupted_one_gave(feed, ud, client, tmp_path, monkeypatch):
+@pytest.fixture
+def interrupted(ud, tmp_path, monkeypatch):
+    """Imports a text, but for the last batch."""
+    send = sending._Sender._send
+
     def fail_at_the_end(sender, writes, made):
         if sender._plan.stages[-1].writes[-1] is writes[-1]:
             raise sending._BatchFailed(ConnectionFailed("gone"), None)
         send(sender, writes, made)
 
-    send = sending._Sender._send
+    def interrupted(text, *options):
+        (tmp_path / "hr.csv").write_text(text)
+        with monkeypatch.context() as patch:
+            patch.setattr(sending._Sender, "_send", fail_at_the_end)
+            return ud.json("import", tmp_path / "hr.csv", *options, status=1)
+
+    return interrupted
+
+
+def test_a_sync_takes_back_what_an_interrupted_one_gave(feed, client, interrupted):
     rows = row(1, groups="Team;Leads"), row(2), row(3), row(4)
     titled = HEADINGS.replace("\n", ",Title\n") + "".join(rows).replace("\n", ",Boss\n")
-    (tmp_path / "hr.csv").write_text(titled)
-    with monkeypatch.context() as patch:
-        patch.setattr(sending._Sender, "_send", fail_at_the_end)
-        ud("import", tmp_path / "hr.csv", *OPTIONS, status=1)
+    interrupted(titled, *OPTIONS)
     assert members(client, "/Sales/Leads") and "Boss" in str(client.get("/Sales/P1"))
     feed(row(1), row(2), row(3), row(4), status=0)
     assert not members(client, "/Sales/Leads") and "Boss" not in str(client.get("/Sales/P1"))
     assert len(client.get("/Sales").values("Std-importSource")) == 1
+
+
+@pytest.mark.parametrize("options", [[], ["--sync"]])
+def test_a_sync_takes_back_what_an_interrupted_first_run_gave(
+    ud, client, tmp_path, interrupted, options
+):
+    interrupted("Name,Login,Title\nKit,kit,Boss\n", *options)
+    assert "Boss" in str(client.get("/Kit"))
+    (tmp_path / "hr.csv").write_text("Name,Login\nKit,kit\n")
+    ud("import", tmp_path / "hr.csv", "--sync", "--yes")
+    assert "Boss" not in str(client.get("/Kit"))
+
+
+def test_an_undo_of_an_interrupted_sync_leaves_the_source_as_it_was(feed, ud, client, interrupted):
+    before = client.get("/Sales").values("Std-importSource")
+    report = interrupted(HEADINGS + row(1, groups="Leads") + row(2) + row(3) + row(4), *OPTIONS)
+    assert len(client.get("/Sales").values("Std-importSource")) == 2
+    ud("undo", report["unit"], "--yes")
+    assert client.get("/Sales").values("Std-importSource") == before

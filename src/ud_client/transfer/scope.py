@@ -100,7 +100,7 @@ class Scope:
     def record_ahead(self, top: Entry) -> list[StoreSource]:
         """For a run that gives something new. If it then stops, a later sync can take that back."""
         source, outline = self.source, self.source.outline()
-        has_new_attributes = source.stored and outline.attributes - self._attributes_before
+        has_new_attributes = outline.attributes - self._attributes_before
         gives_more = has_new_attributes or outline.groups - self._groups_before
         if not (gives_more and top.held and any(self.record(top))):
             return []

@@ -36,7 +36,7 @@ class GivenRule:
 
 @define
 class StoredSource:
-    """One value of ``Std-importSource``. Imports on two nodes may leave two of one name."""
+    """One value of ``Std-importSource``. A stopped run, or two nodes, may leave two of a name."""
 
     version: int
     name: str
