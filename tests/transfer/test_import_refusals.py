@@ -191,3 +191,38 @@ def test_an_undo_of_an_interrupted_sync_leaves_the_source_as_it_was(feed, ud, cl
     assert len(client.get("/Sales").values("Std-importSource")) == 2
     ud("undo", report["unit"], "--yes")
     assert client.get("/Sales").values("Std-importSource") == before
+
+
+def test_a_sync_empties_a_group_that_an_interrupted_one_created(ud, client, tmp_path, interrupted):
+    text = "Name,Class,Login,Groups\nOps,group,,\nKit,user,kit,{}\n"
+    interrupted(text.format("Ops"), "--sync")
+    assert members(client, "/Ops") == ["/Kit"]
+    (tmp_path / "hr.csv").write_text(text.format(""))
+    ud("import", tmp_path / "hr.csv", "--sync", "--yes")
+    assert members(client, "/Ops") == []
+    assert len(client.get("/").values("Std-importSource")) == 1
+
+
+def test_a_sync_misses_the_status_column_of_an_interrupted_one(ud, client, tmp_path, interrupted):
+    # So many that one is not a tenth.
+    others = "".join(f"u{number},active\n" for number in range(10))
+    interrupted("Login,Status\nkit,suspended\n" + others, "--sync")
+    (tmp_path / "hr.csv").write_text("Login\nkit\n" + others.replace(",active", ""))
+    ud("import", tmp_path / "hr.csv", "--sync", status=1)
+    assert "has lost a column" in ud.err and is_disabled(client, "/kit")
+
+
+def test_a_stop_leaves_nobody_disabled_without_the_mark(feed, client, monkeypatch):
+    send = sending._Sender._send
+
+    def fail_once_disabled(sender, writes, made):
+        if disabled(client):
+            raise sending._BatchFailed(ConnectionFailed("gone"), None)
+        send(sender, writes, made)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(sending, "_BATCH_WEIGHT", 2)
+        patch.setattr(sending._Sender, "_send", fail_once_disabled)
+        feed(row(1, "new"), row(2), row(3, status="terminated"), row(4, "newer"))
+    feed(row(1), row(2), row(3), row(4), status=0)
+    assert disabled(client) == []

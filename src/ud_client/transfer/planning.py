@@ -147,11 +147,11 @@ class _Planner:
         attributes = {name for one in given for name in self._converter.attributes(one)}
         sure = (entry for entry in entries if entry not in matcher.doubtful)
         source = find_source(self._top, sure, attributes, options, findings)
+        self._scope = Scope(source, catalogue, options, findings)
         columns = state_columns(given, catalogue) if options.format == "csv" else set()
         self._lost_columns = source.take_state_columns(columns, options.sync)
         skipped = state_columns(self._skipped, catalogue)
         self._newly_skipped = source.take_skipped_states(skipped, options.sync)
-        self._scope = Scope(source, catalogue, options, findings)
         self._scope.take(entries, matcher.doubtful, lookups)
 
     def _relocate(self) -> None:
@@ -238,8 +238,8 @@ class _Planner:
         settings: list[CreateOperation | PutOperation] = [
             *catalogue.operations(),
             *respelled_suffix(self._entries, lookups, findings),
-            *require_ldap_code(with_totp, scope.source, lookups, findings),
         ]
+        ldap_code = [*require_ldap_code(with_totp, scope.source, lookups, findings)]
         rights = RightsPlan(catalogue, lookups, links, findings, root)
         rights.hide_first_filled(set().union(*comparison.needed.values()))
         # What takes access away comes early, so that an interrupted sync has done that much.
@@ -260,13 +260,15 @@ class _Planner:
         doubts += self._ending.doubts(self._entries, writes, scope.source, may_ask, findings)
         sharers = self._unique.sharers
         own = without_shared_ids(comparison.writes, sharers) if sharers else comparison.writes
+        early = [*scope.record_values_ahead(root), *(Define(root, 0, one) for one in ldap_code)]
         last = [*rights.openings, *deleting, *scope.record(root)]
         stages = [
             Stage(
                 [*(Define(root, 0, one) for one in settings), *rights.settings], independent=False
             ),
-            Stage([*first, *scope.record_ahead(root), *self._unique.releases], independent=False),
+            Stage([*first, *early, *self._unique.releases], independent=False),
             *in_stages(own, self._has_changes),
+            Stage([*scope.record_groups_ahead(root)], independent=False),
             Stage(
                 [*comparison.links, *comparison.repeats, *sharing_writes(sharers)], independent=True
             ),

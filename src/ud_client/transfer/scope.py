@@ -1,6 +1,7 @@
 """The objects that belong to an import's source, and the marks that say so."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from copy import deepcopy
 
 from ud_client.definitions import class_attributes
 from ud_client.transfer.absentees import Absentees
@@ -32,7 +33,7 @@ class Scope:
         self._options, self._findings = options, findings
         self._adopted: set[Entry] = set()
         self._has_marks = False
-        self._attributes_before, self._groups_before = {*source.attributes}, {*source.groups}
+        self._before = deepcopy(source)
         schema = catalogue.schema
         self._attributes = {one.name: class_attributes(schema, one) for one in schema.classes}
 
@@ -97,15 +98,23 @@ class Scope:
         ):
             yield StoreSource(top, 0, self.source)
 
-    def record_ahead(self, top: Entry) -> list[StoreSource]:
-        """For a run that gives something new. If it then stops, a later sync can take that back."""
-        source, outline = self.source, self.source.outline()
-        has_new_attributes = outline.attributes - self._attributes_before
-        gives_more = has_new_attributes or outline.groups - self._groups_before
-        if not (gives_more and top.held and any(self.record(top))):
-            return []
-        source.stored.append(outline.text())
-        return [StoreSource(top, 0, outline)]
+    def record_values_ahead(self, top: Entry) -> Iterator[StoreSource]:
+        """What is new in this run, so that a later sync can take it back though this one stops."""
+        source, before = self.source, self._before
+        rules = {name: one for name, one in source.rules.items() if one != before.rules.get(name)}
+        columns = source.state_columns - before.state_columns
+        if (rules or columns or source.attributes - before.attributes) and any(self.record(top)):
+            outline = source.new_outline()
+            outline.attributes = source.attributes
+            outline.rules, outline.state_columns = rules, columns
+            yield StoreSource(top, 0, outline)
+
+    def record_groups_ahead(self, top: Entry) -> Iterator[StoreSource]:
+        """Likewise. It goes just before the members, when new groups have their GUIDs."""
+        if (groups := self.source.groups - self._before.groups) and any(self.record(top)):
+            outline = self.source.new_outline()
+            outline.groups = groups
+            yield StoreSource(top, 0, outline)
 
     def size(self, absentees: Absentees) -> int:
         """Without containers, and those who had left before, who would only dull the guard."""

@@ -183,9 +183,21 @@ class _Sender:
 
 
 def _batches(parts: Sequence[_Part]) -> Iterator[Sequence[_Part]]:
-    start = weight = 0
-    for index, part in enumerate(parts):
-        weight += part.weight()
-        if weight >= _BATCH_WEIGHT or index == len(parts) - 1:
-            yield parts[start : index + 1]
-            start, weight = index + 1, 0
+    """An object's writes share a batch if they fit in one. A stop between two of them could leave
+    it disabled without the mark that lets a sync enable it, say."""
+    start = end = weight = 0
+    while end < len(parts):
+        weight += parts[end].weight()
+        end += 1
+        if weight >= _BATCH_WEIGHT or end == len(parts):
+            cuts = (at for at in range(end, start, -1) if not _splits_an_object(parts, at))
+            end = next(cuts, end)
+            yield parts[start:end]
+            start, weight = end, 0
+
+
+def _splits_an_object(parts: Sequence[_Part], cut: int) -> bool:
+    match parts[cut - 1 : cut + 1]:
+        case [Write(entry=before), Write(entry=after)]:
+            return before is after
+    return False

@@ -61,6 +61,7 @@ class Source:
     ends_whole: bool = False  # its spreadsheets end with a line break
     skipped_states: set[str] = Factory(set)  # that say who may sign in, and --skip leaves out
     stored: list[str] = Factory(list)  # the values that this was read from
+    outlines: list["Source"] = Factory(list)  # that this run stores beside those
 
     def has(self, held: SearchHit) -> bool:
         return held.attributes.get(IMPORTED_FROM) == [self.mark]
@@ -76,12 +77,10 @@ class Source:
         stored = StoredSource(1, self.name, attributes, groups, rules, columns, keys, ends, skipped)
         return encode(stored).decode()
 
-    def outline(self) -> "Source":
-        """What can be stored beside it before a run writes. Its rules and keys come true later."""
-        groups: set[Link] = {one for one in self.groups if isinstance(one, str)}
-        outline = Source(self.name, self.mark, self.attributes, groups)
-        outline.skipped_states = self.skipped_states
-        return outline
+    def new_outline(self) -> "Source":
+        """A further value, for a part of this that must be stored before the run gives it."""
+        self.outlines.append(Source(self.name, self.mark, skipped_states=self.skipped_states))
+        return self.outlines[-1]
 
     def take_state_columns(self, columns: set[str], is_sync: bool) -> list[str]:
         """Returns those that a sync's file has lost. Without them it would let everyone in."""
@@ -105,7 +104,8 @@ class StoreSource(Write):
 
     def operation(self) -> BatchOperation:
         text = self.source.text()
-        older = [one for one in self.source.stored if one != text]
+        stored = (*self.source.stored, *(one.text() for one in self.source.outlines))
+        older = [one for one in stored if one != text]
         return EditOperation(guid_of(self.entry), IMPORT_SOURCE, [ValueInput(text)], older)
 
 
@@ -144,7 +144,10 @@ def sources_in(top: SearchHit) -> dict[str, Source]:
             source = sources.setdefault(stored.name, _new(stored.name, top))
             source.attributes.update(stored.attributes)
             source.groups.update(stored.groups)
-            source.rules.update(stored.rules)
+            for name, rule in stored.rules.items():
+                # Of a stopped run's and the one before it, that which the domain has counts.
+                if name not in source.rules or rule.given == top.attributes.get(name):
+                    source.rules[name] = rule
             source.state_columns.update(stored.state_columns)
             source.skipped_states.update(stored.skipped_states)
             source.keys.update(stored.keys)

@@ -1,0 +1,136 @@
+"""A sync that is cut off or refused at any batch leaves nothing that the next cannot put right."""
+
+import os
+from itertools import count
+from random import Random
+
+import pytest
+
+from tests.transfer.files import entry, group, ssha
+from tests.transfer.test_import_laws import empty, shared_client, state  # noqa: F401
+from ud_client.errors import ConnectionFailed
+from ud_client.transfer import Options, Unfinished, plan_import, send_plan, sending
+from ud_client.transfer.credentials import _states
+from ud_proto.api.payloads.imports import GivenSecrets
+from ud_proto.errors import Forbidden
+
+SEEDS = range(100 if os.environ.get("HYPOTHESIS_PROFILE") == "thorough" else 4)
+PASSWORDS = ("one long password", "another long password")
+TOKEN = "GEZDGNBVGY3TQOJQGEZDGNBVGY3TQOJQ"
+RULE, LDAP_CODE = "Std-lockoutFailures", "Std-requireLdapCode"
+
+
+def some(random, pool):
+    return [one for one in pool if random.random() < 0.6]
+
+
+def people(random):
+    """Each keeps its number, and may take another's name and login."""
+    names, logins = random.sample("ABCD", 3), random.sample("klmn", 3)
+    everyone = [*zip("123", names, logins, strict=True)]
+    return some(random, everyone) or everyone
+
+
+def sheet(random):
+    """It always speaks of passwords and never has a blank status: silence keeps what is there."""
+    groups = some(random, ["Ops", "Dev"])
+    optional = {
+        "Title": lambda: random.choice(["", "x", "y"]),
+        "Status": lambda: random.choice(["active", "suspended"]),
+        "Groups": lambda: ";".join(some(random, ["Kept", *groups])),
+        "End date": lambda: random.choice(["", "2001-01-31", "2999-01-31"]),
+        "totpSecret": lambda: random.choice(["", "", TOKEN]),
+    }
+    columns = some(random, optional)
+    rows = [["Class", "Employee number", "Name", "Login", "Parent", "Password", *columns]]
+    rows += [["group", "", name, "", "", "", *[""] * len(columns)] for name in groups]
+    for person in people(random):
+        parent, password = (
+            random.choice(["", "P", "P/Q"]),
+            random.choice(["", *map(ssha, PASSWORDS)]),
+        )
+        rows.append(["user", *person, parent, password, *(optional[one]() for one in columns)])
+    return "".join(",".join(row) + "\n" for row in rows)
+
+
+def dump(random):
+    rule = random.choice(["", f"{RULE}: 50\n", f"{RULE}: 70\n"])
+    records, listed = [f"dn: dc=x\nobjectClass: domain\n{rule}\n"], ["memberUid: k"]
+    for number, name, login in people(random):
+        dn = f"cn={name}{random.choice(['', ',ou=P'])}"
+        password = f"userPassword: {ssha(random.choice(PASSWORDS))}"
+        lines = some(random, [password, random.choice(["title: x", "nsAccountLock: true"])])
+        records.append(entry(dn, f"employeeNumber: {number}", f"uid: {login}", *lines))
+        listed.append(f"member: {dn},dc=x")
+    for name in some(random, ["Ops", "Dev"]):
+        records.append(group(f"cn={name}", *some(random, [*listed, f"{RULE}: 30"])))
+    return "".join(records)
+
+
+def start_afresh(client):
+    empty(client)
+    for name in ("Std-importSource", RULE, LDAP_CODE):
+        client.set("/", name, [])
+    client.create("/", "Kept", "group")
+    client.create("/", "Site", "organizationalUnit")
+
+
+def access(client):
+    users, secrets = [one for one in client.search() if one.class_ == "user"], {}
+    for password in PASSWORDS:
+        states = _states([GivenSecrets(one.id, ssha(password)) for one in users], client)
+        for user, one in zip(users, states, strict=True):
+            secrets[user.path, password] = one.password == "same", one.totp == "different"
+    root = client.attributes("/")
+    return state(client), secrets, root.get(RULE), root.get(LDAP_CODE)
+
+
+def planned(client, text, **options):
+    return plan_import(client, text.encode(), Options(sync=True, source="hr", **options))
+
+
+def stop_at(client, plan, number, error):
+    """Sends the batches before that one. False if the plan has no more than those."""
+    batches = [one for stage in plan.stages for one in sending._batches(stage.writes)]
+    unsent, send = {id(write) for one in batches[number:] for write in one}, sending._Sender._send
+
+    def fail(sender, writes, made):
+        is_planned = made is sender._made  # or else these are revocations, which go on
+        if is_planned and id(writes[0]) in unsent:
+            raise sending._BatchFailed(error, None)
+        send(sender, writes, made)
+
+    if unsent:
+        with pytest.MonkeyPatch.context() as patch, pytest.raises(Unfinished):
+            patch.setattr(sending._Sender, "_send", fail)
+            send_plan(client, plan)
+    return bool(unsent)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_later_sync_ends_as_if_none_had_stopped(shared_client, monkeypatch, seed):  # noqa: F811
+    client, random = shared_client, Random(seed)
+    format_, file = [("csv", sheet), ("ldif", dump)][seed % 2]
+    options = {"format": format_, "into": ["/", "/Site"][seed // 2 % 2]}
+    first, second, third = (file(random) for _ in range(3))
+    has_first, absent = random.random() < 0.7, random.choice(["disable", "delete"])
+    if seed >= 4:  # as if the files were large
+        monkeypatch.setattr(sending, "_BATCH_WEIGHT", random.choice([1, 2, 3]))
+
+    def second_plan():
+        start_afresh(client)
+        if has_first:
+            send_plan(client, planned(client, first, **options))
+        return planned(client, second, absent=absent, **options)
+
+    def after_the_third():
+        send_plan(client, planned(client, third, absent="delete", **options))
+        return access(client)
+
+    send_plan(client, second_plan())
+    expected = after_the_third()
+    for number in count():
+        error = random.choice([ConnectionFailed("gone"), Forbidden("no")])
+        if not stop_at(client, second_plan(), number, error):
+            break
+        assert after_the_third() == expected, (number, error, has_first and first, second, third)
