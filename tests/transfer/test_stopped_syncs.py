@@ -134,3 +134,54 @@ def test_a_later_sync_ends_as_if_none_had_stopped(shared_client, monkeypatch, se
         if not stop_at(client, second_plan(), number, error):
             break
         assert after_the_third() == expected, (number, error, has_first and first, second, third)
+
+
+KIT = "Class,Name,Login,Password,Status,Groups,Std-lockoutFailures\nuser,Kit,kit,{},{},{},\n"
+STRICT = "group,Strict,,,,{},3\n"
+HASH = ssha(PASSWORDS[0])
+DOMAIN = f"dn: dc=x\nobjectClass: domain\n{RULE}: {{}}\n\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "text"),
+    [
+        ("", KIT.format(HASH, "active", "Strict") + STRICT.format("")),
+        ("", KIT.format(HASH, "active", "Kept") + "group,Kept,,,,Strict,\n" + STRICT.format("")),
+        (
+            KIT.format("", "active", "").replace("Kit,kit", "Al,al")
+            + "group,Inner,,,,Strict,\n"
+            + STRICT.format(""),
+            KIT.format(HASH, "active", "Inner") + "group,Inner,,,,Strict,\n" + STRICT.format(""),
+        ),
+        (
+            KIT.format(HASH, "suspended", ""),
+            KIT.format(HASH, "active", "Strict") + STRICT.format(""),
+        ),
+        (KIT.format("", "active", ""), KIT.format(HASH, "active", "Strict") + STRICT.format("")),
+        ("", DOMAIN.format(3) + entry("cn=Kit", f"userPassword: {HASH}")),
+        (DOMAIN.format(9), DOMAIN.format(3) + entry("cn=Kit", f"userPassword: {HASH}")),
+    ],
+    ids=["new", "nested", "nested-here", "enabled", "first-password", "domain", "stricter-domain"],
+)
+def test_nobody_is_let_in_before_their_policy_binds_them(shared_client, before, text):  # noqa: F811
+    client, options = shared_client, {"format": "ldif" if text.startswith("dn:") else "csv"}
+
+    def allowed_failures():
+        """Of Kit, if Kit can sign in."""
+        statuses = (client.sign_in_status(one) for one in client.search("(name=Kit)"))
+        return [
+            one.policy.lockout_failures
+            for one in statuses
+            if one.password_changed_at and not one.disabled
+        ]
+
+    for number in count():
+        start_afresh(client)
+        if before:
+            send_plan(client, planned(client, before, adopt=True, **options))
+        if not stop_at(client, planned(client, text, adopt=True, **options), number, Forbidden("")):
+            break
+        assert allowed_failures() in ([], [3]), number
+        send_plan(client, planned(client, text, adopt=True, **options))
+        assert allowed_failures() == [3]
+    assert number > 1

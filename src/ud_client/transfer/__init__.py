@@ -9,7 +9,7 @@ An import is a plan, which writes nothing, and then its writes. ``planning`` has
 4. ``desired_state`` works out each entry's values, with ``conversion``, ``clearing``, ``links``,
    ``accounts`` and ``credentials``.
 5. ``comparison`` and ``memberships`` turn the differences into ``writes``, which ``changes`` puts
-   in words.
+   in words. ``admissions`` holds back those that let someone sign in.
 
 Only a file that passes all of that is written, by ``sending``. If the server refuses a write, only
 the ``revocations`` go on.

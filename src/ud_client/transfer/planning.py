@@ -10,6 +10,7 @@ from attrs import define
 from ud_client.client import Client
 from ud_client.transfer.absentees import Absentees
 from ud_client.transfer.accounts import Accounts, state_columns, status_columns
+from ud_client.transfer.admissions import Admissions
 from ud_client.transfer.attribute_rights import RightsPlan
 from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.changes import describe, eased_limits, losers
@@ -260,22 +261,25 @@ class _Planner:
         doubts += self._ending.doubts(self._entries, writes, scope.source, may_ask, findings)
         sharers = self._unique.sharers
         own = without_shared_ids(comparison.writes, sharers) if sharers else comparison.writes
-        early = [*scope.record_values_ahead(root), *(Define(root, 0, one) for one in ldap_code)]
-        last = [*rights.openings, *deleting, *scope.record(root)]
+        admissions = Admissions(own, comparison.links, catalogue, lookups)
+        first += scope.record_values_ahead(root)
+        first += [*(Define(root, 0, one) for one in ldap_code), *admissions.new_rules]
+        last = [*rights.openings, *deleting, *admissions.changed_rules, *scope.record(root)]
         stages = [
             Stage(
                 [*(Define(root, 0, one) for one in settings), *rights.settings], independent=False
             ),
-            Stage([*first, *early, *self._unique.releases], independent=False),
-            *in_stages(own, self._has_changes),
+            Stage([*first, *self._unique.releases], independent=False),
+            *in_stages(admissions.others, self._has_changes),
             Stage([*scope.record_groups_ahead(root)], independent=False),
             Stage(
                 [*comparison.links, *comparison.repeats, *sharing_writes(sharers)], independent=True
             ),
             Stage(last, independent=False),
+            Stage(admissions.writes, independent=True),
         ]
         return Plan(
-            stages,
+            [stage for stage in stages if stage.writes],
             self._report(desired, comparison, rights),
             partial(describe, writes, catalogue, links),
             doubts,

@@ -1,0 +1,106 @@
+"""The writes that let someone sign in, which wait until the groups and policies are as in the file.
+
+A run may stop at any batch. Whoever it had let in by then would be under a weaker policy than the
+source's, or still in the groups that they are to leave.
+"""
+
+from collections.abc import Iterable
+
+from attrs import evolve
+
+from ud_client.transfer.catalogue import Catalogue
+from ud_client.transfer.changes import takes_away
+from ud_client.transfer.links import Link, link_to
+from ud_client.transfer.lookups import Lookups
+from ud_client.transfer.tree import Entry
+from ud_client.transfer.writes import Create, Edit, SetPassword, SetSecret, Write
+from ud_proto.schema.sign_in import ACCOUNT_STARTS, MUST_CHANGE_PASSWORD, PASSWORD_CHANGED, RULES
+from ud_proto.schema.standard import ACCOUNT_EXPIRES, DISABLED, DISABLED_BY_IMPORT
+
+_RULES = frozenset(rule.name for rule in RULES.values())
+_LIMITS = frozenset((DISABLED, ACCOUNT_STARTS, ACCOUNT_EXPIRES, MUST_CHANGE_PASSWORD))
+
+
+class Admissions:
+    """Sorts a plan's writes, other than ``links``, by when they may be made.
+
+    ``new_rules`` of the domain go before any user is created, and ``others`` in the usual order.
+    ``changed_rules`` may be weaker, so they follow the links. ``writes`` go last of all.
+    """
+
+    def __init__(
+        self, planned: list[Write], links: list[Edit], catalogue: Catalogue, lookups: Lookups
+    ) -> None:
+        self.new_rules: list[Write] = []
+        self.others: list[Write] = []
+        self.changed_rules: list[Write] = []
+        self.writes: list[Write] = []
+        self._catalogue, self._lookups = catalogue, lookups
+        self._ruled: set[Link] = set()  # the groups to which the plan gives a rule
+        for write in planned:
+            self._sort(write)
+        waiting = [one for one in self.others if type(one) is Create and one.passwords]
+        if waiting and not self.changed_rules:
+            # Only those, as a second write for each user would slow every import.
+            bound = self._joining_a_policy(links)
+            waiting = [one for one in waiting if link_to(one.entry) in bound]
+        if waiting:
+            self._hold_back_passwords(waiting)
+
+    def _sort(self, write: Write) -> None:
+        entry, place = write.entry, self.others
+        if isinstance(write, Create):
+            if entry.class_ == "group" and not _RULES.isdisjoint(write.values):
+                self._ruled.add(link_to(entry))
+        elif isinstance(write, Edit) and write.attribute in _RULES:
+            if entry.parent or entry.path() != "/":
+                self._ruled.add(link_to(entry))
+            else:
+                place = self.changed_rules if write.remove else self.new_rules
+        elif self._admits(write):
+            place = self.writes
+        place.append(write)
+
+    def _admits(self, write: Write) -> bool:
+        match write:
+            case SetPassword():
+                return bool(write.passwords)
+            case SetSecret():
+                return not write.values
+            case Edit(attribute=name) if name in _LIMITS:
+                return bool(write.remove) and not takes_away(write, self._catalogue)
+            case Edit(attribute=name) if name in (DISABLED_BY_IMPORT, PASSWORD_CHANGED):
+                # These tell of an earlier write of the same user, and go with it.
+                return bool(self.writes) and self.writes[-1].entry is write.entry
+        return False
+
+    def _joining_a_policy(self, links: list[Edit]) -> set[Link]:
+        """Whoever joins a group that has rules, or that is within one that has."""
+        joins = [one for one in links if one.attribute == "member" and one.add]
+        groups: set[Link] = {link_to(one.entry) for one in joins}
+        joined: dict[Link, list[Link]] = {}
+        for edit in joins:
+            for member in edit.add:
+                joined.setdefault(member, []).append(link_to(edit.entry))
+
+        def is_bound(group: Link) -> bool:
+            above = [group]
+            for one in above:
+                above += {*joined.get(one, ()), *self._holders(one)}.difference(above)
+            return any(map(self._has_rules, above))
+
+        bound = set(filter(is_bound, groups))
+        return {member for member, its in joined.items() if not bound.isdisjoint(its)}
+
+    def _holders(self, group: Link) -> Iterable[str]:
+        held = self._lookups.holders("member", group) if isinstance(group, str) else ()
+        return (one.id for one in held)
+
+    def _has_rules(self, group: Link) -> bool:
+        held = self._lookups.get(group) if isinstance(group, str) else None
+        return group in self._ruled or not (held is None or _RULES.isdisjoint(held.attributes))
+
+    def _hold_back_passwords(self, creates: list[Create]) -> None:
+        bare: dict[Entry, Write] = {one.entry: evolve(one, passwords=()) for one in creates}
+        self.others = [bare.get(one.entry, one) for one in self.others]
+        self.writes += [SetPassword(one.entry, one.line, [*one.passwords], True) for one in creates]
