@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.transfer.files import entry, given_values, group, reasons, signs_in, ssha
+from tests.transfer.files import entry, given_values, group, members, reasons, signs_in, ssha
 from tests.transfer.test_import_sync import is_disabled
 from ud_client import Client
 
@@ -127,3 +127,28 @@ def test_a_disable_that_was_undone_does_not_keep_an_import_from_being_undone(loa
     client.undo("slip")
     client.undo(unit)
     assert not [*client.search("(Std-uid=al)")]
+
+
+@pytest.mark.parametrize("absent", ["disable", "delete"])
+def test_a_member_uid_is_a_member_just_while_its_user_is_in_the_file(load, client, absent):
+    ops, options = group("cn=ops", "memberUid: kit"), (*SYNC, "--absent", absent)
+    for has_kit in (True, False, True):
+        load(ops + entry("uid=kit") * has_kit, *options)
+        held = given_values(client, "/ops")
+        assert ("member" in held, "Std-localMember" in held) == (has_kit, not has_kit)
+
+
+def test_a_local_member_stays_so_when_a_user_from_elsewhere_takes_its_login(load, client):
+    load(group("cn=ops", "memberUid: root"), *SYNC)
+    client.create("/", "Root", "user", {"Std-uid": "root"})
+    load(group("cn=ops", "memberUid: root"), *SYNC)
+    assert members(client, "/ops") == []
+
+
+@pytest.mark.parametrize(("absent", "is_named"), [("disable", False), ("keep", True)])
+def test_no_reference_names_a_user_who_has_left_the_file(load, client, absent, is_named):
+    load(entry("uid=kit") + entry("uid=al"), *SYNC)
+    later = entry("uid=al", "manager: uid=kit,dc=x") + group("cn=ops", "member: uid=kit,dc=x")
+    report = load(later, *SYNC, "--absent", absent)
+    assert members(client, "/ops") == ["/kit"] * is_named
+    assert len(report["leftOut"]) == (0 if is_named else 2)

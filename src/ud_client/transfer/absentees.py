@@ -58,6 +58,10 @@ class Absentees:
             if held.class_ == "user" and held.attributes.get(DISABLED) != ["true"]:
                 self.disabled.append(entry)
 
+    def gone(self) -> Collection[str]:
+        """By GUID. With ``keep`` the file is only a part of the source, so none is."""
+        return () if self._absent == "keep" else self.entries
+
     def is_deleted(self, held: SearchHit) -> bool:
         return held.id in self.entries and bool(self.entries[held.id].deleted_at)
 

@@ -53,8 +53,14 @@ class DesiredStateBuilder:
     """``start`` every entry before ``link``, since a link may name another entry by its login."""
 
     def __init__(
-        self, catalogue: Catalogue, converter: Converter, links: Links, findings: Findings
+        self,
+        catalogue: Catalogue,
+        converter: Converter,
+        links: Links,
+        is_sync: bool,
+        findings: Findings,
     ) -> None:
+        self._is_sync = is_sync
         self._catalogue, self._converter = catalogue, converter
         self._links, self._findings = links, findings
         self._references = {
@@ -113,7 +119,10 @@ class DesiredStateBuilder:
             self._divide_shared(desired, desired.links)
 
     def _take_local_members(self, desired: DesiredEntry) -> None:
-        """A ``memberUid`` that names no user, or named none when it was written, stays text."""
+        """A ``memberUid`` that names no user, or named none when it was written, stays text.
+
+        In a sync, one that names a user of the file is that user, as in a first import.
+        """
         entry = desired.entry
         held = entry.held.attributes.get(LOCAL_MEMBER, []) if entry.held else []
         members: set[Link] = set(entry.held.attributes.get("member", ()) if entry.held else ())
@@ -122,7 +131,12 @@ class DesiredStateBuilder:
             links: dict[str, Link | None] = {
                 text: self._links.find(text) for text in texts if isinstance(text, Login)
             }
-            local = {text for text, link in links.items() if link is None or text in held}
+            local = {
+                text
+                for text, link in links.items()
+                if link is None
+                or (text in held and not (self._is_sync and self._links.is_in_file(link)))
+            }
             texts[:] = [text for text in texts if text not in local or links[text] in members]
             for text in sorted(local.difference(held)):
                 reason = f"memberUid {text}: no user has this login, so it stays a local account"

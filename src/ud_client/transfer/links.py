@@ -1,6 +1,6 @@
 """What a reference in a file points at: another of its entries, or an object that exists."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from functools import cached_property
 
 from ud_client.transfer.lookups import Lookups
@@ -28,8 +28,13 @@ class Links:
         claimed: Mapping[str, Entry],
         lookups: Lookups,
         by_name: bool,
+        gone: Container[Link],
     ) -> None:
-        """``by_name`` lets a bare login or name stand for an object, as in a spreadsheet."""
+        """``by_name`` lets a bare login or name stand for an object, as in a spreadsheet.
+
+        Nothing names those that are ``gone`` from a source, as a first import would not have them.
+        """
+        self._gone = gone
         self.by_login: Callable[[str], Link | None] = lambda _: None  # until values are known
         self.snapshot = lookups
         self._tree, self._entries, self._claimed, self._by_name = tree, entries, claimed, by_name
@@ -39,6 +44,14 @@ class Links:
         return "=" in text and self._by_dn(text) is not None
 
     def find(self, text: str) -> Link | None:
+        link = self._find(text)
+        return None if link in self._gone else link
+
+    def is_in_file(self, link: Link | None) -> bool:
+        entry = self._claimed.get(link) if isinstance(link, str) else link
+        return bool(entry and entry.record and not entry.is_left_alone)
+
+    def _find(self, text: str) -> Link | None:
         if isinstance(text, Login):
             return self.by_login(text)
         if text.startswith("/"):

@@ -165,7 +165,8 @@ class _Planner:
             absentees.find(self._scope.objects, entries, claimed, named_groups, lookups)
         self._relocation = Relocation(claimed, absentees, self._identity, lookups, findings)
         self._relocation.settle(entries)
-        self._links = Links(self._file.tree, entries, claimed, lookups, options.format == "csv")
+        by_name, gone = options.format == "csv", absentees.gone()
+        self._links = Links(self._file.tree, entries, claimed, lookups, by_name, gone)
 
     def _desired(self) -> list[DesiredEntry]:
         catalogue, options, findings = self._catalogue, self._options, self._findings
@@ -183,7 +184,7 @@ class _Planner:
         leaving = LeavingDates(entries, columns, converter.skips, findings)
         unknown = converter.unknown(descriptions - {META_TYPE, GROUPS_TYPE})
         define_unknown(entries, unknown, catalogue, links)
-        builder = DesiredStateBuilder(catalogue, converter, links, findings)
+        builder = DesiredStateBuilder(catalogue, converter, links, options.sync, findings)
         synced = scope.source if options.sync else None
         clearing = Clearing(catalogue, converter, self._skipped, self._placement.class_type, synced)
         self._skips_tokens = clearing.skips_tokens
