@@ -226,3 +226,25 @@ def test_a_stop_leaves_nobody_disabled_without_the_mark(feed, client, monkeypatc
         feed(row(1, "new"), row(2), row(3, status="terminated"), row(4, "newer"))
     feed(row(1), row(2), row(3), row(4), status=0)
     assert disabled(client) == []
+
+
+def test_one_run_names_every_login_that_is_taken_out_of_sight(feed, client):
+    for login in ("chief", "head"):
+        client.create("/IT", login, "user", {"Std-uid": login})
+    rows = row(1, "u2"), row(2, "u1"), row(3, "head"), row(4), row(5, "boss"), row(6)
+    feed(*rows, row(7, "chief", unit="New"))
+    before = client.node().usn
+    report = feed(*rows, row(7, "chief", unit="New"))
+    refused = sorted(one["entry"] for one in report["refused"])
+    assert refused == ["/Sales/New/P7", "/Sales/P3", "/Sales/P5"]
+    assert client.node().usn == before
+
+
+def test_a_temporary_name_is_listed_just_if_it_stays(feed, client):
+    swapped = row(1).replace("P1", "P3"), row(2), row(3).replace("P3", "P1"), row(4)
+    report = feed(*swapped, row(5, "boss"))
+    names = [one["to"] for one in report["changes"]]
+    assert len(names) == 2 and all(map(client.get, names))
+    feed(row(1), row(2), row(3), row(4), status=0)
+    report = feed(*swapped, status=0)
+    assert [one["to"] for one in report["changes"]] == ["/Sales/P3", "/Sales/P1"]

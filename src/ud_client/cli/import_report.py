@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from ud_client.cli.output import counted
 from ud_client.transfer import Change, Plan, Report, Unfinished
 from ud_client.transfer.changes import between_groups, describe
-from ud_client.transfer.report import UnfinishedReport
+from ud_client.transfer.report import Finding, Remark, UnfinishedReport
 from ud_client.transfer.writes import Write
 
 _MAX_VALUE_CHARS = 80
+_MAX_REPEATS = 3
 
 
 def report_lines(report: Report, dry_run: bool) -> Iterator[str]:
@@ -17,7 +18,7 @@ def report_lines(report: Report, dry_run: bool) -> Iterator[str]:
         "Defined": report.defined,
         "Renamed": report.renamed,
         "Left out": report.left_out,
-        "Notes": report.notes,
+        "Notes": [*_folded(report.notes)],
         "Only admins see the new attributes. `ud schema open NAME GROUP` shows one to a group, "
         "and these show them to every reader": report.unhide,
         "These look like service accounts, which read nothing until you run": report.grants,
@@ -64,7 +65,7 @@ def unfinished_lines(report: UnfinishedReport) -> Iterator[str]:
             "Changes made": [*map(_change_line, report.changes)],
             "Not made": [*map(_change_line, report.not_made)],
             "Left out": report.left_out,
-            "Notes on the whole plan": report.notes,
+            "Notes on the whole plan": [*_folded(report.notes)],
         }
     )
 
@@ -81,6 +82,21 @@ def _advice(unfinished: Unfinished, unit: str | None) -> str:
         )
     undo = f"`ud undo {unit}` takes back what was written" if unit else "Nothing was written"
     return f"{advice}. {undo}"
+
+
+def _folded(notes: list[Finding]) -> Iterator[object]:
+    """Repeats would bury the rest. A note that bears on access still names everyone."""
+    alike: dict[str, list[Finding]] = {}
+    for note in notes:
+        alike.setdefault(note.kind if isinstance(note, Remark) else note.reason, []).append(note)
+    for some in alike.values():
+        if len(some) <= _MAX_REPEATS:
+            yield from some
+        elif isinstance(some[0], Remark):
+            yield f"{some[0]} (and {len(some) - 1:,} more like it, which --json lists)"
+        else:
+            names = "; ".join(one.entry for one in some)
+            yield f"{len(some):,} entries: {some[0].reason}. They are {names}"
 
 
 def _section_lines(sections: dict[str, Sequence[object]]) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """A plan in words: what it does to each object, and from which of them it takes something."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.links import Link, Links, link_to
@@ -25,8 +25,10 @@ from ud_proto.syntax import parse_timestamp
 _LIMITS = {ACCOUNT_EXPIRES: "end", ACCOUNT_STARTS: "start"}
 
 
-def describe(writes: Iterable[Write], catalogue: Catalogue, links: Links) -> Iterator[Change]:
+def describe(writes: Sequence[Write], catalogue: Catalogue, links: Links) -> Iterator[Change]:
+    """A temporary rename counts only if these writes leave the object under that name."""
     definitions = catalogue.definitions
+    last_placed = {one.entry: one for one in writes if isinstance(one, Relocate | Delete)}
 
     def texts(write: Create | Edit, name: str, values: Iterable[Link], added: bool) -> list[str]:
         shown = []
@@ -59,7 +61,9 @@ def describe(writes: Iterable[Write], catalogue: Catalogue, links: Links) -> Ite
                 yield Change(
                     path, "set-secret" if write.values else "remove-secret", write.attribute
                 )
-            case Move() | Relocate(is_temporary=False):
+            case Relocate() if last_placed[write.entry] is not write:
+                pass
+            case Move() | Relocate():
                 under = write.parent.path() if write.parent else parent_path(path)
                 yield Change(path, "move", to=join_path(under, write.name))
             case Delete():

@@ -115,14 +115,14 @@ class Comparison:
                 child.finding(f"line {parent.deleted_at} deletes its parent")
             )
         elif desired := self._implied.pop(parent, None):
-            reason = f"is not in the file, and becomes the empty OU {parent.path()}"
-            self._findings.notes.append(parent.finding(reason))
+            reason = f"is only a parent in the file, and is created as the OU {parent.path()}"
+            self._findings.remark(parent.finding(reason), "implied OU")
             self._create(desired, line)
 
     def _delete(self, entry: Entry) -> None:
         if entry.held is None:
             if entry.record is None:
-                self._findings.notes.append(entry.finding("is not there to delete"))
+                self._findings.remark(entry.finding("is not there to delete"))
         elif self._may_leave(entry):
             self.writes.append(Delete(entry, entry.deleted_at))
             self.counts["deleted"] += 1

@@ -99,7 +99,7 @@ class Sheet:
         heading = self._headings[index]
         if meaning == columns.ID and not all(map(self._is_guid, self._cells(index))):
             reason = "holds no GUIDs, so it is kept as externalId"
-            self._findings.notes.append(Finding(self._line, heading, reason))
+            self._findings.remark(Finding(self._line, heading, reason))
             return "externalId"
         if state_key(meaning or "") == "accountexpirationdate":
             return REPEATED if ACCOUNT_EXPIRES in given else meaning
@@ -185,7 +185,7 @@ class Sheet:
         if (day := spellings.earliest_day(text)) is None:
             return [text]
         reason = f"{text} is taken as {day}, the earliest day that it can mean"
-        self._findings.notes.append(Finding(0, heading, reason))
+        self._findings.remark(Finding(0, heading, reason), heading)
         return [day]
 
     def _settle_account(self, values: _Values) -> None:

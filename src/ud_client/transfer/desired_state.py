@@ -140,7 +140,7 @@ class DesiredStateBuilder:
             texts[:] = [text for text in texts if text not in local or links[text] in members]
             for text in sorted(local.difference(held)):
                 reason = f"memberUid {text}: no user has this login, so it stays a local account"
-                self._findings.notes.append(entry.finding(reason))
+                self._findings.remark(entry.finding(reason), LOCAL_MEMBER)
             return sorted(map(str, local))
 
         listed = desired.values.get("member", [])
@@ -245,7 +245,7 @@ class DesiredStateBuilder:
         )
         desired.values[extra.name] = list(distinct.values())
         reason = f"{name} takes one value, {kept!r}; the others are in {extra.name}"
-        self._findings.notes.append(entry.finding(reason))
+        self._findings.remark(entry.finding(reason), extra.name)
         return [kept]
 
     def _refuse_several(self, entry: Entry, name: str) -> None:

@@ -67,7 +67,7 @@ class LeavingDates:
                 meant = meant or set(days[text].values())
                 if len(meant) > 1:
                     reason = f"{column} {text} is taken as {min(meant)}, the earlier of two days"
-                    self._findings.notes.append(entry.finding(reason))
+                    self._findings.remark(entry.finding(reason), column)
                 end = _end_of(min(meant))
             elif _is_no_date(text):
                 continue

@@ -37,6 +37,7 @@ class Placement:
         self._class_of = cache(self._class_of_uncached)
 
     def place(self, tree: Tree, suffix: Entry, top: SearchHit) -> None:
+        tree.top.held = None
         suffix.parent, suffix.name, suffix.held = None, name_of(top), top
         if suffix.record and self._guid(suffix, suffix.record) not in (None, top.id):
             self._findings.left_out.append(suffix.finding(f"its UUID: {top.path} keeps its own"))

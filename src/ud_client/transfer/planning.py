@@ -110,13 +110,13 @@ class _Planner:
         if not any(one.policy.takes_hash for one in catalogue.definitions.values()):
             reason = "an import needs the Std namespace, and this domain was made with --bare"
             raise InvalidFile(Finding(0, "", reason))
-        self._file = file = ImportFile(data, catalogue, options, findings)
+        self._top = _destination(self._lookups, options.into)
+        self._file = file = ImportFile(data, catalogue, options, self._top, findings)
         self._ending = Ending(data, options.format)
         self._has_changes = file.tree.first_change > 0
         if self._has_changes and options.sync:
             reason = "--sync needs a file of whole entries, and this is a change record"
             raise InvalidFile(Finding(file.tree.first_change, "", reason))
-        self._top = _destination(self._lookups, options.into)
         suffix = find_suffix(file.tree, options.suffix, self._lookups.suffix)
         if self._top.path == "/":
             note_other_suffix(suffix, self._lookups.suffix, findings)
@@ -326,7 +326,7 @@ class _Planner:
             defined=self._catalogue.defined,
             renamed=by_line(findings.renamed),
             left_out=list(findings.omissions()),
-            notes=by_line(findings.notes),
+            notes=findings.access_first(),
             grants=[
                 f"ud grant read {shlex.quote(one.entry.path())} /"
                 for one in desired

@@ -14,6 +14,7 @@ from ud_client.transfer.report import Finding, Findings, InvalidFile
 from ud_client.transfer.rows import Row
 from ud_client.transfer.tree import Tree
 from ud_proto.api.converters import decode_request
+from ud_proto.api.payloads import SearchHit
 from ud_proto.errors import DirectoryError
 from ud_proto.mapping.ldif import NOT_UTF_8, LdifError, Record, read_ldif
 from ud_proto.mapping.standard_attributes import usual_spelling
@@ -25,13 +26,18 @@ class ImportFile:
     """``descriptions`` are those that have values, and ``blank`` those that have an empty cell."""
 
     def __init__(
-        self, data: bytes, catalogue: Catalogue, options: Options, findings: Findings
+        self,
+        data: bytes,
+        catalogue: Catalogue,
+        options: Options,
+        into: SearchHit,
+        findings: Findings,
     ) -> None:
         """The definitions that an export carries join ``catalogue``. Raises ``InvalidFile``."""
         self.descriptions: set[str] = set()
         self.blank: set[str] = set()
         self._catalogue, self._options, self._findings = catalogue, options, findings
-        self.tree = Tree(map(self._noted, self._records(data)), findings)
+        self.tree = Tree(map(self._noted, self._records(data)), into, findings)
         if self.tree.top.children is None and self.tree.top.record is None:
             findings.stop_on_problems()
             raise InvalidFile(Finding(0, "", "the file holds no entries"))

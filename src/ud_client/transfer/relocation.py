@@ -50,7 +50,7 @@ def mark_moves(entries: list[Entry], may_move: bool, findings: Findings) -> None
             entry.stays_under = (under or "/") if is_there else None
             continue
         if not (is_there and _is_form_of(name, entry.name)):
-            findings.notes.append(entry.finding(f"is at {held.path} by now, and stays there"))
+            findings.remark(entry.finding(f"is at {held.path} by now, and stays there"), "moved")
         if entry.rdn.type == UNTYPED:
             entry.name = name
 
@@ -139,7 +139,7 @@ class Relocation:
         absentee = occupant and self._absentees.entries.get(occupant.id)
         if not absentee or (self._parent(entry), fold(entry.name)) in self._taken:
             return False
-        self._make_way(absentee, is_final=True)
+        self._make_way(absentee)
         self._taken.add((self._parent(entry), fold(entry.name)))
         return True
 
@@ -161,14 +161,14 @@ class Relocation:
             leaving = self._claimed.get(occupant.id)
             if not (leaving and (leaving.moves or self._absentees.is_deleted(occupant))):
                 return False
-            self._make_way(leaving, is_final=False)
+            self._make_way(leaving)
         self._taken.add(place)
         return True
 
-    def _make_way(self, entry: Entry, is_final: bool) -> None:
+    def _make_way(self, entry: Entry) -> None:
         assert entry.held
         name = _with_label(name_of(entry.held), entry.held.id[:8])
-        self.making_way.append(Relocate(entry, 0, None, name, is_temporary=not is_final))
+        self.making_way.append(Relocate(entry, 0, None, name))
 
     def _parent(self, entry: Entry) -> Entry | str | None:
         """Its path as it is now, if it exists."""

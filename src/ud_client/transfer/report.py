@@ -17,6 +17,13 @@ class Finding:
         return ": ".join(filter(None, [where, self.entry, self.reason]))
 
 
+@define
+class Remark(Finding):
+    """A note that does not bear on anyone's access. Those of one ``kind`` say much the same."""
+
+    kind: str
+
+
 class InvalidFile(Exception):
     """The file cannot be imported as it is. Nothing was written."""
 
@@ -89,6 +96,15 @@ class Findings:
 
     def note(self, text: str) -> None:
         self.notes.append(Finding(0, "", text))
+
+    def remark(self, finding: Finding, kind: str = "") -> None:
+        """By default, its kind is its reason."""
+        self.notes.append(
+            Remark(finding.line, finding.entry, finding.reason, kind or finding.reason)
+        )
+
+    def access_first(self) -> list[Finding]:
+        return sorted(self.notes, key=lambda note: (isinstance(note, Remark), note.line))
 
     def stop_on_problems(self) -> None:
         if self.problems:

@@ -2,19 +2,21 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from threading import Semaphore
 from typing import TypeVar
 
 from ud_client.calls import decoded, exchange, json_call
 from ud_client.client import Client
 from ud_client.errors import ConnectionFailed, TransportError
+from ud_client.transfer.clash_trials import Abort, trials
 from ud_client.transfer.planning import Plan
 from ud_client.transfer.repeats import RemoveAgain
 from ud_client.transfer.report import Finding
 from ud_client.transfer.revocations import Revocation, revocations, split_by_outcome
 from ud_client.transfer.writes import Create, Write
 from ud_proto.api.payloads import MAX_BATCH_OPERATIONS, BatchOperation, BatchReply, BatchRequest
-from ud_proto.errors import DirectoryError, RateLimited, Unauthorized
+from ud_proto.errors import DirectoryError, DuplicateValue, RateLimited, Unauthorized
 
 # A full batch is no faster, and those in flight would keep other callers waiting twice as long.
 _BATCH_WEIGHT = MAX_BATCH_OPERATIONS // 2
@@ -24,8 +26,10 @@ _MAX_BATCH_BYTES = 8 << 20
 _IN_FLIGHT = 3
 # The server often answers several at once, and must not idle while their successors are encoded.
 _ENCODED_AHEAD = 3
+# Each takes a request to find.
+_MAX_CLASHES = 100
 
-_Part = TypeVar("_Part", Write, Revocation)
+_Part = TypeVar("_Part", bound=Write | Revocation)
 _Error = DirectoryError | TransportError
 
 
@@ -103,12 +107,25 @@ class _Sender:
             try:
                 for batch in _batches(revocations(unmade, self._plan.catalogue)):
                     self._revoke(batch, done)
+                if any(isinstance(one.error, DuplicateValue) for one in self._failures):
+                    self._failures += islice(self._clashes(unmade), _MAX_CLASHES)
             except _BatchFailed as failure:
                 self._failures.append(failure)
         revoked, outcome.not_made = split_by_outcome(unmade, done)
         outcome.made += revoked
         self._explain(outcome)
         return outcome
+
+    def _clashes(self, unmade: list[Write]) -> Iterator[_BatchFailed]:
+        for batch in _batches([*trials(unmade, self._plan.links.snapshot)]):
+            while batch:
+                try:
+                    self._send([*batch, Abort(batch[0].entry, 0)], [])
+                except _BatchFailed as failure:
+                    if not (failure.author and isinstance(failure.error, DuplicateValue)):
+                        break
+                    yield failure
+                    batch = batch[batch.index(failure.author) + 1 :]
 
     def _explain(self, outcome: Unfinished) -> None:
         refused: dict[str, Finding] = {}

@@ -1,6 +1,7 @@
 """A file's records as a tree of entries, in whatever order and spelling the file has them."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -73,8 +74,7 @@ class Entry(Struct, eq=False):
     def label(self) -> str:
         """Its DN, or for a row, the path that the file and ``--into`` give it."""
         *_, top = lineage(self)
-        is_under_top = top.held and not top.dn and self.dn.startswith(f"{UNTYPED}=")
-        return (top.path().rstrip("/") if is_under_top else "") + _label(self.dn)
+        return _label(self.dn, top)
 
     def path(self) -> str:
         """Where the file puts it."""
@@ -92,10 +92,13 @@ def rdn_key(rdn: Rdn) -> str:
 
 
 class Tree:
-    """``top`` is the empty DN. Renames and deletes have been played through."""
+    """``top`` is the empty DN. Renames and deletes have been played through.
 
-    def __init__(self, records: Iterable[Record], findings: Findings) -> None:
-        self.top = Entry(None, Rdn("", ""), 0, "")
+    Until the suffix is known, ``top`` stands for ``into``, so that a row has its whole label.
+    """
+
+    def __init__(self, records: Iterable[Record], into: SearchHit, findings: Findings) -> None:
+        self.top = Entry(None, Rdn("", ""), 0, "", held=into)
         self.displaced: list[Entry] = []  # deleted, and then their DN was used again
         self.first_change = 0  # the line of the first record that is no whole entry
         self._findings = findings
@@ -105,7 +108,7 @@ class Tree:
             try:
                 self.take(record)
             except InvalidName as error:
-                findings.problems.append(Finding(record.line, record.dn, str(error)))
+                self._refuse(record, str(error))
 
     def find(self, dn: str) -> Entry | None:
         """The entry that has or had this DN. Raises ``InvalidName``."""
@@ -213,7 +216,7 @@ class Tree:
         return entry
 
     def _refuse(self, record: Record, reason: str) -> None:
-        self._findings.problems.append(Finding(record.line, _label(record.dn), reason))
+        self._findings.problems.append(Finding(record.line, _label(record.dn, self.top), reason))
 
 
 def lineage(entry: Entry | None) -> Iterator[Entry]:
@@ -222,7 +225,9 @@ def lineage(entry: Entry | None) -> Iterator[Entry]:
         entry = entry.parent
 
 
-def _label(dn: str) -> str:
+def _label(dn: str, top: Entry) -> str:
     if dn.startswith(f"{UNTYPED}="):
-        return "/" + "/".join(rdn.value for rdn in reversed(parse_dn(dn)))
+        with suppress(InvalidName):
+            names = (rdn.value for rdn in reversed(parse_dn(dn)))
+            return "/".join(["" if top.dn else top.path().rstrip("/"), *names])
     return dn

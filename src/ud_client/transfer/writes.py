@@ -144,7 +144,6 @@ class Relocate(Write):
 
     parent: Entry | None
     name: str
-    is_temporary: bool = False  # it only frees the name until the object moves or goes
 
     def operation(self) -> BatchOperation:
         parent = guid_of(self.parent) if self.parent else None

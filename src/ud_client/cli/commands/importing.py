@@ -150,7 +150,7 @@ def _confirm(context: Context, plan: Plan, arguments: Namespace) -> None:
         question = f"{warning}; --dry-run lists what. Is the file whole?"
         context.confirm(question, arguments.yes)
     elif not arguments.yes:
-        plan.report.notes.append(Finding(0, "", f"{warning}, so it needs --yes"))
+        plan.report.notes.insert(0, Finding(0, "", f"{warning}, so it needs --yes"))
 
 
 def _write(context: Context, plan: Plan) -> None:
