@@ -75,7 +75,7 @@ def test_order_does_not_matter_and_a_missing_member_is_reported(load, client):
     )
     assert members(client, "/All") == ["/B/A/Kit"]
     assert "line 1: cn=All,dc=x: member cn=Gone,dc=x" in reasons(report["leftOut"])
-    assert "ou=B,dc=x: is not in the file" in reasons(report["notes"])
+    assert "ou=B,dc=x: is only a parent in the file" in reasons(report["notes"])
 
 
 def test_every_spelling_of_a_member_is_one_link(load, client):

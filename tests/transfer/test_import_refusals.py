@@ -231,7 +231,7 @@ def test_a_stop_leaves_nobody_disabled_without_the_mark(feed, client, monkeypatc
 def test_one_run_names_every_login_that_is_taken_out_of_sight(feed, client):
     for login in ("chief", "head"):
         client.create("/IT", login, "user", {"Std-uid": login})
-    rows = row(1, "u2"), row(2, "u1"), row(3, "head"), row(4), row(5, "boss"), row(6)
+    rows = row(1, "u4"), row(2), row(3, "head"), row(4, "u1"), row(5, "boss"), row(6)
     feed(*rows, row(7, "chief", unit="New"))
     before = client.node().usn
     report = feed(*rows, row(7, "chief", unit="New"))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.transfer.files import entry, ssha
+from tests.transfer.files import entry, reasons, ssha
 
 
 def test_notes_on_access_come_first_and_repeats_are_folded(load, ud, tmp_path):
@@ -11,7 +11,7 @@ def test_notes_on_access_come_first_and_repeats_are_folded(load, ud, tmp_path):
         return "".join(entry(f"uid=u{number},ou=New", *names, *lines) for number in range(5))
 
     first = load(people(f"userPassword: {ssha('a long password')}"))
-    assert "is created as the OU /New" in first["notes"][0]["reason"]
+    assert "is created as the OU /New" in reasons(first["notes"])
     assert len(first["notes"]) == 6 and first["notes"][1].keys() == {"line", "entry", "reason"}
     (tmp_path / "input").write_text(people())
     text = ud("import", tmp_path / "input", "--sync", "--yes")

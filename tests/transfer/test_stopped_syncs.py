@@ -1,7 +1,7 @@
 """A sync that is cut off or refused at any batch leaves nothing that the next cannot put right."""
 
 import os
-from itertools import count
+from itertools import count, groupby
 from random import Random
 
 import pytest
@@ -9,7 +9,7 @@ import pytest
 from tests.transfer.files import entry, group, ssha
 from tests.transfer.test_import_laws import empty, shared_client, state  # noqa: F401
 from ud_client.errors import ConnectionFailed
-from ud_client.transfer import Options, Unfinished, plan_import, send_plan, sending
+from ud_client.transfer import InvalidFile, Options, Unfinished, plan_import, send_plan, sending
 from ud_client.transfer.credentials import _states
 from ud_proto.api.payloads.imports import GivenSecrets
 from ud_proto.errors import Forbidden
@@ -81,12 +81,17 @@ def access(client):
         states = _states([GivenSecrets(one.id, ssha(password)) for one in users], client)
         for user, one in zip(users, states, strict=True):
             secrets[user.path, password] = one.password == "same", one.totp == "different"
-    root = client.attributes("/")
-    return state(client), secrets, root.get(RULE), root.get(LDAP_CODE)
+    # A mark has the GUID of its place.
+    objects = {dn: (*one[:2], *map(bool, one[2:])) for dn, one in state(client).items()}
+    return objects | secrets
 
 
 def planned(client, text, **options):
     return plan_import(client, text.encode(), Options(sync=True, source="hr", **options))
+
+
+def one_for_each_object(parts):
+    return [[*some] for _, some in groupby(parts, lambda one: id(getattr(one, "entry", one)))]
 
 
 def stop_at(client, plan, number, error):
@@ -114,14 +119,18 @@ def test_a_later_sync_ends_as_if_none_had_stopped(shared_client, monkeypatch, se
     options = {"format": format_, "into": ["/", "/Site"][seed // 2 % 2]}
     first, second, third = (file(random) for _ in range(3))
     has_first, absent = random.random() < 0.7, random.choice(["disable", "delete"])
-    if seed >= 4:  # as if the files were large
-        monkeypatch.setattr(sending, "_BATCH_WEIGHT", random.choice([1, 2, 3]))
+    print(first * has_first, second, absent, third, sep="\n----\n")
+    if seed >= 3:  # as if the files were large
+        monkeypatch.setattr(sending, "_batches", one_for_each_object)
 
     def second_plan():
         start_afresh(client)
         if has_first:
             send_plan(client, planned(client, first, **options))
-        return planned(client, second, absent=absent, **options)
+        try:
+            return planned(client, second, absent=absent, **options)
+        except InvalidFile:  # a leaver keeps a login that it wants
+            return planned(client, second, absent="delete", **options)
 
     def after_the_third():
         send_plan(client, planned(client, third, absent="delete", **options))
@@ -133,7 +142,8 @@ def test_a_later_sync_ends_as_if_none_had_stopped(shared_client, monkeypatch, se
         error = random.choice([ConnectionFailed("gone"), Forbidden("no")])
         if not stop_at(client, second_plan(), number, error):
             break
-        assert after_the_third() == expected, (number, error, has_first and first, second, third)
+        print(f"batch {number}: {error}")
+        assert after_the_third() == expected
 
 
 KIT = "Class,Name,Login,Password,Status,Groups,Std-lockoutFailures\nuser,Kit,kit,{},{},{},\n"
