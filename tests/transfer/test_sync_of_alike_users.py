@@ -58,6 +58,32 @@ def test_edits_made_here_are_taken_back(load, client, format_, monkeypatch):
     assert set(NAMES).intersection(converted) == {"u0"}
 
 
+def test_of_users_with_hashes_only_those_whose_secrets_differ_are_converted(
+    load, client, monkeypatch
+):
+    def dump(**passwords):
+        return "".join(
+            entry(
+                f"uid={one}", *(f"userPassword: {ssha(text)}" for text in passwords.get(one, [one]))
+            )
+            for one in (*NAMES, "n0", "n1", "n2")
+        )
+
+    bare = {"n0": [], "n1": [], "n2": []}
+    sync(client, dump(**bare), "ldif")
+    for one in ("u3", "n2"):
+        client.set_password(f"/{one}", "chosen by its user")
+    converted, convert = [], Converter.values
+    monkeypatch.setattr(
+        Converter, "values", lambda self, one: converted.append(one.name) or convert(self, one)
+    )
+    report = sync(client, dump(u1=["new"], u2=[], **bare), "ldif")
+    assert {"u4", "u5", "n1"}.isdisjoint(converted)
+    assert signs_in(client, "u1", "new") and not signs_in(client, "u2", "u2")
+    named = [note.entry.partition(",")[0] for note in report.notes]
+    assert named == ["uid=u2", "uid=u3", "uid=n2"]
+
+
 def test_what_a_file_takes_away_it_takes_from_all(load, client):
     def sheet(headings, cells):
         return f"login,{headings}\n" + "".join(f"{one},{cells}\n" for one in NAMES)

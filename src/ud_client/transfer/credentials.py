@@ -1,6 +1,6 @@
 """What becomes of each user's password and TOTP secret, given those that it has here."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ud_client.calls import fetch
 from ud_client.client import Client
@@ -116,6 +116,26 @@ def _settle_totp(desired: DesiredEntry, state: str, sync: bool, findings: Findin
         findings.notes.append(entry.finding(reason))
     elif state != "same":
         desired.values[TOTP] = given
+
+
+def have_settled_secrets(
+    users: Sequence[Entry], hashes: Mapping[Entry, str], client: Client
+) -> list[bool]:
+    """Of users whom a sync's file gives no TOTP secret, and no password but these ``hashes``:
+    whether ``settle_credentials`` surely has nothing to write or to say."""
+
+    def is_settled(user: Entry, states: SecretStates) -> bool:
+        is_quiet = states.password == "never-set" or (
+            states.password == "changed-here" and isinstance(user.record, Row)
+        )
+        is_kept = states.password == "same" or (is_quiet and user not in hashes)
+        return is_kept and states.totp != "different"
+
+    given = [GivenSecrets(guid_of(user), hashes.get(user)) for user in users]
+    try:
+        return [*map(is_settled, users, _states(given, client))]
+    except Forbidden:
+        return [False] * len(users)
 
 
 def with_imported_totp(users: Sequence[SearchHit], client: Client) -> Iterator[SearchHit]:

@@ -212,7 +212,7 @@ class _Planner:
         unchanged = UnchangedUsers(catalogue, converter, self._placement.class_type, scope.source)
         desired = converted(unchanged.set_aside(entries, state) if options.sync else entries)
         # These exist already, so they may come after their children.
-        desired += converted(unchanged.settle(desired, clearing.drops_secret))
+        desired += converted(unchanged.settle(desired, clearing.drops_secret, self._lookups.client))
         self._unchanged = unchanged.users
         settle_credentials(desired, self._lookups.client, clearing, scope.source, options, findings)
         self._unique = UniqueValues(self._lookups, options.replaces, findings)

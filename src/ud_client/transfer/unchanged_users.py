@@ -2,7 +2,8 @@
 
 Most of a daily file is like that. Users are *alike* if they differ only in values that an import
 copies as they are, and each holds those already. The first of them is converted as usual, and what
-comes of it holds for the rest. Nothing is remembered between runs, so no edit made here is missed.
+comes of it holds for the rest, but for their secrets, which the server compares. Nothing is
+remembered between runs, so no edit made here is missed.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
@@ -12,8 +13,10 @@ from typing import Any
 
 from msgspec import Struct
 
+from ud_client.client import Client
 from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.conversion import Converter
+from ud_client.transfer.credentials import have_settled_secrets
 from ud_client.transfer.desired_state import DesiredEntry
 from ud_client.transfer.rows import Row
 from ud_client.transfer.source import Source
@@ -24,8 +27,10 @@ from ud_proto.schema.standard import (
     DISABLED_BY_IMPORT,
     EXACT_RDN,
     OBJECT_CLASS,
+    PASSWORD,
     RDN_TYPE,
 )
+from ud_proto.syntax.password_hashes import looks_hashed
 
 # What becomes of a user with one of these depends on its value.
 _SPECIAL = (DISABLED, DISABLED_BY_IMPORT, EXACT_RDN)
@@ -41,6 +46,7 @@ class _Layout(Struct, eq=False):
     # A naming value is stored only if it is not the entry's name. By description:
     showing_name: tuple[str, ...]  # those with nothing stored
     beside_name: tuple[str, ...]
+    password: str | None  # its description
 
 
 class UnchangedUsers:
@@ -51,10 +57,11 @@ class UnchangedUsers:
     ) -> None:
         self.users: list[Entry] = []
         self._class_type, self._source = class_type, source
-        self._copied_to = cache(converter.copied_to)
+        self._copied_to, self._attributes = cache(converter.copied_to), converter.attributes
         self._naming = {one.name for kind in NAMING_TYPES for one in catalogue.meanings(kind)}
         self._layout = cache(self._layout_uncached)
         self._alike: dict[Entry, list[Entry]] = {}  # by the first of them
+        self._hashes: dict[Entry, str] = {}
 
     def set_aside(
         self, entries: Iterable[Entry], state: Callable[[Entry], Hashable]
@@ -73,17 +80,24 @@ class UnchangedUsers:
         return kept
 
     def settle(
-        self, desired: Iterable[DesiredEntry], drops_secret: Callable[[Entry], bool]
+        self, desired: Iterable[DesiredEntry], drops_secret: Callable[[Entry], bool], client: Client
     ) -> list[Entry]:
         """Those that are like a user who changes after all, as when the file has lost a column."""
         changing: list[Entry] = []
+        with_secrets: list[Entry] = []
         for one in desired:
             if (others := self._alike.get(one.entry)) and one.entry.held:
                 held = one.entry.held.attributes
                 is_same = all(held.get(name, []) == texts for name, texts in one.values.items())
-                # Only the server knows who has a password or a TOTP secret.
-                is_sure = is_same and one.passwords is None and not drops_secret(one.entry)
-                (self.users if is_sure else changing).extend(others)
+                if not is_same or one.passwords == []:
+                    changing += others
+                elif one.passwords or drops_secret(one.entry):
+                    with_secrets += others
+                else:
+                    self.users += others
+        settled = have_settled_secrets(with_secrets, self._hashes, client)
+        for entry, is_settled in zip(with_secrets, settled, strict=True):
+            (self.users if is_settled else changing).append(entry)
         return changing
 
     def _likeness(self, entry: Entry) -> Hashable:
@@ -107,6 +121,11 @@ class UnchangedUsers:
                 return None
         if not self._source.has(found):
             return None
+        if layout.password:
+            first, *further = given[layout.password]
+            if further or not (isinstance(first, str) and looks_hashed(first)):
+                return None
+            self._hashes[entry] = first
         return (
             layout,
             rdn.type,
@@ -121,7 +140,7 @@ class UnchangedUsers:
     ) -> _Layout | None:
         if any(name in held for name in _SPECIAL):
             return None
-        stored, showing_name = {}, []
+        stored, showing_name, password = {}, [], None
         for description in descriptions:
             if description == self._class_type:
                 continue
@@ -130,10 +149,13 @@ class UnchangedUsers:
                 stored[description] = name
             elif name in self._naming:
                 showing_name.append(description)
+            elif password is None and self._attributes(description) == [PASSWORD]:
+                password = description
             else:
                 return None
         beside_name = tuple(one for one, name in stored.items() if name in self._naming)
-        return _Layout(_pick(*stored), _pick(*stored.values()), tuple(showing_name), beside_name)
+        picks = _pick(*stored), _pick(*stored.values())
+        return _Layout(*picks, tuple(showing_name), beside_name, password)
 
 
 def _pick(*keys: str) -> _Pick:
