@@ -37,9 +37,14 @@ class Admissions:
         self.writes: list[Write] = []
         self._catalogue, self._lookups = catalogue, lookups
         self._ruled: set[Link] = set()  # the groups to which the plan gives a rule
+        waiting: list[Create] = []
         for write in planned:
-            self._sort(write)
-        waiting = [one for one in self.others if type(one) is Create and one.passwords]
+            if type(write) is Create and write.entry.class_ == "user":
+                self.others.append(write)
+                if write.passwords:
+                    waiting.append(write)
+            else:
+                self._sort(write)
         if waiting and not self.changed_rules:
             # Only those, as a second write for each user would slow every import.
             bound = self._joining_a_policy(links)
@@ -50,7 +55,7 @@ class Admissions:
     def _sort(self, write: Write) -> None:
         entry, place = write.entry, self.others
         if isinstance(write, Create):
-            if entry.class_ == "group" and not _RULES.isdisjoint(write.values):
+            if not _RULES.isdisjoint(write.values):
                 self._ruled.add(link_to(entry))
         elif isinstance(write, Edit) and write.attribute in _RULES:
             if entry.parent or entry.path() != "/":
