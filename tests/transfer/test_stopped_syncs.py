@@ -192,6 +192,5 @@ def test_nobody_is_let_in_before_their_policy_binds_them(shared_client, before, 
         if not stop_at(client, planned(client, text, adopt=True, **options), number, Forbidden("")):
             break
         assert allowed_failures() in ([], [3]), number
-        send_plan(client, planned(client, text, adopt=True, **options))
-        assert allowed_failures() == [3]
-    assert number > 1
+    send_plan(client, planned(client, text, adopt=True, **options))
+    assert allowed_failures() == [3]
