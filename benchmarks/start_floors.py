@@ -17,6 +17,8 @@ from benchmarks.rows import Row
 from benchmarks.udd import Udd
 from ud_proto.replication.messages import Chunk, Message, decode_message, encode_message
 from ud_proto.replication.sender import MAX_CHUNK_BYTES, read_records
+from ud_proto.store.births import shortened
+from ud_proto.store.effects import Birth
 from ud_proto.store.store import Store
 from ud_proto.wal.framing import block
 
@@ -73,7 +75,8 @@ def _messages(store: Store) -> Iterator[bytes]:
     after, head = 0, store.state.usn
     while after < head:
         records, reached = read_records(store, after, {}, MAX_CHUNK_BYTES)
-        yield encode_message(Message(0, 0, head, chunk=Chunk(after, reached, records)))
+        chunk = Chunk(after, reached, [*map(shortened, records)])
+        yield encode_message(Message(0, 0, head, chunk=chunk))
         after = reached
 
 
@@ -88,7 +91,7 @@ def _take_in_s(messages: Sequence[bytes], objects: int) -> float:
         assert chunk is not None
         block(encode(chunk.records))
         for record in chunk.records:
-            held[record.id] = encode([atom.value for atom in record.atoms])
+            held[record.id] = encode(record.values if isinstance(record, Birth) else record.atoms)
     seconds = perf_counter() - start
     gc.enable()
     if len(held) != objects:

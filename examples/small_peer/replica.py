@@ -31,6 +31,7 @@ Atom = namedtuple(
     defaults=(0, None, 0, 0, 0, 0),
 )
 Object = namedtuple("Object", "class_id system atoms")
+BIRTH = 18
 EXISTENCE, PLACEMENT, LATCH = ("e", None), ("p", None), ("s", None)
 
 
@@ -44,6 +45,14 @@ def stamp(atom):
 
 def fold(text):
     return unicodedata.normalize("NFD", unicodedata.normalize("NFD", text).casefold())
+
+
+def change_of(guid, class_id, at_us, origin, cert_usn, parent, name, attributes, keys, values):
+    """The Change that a Birth stands for."""
+    slots = [(*EXISTENCE, "alive"), (*PLACEMENT, f"{parent}/{name}")]
+    slots += zip(attributes, keys, values, strict=True)
+    atoms = [[*slot, None, False, 1, at_us, origin, cert_usn] for slot in slots]
+    return [1, guid, class_id, False, at_us, atoms]
 
 
 class Replica:
@@ -121,6 +130,8 @@ class Replica:
         return chunk
 
     def merge(self, change):
+        if change[0] == BIRTH:
+            change = change_of(*change[1:11])
         _tag, guid, class_id, system, _created_us, atoms = change[:6]
         held = self.objects.setdefault(guid, Object(class_id, system, {})).atoms
         for atom in (record(Atom, array) for array in atoms):

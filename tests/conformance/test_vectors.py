@@ -152,7 +152,8 @@ def test_the_small_peer_reaches_the_digests(cases):
 def test_a_message_is_its_fields_in_order_less_trailing_defaults(cases):
     def check(sent, named):
         if isinstance(sent, list) and isinstance(named, dict):
-            fields = [1, *named.values()] if "class_id" in named else [*named.values()]
+            tag = [1] if "atoms" in named else [18] if "class_id" in named else []
+            fields = [*tag, *named.values()]
             assert not any(fields[len(sent) :])
             for pair in zip(sent, fields, strict=False):
                 check(*pair)
@@ -163,9 +164,9 @@ def test_a_message_is_its_fields_in_order_less_trailing_defaults(cases):
             assert sent == named
 
     messages = cases["replication-message"]
-    assert ["output" in case for case in messages] == [True] * 7 + [False] * 11
-    assert {case["input"][:4] for case in messages[:7]} == {"0200", "0201"}
-    for case in messages[:7]:
+    assert ["output" in case for case in messages] == [True] * 8 + [False] * 12
+    assert {case["input"][:4] for case in messages[:8]} == {"0200", "0201"}
+    for case in messages[:8]:
         data = bytes.fromhex(case["input"])
         body = zstandard.decompress(data[2:]) if data[1] else data[2:]
         check(msgpack.decode(body), case["output"])

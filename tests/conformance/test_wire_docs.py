@@ -16,7 +16,7 @@ from tests.daemons import Udd, new_domain
 from ud_proto.merge import Atom, tick
 from ud_proto.replication.messages import Chunk, Forgotten, Hello, Message, Refusal
 from ud_proto.schema.policies import attributes_where
-from ud_proto.store.effects import Bookmark, Change
+from ud_proto.store.effects import Birth, Bookmark, Change
 
 ROOT = Path(__file__).parents[2]
 PEER = ROOT / "examples" / "small_peer"
@@ -59,7 +59,7 @@ def test_the_small_peer_joins_a_daemon_writes_to_it_and_reaches_its_digest(tmp_p
 
 
 @pytest.mark.parametrize(
-    "record", [Message, Hello, Bookmark, Refusal, Chunk, Forgotten, Change, Atom]
+    "record", [Message, Hello, Bookmark, Refusal, Chunk, Forgotten, Change, Birth, Atom]
 )
 def test_each_field_is_documented_in_order_with_a_type_and_its_default(record):
     def default(field):

@@ -20,6 +20,7 @@ from ud_proto.merge import supersedes
 from ud_proto.replication import digest, messages, outbox, sender
 from ud_proto.replication.intake import Intake
 from ud_proto.replication.session import Session
+from ud_proto.store.births import as_change
 from ud_proto.store.tree import Tree
 
 WRONG_PEERS = {}
@@ -46,10 +47,11 @@ def editing_messages(patch, change):
 
 def editing_atoms(patch, change):
     def edit(message):
-        for record in message.chunk.records if message.chunk else ():
-            record.atoms = [new for atom in record.atoms if (new := change(atom))]
         if message.chunk:
-            message.chunk.records = [record for record in message.chunk.records if record.atoms]
+            records = [*map(as_change, message.chunk.records)]
+            for record in records:
+                record.atoms = [new for atom in record.atoms if (new := change(atom))]
+            message.chunk.records = [record for record in records if record.atoms]
 
     editing_messages(patch, edit)
 
@@ -392,7 +394,7 @@ def shows_another_guid_for_a_container(patch):
 @caught_by("pull.takes", pushing.new_object)
 def takes_only_the_last_record_of_an_object(patch):
     def wrong(right, self, record):
-        if any(atom.is_structural for atom in record.atoms):
+        if any(atom.is_structural for atom in as_change(record).atoms):
             right(self, record)
 
     around(patch, Intake, "take", wrong)

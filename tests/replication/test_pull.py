@@ -11,8 +11,8 @@ from ud_proto.replication import ProtocolError, witnesses
 from ud_proto.replication.intake import Intake
 from ud_proto.replication.messages import decode_message, encode_message
 from ud_proto.replication.sender import MAX_CHUNK_BYTES, read_records
+from ud_proto.store.births import as_change
 from ud_proto.store.change_index import ChangeIndex
-from ud_proto.store.effects import Change
 from ud_proto.testing.checks import check_converged
 
 OU = "organizationalUnit"
@@ -20,7 +20,7 @@ OU = "organizationalUnit"
 
 def records(end):
     chunks = [decode_message(data).chunk for data in end.sent]
-    return [record for chunk in chunks if chunk for record in chunk.records]
+    return [as_change(record) for chunk in chunks if chunk for record in chunk.records]
 
 
 def exchange(link, rounds):
@@ -269,7 +269,15 @@ def test_a_node_whose_disk_has_failed_says_nothing(domain):
 
 
 def spoil_atom(**fields):
-    return lambda record: replace(record, atoms=[replace(record.atoms[1], **fields)])
+    return spoil_atoms(lambda atoms: [replace(atoms[1], **fields)])
+
+
+def spoil_atoms(spoil):
+    return lambda birth: replace(change := as_change(birth), atoms=spoil(change.atoms))
+
+
+def spoil_birth(**fields):
+    return lambda birth: replace(birth, **fields)
 
 
 @pytest.mark.parametrize(
@@ -280,8 +288,17 @@ def spoil_atom(**fields):
         spoil_atom(version=2**63),
         spoil_atom(at_us=-1),
         spoil_atom(cert_usn=0),
-        lambda record: replace(record, atoms=record.atoms * 2),
-        lambda record: Change(record.id, record.class_id, False, 0, []),
+        spoil_atoms(lambda atoms: atoms * 2),
+        spoil_atoms(lambda atoms: []),
+        spoil_birth(parent=""),
+        spoil_birth(parent="/" * 36),
+        spoil_birth(class_id="user"),
+        spoil_birth(at_us=-1),
+        spoil_birth(cert_usn=0),
+        spoil_birth(values=["of no attribute"]),
+        spoil_birth(attributes=("s",), keys=[None], values=["a latch"]),
+        spoil_birth(attributes=("a", "a"), keys=[None, None], values=["one", "slot"]),
+        lambda birth: replace(birth, id=birth.parent),  # the root
     ],
 )
 def test_a_malformed_chunk_changes_nothing(domain, spoil):
@@ -304,7 +321,7 @@ def test_a_witness_without_a_certificate_forks_nothing(domain):
     domain.settle()
     a.create("/sound")
     message = decode_message(link.ends[a.machine].session.poll_message(a.machine.now))
-    (record,) = message.chunk.records
+    (record,) = map(as_change, message.chunk.records)
     atoms = [replace(atom, cert_usn=0, origin="no GUID") for atom in record.atoms]
     message.chunk.witnesses = [replace(record, atoms=atoms)]
     with pytest.raises(ProtocolError, match="a witness"):

@@ -20,15 +20,14 @@ from ud_proto.merge import (
     Atom,
     Meta,
     content_bytes,
-    split_placement,
     tick,
 )
 from ud_proto.schema.model import AttributeDef
 from ud_proto.steps import slices
-from ud_proto.store.effects import Change, Effect, Frame, JournalEntry, LostWrite, Revival
+from ud_proto.store.births import as_change, is_packable
+from ud_proto.store.effects import Birth, Change, Effect, Frame, JournalEntry, LostWrite, Revival
 from ud_proto.store.entry import Entry
 from ud_proto.store.journal import ERASED
-from ud_proto.store.packed import split_birth
 from ud_proto.store.store import Store
 from ud_proto.store.tree import Repair
 
@@ -39,7 +38,7 @@ MAX_CHANGE_BYTES: Final = 256 * 1024
 _ENTRIES_HELD_DECODED: Final = 500
 _AGEING: Final = frozenset((EXISTENCE, LATCH))  # as absences are too
 
-_Undo = tuple[Change | Revival, list[Atom], int, int, bytes | None]
+_Undo = tuple[Change | Revival | Birth, list[Atom], int, int, bytes | None]
 """The arguments of ``Store.undo_change``."""
 
 decode_undo = msgpack.Decoder(list[_Undo]).decode
@@ -274,27 +273,22 @@ class Transaction:
         usn = self.store.state.usn + 1
         for atom in change.atoms:
             atom.local_usn = atom.cert_usn = usn
-        self._take_birth(change, parent, name, change.created_us)
+        change.atoms[0].held_from_us = self.frame.running_us
+        self.store.apply_birth(change, parent, name, change.created_us)
+        self._note_birth(change)
 
-    def write_pulled_object(self, change: Change) -> None:
+    def write_pulled_object(self, record: Change | Birth) -> None:
         """``write_change`` for a peer's record of an object that the store lacks."""
-        store, atoms = self.store, change.atoms
+        store = self.store
         if (
-            not change.system
-            and change.class_id not in store.schema_classes
-            and change.created_us == atoms[0].at_us
-            and atoms[0].value == "alive"
-            and not split_birth(atoms)[1]
+            isinstance(record, Birth)
+            and record.class_id not in store.schema_classes
+            and is_packable(record)
         ):
-            parent_id, name = split_placement(atoms[1])
-            if name and (parent := store.entries.get(parent_id or "")):
-                atoms[0].note_arrival(self.at_us)
-                usn, delay_s = store.state.usn + 1, atoms[0].delay_s
-                for atom in atoms:
-                    atom.local_usn, atom.delay_s, atom.held_from_us = usn, delay_s, 0
-                self._take_birth(change, parent, name, self.at_us)
-                return
-        self.write_change(change)
+            store.apply_pulled_birth(record, self.at_us, self.frame.running_us)
+            self._note_birth(record)
+        else:
+            self.write_change(as_change(record))
 
     def record_and_refuse(self, record: Callable[[], None], refusal: Exception) -> NoReturn:
         """Refuse to take away what is already gone here, but keep what ``record`` writes.
@@ -358,10 +352,8 @@ class Transaction:
         if self._undo is not None:
             self._undo.append((change, displaced, usn_changed, arrived_us, before))
 
-    def _take_birth(self, change: Change, parent: Entry, name: str, at_us: int) -> None:
+    def _note_birth(self, change: Change | Birth) -> None:
         frame = self.frame
-        change.atoms[0].held_from_us = frame.running_us
-        self.store.apply_birth(change, parent, name, at_us)
         frame.effects.append(change)
         if frame.action:
             self.provenance.replaced.append([])

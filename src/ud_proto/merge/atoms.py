@@ -82,7 +82,7 @@ class Atom(Struct, array_like=True, gc=False, omit_defaults=True):
         return (self.at_us // US_PER_SECOND + self.delay_s) * US_PER_SECOND
 
     def note_arrival(self, now_us: int) -> None:
-        self.delay_s = now_us // US_PER_SECOND - self.at_us // US_PER_SECOND
+        self.delay_s = delay_of(self.at_us, now_us)
 
     @property
     def cert_invocation(self) -> str:
@@ -93,6 +93,11 @@ class Atom(Struct, array_like=True, gc=False, omit_defaults=True):
     def target(self) -> str | None:
         """The object that a reference, or the absence of one, names."""
         return (self.key or self.value) if self.is_reference else None
+
+
+def delay_of(at_us: int, arrived_us: int) -> int:
+    """An atom's ``delay_s``."""
+    return arrived_us // US_PER_SECOND - at_us // US_PER_SECOND
 
 
 def is_creation(existence: Atom, created_us: int) -> bool:

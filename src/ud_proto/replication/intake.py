@@ -18,7 +18,8 @@ from ud_proto.merge import (
 )
 from ud_proto.replication.discards import Discards
 from ud_proto.replication.undefined_uses import note_undefined_uses
-from ud_proto.store.effects import Change, SetAside
+from ud_proto.store.births import as_change
+from ud_proto.store.effects import Birth, Change, SetAside
 from ud_proto.store.entry import Entry, Stage
 from ud_proto.store.hardening import digested_rivals, hardened
 
@@ -39,23 +40,23 @@ class Intake:
         self._discards = Discards(tx, self._ours, self._theirs)
         self.certified = False  # whether it wrote something that the sender needs in turn
 
-    def take(self, record: Change) -> None:
+    def take(self, record: Change | Birth) -> None:
         entry = self._store.entries.get(record.id)
-        if entry is not None:
-            self._merge(entry, record)
-        elif self._is_plainly_new(record):
+        if entry is None and self._is_plainly_new(record):
             self._tx.write_pulled_object(record)
         else:
-            self._merge(None, record)
+            self._merge(entry, as_change(record))
         if self._ours and self._store.dead:
-            note_undefined_uses(self._tx, record, self._ours, self._theirs)
+            note_undefined_uses(self._tx, as_change(record), self._ours, self._theirs)
 
-    def _is_plainly_new(self, record: Change) -> bool:
+    def _is_plainly_new(self, record: Change | Birth) -> bool:
         """Nearly all of a first sync: there is nothing to compare, drop or certify."""
         if self._forked:
             return False
         ours, latched = self._ours, self._store.latched
-        for atom in record.atoms:
+        if isinstance(record, Birth) and not (ours or latched):
+            return True
+        for atom in as_change(record).atoms:
             if atom.attribute == LATCH or (
                 ours and (covers(ours, atom) or self._discards.was_once_here(atom))
             ):

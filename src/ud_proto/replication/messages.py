@@ -8,7 +8,7 @@ from typing import Annotated, Final, Literal
 import zstandard
 from msgspec import DecodeError, Meta, Struct, msgpack
 
-from ud_proto.store.effects import Bookmark, Change
+from ud_proto.store.effects import Birth, Bookmark, Change
 
 PROTOCOL_VERSION: Final = 2
 # A chunk is cut at 256 KiB, but ends with a whole atom, which keeps it under 16 MiB. The rest is
@@ -63,7 +63,7 @@ class Chunk(Struct, array_like=True, omit_defaults=True):
 
     after_usn: Count
     up_to_usn: Count
-    records: list[Change] = []
+    records: list[Change | Birth] = []
     rewinds: Count = 0  # the puller's count, as far as the sender had heard
     forgotten: Forgotten | None = None
     answers: Count = 0  # the last request that the sender had when it completed

@@ -10,7 +10,7 @@ from ud_proto.replication.intake import Intake
 from ud_proto.replication.messages import Chunk, Forgotten
 from ud_proto.replication.peer import Peer
 from ud_proto.replication.rollback import lift_quarantine
-from ud_proto.store.effects import Bookmark, Inherited, Pulled
+from ud_proto.store.effects import Birth, Bookmark, Inherited, Pulled
 from ud_proto.store.entry import Entry
 from ud_proto.store.state import NodeState
 from ud_proto.store.store import Store
@@ -69,10 +69,10 @@ def clock_fault(peer: Peer, chunk: Chunk | None, wall_us: int) -> str | None:
         seconds = abs(skew_us) // US_PER_SECOND
         return f"the clock of machine {peer.machine_id} is {seconds} s {way} this node's"
     for record in chunk.records if chunk else ():
-        atom = record.atoms[0]
-        if (ahead_us := atom.at_us - wall_us) > MAX_CLOCK_SKEW_US:
+        write = record if isinstance(record, Birth) else record.atoms[0]
+        if (ahead_us := write.at_us - wall_us) > MAX_CLOCK_SKEW_US:
             seconds = ahead_us // US_PER_SECOND
-            return f"a write from invocation {atom.origin} is stamped {seconds} s in the future"
+            return f"a write from invocation {write.origin} is stamped {seconds} s in the future"
     return None
 
 

@@ -3,6 +3,7 @@
 ``session_state`` has the states, and the table of transitions.
 """
 
+from itertools import chain
 from typing import Final, NamedTuple
 
 from ud_proto.clock import Now
@@ -35,6 +36,7 @@ from ud_proto.replication.shape import check_chunk
 from ud_proto.replication.sync_requests import SyncRequests
 from ud_proto.replication.versions import version_refusal
 from ud_proto.replication.witnesses import never_had
+from ud_proto.store.births import as_change
 from ud_proto.store.other_versions import OtherVersion, other_versions
 from ud_proto.store.state import NodeState
 
@@ -365,9 +367,9 @@ class Session:
         """If so, the chunk leaves out what this node lacks."""
         state = self._node_state
         # While a node catches up from several peers, one sends what another has since vouched for.
-        records = chunk.witnesses if self.completed else chunk.witnesses + chunk.records
-        if not (records and state.joined):
+        if not state.joined or (self.completed and not chunk.witnesses):
             return False
+        records = chain(chunk.witnesses, () if self.completed else map(as_change, chunk.records))
         found = [atom.cert_invocation for atom in never_had(self._node.store, records)]
         if found:
             rollback.recover_from_fork(self._node, found[-1], f"machine {peer.machine_id}", now)

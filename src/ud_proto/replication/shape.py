@@ -8,7 +8,7 @@ from typing import Final
 
 from ud_proto.merge import EXISTENCE, MAX_ABSORBED, PLACEMENT, STRUCTURAL, Atom
 from ud_proto.replication.messages import MAX_COUNT, Chunk, ProtocolError
-from ud_proto.store.effects import Change
+from ud_proto.store.effects import Birth, Change
 from ud_proto.store.store import Store
 
 _END_OF_9999_US: Final = 253_402_300_800_000_000
@@ -28,7 +28,9 @@ def check_chunk(store: Store, chunk: Chunk, head: int) -> None:
         raise ProtocolError("a witness has an impossible certificate")
 
 
-def _problem(store: Store, record: Change) -> str | None:
+def _problem(store: Store, record: Change | Birth) -> str | None:
+    if isinstance(record, Birth):
+        return _birth_problem(store, record)
     if not len(record.id) == len(record.class_id) == _GUID_CHARS:
         return "is not named by GUIDs"
     if not 0 <= record.created_us < _END_OF_9999_US:
@@ -54,13 +56,31 @@ def _problem(store: Store, record: Change) -> str | None:
     return None if 0 < len(slots) == len(record.atoms) else "is empty or fills a slot twice"
 
 
+def _birth_problem(store: Store, birth: Birth) -> str | None:
+    """What its form leaves open of ``_problem``."""
+    attributes = birth.attributes
+    if not len(birth.id) == len(birth.class_id) == len(birth.parent) == _GUID_CHARS:
+        return "is not named by GUIDs"
+    if not (0 < birth.cert_usn <= MAX_COUNT and 0 <= birth.at_us < _END_OF_9999_US):
+        return "has an impossible stamp or certificate"
+    if _is_anchor(store, birth.id) or "/" in birth.parent or not STRUCTURAL.isdisjoint(attributes):
+        return "has a malformed existence, placement or latch"
+    if not len(attributes) == len(birth.keys) == len(birth.values):
+        return "lacks an attribute or a key for each value"
+    slots = set(zip(attributes, birth.keys, strict=True))
+    return None if len(slots) == len(attributes) else "fills a slot twice"
+
+
+def _is_anchor(store: Store, guid: str) -> bool:
+    """Every walk up the tree ends at the root, if need be by way of /LostAndFound."""
+    return guid == store.state.domain_id or guid == store.tree.lost_and_found
+
+
 def _is_sound_structure(store: Store, record: Change, atom: Atom) -> bool:
     value = atom.value
     if value is None or atom.key is not None or atom.meta is not None or atom.is_reference:
         return False
-    root_id = store.state.domain_id
-    # Every walk up the tree ends at the root, if need be by way of /LostAndFound.
-    is_anchor = record.id == root_id or record.id == store.tree.lost_and_found
+    root_id, is_anchor = store.state.domain_id, _is_anchor(store, record.id)
     if is_anchor and not record.system:
         return False
     if atom.attribute == PLACEMENT:

@@ -28,6 +28,25 @@ class Revival(Change, tag=17):
     """
 
 
+class Birth(Struct, array_like=True, gc=False, tag=18):
+    """A ``Change`` in short: a new object with plain values, all of version 1 and one stamp.
+
+    It is most of a first sync, where making and checking each atom would be most of the cost.
+    In a log it takes the next USN.
+    """
+
+    id: str
+    class_id: str
+    at_us: int
+    origin: str
+    cert_usn: int
+    parent: str
+    name: str
+    attributes: tuple[str, ...]  # these three have an item for each value
+    keys: list[str | None]
+    values: list[str]
+
+
 class Harden(Struct, array_like=True, tag=2):
     """Erase an aged tombstone's name and values, on this node alone."""
 
@@ -163,9 +182,8 @@ _MembershipEffect = Contacts | SetCutOff | Endorsements
 StateEffect = (
     Invocation | Pulled | Inherited | Forked | Quarantine | SetAside | Retire | _MembershipEffect
 )
-Effect = (
-    Change | Revival | Harden | Purge | Forget | JournalEntry | ClearAlarms | SignIns | StateEffect
-)
+_ObjectEffect = Change | Revival | Birth | Harden | Purge | Forget
+Effect = _ObjectEffect | JournalEntry | ClearAlarms | SignIns | StateEffect
 
 
 class Provenance(Struct, array_like=True, gc=False):

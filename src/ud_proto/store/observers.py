@@ -44,6 +44,11 @@ class Observers:
         self._watched_attributes.update(attributes)
         self._watched_classes.update(classes)
 
+    def may_concern(self, entry: Entry) -> bool:
+        """False if none hears of any change to it, as in a node that is only joining."""
+        watched = self._watched_attributes or entry.class_id in self._watched_classes
+        return bool(watched or self._of_everything)
+
     def concerned(self, entry: Entry, touched: Iterable[Atom]) -> list[Observer]:
         """Those to tell of a change to the slots of these atoms."""
         for atom in touched:

@@ -60,7 +60,7 @@ class Packed(Values):
         for atom in atoms[2:]:
             attributes.append(atom.attribute)
             values.append(value := atom.value or "")
-            keys.append(atom.key and _packed_key(atom.key, value))
+            keys.append(atom.key and packed_key(atom.key, value))
         markers = [
             Marker(EXISTENCE, existence.key, existence.value, existence.held_from_us),
             Marker(PLACEMENT, placement.key, placed_as, placement.held_from_us),
@@ -148,10 +148,10 @@ class Packed(Values):
         value, key, former_value = atom.value, atom.key, self.values[index]
         if value is None or not _fits(atom):
             return None
-        if (packed_key := self.keys[index]) is not None or key is not None:
-            if _key(packed_key, former_value) != key:
+        if (held_key := self.keys[index]) is not None or key is not None:
+            if _key(held_key, former_value) != key:
                 return None
-            self.keys[index] = key and _packed_key(key, value)
+            self.keys[index] = key and packed_key(key, value)
         self.values[index] = value
         numbers, stamps, place = self.stamp_numbers, self.stamps, len(self.markers) + index
         stamp, former = _stamp(atom, atom.held_from_us), numbers[place]
@@ -211,15 +211,15 @@ class Packed(Values):
                 else:
                     numbers[place], markers[place] = number, marker
                 continue
-            packed_key = key and _packed_key(key, value)
+            short_key = key and packed_key(key, value)
             if place is None:
                 numbers.append(number)
                 attributes.append(attribute)
-                keys.append(packed_key)
+                keys.append(short_key)
                 values.append(value)
             else:
                 index = place - len(markers)
-                numbers[place], keys[index], values[index] = number, packed_key, value
+                numbers[place], keys[index], values[index] = number, short_key, value
         return refused
 
     def recertify(self, invocation: str, usn: int) -> None:
@@ -292,7 +292,7 @@ def _atom(attribute: str, key: str | None, value: str | None, stamp: SharedStamp
     )  # fmt: skip
 
 
-def _packed_key(key: str, value: str) -> _PackedKey:
+def packed_key(key: str, value: str) -> _PackedKey:
     if key == value:
         return True
     # Beyond ASCII, what ``lower`` gives depends on the version of Python.

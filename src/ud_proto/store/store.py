@@ -18,8 +18,10 @@ from ud_proto.schema.standard import NAMESPACE
 from ud_proto.store.attribute_users import AttributeUsers
 from ud_proto.store.audit import Audit
 from ud_proto.store.back_references import BackReferences
+from ud_proto.store.births import entry_of
 from ud_proto.store.change_index import ChangeIndex
 from ud_proto.store.effects import (
+    Birth,
     Change,
     ClearAlarms,
     Effect,
@@ -122,6 +124,8 @@ class Store:
                 self.recertify(effect)
             case Change():
                 self.apply_change(effect, at_us)
+            case Birth():
+                self.apply_pulled_birth(effect, at_us, self.state.running_us)
             case Harden():
                 self._erase(self.entries[effect.id], partial(hardened, self))
             case Purge():
@@ -171,12 +175,18 @@ class Store:
         atoms = change.atoms
         class_id, parent_id = intern(change.class_id), intern(parent.id)
         entry = Entry.born(change.id, class_id, parent_id, name, atoms, at_us)
-        self.state.usn = entry.usn_changed
-        self._register(entry)
-        self.changes.add_row(entry.usn_changed, entry)
-        self.tree.add(entry)
+        self._admit(entry)
         for observer in self.observers.concerned(entry, atoms):
             observer(entry, (), atoms)
+
+    def apply_pulled_birth(self, birth: Birth, at_us: int, running_us: int) -> None:
+        """The same for one that ``is_packable``."""
+        entry = entry_of(birth, self.state.usn + 1, at_us, running_us)
+        self._admit(entry)
+        if self.observers.may_concern(entry):
+            atoms = entry.packed_atoms()
+            for observer in self.observers.concerned(entry, atoms):
+                observer(entry, (), atoms)
 
     def recertify(self, revival: Revival) -> bytes:
         """What follows its ``apply_change``. Observers hear nothing, since no value changes."""
@@ -188,7 +198,7 @@ class Store:
 
     def undo_change(
         self,
-        change: Change,
+        change: Change | Birth,
         displaced: list[Atom],
         usn_changed: int,
         arrived_us: int,
@@ -201,7 +211,8 @@ class Store:
             self.changes.move_rows(entry, ())
         self.state.usn -= 1
         entry.usn_changed, entry.arrived_us = usn_changed, arrived_us
-        self._replace(entry, displaced, change.atoms)
+        dropped = entry.atoms() if isinstance(change, Birth) else change.atoms
+        self._replace(entry, displaced, dropped)
         if not usn_changed:
             self._unregister(entry)
 
@@ -242,6 +253,12 @@ class Store:
             for others in by_class.values():
                 for entry in () if others is members else others:
                     del instances[entry.id]
+
+    def _admit(self, born: Entry) -> None:
+        self.state.usn = born.usn_changed
+        self._register(born)
+        self.changes.add_row(born.usn_changed, born)
+        self.tree.add(born)
 
     def _register(self, entry: Entry) -> None:
         self.entries[entry.id] = entry

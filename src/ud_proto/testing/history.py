@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from attrs import Factory, define
 
 from ud_proto.merge import EXISTENCE, LATCH, Atom, Slot, Stamp, dominates
-from ud_proto.store.effects import Change, Frame, JournalEntry
+from ud_proto.store.births import as_change
+from ud_proto.store.effects import Birth, Change, Frame, JournalEntry
 from ud_proto.store.entry import Entry
 from ud_proto.store.hardening import is_digested
 from ud_proto.store.knobs import Windows, windows
@@ -145,8 +146,8 @@ class History:
                 for effect in frame.effects:
                     if isinstance(effect, JournalEntry):
                         self.journal.append((machine, effect))
-                    elif isinstance(effect, Change):
-                        self._note_taken(machine, effect)
+                    elif isinstance(effect, Change | Birth):
+                        self._note_taken(machine, as_change(effect))
         except Torn:
             pass
         position = machine.durable_position + (0 if machine.running else whole)

@@ -8,6 +8,7 @@ from msgspec import msgpack
 
 from ud_proto.replication.messages import decode_message
 from ud_proto.replication.sender import MAX_CHUNK_BYTES
+from ud_proto.store.births import as_change
 from ud_proto.testing import checks
 from ud_proto.testing.machine import Machine
 from ud_proto.testing.short_run import ShortRun
@@ -69,7 +70,8 @@ class LargeValuesRun(ShortRun):
 
     def _check_size(self, message: bytes) -> None:
         if (chunk := decode_message(message).chunk) and chunk.records:
-            sizes = [len(msgpack.encode(a)) for record in chunk.records for a in record.atoms]
+            changes = map(as_change, chunk.records)
+            sizes = [len(msgpack.encode(a)) for change in changes for a in change.atoms]
             self._counts["large message"] += sum(sizes) > MAX_CHUNK_BYTES
             if sum(sizes) - max(sizes) > _BESIDE_ONE_ATOM_BYTES:
                 raise checks.Violation("message size", f"one holds {sum(sizes):,} bytes of atoms")

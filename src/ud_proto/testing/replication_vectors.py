@@ -23,7 +23,7 @@ from ud_proto.replication.messages import (
     encode_message,
 )
 from ud_proto.replication.shape import check_chunk
-from ud_proto.store.effects import Bookmark, Change
+from ud_proto.store.effects import Birth, Bookmark, Change
 from ud_proto.store.store import Store
 from ud_proto.testing.gip_vectors import DOMAIN
 
@@ -66,12 +66,13 @@ def message_vectors() -> list[Case]:
     hello = Message(0, _AT_US, 0, invocation=_ORIGIN, hello=Hello(DOMAIN, _NODE), joining=True)
     records = [_user(), _group(), _shredded()]
     forgotten = Forgotten({_OTHER: 3}, {EXISTENCE: 2, f"r:{EXISTENCE}": _AT_US // 1000})
-    chunk = Chunk(0, 9, records, forgotten=forgotten, answers=1, digest=_digest(records))
+    chunk = Chunk(0, 9, [*records], forgotten=forgotten, answers=1, digest=_digest(records))
     full = Message(1, _AT_US, 9, {_ORIGIN: 9, _OTHER: 4}, chunk, quiet_us={_OTHER: 90_000_000})
     refusal = Refusal("must-rejoin", "it was away too long")
     sound = [
         hello,
         full,
+        _with_record(_birth()),
         Message(2, _AT_US, 9, bookmark=Bookmark(_NODE, _OTHER, 4, 7), asks=1, asks_digest=True),
         Message(3, _AT_US, 9, refusal=refusal, rewinds=1, forked=[_OTHER], in_sync_with=[_NODE]),
     ]
@@ -82,6 +83,7 @@ def message_vectors() -> list[Case]:
         _with_atoms(replace(existence, value="true")),
         _with_atoms(replace(existence, cert_usn=0)),
         _with_atoms(replace(placement, value="Kit")),
+        _with_record(replace(_birth(), keys=[None])),
         Message(1, _AT_US, 9, chunk=Chunk(0, 10)),
     ]
     unsized = zstandard.ZstdCompressor(write_content_size=False).compress(msgpack.encode(hello))
@@ -150,7 +152,11 @@ def _named(item: Any) -> Any:
 
 
 def _with_atoms(*atoms: Atom) -> Message:
-    return Message(1, _AT_US, 9, chunk=Chunk(0, 9, [replace(_user(), atoms=[*atoms])]))
+    return _with_record(replace(_user(), atoms=[*atoms]))
+
+
+def _with_record(record: Change | Birth) -> Message:
+    return Message(1, _AT_US, 9, chunk=Chunk(0, 9, [record]))
 
 
 def _atom(attribute: str, key: str | None, value: str | None, version: int = 1) -> Atom:
@@ -173,6 +179,12 @@ def _user() -> Change:
         _atom(email, "old@example.org", None, 2),
     ]
     return _record(_USER, "user", "alive", "Kit", *atoms)
+
+
+def _birth() -> Birth:
+    user, surname, email = (derived_guid(DOMAIN, name) for name in ("user", "surname", "email"))
+    keys, values = [None, "kit@example.org"], ["Marsh", "Kit@example.org"]
+    return Birth(_USER, user, _AT_US, _ORIGIN, 9, DOMAIN, "Kit", (surname, email), keys, values)
 
 
 def _group() -> Change:

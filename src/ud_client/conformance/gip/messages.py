@@ -49,10 +49,36 @@ class Change(Struct, array_like=True, tag=1):
     atoms: Annotated[list[Atom], Meta(min_length=1)]
 
 
+class Birth(Struct, array_like=True, tag=18):
+    id: Guid
+    class_id: Guid
+    at_us: Time
+    origin: Guid
+    cert_usn: Positive
+    parent: Guid
+    name: str
+    attributes: list[Guid]
+    keys: list[str | None]
+    values: list[str]
+
+    def __post_init__(self) -> None:
+        if not len(self.attributes) == len(self.keys) == len(self.values):
+            raise ValueError("a Birth's three arrays differ in length")
+
+    def as_change(self) -> Change:
+        own = ("e", None, "alive"), ("p", None, f"{self.parent}/{self.name}")
+        slots = *own, *zip(self.attributes, self.keys, self.values, strict=True)
+        atoms = [
+            Atom(attribute, key, value, None, False, 1, self.at_us, self.origin, self.cert_usn)
+            for attribute, key, value in slots
+        ]
+        return Change(self.id, self.class_id, False, self.at_us, atoms)
+
+
 class Chunk(Struct, array_like=True):
     after_usn: Count
     up_to_usn: Count
-    records: list[Change] = []
+    records: list[Change | Birth] = []
     rewinds: Count = 0
     forgotten: tuple[Vector, dict[str, Count]] | None = None
     answers: Count = 0

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ud_client.conformance import replies
 from ud_client.conformance.gip.channel import MAX_WINDOW_BYTES
-from ud_client.conformance.gip.messages import Atom, Change
+from ud_client.conformance.gip.messages import Atom, Birth, Change
 from ud_client.conformance.gip.peer import Peer
 from ud_client.conformance.gip.pulling import derived, resumed, stamp_of
 from ud_client.conformance.gip.session import Session
@@ -27,16 +27,15 @@ def new_object(peer: Peer) -> None:
     record = Change(guid, derived(peer, "user"), False, at_us, [surname])
     # In two records, with the value before the object exists.
     session.give(record, replace(record, atoms=[existence, placement]), compressed=True)
-    shown = peer.examiner.get("pull.takes", f"objects/{guid}", replies.Object)
-    found = (
-        shown.parent,
-        shown.name,
-        shown.class_,
-        shown.texts("surname"),
-        stamp_of(shown.existence),
-    )
-    expected = peer.ou, "pushed", "user", ["Marsh"], existence.stamp
-    peer.expect("pull.takes", "(parent, name, class, surname, stamp)", found, expected)
+    heading = str(uuid4()), record.class_id, at_us, peer.invocation, peer.head + 1
+    birth = Birth(*heading, peer.ou, "born", [surname.attribute], [None], ["Marsh"])
+    session.give(birth)
+    for given, name in (guid, "pushed"), (birth.id, "born"):
+        shown = peer.examiner.get("pull.takes", f"objects/{given}", replies.Object)
+        stamp = stamp_of(shown.existence)
+        found = shown.parent, shown.name, shown.class_, shown.texts("surname"), stamp
+        expected = peer.ou, name, "user", ["Marsh"], existence.stamp
+        peer.expect("pull.takes", "(parent, name, class, surname, stamp)", found, expected)
 
 
 def long_message(peer: Peer) -> None:

@@ -5,7 +5,15 @@ from collections.abc import Callable
 
 from ud_client.conformance.gip import messages
 from ud_client.conformance.gip.channel import MAX_WINDOW_BYTES
-from ud_client.conformance.gip.messages import Bookmark, Change, Chunk, Message, Position, Vector
+from ud_client.conformance.gip.messages import (
+    Birth,
+    Bookmark,
+    Change,
+    Chunk,
+    Message,
+    Position,
+    Vector,
+)
 from ud_client.conformance.gip.peer import Peer
 from ud_client.conformance.rules import Violation
 
@@ -28,7 +36,8 @@ class Session:
 
     @property
     def records(self) -> list[Change]:
-        return [record for chunk in self.chunks for record in chunk.records]
+        sent = (record for chunk in self.chunks for record in chunk.records)
+        return [record.as_change() if isinstance(record, Birth) else record for record in sent]
 
     def resume(self, position: Position) -> "Session":
         """Speak as one that has pulled up to there, and has heard no more."""
@@ -57,7 +66,7 @@ class Session:
         self._peer.expect("pull.completes", "(answers, up_to_usn)", shown, expected)
         return answer
 
-    def give(self, *records: Change, compressed: bool = False) -> None:
+    def give(self, *records: Change | Birth, compressed: bool = False) -> None:
         """Send the kit's next USN, and wait until the node has been through it."""
         peer = self._peer
         peer.head += 1
