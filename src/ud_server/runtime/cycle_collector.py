@@ -20,6 +20,8 @@ _COLLECT_SOON_AFTER_OBJECTS = 700
 _PASSES_PER_FULL_PASS = 100
 _CHECKS_PER_RETURN = 20  # of free pages to the system
 _BUSY_CPU_S = 0.01  # between two checks: about one step of a long job
+# Python 3.13 deprecates the second in favour of the first.
+_clear_type_cache = getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache
 
 
 async def steer_cycle_collector(node: Node, threads: Slots) -> None:
@@ -35,7 +37,7 @@ async def steer_cycle_collector(node: Node, threads: Slots) -> None:
         # It keeps a string from each step of a long job, and each pins an arena of 1 MiB. A quiet
         # node seldom clears it, or each of its few requests would have to fill it again.
         if process_time() - cpu_s > _BUSY_CPU_S or check % _CHECKS_PER_RETURN == 0:
-            sys._clear_type_cache()
+            _clear_type_cache()
         if check % _CHECKS_PER_RETURN == 0:
             if threads.free == threads.count:
                 forget_word_lists()
