@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
 from itertools import chain, count, islice, repeat
+from math import ceil
 from typing import Final, NamedTuple
 
 from ud_proto.access.import_marks import check_import_name, check_restored_keys
@@ -171,7 +172,7 @@ def shredding(tx: Transaction, top: Entry, curtain: Curtain | None) -> Steps[Non
     _check_schema_unused(store, doomed)
     curtain = curtain and curtain.over([top], doomed, Stage.SHREDDED)
     if curtain:
-        yield from _write_each(tx, doomed[::-1], partial(_latch, tx), curtain, cost=2)
+        yield from _write_each(tx, doomed[::-1], partial(_latch, tx), curtain, cost=4)
     else:
         for entry in reversed(doomed):  # ``tx.write_each`` takes only what can be undone
             _latch(tx, entry)
@@ -188,7 +189,8 @@ def _write_each(
     if curtain is None:
         tx.write_each(entries, write)
         return
-    for some in slices(entries, max(_WRITTEN_PER_SLICE, len(entries) // _MAX_SLICES) // cost):
+    tombstones = max(_WRITTEN_PER_SLICE, len(entries) // _MAX_SLICES)
+    for some in slices(entries, ceil(tombstones / cost)):
         yield PAUSE
         for entry in some:
             write(entry)

@@ -10,6 +10,7 @@ subtree must wait for the write to end.
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Self
 
 from ud_proto.merge import PLACEMENT
@@ -28,6 +29,7 @@ class Curtain:
         self._store = store
         self._tops: Sequence[Entry] = ()
         self._entries: Sequence[Entry] = ()
+        self._tombstones: Sequence[Entry] = ()  # those of them that a shred found deleted
         self._shown_as = Stage.DELETED
         self._announced: list[Entry] = []
 
@@ -43,6 +45,8 @@ class Curtain:
         ):
             return None
         self._tops, self._entries, self._shown_as = tops, entries, shown_as
+        if shown_as is Stage.SHREDDED:
+            self._tombstones = [entry for entry in entries if entry.stage is Stage.DELETED]
         self._announced = [*tops, *self._holding("group", MEMBER_URL, guids)]
         return self
 
@@ -50,7 +54,8 @@ class Curtain:
         for top in self._tops:
             self.ended_us[top.id] = now_us
         self._announce()
-        self._tops, self._entries, self._announced, self.in_use = (), (), [], False
+        self._tops = self._entries = self._tombstones = ()
+        self._announced, self.in_use = [], False
 
     @contextmanager
     def down(self) -> Iterator[None]:
@@ -59,13 +64,12 @@ class Curtain:
             return
         shown_as, tree = self._shown_as, self._store.tree
         living = [entry for entry in self._entries if entry.stage is ALIVE]
-        deleted, restorable = [], Stage.DELETED
-        if shown_as is Stage.SHREDDED:
-            deleted = [entry for entry in self._entries if entry.stage is restorable]
+        restorable = Stage.DELETED
+        deleted = [entry for entry in self._tombstones if entry.stage is restorable]
         seated = [top for top in self._tops if top.stage is ALIVE]
         for top in seated:
             tree.take_out(top)
-        for entry in living + deleted:
+        for entry in chain(living, deleted):
             entry.stage = shown_as
         self._announce()
         try:

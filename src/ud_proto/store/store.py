@@ -328,6 +328,8 @@ class Store:
 
     def _erase(self, entry: Entry, remainder: Callable[[Atom], Atom | None]) -> None:
         self._reduce(entry, entry.atoms(), remainder)
+        if entry.usn_changed in (usns := entry.packed_usns):
+            entry.usn_changed = usns[usns.index(entry.usn_changed)]  # one number instead of two
         self.journal.erase(entry.id)
         self.alarms.erase(entry.id)
         self.erasures += 1
