@@ -14,7 +14,7 @@ from ud_client.transfer.credentials import _states
 from ud_proto.api.payloads.imports import GivenSecrets
 from ud_proto.errors import Forbidden
 
-SEEDS = range(100 if os.environ.get("HYPOTHESIS_PROFILE") == "thorough" else 4)
+SEEDS = range(100) if os.environ.get("HYPOTHESIS_PROFILE") == "thorough" else (0, 1, 2, 7)
 PASSWORDS = ("one long password", "another long password")
 TOKEN = "GEZDGNBVGY3TQOJQGEZDGNBVGY3TQOJQ"
 RULE, LDAP_CODE = "Std-lockoutFailures", "Std-requireLdapCode"

@@ -74,9 +74,14 @@ class Admissions:
                 return not write.values
             case Edit(attribute=name) if name in _LIMITS:
                 return bool(write.remove) and not takes_away(write, self._catalogue)
-            case Edit(attribute=name) if name in (DISABLED_BY_IMPORT, PASSWORD_CHANGED):
-                # These tell of an earlier write of the same user, and go with it.
+            # These two tell of an earlier write of the same user, and go with it.
+            case Edit(attribute=name) if name == PASSWORD_CHANGED:
                 return bool(self.writes) and self.writes[-1].entry is write.entry
+            case Edit(attribute=name) if name == DISABLED_BY_IMPORT:
+                return any(
+                    isinstance(one, Edit) and one.entry is write.entry and one.attribute == DISABLED
+                    for one in self.writes[-1:]
+                )
         return False
 
     def _joining_a_policy(self, links: list[Edit]) -> set[Link]:
