@@ -20,14 +20,16 @@ class Rdn(NamedTuple):
 _SPECIAL = re.compile(r'["+,;<>\\\x00]')  # alone, it is searched for several times as fast
 _NEEDS_ESCAPE = re.compile(_SPECIAL.pattern + r"|\A[ #]| \Z")
 
-_TYPE = r"[A-Za-z][A-Za-z0-9-]*+|[0-9]++(?:\.[0-9]++)++"
+# A group that repeats possessively is atomic, as in (?>ab?c)*+. With (?:, early releases of
+# Python 3.11, such as Debian 12's, keep the characters of a repetition that failed halfway.
+_TYPE = r"[A-Za-z][A-Za-z0-9-]*+|[0-9]++(?>\.[0-9]++)++"
 _PLAIN_VALUE = r'[^"+,;<>\\\x00 #][^"+,;<>\\\x00]*+(?<! )'
-_PLAIN_DN = re.compile(rf"(?:{_TYPE})={_PLAIN_VALUE}(?:,(?:{_TYPE})={_PLAIN_VALUE})*+")
+_PLAIN_DN = re.compile(rf"(?:{_TYPE})={_PLAIN_VALUE}(?>,(?:{_TYPE})={_PLAIN_VALUE})*+")
 _PAIR = re.compile(
     rf"""[ ]*+ (?:[Oo][Ii][Dd]\.)? (?P<type>{_TYPE}) [ ]*+ = [ ]*+
-    (?: "(?P<quoted>(?:[^"\\]|\\.)*+)"
-      | \#(?P<ber>(?:[0-9A-Fa-f]{{2}})++)
-      | (?!\#) (?P<bare>(?:[ ]*+(?:[^"+,;<>\\\x00 ]++|\\.))*+) )
+    (?: "(?P<quoted>(?>[^"\\]|\\.)*+)"
+      | \#(?P<ber>(?>[0-9A-Fa-f]{{2}})++)
+      | (?!\#) (?P<bare>(?>[ ]*+(?:[^"+,;<>\\\x00 ]++|\\.))*+) )
     [ ]*+ (?P<separator>[,;+]|\Z)""",
     re.VERBOSE | re.DOTALL,
 )

@@ -67,10 +67,10 @@ _IP_LITERAL = re.compile(r"\[([^v\]]*)\]", re.IGNORECASE)
 def _uri_check(*, reference: bool) -> Check:
     def run(extra: str) -> str:
         quote = '"' if reference else ""
-        return f"(?:[{_PLAIN}{quote}{extra}]|{_ESCAPE})"
+        return f"(?>[{_PLAIN}{quote}{extra}]|{_ESCAPE})"
 
     host = rf"(?:\[(?:[0-9a-f:.]+|v[0-9a-f]+\.[{_PLAIN}:]+)\]|{run('')}*+)"
-    authority = rf"//?(?:(?:[{_PLAIN}:]|{_ESCAPE})*+@)?{host}(?::\d*+)?(?:/{run(':@/')}*+)?"
+    authority = rf"//?(?:(?>[{_PLAIN}:]|{_ESCAPE})*+@)?{host}(?::\d*+)?(?:/{run(':@/')}*+)?"
     body = f"(?:{authority}|(?!//){run(':@/')}++)"
     start = f"(?:{_SCHEME})?{body}?" if reference else _SCHEME + body
     matches = _matching(rf"{start}(?:\?{run(':@/?')}*+)?(?:#{run(':@/?')}*+)?")
@@ -87,7 +87,7 @@ def _uri_check(*, reference: bool) -> Check:
 # RFC 6570.
 _VARIABLE = rf"(?:\w|{_ESCAPE})+(?::[1-9]\d{{0,3}}|\*)?"
 _TEMPLATE = (
-    rf"""(?:[^\x00-\x20"'<>%\\^`{{|}}]|{_ESCAPE}"""
+    rf"""(?>[^\x00-\x20"'<>%\\^`{{|}}]|{_ESCAPE}"""
     rf"|\{{[+#./;?&=,!@|]?{_VARIABLE}(?:,{_VARIABLE})*\}})*+"
 )
 
@@ -98,7 +98,7 @@ _PUBLIC_IPV4 = (
     r"(?!(?:10|127|169\.254|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.)"
     rf"(?:22[0-3]|2[01]\d|1\d\d|[1-9]\d?)\.{_OCTET}\.{_OCTET}\.(?:25[0-4]|2[0-4]\d|1\d\d|[1-9]\d?)"
 )
-_WEB_NAME = rf"(?:[0-9{_LETTER}]++(?:-[0-9{_LETTER}]++)*+\.)+[{_LETTER}]{{2,}}"
+_WEB_NAME = rf"(?:[0-9{_LETTER}]++(?>-[0-9{_LETTER}]++)*+\.)+[{_LETTER}]{{2,}}"
 _URL = (
     rf"(?:https?|ftp)://(?:[^{SPACE}]+@)?(?:{_PUBLIC_IPV4}|{_WEB_NAME})"
     rf"(?::\d{{2,5}})?(?:/[^{SPACE}]*+)?"
@@ -107,9 +107,9 @@ _URL = (
 _ATOM = r"[\w!#$%&'*+/=?^`{|}~-]++"
 _MAIL_LABEL = r"(?!-)[a-z0-9-]++(?<!-)"
 _HOST_LABEL = r"(?!-)[a-z0-9-]{1,63}+(?<!-)"
-_POINTER = r"(?:/(?:[^~]|~[01])*+)?"
+_POINTER = r"(?:/(?>[^~]|~[01])*+)?"
 _BASE64 = "[A-Za-z0-9+/]"
-_is_base64 = _matching(f"(?:{_BASE64}{{4}})*+(?:{_BASE64}{{2}}==|{_BASE64}{{3}}=)?", 0)
+_is_base64 = _matching(f"(?>{_BASE64}{{4}})*+(?:{_BASE64}{{2}}==|{_BASE64}{{3}}=)?", 0)
 
 
 def _is_regex(text: str) -> bool:
@@ -140,7 +140,7 @@ FORMATS: dict[str, Check] = {
     "regex": _is_regex,
     "uuid": _matching(r"(?:urn:uuid:)?[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"),
     "json-pointer": _matching(_POINTER),
-    "json-pointer-uri-fragment": _matching(rf"#(?:/(?:[\w.!$&'()*+,;:=@/-]|{_ESCAPE}|~[01])*+)?"),
+    "json-pointer-uri-fragment": _matching(rf"#(?:/(?>[\w.!$&'()*+,;:=@/-]|{_ESCAPE}|~[01])*+)?"),
     "relative-json-pointer": _matching(rf"(?:0|[1-9]\d*)(?:#|{_POINTER})"),
     # ajv is content with any one line of the text.
     "byte": lambda text: any(map(_is_base64, re.split("[\n\r\u2028\u2029]", text))),

@@ -11,7 +11,7 @@ from ud_proto.records.errors import InputError
 
 MAX_DEPTH = 65  # 64 levels of data, and the envelope
 
-_STRING = r'"(?P<string>(?:[^"\\]++|\\.)*+)(?P<closed>")?'
+_STRING = r'"(?P<string>(?>[^"\\]++|\\.)*+)(?P<closed>")?'
 _NUMBER = r"(?P<number>-?[0-9][0-9.eE+-]*)"
 _TOKEN = re.compile(rf"{_STRING}|{_NUMBER}|[][{{}},]", re.DOTALL)
 _STRING_PART = re.compile(

@@ -10,7 +10,7 @@ MAX_SSH_KEY_CHARS: Final = 16_384
 
 _LINE: Final = re.compile(
     # Options such as from="10.0.0.0/8", then the key, then a comment.
-    r'[ \t]*(?:(?!ssh-|ecdsa-|sk-|#)(?:[^\s"]|"(?:[^"\\\r\n]|\\[^\r\n])*+")++[ \t]+)?'
+    r'[ \t]*(?:(?!ssh-|ecdsa-|sk-|#)(?>[^\s"]|"(?>[^"\\\r\n]|\\[^\r\n])*+")++[ \t]+)?'
     r"(?P<kind>(?:ssh|ecdsa|sk)-\S+)[ \t]+(?P<key>[A-Za-z0-9+/=]+)"
     r"(?:[ \t][^\r\n]*)?(?:\r?\n)*"
 )

@@ -18,7 +18,7 @@ _ONE_LINE = bytes.maketrans(b"\r\n", b"  ")
 _value_end = json.JSONDecoder(parse_int=str, parse_float=str).raw_decode
 # A number of at most 15 digits, in the usual range, is always kept.
 _NUMERALS = bytes.maketrans(b"123456789.E", b"0000000000e")
-_NUMBER = re.compile(rb'"(?:[^"\\]++|\\.)*+"|(-?[0-9]+[.eE][0-9.eE+-]*)')
+_NUMBER = re.compile(rb'"(?>[^"\\]++|\\.)*+"|(-?[0-9]+[.eE][0-9.eE+-]*)')
 
 
 def ndjson_values(text: TextIO) -> Values:
