@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -12,6 +13,14 @@ settings.register_profile(
 )
 settings.register_profile("thorough", deadline=None, max_examples=5000)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
+
+# At Python's usual 700, the cycle collector traces each test's directories many times over.
+gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    """The modules and the tests last for the whole run, so the collector need not trace them."""
+    gc.freeze()
 
 
 @pytest.hookimpl(optionalhook=True)
