@@ -14,7 +14,10 @@ _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", 
 
 @contextmanager
 def chromium():
-    program = shutil.which("chromium") or pytest.skip("chromium is not installed")
+    # The same engine, without the tabs and toolbars that the other draws for each new context.
+    program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+    if not program:
+        pytest.skip("chromium is not installed")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=_QUIET)
 
