@@ -17,7 +17,8 @@ from ud_proto.gip.machines import Machine
 from ud_proto.gip.msgs import Messages
 from ud_proto.syntax import Endpoint
 from ud_server.fabric.driver import QuicDriver
-from ud_server.fabric.tls import dialling_configuration
+from ud_server.fabric.quic_internals import receive_delaying_ack
+from ud_server.fabric.tls import accepting_configuration, dialling_configuration
 from ud_server.fabric.udp import UdpSocket
 from ud_server.runtime.clock import now
 
@@ -142,3 +143,32 @@ async def test_links_that_never_identify_are_capped_and_do_not_keep_a_machine_ou
         b.learn(a)
         a.learn(b, str(b.udp.bound))
         assert await a.send("let in") == "delivered"
+
+
+def test_a_lone_packet_is_acknowledged_late_and_a_second_one_promptly():
+    address = "127.0.0.1", 1
+    dialler = QuicConnection(configuration=dialling_configuration(60, False))
+    acceptor = QuicConnection(
+        configuration=accepting_configuration(60, False),
+        original_destination_connection_id=dialler.original_destination_connection_id,
+    )
+
+    def carry(sender, receiver, now_s):
+        datagrams = sender.datagrams_to_send(now_s)
+        for datagram, _ in datagrams:
+            receive_delaying_ack(receiver, datagram, address, now_s)
+        return len(datagrams)
+
+    def ping(now_s):
+        dialler.send_ping(0)
+        assert carry(dialler, acceptor, now_s) == 1
+
+    dialler.connect(address, 0)
+    for turn in range(10):
+        carry(dialler, acceptor, turn / 50)
+        carry(acceptor, dialler, turn / 50)
+    ping(1)
+    assert [carry(acceptor, dialler, now_s) for now_s in (1.005, 1.02)] == [0, 1]
+    ping(2)
+    ping(2.002)
+    assert carry(acceptor, dialler, 2.005) == 1

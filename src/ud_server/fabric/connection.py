@@ -6,7 +6,7 @@ from aioquic.quic.connection import QuicConnection
 
 from ud_proto.api.payloads.fabric import QuicStats
 from ud_proto.gip.commands import Abort, Ping, Write
-from ud_server.fabric.quic_internals import lost_packets, path_mtu
+from ud_server.fabric.quic_internals import lost_packets, path_mtu, receive_delaying_ack
 from ud_server.fabric.udp import Address, UdpSocket
 
 
@@ -23,7 +23,7 @@ class Connection:
 
     def receive(self, datagram: bytes, address: Address, now_s: float) -> None:
         self._bytes_received += len(datagram)
-        self.quic.receive_datagram(datagram, address, now_s)
+        receive_delaying_ack(self.quic, datagram, address, now_s)
 
     def obey(self, command: Write | Abort | Ping) -> None:
         quic = self.quic

@@ -6,8 +6,13 @@ from aioquic.quic.congestion.base import register_congestion_control
 from aioquic.quic.congestion.reno import RenoCongestionControl
 from aioquic.quic.connection import QuicConnection
 from aioquic.quic.packet_builder import QuicSentPacket
+from aioquic.tls import Epoch
+
+from ud_server.fabric.udp import Address
 
 COUNTING_RENO = "ud-counting-reno"
+# Well within the 25 ms that aioquic tells its peers to allow for.
+_LONE_ACK_DELAY_S = 0.01
 
 
 class _CountingReno(RenoCongestionControl):
@@ -29,6 +34,23 @@ def lost_packets(quic: QuicConnection) -> int | None:
 
 def path_mtu(quic: QuicConnection) -> int | None:
     return getattr(quic, "_max_datagram_size", None)
+
+
+def receive_delaying_ack(quic: QuicConnection, data: bytes, address: Address, now_s: float) -> None:
+    """A packet is acknowledged with the next one, or after a delay (RFC 9000, section 13.2.2).
+
+    By itself aioquic waits only 1 ms, so both nodes would spend time on the acknowledgement of a
+    lone write just when its writer and its first readers are waiting.
+    """
+    if (space := quic._spaces.get(Epoch.ONE_RTT)) is None:
+        quic.receive_datagram(data, address, now_s)
+        return
+    owed_s, space.ack_at = space.ack_at, None
+    quic.receive_datagram(data, address, now_s)
+    if space.ack_at is None:
+        space.ack_at = owed_s
+    else:
+        space.ack_at = now_s + _LONE_ACK_DELAY_S if owed_s is None else min(owed_s, space.ack_at)
 
 
 def dismantle(quic: QuicConnection) -> None:
