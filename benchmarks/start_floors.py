@@ -17,7 +17,6 @@ from benchmarks.rows import Row
 from benchmarks.udd import Udd
 from ud_proto.replication.messages import Chunk, Message, decode_message, encode_message
 from ud_proto.replication.sender import MAX_CHUNK_BYTES, read_records
-from ud_proto.store.births import shortened
 from ud_proto.store.effects import Birth
 from ud_proto.store.store import Store
 from ud_proto.wal.framing import block
@@ -75,8 +74,7 @@ def _messages(store: Store) -> Iterator[bytes]:
     after, head = 0, store.state.usn
     while after < head:
         records, reached = read_records(store, after, {}, MAX_CHUNK_BYTES)
-        chunk = Chunk(after, reached, [*map(shortened, records)])
-        yield encode_message(Message(0, 0, head, chunk=chunk))
+        yield encode_message(Message(0, 0, head, chunk=Chunk(after, reached, records)))
         after = reached
 
 

@@ -1,5 +1,7 @@
 """The pull itself: joining, cuts, costs and what a session reports."""
 
+from copy import deepcopy
+
 import pytest
 from msgspec.structs import replace
 
@@ -21,6 +23,18 @@ OU = "organizationalUnit"
 def records(end):
     chunks = [decode_message(data).chunk for data in end.sent]
     return [as_change(record) for chunk in chunks if chunk for record in chunk.records]
+
+
+def rows_read(monkeypatch):
+    read, rows = [], ChangeIndex.rows
+
+    def noting(index, *span):
+        for usn, entry in rows(index, *span):
+            read.append((index, usn))
+            yield usn, entry
+
+    monkeypatch.setattr(ChangeIndex, "rows", noting)
+    return read
 
 
 def exchange(link, rounds):
@@ -51,7 +65,7 @@ def test_a_directory_can_arrive_backwards(domain):
     quarantined = set()
     for record in reversed(read_records(a.store, 0, {}, 10**9)[0]):
         with b.node.bookkeeping(b.machine.now) as tx:
-            Intake(tx, {}).take(replace(record, atoms=[replace(atom) for atom in record.atoms]))
+            Intake(tx, {}).take(deepcopy(record))
         quarantined |= b.store.schema.quarantined.keys()
         if record.id == gadget:
             assert b.get(gadget)["ghost"]
@@ -134,18 +148,11 @@ def test_a_join_that_was_cut_for_too_long_is_refused(narrow_domain):
 
 def test_a_joiner_does_not_read_back_what_its_source_sent(narrow_domain, monkeypatch):
     (a,) = narrow_domain.replicas(1)
-    b, atoms, read = narrow_domain.newcomer(), ChangeIndex.atoms, set()
-
-    def noting(index, usn, entry):
-        if index is b.store.changes:
-            read.add(usn)
-        return atoms(index, usn, entry)
-
-    monkeypatch.setattr(ChangeIndex, "atoms", noting)
+    b, read = narrow_domain.newcomer(), rows_read(monkeypatch)
     monkeypatch.setattr(witnesses, "_USNS_LOOKED_BACK", 4)
     narrow_domain.link(a, b)
     narrow_domain.settle()
-    assert len(read) < 10 < len(b.store.entries)
+    assert len({usn for index, usn in read if index is b.store.changes}) < 10 < len(b.store.entries)
     made = b.create("/mine")
     narrow_domain.settle()
     assert a.store.alive(made)
@@ -200,8 +207,7 @@ def test_a_pull_reads_only_what_changed_even_from_a_new_partner(domain, monkeypa
     domain.meet(a, b)
     b.create("/u")
     monkeypatch.setattr(witnesses, "_USNS_LOOKED_BACK", 3)
-    read, whole = [], ChangeIndex.atoms
-    monkeypatch.setattr(ChangeIndex, "atoms", lambda *row: read.append(row) or whole(*row))
+    read = rows_read(monkeypatch)
     domain.meet(b, c)
     assert len(read) == 1 + 2 * 3
 

@@ -13,8 +13,7 @@ from ud_proto.replication.peer import Peer
 from ud_proto.replication.positions import position_of
 from ud_proto.replication.sender import MAX_CHUNK_BYTES, SentParts, read_records
 from ud_proto.replication.witnesses import Witnesses
-from ud_proto.store.births import shortened
-from ud_proto.store.effects import Bookmark, Change
+from ud_proto.store.effects import Birth, Bookmark, Change
 
 # Progress alone is not urgent, and one report covers every write in between.
 STATUS_DELAY_US: Final = 250_000
@@ -112,7 +111,7 @@ class Outbox:
             self.cursor = max(self._sent_usn, self._echoed_usn)
             if witnesses:
                 witnesses.look_back(store, self.cursor)
-        records: list[Change] = []
+        records: list[Change | Birth] = []
         asked = puller.asks > self._answered
         if asked and puller.asks_digest and not store.derived(Digests).advance():
             self.deadline_us, asked = now.monotonic_us, False
@@ -125,7 +124,7 @@ class Outbox:
         complete = self.cursor == state.usn
         if complete and not (records or speaking or asked or self._owes_completion):
             return None
-        chunk = Chunk(self._sent_usn, self.cursor, [*map(shortened, records)], puller.rewinds)
+        chunk = Chunk(self._sent_usn, self.cursor, records, puller.rewinds)
         self._sent_usn, self._owes_completion = self.cursor, not complete
         self._context.told[puller.node_id] = state.usn
         if records:

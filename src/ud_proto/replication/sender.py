@@ -5,7 +5,8 @@ from typing import Final
 from ud_proto.merge import EXISTENCE, LATCH, SHORT_CHARS, Atom, Slot, Vector, content_bytes, covers
 from ud_proto.replication.witnesses import Witnesses
 from ud_proto.schema.policies import SETTINGS
-from ud_proto.store.effects import Change
+from ud_proto.store.births import birth_at
+from ud_proto.store.effects import Birth, Change
 from ud_proto.store.entry import Entry
 from ud_proto.store.store import Store
 
@@ -28,31 +29,50 @@ def read_records(
     max_bytes: int,
     parts: SentParts | None = None,
     witnesses: Witnesses | None = None,
-) -> tuple[list[Change], int]:
+) -> tuple[list[Change | Birth], int]:
     """One chunk's records, and the USN that they reach. Pass the same ``parts`` for the next."""
-    records, head, changes = [], store.state.usn, store.changes
+    records: list[Change | Birth] = []
+    head, changes = store.state.usn, store.changes
     for usn, entry in changes.rows(after_usn, head):
-        row = changes.atoms(usn, entry)
-        atoms = [atom for atom in row if not covers(vector, atom)] if vector else row
-        if witnesses and len(atoms) < len(row):
-            witnesses.note(entry, row)
-        size, has_more = 0, False
-        for atom in atoms:
-            chars = len(atom.value or "") + len(atom.key or "")
-            size += _ATOM_BYTES + (
-                content_bytes(atom) if atom.meta or chars > SHORT_CHARS else chars
-            )
-        if size > _MAX_ROW_BYTES:
-            atoms, has_more = _next_part(atoms, usn, {} if parts is None else parts)
-        if atoms:
-            if len(atoms) < len(row) or entry.packed_usns != (usn,):
-                atoms += _lifecycle_beside(entry, atoms)
-            records.append(Change(entry.id, entry.class_id, entry.system, entry.created_us, atoms))
+        birth, has_more = None if changes.has_loose(usn) else birth_at(usn, entry), False
+        if birth and birth.cert_usn > vector.get(birth.origin, 0):
+            records.append(birth)
+            size = _birth_bytes(birth)
+        else:
+            row = changes.atoms(usn, entry)
+            atoms = [atom for atom in row if not covers(vector, atom)] if vector else row
+            if witnesses and len(atoms) < len(row):
+                witnesses.note(entry, row)
+            if (size := _bytes(atoms)) > _MAX_ROW_BYTES:
+                atoms, has_more = _next_part(atoms, usn, {} if parts is None else parts)
+            if atoms:
+                if len(atoms) < len(row) or entry.packed_usns != (usn,):
+                    atoms += _lifecycle_beside(entry, atoms)
+                records.append(_change(entry, atoms))
         max_bytes -= _ROW_BYTES + size
         if max_bytes <= 0 or has_more:
             reached = usn - has_more
-            return (_settings_ahead(store, reached, vector) + records if records else []), reached
+            ahead = _settings_ahead(store, reached, vector) if records else []
+            return [*ahead, *records], reached
     return records, head
+
+
+def _change(entry: Entry, atoms: list[Atom]) -> Change:
+    return Change(entry.id, entry.class_id, entry.system, entry.created_us, atoms)
+
+
+def _bytes(atoms: list[Atom]) -> int:
+    size = 0
+    for atom in atoms:
+        chars = len(atom.value or "") + len(atom.key or "")
+        size += _ATOM_BYTES + (content_bytes(atom) if atom.meta or chars > SHORT_CHARS else chars)
+    return size
+
+
+def _birth_bytes(birth: Birth) -> int:
+    """As if it had its long form, since the puller may have to give it that."""
+    texts = "".join((birth.name, *birth.values, *filter(None, birth.keys)))
+    return _ATOM_BYTES * (len(birth.values) + 2) + len(texts.encode())
 
 
 def _next_part(atoms: list[Atom], usn: int, parts: SentParts) -> tuple[list[Atom], bool]:
@@ -87,7 +107,7 @@ def _settings_ahead(store: Store, reached_usn: int, vector: Vector) -> list[Chan
             ]
         ):
             atoms += _lifecycle_beside(entry, atoms)
-            records.append(Change(entry.id, entry.class_id, entry.system, entry.created_us, atoms))
+            records.append(_change(entry, atoms))
     return records
 
 

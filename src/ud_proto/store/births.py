@@ -1,9 +1,10 @@
-"""Between a ``Birth`` and the ``Change`` that it stands for, and the entry that either makes."""
+"""A ``Birth``: the ``Change`` that it stands for, and its way into and out of an entry."""
 
+from itertools import compress
 from sys import intern
 from typing import Final
 
-from ud_proto.merge import EXISTENCE, PLACEMENT, Atom, placement_value, split_placement
+from ud_proto.merge import EXISTENCE, PLACEMENT, Atom, placement_value
 from ud_proto.merge.atoms import delay_of
 from ud_proto.store.effects import Birth, Change
 from ud_proto.store.entry import ALIVE, Entry
@@ -12,9 +13,11 @@ from ud_proto.store.packed import (
     MAX_PACKED_VALUE_CHARS,
     Marker,
     Packed,
+    SharedStamp,
+    local_usn_of,
     pack,
     packed_key,
-    split_birth,
+    unpack,
 )
 from ud_proto.store.shape import shape_of
 
@@ -37,23 +40,27 @@ def as_change(record: Change | Birth) -> Change:
     return Change(record.id, record.class_id, False, at_us, atoms)
 
 
-def shortened(change: Change) -> Change | Birth:
-    """The ``Birth`` that says the same to a peer, if there is one."""
-    first = change.atoms[0]
-    if change.system or first.value != "alive" or first.stamp[:3] != (0, 1, change.created_us):
-        return change
-    born, others = split_birth(change.atoms)
-    if others or first.recertified_by or first.written_usn or first.restricts or first.absorbed:
-        return change
-    parent, name = split_placement(born[1])
-    attributes, keys, values = [], [], []
-    for atom in born[2:]:
-        attributes.append(atom.attribute)
-        keys.append(atom.key)
-        values.append(atom.value or "")
+def birth_at(usn: int, entry: Entry) -> Birth | None:
+    """The entry's packed atoms at this local USN, if they are a ``Birth``."""
+    if entry.system or entry.stage is not ALIVE or entry.packed_usns[0] != usn:
+        return None
+    packed = unpack(entry._packed)
+    markers, numbers, (stamp, *later) = packed.markers, packed.stamp_numbers, packed.stamps
+    origin, cert_usn, delay_s = stamp[2], stamp[3], stamp[-1]
+    if stamp != _stamp(entry.created_us, origin, cert_usn, usn, delay_s):
+        return None
+    if markers[1] != _PLACED or markers[0].attribute != EXISTENCE or numbers[0] or numbers[1]:
+        return None
+    attributes, keys, values = entry.shape.attributes, packed.set_keys(), packed.values
+    if later or len(markers) > 2:
+        if not all(numbers[2 : len(markers)]) or usn in map(local_usn_of, later):
+            return None
+        kept = [number == 0 for number in numbers[len(markers) :]]
+        attributes = tuple(compress(attributes, kept))
+        keys, values = [*compress(keys, kept)], [*compress(values, kept)]
     return Birth(
-        change.id, change.class_id, first.at_us, first.origin, first.cert_usn,
-        parent or "", name, tuple(attributes), keys, values,
+        entry.id, entry.class_id, entry.created_us, origin, cert_usn,
+        entry.parent or "", entry.name, attributes, keys, values,
     )  # fmt: skip
 
 
@@ -68,8 +75,7 @@ def is_packable(birth: Birth) -> bool:
 def entry_of(birth: Birth, usn: int, arrived_us: int, running_us: int) -> Entry:
     """What its ``Change`` makes of an empty entry, without the cost of the atoms."""
     at_us, values = birth.at_us, birth.values
-    delay_s = delay_of(at_us, arrived_us)
-    stamp = 1, at_us, birth.origin, birth.cert_usn, None, 0, usn, 0, 0, False, None, delay_s
+    stamp = _stamp(at_us, birth.origin, birth.cert_usn, usn, delay_of(at_us, arrived_us))
     markers = [Marker(EXISTENCE, None, "alive", running_us), _PLACED]
     numbers = [0] * (len(markers) + len(values))
     keys = [key and packed_key(key, values[n]) for n, key in enumerate(birth.keys)]
@@ -78,3 +84,7 @@ def entry_of(birth: Birth, usn: int, arrived_us: int, running_us: int) -> Entry:
         birth.id, intern(birth.class_id), False, at_us, arrived_us, usn, ALIVE,
         intern(birth.parent), birth.name, shape_of(birth.attributes), usn, False, packed,
     )  # fmt: skip
+
+
+def _stamp(at_us: int, origin: str, cert_usn: int, usn: int, delay_s: int) -> SharedStamp:
+    return 1, at_us, origin, cert_usn, None, 0, usn, 0, 0, False, None, delay_s

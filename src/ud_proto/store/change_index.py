@@ -31,6 +31,9 @@ class ChangeIndex:
                     if entry is not None and after_usn < usn <= up_to_usn:
                         yield usn, entry
 
+    def has_loose(self, usn: int) -> bool:
+        return usn in self._loose
+
     def atoms(self, usn: int, entry: Entry) -> list[Atom]:
         """The atoms of one row."""
         loose = self._loose.get(usn, [])

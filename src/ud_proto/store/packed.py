@@ -21,7 +21,7 @@ SharedStamp = tuple[int, int, str, int, str | None, int, int, int, int, bool, Ab
 """The fields of an ``Atom`` from ``version`` on."""
 
 _LOCAL_USN: Final = 6  # its place in a ``SharedStamp``
-_local_usn: Final = itemgetter(_LOCAL_USN)
+local_usn_of: Final = itemgetter(_LOCAL_USN)
 
 _PackedKey = str | bool | None
 """A set key, or True if that is the value itself, or False if it is the value in lower case."""
@@ -72,8 +72,13 @@ class Packed(Values):
         """Each once. Most entries have one, which needs no tuple."""
         if len(self.stamps) == 1:
             return self.stamps[0][_LOCAL_USN]
-        usns = tuple(dict.fromkeys(map(_local_usn, self.stamps)))
+        usns = tuple(dict.fromkeys(map(local_usn_of, self.stamps)))
         return usns[0] if len(usns) == 1 else usns
+
+    def set_keys(self) -> list[str | None]:
+        """Of each value."""
+        values = self.values
+        return [None if key is None else _key(key, values[n]) for n, key in enumerate(self.keys)]
 
     def atoms(self, attributes: Sequence[str]) -> list[Atom]:
         stamps, numbers, atoms = self.stamps, iter(self.stamp_numbers), []
