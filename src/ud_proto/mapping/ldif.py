@@ -14,7 +14,7 @@ LdifValue = str | bytes
 
 NOT_UTF_8 = "the text is not UTF-8"
 
-_DESCRIPTION = re.compile(r"(?:[A-Za-z][A-Za-z0-9_.-]*+|[0-9][0-9.]*+)(?:;[A-Za-z0-9_=*-]++)*+")
+_DESCRIPTION = re.compile(r"(?:[A-Za-z][A-Za-z0-9_.-]*+|[0-9][0-9.]*+)(?>;[A-Za-z0-9_=*-]++)*+")
 _SAFE_STRING = re.compile(r"(?![ :<])[ -~]*+(?<! )")
 _LINE_WIDTH = 76
 # Lines that steer a change record, where any other name is an attribute's.

@@ -26,7 +26,7 @@ _CLOSE = re.compile(r"\s*+\)")
 _ITEM = re.compile(
     r"""(?P<attribute>[A-Za-z0-9][A-Za-z0-9._;-]*+)?
     (?: (?P<operator>[~<>]?=) | (?P<dn>:[Dd][Nn])? (?::(?P<rule>[A-Za-z0-9.-]++))? := )
-    (?P<value>(?:[^()\\]++|\\.)*+)""",
+    (?P<value>(?>[^()\\]++|\\.)*+)""",
     re.VERBOSE | re.DOTALL,
 )
 # RFC 1960's backslash before the character itself is still common in applications' settings.
