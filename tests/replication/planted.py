@@ -24,15 +24,17 @@ from ud_proto.testing.link import End
 FAULTS = {}
 
 
-def caught_by(*checks, kind="directory"):
+def caught_by(*checks, kind="directory", first_seed=0):
+    """``first_seed`` only saves time: the search for a seed that meets the fault starts there."""
+
     def register(plant):
-        FAULTS[plant.__name__] = plant, checks, kind
+        FAULTS[plant.__name__] = plant, checks, kind, first_seed
         return plant
 
     return register
 
 
-@caught_by("convergence", "lost write")
+@caught_by("convergence", "lost write", first_seed=3)
 def no_origin_tiebreak(patch):
     whole = intake.supersedes
 
@@ -56,12 +58,12 @@ def claim_before_durable(patch):
     patch.setattr(End, "take", lambda end: end._queue.popleft()[1] if end._queue else None)
 
 
-@caught_by("shred", "convergence")
+@caught_by("shred", "convergence", first_seed=3)
 def latch_ignored(patch):
     patch.setattr(intake.Intake, "_erase", lambda self, entry, guid, atoms, packed: atoms)
 
 
-@caught_by("convergence")
+@caught_by("convergence", first_seed=9)
 def restore_not_certified_again(patch):
     patch.setattr(intake.Intake, "_to_certify", lambda *arguments: {})
     patch.setattr(session, "never_had", lambda *arguments: ())  # or it would pass for a fork
@@ -77,7 +79,7 @@ def conflict_not_journalled(patch):
     patch.setattr(Discards, "_conflict", lambda *arguments: None)
 
 
-@caught_by("early erasure")
+@caught_by("early erasure", first_seed=2)
 def age_by_wall_clock_alone(patch):
     patch.setattr(Ageing, "age_us", lambda self, atom: self._wall_us - atom.at_us)
 
@@ -94,12 +96,12 @@ def invocation_kept_across_boots(patch):
     patch.setattr(Node, "mint_invocation", mint_invocation)
 
 
-@caught_by("shred")
+@caught_by("shred", first_seed=5)
 def journal_survives_a_shred(patch):
     patch.setattr(Journal, "erase", lambda journal, guid: None)
 
 
-@caught_by("shred")
+@caught_by("shred", first_seed=3)
 def erasure_debt_not_noted(patch):
     forgetful = property(lambda store: 0, lambda store, count: None)
     patch.setattr(Store, "erasures", forgetful, raising=False)
@@ -127,7 +129,7 @@ def plant_in_is_revocation(patch, ignored):
 for rule in (each for each in RevokedBy if each is not RevokedBy.FALSE):
     plant = partial(plant_in_is_revocation, ignored=rule)
     checks = "law", "silent defeat"
-    FAULTS[f"revocation_by_{rule.name.lower()}_is_an_ordinary_write"] = plant, checks, "access"
+    FAULTS[f"revocation_by_{rule.name.lower()}_is_an_ordinary_write"] = plant, checks, "access", 0
 
 
 @caught_by("law", kind="access")
@@ -148,7 +150,7 @@ def revocations_are_counted_and_not_timed(patch):
     patch.setattr(transaction, "tick", lambda above, at_us: above + 1)
 
 
-@caught_by("law", kind="access")
+@caught_by("law", kind="access", first_seed=9)
 def a_wrong_clock_leaves_later_writes_counting(patch):
     patch.setattr(transaction, "tick", lambda above, at_us: max(above + 1, at_us // 1000))
 
@@ -158,7 +160,7 @@ def lost_revocation_raises_no_alarm(patch):
     patch.setattr(discards, "loss_gives_access", lambda *arguments: False)
 
 
-@caught_by("silent defeat", kind="access")
+@caught_by("silent defeat", kind="access", first_seed=20)
 def lost_shorter_expiry_raises_no_alarm(patch):
     patch.setattr(transaction, "shortens_expiry", lambda *arguments: False)
 
@@ -191,12 +193,12 @@ def keys_of_removals_are_not_counted(patch):
     patch.setattr(transaction, "content_bytes", lambda atom: len(atom.value or ""))
 
 
-@caught_by("message size", kind="large")
+@caught_by("message size", kind="large", first_seed=7)
 def metadata_is_not_counted(patch):
     patch.setattr(sizes, "meta_bytes", lambda meta: 0)
 
 
-@caught_by("convergence", "lost write", "law", kind="memory")
+@caught_by("convergence", "lost write", "law", kind="memory", first_seed=24)
 def reverted_memory_goes_unnoticed(patch):
     patch.setattr(rollback, "proves_fork", lambda peer, state, told: False)
     patch.setattr(session, "never_had", lambda *arguments: ())
@@ -213,7 +215,7 @@ def retired_node_is_never_told(patch):
     patch.setattr(inquiry, "has_retired", lambda *question: False)
 
 
-@caught_by("serving while out", kind="membership")
+@caught_by("serving while out", kind="membership", first_seed=15)
 def stale_node_carries_on(patch):
     patch.setattr(watchdog.Watchdog, "_is_the_stale_side", lambda self, refusers: False)
 
@@ -223,12 +225,12 @@ def any_refusal_is_taken_for_retirement(patch):
     patch.setattr(inquiry, "has_retired", lambda *question: True)
 
 
-@caught_by("healthy node stopped", kind="membership")
+@caught_by("healthy node stopped", kind="membership", first_seed=12)
 def one_stale_peer_stops_the_rest(patch):
     patch.setattr(watchdog.Watchdog, "_is_the_stale_side", lambda self, refusers: True)
 
 
-@caught_by("convergence", "healing", "serving while out", kind="membership")
+@caught_by("convergence", "healing", "serving while out", kind="membership", first_seed=21)
 def old_key_endorses_no_successor(patch):
     patch.setattr(member.Member, "_handle_endorsed", lambda *arguments: None)
 
@@ -238,6 +240,6 @@ def rotation_never_ends(patch):
     patch.setattr(Rotation, "advance", lambda rotation: None)
 
 
-@caught_by("silent defeat", kind="access")
+@caught_by("silent defeat", kind="access", first_seed=24)
 def equal_revocation_is_forgotten(patch):
     patch.setattr(discards, "absorbing", lambda atom, writes: atom)

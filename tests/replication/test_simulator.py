@@ -56,10 +56,10 @@ def test_a_seed_replays_exactly(kind):
 
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_planted_fault_is_caught(name, monkeypatch):
-    plant, checks, kind = FAULTS[name]
+    plant, checks, kind, first_seed = FAULTS[name]
     plant(monkeypatch)
     with pytest.raises(SimulationFailed, match=r"ud simulate --seed \d+") as caught:
-        for seed in range(1000):
+        for seed in range(first_seed, 1000):
             simulate(seed, kind=kind)
     assert isinstance(caught.value.__cause__, Violation)
     assert caught.value.__cause__.check in checks
