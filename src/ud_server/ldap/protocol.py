@@ -41,6 +41,7 @@ class LdapProtocol(asyncio.Protocol):
         self._connection: Connection
         self._busy = False  # a step is outstanding
         self._reading = self._writable = self._open = True
+        self._held_answer = b""  # for the outbox. Nothing may be sent ahead of it.
         self._stalled = False  # a pause waits for the client to read
         self._budget: BufferBudget[LdapProtocol] | None = None  # while it counts in one
         self._job: Job
@@ -86,6 +87,8 @@ class LdapProtocol(asyncio.Protocol):
         self._server.forget(self)
 
     def data_received(self, data: bytes) -> None:
+        if self._held_answer:
+            self.send_held_answer()
         if not self._busy and not self._turns.marked and self._answer_at_once(data):
             return
         self._connection.handle_bytes(data)
@@ -99,6 +102,9 @@ class LdapProtocol(asyncio.Protocol):
         else:
             self.advance()
 
+    def eof_received(self) -> None:
+        self.send_held_answer()
+
     def _answer_at_once(self, data: bytes) -> bool:
         """What ``advance`` does, for the one case that is worth the microseconds."""
         if not self._open or self._server.buffers.shedding:
@@ -109,15 +115,21 @@ class LdapProtocol(asyncio.Protocol):
             turns.read_cpu_clock(began_us)
         if (answer := self._connection.answer_at_once(data, moment)) is None:
             return False
-        self._transport.write(answer)
         self.active_s = began_us / 1e6
         if (ended_us := monotonic_ns() // 1000) - began_us > SLOW_US:
             turns.mark_if_slow(self._job.payer, ended_us)
-        if not self._writable:
-            self._busy = True
-            self._count_buffers(len(answer))
-            self._carry_out(PAUSE, True)
+        self._held_answer = answer
+        self._server.outbox.post(self)
         return True
+
+    def send_held_answer(self) -> None:
+        answer, self._held_answer = self._held_answer, b""
+        if answer and not self._transport.is_closing():
+            self._transport.write(answer)
+            if not self._writable:
+                self._busy = True
+                self._count_buffers(len(answer))
+                self._carry_out(PAUSE, True)
 
     def pause_writing(self) -> None:
         self._writable = False
@@ -186,6 +198,7 @@ class LdapProtocol(asyncio.Protocol):
         self._advance_after(self._job.next_turn())
 
     def hang_up(self, result: Result, reason: str) -> None:
+        self.send_held_answer()
         if self._open and self._writable and not (self._busy or self._transport.is_closing()):
             self._transport.write(responses.disconnection(result, reason))
             self._close()

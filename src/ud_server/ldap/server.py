@@ -19,6 +19,7 @@ from ud_proto.ldap import responses
 from ud_proto.mapping.results import Result
 from ud_server.daemon import Daemon
 from ud_server.errors import StartupError
+from ud_server.ldap.outbox import Outbox
 from ud_server.ldap.protocol import LdapProtocol
 from ud_server.net import Address
 from ud_server.runtime.buffers import BufferBudget
@@ -58,6 +59,7 @@ class LdapServer:
         self.tls = tls
         self.limits = limits
         self.loop = asyncio.get_running_loop()
+        self.outbox = Outbox(self.loop)
         self.buffers = BufferBudget(limits.buffered_bytes, LdapProtocol.abort)
         self.anonymous_buffers = BufferBudget(limits.anonymous_buffered_bytes, LdapProtocol.abort)
         self.results: defaultdict[tuple[int, int], int] = defaultdict(int)
