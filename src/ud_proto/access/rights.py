@@ -9,7 +9,7 @@ from ud_proto.errors import EnrolmentRequired, Forbidden, PasswordChangeRequired
 from ud_proto.merge import STRUCTURAL
 from ud_proto.schema.levels import Level
 from ud_proto.store.attribute_settings import AttributeSettings
-from ud_proto.store.entry import ALIVE, Entry
+from ud_proto.store.entry import Entry
 from ud_proto.store.store import Store
 
 _UNMET: Final = {
@@ -44,6 +44,7 @@ class Rights:
         self.grants: dict[str, list[Grant]] = {}  # by container
         for grant in held.grants:
             self.grants.setdefault(grant.container.id, []).append(grant)
+        self._tree, self._granted = store.tree, frozenset(self.grants)
         # The first moment at which something here expires.
         self.until_us = min(
             (
@@ -86,16 +87,12 @@ class Rights:
             return True
         if self.principal is None:
             return False
-        # A search asks this of every entry, so live ones take ``inheritance`` unrolled.
-        grants, entries, displaced = self.grants, self.store.entries, self.store.tree.displaced
-        step: Entry | None = entry
-        while step is not None and step.stage is ALIVE:
-            if step.id in grants:
-                return True
-            if displaced and step.id in displaced:
-                return False
-            step = entries.get(step.parent or "")
-        return step is not None and any(guid in grants for guid in self.inheritance(step))
+        # A search asks this of every entry. Outside /LostAndFound, the lineage is the inheritance.
+        tree = self._tree
+        above = tree.lineages[entry.parent]
+        if tree.displaced and (entry.id in tree.displaced or tree.lost_and_found in above):
+            return not self._granted.isdisjoint(self.inheritance(entry))
+        return not self._granted.isdisjoint(above) or entry.id in self._granted
 
     def can_name(self, entry: Entry) -> bool:
         """Whether it may show as a reference: all that is readable, and the caller's groups."""

@@ -26,7 +26,8 @@ def check_joined(store: Store) -> None:
     if not store.state.joined:
         root(store)
         raise NotReady("this node has not finished its first sync")
-    check_not_cut_off(store)
+    if store.state.cut_off:
+        check_not_cut_off(store)
 
 
 def check_not_cut_off(store: Store) -> None:

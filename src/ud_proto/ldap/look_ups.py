@@ -99,9 +99,8 @@ class LookUp:
         if self._exact is None or (passing := self._exact.find(only)) is None:
             passing = self._by_planner(only)
         query.base, found = base, []
-        inside: dict[str | None, bool] = {}
         for entry in passing:
-            if in_scope(view, query, entry, inside):
+            if in_scope(view.store.tree, query, entry):
                 found.append(entry)
         if len(found) < 2:
             return found

@@ -12,23 +12,27 @@ from ud_proto.schema.model import AttributeDef
 from ud_proto.search.fields import Candidates, Field, LinkField, StoredField, Test
 from ud_proto.search.groups import direct_groups, in_force
 from ud_proto.search.nesting import Nesting, Reach
-from ud_proto.search.read_view import ReadView, Subject
+from ud_proto.search.read_view import ReadView, Subject, Viewer
 from ud_proto.store.entry import Entry
 
 _ID: Final = attrgetter("id")
 
 
-def _may_know(view: ReadView, group: Entry, member: Entry) -> bool:
+def _knows_all_groups(viewer: Viewer, member: Entry) -> bool:
     """A caller knows its own groups, and otherwise the members only of groups that it reads."""
+    return viewer.reads_all or viewer.principal == member.id
+
+
+def _may_know(view: ReadView, group: Entry, member: Entry) -> bool:
     viewer = view.viewer
-    return viewer is None or viewer.principal == member.id or viewer.can_read(group)
+    return viewer is None or viewer.can_read(group) or _knows_all_groups(viewer, member)
 
 
 def known_groups(view: ReadView, member: Entry) -> list[Entry]:
     """The groups that list a readable entry, as far as the caller may know, in GUID order."""
     groups = direct_groups(view.store, member.id, view.now_us)
-    if view.viewer is not None and not view.viewer.reads_all:
-        groups = [group for group in groups if _may_know(view, group, member)]
+    if (viewer := view.viewer) is not None and not _knows_all_groups(viewer, member):
+        groups = [*filter(viewer.can_read, groups)]
     groups.sort(key=_ID)
     return groups
 

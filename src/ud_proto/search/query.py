@@ -107,20 +107,16 @@ def matches(
     with_links = is_long or planner.reads_links
     if query.shows_groups and view.group_tests:
         work += view.group_tests.terms
-    inside: dict[str | None, bool] = {}
-    link_reader = planner.link_reader or query.link_reader
+    tree, link_reader = view.store.tree, planner.link_reader or query.link_reader
     for entry in entries:
         if spent >= SLICE_WORK or entry is PAUSE:
             yield PAUSE
             spent = 0
-            inside.clear()
         spent += work
-        if type(entry) is Entry and in_scope(view, query, entry, inside):
+        if type(entry) is Entry and in_scope(tree, query, entry):
             if link_reader and entry.has_loose and view.can_read(entry):
                 spent += sum(map(len, entry.loose_attributes().values()))
-                for pause in link_reader.read_links(entry, view):
-                    yield pause
-                    inside.clear()
+                yield from link_reader.read_links(entry, view)
             if handle is not None and handle(entry):
                 continue
             subject = view.subject(entry)
@@ -147,7 +143,7 @@ def matcher(view: ReadView, names: Names, query: Query) -> Steps[tuple[Test, int
         if not nesting.unwalked:
             break
         yield from nesting.walk()
-    return lambda one: in_scope(view, query, one.entry, {}) and test(one), planner.terms
+    return lambda one: in_scope(view.store.tree, query, one.entry) and test(one), planner.terms
 
 
 def _if_large_one_matches(
@@ -214,19 +210,18 @@ def _scope(tree: Tree, query: Query, most: int) -> list[Entry] | None:
     return [*chain.from_iterable(levels)]
 
 
-def in_scope(view: ReadView, query: Query, entry: Entry, inside: dict[str | None, bool]) -> bool:
-    """``inside`` remembers the answer for each parent."""
+def in_scope(tree: Tree, query: Query, entry: Entry) -> bool:
+    """False for an entry that is not alive."""
+    if entry.stage is not ALIVE:
+        return False
     if entry is query.base:
         return query.scope in _WITH_BASE
-    if entry.id == query.without:
+    if entry.id == (without := query.without):
         return False
-    tree = view.store.tree
-    parent_id = above = tree.parent_id(entry) if tree.displaced else entry.parent
-    if (is_inside := inside.get(parent_id)) is None:
-        base_id, scope, entries = query.base.id, query.scope, view.store.entries
-        while above != base_id and scope > _ONE and above != query.without:
-            if (step := entries.get(above or "")) is None or step.stage is not ALIVE:
-                break
-            above = tree.parent_id(step) if tree.displaced else step.parent
-        is_inside = inside[parent_id] = above == base_id and scope >= _ONE
-    return is_inside
+    parent_id, base_id = tree.parent_id(entry) if tree.displaced else entry.parent, query.base.id
+    if query.scope <= _ONE:
+        return query.scope == _ONE and parent_id == base_id
+    above = tree.lineages[parent_id]
+    return base_id in above and (
+        without not in above or without not in above[: above.index(base_id)]
+    )

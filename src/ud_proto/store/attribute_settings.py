@@ -60,12 +60,13 @@ class AttributeSettings:
 
 def last_shown_atom(store: "Store", entry: Entry, hidden: frozenset[str]) -> Atom | None:
     """Of the entry's latest change that is not hidden. None if that is its latest of all."""
-
     # What signing in writes is hidden, but is never an entry's latest change.
-    has_none_hidden = hidden.intersection(entry.shape.attributes) <= store.unaudited
-    if has_none_hidden and not entry.may_hold_absences and entry.usn_changed in entry.packed_usns:
+    if entry.is_all_in_shape() and hidden.intersection(entry.shape.attributes) <= store.unaudited:
         return None  # which spares most entries the unpacking
+    return _search_for_last_shown(store, entry, hidden)
 
+
+def _search_for_last_shown(store: "Store", entry: Entry, hidden: frozenset[str]) -> Atom | None:
     def counts(atom: Atom) -> bool:
         return atom.attribute not in hidden and atom.attribute not in store.unaudited
 

@@ -177,6 +177,13 @@ class Entry(Struct, gc=False, eq=False):
     def may_hold_absences(self) -> bool:
         return self._packs_absences or self._loose is not None
 
+    def is_all_in_shape(self) -> bool:
+        """Whether its shape names every attribute that it holds, or that its last change wrote."""
+        if self._packs_absences or self._loose is not None:
+            return False
+        usns = self._usns
+        return usns == self.usn_changed if isinstance(usns, int) else self.usn_changed in usns
+
     @property
     def has_loose(self) -> bool:
         return self._loose is not None

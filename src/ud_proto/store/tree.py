@@ -15,9 +15,9 @@ from typing import Final
 from ud_proto.merge import PLACEMENT
 from ud_proto.naming import fold
 from ud_proto.store.entry import ALIVE, Entry, Stage
+from ud_proto.store.lineages import Lineages
 
 _CONFLICT_SUFFIX: Final = re.compile(r" cnf:([0-9a-f-]{36})(?: \(\d+\))?\Z")
-_MAX_KEPT_LINEAGES: Final = 1024
 
 Claim = tuple[int, str, str]
 """A placement's time, its origin and the object's GUID. The least is the earliest."""
@@ -40,6 +40,7 @@ class Tree:
         self.lost_and_found = lost_and_found
         self.displaced: dict[str, Repair] = {}  # live entries that show under /LostAndFound
         self.conflicted: set[str] = set()
+        self.lineages = Lineages(entries, self.lineage)  # forgotten when anything leaves its place
         # Those that have gained or lost a conflict suffix, until a reader takes them.
         self.renamed_by_conflicts: set[str] = set()
         self.noticed: list[tuple[Repair, Entry]] | None = None  # filled while someone listens
@@ -49,7 +50,6 @@ class Tree:
         self._named: dict[str, dict[str, Entry]] = {}  # by effective parent and folded name
         self._rivals: dict[str, dict[str, list[Claim]]] = {}  # the same, where several claim it
         self._loops: dict[str, list[Entry]] = {}  # each member's loop, the broken one first
-        self._lineages: dict[str, tuple[str, ...]] = {}  # forgotten when anything leaves its place
 
     def parent_id(self, entry: Entry) -> str | None:
         return self.lost_and_found if entry.id in self.displaced else entry.parent
@@ -125,20 +125,7 @@ class Tree:
 
     def depth(self, entry: Entry) -> int:
         """How many levels a live entry shows beneath the root."""
-        return len(self._ancestors(entry))
-
-    def _ancestors(self, entry: Entry) -> Collection[str]:
-        """The GUIDs above a live entry. Most writes ask, so they are kept by parent."""
-        parent_id = self.lost_and_found if entry.id in self.displaced else entry.parent or ""
-        if (known := self._lineages.get(parent_id)) is not None:
-            return known
-        above = [*self.lineage(entry)][1:]
-        guids = tuple(step.id for step in above)
-        if above and above[-1].parent is None and all(step.stage is ALIVE for step in above):
-            if len(self._lineages) == _MAX_KEPT_LINEAGES:
-                self._lineages.clear()
-            self._lineages[parent_id] = guids
-        return guids
+        return len(self.lineages[self.parent_id(entry)])
 
     def lineage(self, entry: Entry) -> Iterator[Entry]:
         """The entry, then its ancestors, ending with the root if all have arrived.
@@ -158,7 +145,7 @@ class Tree:
     def is_within(self, entry: Entry, guid: str) -> bool:
         """Whether the GUID is in the entry's ``lineage``."""
         if entry.stage is ALIVE:
-            return entry.id == guid or guid in self._ancestors(entry)
+            return entry.id == guid or guid in self.lineages[self.parent_id(entry)]
         return guid in [above.id for above in self.lineage(entry)]
 
     def path(self, entry: Entry) -> str:
@@ -230,7 +217,7 @@ class Tree:
     def _move(self, entry: Entry, was_alive: bool, parent: str | None, name: str) -> None:
         alive = entry.stage is ALIVE
         if was_alive:
-            self._lineages.clear()  # the root has no seat to leave
+            self.lineages.clear()  # the root has no seat to leave
         if was_alive and parent:
             self._unseat(entry, parent, name)
             if entry.id in self._loops:
@@ -280,7 +267,7 @@ class Tree:
             self._notice(Repair.CONFLICTED, loser)
 
     def _unseat(self, entry: Entry, parent_id: str, name: str) -> None:
-        self._lineages.clear()
+        self.lineages.clear()
         if self.displaced.pop(entry.id, None):
             parent_id = self.lost_and_found
         folded, named = fold(name), self._named[parent_id]

@@ -6,4 +6,5 @@ from ud_proto.clock import Now
 
 
 def now() -> Now:
-    return Now(time_ns() // 1000, monotonic_ns() // 1000)
+    # Every request asks, and a named tuple's own constructor takes twice as long.
+    return tuple.__new__(Now, (time_ns() // 1000, monotonic_ns() // 1000))
