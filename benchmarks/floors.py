@@ -17,7 +17,7 @@ import uvloop
 from benchmarks import data, idle_floors, ldap_wire, read_floors, start_floors
 from benchmarks.load import Endpoint, Exchange, median_ms
 from benchmarks.process import Server, free_port
-from benchmarks.race import race_requests, row
+from benchmarks.race import ROUNDS, race_requests, row
 from benchmarks.replicas import SETTLE_S
 from benchmarks.rows import Row
 from benchmarks.single_node import WRITES
@@ -65,7 +65,7 @@ def rows(folder: Path, users: int) -> Iterator[Row]:
         bare.start()
         for connections, name, target in (64, "64 connections", 6), (1, "1 connection", 1.6):
             contenders = (bare, bare.ldap, modify), (slapd, slapd.ldap, modify)
-            floor, peer = race_requests(connections, WRITES, *contenders)
+            floor, peer = race_requests(connections, WRITES, *contenders, rounds=ROUNDS)
             yield row(f"Floor: a write with no rules, {name}", floor, peer, "/s", target)
         idle_ms = sorted(after_idling_ms() for _ in range(IDLE_SAMPLES))[IDLE_SAMPLES // 2]
         busy_ms = median_ms(bare.ldap, [modify() for _ in range(WRITES)])

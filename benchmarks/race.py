@@ -9,6 +9,7 @@ from benchmarks.process import Server
 from benchmarks.rows import Row
 
 ROUNDS = 3
+LOOK_UP_ROUNDS = 9  # each is over in about a second, so one noisy moment can spoil it
 
 Contender = tuple[Server, Callable[[], float]]
 """A server, and what runs one round on it and gives a rate or a time."""
@@ -19,21 +20,25 @@ class Result(NamedTuple):
     cpu_us: float  # the server's, for each operation
 
 
-def race(operations: int, *contenders: Contender) -> list[Result]:
+def race(operations: int, *contenders: Contender, rounds: int = ROUNDS) -> list[Result]:
     """Each contender's medians. They take turns, so that a noisy moment hits them alike."""
-    rounds = [[_round(operations, *one) for one in contenders] for _ in range(ROUNDS)]
-    return [Result(*map(median, zip(*own, strict=True))) for own in zip(*rounds, strict=True)]
+    results = [[_round(operations, *one) for one in contenders] for _ in range(rounds)]
+    return [Result(*map(median, zip(*own, strict=True))) for own in zip(*results, strict=True)]
 
 
 def race_requests(
-    connections: int, requests: int, *contenders: tuple[Server, Endpoint, Callable[[], Exchange]]
+    connections: int,
+    requests: int,
+    *contenders: tuple[Server, Endpoint, Callable[[], Exchange]],
+    rounds: int = LOOK_UP_ROUNDS,
 ) -> list[Result]:
     """In answers a second. The last of each contender makes one request."""
 
     def rounds_of(endpoint: Endpoint, make: Callable[[], Exchange]) -> Callable[[], float]:
         return lambda: rate(endpoint, connections, [make() for _ in range(requests)])
 
-    return race(requests, *((server, rounds_of(at, make)) for server, at, make in contenders))
+    runs = ((server, rounds_of(at, make)) for server, at, make in contenders)
+    return race(requests, *runs, rounds=rounds)
 
 
 def row(

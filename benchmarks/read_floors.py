@@ -11,7 +11,7 @@ from benchmarks.application_requests import LOOK_UPS
 from benchmarks.applications import SERVICE_BIND
 from benchmarks.bare_reader import BareReader
 from benchmarks.load import Endpoint, Exchange
-from benchmarks.race import ROUNDS, race, race_requests, row
+from benchmarks.race import LOOK_UP_ROUNDS, race, race_requests, row
 from benchmarks.rows import Row
 from benchmarks.slapd import Slapd
 
@@ -24,7 +24,7 @@ def rows(folder: Path, users: int) -> Iterator[Row]:
     def floor(
         name: str, connections: int, target: float, peer: Endpoint, make: Callable[[], Exchange]
     ) -> Row:
-        exchanges = [make() for _ in range(ROUNDS * REQUESTS)]
+        exchanges = [make() for _ in range(LOOK_UP_ROUNDS * REQUESTS)]
         with peer.connect() as connection:
             bare.start_with({request: bytes(connection.ask(request)) for request, _ in exchanges})
         contenders = (

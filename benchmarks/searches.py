@@ -12,7 +12,7 @@ from benchmarks.rows import Row
 from benchmarks.slapd import Slapd
 from benchmarks.udd import Udd
 
-PICKS = 50
+PICKS = 20
 LOOK_UPS = 5000
 SHOWN = ("cn", "sn", "mail")
 SLAPD_INDEXES = ["index sn sub", "index modifyTimestamp eq"]

@@ -16,7 +16,7 @@ from benchmarks.rows import Row
 from benchmarks.slapd import Slapd
 from benchmarks.udd import Udd
 
-READS = 30_000
+READS = 15_000
 WRITES = 5_000
 PAGE_SIZE = 1000
 
@@ -145,6 +145,7 @@ def _writes(slapd: Slapd, udd: Udd, users: int) -> Iterator[Row]:
             (udd, udd.http, over_json),
             (udd, writer, over_ldap),
             (slapd, slapd.ldap, over_ldap),
+            rounds=ROUNDS,
         )
         # It lags behind the rounds, so it is shared out over all of them.
         later_us = (_background_cpu_s(udd) - before_s) / (2 * ROUNDS * WRITES) * 1e6
