@@ -68,3 +68,32 @@ def test_one_that_was_set_here_stays_though_that_is_undone_too(load, client, ud)
     by_hand = next(iter(client.audit())).id
     assert ud.json("undo", unit, by_hand, "--yes")["left"]
     assert signs_in(client, "kit", own)
+
+
+def test_a_joiner_who_has_only_signed_in_is_deleted(load, client, ud):
+    unit = sync(load, WITH_PASSWORD)["unit"]
+    assert signs_in(client, "kit", PASSWORD)  # which replaces the hash
+    assert ud.json("undo", unit, "--yes")["left"] == []
+    assert not signs_in(client, "kit", PASSWORD)
+
+
+@pytest.mark.parametrize("is_named", [False, True])
+def test_a_joiner_who_stays_loses_it(load, client, ud, is_named):
+    """Or they would keep it without the second factor that a group of theirs required."""
+    unit = sync(load, WITH_PASSWORD)["unit"]
+    assert signs_in(client, "kit", PASSWORD)
+    if is_named:
+        client.grant("reader", "/kit", "/")
+    else:
+        client.set("/kit", "Std-title", "Chief")
+    assert len(ud.json("undo", unit, "--yes")["left"]) == 1
+    assert client.get("/kit") and not signs_in(client, "kit", PASSWORD)
+    sync(load, WITH_PASSWORD)
+    assert signs_in(client, "kit", PASSWORD)
+
+
+def test_a_joiners_own_password_stays_and_is_listed(load, client):
+    unit = sync(load, WITH_PASSWORD)["unit"]
+    client.set_password("/kit", own := "quite another phrase 7")
+    assert "Std-password" in [one.attribute for one in client.undo(unit).left]
+    assert signs_in(client, "kit", own)

@@ -98,8 +98,11 @@ def plan_undo(
         for guid in guids:
             plan[guid] = yield from planner.reverse(guid, by_object[guid])
     yield from _spare_what_others_use(store, plan, chosen, viewer)
+    planner = Planner(store, set(), viewer)
     for reversals in slices([*plan.values()], _EDITS_PER_SLICE):
         for reversal in reversals:
+            if reversal.left and any(event.creates for event in by_object[reversal.object]):
+                planner.reverse_password_of_spared(reversal, by_object[reversal.object])
             leave_dangling(store, reversal, plan)
         yield PAUSE
     return [reversal for reversal in plan.values() if reversal.edits or reversal.left]
@@ -175,6 +178,18 @@ class Planner:
         else:
             reversal.edits.append(Edit(wanted, held))
 
+    def reverse_password_of_spared(self, reversal: Reversal, events: list[Written]) -> None:
+        """The account outlives its groups and their policies, so its first password goes too."""
+        ids, entry = self._store.ids, self._store.alive(reversal.object)
+        if entry is None:
+            return
+        slots: dict[Slot, list[Edit]] = defaultdict(list)
+        for edit in (edit for event in events for edit in event.edits):
+            slots[edit.new.attribute, None].append(edit)
+        self._take_first_password(reversal, entry, slots)
+        if given := slots.get((ids[PASSWORD], None)):
+            self.reverse_slot(reversal, entry, given)
+
     def _take_first_password(
         self, reversal: Reversal, entry: Entry, slots: dict[Slot, list[Edit]]
     ) -> None:
@@ -224,6 +239,8 @@ class Planner:
             if atom.value is None and atom.attribute == self._store.ids[DISABLED_BY_IMPORT]:
                 continue  # which a disable by hand leaves behind, even once it is undone
             made = slots[atom.slot][-1].new if atom.slot in slots else None
+            if atom.attribute == self._store.ids[PASSWORD] and same_password(made, atom):
+                continue  # a sign-in has only strengthened its hash
             if atom.written not in self._undos or not same_content(atom, made):
                 reversal.left.append(Left(existence, CHANGED))
                 return
