@@ -38,7 +38,9 @@ class FabricHost:
         self._alone = anyio.CancelScope()
         self._waiters: dict[anyio.Event, Callable[[], object]] = {}
         member.fabric.observer = _log_event
-        log.on_durable.append(self._handle_durable)
+        # A message leaves only once its frames are durable, but can be made during their fsync.
+        log.on_commit_begun = self._follow_log
+        log.on_durable.append(self._follow_log)
 
     async def run(self) -> None:
         """Until cancelled."""
@@ -77,7 +79,7 @@ class FabricHost:
         finally:
             del self._waiters[met]
 
-    def _handle_durable(self) -> None:
+    def _follow_log(self) -> None:
         if not self.member.is_idle:
             self.wake()
 

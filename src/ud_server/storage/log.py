@@ -61,6 +61,7 @@ class Log:
         self.durable_position = 0
         self.durable_usn = node.store.state.lineage[-1].after_usn  # a boot may have written since
         self.on_durable: list[Callable[[], None]] = []
+        self.on_commit_begun: Callable[[], None] = lambda: None
         self._folder = folder
         self._file = LogFile(folder, log_name(extent.last), extent.last_bytes)
         self._mark = MarkFile(folder, node.store.state.node_id)
@@ -149,6 +150,7 @@ class Log:
                 self._thread.start(self._open_next_log, self._finish_rotation)
             elif self._taken_position != self.node.log_position:
                 self._thread.start(self._commit_of(self.node.take_log()), self._finish_commit)
+                self.on_commit_begun()
             else:
                 self._is_idle = True
         except Exception as error:  # which the loop would only log, leaving every write to hang
