@@ -1,4 +1,4 @@
-"""How one object is held in memory. Only this module, ``packed`` and ``entry_block`` know.
+"""How one object is held in memory. Besides this, ``packed``, ``entry_block`` and ``births`` know.
 
 Most atoms are packed into one bytes value, which takes a fraction of the memory that objects
 would and loads without being parsed. References, values with metadata, long values and
