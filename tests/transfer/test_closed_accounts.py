@@ -152,3 +152,14 @@ def test_no_reference_names_a_user_who_has_left_the_file(load, client, absent, i
     report = load(later, *SYNC, "--absent", absent)
     assert members(client, "/ops") == ["/kit"] * is_named
     assert len(report["leftOut"]) == (0 if is_named else 2)
+
+
+def test_a_leavers_name_or_login_passes_to_a_namesake_only_within_the_file(load, client):
+    headings, stayers = "Class,Login,Name,Parent,Members\n", "user,al2,Al,B,\nuser,jo2,Jo,B,\n"
+    leavers = "user,al1,Al,A,\nuser,jo,Joanna,A,\nuser,li1,Li,A,\nuser,bo,Boris,A,\n"
+    load(headings + stayers + leavers, *SYNC)
+    for name in ("Li", "Bo"):
+        client.create("/", name, "user")
+    report = load(headings + stayers + "group,,Ops,,Al;Jo;Li;Bo\n", *SYNC)
+    assert members(client, "/Ops") == ["/B/Al", "/B/Jo"]
+    assert len(report["leftOut"]) == 2

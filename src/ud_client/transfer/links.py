@@ -62,7 +62,13 @@ class Links:
             return guid if guid in self._claimed or self.snapshot.get(guid) else None
         if not self._by_name:
             return None
-        return self.by_login(text) or _only(self._named("user", text) | self._named("group", text))
+        if (user := self.by_login(text)) and user not in self._gone:
+            return user
+        named = self._named("user", text) | self._named("group", text)
+        staying = {one for one in named if one not in self._gone}
+        link = _only(staying)
+        # The file may still mean a leaver, whose place no namesake from elsewhere should take.
+        return link if (not user and staying == named) or self.is_in_file(link) else None
 
     def find_group(self, text: str, named_before: set[Link]) -> Link | None:
         """A bare name is a group's here, even where a user has it as a login.
