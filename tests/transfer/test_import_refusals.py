@@ -248,3 +248,19 @@ def test_a_temporary_name_is_listed_just_if_it_stays(feed, client):
     feed(row(1), row(2), row(3), row(4), status=0)
     report = feed(*swapped, status=0)
     assert [one["to"] for one in report["changes"]] == ["/Sales/P3", "/Sales/P1"]
+
+
+def test_the_limits_that_are_set_after_a_refusal_are_the_sources(feed, ud, client, tmp_path):
+    def sync(text, *options):
+        (tmp_path / "hr.csv").write_text(text)
+        ud("import", tmp_path / "hr.csv", *options, status=1)
+
+    limits = {1: ",yes,\n", 3: ",,2001-01-01T00:00:00Z\n", 4: ",,\n"}
+    rows = "".join(row(number).replace("\n", cells) for number, cells in limits.items())
+    sync(HEADINGS.replace("\n", ",Suspended,accountExpires\n") + rows, *OPTIONS)
+    assert disabled(client) == [1] and "Std-accountExpires" in client.attributes("/Sales/P3")
+    everyone = row(1), row(2), row(3), row(4)
+    sync(HEADINGS + "".join(everyone), *(one for one in OPTIONS if one != "--yes"))
+    assert "has lost a column" in ud.err and disabled(client) == [1]
+    feed(*everyone, status=0)
+    assert "Std-accountExpires" not in client.attributes("/Sales/P3")

@@ -194,3 +194,54 @@ def test_nobody_is_let_in_before_their_policy_binds_them(shared_client, before, 
         assert allowed_failures() in ([], [3]), number
     send_plan(client, planned(client, text, adopt=True, **options))
     assert allowed_failures() == [3]
+
+
+def ruled(domain, **groups):
+    """A dump with Kit in each of these groups. A limit of 0 is none."""
+    rules = {name: [f"{RULE}: {limit}"] * bool(limit) for name, limit in groups.items()}
+    return (
+        (DOMAIN.format(domain) if domain else "dn: dc=x\nobjectClass: domain\n\n")
+        + entry("cn=Kit")
+        + "".join(group(f"cn={name}", "member: cn=Kit,dc=x", *rules[name]) for name in rules)
+    )
+
+
+@pytest.mark.parametrize(
+    ("before", "text"),
+    [
+        (ruled(9, Old=3), ruled(3)),
+        (ruled(9, Old=3), ruled(3, Old=0)),
+        (ruled(0, Old=3), ruled(0, Old=9, New=3)),
+        (ruled(3), ruled(0, New=3)),
+    ],
+    ids=["group-deleted", "group-unruled", "group-weakened", "domain-unruled"],
+)
+def test_a_rule_that_changes_its_holder_binds_throughout(shared_client, before, text):  # noqa: F811
+    client = shared_client
+    for number in count():
+        start_afresh(client)
+        send_plan(client, planned(client, before))
+        plan = planned(client, text)
+        for stage in plan.stages:
+            if stage.independent:  # so any of its batches may be the first
+                stage.writes = stage.writes[::-1]
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(sending, "_batches", one_for_each_object)
+            if not stop_at(client, plan, number, Forbidden("")):
+                break
+        assert client.sign_in_status("/Kit").policy.lockout_failures == 3, number
+
+
+def test_an_old_password_needs_its_code_until_it_is_replaced(shared_client):  # noqa: F811
+    client, text = shared_client, "Login,Password,totpSecret\nkit,{},{}\n"
+    for number in count():
+        start_afresh(client)
+        send_plan(client, planned(client, text.format(HASH, TOKEN), format="csv"))
+        plan = planned(client, text.format(ssha(PASSWORDS[1]), ""), format="csv")
+        if not stop_at(client, plan, number, ConnectionFailed("gone")):
+            break
+        has_old_password, has_token = access(client)["/kit", PASSWORDS[0]]
+        needs_code = has_token and client.sign_in_status("/kit").policy.require_ldap_code
+        assert needs_code or not has_old_password, number
+    send_plan(client, plan)
+    assert not client.sign_in_status("/kit").policy.require_ldap_code

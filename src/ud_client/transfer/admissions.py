@@ -12,29 +12,32 @@ from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.changes import takes_away
 from ud_client.transfer.links import Link, link_to
 from ud_client.transfer.lookups import Lookups
+from ud_client.transfer.rule_edits import RULE_FIELDS, is_on_domain, tightens
 from ud_client.transfer.tree import Entry
 from ud_client.transfer.writes import Create, Edit, SetPassword, SetSecret, Write
-from ud_proto.schema.sign_in import ACCOUNT_STARTS, MUST_CHANGE_PASSWORD, PASSWORD_CHANGED, RULES
+from ud_proto.schema.sign_in import ACCOUNT_STARTS, MUST_CHANGE_PASSWORD, PASSWORD_CHANGED
 from ud_proto.schema.standard import ACCOUNT_EXPIRES, DISABLED, DISABLED_BY_IMPORT
 
-_RULES = frozenset(rule.name for rule in RULES.values())
+_RULES = frozenset(RULE_FIELDS)
 _LIMITS = frozenset((DISABLED, ACCOUNT_STARTS, ACCOUNT_EXPIRES, MUST_CHANGE_PASSWORD))
 
 
 class Admissions:
-    """Sorts a plan's writes, other than ``links``, by when they may be made.
+    """Sorts a plan's writes by when they may be made.
 
-    ``new_rules`` of the domain go before any user is created, and ``others`` in the usual order.
-    ``changed_rules`` may be weaker, so they follow the links. ``writes`` go last of all.
+    The domain's ``stricter_rules`` go before any user is created, and ``others`` in the usual
+    order. Then come ``links``, ``writes`` and, as they may be all that refuses an old password or
+    binds someone who has yet to join a group, the ``weaker_rules``.
     """
 
     def __init__(
         self, planned: list[Write], links: list[Edit], catalogue: Catalogue, lookups: Lookups
     ) -> None:
-        self.new_rules: list[Write] = []
+        self.stricter_rules: list[Write] = []
         self.others: list[Write] = []
-        self.changed_rules: list[Write] = []
+        self.links = [edit for edit in links if edit.attribute not in _RULES]
         self.writes: list[Write] = []
+        self.weaker_rules: list[Write] = []
         self._catalogue, self._lookups = catalogue, lookups
         self._ruled: set[Link] = set()  # the groups to which the plan gives a rule
         waiting: list[Create] = []
@@ -45,7 +48,10 @@ class Admissions:
                     waiting.append(write)
             else:
                 self._sort(write)
-        if waiting and not self.changed_rules:
+        for edit in links:
+            if edit.attribute in _RULES:
+                self._sort(edit)
+        if waiting:
             # Only those, as a second write for each user would slow every import.
             bound = self._joining_a_policy(links)
             waiting = [one for one in waiting if link_to(one.entry) in bound]
@@ -58,10 +64,12 @@ class Admissions:
             if not _RULES.isdisjoint(write.values):
                 self._ruled.add(link_to(entry))
         elif isinstance(write, Edit) and write.attribute in _RULES:
-            if entry.parent or entry.path() != "/":
+            if not tightens(write):
+                place = self.weaker_rules
+            elif is_on_domain(write):
+                place = self.stricter_rules
+            if not is_on_domain(write):
                 self._ruled.add(link_to(entry))
-            else:
-                place = self.changed_rules if write.remove else self.new_rules
         elif self._admits(write):
             place = self.writes
         place.append(write)

@@ -264,8 +264,7 @@ class _Planner:
         own = without_shared_ids(comparison.writes, sharers) if sharers else comparison.writes
         admissions = Admissions(own, comparison.links, catalogue, lookups)
         first += scope.record_values_ahead(root)
-        first += [*(Define(root, 0, one) for one in ldap_code), *admissions.new_rules]
-        last = [*rights.openings, *deleting, *admissions.changed_rules, *scope.record(root)]
+        first += [*(Define(root, 0, one) for one in ldap_code), *admissions.stricter_rules]
         stages = [
             Stage(
                 [*(Define(root, 0, one) for one in settings), *rights.settings], independent=False
@@ -274,10 +273,11 @@ class _Planner:
             *in_stages(admissions.others, self._has_changes),
             Stage([*scope.record_groups_ahead(root)], independent=False),
             Stage(
-                [*comparison.links, *comparison.repeats, *sharing_writes(sharers)], independent=True
+                [*admissions.links, *comparison.repeats, *sharing_writes(sharers)], independent=True
             ),
-            Stage(last, independent=False),
+            Stage([*rights.openings, *deleting], independent=False),
             Stage(admissions.writes, independent=True),
+            Stage([*admissions.weaker_rules, *scope.record(root)], independent=False),
         ]
         return Plan(
             [stage for stage in stages if stage.writes],

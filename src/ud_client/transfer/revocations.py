@@ -11,6 +11,8 @@ from attrs import define, evolve
 from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.changes import takes_away
 from ud_client.transfer.repeats import RemoveAgain
+from ud_client.transfer.rule_edits import RULE_FIELDS, tightens
+from ud_client.transfer.source import StoreOutline
 from ud_client.transfer.tree import Entry
 from ud_client.transfer.writes import Delete, Edit, Move, Relocate, SetPassword, Write
 from ud_proto.schema.builtin import RevokedBy
@@ -31,6 +33,7 @@ class Revocation:
 def revocations(unmade: Sequence[Write], catalogue: Catalogue) -> list[Revocation]:
     """Each is as small as can be, so that its refusal holds up no other."""
     disabling: dict[Entry, list[Write]] = {}
+    rules: list[Revocation] = []  # ahead of leaving a group, whose rules they may take over
     others: list[Revocation] = []
     occupied = {*_paths_above_leavers(unmade)}
     for write in unmade:
@@ -39,13 +42,19 @@ def revocations(unmade: Sequence[Write], catalogue: Catalogue) -> list[Revocatio
                 disabling.setdefault(write.entry, []).append(write)
             case Edit(attribute=name) if name == DISABLED and takes_away(write, catalogue):
                 disabling.setdefault(write.entry, []).append(write)
+            case Edit(attribute=name) if name in RULE_FIELDS:
+                rules += [Revocation([write])] if tightens(write) else []
             case RemoveAgain() | SetPassword(passwords=[], replaces=True):
                 others.append(Revocation([write]))
             case Edit():
                 others += _of_edit(write, catalogue)
             case Delete(entry=Entry(held=held)) if held and held.path not in occupied:
                 others.append(Revocation([write]))
-    return [*map(Revocation, disabling.values()), *others]
+    found = [*map(Revocation, disabling.values()), *rules, *others]
+    # Or no later sync would take such a limit back, or miss the column that gave it.
+    gives_limits = any(_gives_a_value(write) for one in found for write in one.writes)
+    outlines = [one for one in unmade if isinstance(one, StoreOutline)] if gives_limits else []
+    return [*(Revocation([one]) for one in outlines), *found]
 
 
 def split_by_outcome(
@@ -71,6 +80,11 @@ def split_by_outcome(
         else:
             (made if id(write) in whole else left).append(write)
     return made, left
+
+
+def _gives_a_value(write: Write) -> bool:
+    """One of the file's, which the disabling of someone who is absent is not."""
+    return isinstance(write, Edit) and bool(write.add and write.entry.record)
 
 
 def _of_edit(edit: Edit, catalogue: Catalogue) -> list[Revocation]:

@@ -12,7 +12,7 @@ from ud_client.transfer.lookups import Lookups
 from ud_client.transfer.options import Options
 from ud_client.transfer.relocation import SYSTEM_PATHS
 from ud_client.transfer.report import Findings
-from ud_client.transfer.source import Source, StoreSource
+from ud_client.transfer.source import Source, StoreOutline, StoreSource
 from ud_client.transfer.tree import Entry
 from ud_proto.api.payloads import SearchHit
 from ud_proto.mapping.ldif import Record
@@ -107,7 +107,7 @@ class Scope:
             outline = source.new_outline()
             outline.attributes = source.attributes
             outline.rules, outline.state_columns = rules, columns
-            yield StoreSource(top, 0, outline)
+            yield StoreOutline(top, 0, outline)
 
     def record_groups_ahead(self, top: Entry) -> Iterator[StoreSource]:
         """Likewise. It goes just before the members, when new groups have their GUIDs."""

@@ -109,6 +109,10 @@ class StoreSource(Write):
         return EditOperation(guid_of(self.entry), IMPORT_SOURCE, [ValueInput(text)], older)
 
 
+class StoreOutline(StoreSource):
+    """Of the attributes, state columns and rules that a run is the first to give."""
+
+
 def find_source(
     top: SearchHit,
     matched: Iterable[Entry],

@@ -69,6 +69,8 @@ RULES: Final = {
     "lockout_failures": _rule("Std-lockoutFailures", 1, 1000),
     "lockout_seconds": _rule("Std-lockoutSeconds", 1, CENTURY_S),
 }
+# For every other rule, the greater value is the stricter.
+LESS_IS_STRICTER: Final = frozenset({"max_age_seconds", "lockout_failures"})
 
 _REVOCABLE_SECRET: Final = Policy(secret=True, latest_wins=True, revoked_by=RevokedBy.REMOVAL)
 
