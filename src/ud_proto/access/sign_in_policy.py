@@ -4,12 +4,9 @@ from collections.abc import Iterable
 from typing import Any, Final, NamedTuple
 
 from ud_proto.access.effective_grants import effective_grants
-from ud_proto.schema.sign_in import RULES
+from ud_proto.schema.sign_in import LESS_IS_STRICTER, RULES
 from ud_proto.store.entry import Entry
 from ud_proto.store.store import Store
-
-# For every other rule, the greater value is the stricter.
-_LESS_IS_STRICTER: Final = frozenset({"max_age_seconds", "lockout_failures"})
 
 
 class SignInPolicy(NamedTuple):
@@ -44,7 +41,7 @@ def policy_through(store: Store, groups: Iterable[str]) -> SignInPolicy:
     rules = _DEFAULTS | (rules_on(store, root) if root else {})
     for group in filter(None, map(store.alive, groups)):
         for rule, value in rules_on(store, group).items():
-            stricter = min if rule in _LESS_IS_STRICTER else max
+            stricter = min if rule in LESS_IS_STRICTER else max
             rules[rule] = value if rules[rule] is None else stricter(rules[rule], value)
     return SignInPolicy(**rules)
 
