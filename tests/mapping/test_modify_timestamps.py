@@ -8,6 +8,7 @@ from ud_proto.ldap.selection import selection_of
 from ud_proto.ldap.session import LdapReadView
 from ud_proto.mapping.catalog import catalog_of
 from ud_proto.mapping.link_times import LinkTimes
+from ud_proto.store.knobs import windows
 from ud_proto.syntax import parse_timestamp
 
 URL = "ldap:///ou=People,dc=ud,dc=internal??sub?(title=lead)"
@@ -157,3 +158,17 @@ def test_only_the_rename_of_a_container_has_a_groups_members_read_again(monkeypa
         _, stamp = shown(here)[here.id("/Groups/devs")]
         assert stamp > here.machine.now.wall_us - 2 * US_PER_SECOND
     assert read == ["devs"]
+
+
+def test_a_name_conflict_has_a_time_once_the_last_write_has_been_purged():
+    domain, here, there = populated()
+    with_a_late_twin(domain, here, there)
+    domain.meet()
+    here.shred("/People/ada")
+    domain.meet()
+    domain.wait(windows(here.store).purge_us / US_PER_SECOND + 5)
+    here.gc()
+    restart(here)
+    usn = here.store.state.usn
+    assert here.store.tree.conflicted and not any(here.store.changes.rows(usn - 1, usn))
+    assert max(stamp for _, stamp in shown(here).values()) <= here.machine.now.wall_us

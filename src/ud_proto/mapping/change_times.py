@@ -45,10 +45,11 @@ class ChangeTimes:
         newest = [entry for _, entry in store.changes.rows(usn - 1, usn)]
         if newest and newest[0].usn_changed != usn:  # an unaudited change, which tells no time
             newest = [*store.entries.values()]
-        self._newest_us = max((entry.arrived_us for entry in newest), default=2**62)
+        last_held_us = max((e.arrived_us for e in newest or store.entries.values()), default=0)
+        self._newest_us = last_held_us if newest else 2**62  # that change has been collected
         # A name conflict, and its end, rename an entry with no write to it.
         self.renamed_us: dict[str, int] = {}
-        self._note_conflicts(self._newest_us)
+        self._note_conflicts(last_held_us)
         # A shred erases the links at both their ends. Whose an earlier one erased, nothing tells.
         self.unlinked_us: dict[str, int] = {}
         self.last_unlinked_us = 0
