@@ -1,5 +1,6 @@
 """What is kept about containers must follow every move, death and repair that a merge can bring."""
 
+import weakref
 from random import Random
 
 from tests.core.test_loaded_tree import tangled
@@ -53,3 +54,10 @@ def test_rights_and_scopes_agree_with_a_walk_of_the_tree():
                 assert in_scope(tree, query, entry) == is_inside, seed
                 verdicts.add((inherits, is_inside))
     assert len(verdicts) == 4
+
+
+def test_a_dropped_tree_is_freed_without_the_cycle_collector():
+    store = tangled(Random(0))
+    tree = weakref.ref(store.tree)
+    del store
+    assert tree() is None

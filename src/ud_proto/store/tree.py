@@ -16,6 +16,7 @@ from ud_proto.merge import PLACEMENT
 from ud_proto.naming import fold
 from ud_proto.store.entry import ALIVE, Entry, Stage
 from ud_proto.store.lineages import Lineages
+from ud_proto.store.parents import Parents
 
 _CONFLICT_SUFFIX: Final = re.compile(r" cnf:([0-9a-f-]{36})(?: \(\d+\))?\Z")
 
@@ -40,6 +41,8 @@ class Tree:
         self.lost_and_found = lost_and_found
         self.displaced: dict[str, Repair] = {}  # live entries that show under /LostAndFound
         self.conflicted: set[str] = set()
+        parents = Parents(entries, self.displaced, lost_and_found)
+        self.parent_id, self.lineage = parents.parent_id, parents.lineage
         self.lineages = Lineages(entries, self.lineage)  # forgotten when anything leaves its place
         # Those that have gained or lost a conflict suffix, until a reader takes them.
         self.renamed_by_conflicts: set[str] = set()
@@ -50,9 +53,6 @@ class Tree:
         self._named: dict[str, dict[str, Entry]] = {}  # by effective parent and folded name
         self._rivals: dict[str, dict[str, list[Claim]]] = {}  # the same, where several claim it
         self._loops: dict[str, list[Entry]] = {}  # each member's loop, the broken one first
-
-    def parent_id(self, entry: Entry) -> str | None:
-        return self.lost_and_found if entry.id in self.displaced else entry.parent
 
     def name(self, entry: Entry) -> str:
         if entry.id not in self.conflicted:
@@ -126,21 +126,6 @@ class Tree:
     def depth(self, entry: Entry) -> int:
         """How many levels a live entry shows beneath the root."""
         return len(self.lineages[self.parent_id(entry)])
-
-    def lineage(self, entry: Entry) -> Iterator[Entry]:
-        """The entry, then its ancestors, ending with the root if all have arrived.
-
-        For a tombstone these are the stored parents, which a merge may have left in a loop.
-        """
-        seen = set()
-        current: Entry | None = entry
-        while current is not None:
-            if current.stage is not ALIVE:
-                if current.id in seen:
-                    return
-                seen.add(current.id)
-            yield current
-            current = self._entries.get(self.parent_id(current) or "")
 
     def is_within(self, entry: Entry, guid: str) -> bool:
         """Whether the GUID is in the entry's ``lineage``."""
