@@ -84,7 +84,7 @@ def test_rows_are_placed_linked_and_put_in_groups(load, client):
     assert members(client, "/Staff") == ["/Boss", "/Sales/North/Kit Roe"]
     assert members(client, "/Sales/On call") == ["/Sales/North/Kit Roe"]
     assert "group Typo" in reasons(report["leftOut"])
-    assert signs_in(client, "kit", "two words ")
+    assert signs_in(client, "kit", " two words ")
     assert load(text, "--map", "Abteilung=parent")["links"] == 0
 
 

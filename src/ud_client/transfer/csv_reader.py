@@ -57,11 +57,28 @@ def read_csv(
         )
         raise InvalidFile(Finding(body[-1][0], "", reason))
     sheet = Sheet(top, body, known, catalogue, findings)
+    if sheet.password_columns and re.search(f"[\r\n{delimiter}] ", text):
+        spaced = dict(_rows(text, delimiter, strict=False, skips_spaces=False))
+        _restore_spaces([top, *body], spaced, sheet.password_columns)
     for line, cells in body:
         try:
             yield sheet.row(line, cells, class_)
         except ValueError as error:
             findings.problems.append(Finding(line, "", str(error)))
+
+
+def _restore_spaces(table: list[Cells], spaced: dict[int, list[str]], indexes: list[int]) -> None:
+    """Those before a password are part of it, unless the heading shows that they are layout."""
+    for index in indexes:
+        if "".join(spaced.get(table[0][0], [])[index : index + 1]).startswith(" "):
+            continue
+        for line, cells in table[1:]:
+            # Also from the right: a quoted cell after a space has come apart at its delimiters.
+            whole, at = spaced.get(line, []), index - len(cells)
+            for cell in (*whole[index : index + 1], *whole[at:][:1]) if at < 0 else ():
+                if cell.lstrip(" ") == cells[index]:
+                    cells[index] = cell
+                    break
 
 
 def _is_last_row_short(top: Cells, body: list[Cells]) -> bool:
@@ -70,10 +87,15 @@ def _is_last_row_short(top: Cells, body: list[Cells]) -> bool:
     return len(body) > 1 and short == body[-1:]
 
 
-def _rows(text: str, delimiter: str, strict: bool = True) -> Iterator[Cells]:
+def _rows(
+    text: str, delimiter: str, strict: bool = True, skips_spaces: bool = True
+) -> Iterator[Cells]:
     """Those that are not empty, each with its first line."""
     reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=delimiter, strict=strict, skipinitialspace=True
+        io.StringIO(text, newline=""),
+        delimiter=delimiter,
+        strict=strict,
+        skipinitialspace=skips_spaces,
     )
     line = 1
     try:

@@ -11,6 +11,7 @@ from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.csv_cells import BASE64_OPTION, from_cell, without_hidden_option
 from ud_client.transfer.csv_templates import CSVDE, POWERSHELL, REPEATED, template_of
 from ud_client.transfer.foreign import GROUPS_TYPE, guid_text
+from ud_client.transfer.passwords import is_clear
 from ud_client.transfer.report import Finding, Findings, InvalidFile
 from ud_client.transfer.rows import Row
 from ud_proto.errors import SyntaxViolation
@@ -60,6 +61,7 @@ class Sheet:
             (index, GROUPS_TYPE if one == columns.GROUPS else one, self._reader(index, one))
             for index, one in enumerate(self._meanings)
         ]
+        self.password_columns = [at for at, one in enumerate(self._meanings) if one == _PASSWORD]
         keys = {state_key(meaning): meaning for meaning in self._meanings if meaning}
         self._hash_function = keys.get("passwordhashfunction")
         self._locked_out, self._lockout_time = keys.get("lockedout"), keys.get("lockouttime")
@@ -250,7 +252,13 @@ def _account_end(text: str) -> list[LdifValue]:
 
 def _password(cell: str) -> list[LdifValue] | None:
     """Google's export masks them all with stars. One star alone is a shadow file's lock."""
-    return None if cell.strip() == "****" or spellings.is_type_name(cell) else [cell]
+    bare = cell.strip()
+    if bare == "****" or spellings.is_type_name(bare):
+        return None
+    if bare == cell or is_clear(bare):
+        return [cell]
+    # A space must not turn a hash or a lock into a password that anyone who reads it can type.
+    return [cell.lstrip() if bare.upper().startswith(("{CLEAR", "{PLAIN")) else bare]
 
 
 def _listed(meaning: str) -> _Read:

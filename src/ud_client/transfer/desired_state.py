@@ -13,6 +13,7 @@ from ud_client.transfer.ldap_shape import LdapShape
 from ud_client.transfer.links import Link, Links, Login
 from ud_client.transfer.report import Findings
 from ud_client.transfer.shared_values import SharedValues
+from ud_client.transfer.source import Source
 from ud_client.transfer.tree import Entry
 from ud_proto.api.converters import decode_request
 from ud_proto.api.payloads import AttributeSummary
@@ -57,10 +58,11 @@ class DesiredStateBuilder:
         catalogue: Catalogue,
         converter: Converter,
         links: Links,
+        source: Source,
         is_sync: bool,
         findings: Findings,
     ) -> None:
-        self._is_sync = is_sync
+        self._source, self._is_sync = source, is_sync
         self._catalogue, self._converter = catalogue, converter
         self._links, self._findings = links, findings
         self._references = {
@@ -127,10 +129,13 @@ class DesiredStateBuilder:
         held = entry.held.attributes.get(LOCAL_MEMBER, []) if entry.held else []
         members: set[Link] = set(entry.held.attributes.get("member", ()) if entry.held else ())
 
-        def taken_from(texts: list[str]) -> list[str]:
+        def taken_from(texts: list[str], removing: bool = False) -> list[str]:
             links: dict[str, Link | None] = {
                 text: self._links.find(text) for text in texts if isinstance(text, Login)
             }
+            if not removing and (misspelled := {*self._misspelled(entry, links)}):
+                texts[:] = [text for text in texts if text not in misspelled]
+                links = {text: links[text] for text in links if text not in misspelled}
             local = {
                 text
                 for text, link in links.items()
@@ -138,6 +143,9 @@ class DesiredStateBuilder:
                 or (text in held and not (self._is_sync and self._links.is_in_file(link)))
             }
             texts[:] = [text for text in texts if text not in local or links[text] in members]
+            for text, link in () if removing else links.items():
+                if link and text not in local and link not in members:
+                    self._name_if_from_elsewhere(entry, text, link)
             for text in sorted(local.difference(held)):
                 reason = f"memberUid {text}: no user has this login, so it stays a local account"
                 self._findings.remark(entry.finding(reason), LOCAL_MEMBER)
@@ -152,7 +160,7 @@ class DesiredStateBuilder:
             ]
         for operation, _, texts in list(desired.changes):
             if any(isinstance(text, Login) for text in texts) and (
-                (local := taken_from(texts)) or held
+                (local := taken_from(texts, operation == "delete")) or held
             ):
                 current = desired.values.get(LOCAL_MEMBER, [] if entry.record else held)
                 if local or operation == "replace":
@@ -162,6 +170,23 @@ class DesiredStateBuilder:
                     desired.replaced |= {LOCAL_MEMBER}
                 if not texts and operation != "replace":  # or it would delete every member
                     desired.changes = [one for one in desired.changes if one.values is not texts]
+
+    def _misspelled(self, group: Entry, logins: dict[str, Link | None]) -> Iterator[str]:
+        """A ``memberUid`` is case-exact (RFC 2307). Nor can such a one stay as text: a search here
+        ignores case, so a host that looks for the user's groups would find this one."""
+        for text, link in logins.items():
+            if link and text not in self._links.login_of(link):
+                user = self._links.path_of(link)
+                reason = f"memberUid {text}: the login of {user} is spelled otherwise"
+                self._findings.left_out.append(group.finding(reason))
+                yield text
+
+    def _name_if_from_elsewhere(self, group: Entry, login: str, user: Link) -> None:
+        """The file may have meant an account of the hosts themselves."""
+        held = self._links.snapshot.get(user) if isinstance(user, str) else None
+        if held and not (self._source.has(held) or self._links.is_in_file(user)):
+            reason = f"memberUid {login} makes {held.path} a member, who is not from this source"
+            self._findings.notes.append(group.finding(reason))
 
     def _divide_shared(self, desired: DesiredEntry, wanted: dict[str, list[V]]) -> None:
         assert desired.entry.held

@@ -36,6 +36,7 @@ class Links:
         """
         self._gone = gone
         self.by_login: Callable[[str], Link | None] = lambda _: None  # until values are known
+        self.login_of: Callable[[Link], list[str]] = lambda _: []  # likewise
         self.snapshot = lookups
         self._tree, self._entries, self._claimed, self._by_name = tree, entries, claimed, by_name
 

@@ -57,6 +57,14 @@ def usable_password(entry: Entry, given: list[str], findings: Findings) -> list[
     return usable
 
 
+def is_clear(text: str) -> bool:
+    """Whether it is the password itself: no hash, and no mark for a locked account."""
+    is_mark = is_lock_mark(text) or _NOT_A_PASSWORD.fullmatch(text)
+    return not (
+        is_mark or looks_hashed(text) or _BARE_HASH.fullmatch(text) or _CLEAR_SCHEME.match(text)
+    )
+
+
 def _checked(text: str) -> str:
     if prefix := _CLEAR_SCHEME.match(text):
         text = text[prefix.end() :]

@@ -184,7 +184,9 @@ class _Planner:
         leaving = LeavingDates(entries, columns, converter.skips, findings)
         unknown = converter.unknown(descriptions - {META_TYPE, GROUPS_TYPE})
         define_unknown(entries, unknown, catalogue, links)
-        builder = DesiredStateBuilder(catalogue, converter, links, options.sync, findings)
+        builder = DesiredStateBuilder(
+            catalogue, converter, links, scope.source, options.sync, findings
+        )
         synced = scope.source if options.sync else None
         clearing = Clearing(catalogue, converter, self._skipped, self._placement.class_type, synced)
         self._skips_tokens = clearing.skips_tokens
@@ -217,7 +219,7 @@ class _Planner:
         settle_credentials(desired, self._lookups.client, clearing, scope.source, options, findings)
         self._unique = UniqueValues(self._lookups, options.replaces, findings)
         self._unique.check(desired, self._absentees.deleted, self._has_changes)
-        links.by_login = self._unique.login_holder
+        links.by_login, links.login_of = self._unique.login_holder, self._unique.login_of
         for one in desired:
             builder.link(one)
         return desired

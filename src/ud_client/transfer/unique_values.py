@@ -1,6 +1,7 @@
 """Logins and handles may each end with one holder. A POSIX id with two is reported."""
 
 from collections.abc import Iterable
+from functools import cached_property
 
 from ud_client.transfer.desired_state import DesiredEntry
 from ud_client.transfer.links import Link, link_to
@@ -36,6 +37,7 @@ class UniqueValues:
         self, desired: list[DesiredEntry], deleted: Iterable[Entry], in_file_order: bool
     ) -> None:
         """``deleted`` are objects that go without a word of the file's."""
+        self._desired = desired
         given: set[str] = set().union(*[one.values for one in desired])
         _check_built_in_values(desired, given, self._findings)
         if in_file_order:  # a file may free a value and then use it, but not the reverse
@@ -60,6 +62,15 @@ class UniqueValues:
             return link_to(entry)
         keeper = self._keeper(LOGIN, login)
         return keeper.id if keeper else None
+
+    def login_of(self, holder: Link) -> list[str]:
+        """As the file spells it, or else as the directory does."""
+        held = self._lookups.get(holder) if isinstance(holder, str) else None
+        return self._given_logins.get(holder) or (held.attributes.get(LOGIN, []) if held else [])
+
+    @cached_property
+    def _given_logins(self) -> dict[Link, list[str]]:
+        return {link_to(one.entry): one.values.get(LOGIN, []) for one in self._desired}
 
     def _changes(self, desired: DesiredEntry, name: str) -> bool:
         entry = desired.entry
