@@ -28,6 +28,7 @@ from ud_client.transfer.domain_rules import (
     take_back_ldap_code,
 )
 from ud_client.transfer.foreign import GROUPS_TYPE, META_TYPE
+from ud_client.transfer.handovers import hand_over
 from ud_client.transfer.identity import Identity, keys_of
 from ud_client.transfer.implied_entries import complete_tree
 from ud_client.transfer.ldap_shape import complete_naming
@@ -264,6 +265,7 @@ class _Planner:
         doubts += self._ending.doubts(self._entries, writes, scope.source, may_ask, findings)
         sharers = self._unique.sharers
         own = without_shared_ids(comparison.writes, sharers) if sharers else comparison.writes
+        handovers, own = hand_over(self._unique.givers, own)
         admissions = Admissions(own, comparison.links, catalogue, lookups)
         first += scope.record_values_ahead(root)
         first += [*(Define(root, 0, one) for one in ldap_code), *admissions.stricter_rules]
@@ -271,7 +273,7 @@ class _Planner:
             Stage(
                 [*(Define(root, 0, one) for one in settings), *rights.settings], independent=False
             ),
-            Stage([*first, *self._unique.releases], independent=False),
+            Stage([*first, *handovers], independent=False),
             *in_stages(admissions.others, self._has_changes),
             Stage([*scope.record_groups_ahead(root)], independent=False),
             Stage(

@@ -10,6 +10,7 @@ from ud_client.calls import decoded, exchange, json_call
 from ud_client.client import Client
 from ud_client.errors import ConnectionFailed, TransportError
 from ud_client.transfer.clash_trials import Abort, trials
+from ud_client.transfer.handovers import InRing
 from ud_client.transfer.planning import Plan
 from ud_client.transfer.repeats import RemoveAgain
 from ud_client.transfer.report import Finding
@@ -216,5 +217,5 @@ def _batches(parts: Sequence[_Part]) -> Iterator[Sequence[_Part]]:
 def _splits_an_object(parts: Sequence[_Part], cut: int) -> bool:
     match parts[cut - 1 : cut + 1]:
         case [Write(entry=before), Write(entry=after)]:
-            return before is after
+            return before is after or isinstance(parts[cut], InRing)
     return False

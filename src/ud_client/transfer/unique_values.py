@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from ud_client.transfer.desired_state import DesiredEntry
+from ud_client.transfer.handovers import Holding
 from ud_client.transfer.links import Link, link_to
 from ud_client.transfer.lookups import Lookups
 from ud_client.transfer.report import Findings
 from ud_client.transfer.tree import Entry
-from ud_client.transfer.writes import Edit
 from ud_proto.api.payloads import SearchHit
 from ud_proto.errors import SyntaxViolation
 from ud_proto.naming import fold
@@ -17,15 +17,11 @@ from ud_proto.schema.shared_names import short_name
 from ud_proto.schema.standard import LOGIN
 
 
-class Release(Edit):
-    """Frees a value for another object, ahead of the write that replaces it or deletes its own."""
-
-
 class UniqueValues:
-    """``releases`` go before every other write, so that two users can swap their logins."""
+    """``givers`` has, for each entry and attribute, those who must first give up its value."""
 
     def __init__(self, lookups: Lookups, replaces: bool, findings: Findings) -> None:
-        self.releases: list[Release] = []
+        self.givers: dict[Holding, list[Entry]] = {}
         # The POSIX ids that several entries get and nobody has yet, by attribute and value.
         self.sharers: dict[tuple[str, str], list[Entry]] = {}
         self._lookups, self._replaces, self._findings = lookups, replaces, findings
@@ -114,7 +110,7 @@ class UniqueValues:
                 self._findings.problems.append(entry.finding(reason, word))
         for other in self._freed.get(key, ()) if needs_release else ():
             if other is not entry and other.held:
-                self.releases.append(Release(other, 0, name, (), other.held.attributes[name], {}))
+                self.givers.setdefault((entry, name), []).append(other)
 
 
 def _check_built_in_values(
