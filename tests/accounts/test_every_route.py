@@ -104,6 +104,7 @@ ALLOWED = {
     f"POST {OBJECT}/keys": WRITERS,
     f"DELETE {OBJECT}/keys/{{key}}": WRITERS,
     "POST /api/batch": WRITERS,
+    "POST /api/import/unseen": WRITERS | {"root admin's read key"},
 }
 
 # The collection is private, and its organisation is not the one that holds a key.
@@ -232,6 +233,7 @@ class Walk:
             "MoveRequest": {"name": name + "b"},
             "PutRequest": {"values": [{"value": "x"}]},
             "EditRequest": {"add": [{"value": "x"}]},
+            "UnseenRequest": {"place": target, "source": "hr", "groupNames": []},
             "BatchRequest": {"operations": [{"op": "delete", "id": target}]},
         }.get(kind, kind and {})
         return re.sub(r"\{(.*?)\}", lambda found: values.get(found[1], NOBODY), route.path), body

@@ -77,7 +77,7 @@ def _advice(unfinished: Unfinished, unit: str | None) -> str:
         advice = f"{cause}. The import stopped there{doubt}; run it again to go on"
     else:
         advice = (
-            "the server refused a change, so the import went on only with those that take access "
+            "a change was refused, so the import went on only with those that take access "
             "away. The rest waits until you correct the file, or someone with the rights runs it"
         )
     undo = f"`ud undo {unit}` takes back what was written" if unit else "Nothing was written"

@@ -60,10 +60,9 @@ def settle_credentials(
             if TOTP in one.values or clearing.drops_totp(one.entry):
                 _settle_totp(one, states.totp, options.sync, findings)
     except Forbidden:
-        if any(one.passwords is not None or TOTP in one.values for one in existing):
-            raise
         for one in existing:
-            _name_kept_secrets(one.entry, clearing, source if options.sync else None, findings)
+            if one.passwords is None and TOTP not in one.values:  # or ``AdminOnly`` refuses it
+                _name_kept_secrets(one.entry, clearing, source if options.sync else None, findings)
 
 
 def _name_kept_secrets(

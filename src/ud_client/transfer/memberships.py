@@ -34,7 +34,7 @@ def take_cells(entries: list[Entry]) -> Cells:
 def possible_names(cells: Cells) -> set[str]:
     """Of all the groups that the cells may mean, folded."""
     names = {name for names in cells.values() for name in names}
-    return {fold(one) for name in names for one in (name, *_between_commas(name))}
+    return {fold(one) for name in names for one in (name, *between_commas(name))}
 
 
 def group_edits(
@@ -90,7 +90,7 @@ def _members_by_group(
 
     def meant_by_list(entry: Entry, name: str) -> list[Link]:
         """Unless each part is a group it may be one name, which gives and takes nothing."""
-        parts = [*map(find_group, _between_commas(name))]
+        parts = [*map(find_group, between_commas(name))]
         groups = [*filter(None, parts)]
         if parts and all(parts):
             for group in groups:
@@ -114,7 +114,7 @@ def _members_by_group(
     return joining
 
 
-def _between_commas(name: str) -> list[str]:
+def between_commas(name: str) -> list[str]:
     """None of a DN, whose commas are its own."""
     is_list = "," in name and "=" not in name
     return [*filter(None, map(str.strip, name.split(",")))] if is_list else []

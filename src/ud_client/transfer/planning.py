@@ -10,6 +10,7 @@ from attrs import define
 from ud_client.client import Client
 from ud_client.transfer.absentees import Absentees
 from ud_client.transfer.accounts import Accounts, state_columns, status_columns
+from ud_client.transfer.admin_only import AdminOnly
 from ud_client.transfer.admissions import Admissions
 from ud_client.transfer.attribute_rights import RightsPlan
 from ud_client.transfer.catalogue import Catalogue
@@ -39,6 +40,7 @@ from ud_client.transfer.lost_zeros import lost_zeros
 from ud_client.transfer.matching import Matcher
 from ud_client.transfer.memberships import group_edits, possible_names, take_cells
 from ud_client.transfer.options import Options
+from ud_client.transfer.out_of_sight import check_out_of_sight
 from ud_client.transfer.passwords import is_service_account
 from ud_client.transfer.placement import Placement
 from ud_client.transfer.reading import ImportFile
@@ -64,12 +66,16 @@ _MAX_SMALL_FILE_BYTES = 100_000
 
 @define
 class Plan:
-    """``doubts`` are the reasons to ask before a sync, such as a file that seems cut short."""
+    """``doubts`` are the reasons to ask before a sync, such as a file that seems cut short.
+
+    ``refusals`` are what it is known beforehand that the caller cannot do.
+    """
 
     stages: list[Stage]
     report: Report
     changes: Callable[[], Iterator[Change]]
     doubts: list[str]
+    refusals: list[Finding]
     catalogue: Catalogue
     links: Links
 
@@ -229,6 +235,7 @@ class _Planner:
         catalogue, options, findings = self._catalogue, self._options, self._findings
         lookups, links, scope, absentees = self._lookups, self._links, self._scope, self._absentees
         cells, unchanged = self._cells, self._unchanged
+        check_out_of_sight(self._entries, cells, scope.source, links, options, findings)
         memberships = [
             *group_edits(cells, desired, unchanged, links, scope.source, options, findings)
         ]
@@ -246,7 +253,10 @@ class _Planner:
         ]
         ldap_code = [*require_ldap_code(with_totp, scope.source, lookups, findings)]
         rights = RightsPlan(catalogue, lookups, links, findings, root)
-        rights.hide_first_filled(set().union(*comparison.needed.values()))
+        written: set[str] = set().union(*comparison.needed.values())
+        rights.hide_first_filled(written)
+        admin_only = AdminOnly(lookups.client, catalogue)
+        findings.refusals += [*admin_only.attributes(written), *admin_only.secrets(desired)]
         # What takes access away comes early, so that an interrupted sync has done that much.
         first: list[Write] = [*absentees.disabling(), *self._relocation.making_way]
         dropped_rules = [*settle_domain_rules(desired[0], scope.source, options)]
@@ -288,6 +298,7 @@ class _Planner:
             self._report(desired, comparison, rights),
             partial(describe, writes, catalogue, links),
             doubts,
+            by_line(findings.refusals),
             catalogue,
             links,
         )

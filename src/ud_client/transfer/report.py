@@ -85,9 +85,11 @@ class UnfinishedReport:
 
 @define
 class Findings:
-    """Gathered while the file is checked. Any problem stops the import."""
+    """Gathered while the file is checked. Any problem stops the import. With any of the
+    ``refusals`` it makes only the changes that take access away, as when the server refuses one."""
 
     problems: list[Finding] = Factory(list)
+    refusals: list[Finding] = Factory(list)
     renamed: list[Finding] = Factory(list)
     left_out: list[Finding] = Factory(list)
     notes: list[Finding] = Factory(list)

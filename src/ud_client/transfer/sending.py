@@ -17,7 +17,7 @@ from ud_client.transfer.report import Finding
 from ud_client.transfer.revocations import Revocation, revocations, split_by_outcome
 from ud_client.transfer.writes import Create, Write
 from ud_proto.api.payloads import MAX_BATCH_OPERATIONS, BatchOperation, BatchReply, BatchRequest
-from ud_proto.errors import DirectoryError, DuplicateValue, RateLimited, Unauthorized
+from ud_proto.errors import DirectoryError, DuplicateValue, Forbidden, RateLimited, Unauthorized
 
 # A full batch is no faster, and those in flight would keep other callers waiting twice as long.
 _BATCH_WEIGHT = MAX_BATCH_OPERATIONS // 2
@@ -75,6 +75,8 @@ def send_plan(client: Client, plan: Plan, progress: Callable[[int], None] = lamb
     After a refusal it makes only the plan's ``revocations``. Raises ``Unfinished``.
     """
     sender = _Sender(client, plan)
+    if plan.refusals:
+        raise sender.finish_revocations()
     try:
         sender.send_stages(progress)
     except _BatchFailed:
@@ -143,7 +145,9 @@ class _Sender:
                 outcome.interruption = outcome.interruption or failure.reason
                 is_unsent = isinstance(error, ConnectionFailed | Unauthorized | RateLimited)
                 outcome.in_doubt |= not is_unsent
-        outcome.refused = [*refused.values()]
+        outcome.refused = [*self._plan.refusals, *refused.values()]
+        if self._plan.refusals:
+            outcome.code = outcome.code or Forbidden.code
 
     def _send_planned(self, writes: Sequence[Write]) -> int:
         try:

@@ -32,6 +32,7 @@ class _Source(Struct):
 
     name: str
     keys: frozenset[str] = frozenset()
+    groups: frozenset[str] = frozenset()
     rules: dict[str, object] = {}
 
 
@@ -52,6 +53,7 @@ def check_import_marks(
         for text in filter(None, (atom.value for atom in atoms)):
             if definition.name == IMPORT_SOURCE:
                 _check_no_new_rules(_read(text), entry.values(definition.id) if entry else ())
+                _check_no_unseen_groups(rights, _read(text), entry)
             else:
                 _check_place(rights, definition.name, _source_of(store, text)[1])
     if entry and atoms:
@@ -93,6 +95,12 @@ def may_mark(rights: Rights, mark: str) -> bool:
     return rights.is_root_admin or (place is not None and rights.holds(Level.WRITE, place))
 
 
+def named_groups(store: Store, place: Entry, source: str) -> set[str]:
+    """The GUIDs of those that its files have named."""
+    stored = map(_read, place.values(store.ids[IMPORT_SOURCE]))
+    return {guid for one in stored if one.name == source for guid in one.groups}
+
+
 def _last_written_us(store: Store, entry: Entry, key: str) -> int:
     if key == PATH_KEY:
         return entry.structural(PLACEMENT).at_us
@@ -122,6 +130,16 @@ def _check_no_new_rules(source: _Source, stored: Iterable[str]) -> None:
             f"{IMPORT_SOURCE} must be as an import writes it, and only an admin of the root can "
             "add a sign-in rule to it"
         )
+
+
+def _check_no_unseen_groups(rights: Rights, source: _Source, place: Entry | None) -> None:
+    """A writer of the place is told which of the source's objects are in the source's groups."""
+    if rights.reads_all:
+        return
+    store = rights.store
+    for guid in source.groups - (named_groups(store, place, source.name) if place else set()):
+        if not (guid in store.entries and rights.can_read(store.entries[guid])):
+            raise Forbidden(f"you can add to {IMPORT_SOURCE} only groups that you can read")
 
 
 def _check_key(rights: Rights, entry: Entry, key: str, is_every_sources: bool) -> None:

@@ -26,6 +26,7 @@ from ud_client.transfer import (
 )
 from ud_client.transfer.options import Absent
 from ud_client.transfer.report import Finding
+from ud_proto.errors import Forbidden
 
 _FIRST_DN = re.compile(rb"(?:\A(?:\xef\xbb\xbf)?|[\r\n])dn *:", re.IGNORECASE)
 # The threads that talk to the server wait this long for the GIL after each read, while it idles.
@@ -127,7 +128,9 @@ def _import(context: Context, arguments: Namespace) -> int:
             plan.report.changes = [*plan.changes()]
         if plan.doubts:
             _confirm(context, plan, arguments)
-        if not arguments.dry_run:
+        if arguments.dry_run:
+            plan.report.notes[:0] = plan.refusals if context.json else ()
+        else:
             _write(context, plan)
     except InvalidFile as invalid:
         _show_problems(context, invalid)
@@ -141,7 +144,10 @@ def _import(context: Context, arguments: Namespace) -> int:
         gc.freeze()
         gc.enable()
     context.show(plan.report, lambda: report_lines(plan.report, arguments.dry_run))
-    return 0
+    if plan.refusals:
+        message = "a change would be refused, so a run would make only those that take access away"
+        _show_refusals(context, plan.refusals, Forbidden.code, message)
+    return 1 if plan.refusals else 0
 
 
 def _confirm(context: Context, plan: Plan, arguments: Namespace) -> None:
@@ -188,13 +194,17 @@ def _show_unfinished(
 ) -> None:
     report = unfinished_report(plan, unfinished, lists_changes)
     context.show(report, lambda: unfinished_lines(report))
+    _show_refusals(context, report.refused, report.error, report.message)
+
+
+def _show_refusals(context: Context, refused: list[Finding], code: str, message: str) -> None:
     if context.json:
-        message = "\n".join([*map(str, report.refused), report.message])
-        print(json_text({"error": report.error, "message": message}), file=sys.stderr)
+        message = "\n".join([*map(str, refused), message])
+        print(json_text({"error": code, "message": message}), file=sys.stderr)
     else:
-        for refusal in report.refused:
+        for refusal in refused:
             context.note(f"refused: {refusal}")
-        context.note(f"ud: {report.message} ({report.error})")
+        context.note(f"ud: {message} ({code})")
 
 
 def _show_problems(context: Context, invalid: InvalidFile) -> None:

@@ -1,4 +1,4 @@
-"""What an import asks about the secrets that it cannot read."""
+"""What an import asks about the secrets and the objects that it cannot read."""
 
 from typing import Literal
 
@@ -36,3 +36,31 @@ class SecretStates:
 @define
 class CompareSecretsReply:
     users: list[SecretStates]
+
+
+@define
+class UnseenRequest:
+    """``place`` is the GUID of what the source is imported into. ``group_names`` are the names,
+    paths or GUIDs by which a file gives groups."""
+
+    place: str
+    source: str
+    group_names: list[str]
+
+
+@define
+class UnseenGroup:
+    """``names`` are those of the request that mean it. ``members`` are the GUIDs of those that are
+    from the source and that the caller can read."""
+
+    names: list[str]
+    members: list[str]
+
+
+@define
+class UnseenReply:
+    """``objects`` counts the source's objects that the caller cannot read, less OUs and disabled
+    users. ``groups`` are the groups that the source has named and that the caller cannot read."""
+
+    objects: int
+    groups: list[UnseenGroup]

@@ -2,6 +2,8 @@
 
 from typing import Final
 
+from ud_proto.access.import_marks import source_mark
+from ud_proto.access.unseen_imports import marked_objects, spellings, unseen_groups
 from ud_proto.api.call import Call, json_reply
 from ud_proto.api.http import Response
 from ud_proto.api.payloads.imports import (
@@ -9,12 +11,19 @@ from ud_proto.api.payloads.imports import (
     CompareSecretsReply,
     CompareSecretsRequest,
     SecretStates,
+    UnseenGroup,
+    UnseenReply,
+    UnseenRequest,
 )
 from ud_proto.api.routing import Access, Route
 from ud_proto.auth.imported_secrets import password_state, totp_state
 from ud_proto.directory.lookup import by_id
-from ud_proto.errors import TooLarge
-from ud_proto.steps import Steps
+from ud_proto.errors import Forbidden, TooLarge
+from ud_proto.naming import fold
+from ud_proto.schema.levels import Level
+from ud_proto.steps import PAUSE, Steps, slices
+
+_NAMES_PER_SLICE: Final = 2000
 
 
 def compare_secrets(call: Call) -> Steps[Response]:
@@ -31,7 +40,33 @@ def compare_secrets(call: Call) -> Steps[Response]:
     return json_reply(CompareSecretsReply(states))
 
 
+def find_unseen(call: Call) -> Steps[Response]:
+    """Tell a writer of a source's place how much of the source is out of their sight."""
+    body: UnseenRequest = call.body
+    store, place = call.store, by_id(call.store, body.place, call.rights)
+    # Whatever the key's scope, since a dry run needs none that writes.
+    if call.rights.granted_on(place) < Level.WRITE:
+        raise Forbidden(f"this needs the writer right on {store.tree.path(place)}")
+    mark = source_mark(body.source, None if place.id == store.state.domain_id else place.id)
+    seen, unseen = yield from marked_objects(call.rights, mark)
+    names: dict[str, list[str]] = {}
+    for some in slices(body.group_names, _NAMES_PER_SLICE):
+        for name in some:
+            names.setdefault(fold(name), []).append(name)
+        yield PAUSE
+    groups = []
+    for group in [*unseen_groups(call.rights, place, body.source)]:
+        meant = sorted(name for one in spellings(store, group) for name in names.get(one, ()))
+        members = seen.intersection(group.values(store.ids["member"]))
+        groups.append(UnseenGroup(meant, sorted(members)))
+        yield PAUSE
+    return json_reply(UnseenReply(unseen, groups))
+
+
 ROUTES: Final = (
+    Route(
+        "POST", "/api/import/unseen", find_unseen, UnseenRequest, UnseenReply, access=Access.RIGHTS
+    ),
     Route(
         "POST",
         "/api/import/secrets",

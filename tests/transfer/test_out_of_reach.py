@@ -1,0 +1,123 @@
+"""A delegate's import says what it cannot see or do, and fails."""
+
+import json
+
+import pytest
+
+from tests.transfer.files import members, reasons
+from tests.transfer.test_import_refusals import HEADINGS, OPTIONS, disabled, feed, row  # noqa: F401
+from ud_proto.errors import DirectoryError
+
+
+@pytest.fixture
+def sync(feed, ud, server, tmp_path):  # noqa: F811
+    """Of the source of ``feed``, by its delegate or by an admin."""
+    delegate = ud.server
+
+    def sync(*rows, headings=HEADINGS, options=(), status=1, admin=False):
+        ud.server = server if admin else delegate
+        (tmp_path / "hr.csv").write_text(headings + "".join(rows))
+        status = 0 if admin else status
+        return ud.json("import", tmp_path / "hr.csv", *OPTIONS, *options, status=status)
+
+    return sync
+
+
+@pytest.fixture
+def board(sync, client):
+    client.create("/IT", "Board", "group")
+    sync(row(1, groups="Board"), row(2), row(3), row(4), admin=True)
+
+
+@pytest.mark.parametrize("remedy", ["sync", "delete", "release"])
+def test_a_leaver_out_of_sight_is_reported_until_an_admin_deals_with_them(sync, client, remedy):
+    client.move("/Sales/P3", parent="/IT")
+    report = sync(row(1), row(2))
+    assert (
+        "1 " in reasons(report["refused"]) and "out of your sight" in report["refused"][0]["reason"]
+    )
+    assert "P3" not in json.dumps(report)
+    assert [one["object"] for one in report["changes"]] == ["/Sales/P4"]
+    sync(row(1), row(2), options=["--absent=keep"], status=0)
+    if remedy == "sync":
+        sync(row(1), row(2), admin=True)
+    elif remedy == "delete":
+        client.delete("/IT/P3")
+    else:
+        client.set("/IT/P3", "Std-importedFrom", [])
+    sync(row(1), row(2), status=0)
+
+
+def test_someone_out_of_sight_gets_no_second_account(sync, client):
+    client.move("/Sales/P3", parent="/IT")
+    sync(row(1), row(2), row(3, "new"), row(4), options=["--absent=keep"])
+    assert len([*client.search("(name=P3)")]) == 1
+
+
+@pytest.mark.parametrize("remedy", ["sync", "delete"])
+def test_whoever_stays_in_a_group_out_of_sight_is_named(sync, board, client, remedy):
+    rows = row(1), row(2), row(3), row(4)
+    report = sync(*rows)
+    assert [one["entry"] for one in report["refused"]] == ["/Sales/P1"]
+    assert "Board" not in json.dumps(report)
+    if remedy == "sync":
+        sync(*rows, admin=True)
+    else:
+        client.delete("/IT/Board")
+    sync(*rows, status=0)
+
+
+@pytest.mark.parametrize("cell", ["board", "/IT/Board", '"Board, Team"', "Team;Board"])
+def test_a_name_goes_on_meaning_the_group_out_of_sight(sync, board, client, cell):
+    client.create("/Sales", "Board", "group")
+    report = sync(row(1, groups=cell), row(2), row(3), row(4), status=0)
+    assert "group" not in reasons(report["leftOut"])
+    report = sync(row(1, groups=cell), row(2), row(3, groups=cell), row(4))
+    assert [one["entry"] for one in report["refused"]] == ["/Sales/P3"]
+    assert members(client, "/Sales/Board") == []
+
+
+def test_a_delegate_learns_nothing_of_other_groups_or_places(sync, board, ud, client):
+    secret = client.create("/IT", "Secret", "group")
+    sync(row(1, groups="Board"), row(2), row(3), row(4), status=0)
+    (stored,) = client.attributes("/Sales")["Std-importSource"]
+    with type(client)(ud.server.url, ud.server.token) as delegate:
+        with pytest.raises(DirectoryError, match="groups that you can read"):
+            delegate.set(
+                "/Sales",
+                "Std-importSource",
+                json.dumps(json.loads(stored) | {"groups": [secret.id]}),
+            )
+        client.grant("reader", "/Delegate", "/IT")
+        body = {"place": client.get("/IT").id, "source": "hr", "groupNames": []}
+        assert delegate.request("POST", "/api/import/unseen", body).status == 403
+
+
+@pytest.mark.parametrize("number", [4, 5])
+def test_a_password_is_refused_by_row_and_holds_up_no_leaver(sync, client, number):
+    headings = HEADINGS.replace("\n", ",Password\n")
+    rows = row(2), row(3), row(4), row(5)
+    rows = [one.replace("\n", ",Tulip Zebra 93\n") if one == row(number) else one for one in rows]
+    (refusal,) = sync(*rows, headings=headings)["refused"]
+    assert (refusal["line"], refusal["entry"]) == (number, f"/Sales/P{number}")
+    assert "--skip userPassword" in refusal["reason"] and disabled(client) == [1]
+    sync(*rows, headings=headings, options=["--skip", "userPassword"], status=0)
+
+
+def test_a_new_column_names_the_commands_that_it_needs(sync, ud, client):
+    headings = HEADINGS.replace("\n", ",Termination date\n")
+    command = "ud schema open Imported-terminationDate /Delegate"
+
+    def rows(day):
+        return row(1), row(2), row(3).replace("\n", f",{day}\n"), row(4)
+
+    dry = sync(*rows("2031-01-31"), headings=headings, options=["--dry-run"])
+    assert command in reasons(dry["notes"]) and command in ud.err
+    assert "Std-accountExpires" not in client.attributes("/Sales/P3")
+    assert command in reasons(sync(*rows("2031-01-31"), headings=headings)["refused"])
+    assert "Std-accountExpires" in client.attributes("/Sales/P3")
+    sync(*rows("2031-01-31"), headings=headings, admin=True)
+    assert command in reasons(sync(*rows("2031-01-30"), headings=headings)["refused"])
+    sync(*rows("2031-01-31"), headings=headings, admin=True)
+    ud(*command.split()[1:])
+    sync(*rows("2031-01-29"), headings=headings, status=0)
