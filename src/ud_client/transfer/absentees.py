@@ -62,6 +62,11 @@ class Absentees:
         """By GUID. With ``keep`` the file is only a part of the source, so none is."""
         return () if self._absent == "keep" else self.entries
 
+    def leavers(self) -> dict[str, Entry]:
+        """The users who stay behind disabled, by GUID."""
+        gone = map(self.entries.__getitem__, self.gone())
+        return {str(one.guid): one for one in gone if one.class_ == "user" and not one.deleted_at}
+
     def is_deleted(self, held: SearchHit) -> bool:
         return held.id in self.entries and bool(self.entries[held.id].deleted_at)
 

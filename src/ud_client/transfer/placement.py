@@ -1,6 +1,7 @@
 """Each entry's name, class and GUID here, as far as the file alone decides them."""
 
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from functools import cache
 from operator import attrgetter
 
@@ -27,6 +28,7 @@ class Placement:
         self, catalogue: Catalogue, descriptions: Collection[str], new_ids: bool, findings: Findings
     ) -> None:
         self.entries: list[Entry] = []
+        self.ignored_guids: dict[Entry, str] = {}  # for --new-ids
         self._new_ids, self._findings = new_ids, findings
         spelled = {description.lower(): description for description in descriptions}
         self.class_type = spelled.get("objectclass", "")
@@ -102,6 +104,11 @@ class Placement:
     def _guid(self, entry: Entry, record: Record) -> str | None:
         """Takes the attribute that gives it out of the record. LDAP shows it under each name."""
         if self._new_ids:
+            given = (
+                value for kind in self._guid_types for value in record.attributes.get(kind, ())
+            )
+            with suppress(ValueError):
+                self.ignored_guids[entry] = guid_text(next(given, ""))
             for kind in self._guid_types:
                 if kind.lower() != GUID_TYPES[0] and (values := record.attributes.pop(kind, None)):
                     self._findings.omitted[kind, "not used as the object's GUID"] += len(values)

@@ -29,7 +29,7 @@ from ud_client.transfer.domain_rules import (
     take_back_ldap_code,
 )
 from ud_client.transfer.foreign import GROUPS_TYPE, META_TYPE
-from ud_client.transfer.handovers import hand_over
+from ud_client.transfer.handovers import hand_over, release
 from ud_client.transfer.identity import Identity, keys_of
 from ud_client.transfer.implied_entries import complete_tree
 from ud_client.transfer.ldap_shape import complete_naming
@@ -39,6 +39,7 @@ from ud_client.transfer.lookups import Lookups
 from ud_client.transfer.lost_zeros import lost_zeros
 from ud_client.transfer.matching import Matcher
 from ud_client.transfer.memberships import group_edits, possible_names, take_cells
+from ud_client.transfer.new_ids import follow_new_ids, remember_new_ids
 from ud_client.transfer.options import Options
 from ud_client.transfer.out_of_sight import check_out_of_sight
 from ud_client.transfer.passwords import is_service_account
@@ -132,6 +133,7 @@ class _Planner:
         self._placement = Placement(catalogue, file.descriptions, options.new_ids, findings)
         self._placement.place(file.tree, suffix, self._top)
         self._entries = self._placement.entries
+        follow_new_ids(self._entries, self._top, self._lookups)
         self._cells = take_cells(self._entries) if options.format == "csv" else {}
 
     def _match(self) -> None:
@@ -161,6 +163,7 @@ class _Planner:
         skipped = state_columns(self._skipped, catalogue)
         self._newly_skipped = source.take_skipped_states(skipped, options.sync)
         self._scope.take(entries, matcher.doubtful, lookups)
+        remember_new_ids(self._placement.ignored_guids, source)
 
     def _relocate(self) -> None:
         options, findings, lookups = self._options, self._findings, self._lookups
@@ -224,7 +227,7 @@ class _Planner:
         desired += converted(unchanged.settle(desired, clearing.drops_secret, self._lookups.client))
         self._unchanged = unchanged.users
         settle_credentials(desired, self._lookups.client, clearing, scope.source, options, findings)
-        self._unique = UniqueValues(self._lookups, options.replaces, findings)
+        self._unique = UniqueValues(self._lookups, self._absentees.leavers(), options, findings)
         self._unique.check(desired, self._absentees.deleted, self._has_changes)
         links.by_login, links.login_of = self._unique.login_holder, self._unique.login_of
         for one in desired:
@@ -276,6 +279,7 @@ class _Planner:
         sharers = self._unique.sharers
         own = without_shared_ids(comparison.writes, sharers) if sharers else comparison.writes
         handovers, own = hand_over(self._unique.givers, own)
+        given_up = [release(*one) for one in self._unique.given_up]
         admissions = Admissions(own, comparison.links, catalogue, lookups)
         first += scope.record_values_ahead(root)
         first += [*(Define(root, 0, one) for one in ldap_code), *admissions.stricter_rules]
@@ -296,7 +300,7 @@ class _Planner:
         return Plan(
             [stage for stage in stages if stage.writes],
             self._report(desired, comparison, rights),
-            partial(describe, writes, catalogue, links),
+            partial(describe, [*given_up, *writes], catalogue, links),
             doubts,
             by_line(findings.refusals),
             catalogue,

@@ -8,7 +8,7 @@ from ud_client.transfer.identity import Identity
 from ud_client.transfer.lookups import Lookups
 from ud_client.transfer.report import Findings
 from ud_client.transfer.rows import Row
-from ud_client.transfer.snapshot import join_path, name_of
+from ud_client.transfer.snapshot import join_path, name_of, parent_path
 from ud_client.transfer.tree import Entry
 from ud_client.transfer.writes import Relocate
 from ud_proto.api.payloads import SearchHit
@@ -168,6 +168,8 @@ class Relocation:
     def _make_way(self, entry: Entry) -> None:
         assert entry.held
         name = _with_label(name_of(entry.held), entry.held.id[:8])
+        if self._lookups.at(join_path(parent_path(entry.held.path), name)):
+            name = _with_label(name_of(entry.held), entry.held.id)
         self.making_way.append(Relocate(entry, 0, None, name))
 
     def _parent(self, entry: Entry) -> Entry | str | None:

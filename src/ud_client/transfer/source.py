@@ -47,6 +47,7 @@ class StoredSource:
     keys: list[str] = Factory(list)
     ends_whole: bool = False
     skipped_states: list[str] = Factory(list)
+    new_ids: dict[str, str] = Factory(dict)
 
 
 @define
@@ -60,6 +61,7 @@ class Source:
     keys: set[str] = Factory(set)  # by wire name: see ``source_keys``
     ends_whole: bool = False  # its spreadsheets end with a line break
     skipped_states: set[str] = Factory(set)  # that say who may sign in, and --skip leaves out
+    new_ids: dict[str, Link] = Factory(dict)  # by the file's UUID: see ``new_ids``
     stored: list[str] = Factory(list)  # the values that this was read from
     outlines: list["Source"] = Factory(list)  # that this run stores beside those
 
@@ -67,7 +69,8 @@ class Source:
         return held.attributes.get(IMPORTED_FROM) == [self.mark]
 
     def is_stored(self) -> bool:
-        return all(isinstance(one, str) for one in self.groups) and self.stored == [self.text()]
+        links = (*self.groups, *self.new_ids.values())
+        return all(isinstance(one, str) for one in links) and self.stored == [self.text()]
 
     def text(self) -> str:
         groups = sorted(map(guid_of, self.groups))
@@ -75,6 +78,7 @@ class Source:
         attributes, columns = sorted(self.attributes), sorted(self.state_columns)
         keys, ends, skipped = sorted(self.keys), self.ends_whole, sorted(self.skipped_states)
         stored = StoredSource(1, self.name, attributes, groups, rules, columns, keys, ends, skipped)
+        stored.new_ids = {guid: guid_of(self.new_ids[guid]) for guid in sorted(self.new_ids)}
         return encode(stored).decode()
 
     def new_outline(self) -> "Source":
@@ -155,6 +159,7 @@ def sources_in(top: SearchHit) -> dict[str, Source]:
             source.state_columns.update(stored.state_columns)
             source.skipped_states.update(stored.skipped_states)
             source.keys.update(stored.keys)
+            source.new_ids.update(stored.new_ids)
             source.ends_whole |= stored.ends_whole
             source.stored.append(text)
     return sources

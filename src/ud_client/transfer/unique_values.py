@@ -1,12 +1,13 @@
 """Logins and handles may each end with one holder. A POSIX id with two is reported."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from ud_client.transfer.desired_state import DesiredEntry
 from ud_client.transfer.handovers import Holding
 from ud_client.transfer.links import Link, link_to
 from ud_client.transfer.lookups import Lookups
+from ud_client.transfer.options import Options
 from ud_client.transfer.report import Findings
 from ud_client.transfer.tree import Entry
 from ud_proto.api.payloads import SearchHit
@@ -20,11 +21,16 @@ from ud_proto.schema.standard import LOGIN
 class UniqueValues:
     """``givers`` has, for each entry and attribute, those who must first give up its value."""
 
-    def __init__(self, lookups: Lookups, replaces: bool, findings: Findings) -> None:
+    def __init__(
+        self, lookups: Lookups, leavers: Mapping[str, Entry], options: Options, findings: Findings
+    ) -> None:
+        """``leavers`` are the users that a sync leaves disabled for being absent, by GUID."""
+        self.given_up: list[Holding] = []  # by them
+        self._leavers, self._is_dump = leavers, options.format == "ldif"
         self.givers: dict[Holding, list[Entry]] = {}
         # The POSIX ids that several entries get and nobody has yet, by attribute and value.
         self.sharers: dict[tuple[str, str], list[Entry]] = {}
-        self._lookups, self._replaces, self._findings = lookups, replaces, findings
+        self._lookups, self._replaces, self._findings = lookups, options.replaces, findings
         # Each by attribute and folded value.
         self._claimed: dict[tuple[str, str], Entry] = {}
         self._freed: dict[tuple[str, str], list[Entry]] = {}
@@ -90,9 +96,30 @@ class UniqueValues:
                 return held
         return None
 
+    def _take_from_leavers(self, entry: Entry, name: str, value: str) -> None:
+        """A directory's word stands. In a list of staff, a mistyped number would look the same."""
+        for held in self._lookups.holders(name, value):
+            leaver = self._leavers.get(held.id)
+            if (
+                leaver
+                and POLICIES[name].claims("user")
+                and leaver not in self._freed.get((name, fold(value)), ())
+            ):
+                self._free(leaver, name)
+                self.given_up.append((leaver, name))
+                reason = (
+                    f"{held.path} is not in the file, so it is disabled and gives up its "
+                    f"{short_name(name)} {value!r} to this entry"
+                )
+                if entry.guid and not entry.held:
+                    reason += ". If both are one person, import with --new-ids instead"
+                self._findings.notes.append(entry.finding(reason))
+
     def _claim(self, entry: Entry, name: str, value: str, needs_release: bool) -> None:
         key = name, fold(value)
         first = self._claimed.setdefault(key, entry)
+        if self._leavers and (self._is_dump or (entry.guid and not entry.held)):
+            self._take_from_leavers(entry, name, value)
         keeper = self._keeper(name, value)
         if first is not entry or keeper:
             word = short_name(name)
@@ -104,6 +131,9 @@ class UniqueValues:
                 shown = "only there" if keeper else "on neither"
                 reason += f": hosts see it {shown}, until you change one. `ud conflicts` lists them"
                 self._findings.notes.append(entry.finding(reason, word))
+            elif first is entry and keeper and keeper.id in self._leavers:
+                reason += ", and is not in the file. Change that one's, or add --absent delete"
+                self._findings.refusals.append(entry.finding(reason, word))
             else:
                 if keeper and name == LOGIN:
                     reason += ". If that is someone else, change its login or delete it first"

@@ -1,0 +1,89 @@
+"""A login that passes from one user to another."""
+
+from itertools import count
+
+import pytest
+
+from tests.transfer.files import entry, reasons, signs_in, ssha
+from tests.transfer.test_import_laws import shared_client  # noqa: F401
+from tests.transfer.test_import_refusals import disabled, feed, row  # noqa: F401
+from tests.transfer.test_import_sync import is_disabled
+from tests.transfer.test_stopped_syncs import planned, start_afresh, stop_at
+from ud_client.errors import ConnectionFailed
+from ud_client.transfer import send_plan, sending
+
+SYNC = ("--sync", "--yes", "--source", "old")
+
+
+def logins(client):
+    users = sorted(client.search("(Std-employeeNumber=*)"), key=lambda one: one.path)
+    return [one.attributes.get("Std-uid", [None])[0] for one in users]
+
+
+def test_a_refused_joiner_leaves_a_swap_whole(feed, client):  # noqa: F811
+    report = feed(row(1, "u3"), row(2), row(3, "u1"), row(4), row(5, "boss"))
+    assert logins(client) == ["u3", "u2", "u1", "u4"]
+    assert not any(one.get("attribute") == "Std-uid" for one in report["notMade"])
+
+
+def test_nobody_takes_the_login_of_someone_whose_new_one_is_refused(feed, client):  # noqa: F811
+    feed(row(1, "boss"), row(2), row(3, "u1"), row(4), row(5, "u3"))
+    assert logins(client) == ["u1", "u2", "u3", "u4"]
+    feed(row(1), row(2), row(3), row(4), status=0)
+
+
+@pytest.mark.parametrize("after", ["bcdefg", "badcfe", "bcaefd", "zabcde"])
+def test_a_stop_leaves_nobody_without_a_login(shared_client, monkeypatch, after):  # noqa: F811
+    def plan(given):
+        rows = "".join(f"{number},P{number},{login}\n" for number, login in enumerate(given))
+        return planned(shared_client, "Employee number,Name,Login\n" + rows, format="csv")
+
+    monkeypatch.setattr(sending, "_BATCH_WEIGHT", 4)
+    for number in count():
+        start_afresh(shared_client)
+        send_plan(shared_client, plan("abcdef"))
+        is_stopped = stop_at(shared_client, plan(after), number, ConnectionFailed("gone"))
+        assert None not in logins(shared_client)
+        send_plan(shared_client, plan(after))
+        assert logins(shared_client) == [*after]
+        if not is_stopped:
+            break
+
+
+def account(login, number, password="the first password"):
+    guid = f"entryUUID: 00000000-0000-4000-8000-{number:012}"
+    lines = f"uid: {login}", f"uidNumber: {1000 + ord(login[0])}", f"userPassword: {ssha(password)}"
+    return entry(f"uid={login}", guid, *lines)
+
+
+def test_someone_who_was_added_again_takes_over_the_login_and_id(load, client):
+    load(account("kit", 1) + account("al", 2), *SYNC)
+    old, text = client.get("/kit").id, account("kit", 3, "the second password")
+    report = load(text, *SYNC)
+    assert "gives up its uid 'kit'" in reasons(report["notes"])
+    assert is_disabled(client, "/al") and is_disabled(client, old)
+    assert client.attributes(old).keys().isdisjoint(["Std-uid", "Std-uidNumber"])
+    assert signs_in(client, "kit", "the second password")
+    assert load(text, *SYNC).get("unit") is None
+    load(account("kit", 1), *SYNC)
+    assert client.get("/kit").id == old and signs_in(client, "kit", "the first password")
+
+
+def test_a_row_with_a_leavers_login_holds_up_no_leaver(feed, client):  # noqa: F811
+    rows = row(2), row(3), row(5, "u4")
+    assert "--absent delete" in reasons(feed(*rows)["refused"])
+    assert disabled(client) == [1, 4] and logins(client) == ["u1", "u2", "u3", "u4"]
+    feed(*rows, options=["--absent=delete"], status=0)
+
+
+@pytest.mark.parametrize("number", [1, 3], ids=["deleted", "added-again"])
+def test_a_sync_remembers_whom_new_ids_made_of_a_uuid(load, client, number):
+    load(account("kit", 1) + account("al", 2), *SYNC)
+    if number == 1:
+        load(account("al", 2), *SYNC, "--absent=delete")
+    text = account("kit", number) + account("al", 2)
+    load(text, *SYNC, "--new-ids")
+    kit = client.get("/kit").id
+    assert load(text, *SYNC, "--new-ids").get("unit") is None
+    assert load(text, *SYNC)["changes"] == []
+    assert client.get("/kit").id == kit
