@@ -96,11 +96,23 @@ def test_a_refused_group_holds_up_no_other_and_whoever_stays_in_it_is_named(feed
     assert (kept["object"], kept["remove"]) == ("/Sales/Leads", ["/Sales/P1"])
 
 
-def test_whoever_is_left_between_two_groups_is_named(feed):
-    report = feed(row(1, groups=""), row(2), row(3, groups="Leads"), row(4, "boss"))
-    (note,) = (one for one in report["notes"] if "sign-in policy" in one["reason"])
-    assert note["entry"] == "/Sales/P3"
-    assert "/Sales/Team" in note["reason"] and "/Sales/Leads" in note["reason"]
+def test_whoever_has_yet_to_come_under_a_policy_is_named(feed, client):
+    def named():
+        report = feed(row(1, groups=""), row(2), row(3, groups="Leads"), row(4, "boss"))
+        return [one["entry"] for one in report["notes"] if "sign-in policy" in one["reason"]]
+
+    assert named() == []
+    client.set("/Sales/Leads", "Std-lockoutFailures", "3")
+    assert named() == ["/Sales/P3"]
+
+
+def test_ctrl_c_says_how_to_go_on_or_back(feed, ud, monkeypatch):
+    def press(call):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(sending, "exchange", press)
+    text = feed(row(2), row(3), row(4), run=ud, status=130)
+    assert "run it again" in text and "ud undo import-" in text
 
 
 def test_json_has_the_error_on_standard_error_too(feed, ud):

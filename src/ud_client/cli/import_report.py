@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ud_client.cli.output import counted
 from ud_client.transfer import Change, Plan, Report, Unfinished
-from ud_client.transfer.changes import between_groups, describe
+from ud_client.transfer.changes import awaiting_policies, describe
 from ud_client.transfer.report import Finding, Remark, UnfinishedReport
 from ud_client.transfer.writes import Write
 
@@ -53,7 +53,7 @@ def unfinished_report(plan: Plan, unfinished: Unfinished, lists_changes: bool) -
         not_made=changes(unfinished.not_made),
         left_out=plan.report.left_out,
         notes=[
-            *between_groups(unfinished.made, unfinished.not_made, plan.links),
+            *awaiting_policies(unfinished.not_made, plan.is_under_policy, plan.links),
             *plan.report.notes,
         ],
     )

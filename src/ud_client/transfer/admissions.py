@@ -5,6 +5,7 @@ source's, or still in the groups that they are to leave.
 """
 
 from collections.abc import Iterable
+from functools import cached_property
 
 from attrs import evolve
 
@@ -53,7 +54,7 @@ class Admissions:
                 self._sort(edit)
         if waiting:
             # Only those, as a second write for each user would slow every import.
-            bound = self._joining_a_policy(links)
+            bound = self._joining_a_policy()
             waiting = [one for one in waiting if link_to(one.entry) in bound]
         if waiting:
             self._hold_back_passwords(waiting)
@@ -92,23 +93,25 @@ class Admissions:
                 )
         return False
 
-    def _joining_a_policy(self, links: list[Edit]) -> set[Link]:
-        """Whoever joins a group that has rules, or that is within one that has."""
-        joins = [one for one in links if one.attribute == "member" and one.add]
-        groups: set[Link] = {link_to(one.entry) for one in joins}
+    def is_bound(self, group: Link) -> bool:
+        """Whether it has rules or is within a group that has, now or by the plan."""
+        above = [group]
+        for one in above:
+            above += {*self._joined.get(one, ()), *self._holders(one)}.difference(above)
+        return any(map(self._has_rules, above))
+
+    def _joining_a_policy(self) -> set[Link]:
+        bound = set(filter(self.is_bound, set().union(*self._joined.values())))
+        return {member for member, its in self._joined.items() if not bound.isdisjoint(its)}
+
+    @cached_property
+    def _joined(self) -> dict[Link, list[Link]]:
+        """The groups that each member joins."""
         joined: dict[Link, list[Link]] = {}
-        for edit in joins:
-            for member in edit.add:
+        for edit in self.links:
+            for member in edit.add if edit.attribute == "member" else ():
                 joined.setdefault(member, []).append(link_to(edit.entry))
-
-        def is_bound(group: Link) -> bool:
-            above = [group]
-            for one in above:
-                above += {*joined.get(one, ()), *self._holders(one)}.difference(above)
-            return any(map(self._has_rules, above))
-
-        bound = set(filter(is_bound, groups))
-        return {member for member, its in joined.items() if not bound.isdisjoint(its)}
+        return joined
 
     def _holders(self, group: Link) -> Iterable[str]:
         held = self._lookups.holders("member", group) if isinstance(group, str) else ()

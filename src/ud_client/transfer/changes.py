@@ -1,10 +1,9 @@
 """A plan in words: what it does to each object, and from which of them it takes something."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.links import Link, Links, link_to
-from ud_client.transfer.repeats import RemoveAgain
 from ud_client.transfer.report import Change, Finding
 from ud_client.transfer.snapshot import join_path, parent_path
 from ud_client.transfer.writes import (
@@ -98,29 +97,24 @@ def eased_limits(writes: Iterable[Write], catalogue: Catalogue) -> Iterator[Find
             yield edit.entry.finding(f"was to {word} at {edit.remove[0]}, and the file {now}")
 
 
-def between_groups(
-    made: Iterable[Write], not_made: Iterable[Write], links: Links
+def awaiting_policies(
+    not_made: Iterable[Write], is_bound: Callable[[Link], bool], links: Links
 ) -> Iterator[Finding]:
-    """Who has left a group and has yet to join one. A group's rules for signing in only tighten,
-    so they may now sign in more easily than either the directory or the file had it."""
-    left: dict[Link, list[str]] = {}
-    for write in made:
-        gone: Iterable[Link] = ()
-        if isinstance(write, Edit) and write.attribute == "member":
-            gone = () if isinstance(write, RemoveAgain) else write.remove
-        elif isinstance(write, Delete) and write.entry.held:
-            gone = write.entry.held.attributes.get("member", ())
-        for member in gone:
-            left.setdefault(member, []).append(links.path_of(write.entry))
+    """Who exists and has yet to join a group that is under a sign-in policy. They may have left
+    another, and so sign in more easily than either the directory or the file had it."""
     awaited: dict[Link, list[str]] = {}
     for write in not_made:
-        if isinstance(write, Edit) and write.attribute == "member":
-            for member in filter(left.__contains__, write.add):
-                awaited.setdefault(member, []).append(links.path_of(write.entry))
+        if (
+            isinstance(write, Edit)
+            and write.attribute == "member"
+            and is_bound(link_to(write.entry))
+        ):
+            for member in write.add:
+                if isinstance(member, str) and links.snapshot.get(member):
+                    awaited.setdefault(member, []).append(links.path_of(write.entry))
     for member, groups in awaited.items():
         reason = (
-            f"has left {', '.join(left[member])} and has yet to join {', '.join(groups)}, "
-            "so is under the sign-in policy of none of them"
+            f"has yet to join {', '.join(groups)}, whose sign-in policy does not bind it meanwhile"
         )
         yield Finding(0, links.path_of(member), reason)
 

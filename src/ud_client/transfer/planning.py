@@ -34,7 +34,7 @@ from ud_client.transfer.identity import Identity, keys_of
 from ud_client.transfer.implied_entries import complete_tree
 from ud_client.transfer.ldap_shape import complete_naming
 from ud_client.transfer.leaving_dates import LeavingDates
-from ud_client.transfer.links import Links
+from ud_client.transfer.links import Link, Links
 from ud_client.transfer.lookups import Lookups
 from ud_client.transfer.lost_zeros import lost_zeros
 from ud_client.transfer.matching import Matcher
@@ -79,6 +79,7 @@ class Plan:
     refusals: list[Finding]
     catalogue: Catalogue
     links: Links
+    is_under_policy: Callable[[Link], bool]  # of a group
 
     def size(self) -> int:
         return sum(len(stage.writes) for stage in self.stages)
@@ -305,6 +306,7 @@ class _Planner:
             by_line(findings.refusals),
             catalogue,
             links,
+            admissions.is_bound,
         )
 
     def _doubts(self, writes: list[Write], dropped_rules: list[Edit]) -> Iterator[str]:

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from ud_client.calls import decoded, exchange, json_call
 from ud_client.client import Client
-from ud_client.errors import ConnectionFailed, TransportError
+from ud_client.errors import ConnectionFailed, NoAnswer, TransportError
 from ud_client.transfer.clash_trials import Abort, trials
 from ud_client.transfer.handovers import InRing
 from ud_client.transfer.planning import Plan
@@ -49,9 +49,14 @@ class Unfinished(Exception):
         self.code: str | None = None  # of the server's first error
         self.interruption: str | None = None
         self.in_doubt = False
+        self.is_cancelled = False  # by Ctrl-C
 
     def __str__(self) -> str:
         return "\n".join(filter(None, [*map(str, self.refused), self.interruption]))
+
+
+class _Cancelled(NoAnswer):
+    """A batch may have been on its way."""
 
 
 class _BatchFailed(Exception):
@@ -81,6 +86,9 @@ def send_plan(client: Client, plan: Plan, progress: Callable[[int], None] = lamb
         sender.send_stages(progress)
     except _BatchFailed:
         raise sender.finish_revocations() from None
+    except KeyboardInterrupt:
+        sender.cancel()
+        raise sender.finish_revocations() from None
 
 
 class _Sender:
@@ -100,6 +108,9 @@ class _Sender:
         finally:
             pool.shutdown(cancel_futures=True)
 
+    def cancel(self) -> None:
+        self._failures.append(_BatchFailed(_Cancelled("you pressed Ctrl-C"), None))
+
     def finish_revocations(self) -> Unfinished:
         outcome = Unfinished()
         outcome.made = [write for batch in self._made for write in batch]
@@ -114,6 +125,8 @@ class _Sender:
                     self._failures += islice(self._clashes(unmade), _MAX_CLASHES)
             except _BatchFailed as failure:
                 self._failures.append(failure)
+            except KeyboardInterrupt:
+                self.cancel()
         revoked, outcome.not_made = split_by_outcome(unmade, done)
         outcome.made += revoked
         self._explain(outcome)
@@ -145,6 +158,7 @@ class _Sender:
                 outcome.interruption = outcome.interruption or failure.reason
                 is_unsent = isinstance(error, ConnectionFailed | Unauthorized | RateLimited)
                 outcome.in_doubt |= not is_unsent
+                outcome.is_cancelled |= isinstance(error, _Cancelled)
         outcome.refused = [*self._plan.refusals, *refused.values()]
         if self._plan.refusals:
             outcome.code = outcome.code or Forbidden.code

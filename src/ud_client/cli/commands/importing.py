@@ -138,7 +138,7 @@ def _import(context: Context, arguments: Namespace) -> int:
     except Unfinished as unfinished:
         lists_changes = context.json or options.replaces or bool(unfinished.refused)
         _show_unfinished(context, plan, unfinished, lists_changes)
-        return 1
+        return 130 if unfinished.is_cancelled else 1
     finally:
         sys.setswitchinterval(usual_interval_s)
         gc.freeze()
