@@ -51,7 +51,7 @@ class Accounts:
         self.is_open = admin_token is None
         self.throttle = Throttle()
         self.lapses = Lapses()
-        node.on_reload.append(lambda: self.lapses.follow(node.store))
+        node.on_reload.append(self._handle_reload)
         self.lockout = Lockout(node)
         self.offers = Offers()
         self.codes_used: dict[str, str] = {}  # by account, where the node could not write it
@@ -150,6 +150,12 @@ class Accounts:
         if self.rights(login.caller, now).unmet == "second-factor":
             raise Unauthorized(_NOT_VALID)
         return self.logins.issue(login, now, self.node.entropy), login
+
+    def _handle_reload(self) -> None:
+        store = self.node.store
+        self.lapses.follow(store)
+        # Rights that nobody asks for again would keep the old store in memory.
+        self._admin_rights, self._rights = Rights(store, ADMIN, 0), {}
 
     def _active_until(self, caller: Caller, principal: str) -> int:
         store = self.node.store

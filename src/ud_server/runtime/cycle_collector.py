@@ -2,6 +2,7 @@
 
 import gc
 import sys
+import weakref
 from itertools import count
 from time import process_time
 
@@ -30,7 +31,7 @@ async def steer_cycle_collector(node: Node, threads: Slots) -> None:
     A full pass over the first would stall requests, and tracing the second slows bulk writes.
     """
     gc.set_threshold(_COLLECT_AT_ONCE_AFTER_OBJECTS)
-    frozen_size = _size(node)
+    frozen_size, store = _size(node), weakref.ref(node.store)
     for check in count(1):
         cpu_s = process_time()
         await anyio.sleep(_CYCLE_CHECK_INTERVAL_S)
@@ -42,6 +43,10 @@ async def steer_cycle_collector(node: Node, threads: Slots) -> None:
             if threads.free == threads.count:
                 forget_word_lists()
             return_free_pages()
+        if store() is not node.store:  # reloaded after a refused write
+            store = weakref.ref(node.store)
+            gc.unfreeze()  # or the old one, which is full of cycles, would stay for good
+            gc.collect()
         young, _, passes = gc.get_count()
         if _size(node) >= frozen_size + _FREEZE_AFTER_GROWTH:
             frozen_size = _size(node)
