@@ -296,6 +296,8 @@ def spoil_birth(**fields):
         spoil_atom(cert_usn=0),
         spoil_atoms(lambda atoms: atoms * 2),
         spoil_atoms(lambda atoms: []),
+        lambda birth: replace(as_change(birth), id="Z" * 36),
+        spoil_birth(id="ABCDEF00-0000-4000-8000-000000000000"),
         spoil_birth(parent=""),
         spoil_birth(parent="/" * 36),
         spoil_birth(class_id="user"),

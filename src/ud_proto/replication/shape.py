@@ -7,6 +7,7 @@ leaving behind something that would break reads or the next boot.
 from typing import Final
 
 from ud_proto.merge import EXISTENCE, MAX_ABSORBED, PLACEMENT, STRUCTURAL, Atom
+from ud_proto.naming import parse_guid
 from ud_proto.replication.messages import MAX_COUNT, Chunk, ProtocolError
 from ud_proto.store.effects import Birth, Change
 from ud_proto.store.store import Store
@@ -31,7 +32,7 @@ def check_chunk(store: Store, chunk: Chunk, head: int) -> None:
 def _problem(store: Store, record: Change | Birth) -> str | None:
     if isinstance(record, Birth):
         return _birth_problem(store, record)
-    if not len(record.id) == len(record.class_id) == _GUID_CHARS:
+    if parse_guid(record.id) != record.id or len(record.class_id) != _GUID_CHARS:
         return "is not named by GUIDs"
     if not 0 <= record.created_us < _END_OF_9999_US:
         return "has an impossible creation time"
@@ -59,7 +60,9 @@ def _problem(store: Store, record: Change | Birth) -> str | None:
 def _birth_problem(store: Store, birth: Birth) -> str | None:
     """What its form leaves open of ``_problem``."""
     attributes = birth.attributes
-    if not len(birth.id) == len(birth.class_id) == len(birth.parent) == _GUID_CHARS:
+    if not (
+        parse_guid(birth.id) == birth.id and len(birth.class_id) == len(birth.parent) == _GUID_CHARS
+    ):
         return "is not named by GUIDs"
     if not (0 < birth.cert_usn <= MAX_COUNT and 0 <= birth.at_us < _END_OF_9999_US):
         return "has an impossible stamp or certificate"
