@@ -121,3 +121,23 @@ def test_a_new_column_names_the_commands_that_it_needs(sync, ud, client):
     sync(*rows("2031-01-31"), headings=headings, admin=True)
     ud(*command.split()[1:])
     sync(*rows("2031-01-29"), headings=headings, status=0)
+
+
+def unseen_groups(ud, client, *names):
+    body = {"place": client.get("/Sales").id, "source": "hr", "groupNames": names}
+    with type(client)(ud.server.url, ud.server.token) as delegate:
+        return json.loads(delegate.request("POST", "/api/import/unseen", body).body)["groups"]
+
+
+def test_a_user_listed_as_a_group_is_not_followed_out_of_sight(feed, ud, client):  # noqa: F811
+    (stored,) = client.attributes("/Sales")["Std-importSource"]
+    forged = json.loads(stored) | {"groups": [client.get("/Sales/P3").id]}
+    with type(client)(ud.server.url, ud.server.token) as delegate:
+        delegate.set("/Sales", "Std-importSource", json.dumps(forged))
+    client.move("/Sales/P3", parent="/IT")
+    assert unseen_groups(ud, client, "/IT/P3") == []
+
+
+def test_a_repeated_name_is_answered_once(sync, board, ud, client):
+    sync(row(1, groups="Board"), row(2), row(3), row(4), status=0)
+    assert [one["names"] for one in unseen_groups(ud, client, *["board"] * 3)] == [["board"]]

@@ -44,7 +44,8 @@ def marked_objects(rights: Rights, mark: str) -> Steps[tuple[set[str], int]]:
 def unseen_groups(rights: Rights, place: Entry, source: str) -> Iterator[Entry]:
     store = rights.store
     for group in map(store.alive, sorted(named_groups(store, place, source))):
-        if group and not rights.can_read(group):
+        # A delegate may list any object that they can read, and must not go on watching it.
+        if group and group.class_id == store.ids["group"] and not rights.can_read(group):
             yield group
 
 

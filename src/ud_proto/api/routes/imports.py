@@ -49,10 +49,10 @@ def find_unseen(call: Call) -> Steps[Response]:
         raise Forbidden(f"this needs the writer right on {store.tree.path(place)}")
     mark = source_mark(body.source, None if place.id == store.state.domain_id else place.id)
     seen, unseen = yield from marked_objects(call.rights, mark)
-    names: dict[str, list[str]] = {}
+    names: dict[str, set[str]] = {}
     for some in slices(body.group_names, _NAMES_PER_SLICE):
         for name in some:
-            names.setdefault(fold(name), []).append(name)
+            names.setdefault(fold(name), set()).add(name)
         yield PAUSE
     groups = []
     for group in [*unseen_groups(call.rights, place, body.source)]:
