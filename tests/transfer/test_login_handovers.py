@@ -60,7 +60,7 @@ def test_someone_who_was_added_again_takes_over_the_login_and_id(load, client):
     load(account("kit", 1) + account("al", 2), *SYNC)
     old, text = client.get("/kit").id, account("kit", 3, "the second password")
     report = load(text, *SYNC)
-    assert "gives up its uid 'kit'" in reasons(report["notes"])
+    assert "gives up its uid 'kit' to this entry, with any files" in reasons(report["notes"])
     assert is_disabled(client, "/al") and is_disabled(client, old)
     assert client.attributes(old).keys().isdisjoint(["Std-uid", "Std-uidNumber"])
     assert signs_in(client, "kit", "the second password")
@@ -87,3 +87,15 @@ def test_a_sync_remembers_whom_new_ids_made_of_a_uuid(load, client, number):
     assert load(text, *SYNC, "--new-ids").get("unit") is None
     assert load(text, *SYNC)["changes"] == []
     assert client.get("/kit").id == kit
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_an_undo_gives_the_login_back_or_says_that_it_has_not(load, client, is_edited):
+    load(account("kit", 1), *SYNC)
+    unit = load(account("kit", 3, "the second password"), *SYNC)["unit"]
+    if is_edited:
+        client.set("/kit", "Std-title", "Chief")
+    left = [one.attribute for one in client.undo(unit).left]
+    assert not signs_in(client, "kit", "the second password")
+    assert signs_in(client, "kit", "the first password") != is_edited
+    assert ("Std-uid" in left) == is_edited

@@ -109,7 +109,8 @@ class UniqueValues:
                 self.given_up.append((leaver, name))
                 reason = (
                     f"{held.path} is not in the file, so it is disabled and gives up its "
-                    f"{short_name(name)} {value!r} to this entry"
+                    f"{short_name(name)} {value!r} to this entry, with any files, sudo rules and "
+                    "local memberships that go by it"
                 )
                 if entry.guid and not entry.held:
                     reason += ". If both are one person, import with --new-ids instead"
