@@ -233,7 +233,7 @@ def test_a_stop_leaves_nobody_disabled_without_the_mark(feed, client, monkeypatc
         send(sender, writes, made)
 
     with monkeypatch.context() as patch:
-        patch.setattr(sending, "_BATCH_WEIGHT", 2)
+        patch.setattr(sending, "BATCH_WEIGHT", 2)
         patch.setattr(sending._Sender, "_send", fail_once_disabled)
         feed(row(1, "new"), row(2), row(3, status="terminated"), row(4, "newer"))
     feed(row(1), row(2), row(3), row(4), status=0)

@@ -38,7 +38,7 @@ def test_a_stop_leaves_nobody_without_a_login(shared_client, monkeypatch, after)
         rows = "".join(f"{number},P{number},{login}\n" for number, login in enumerate(given))
         return planned(shared_client, "Employee number,Name,Login\n" + rows, format="csv")
 
-    monkeypatch.setattr(sending, "_BATCH_WEIGHT", 4)
+    monkeypatch.setattr(sending, "BATCH_WEIGHT", 4)
     for number in count():
         start_afresh(shared_client)
         send_plan(shared_client, plan("abcdef"))

@@ -95,10 +95,18 @@ class Admissions:
 
     def is_bound(self, group: Link) -> bool:
         """Whether it has rules or is within a group that has, now or by the plan."""
+        return any(one in self._ruled or self._has_rules(one) for one in self._above(group, True))
+
+    def was_bound(self, group: Link) -> bool:
+        """Likewise, before the plan."""
+        return any(map(self._has_rules, self._above(group, False)))
+
+    def _above(self, group: Link, by_plan: bool) -> list[Link]:
         above = [group]
         for one in above:
-            above += {*self._joined.get(one, ()), *self._holders(one)}.difference(above)
-        return any(map(self._has_rules, above))
+            joined = self._joined.get(one, ()) if by_plan else ()
+            above += {*joined, *self._holders(one)}.difference(above)
+        return above
 
     def _joining_a_policy(self) -> set[Link]:
         bound = set(filter(self.is_bound, set().union(*self._joined.values())))
@@ -119,7 +127,7 @@ class Admissions:
 
     def _has_rules(self, group: Link) -> bool:
         held = self._lookups.get(group) if isinstance(group, str) else None
-        return group in self._ruled or not (held is None or _RULES.isdisjoint(held.attributes))
+        return not (held is None or _RULES.isdisjoint(held.attributes))
 
     def _hold_back_passwords(self, creates: list[Create]) -> None:
         bare: dict[Entry, Write] = {one.entry: evolve(one, passwords=()) for one in creates}

@@ -34,6 +34,7 @@ from ud_client.transfer.identity import Identity, keys_of
 from ud_client.transfer.implied_entries import complete_tree
 from ud_client.transfer.ldap_shape import complete_naming
 from ud_client.transfer.leaving_dates import LeavingDates
+from ud_client.transfer.link_order import link_stages
 from ud_client.transfer.links import Link, Links
 from ud_client.transfer.lookups import Lookups
 from ud_client.transfer.lost_zeros import lost_zeros
@@ -284,6 +285,7 @@ class _Planner:
         admissions = Admissions(own, comparison.links, catalogue, lookups)
         first += scope.record_values_ahead(root)
         first += [*(Define(root, 0, one) for one in ldap_code), *admissions.stricter_rules]
+        with_links = [*comparison.repeats, *sharing_writes(sharers)]
         stages = [
             Stage(
                 [*(Define(root, 0, one) for one in settings), *rights.settings], independent=False
@@ -291,9 +293,7 @@ class _Planner:
             Stage([*first, *handovers], independent=False),
             *in_stages(admissions.others, self._has_changes),
             Stage([*scope.record_groups_ahead(root)], independent=False),
-            Stage(
-                [*admissions.links, *comparison.repeats, *sharing_writes(sharers)], independent=True
-            ),
+            *link_stages(admissions, with_links, catalogue),
             Stage([*rights.openings, *deleting], independent=False),
             Stage(admissions.writes, independent=True),
             Stage([*admissions.weaker_rules, *scope.record(root)], independent=False),

@@ -15,12 +15,10 @@ from ud_client.transfer.planning import Plan
 from ud_client.transfer.repeats import RemoveAgain
 from ud_client.transfer.report import Finding
 from ud_client.transfer.revocations import Revocation, revocations, split_by_outcome
-from ud_client.transfer.writes import Create, Write
-from ud_proto.api.payloads import MAX_BATCH_OPERATIONS, BatchOperation, BatchReply, BatchRequest
+from ud_client.transfer.writes import BATCH_WEIGHT, Create, Write
+from ud_proto.api.payloads import BatchOperation, BatchReply, BatchRequest
 from ud_proto.errors import DirectoryError, DuplicateValue, Forbidden, RateLimited, Unauthorized
 
-# A full batch is no faster, and those in flight would keep other callers waiting twice as long.
-_BATCH_WEIGHT = MAX_BATCH_OPERATIONS // 2
 # Well under the server's limit, so that photographs never push a batch past it.
 _MAX_BATCH_BYTES = 8 << 20
 # One being applied, one being synced, one on its way.
@@ -225,7 +223,7 @@ def _batches(parts: Sequence[_Part]) -> Iterator[Sequence[_Part]]:
     while end < len(parts):
         weight += parts[end].weight()
         end += 1
-        if weight >= _BATCH_WEIGHT or end == len(parts):
+        if weight >= BATCH_WEIGHT or end == len(parts):
             cuts = (at for at in range(end, start, -1) if not _splits_an_object(parts, at))
             end = next(cuts, end)
             yield parts[start:end]

@@ -14,6 +14,7 @@ from ud_client.transfer.links import Link
 from ud_client.transfer.passwords import ClearPassword, stored_form
 from ud_client.transfer.tree import Entry, lineage
 from ud_proto.api.payloads import (
+    MAX_BATCH_OPERATIONS,
     BatchOperation,
     CreateOperation,
     DeleteOperation,
@@ -30,6 +31,8 @@ from ud_proto.schema.standard import IMPORTED_PASSWORD, IMPORTED_TOTP
 # By attribute and value.
 Meta = Mapping[tuple[str, Link], dict[str, list[str]]]
 
+# A full batch is no faster, and those in flight would keep other callers waiting twice as long.
+BATCH_WEIGHT = MAX_BATCH_OPERATIONS // 2
 # Keeps one write to a huge group from holding up the server's other callers.
 MAX_VALUES_PER_EDIT = 2000
 
