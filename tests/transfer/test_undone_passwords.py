@@ -97,3 +97,21 @@ def test_a_joiners_own_password_stays_and_is_listed(load, client):
     client.set_password("/kit", own := "quite another phrase 7")
     assert "Std-password" in [one.attribute for one in client.undo(unit).left]
     assert signs_in(client, "kit", own)
+
+
+@pytest.mark.parametrize("is_joiner", [False, True])
+@pytest.mark.parametrize("is_under_policy", [False, True])
+def test_a_password_that_stays_does_not_outlive_a_policy(
+    load, client, ud, is_joiner, is_under_policy
+):
+    client.create("/", "Secure", "group")
+    if is_under_policy:
+        ud("policy", "set", "--group", "Secure", "--min-length", "15")
+    ud("group", "add", "Secure", client.create("/", "Ops", "group").id)
+    options = "--sync", "--yes", "--source", "hr"
+    if not is_joiner:
+        load("Login,Groups\nkit,\n", *options)
+    unit = load(f"Login,Groups,Password\nkit,Ops,{ssha(PASSWORD)}\n", *options)["unit"]
+    client.set_password("/kit", own := "quite another phrase 7")
+    assert ("Std-disabled" in ud("undo", unit, "--yes")) == is_under_policy
+    assert signs_in(client, "kit", own) != is_under_policy

@@ -1,7 +1,7 @@
 """What it takes to undo some writes, and what must be left because it has been changed since."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Final, NamedTuple
 
 from attrs import Factory, define
@@ -15,12 +15,19 @@ from ud_proto.history.archive import History, Selection
 from ud_proto.history.erasure import withheld
 from ud_proto.history.events import Edit, Written
 from ud_proto.history.finding import writes
+from ud_proto.history.policy_losses import policy_loss_test
 from ud_proto.history.recording import Omissions
 from ud_proto.merge import EXISTENCE, PLACEMENT, Atom, Slot
 from ud_proto.schema.builtin import RevokedBy
 from ud_proto.schema.levels import Level
 from ud_proto.schema.sign_in import PASSKEY, TOTP
-from ud_proto.schema.standard import DISABLED_BY_IMPORT, IMPORTED_PASSWORD, LOCAL_MEMBER, PASSWORD
+from ud_proto.schema.standard import (
+    DISABLED,
+    DISABLED_BY_IMPORT,
+    IMPORTED_PASSWORD,
+    LOCAL_MEMBER,
+    PASSWORD,
+)
 from ud_proto.steps import PAUSE, Steps, slices
 from ud_proto.store.entry import Entry, Stage
 from ud_proto.store.store import Store
@@ -99,10 +106,11 @@ def plan_undo(
             plan[guid] = yield from planner.reverse(guid, by_object[guid])
     yield from _spare_what_others_use(store, plan, chosen, viewer)
     planner = Planner(store, set(), viewer)
-    for reversals in slices([*plan.values()], _EDITS_PER_SLICE):
+    loses_a_policy = policy_loss_test(store, lambda guid: plan[guid].edits if guid in plan else ())
+    for reversals in slices([*plan.values()], _OBJECTS_PER_SLICE * 2):
         for reversal in reversals:
-            if reversal.left and any(event.creates for event in by_object[reversal.object]):
-                planner.reverse_password_of_spared(reversal, by_object[reversal.object])
+            if reversal.left and (entry := store.alive(reversal.object)):
+                planner.close_account(reversal, entry, by_object[entry.id], loses_a_policy)
             leave_dangling(store, reversal, plan)
         yield PAUSE
     return [reversal for reversal in plan.values() if reversal.edits or reversal.left]
@@ -178,17 +186,34 @@ class Planner:
         else:
             reversal.edits.append(Edit(wanted, held))
 
-    def reverse_password_of_spared(self, reversal: Reversal, events: list[Written]) -> None:
-        """The account outlives its groups and their policies, so its first password goes too."""
-        ids, entry = self._store.ids, self._store.alive(reversal.object)
-        if entry is None:
-            return
+    def close_account(
+        self,
+        reversal: Reversal,
+        entry: Entry,
+        events: list[Written],
+        loses_a_policy: Callable[[Entry], bool],
+    ) -> None:
+        """One that had no password before the events must not sign in more easily afterwards."""
+        ids = self._store.ids
         slots: dict[Slot, list[Edit]] = defaultdict(list)
         for edit in (edit for event in events for edit in event.edits):
             slots[edit.new.attribute, None].append(edit)
-        self._take_first_password(reversal, entry, slots)
-        if given := slots.get((ids[PASSWORD], None)):
-            self.reverse_slot(reversal, entry, given)
+        password = ids[PASSWORD], None
+        if any(event.creates for event in events):
+            self._take_first_password(reversal, entry, slots)
+            if password in slots:
+                self.reverse_slot(reversal, entry, slots[password])
+        elif password not in slots or ((old := slots[password][0].old) and old.value is not None):
+            return
+        planned = {edit.new.attribute for edit in reversal.edits}
+        if (
+            entry.value(ids[PASSWORD])
+            and entry.value(ids[DISABLED]) != "true"
+            and planned.isdisjoint((ids[PASSWORD], ids[DISABLED]))
+            and loses_a_policy(entry)
+        ):
+            disabled = replace(entry.structural(EXISTENCE), attribute=ids[DISABLED], value="true")
+            reversal.edits.append(Edit(disabled, entry.atom(ids[DISABLED])))
 
     def _take_first_password(
         self, reversal: Reversal, entry: Entry, slots: dict[Slot, list[Edit]]
