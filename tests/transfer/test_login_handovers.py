@@ -84,8 +84,8 @@ def test_a_sync_remembers_whom_new_ids_made_of_a_uuid(load, client, number):
     text = account("kit", number) + account("al", 2)
     load(text, *SYNC, "--new-ids")
     kit = client.get("/kit").id
+    assert load(text, *SYNC).get("unit") is None
     assert load(text, *SYNC, "--new-ids").get("unit") is None
-    assert load(text, *SYNC)["changes"] == []
     assert client.get("/kit").id == kit
 
 
@@ -99,3 +99,20 @@ def test_an_undo_gives_the_login_back_or_says_that_it_has_not(load, client, is_e
     assert not signs_in(client, "kit", "the second password")
     assert signs_in(client, "kit", "the first password") != is_edited
     assert ("Std-uid" in left) == is_edited
+
+
+def test_new_ids_leaves_an_account_to_the_entry_that_has_its_uuid(load, client):
+    load(account("al", 1) + account("bo", 2, "the second password") + account("kit", 3), *SYNC)
+    first, second = client.get("/al").id, client.get("/bo").id
+    text = account("cy", 1) + account("al", 2, "the second password") + account("kit", 4)
+    notes = load(text, *SYNC, "--new-ids")["notes"]
+    assert (client.get("/cy").id, client.get("/al").id) == (first, second)
+    assert [one["entry"] for one in notes if "another UUID" in one["reason"]] == ["/kit"]
+
+
+def test_a_copy_elsewhere_cannot_swap_two_accounts(load, client):
+    load(account("al", 1) + account("bo", 2))
+    client.create("/", "Copy", "organizationalUnit")
+    options = "--update", "--new-ids", "--into", "/Copy"
+    report = load(account("cy", 1) + account("al", 2), *options, status=1)
+    assert "/al, which has the UUID of line" in reasons(report["problems"])

@@ -1,15 +1,64 @@
-"""The UUIDs that ``--new-ids`` has ignored, so that a source's later files need no such option."""
+"""The UUIDs that ``--new-ids`` ignores. A source remembers them for its later files."""
 
 from collections.abc import Iterable, Mapping
 
 from ud_client.transfer.links import link_to
 from ud_client.transfer.lookups import Lookups
+from ud_client.transfer.report import Finding, Findings
+from ud_client.transfer.snapshot import is_within
 from ud_client.transfer.source import Source, sources_in
 from ud_client.transfer.tree import Entry
 from ud_proto.api.payloads import SearchHit
+from ud_proto.schema.ldap_classes import UNIT
+from ud_proto.schema.standard import IMPORTED_FROM
 
 # Keeps the source's record small. Past it, a whole file is being copied, and not a few restored.
 _MAX_REMEMBERED = 100
+
+
+class KnownIds:
+    """The UUIDs that mean a live object of the place that a file is imported into."""
+
+    def __init__(self, top: SearchHit, lookups: Lookups) -> None:
+        self._top, self._lookups = top, lookups
+        self._sources = [*sources_in(top).values()]
+
+    def lacks(self, guid: str) -> bool:
+        """An object of another place does not count, since the file may be a copy of that."""
+        held = self._lookups.get(guid)
+        if held is None:
+            return self._stand_in(guid) is None
+        if IMPORTED_FROM in held.attributes:
+            return not any(source.has(held) for source in self._sources)
+        return not is_within(held.path, self._top.path)
+
+    def follow(self, entries: Iterable[Entry]) -> None:
+        """An object that has the file's own UUID comes first, as when it has been restored."""
+        for entry in entries if any(source.new_ids for source in self._sources) else ():
+            if entry.guid and (guid := self._stand_in(entry.guid)):
+                entry.guid = entry.guid if self._lookups.get(entry.guid) else guid
+
+    def _stand_in(self, given: str) -> str | None:
+        for source in self._sources:
+            guid = source.new_ids.get(given)
+            if isinstance(guid, str) and (held := self._lookups.get(guid)) and source.has(held):
+                return guid
+        return None
+
+
+def check_joins(ignored: Mapping[Entry, str], findings: Findings) -> None:
+    """Names each object that is taken for an entry with another UUID."""
+    owners = {guid: entry for entry, guid in ignored.items()}
+    for entry, guid in ignored.items():
+        held = entry.held
+        if not held or held.id == guid or held.class_ == UNIT or entry.is_left_alone:
+            continue
+        if owner := owners.get(held.id):
+            reason = f"matches {held.path}, which has the UUID of line {owner.finding('').line}"
+            findings.problems.append(entry.finding(reason))
+        elif entry.parent:
+            reason = "is joined by --new-ids to an entry with another UUID, and keeps its rights"
+            findings.notes.append(Finding(entry.finding("").line, held.path, reason))
 
 
 def remember_new_ids(ignored: Mapping[Entry, str], source: Source) -> None:
@@ -23,13 +72,3 @@ def remember_new_ids(ignored: Mapping[Entry, str], source: Source) -> None:
     }
     if len(new) <= _MAX_REMEMBERED:
         source.new_ids |= new
-
-
-def follow_new_ids(entries: Iterable[Entry], top: SearchHit, lookups: Lookups) -> None:
-    """An object that has the file's own UUID comes first, as when it has been restored."""
-    for source in sources_in(top).values():
-        for entry in entries if source.new_ids else ():
-            if entry.guid and isinstance(guid := source.new_ids.get(entry.guid), str):
-                held = lookups.get(guid)
-                if held and source.has(held) and not lookups.get(entry.guid):
-                    entry.guid = guid

@@ -1,6 +1,6 @@
 """Each entry's name, class and GUID here, as far as the file alone decides them."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from functools import cache
 from operator import attrgetter
@@ -25,11 +25,16 @@ class Placement:
     """``entries`` starts with the suffix and goes level by level, each in the file's order."""
 
     def __init__(
-        self, catalogue: Catalogue, descriptions: Collection[str], new_ids: bool, findings: Findings
+        self,
+        catalogue: Catalogue,
+        descriptions: Collection[str],
+        is_ignored: Callable[[str], bool] | None,
+        findings: Findings,
     ) -> None:
+        """With ``--new-ids``, ``is_ignored`` tells which of the file's UUIDs count for nothing."""
         self.entries: list[Entry] = []
         self.ignored_guids: dict[Entry, str] = {}  # for --new-ids
-        self._new_ids, self._findings = new_ids, findings
+        self._is_ignored, self._findings = is_ignored, findings
         spelled = {description.lower(): description for description in descriptions}
         self.class_type = spelled.get("objectclass", "")
         self._password_type = spelled.get("userpassword", "")
@@ -103,16 +108,21 @@ class Placement:
 
     def _guid(self, entry: Entry, record: Record) -> str | None:
         """Takes the attribute that gives it out of the record. LDAP shows it under each name."""
-        if self._new_ids:
+        if self._is_ignored:
             given = (
                 value for kind in self._guid_types for value in record.attributes.get(kind, ())
             )
             with suppress(ValueError):
-                self.ignored_guids[entry] = guid_text(next(given, ""))
+                if not self._is_ignored(guid := guid_text(next(given, ""))):
+                    return self._take_guid(entry, record)
+                self.ignored_guids[entry] = guid
             for kind in self._guid_types:
                 if kind.lower() != GUID_TYPES[0] and (values := record.attributes.pop(kind, None)):
                     self._findings.omitted[kind, "not used as the object's GUID"] += len(values)
             return None
+        return self._take_guid(entry, record)
+
+    def _take_guid(self, entry: Entry, record: Record) -> str | None:
         for kind in self._guid_types:
             if values := record.attributes.pop(kind, None):
                 try:

@@ -40,7 +40,7 @@ from ud_client.transfer.lookups import Lookups
 from ud_client.transfer.lost_zeros import lost_zeros
 from ud_client.transfer.matching import Matcher
 from ud_client.transfer.memberships import group_edits, possible_names, take_cells
-from ud_client.transfer.new_ids import follow_new_ids, remember_new_ids
+from ud_client.transfer.new_ids import KnownIds, check_joins, remember_new_ids
 from ud_client.transfer.options import Options
 from ud_client.transfer.out_of_sight import check_out_of_sight
 from ud_client.transfer.passwords import is_service_account
@@ -132,10 +132,12 @@ class _Planner:
             note_other_suffix(suffix, self._lookups.suffix, findings)
         domain = suffix if self._top.path == "/" else None
         complete_tree(file.tree, file.descriptions, findings, skipped=options.skip, domain=domain)
-        self._placement = Placement(catalogue, file.descriptions, options.new_ids, findings)
+        known_ids = KnownIds(self._top, self._lookups)
+        is_ignored = known_ids.lacks if options.new_ids else None
+        self._placement = Placement(catalogue, file.descriptions, is_ignored, findings)
         self._placement.place(file.tree, suffix, self._top)
         self._entries = self._placement.entries
-        follow_new_ids(self._entries, self._top, self._lookups)
+        known_ids.follow(self._entries)
         self._cells = take_cells(self._entries) if options.format == "csv" else {}
 
     def _match(self) -> None:
@@ -165,6 +167,7 @@ class _Planner:
         skipped = state_columns(self._skipped, catalogue)
         self._newly_skipped = source.take_skipped_states(skipped, options.sync)
         self._scope.take(entries, matcher.doubtful, lookups)
+        check_joins(self._placement.ignored_guids, findings)
         remember_new_ids(self._placement.ignored_guids, source)
 
     def _relocate(self) -> None:

@@ -51,6 +51,9 @@ class SourceKeys:
         samples = [*self._samples.values()]
         leavers = [one for one in absent if one.class_ == "user"] if samples else []
         staying = samples + [one for one in leavers if not one.deleted_at]
+        remembered = set(source.new_ids.values())
+        if all(link_to(one) in remembered for one in self._users):
+            staying = []  # later files go by their UUIDs
         guarded, source.keys = source.keys, self._attributes(self._deciding(staying))
         changing = [one for one in self._users if one.guid in touched] if touched else []
         for entry in (*changing, *leavers):

@@ -57,7 +57,7 @@ def import_file(parser: ArgumentParser) -> None:
     add("--adopt", action="store_true", help="let the source take in existing objects that it has")
     add("--into", metavar="OBJECT", type=object_name, default="/", help="import under this object")
     add("--suffix", metavar="DN", help="the DN that becomes the root (default: the file's own)")
-    add("--new-ids", action="store_true", help="ignore the file's UUIDs")
+    add("--new-ids", action="store_true", help="ignore the file's UUIDs that are unknown here")
     add("--skip", metavar="ATTRIBUTE", action="append", default=[], help="leave this one out")
     add(
         "--keep",
