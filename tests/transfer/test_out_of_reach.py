@@ -141,3 +141,22 @@ def test_a_user_listed_as_a_group_is_not_followed_out_of_sight(feed, ud, client)
 def test_a_repeated_name_is_answered_once(sync, board, ud, client):
     sync(row(1, groups="Board"), row(2), row(3), row(4), status=0)
     assert [one["names"] for one in unseen_groups(ud, client, *["board"] * 3)] == [["board"]]
+
+
+def test_someone_disabled_and_out_of_sight_gets_no_second_account(sync, client):
+    client.set("/Sales/P3", "Std-disabled", True)
+    client.move("/Sales/P3", parent="/IT")
+    report = sync(row(1), row(2), row(3, "new"), row(4), row(5))
+    assert [one["entry"] for one in report["refused"]] == ["/Sales/P3"]
+    assert "/IT" not in json.dumps(report) and len([*client.search("(name=P3)")]) == 1
+    sync(row(1), row(2), row(4), row(5), status=0)
+
+
+def test_a_delegate_can_ask_about_the_keys_of_their_source_alone(sync, ud, client):
+    client.move("/Sales/P3", parent="/IT")
+    client.set("/IT/Boss", "Std-employeeNumber", "9")
+    keys = {"Std-employeeNumber": ["2", "3", "9"], "Std-uid": ["u3"]}
+    body = {"place": client.get("/Sales").id, "source": "hr", "groupNames": [], "newKeys": keys}
+    with type(client)(ud.server.url, ud.server.token) as delegate:
+        reply = delegate.request("POST", "/api/import/unseen", body)
+    assert json.loads(reply.body)["takenKeys"] == {"Std-employeeNumber": ["3"]}

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import product
 
 from ud_client.calls import fetch
+from ud_client.transfer.identity import Identity, Key
 from ud_client.transfer.links import Links
 from ud_client.transfer.memberships import Cells, between_commas
 from ud_client.transfer.options import Options
@@ -12,7 +14,7 @@ from ud_client.transfer.source import Source
 from ud_client.transfer.tree import Entry
 from ud_proto.api.payloads.imports import UnseenGroup, UnseenReply, UnseenRequest
 from ud_proto.errors import Forbidden, InvalidName
-from ud_proto.naming import parse_dn
+from ud_proto.naming import fold, parse_dn
 
 _REMEDY = "someone who can see all of the source must run this import"
 
@@ -20,6 +22,7 @@ _REMEDY = "someone who can see all of the source must run this import"
 def check_out_of_sight(
     entries: list[Entry],
     cells: Cells,
+    identity: Identity,
     source: Source,
     links: Links,
     options: Options,
@@ -27,7 +30,11 @@ def check_out_of_sight(
 ) -> None:
     """Takes the names of unseen groups out of ``cells``, or a namesake would get their members."""
     lookups = links.snapshot
-    if not (source.stored and (options.sync or cells)) or lookups.at("/"):
+    if not source.stored or lookups.at("/"):
+        return
+    rows = [one for one in entries[1:] if one.record and not one.is_left_alone]
+    joiners = _joiners(rows, identity)
+    if not (options.sync or cells or joiners):
         return
     names = {one for cell in cells.values() for one in cell}
     names |= {
@@ -42,12 +49,15 @@ def check_out_of_sight(
         if links.find_group(one, source.groups) not in source.groups
     }
     request = UnseenRequest(str(entries[0].guid), source.name, sorted({*asked.values()}))
+    for entry, key in joiners.items():
+        for name in key.attributes:
+            request.new_keys.setdefault(name, []).extend(key.given(entry))
     try:
         unseen = lookups.client.run(fetch(UnseenReply, "POST", "/api/import/unseen", request))
     except Forbidden as error:
         findings.note(f"what is out of your sight has not been checked: {error}")
         return
-    rows = [one for one in entries[1:] if one.record and not one.is_left_alone]
+    findings.refusals += _second_accounts(joiners, unseen.taken_keys, source)
     # With ``keep`` the absent do not matter, but a row that seems new may be one of these.
     if (
         options.sync
@@ -64,6 +74,29 @@ def check_out_of_sight(
     meaning = {name: group for group in unseen.groups for name in group.names}
     meant = {name: meaning[one] for name, one in asked.items() if one in meaning}
     findings.refusals += _differences(rows, cells, meant, unseen.groups, source, options)
+
+
+def _joiners(rows: list[Entry], identity: Identity) -> dict[Entry, Key]:
+    """The users that are to be created, each with the first key that is its own."""
+    joiners: dict[Entry, Key] = {}
+    for entry in rows:
+        for key in identity.keys if entry.class_ == "user" and not entry.held else ():
+            if not identity.shared_values(key).issuperset(map(fold, key.given(entry))):
+                joiners[entry] = key
+                break
+    return joiners
+
+
+def _second_accounts(
+    joiners: dict[Entry, Key], taken_keys: dict[str, list[str]], source: Source
+) -> Iterator[Finding]:
+    taken = {(name, value) for name, values in taken_keys.items() for value in values}
+    for entry, key in joiners.items() if taken else ():
+        if not taken.isdisjoint(product(key.attributes, key.given(entry))):
+            yield entry.finding(
+                f"has the {key.word} of someone from the source {source.name} who is out of your "
+                "sight: drop the row, or have an admin move them back"
+            )
 
 
 def _differences(

@@ -243,7 +243,9 @@ class _Planner:
         catalogue, options, findings = self._catalogue, self._options, self._findings
         lookups, links, scope, absentees = self._lookups, self._links, self._scope, self._absentees
         cells, unchanged = self._cells, self._unchanged
-        check_out_of_sight(self._entries, cells, scope.source, links, options, findings)
+        check_out_of_sight(
+            self._entries, cells, self._identity, scope.source, links, options, findings
+        )
         memberships = [
             *group_edits(cells, desired, unchanged, links, scope.source, options, findings)
         ]

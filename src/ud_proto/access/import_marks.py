@@ -101,6 +101,12 @@ def named_groups(store: Store, place: Entry, source: str) -> set[str]:
     return {guid for one in stored if one.name == source for guid in one.groups}
 
 
+def named_keys(store: Store, place: Entry, source: str) -> set[str]:
+    """The wire names of those that its last sync went by."""
+    stored = map(_read, place.values(store.ids[IMPORT_SOURCE]))
+    return {key for one in stored if one.name == source for key in one.keys}
+
+
 def _last_written_us(store: Store, entry: Entry, key: str) -> int:
     if key == PATH_KEY:
         return entry.structural(PLACEMENT).at_us

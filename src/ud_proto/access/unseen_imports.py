@@ -4,10 +4,10 @@ Whoever writes a source's place decides who is in the source and in its groups. 
 much: no name or path of anything that they cannot read.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Final
 
-from ud_proto.access.import_marks import named_groups
+from ud_proto.access.import_marks import named_groups, named_keys
 from ud_proto.access.rights import Rights
 from ud_proto.naming import fold
 from ud_proto.schema.ldap_classes import UNIT
@@ -21,9 +21,9 @@ from ud_proto.store.store import Store
 _CHECKED_PER_SLICE: Final = 2000
 
 
-def marked_objects(rights: Rights, mark: str) -> Steps[tuple[set[str], int]]:
-    """The GUIDs of those that the caller can read, and how many others may still give access."""
-    store, seen, unseen = rights.store, set[str](), 0
+def marked_objects(rights: Rights, mark: str) -> Steps[tuple[set[str], list[Entry]]]:
+    """The GUIDs of those that the caller can read, and the others but for OUs."""
+    store, seen, unseen = rights.store, set[str](), list[Entry]()
     definition = store.schema.attributes.get(store.ids[IMPORTED_FROM])
     if definition is None:
         return seen, unseen
@@ -36,9 +36,45 @@ def marked_objects(rights: Rights, mark: str) -> Steps[tuple[set[str], int]]:
             if rights.can_read(entry):
                 seen.add(entry.id)
             elif entry.class_id != store.ids[UNIT]:
-                unseen += entry.value(store.ids[DISABLED]) != "true"
+                unseen.append(entry)
         yield PAUSE
     return seen, unseen
+
+
+def count_enabled(store: Store, entries: Sequence[Entry]) -> int:
+    return sum(entry.value(store.ids[DISABLED]) != "true" for entry in entries)
+
+
+def taken_keys(
+    rights: Rights,
+    place: Entry,
+    source: str,
+    unseen: Sequence[Entry],
+    asked: Mapping[str, Sequence[str]],
+) -> Steps[dict[str, list[str]]]:
+    """Those of the values that one of ``unseen`` has. Answers only for the source's keys, and for
+    none that is secret or hidden from the caller, since they can add to that list."""
+    store, taken = rights.store, dict[str, list[str]]()
+    keys = named_keys(store, place, source)
+    for name, values in asked.items():
+        definition = store.schema.attribute_named(name)
+        if (
+            definition is None
+            or definition.name != name  # or each spelling would be one more pass
+            or not (definition.policy.ties_to_source or name in keys)
+            or definition.id in store.schema.secrets
+            or definition.id in rights.hidden
+        ):
+            continue
+        held: set[str] = set()
+        for entries in slices(unseen, _CHECKED_PER_SLICE):
+            held.update(fold(value) for one in entries for value in one.values(definition.id))
+            yield PAUSE
+        for some in slices(values, _CHECKED_PER_SLICE):
+            if found := [value for value in some if fold(value) in held]:
+                taken.setdefault(name, []).extend(found)
+            yield PAUSE
+    return taken
 
 
 def unseen_groups(rights: Rights, place: Entry, source: str) -> Iterator[Entry]:

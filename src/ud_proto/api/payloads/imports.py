@@ -41,11 +41,13 @@ class CompareSecretsReply:
 @define
 class UnseenRequest:
     """``place`` is the GUID of what the source is imported into. ``group_names`` are the names,
-    paths or GUIDs by which a file gives groups."""
+    paths or GUIDs by which a file gives groups. ``new_keys`` has, by attribute, the keys of the
+    users that it would create."""
 
     place: str
     source: str
     group_names: list[str]
+    new_keys: dict[str, list[str]] = field(factory=dict)
 
 
 @define
@@ -60,7 +62,9 @@ class UnseenGroup:
 @define
 class UnseenReply:
     """``objects`` counts the source's objects that the caller cannot read, less OUs and disabled
-    users. ``groups`` are the groups that the source has named and that the caller cannot read."""
+    users. ``groups`` are the groups that the source has named and that the caller cannot read.
+    ``taken_keys`` are those of the request's ``new_keys`` that such an object has."""
 
     objects: int
     groups: list[UnseenGroup]
+    taken_keys: dict[str, list[str]]

@@ -3,7 +3,13 @@
 from typing import Final
 
 from ud_proto.access.import_marks import source_mark
-from ud_proto.access.unseen_imports import marked_objects, spellings, unseen_groups
+from ud_proto.access.unseen_imports import (
+    count_enabled,
+    marked_objects,
+    spellings,
+    taken_keys,
+    unseen_groups,
+)
 from ud_proto.api.call import Call, json_reply
 from ud_proto.api.http import Response
 from ud_proto.api.payloads.imports import (
@@ -60,7 +66,8 @@ def find_unseen(call: Call) -> Steps[Response]:
         members = seen.intersection(group.values(store.ids["member"]))
         groups.append(UnseenGroup(meant, sorted(members)))
         yield PAUSE
-    return json_reply(UnseenReply(unseen, groups))
+    taken = yield from taken_keys(call.rights, place, body.source, unseen, body.new_keys)
+    return json_reply(UnseenReply(count_enabled(store, unseen), groups, taken))
 
 
 ROUTES: Final = (
