@@ -160,3 +160,26 @@ def test_a_delegate_can_ask_about_the_keys_of_their_source_alone(sync, ud, clien
     with type(client)(ud.server.url, ud.server.token) as delegate:
         reply = delegate.request("POST", "/api/import/unseen", body)
     assert json.loads(reply.body)["takenKeys"] == {"Std-employeeNumber": ["3"]}
+
+
+def test_a_login_that_is_taken_out_of_sight_needs_another(sync):
+    rows = row(1), row(2), row(3), row(4), row(5, "boss")
+    assert "with the rights" not in sync(*rows)["message"]
+    report = sync(*rows, admin=True)
+    assert "a login of their own" in reasons(report["leftOut"]) and report["notes"] == []
+
+
+def test_a_refused_password_is_not_taken_for_one_that_was_given(sync):
+    headings = HEADINGS.replace("\n", ",Password,Std-accountExpires\n")
+    rows = [row(number).replace("\n", ",,\n") for number in (1, 2, 3)]
+    for _ in range(2):
+        last = row(4).replace("\n", ",Tulip Zebra 93,2090-01-01T00:00:00Z\n")
+        assert "keeps any" not in reasons(sync(*rows, last, headings=headings)["notes"])
+
+
+def test_an_end_that_is_still_there_is_not_noted_as_gone(sync):
+    headings = HEADINGS.replace("\n", ",Std-accountExpires\n")
+    rows = row(2), row(3), row(4)
+    sync(row(1).replace("\n", ",2090-01-01T00:00:00Z\n"), *rows, headings=headings, status=0)
+    report = sync(row(1), *rows, row(5, "boss"), headings=headings)
+    assert report["notMade"] and "was to end" not in reasons(report["notes"])

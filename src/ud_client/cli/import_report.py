@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ud_client.cli.output import counted
 from ud_client.transfer import Change, Plan, Report, Unfinished
-from ud_client.transfer.changes import awaiting_policies, describe
+from ud_client.transfer.changes import awaiting_policies, describe, eased_limits
 from ud_client.transfer.report import Finding, Remark, UnfinishedReport
 from ud_client.transfer.writes import Write
+from ud_proto.errors import DuplicateValue
 
 _MAX_VALUE_CHARS = 80
 _MAX_REPEATS = 3
@@ -44,6 +45,7 @@ def unfinished_report(plan: Plan, unfinished: Unfinished, lists_changes: bool) -
         return [one for one in described if one.action != "edit" or one.add or one.remove]
 
     unit = plan.report.unit if unfinished.made or unfinished.in_doubt else None
+    not_eased = set(map(str, eased_limits(unfinished.not_made, plan.catalogue)))
     return UnfinishedReport(
         error=unfinished.code or "interrupted",
         message=_advice(unfinished, unit),
@@ -54,7 +56,7 @@ def unfinished_report(plan: Plan, unfinished: Unfinished, lists_changes: bool) -
         left_out=plan.report.left_out,
         notes=[
             *awaiting_policies(unfinished.not_made, plan.is_under_policy, plan.links),
-            *plan.report.notes,
+            *(note for note in plan.report.notes if str(note) not in not_eased),
         ],
     )
 
@@ -76,9 +78,13 @@ def _advice(unfinished: Unfinished, unit: str | None) -> str:
         cause = unfinished.interruption.rstrip(".")
         advice = f"{cause}. The import stopped there{doubt}; run it again to go on"
     else:
+        is_clash = unfinished.code == DuplicateValue.code  # which no right overcomes
+        other = (
+            "the other holder gives the value up" if is_clash else "someone with the rights runs it"
+        )
         advice = (
             "a change was refused, so the import went on only with those that take access "
-            "away. The rest waits until you correct the file, or someone with the rights runs it"
+            f"away. The rest waits until you correct the file, or {other}"
         )
     undo = f"`ud undo {unit}` takes back what was written" if unit else "Nothing was written"
     return f"{advice}. {undo}"

@@ -35,11 +35,14 @@ def settle_credentials(
     desired: list[DesiredEntry],
     client: Client,
     clearing: Clearing,
-    source: Source,
+    before: Source,
     options: Options,
     findings: Findings,
 ) -> None:
-    """Leaves in ``passwords`` what is to be written: None, one password, or none to remove it."""
+    """Leaves in ``passwords`` what is to be written: None, one password, or none to remove it.
+
+    ``before`` is the source as it was stored.
+    """
     existing: list[DesiredEntry] = []
     for one in desired:
         entry, given = one.entry, one.passwords
@@ -62,7 +65,7 @@ def settle_credentials(
     except Forbidden:
         for one in existing:
             if one.passwords is None and TOTP not in one.values:  # or ``AdminOnly`` refuses it
-                _name_kept_secrets(one.entry, clearing, source if options.sync else None, findings)
+                _name_kept_secrets(one.entry, clearing, before if options.sync else None, findings)
 
 
 def _name_kept_secrets(

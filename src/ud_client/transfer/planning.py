@@ -61,6 +61,8 @@ from ud_client.transfer.unknown_statuses import check_for_statuses, unexplained_
 from ud_client.transfer.writes import Define, Edit, Stage, Write, in_stages
 from ud_proto.api.payloads import CreateOperation, PutOperation, SearchHit
 from ud_proto.naming import parse_guid
+from ud_proto.schema.sign_in import TOTP
+from ud_proto.schema.standard import PASSWORD
 
 # A larger file has so many entries that it pays to read the whole directory.
 _MAX_SMALL_FILE_BYTES = 100_000
@@ -231,7 +233,7 @@ class _Planner:
         # These exist already, so they may come after their children.
         desired += converted(unchanged.settle(desired, clearing.drops_secret, self._lookups.client))
         self._unchanged = unchanged.users
-        settle_credentials(desired, self._lookups.client, clearing, scope.source, options, findings)
+        settle_credentials(desired, self._lookups.client, clearing, scope.before, options, findings)
         self._unique = UniqueValues(self._lookups, self._absentees.leavers(), options, findings)
         self._unique.check(desired, self._absentees.deleted, self._has_changes)
         links.by_login, links.login_of = self._unique.login_holder, self._unique.login_of
@@ -266,7 +268,10 @@ class _Planner:
         written: set[str] = set().union(*comparison.needed.values())
         rights.hide_first_filled(written)
         admin_only = AdminOnly(lookups.client, catalogue)
-        findings.refusals += [*admin_only.attributes(written), *admin_only.secrets(desired)]
+        refused_secrets = [*admin_only.secrets(desired)]
+        findings.refusals += [*admin_only.attributes(written), *refused_secrets]
+        if refused_secrets:  # or the source's record would say that it has given some
+            scope.source.attributes -= {PASSWORD, TOTP} - scope.before.attributes
         # What takes access away comes early, so that an interrupted sync has done that much.
         first: list[Write] = [*absentees.disabling(), *self._relocation.making_way]
         dropped_rules = [*settle_domain_rules(desired[0], scope.source, options)]

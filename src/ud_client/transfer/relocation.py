@@ -49,7 +49,7 @@ def mark_moves(entries: list[Entry], may_move: bool, findings: Findings) -> None
             entry.moves = True
             entry.stays_under = (under or "/") if is_there else None
             continue
-        if not (is_there and _is_form_of(name, entry.name)):
+        if not (entry.is_left_alone or (is_there and _is_form_of(name, entry.name))):
             findings.remark(entry.finding(f"is at {held.path} by now, and stays there"), "moved")
         if entry.rdn.type == UNTYPED:
             entry.name = name

@@ -33,7 +33,7 @@ class Scope:
         self._options, self._findings = options, findings
         self._adopted: set[Entry] = set()
         self._has_marks = False
-        self._before = deepcopy(source)
+        self.before = deepcopy(source)
         schema = catalogue.schema
         self._attributes = {one.name: class_attributes(schema, one) for one in schema.classes}
 
@@ -64,6 +64,8 @@ class Scope:
             elif options.sync:
                 entry.is_left_alone = True
                 reason = f"{held.path} is not from the source {source.name}; --adopt takes it in"
+                if held.class_ == "user":
+                    reason += ". If this is someone else, they need a login of their own"
                 self._findings.left_out.append(entry.finding(reason))
 
     def note_attributes(self, desired: Iterable[DesiredEntry]) -> None:
@@ -100,7 +102,7 @@ class Scope:
 
     def record_values_ahead(self, top: Entry) -> Iterator[StoreSource]:
         """What is new in this run, so that a later sync can take it back though this one stops."""
-        source, before = self.source, self._before
+        source, before = self.source, self.before
         rules = {name: one for name, one in source.rules.items() if one != before.rules.get(name)}
         columns = source.state_columns - before.state_columns
         if (rules or columns or source.attributes - before.attributes) and any(self.record(top)):
@@ -111,7 +113,7 @@ class Scope:
 
     def record_groups_ahead(self, top: Entry) -> Iterator[StoreSource]:
         """Likewise. It goes just before the members, when new groups have their GUIDs."""
-        if (groups := self.source.groups - self._before.groups) and any(self.record(top)):
+        if (groups := self.source.groups - self.before.groups) and any(self.record(top)):
             outline = self.source.new_outline()
             outline.groups = groups
             yield StoreSource(top, 0, outline)

@@ -113,7 +113,10 @@ class UniqueValues:
                     "local memberships that go by it"
                 )
                 if entry.guid and not entry.held:
-                    reason += ". If both are one person, import with --new-ids instead"
+                    reason += (
+                        ". If both are one person, `ud undo` this run if it was no dry one, "
+                        "and import with --new-ids"
+                    )
                 self._findings.notes.append(entry.finding(reason))
 
     def _claim(self, entry: Entry, name: str, value: str, needs_release: bool) -> None:
