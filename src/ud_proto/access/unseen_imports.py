@@ -16,6 +16,7 @@ from ud_proto.schema.standard import DISABLED, IMPORTED_FROM
 from ud_proto.steps import PAUSE, Steps, slices
 from ud_proto.store.entry import Entry
 from ud_proto.store.indexes import Indexes
+from ud_proto.store.secrets import is_secret_attribute
 from ud_proto.store.store import Store
 
 _CHECKED_PER_SLICE: Final = 2000
@@ -62,7 +63,7 @@ def taken_keys(
             definition is None
             or definition.name != name  # or each spelling would be one more pass
             or not (definition.policy.ties_to_source or name in keys)
-            or definition.id in store.schema.secrets
+            or is_secret_attribute(store, definition.id)
             or definition.id in rights.hidden
         ):
             continue
