@@ -183,3 +183,14 @@ def test_an_end_that_is_still_there_is_not_noted_as_gone(sync):
     sync(row(1).replace("\n", ",2090-01-01T00:00:00Z\n"), *rows, headings=headings, status=0)
     report = sync(row(1), *rows, row(5, "boss"), headings=headings)
     assert report["notMade"] and "was to end" not in reasons(report["notes"])
+
+
+def test_a_forged_key_tells_nothing_that_was_written_out_of_sight(sync, ud, client):
+    client.move("/Sales/P3", parent="/IT")
+    client.set("/IT/P3", "description", "on leave")
+    keys = {"description": ["on leave"], "Std-uid": ["u3"]}
+    body = {"place": client.get("/Sales").id, "source": "hr", "groupNames": [], "newKeys": keys}
+    with type(client)(ud.server.url, ud.server.token) as delegate:
+        delegate.set("/Sales", "Std-importSource", json.dumps({"name": "hr", "keys": [*keys]}))
+        reply = delegate.request("POST", "/api/import/unseen", body)
+    assert json.loads(reply.body)["takenKeys"] == {"Std-uid": ["u3"]}

@@ -12,6 +12,7 @@ from ud_proto.access.rights import Rights
 from ud_proto.naming import fold
 from ud_proto.schema.ldap_classes import UNIT
 from ud_proto.schema.matching import rule_of
+from ud_proto.schema.model import AttributeDef
 from ud_proto.schema.standard import DISABLED, IMPORTED_FROM
 from ud_proto.steps import PAUSE, Steps, slices
 from ud_proto.store.entry import Entry
@@ -20,6 +21,7 @@ from ud_proto.store.secrets import is_secret_attribute
 from ud_proto.store.store import Store
 
 _CHECKED_PER_SLICE: Final = 2000
+_CHARS_PER_SLICE: Final = 100_000  # which is also above the length of any path
 
 
 def marked_objects(rights: Rights, mark: str) -> Steps[tuple[set[str], list[Entry]]]:
@@ -67,15 +69,32 @@ def taken_keys(
             or definition.id in rights.hidden
         ):
             continue
-        held: set[str] = set()
-        for entries in slices(unseen, _CHECKED_PER_SLICE):
-            held.update(fold(value) for one in entries for value in one.values(definition.id))
-            yield PAUSE
-        for some in slices(values, _CHECKED_PER_SLICE):
-            if found := [value for value in some if fold(value) in held]:
-                taken.setdefault(name, []).extend(found)
+        spelled = yield from by_fold(values)
+        for entries in slices(unseen, _CHECKED_PER_SLICE // 10):
+            for value in (v for one in entries for v in _key_values(store, one, definition)):
+                if found := spelled.pop(fold(value), None):
+                    taken.setdefault(name, []).extend(sorted(found))
             yield PAUSE
     return taken
+
+
+def _key_values(store: Store, entry: Entry, definition: AttributeDef) -> list[str]:
+    """A delegate can call any attribute a key, so of those only what it held as it was imported."""
+    if definition.policy.ties_to_source:
+        return entry.values(definition.id)
+    mark, atoms = entry.atom(store.ids[IMPORTED_FROM]), entry.slots(definition.id).values()
+    return [atom.value for atom in atoms if atom.value and mark and atom.at_us <= mark.at_us]
+
+
+def by_fold(texts: Sequence[str]) -> Steps[dict[str, set[str]]]:
+    folded, chars = dict[str, set[str]](), 0
+    for text in texts:
+        if len(text) <= _CHARS_PER_SLICE:
+            folded.setdefault(fold(text), set()).add(text)
+        if (chars := chars + len(text) + _CHARS_PER_SLICE // _CHECKED_PER_SLICE) > _CHARS_PER_SLICE:
+            chars = 0
+            yield PAUSE
+    return folded
 
 
 def unseen_groups(rights: Rights, place: Entry, source: str) -> Iterator[Entry]:

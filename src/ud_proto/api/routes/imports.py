@@ -4,6 +4,7 @@ from typing import Final
 
 from ud_proto.access.import_marks import source_mark
 from ud_proto.access.unseen_imports import (
+    by_fold,
     count_enabled,
     marked_objects,
     spellings,
@@ -25,11 +26,8 @@ from ud_proto.api.routing import Access, Route
 from ud_proto.auth.imported_secrets import password_state, totp_state
 from ud_proto.directory.lookup import by_id
 from ud_proto.errors import Forbidden, TooLarge
-from ud_proto.naming import fold
 from ud_proto.schema.levels import Level
-from ud_proto.steps import PAUSE, Steps, slices
-
-_NAMES_PER_SLICE: Final = 2000
+from ud_proto.steps import PAUSE, Steps
 
 
 def compare_secrets(call: Call) -> Steps[Response]:
@@ -55,11 +53,7 @@ def find_unseen(call: Call) -> Steps[Response]:
         raise Forbidden(f"this needs the writer right on {store.tree.path(place)}")
     mark = source_mark(body.source, None if place.id == store.state.domain_id else place.id)
     seen, unseen = yield from marked_objects(call.rights, mark)
-    names: dict[str, set[str]] = {}
-    for some in slices(body.group_names, _NAMES_PER_SLICE):
-        for name in some:
-            names.setdefault(fold(name), set()).add(name)
-        yield PAUSE
+    names = yield from by_fold(body.group_names)
     groups = []
     for group in [*unseen_groups(call.rights, place, body.source)]:
         meant = sorted(name for one in spellings(store, group) for name in names.get(one, ()))
