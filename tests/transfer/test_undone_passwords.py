@@ -115,3 +115,56 @@ def test_a_password_that_stays_does_not_outlive_a_policy(
     client.set_password("/kit", own := "quite another phrase 7")
     assert ("Std-disabled" in ud("undo", unit, "--yes")) == is_under_policy
     assert signs_in(client, "kit", own) != is_under_policy
+
+
+@pytest.fixture
+def join(load, client, ud):
+    """Imports Kit again, with a first password and into a group that has a policy."""
+    client.create("/", "Secure", "group")
+    ud("policy", "set", "--group", "Secure", "--min-length", "15")
+    options = "--sync", "--yes", "--source", "hr"
+    load("Login,Groups,Enabled\nkit,,true\n", *options)
+
+    def join(enabled="true"):
+        text = f"Login,Title,Groups,Enabled,Password\nkit,Boss,Secure,{enabled},{ssha(PASSWORD)}\n"
+        return load(text, *options)["unit"]
+
+    return join
+
+
+@pytest.fixture
+def delegate(client, server):
+    client.grant("writer", client.create("/", "al", "user"), "/")
+    with Client(server.url, client.create_key("/al", "write").key) as delegate:
+        yield delegate
+
+
+def test_an_account_is_not_enabled_as_it_loses_a_policy(join, client, delegate):
+    left = delegate.undo(join(enabled="false")).left
+    assert not signs_in(client, "kit", PASSWORD)
+    assert "Std-disabled" in [one.attribute for one in left]
+
+
+def test_an_account_that_is_left_disabled_is_not_enabled_by_the_next_sync(
+    join, load, client, delegate
+):
+    delegate.undo(join(enabled="false"))
+    load("Login,Groups,Enabled\nkit,,true\n", "--sync", "--yes", "--source", "hr")
+    assert not signs_in(client, "kit", PASSWORD)
+
+
+def test_an_account_that_was_enabled_by_hand_is_disabled(join, client, delegate):
+    unit = join(enabled="false")
+    client.set("/kit", "Std-disabled", False)
+    delegate.undo(unit, next(iter(client.audit())).id)
+    assert not signs_in(client, "kit", PASSWORD)
+
+
+def test_the_disable_is_foreseen_and_can_be_undone(join, client, delegate):
+    unit = join()
+    foreseen, done = delegate.undo(unit, dry_run=True), delegate.undo(unit)
+    assert (foreseen.changes, foreseen.left) == (done.changes, done.left)
+    assert not signs_in(client, "kit", PASSWORD)
+    assert delegate.undo(done.id).left == []
+    assert signs_in(client, "kit", PASSWORD)
+    assert client.sign_in_status("/kit").policy.min_length == 15

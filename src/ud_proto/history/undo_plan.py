@@ -44,6 +44,7 @@ _NO_FACTOR: Final = (
     "no second factor is brought back, so the password alone now signs in: "
     "disable the account, or give it a new one"
 )
+_WEAKER_POLICY: Final = "the account keeps its password and loses a group's policy"
 _MARK: Final = "only a writer of the place that the source is imported into can set it"
 _NO_VALUES: Final = "the history does not hold its earlier value"
 _TARGET_GONE: Final = "the object that it named has been deleted"
@@ -205,14 +206,20 @@ class Planner:
                 self.reverse_slot(reversal, entry, slots[password])
         elif password not in slots or ((old := slots[password][0].old) and old.value is not None):
             return
-        planned = {edit.new.attribute for edit in reversal.edits}
+        planned = {edit.new.attribute: edit for edit in reversal.edits}
+        switch = planned.get(ids[DISABLED])
         if (
-            entry.value(ids[PASSWORD])
-            and entry.value(ids[DISABLED]) != "true"
-            and planned.isdisjoint((ids[PASSWORD], ids[DISABLED]))
-            and loses_a_policy(entry)
+            not entry.value(ids[PASSWORD])
+            or ids[PASSWORD] in planned
+            or (switch.new.value if switch else entry.value(ids[DISABLED])) == "true"
+            or not loses_a_policy(entry)
         ):
+            return
+        if entry.value(ids[DISABLED]) == "true":
+            reversal.give_up([switch] if switch else [], _WEAKER_POLICY)
+        else:
             disabled = replace(entry.structural(EXISTENCE), attribute=ids[DISABLED], value="true")
+            reversal.edits = [edit for edit in reversal.edits if edit is not switch]
             reversal.edits.append(Edit(disabled, entry.atom(ids[DISABLED])))
 
     def _take_first_password(
