@@ -4,6 +4,8 @@ import pytest
 
 from tests.transfer.files import entry, signs_in, ssha
 from ud_client import Client
+from ud_proto.access.sign_in_policy import policy_of
+from ud_proto.history import undo_slices
 
 PASSWORD = "old secret"
 WITH_PASSWORD = entry("uid=kit", f"userPassword: {ssha(PASSWORD)}", "title: Boss")
@@ -168,3 +170,24 @@ def test_the_disable_is_foreseen_and_can_be_undone(join, client, delegate):
     assert delegate.undo(done.id).left == []
     assert signs_in(client, "kit", PASSWORD)
     assert client.sign_in_status("/kit").policy.min_length == 15
+
+
+@pytest.mark.parametrize("is_admin", [False, True])  # who removes the password instead
+def test_a_large_undo_closes_the_account_first_and_opens_it_last(
+    join, client, delegate, monkeypatch, is_admin
+):
+    unit, settle, is_exposed = join(), undo_slices._settle, []
+    guid, caller = client.get("/kit").id, client if is_admin else delegate
+
+    def watched(tx, steps, has_begun=False):
+        failures = settle(tx, steps, has_begun)
+        if has_begun:
+            kit, ids = tx.store.alive(guid), tx.store.ids
+            is_open = kit.value(ids["Std-password"]) and kit.value(ids["Std-disabled"]) != "true"
+            is_exposed.append(is_open and policy_of(tx.store, kit, 0).min_length != 15)
+        return failures
+
+    monkeypatch.setattr(undo_slices, "EDITS_PER_TRANSACTION", 1)
+    monkeypatch.setattr(undo_slices, "_settle", watched)
+    caller.undo(caller.undo(unit).id)
+    assert is_exposed and not any(is_exposed)

@@ -12,6 +12,7 @@ from ud_proto.history.events import Edit, write_id
 from ud_proto.history.undo import UndoStep, attempt, attempt_exchange
 from ud_proto.history.undo_plan import UNDO, Reversal
 from ud_proto.merge import EXISTENCE, PLACEMENT
+from ud_proto.schema.standard import DISABLED, PASSWORD
 from ud_proto.steps import PAUSE, Steps, slices
 from ud_proto.store.entry import Entry
 from ud_proto.store.store import Store
@@ -74,7 +75,14 @@ def _ordered(store: Store, plan: Sequence[Reversal]) -> Steps[list[UndoStep]]:
 
 
 def _rank(store: Store, entry: Entry | None, edit: Edit) -> tuple[int, int]:
-    """Restores from the top down, then moves, then values, then deletions from the bottom up."""
+    """Restores from the top down, then moves, then values, then deletions from the bottom up.
+
+    An account is closed before its groups change and opened after, since a large undo may stop.
+    """
+    if edit.new.attribute == store.ids[PASSWORD]:  # which is only ever removed
+        return 2, -1
+    if edit.new.attribute == store.ids[DISABLED]:
+        return 2, -1 if edit.new.value == "true" else 1
     if edit.new.attribute != EXISTENCE or entry is None:
         return (1 if edit.new.attribute == PLACEMENT else 2), 0
     depth = sum(1 for _ in store.tree.lineage(entry))
