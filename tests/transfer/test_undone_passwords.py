@@ -191,3 +191,12 @@ def test_a_large_undo_closes_the_account_first_and_opens_it_last(
     monkeypatch.setattr(undo_slices, "_settle", watched)
     caller.undo(caller.undo(unit).id)
     assert is_exposed and not any(is_exposed)
+
+
+def test_nor_does_it_outlive_a_rule_of_the_domain(load, client, ud):
+    ud("policy", "set", "--min-length", "15")
+    rule = next(iter(client.audit())).id
+    unit = sync(load, WITH_PASSWORD)["unit"]
+    client.set_password("/kit", own := "quite another phrase 7")
+    ud("undo", rule, unit, "--yes")
+    assert not signs_in(client, "kit", own)

@@ -1,4 +1,4 @@
-"""Which accounts an undo would take from under a group's rules for signing in."""
+"""Which accounts an undo would take from under a group's or the domain's sign-in rules."""
 
 from collections.abc import Callable, Iterable
 from functools import cache
@@ -27,6 +27,8 @@ def policy_loss_test(
         return keys | {group for new in edits if new.attribute in of_all_members}
 
     def loses_a_policy(account: Entry) -> bool:
+        if (root := store.state.domain_id) in affected(root):
+            return True
         held = effective_grants(store, [account.id], 0)
         for group in filter(None, map(store.alive, held.reached_from)):
             step = group.id if rules_on(store, group) else account.id
