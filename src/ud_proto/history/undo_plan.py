@@ -44,7 +44,7 @@ _NO_FACTOR: Final = (
     "no second factor is brought back, so the password alone now signs in: "
     "disable the account, or give it a new one"
 )
-_WEAKER_POLICY: Final = "the account keeps its password and loses a group's policy"
+_WEAKER_POLICY: Final = "the account keeps its password and loses a sign-in policy"
 _MARK: Final = "only a writer of the place that the source is imported into can set it"
 _NO_VALUES: Final = "the history does not hold its earlier value"
 _TARGET_GONE: Final = "the object that it named has been deleted"
