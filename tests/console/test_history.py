@@ -1,7 +1,9 @@
 from playwright.sync_api import expect
 
 from tests.fabric.fleet import Fleet, converged
+from tests.transfer.files import ssha
 from ud_client import Batch
+from ud_proto.api.payloads.sign_in import PolicyRules
 
 
 def test_old_values_the_past_and_an_undo_that_comes_too_late(ui, client):
@@ -28,6 +30,17 @@ def test_old_values_the_past_and_an_undo_that_comes_too_late(ui, client):
     ui.main.get_by_label("View as of").fill("2001-01-01T00:00")
     ui.press("View")
     expect(ui.main.get_by_role("alert")).to_contain_text("before-history")
+
+
+def test_the_plan_of_an_undo_says_why_it_disables_an_account(ui, client):
+    client.set_policy(client.create("/", "Secure", "group"), PolicyRules(min_length=15))
+    batch = Batch()
+    kit = batch.create("/", "Kit", "user", {"Std-uid": "kit", "Std-password": ssha("secret")})
+    batch.add("/Secure", "member", kit)
+    client.batch(batch)
+    ui.go(f"objects/{client.resolve('/Kit')}/history")
+    ui.press("Undo", ui.table_row("created"))
+    expect(ui.dialog).to_contain_text("true, since the account keeps its password")
 
 
 def test_the_past_of_a_long_group_names_who_left_and_who_came(ui, client):

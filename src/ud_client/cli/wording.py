@@ -40,7 +40,9 @@ def change_lines(change: AuditedChange) -> list[str]:
         source = f" from {label(change.old_parent)}" if change.old_parent else ""
         lines.append(f"placed under {label(change.parent)}{source}")
     if change.values:
-        return lines + [_value_text(value) for value in change.values]
+        return lines + [
+            _value_text(v) + (f": {v.reason}" if v.reason else "") for v in change.values
+        ]
     links = (f"{k.attribute} {'+' if k.added else '-'}{label(k.target)}" for k in change.links)
     return [*lines, *change.attributes, *links]
 

@@ -51,14 +51,17 @@ class Call(Struct):
 
     def transaction(self, action: str) -> Transaction:
         self.rights.check_met()
-        unit = self.request.headers.get(UNIT_HEADER)
         tx = self.node.transaction(self.now, self.rights, action)
-        if unit:
-            tx.provenance.unit = check_unit(unit)
+        tx.provenance.unit = self._unit()
         return tx.keeping_an_admin(self._confirms_last_admin()) if tx.last_admin else tx
 
     def visitor(self) -> Visitor:
-        return Visitor(self.request.client, "http", lambda: self.now, self._confirms_last_admin())
+        confirms = self._confirms_last_admin()
+        return Visitor(self.request.client, "http", lambda: self.now, confirms, self._unit())
+
+    def _unit(self) -> str | None:
+        unit = self.request.headers.get(UNIT_HEADER)
+        return check_unit(unit) if unit else None
 
     def _confirms_last_admin(self) -> bool:
         return self.request.headers.get("ud-confirm") == LastAdmin.code

@@ -58,7 +58,7 @@ def set_password(
     hashed = yield from prepare_change(accounts, caller, guid, change, visitor)
     rights = accounts.rights(caller, visitor.clock())
     with accounts.node.transaction(visitor.clock(), rights, "password") as tx:
-        tx.provenance.interface = visitor.interface
+        tx.provenance.interface, tx.provenance.unit = visitor.interface, visitor.unit
         tx.keeping_an_admin(visitor.confirms_last_admin)
         write_password(tx, by_id(tx.store, guid, rights), hashed, must_change=change.must_change)
 

@@ -54,6 +54,7 @@ class Visitor:
     interface: Interface
     clock: Clock
     confirms_last_admin: bool = False
+    unit: str | None = None  # which its writes are part of
 
 
 @frozen

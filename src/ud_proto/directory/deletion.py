@@ -3,17 +3,20 @@
 Each has a form that pauses between slices of its work, for a ``LargeWrite``.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
 from itertools import chain, count, islice, repeat
 from math import ceil
 from typing import Final, NamedTuple
 
+from ud_proto.access.account_status import is_disabled
+from ud_proto.access.former_groups import escapes_rules_of, former_groups
 from ud_proto.access.import_marks import check_import_name, check_restored_keys
 from ud_proto.access.policy_escapes import check_groups_deleted
 from ud_proto.access.uniqueness import check_restored
 from ud_proto.access.writes import check_affected, check_detach, refuse_delegate, require
+from ud_proto.directory.attributes import put_values
 from ud_proto.directory.lookup import known_class
 from ud_proto.directory.own_machine import check_spares_own_machine
 from ud_proto.directory.placement import check_depth, check_not_protected, place
@@ -22,9 +25,11 @@ from ud_proto.directory.schema_races import class_is_gone
 from ud_proto.directory.schema_rules import check_placement, trial_compile
 from ud_proto.directory.schema_usage import check_unused
 from ud_proto.directory.transaction import Transaction
+from ud_proto.directory.values import Value
 from ud_proto.errors import AlreadyDeleted, NameInUse, NotRestorable, SchemaDefinitionImmutable
 from ud_proto.merge import EXISTENCE, LATCH, Atom, recertified
 from ud_proto.schema.levels import Level
+from ud_proto.schema.standard import DISABLED
 from ud_proto.steps import PAUSE, Steps, finish, slices
 from ud_proto.store.ageing import Ageing
 from ud_proto.store.curtain import Curtain
@@ -47,9 +52,16 @@ def delete(tx: Transaction, top: Entry) -> None:
 def restore(tx: Transaction, top: Entry, subtree: bool = False, name: str | None = None) -> None:
     """Bring back one tombstone, or with ``subtree`` all beneath it that the same delete took.
 
-    ``name`` replaces its own, which another object may have taken.
+    ``name`` replaces its own, which another object may have taken. An account that has lost a
+    sign-in policy meanwhile comes back disabled.
     """
     finish(restoring(tx, top, None, subtree, name))
+
+
+def disable_if_freed(tx: Transaction, account: Entry, groups: Collection[str]) -> None:
+    """``groups`` are its former ones, whose rules its password must not outlive."""
+    if escapes_rules_of(tx.store, account, groups, tx.at_us) and not is_disabled(tx.store, account):
+        put_values(tx, account, DISABLED, [Value("true")])
 
 
 def shred(tx: Transaction, top: Entry) -> None:
@@ -147,11 +159,12 @@ def restoring(
             "Restore it under another name, or rename that"
         )
     restored = (yield from _listed(_deleted_together(store, top))) if subtree else [top]
+    deleted_us = top.structural(EXISTENCE).at_us
     curtain = curtain and curtain.over([top], restored, Stage.DELETED)
     with trial_compile(store) if store.is_schema_object(top) else nullcontext():
         yield from _write_each(tx, restored, partial(_revive, tx), curtain)
     check_depth(store, parent, store.tree.height(top))  # the parent may have moved down since
-    checks = _check_restored(tx, top, restored)
+    checks = _check_restored(tx, top, restored, deleted_us)
     if curtain:
         yield from checks
     else:
@@ -215,7 +228,9 @@ def _check_keeps_an_admin(tx: Transaction, doomed: Iterable[Entry]) -> None:
         tx.last_admin.check(tx.at_us, {entry.id for entry in doomed})
 
 
-def _check_restored(tx: Transaction, top: Entry, restored: list[Entry]) -> Steps[None]:
+def _check_restored(
+    tx: Transaction, top: Entry, restored: list[Entry], deleted_us: int
+) -> Steps[None]:
     if tx.limits:
         # Only now do their memberships count again, and orphans have come home beneath them.
         yield from _in_slices(partial(check_affected, tx.limits), tx.store.tree.subtree(top))
@@ -223,6 +238,8 @@ def _check_restored(tx: Transaction, top: Entry, restored: list[Entry]) -> Steps
     for some in slices(restored, _READ_PER_SLICE // 4):
         yield PAUSE
         check_restored(tx.store, some, can_read)
+        for entry in some:
+            disable_if_freed(tx, entry, former_groups(tx.store, entry, deleted_us))
 
 
 def _deleted_together(store: Store, top: Entry) -> Iterator[Entry]:

@@ -7,7 +7,15 @@ from ud_proto.history.archive import History, Selection
 from ud_proto.history.events import Edit, Written
 from ud_proto.history.finding import writes
 from ud_proto.history.recording import Omissions
-from ud_proto.history.undo_plan import DELETED, ERASED, Left, Planner, Reversal, leave_dangling
+from ud_proto.history.undo_plan import (
+    DELETED,
+    ERASED,
+    Left,
+    Planner,
+    Reversal,
+    leave_dangling,
+    note_former_groups,
+)
 from ud_proto.merge import EXISTENCE, Atom, Slot
 from ud_proto.steps import Steps
 from ud_proto.store.effects import LostWrite
@@ -32,6 +40,8 @@ def plan_reinstating(history: History, store: Store, lost: LostWrite) -> Steps[R
         Planner(store, set()).reverse_slot(reversal, entry, [edit])
         if entry.stage is not Stage.ALIVE and reversal.existence is None:
             reversal.give_up(reversal.edits, DELETED)
+        if reversal.existence:
+            note_former_groups(store, reversal, entry.structural(EXISTENCE).at_us)
     leave_dangling(store, reversal, {})
     return reversal
 

@@ -6,6 +6,8 @@ from typing import Final
 
 from attrs import define
 
+from ud_proto.access.account_status import is_disabled
+from ud_proto.access.former_groups import escapes_rules_of
 from ud_proto.directory import deletion
 from ud_proto.directory.attributes import edit_values, put_values
 from ud_proto.directory.creation import create
@@ -15,9 +17,9 @@ from ud_proto.directory.transaction import Transaction
 from ud_proto.directory.values import Value
 from ud_proto.errors import DirectoryError, Forbidden, PreconditionFailed, UnknownAttribute
 from ud_proto.history.events import Edit
-from ud_proto.history.undo_plan import CHANGED, IN_USE, Reversal
+from ud_proto.history.undo_plan import CHANGED, IN_USE, WEAKER_POLICY, Reversal, is_disable
 from ud_proto.merge import EXISTENCE, PLACEMENT, Atom, split_placement
-from ud_proto.schema.standard import IMPORTED_PASSWORD, PASSWORD
+from ud_proto.schema.standard import DISABLED, IMPORTED_PASSWORD, PASSWORD
 from ud_proto.store.entry import Entry
 from ud_proto.store.store import Store
 
@@ -30,25 +32,37 @@ class UndoStep:
 
     reversal: Reversal
     edits: Sequence[Edit]
+    # It is no part of the plan, and only takes back any disable that came with a restore.
+    reopens: bool = False
 
 
 def attempt(tx: Transaction, step: UndoStep) -> str | None:
     """Returns why it failed, if it did, and has then written nothing. Raises ``Forbidden``."""
     reversal = step.reversal
     entry = tx.store.entries.get(reversal.object)
-    if stale := [edit for edit in step.edits if not _is_current(reversal, entry, edit)]:
+    if step.reopens and not _is_held_shut(tx.store, reversal):
+        return None
+    if stale := [edit for edit in step.edits if not _is_current(tx.store, reversal, edit)]:
         reversal.give_up(stale, CHANGED)
-        step.edits = [edit for edit in step.edits if _is_current(reversal, entry, edit)]
+        step.edits = [edit for edit in step.edits if _is_current(tx.store, reversal, edit)]
     if not step.edits:
         return None
+    first = step.edits[0].new
+    if (
+        entry
+        and _enables(tx.store, entry, first)
+        and escapes_rules_of(tx.store, entry, reversal.former_groups, tx.at_us)
+    ):
+        return WEAKER_POLICY
     try:
         with tx.all_or_nothing():
             if entry is None:
-                _create_again(tx, reversal, step.edits[0].new)
+                _create_again(tx, reversal, first)
+            elif first.attribute == EXISTENCE and first.value == "alive":
+                _restore(tx, reversal, entry)
             else:
                 _write(tx, entry, step.edits)
-                is_password = step.edits[0].new.attribute == tx.store.ids[PASSWORD]
-                if is_password and reversal.clears_receipt:
+                if first.attribute == tx.store.ids[PASSWORD] and reversal.clears_receipt:
                     put_values(tx, entry, IMPORTED_PASSWORD, [])
     except Forbidden:
         raise
@@ -97,13 +111,39 @@ def _let_go(tx: Transaction, entry: Entry, wanted: Atom) -> None:
         put_values(tx, entry, _name(tx.store, wanted.attribute), [])
 
 
-def _is_current(reversal: Reversal, entry: Entry | None, edit: Edit) -> bool:
-    """Other requests have run since the plan was made."""
-    if entry is None:
+def _is_current(store: Store, reversal: Reversal, edit: Edit) -> bool:
+    """Other requests have run since the plan was made, and so have its earlier steps."""
+    if (entry := store.entries.get(reversal.object)) is None:
         return reversal.class_id is not None
-    held = entry.atom(*edit.new.slot)
-    is_held = (held and held.stamp) == (edit.old and edit.old.stamp)
-    return is_held and reversal.usn in (None, entry.usn_changed)
+    if edit.new.attribute == store.ids[DISABLED] and _is_held_shut(store, reversal):
+        return True
+    held, usn = entry.atom(*edit.new.slot), reversal.usn
+    if (held and held.stamp) != (edit.old and edit.old.stamp):
+        return False
+    if usn is None or usn == entry.usn_changed:
+        return True
+    newer = (atom for atom in entry.atoms() if atom.local_usn > usn)
+    # A node notes the day of a sign-in a while after it.
+    return all(atom.attribute in store.unaudited or is_disable(store, atom) for atom in newer)
+
+
+def _restore(tx: Transaction, reversal: Reversal, entry: Entry) -> None:
+    """An account can be put back in its groups only once it is alive, so it waits disabled."""
+    was_disabled = is_disabled(tx.store, entry)
+    deletion.restore(tx, entry)
+    deletion.disable_if_freed(tx, entry, reversal.former_groups)
+    is_shut = is_disabled(tx.store, entry) and not was_disabled
+    reversal.held_shut_by = entry.atom(tx.store.ids[DISABLED]) if is_shut else None
+
+
+def _is_held_shut(store: Store, reversal: Reversal) -> bool:
+    entry, own = store.alive(reversal.object), reversal.held_shut_by
+    return bool(own and entry and (held := entry.atom(*own.slot)) and held.stamp == own.stamp)
+
+
+def _enables(store: Store, entry: Entry, atom: Atom) -> bool:
+    is_switch = atom.attribute == store.ids[DISABLED]
+    return is_switch and atom.value != "true" and is_disabled(store, entry)
 
 
 def _create_again(tx: Transaction, reversal: Reversal, atom: Atom) -> None:
@@ -121,8 +161,6 @@ def _write(tx: Transaction, entry: Entry, edits: Sequence[Edit]) -> None:
         move(tx, entry, name, by_id(store, parent or "", tx.limits))
     elif atom.attribute != EXISTENCE:
         _write_values(tx, entry, edits)
-    elif atom.value == "alive":
-        deletion.restore(tx, entry)
     elif store.tree.has_children(entry):
         raise PreconditionFailed(IN_USE)
     else:

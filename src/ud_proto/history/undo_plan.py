@@ -7,7 +7,8 @@ from typing import Final, NamedTuple
 from attrs import Factory, define
 from msgspec.structs import replace
 
-from ud_proto.access.account_status import has_second_factor, same_password
+from ud_proto.access.account_status import has_second_factor, is_disabled, same_password
+from ud_proto.access.former_groups import former_groups
 from ud_proto.access.import_marks import may_mark
 from ud_proto.access.rights import Rights
 from ud_proto.history import keys
@@ -38,13 +39,13 @@ CHANGED: Final = "it has been changed since"
 IN_USE: Final = "it holds an object, or is named by one, that is not part of this"
 ERASED: Final = "it has been erased"
 DELETED: Final = "the object has been deleted since"
+WEAKER_POLICY: Final = "the account keeps its password and loses a sign-in policy"
 _CREDENTIAL: Final = "no password or key is brought back"
 _SECRET: Final = "the history holds no secret: set or revoke it yourself"
 _NO_FACTOR: Final = (
     "no second factor is brought back, so the password alone now signs in: "
     "disable the account, or give it a new one"
 )
-_WEAKER_POLICY: Final = "the account keeps its password and loses a sign-in policy"
 _MARK: Final = "only a writer of the place that the source is imported into can set it"
 _NO_VALUES: Final = "the history does not hold its earlier value"
 _TARGET_GONE: Final = "the object that it named has been deleted"
@@ -68,6 +69,9 @@ class Reversal:
     class_id: str | None = None  # if set, the object is to be created, by its placement's edit
     usn: int | None = None  # if set, the plan holds only while this is the object's last change
     clears_receipt: bool = False  # with the password, so that a sync may give that again
+    precaution: Edit | None = None  # the disable among its edits that undoes nothing
+    former_groups: Sequence[str] = ()  # whose rules must bind the account before it is opened
+    held_shut_by: Atom | None = None  # the disable that its restore wrote, until they do
 
     @property
     def existence(self) -> str | None:
@@ -77,6 +81,18 @@ class Reversal:
         given_up = {*map(id, edits)}
         self.left += [Left(edit.new, reason) for edit in edits]
         self.edits = [edit for edit in self.edits if id(edit) not in given_up]
+
+    def disable_instead(self, switch: Edit) -> None:
+        """For ``WEAKER_POLICY``, in place of this edit of ``DISABLED``."""
+        self.precaution = Edit(replace(switch.new, value="true"), switch.old)
+        self.edits = [*(edit for edit in self.edits if edit is not switch), self.precaution]
+
+
+def disabled_as_it_is(store: Store, entry: Entry) -> Edit:
+    """An edit that writes what ``DISABLED`` now holds."""
+    attribute = store.ids[DISABLED]
+    held = entry.atom(attribute)
+    return Edit(held or replace(entry.structural(EXISTENCE), attribute=attribute, value=None), held)
 
 
 def same_content(one: Atom | None, other: Atom | None) -> bool:
@@ -110,8 +126,8 @@ def plan_undo(
     loses_a_policy = policy_loss_test(store, lambda guid: plan[guid].edits if guid in plan else ())
     for reversals in slices([*plan.values()], _OBJECTS_PER_SLICE * 2):
         for reversal in reversals:
-            if reversal.left and (entry := store.alive(reversal.object)):
-                planner.close_account(reversal, entry, by_object[entry.id], loses_a_policy)
+            planner.close_account(reversal, by_object[reversal.object], loses_a_policy)
+            note_former_groups(store, reversal, events[0].at_us)
             leave_dangling(store, reversal, plan)
         yield PAUSE
     return [reversal for reversal in plan.values() if reversal.edits or reversal.left]
@@ -188,23 +204,17 @@ class Planner:
             reversal.edits.append(Edit(wanted, held))
 
     def close_account(
-        self,
-        reversal: Reversal,
-        entry: Entry,
-        events: list[Written],
-        loses_a_policy: Callable[[Entry], bool],
+        self, reversal: Reversal, events: list[Written], loses_a_policy: Callable[[Entry], bool]
     ) -> None:
-        """One that had no password before the events must not sign in more easily afterwards."""
-        ids = self._store.ids
-        slots: dict[Slot, list[Edit]] = defaultdict(list)
-        for edit in (edit for event in events for edit in event.edits):
-            slots[edit.new.attribute, None].append(edit)
-        password = ids[PASSWORD], None
-        if any(event.creates for event in events):
-            self._take_first_password(reversal, entry, slots)
-            if password in slots:
-                self.reverse_slot(reversal, entry, slots[password])
-        elif password not in slots or ((old := slots[password][0].old) and old.value is not None):
+        """One that could not sign in before the events must not do so more easily afterwards.
+
+        That includes one that is deleted again, since anyone may then restore it.
+        """
+        store, ids = self._store, self._store.ids
+        entry, existence = store.entries.get(reversal.object), reversal.existence
+        if entry is None or not (entry.stage is Stage.ALIVE or existence == "alive"):
+            return
+        if existence != "deleted" and not self._has_new_password(reversal, entry, events):
             return
         planned = {edit.new.attribute: edit for edit in reversal.edits}
         switch = planned.get(ids[DISABLED])
@@ -215,12 +225,25 @@ class Planner:
             or not loses_a_policy(entry)
         ):
             return
-        if entry.value(ids[DISABLED]) == "true":
-            reversal.give_up([switch] if switch else [], _WEAKER_POLICY)
+        if is_disabled(store, entry):
+            reversal.give_up([switch] if switch else [], WEAKER_POLICY)
         else:
-            disabled = replace(entry.structural(EXISTENCE), attribute=ids[DISABLED], value="true")
-            reversal.edits = [edit for edit in reversal.edits if edit is not switch]
-            reversal.edits.append(Edit(disabled, entry.atom(ids[DISABLED])))
+            reversal.disable_instead(switch or disabled_as_it_is(store, entry))
+
+    def _has_new_password(self, reversal: Reversal, entry: Entry, events: list[Written]) -> bool:
+        """If the events created the account, and yet it stays, this plans for its password too."""
+        if not reversal.left:
+            return False
+        slots: dict[Slot, list[Edit]] = defaultdict(list)
+        for edit in (edit for event in events for edit in event.edits):
+            slots[edit.new.attribute, None].append(edit)
+        password = self._store.ids[PASSWORD], None
+        if not any(event.creates for event in events):
+            return password in slots and _content(slots[password][0].old) is None
+        self._take_first_password(reversal, entry, slots)
+        if password in slots:
+            self.reverse_slot(reversal, entry, slots[password])
+        return True
 
     def _take_first_password(
         self, reversal: Reversal, entry: Entry, slots: dict[Slot, list[Edit]]
@@ -270,6 +293,8 @@ class Planner:
                 continue
             if atom.value is None and atom.attribute == self._store.ids[DISABLED_BY_IMPORT]:
                 continue  # which a disable by hand leaves behind, even once it is undone
+            if atom.written in self._undos and is_disable(self._store, atom):
+                continue  # as by this very undo, if it was interrupted
             made = slots[atom.slot][-1].new if atom.slot in slots else None
             if atom.attribute == self._store.ids[PASSWORD] and same_password(made, atom):
                 continue  # a sign-in has only strengthened its hash
@@ -302,6 +327,19 @@ class Planner:
         return definition.policy.revoked_by is RevokedBy.REMOVAL
 
 
+def is_disable(store: Store, atom: Atom) -> bool:
+    return atom.attribute == store.ids[DISABLED] and atom.value == "true"
+
+
+def note_former_groups(store: Store, reversal: Reversal, since_us: int) -> None:
+    """Of an account that it restores or enables. ``since_us`` is the time that it goes back to."""
+    switch = next((e.new for e in reversal.edits if e.new.attribute == store.ids[DISABLED]), None)
+    opens = switch.value != "true" if switch else reversal.existence == "alive"
+    entry = store.entries.get(reversal.object)
+    if opens and entry and entry.value(store.ids[PASSWORD]):
+        reversal.former_groups = former_groups(store, entry, since_us)
+
+
 def _is_hidden(viewer: Rights | None, entry: Entry, atom: Atom) -> bool:
     return viewer is not None and not viewer.can_see(atom.attribute, entry)
 
@@ -316,10 +354,18 @@ def _spare_what_others_use(
     """An object stays if someone has since put another under it, or made one refer to it."""
     doomed: set[str] = set()
     moving: set[str] = set()
+    # Beside those of the chosen writes, these can be references that an undo has put back.
+    removed: set[tuple[str, Slot]] = set()
     for some in slices([*plan.values()], _EDITS_PER_SLICE):
         doomed.update(one.object for one in some if one.existence == "deleted")
         moving.update(one.object for one in some for e in one.edits if e.new.attribute == PLACEMENT)
         yield PAUSE
+    wanted = ((one.object, edit.new) for one in plan.values() for edit in one.edits)
+    for count, (guid, new) in enumerate(wanted, 1):
+        if new.key in doomed and new.value is None:
+            removed.add((guid, new.slot))
+        if count % (_EDITS_PER_SLICE * 10) == 0:
+            yield PAUSE
     spared: list[str] = []
     for guids in slices([*doomed], _OBJECTS_PER_SLICE * 10):
         for entry in filter(None, map(store.alive, guids)):
@@ -329,6 +375,7 @@ def _spare_what_others_use(
                 and holder.id not in doomed
                 and atom.value is not None
                 and atom.written not in chosen
+                and (holder.id, atom.slot) not in removed
                 and not _is_hidden(viewer, holder, atom)
                 and atom.at_us > entry.structural(EXISTENCE).at_us
                 for holder, atom in store.back_references.atoms_naming(entry.id)

@@ -10,7 +10,7 @@ from ud_proto.directory.transaction import Transaction
 from ud_proto.errors import Forbidden
 from ud_proto.history.events import Edit, write_id
 from ud_proto.history.undo import UndoStep, attempt, attempt_exchange
-from ud_proto.history.undo_plan import UNDO, Reversal
+from ud_proto.history.undo_plan import UNDO, Reversal, disabled_as_it_is
 from ud_proto.merge import EXISTENCE, PLACEMENT
 from ud_proto.schema.standard import DISABLED, PASSWORD
 from ud_proto.steps import PAUSE, Steps, slices
@@ -34,7 +34,7 @@ def carry_out(
 ) -> Steps[str | None]:
     """Returns the id of the write, or the unit of several. What fails moves to its ``left``.
 
-    Raises ``Forbidden`` before anything is written.
+    Raises ``Forbidden`` or ``LastAdmin`` before anything is written.
     """
     groups = yield from _grouped((yield from _ordered(store, plan)))
     written: str | None = None
@@ -42,19 +42,22 @@ def carry_out(
     if len(groups) > 1:
         # A step may fail here only for want of an earlier group, so that foretells nothing.
         for group in groups:
-            _rehearse(begin(), group, keeping_an_admin=not dry_run)
+            _rehearse(begin(), group)
             yield PAUSE
         if not dry_run:
             written, failures = yield from _write_in_turn(begin, groups)
     elif groups and dry_run:
-        failures = _rehearse(begin(), groups[0], keeping_an_admin=False)
+        failures = _rehearse(begin(), groups[0])
     elif groups:
         with begin() as tx:
             failures = _settle(tx, groups[0])
         written = write_id(tx.at_us, tx.origin) if tx.frame.effects else None
     for some in slices(failures, EDITS_PER_TRANSACTION):
         for step, problem in some:
-            step.reversal.give_up(step.edits, problem)
+            if step.reopens:
+                step.reversal.disable_instead(step.edits[0])
+            else:
+                step.reversal.give_up(step.edits, problem)
         yield PAUSE
     return written
 
@@ -63,12 +66,16 @@ def _ordered(store: Store, plan: Sequence[Reversal]) -> Steps[list[UndoStep]]:
     """Within a rank the newest go first, since they took what the older ones had set free."""
     ranks: dict[tuple[int, int], list[UndoStep]] = defaultdict(list)
     for count, reversal in enumerate(reversed(plan), 1):
+        entry = store.entries.get(reversal.object)
         by_attribute: dict[str, list[Edit]] = defaultdict(list)
         for edit in reversal.edits:
             by_attribute[edit.new.attribute].append(edit)
         for edits in by_attribute.values():
-            rank = _rank(store, store.entries.get(reversal.object), edits[0])
+            rank = _rank(store, entry, edits[0])
             ranks[rank] += (UndoStep(reversal, e) for e in slices(edits, EDITS_PER_TRANSACTION))
+        if entry and reversal.former_groups and store.ids[DISABLED] not in by_attribute:
+            edit = disabled_as_it_is(store, entry)
+            ranks[_rank(store, entry, edit)].append(UndoStep(reversal, [edit], reopens=True))
         if count % EDITS_PER_TRANSACTION == 0:
             yield PAUSE
     return [step for rank in sorted(ranks) for step in ranks[rank]]
@@ -129,10 +136,10 @@ def _settle(tx: Transaction, steps: Sequence[UndoStep], has_begun: bool = False)
         steps = [step for step, _ in failures]
 
 
-def _rehearse(tx: Transaction, steps: Sequence[UndoStep], keeping_an_admin: bool) -> list[_Failure]:
+def _rehearse(tx: Transaction, steps: Sequence[UndoStep]) -> list[_Failure]:
     with suppress(_Rehearsed), tx:
         failures = _settle(tx, steps)
-        if keeping_an_admin and tx.last_admin:
+        if tx.last_admin:
             tx.last_admin.check(tx.at_us)
         raise _Rehearsed
     return failures

@@ -6,6 +6,7 @@ from ud_client.cli.arguments import add_object, add_yes
 from ud_client.cli.context import CommandError, Context
 from ud_client.cli.output import counted, moment
 from ud_proto.errors import NoSuchObject
+from ud_proto.schema.standard import DISABLED
 
 
 def delete(parser: ArgumentParser) -> None:
@@ -53,6 +54,8 @@ def _restore(context: Context, arguments: Namespace) -> None:
         summary += f" and the {counted(count.alive - 1, 'object')} under it"
     if count.deleted:
         summary += f", leaving {counted(count.deleted, 'deleted object')} in `ud morgue`"
+    if restored.values(DISABLED) == ["true"]:
+        summary += ". It is disabled: check its groups before you enable it"
     context.show(restored, summary)
 
 

@@ -19,9 +19,10 @@ from ud_proto.history.events import Edit, Written
 from ud_proto.history.finding import is_part_of, parse_topic, selection_of, writes
 from ud_proto.history.reinstating import plan_reinstating
 from ud_proto.history.settling import Choice, Gap, settled
-from ud_proto.history.undo_plan import UNDO, Left, Reversal, plan_undo
+from ud_proto.history.undo_plan import UNDO, WEAKER_POLICY, Left, Reversal, plan_undo
 from ud_proto.history.undo_slices import carry_out
 from ud_proto.replication.wording import attribute_label, is_secret
+from ud_proto.schema.standard import DISABLED
 from ud_proto.steps import PAUSE, Steps, slices
 from ud_proto.syntax import parse_timestamp
 
@@ -133,7 +134,11 @@ def _outcome(call: Call, plan: list[Reversal], action: str, dry_run: bool) -> St
 
     def change(part: tuple[Reversal, Sequence[Edit]]) -> AuditedChange:
         reversal, edits = part
-        return audited_change(call.rights, reversal.object, edits, reversal.class_id is not None)
+        shown = audited_change(call.rights, reversal.object, edits, reversal.class_id is not None)
+        for value in shown.values:
+            if reversal.precaution and value.attribute == DISABLED:
+                value.reason = WEAKER_POLICY
+        return shown
 
     plan = yield from _readable(call, plan)
     change_id = yield from carry_out(call.store, partial(call.transaction, action), plan, dry_run)

@@ -49,7 +49,8 @@ class AuditedValue:
     """One value before and after. ``old`` is null if it was added, and ``new`` if it was removed.
 
     With ``withheld``, the history does not hold the values, and any that there was is empty.
-    ``target`` is the object that a reference names.
+    ``target`` is the object that a reference names. In the plan of an undo, ``reason`` says why it
+    makes a change that takes nothing back.
     """
 
     attribute: str
@@ -59,6 +60,7 @@ class AuditedValue:
     new_meta: dict[str, list[str]] | None = None
     target: Named | None = None
     withheld: bool = False
+    reason: str | None = None
 
 
 @define

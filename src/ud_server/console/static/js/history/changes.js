@@ -45,7 +45,7 @@ export function valueText(tag, value, meta) {
 }
 
 /** @param {Api.AuditedValue} value */
-function valueLine({ attribute, target, withheld, ...sides }) {
+function valueLine({ attribute, target, withheld, reason, ...sides }) {
   if (withheld) return detail(attribute, h("em", {}, "written; its value is not kept"));
   /** @param {"ins" | "del"} tag @param {string | null} value @param {Api.AuditedValue["newMeta"]} meta */
   const side = (tag, value, meta) =>
@@ -56,6 +56,7 @@ function valueLine({ attribute, target, withheld, ...sides }) {
     side("del", sides.old, sides.oldMeta),
     muted(" → "),
     side("ins", sides.new, sides.newMeta),
+    reason && muted(`, since ${reason}`),
   );
 }
 
