@@ -50,6 +50,64 @@ def test_a_stop_leaves_nobody_without_a_login(shared_client, monkeypatch, after)
             break
 
 
+def numbered(client, given, **options):
+    rows = "".join(f"{number},{login}\n" for number, login in enumerate(given))
+    return planned(client, "Employee number,Login\n" + rows, format="csv", **options)
+
+
+def names_and_logins(client):
+    users = [(one.path, one.attributes) for one in client.search("(Std-employeeNumber=*)")]
+    users.sort(key=lambda one: int(one[1]["Std-employeeNumber"][0]))
+    return [(path.rpartition("/")[2], *held.get("Std-uid", [None])) for path, held in users]
+
+
+@pytest.mark.parametrize("after", ["bac", "bca", "zab"])
+@pytest.mark.parametrize("is_apart", [False, True])
+def test_a_rerun_names_users_after_their_new_logins(shared_client, monkeypatch, after, is_apart):  # noqa: F811
+    client = shared_client
+    monkeypatch.setattr(sending, "BATCH_WEIGHT", 1)
+    for number in count():
+        start_afresh(client)
+        send_plan(client, numbered(client, "abc"))
+        if is_apart:
+            client.move("/a", parent="/Site")
+        is_stopped = stop_at(client, numbered(client, after), number, ConnectionFailed("gone"))
+        send_plan(client, numbered(client, after))
+        assert names_and_logins(client) == [(one, one) for one in after], number
+        if not is_stopped:
+            break
+
+
+def test_a_rerun_keeps_a_name_that_was_given_here(shared_client):  # noqa: F811
+    client, headings = shared_client, "Employee number,Login,Parent\n"
+    for number in count():
+        start_afresh(client)
+        send_plan(client, planned(client, headings + "1,a,P\n", format="csv"))
+        client.move("/P/a", name="b")
+        text = headings + "1,a,Q\n2,b,P\n"
+        plan = planned(client, text, format="csv")
+        is_stopped = stop_at(client, plan, number, ConnectionFailed("gone"))
+        send_plan(client, planned(client, text, format="csv"))
+        assert names_and_logins(client) == [("b", "a"), ("b", "b")], number
+        if not is_stopped:
+            break
+
+
+@pytest.mark.parametrize(("size", "most_without"), [(999, 0), (1000, 1)])
+def test_a_ring_is_whole_if_the_server_takes_it_in_one_batch(load, client, size, most_without):
+    def plan(given):
+        rows = "".join(f"{number},P{number:04},{login}\n" for number, login in enumerate(given))
+        return planned(client, "Employee number,Name,Login\n" + rows, format="csv")
+
+    before = [f"u{number}" for number in range(size)]
+    after = [*before[1:], before[0]]
+    send_plan(client, plan(before))
+    stop_at(client, plan(after), 1, ConnectionFailed("gone"))
+    assert logins(client).count(None) == most_without
+    send_plan(client, plan(after))
+    assert logins(client) == after
+
+
 def account(login, number, password="the first password"):
     guid = f"entryUUID: 00000000-0000-4000-8000-{number:012}"
     lines = f"uid: {login}", f"uidNumber: {1000 + ord(login[0])}", f"userPassword: {ssha(password)}"

@@ -95,18 +95,26 @@ class Admissions:
 
     def is_bound(self, group: Link) -> bool:
         """Whether it has rules or is within a group that has, now or by the plan."""
-        return any(one in self._ruled or self._has_rules(one) for one in self._above(group, True))
+        return any(
+            one in self._ruled or self._has_rules(one) for one in self.above(group, by_plan=True)
+        )
 
     def was_bound(self, group: Link) -> bool:
         """Likewise, before the plan."""
-        return any(map(self._has_rules, self._above(group, False)))
+        return any(map(self._has_rules, self.above(group, by_plan=False)))
 
-    def _above(self, group: Link, by_plan: bool) -> list[Link]:
-        above = [group]
+    def above(self, member: Link, *, by_plan: bool) -> list[Link]:
+        """Itself and the groups that it is within, and ``by_plan`` also those that it joins."""
+        above = [member]
         for one in above:
             joined = self._joined.get(one, ()) if by_plan else ()
             above += {*joined, *self._holders(one)}.difference(above)
         return above
+
+    @cached_property
+    def new_users(self) -> set[Link]:
+        created = (one.entry for one in self.others if isinstance(one, Create))
+        return {link_to(one) for one in created if one.class_ == "user"}
 
     def _joining_a_policy(self) -> set[Link]:
         bound = set(filter(self.is_bound, set().union(*self._joined.values())))

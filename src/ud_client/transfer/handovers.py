@@ -1,21 +1,19 @@
 """Passing a login or another unique value from one object to another.
 
 Whoever gives one up takes their new one in the same batch, and before anyone takes the old one. So
-a run that is refused or stops leaves nobody without. Only a ring too long for one batch can leave
-one of its members so.
+a run that is refused or stops leaves nobody without. Only a ring too long for the server's largest
+batch can leave one of its members so, until the next run.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+
+from attrs import evolve
 
 from ud_client.transfer.tree import Entry
 from ud_client.transfer.writes import Edit, Write
 
 Holding = tuple[Entry, str]
 """An object, and one of its unique attributes."""
-
-
-class InRing(Edit):
-    """It shares a batch with the write before it, since some member has no value meanwhile."""
 
 
 def release(entry: Entry, name: str) -> Edit:
@@ -65,6 +63,6 @@ def _givers_first(
             else:
                 edit = edits.pop(waiting.pop())
                 remove = () if taker in released else edit.remove
-                kind = InRing if released else Edit
-                yield kind(edit.entry, edit.line, edit.attribute, edit.add, remove, edit.meta)
+                # Within a ring, some member has no value meanwhile.
+                yield evolve(edit, remove=remove, is_tied=bool(released))
                 released.discard(taker)

@@ -58,7 +58,7 @@ from ud_client.transfer.tree import Entry
 from ud_client.transfer.unchanged_users import UnchangedUsers
 from ud_client.transfer.unique_values import UniqueValues
 from ud_client.transfer.unknown_statuses import check_for_statuses, unexplained_columns
-from ud_client.transfer.writes import Define, Edit, Stage, Write, in_stages
+from ud_client.transfer.writes import Define, Edit, Stage, Write, in_stages, split_last_deletes
 from ud_proto.api.payloads import CreateOperation, PutOperation, SearchHit
 from ud_proto.naming import parse_guid
 from ud_proto.schema.sign_in import TOTP
@@ -272,6 +272,7 @@ class _Planner:
         findings.refusals += [*admin_only.attributes(written), *refused_secrets]
         if refused_secrets:  # or the source's record would say that it has given some
             scope.source.attributes -= {PASSWORD, TOTP} - scope.before.attributes
+        self._relocation.rename_ahead(one for some in self._unique.givers.values() for one in some)
         # What takes access away comes early, so that an interrupted sync has done that much.
         first: list[Write] = [*absentees.disabling(), *self._relocation.making_way]
         dropped_rules = [*settle_domain_rules(desired[0], scope.source, options)]
@@ -291,6 +292,8 @@ class _Planner:
         sharers = self._unique.sharers
         own = without_shared_ids(comparison.writes, sharers) if sharers else comparison.writes
         handovers, own = hand_over(self._unique.givers, own)
+        if self._has_changes:
+            own, deleting = split_last_deletes(own)
         given_up = [release(*one) for one in self._unique.given_up]
         admissions = Admissions(own, comparison.links, catalogue, lookups)
         first += scope.record_values_ahead(root)
@@ -303,8 +306,8 @@ class _Planner:
             Stage([*first, *handovers], independent=False),
             *in_stages(admissions.others, self._has_changes),
             Stage([*scope.record_groups_ahead(root)], independent=False),
-            *link_stages(admissions, with_links, catalogue),
-            Stage([*rights.openings, *deleting], independent=False),
+            *link_stages(admissions, with_links, deleting, catalogue, links, findings),
+            Stage(rights.openings, independent=False),
             Stage(admissions.writes, independent=True),
             Stage([*admissions.weaker_rules, *scope.record(root)], independent=False),
         ]

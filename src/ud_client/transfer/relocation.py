@@ -1,6 +1,6 @@
 """Where each entry ends up: which objects move, and what a namesake is called."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import count
 
 from ud_client.transfer.absentees import Absentees
@@ -40,7 +40,7 @@ def mark_moves(entries: list[Entry], may_move: bool, findings: Findings) -> None
             continue
         if isinstance(record, Row):
             if not (record.gives_name or _follows_its_values(entry, held)):
-                entry.name = name
+                entry.name = name.removesuffix(_way_made(held))
             if not (record.gives_parent or is_there):
                 entry.stays_under, is_there = under or "/", True
         if is_there and name == entry.name:
@@ -64,6 +64,11 @@ def _follows_its_values(entry: Entry, held: SearchHit) -> bool:
             before = (texts[0] for one in parts.values() if (texts := held.attributes.get(one)))
             return "cn" in parts or _is_form_of(name_of(held), legal_name(" ".join(before)))
     return False
+
+
+def _way_made(held: SearchHit) -> str:
+    """What a run that stopped may have left after the name that it was to give."""
+    return f" ({held.id[:8]})"
 
 
 def _is_form_of(name: str, plain: str) -> bool:
@@ -116,6 +121,16 @@ class Relocation:
             elif not self._displace_absentee(entry):
                 self._findings.problems.append(entry.finding(self._why_refused(entry)))
 
+    def rename_ahead(self, entries: Iterable[Entry]) -> None:
+        """For those whose login changes before they are renamed. After a stop between the two, no
+        run could tell that they had been named after it."""
+        renamed = {one.entry for one in self.making_way}
+        for entry in dict.fromkeys(entries):
+            is_unnamed = isinstance(entry.record, Row) and not entry.record.gives_name
+            is_renamed = entry.held and entry.moves and entry.name != name_of(entry.held)
+            if is_unnamed and is_renamed and entry not in renamed:
+                self._make_way(entry)
+
     def _may_be_namesake(self, entry: Entry) -> bool:
         if entry.rdn.type != UNTYPED or entry.class_ != "user":
             return False
@@ -167,9 +182,10 @@ class Relocation:
 
     def _make_way(self, entry: Entry) -> None:
         assert entry.held
-        name = _with_label(name_of(entry.held), entry.held.id[:8])
+        stem = entry.name if entry.moves else name_of(entry.held)
+        name = _with_label(stem, entry.held.id[:8])
         if self._lookups.at(join_path(parent_path(entry.held.path), name)):
-            name = _with_label(name_of(entry.held), entry.held.id)
+            name = _with_label(stem, entry.held.id)
         self.making_way.append(Relocate(entry, 0, None, name))
 
     def _parent(self, entry: Entry) -> Entry | str | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from itertools import chain, islice
 from threading import Semaphore
 from typing import TypeVar
 
@@ -10,13 +10,12 @@ from ud_client.calls import decoded, exchange, json_call
 from ud_client.client import Client
 from ud_client.errors import ConnectionFailed, NoAnswer, TransportError
 from ud_client.transfer.clash_trials import Abort, trials
-from ud_client.transfer.handovers import InRing
 from ud_client.transfer.planning import Plan
 from ud_client.transfer.repeats import RemoveAgain
 from ud_client.transfer.report import Finding
 from ud_client.transfer.revocations import Revocation, revocations, split_by_outcome
 from ud_client.transfer.writes import BATCH_WEIGHT, Create, Write
-from ud_proto.api.payloads import BatchOperation, BatchReply, BatchRequest
+from ud_proto.api.payloads import MAX_BATCH_OPERATIONS, BatchOperation, BatchReply, BatchRequest
 from ud_proto.errors import DirectoryError, DuplicateValue, Forbidden, RateLimited, Unauthorized
 
 # Well under the server's limit, so that photographs never push a batch past it.
@@ -217,21 +216,29 @@ class _Sender:
 
 
 def _batches(parts: Sequence[_Part]) -> Iterator[Sequence[_Part]]:
-    """An object's writes share a batch if they fit in one. A stop between two of them could leave
-    it disabled without the mark that lets a sync enable it, say."""
     start = end = weight = 0
     while end < len(parts):
         weight += parts[end].weight()
         end += 1
         if weight >= BATCH_WEIGHT or end == len(parts):
-            cuts = (at for at in range(end, start, -1) if not _splits_an_object(parts, at))
-            end = next(cuts, end)
+            end = _best_cut(parts, start, end)
             yield parts[start:end]
             start, weight = end, 0
 
 
-def _splits_an_object(parts: Sequence[_Part], cut: int) -> bool:
-    match parts[cut - 1 : cut + 1]:
-        case [Write(entry=before), Write(entry=after)]:
-            return before is after or isinstance(parts[cut], InRing)
-    return False
+def _best_cut(parts: Sequence[_Part], start: int, full: int) -> int:
+    """Tied writes stay together for as long as the server allows, and an object's if they fit. A
+    stop between those could leave it disabled without the mark that lets a sync enable it, say."""
+
+    def is_untied(cut: int) -> bool:
+        return not (cut < len(parts) and isinstance(part := parts[cut], Write) and part.is_tied)
+
+    def is_between_objects(cut: int) -> bool:
+        match parts[cut - 1 : cut + 1]:
+            case [Write(entry=before), Write(entry=after)]:
+                return before is not after
+        return True
+
+    earlier, most = range(full, start, -1), start + MAX_BATCH_OPERATIONS
+    best = filter(is_between_objects, earlier)
+    return next(filter(is_untied, chain(best, earlier, range(full, most))), most)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import filterfalse, groupby
 from secrets import token_hex
 
-from attrs import define
+from attrs import define, field
 
 from ud_client.transfer.links import Link
 from ud_client.transfer.passwords import ClearPassword, stored_form
@@ -24,7 +24,7 @@ from ud_proto.api.payloads import (
     ValueInput,
 )
 from ud_proto.auth.imported_secrets import receipt
-from ud_proto.schema.policies import attributes_where
+from ud_proto.schema.policies import UNIQUE, attributes_where
 from ud_proto.schema.sign_in import TOTP
 from ud_proto.schema.standard import IMPORTED_PASSWORD, IMPORTED_TOTP
 
@@ -43,6 +43,7 @@ MAX_VALUES_PER_EDIT = 2000
 class Write:
     entry: Entry
     line: int
+    is_tied: bool = field(default=False, kw_only=True)  # it shares a batch with the one before
 
     def operation(self) -> BatchOperation:
         raise NotImplementedError
@@ -173,6 +174,22 @@ def edits(
     for start in range(0, max(len(add), len(remove)), MAX_VALUES_PER_EDIT):
         part = slice(start, start + MAX_VALUES_PER_EDIT)
         yield Edit(entry, line, attribute, add[part], remove[part], meta)
+
+
+def split_last_deletes(writes: list[Write]) -> tuple[list[Write], list[Write]]:
+    """Of change records: the rest, and the deletes that free no name or value for a later one.
+    Those can wait for the members, which an earlier record may have given another policy."""
+
+    def takes(write: Write) -> bool:
+        is_unique = isinstance(write, Edit) and write.attribute in UNIQUE
+        return is_unique or isinstance(write, Create | Move | Relocate)
+
+    last_taker = max((one.line for one in writes if takes(one)), default=0)
+    rest: list[Write] = []
+    last: list[Write] = []
+    for write in writes:
+        (last if isinstance(write, Delete) and write.line > last_taker else rest).append(write)
+    return rest, sorted(last, key=lambda one: one.line)
 
 
 def in_stages(writes: list[Write], in_file_order: bool) -> Iterator[Stage]:
