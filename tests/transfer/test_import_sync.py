@@ -221,3 +221,10 @@ def test_a_delegate_syncs_their_own_unit(ud, client, server, tmp_path):
         (tmp_path / "team.csv").write_text(text)
         ud("import", tmp_path / "team.csv", "--into", "/Sales", "--sync", "--yes")
     assert is_disabled(client, "/Sales/ann") and not is_disabled(client, "/Sales/Boss")
+
+
+def test_a_new_attribute_that_names_a_leaver_is_text_as_in_a_first_import(load, client):
+    options = "--sync", "--yes", "--source", "old"
+    load(entry("cn=Kit") + entry("cn=Al"), *options)
+    load(entry("cn=Kit", "mentor: cn=Al,dc=x"), *options)
+    assert client.attributes("/Kit")["Imported-mentor"] == ["cn=Al,dc=x"]

@@ -194,3 +194,19 @@ def test_a_forged_key_tells_nothing_that_was_written_out_of_sight(sync, ud, clie
         delegate.set("/Sales", "Std-importSource", json.dumps({"name": "hr", "keys": [*keys]}))
         reply = delegate.request("POST", "/api/import/unseen", body)
     assert json.loads(reply.body)["takenKeys"] == {"Std-uid": ["u3"]}
+
+
+@pytest.mark.parametrize("column", ["Email", "id", "employeeID"])
+def test_a_key_that_a_later_file_gave_is_taken_too(sync, ud, client, column):
+    def run(heading, value, **how):
+        headings = f"Name,{heading},Department\n"
+        return sync(f"Kit,{value},\n", headings=headings, options=["--source=other"], **how)
+
+    run("Login", "kit", admin=True)
+    report = run(column, "kit@x", admin=True)
+    for command in report["unhide"]:
+        ud(*command.split()[1:])
+    client.set("/Sales/Kit", "Std-disabled", True)
+    client.move("/Sales/Kit", parent="/IT")
+    assert "of someone from the source other" in reasons(run(column, "kit@x")["refused"])
+    assert len([*client.search("(name=Kit)")]) == 1

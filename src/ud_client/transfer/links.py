@@ -41,8 +41,9 @@ class Links:
         self._tree, self._entries, self._claimed, self._by_name = tree, entries, claimed, by_name
 
     def is_explicit(self, text: str) -> bool:
-        """Whether ``text`` is the DN of something, and so surely meant as a reference."""
-        return "=" in text and self._by_dn(text) is not None
+        """Whether ``text`` is the DN of something that stays, and so surely a reference."""
+        link = self._by_dn(text) if "=" in text else None
+        return not (link is None or link in self._gone or self.is_deleted(link))
 
     def find(self, text: str) -> Link | None:
         link = self._find(text)

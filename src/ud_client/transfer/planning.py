@@ -40,7 +40,7 @@ from ud_client.transfer.lookups import Lookups
 from ud_client.transfer.lost_zeros import lost_zeros
 from ud_client.transfer.matching import Matcher
 from ud_client.transfer.memberships import group_edits, possible_names, take_cells
-from ud_client.transfer.new_ids import KnownIds, check_joins, remember_new_ids
+from ud_client.transfer.new_ids import KnownIds, check_joins
 from ud_client.transfer.options import Options
 from ud_client.transfer.out_of_sight import check_out_of_sight
 from ud_client.transfer.passwords import is_service_account
@@ -58,6 +58,7 @@ from ud_client.transfer.tree import Entry
 from ud_client.transfer.unchanged_users import UnchangedUsers
 from ud_client.transfer.unique_values import UniqueValues
 from ud_client.transfer.unknown_statuses import check_for_statuses, unexplained_columns
+from ud_client.transfer.weak_passwords import weak_passwords
 from ud_client.transfer.writes import Define, Edit, Stage, Write, in_stages, split_last_deletes
 from ud_proto.api.payloads import CreateOperation, PutOperation, SearchHit
 from ud_proto.naming import parse_guid
@@ -134,7 +135,7 @@ class _Planner:
             note_other_suffix(suffix, self._lookups.suffix, findings)
         domain = suffix if self._top.path == "/" else None
         complete_tree(file.tree, file.descriptions, findings, skipped=options.skip, domain=domain)
-        known_ids = KnownIds(self._top, self._lookups)
+        self._known_ids = known_ids = KnownIds(self._top, self._lookups)
         is_ignored = known_ids.lacks if options.new_ids else None
         self._placement = Placement(catalogue, file.descriptions, is_ignored, findings)
         self._placement.place(file.tree, suffix, self._top)
@@ -170,7 +171,7 @@ class _Planner:
         self._newly_skipped = source.take_skipped_states(skipped, options.sync)
         self._scope.take(entries, matcher.doubtful, lookups)
         check_joins(self._placement.ignored_guids, findings)
-        remember_new_ids(self._placement.ignored_guids, source)
+        self._known_ids.remember(self._placement.ignored_guids, source, options, findings)
 
     def _relocate(self) -> None:
         options, findings, lookups = self._options, self._findings, self._lookups
@@ -286,6 +287,7 @@ class _Planner:
             findings.notes += eased_limits(comparison.writes, catalogue)
         deleting = absentees.deleting()
         writes = [*first, *comparison.writes, *comparison.links, *deleting]
+        findings.notes += weak_passwords(desired, writes, lookups)
         doubts = [*self._doubts(writes, dropped_rules)] if options.sync else []
         may_ask = options.sync and bool(scope.objects)
         doubts += self._ending.doubts(self._entries, writes, scope.source, may_ask, findings)

@@ -48,6 +48,7 @@ class StoredSource:
     ends_whole: bool = False
     skipped_states: list[str] = Factory(list)
     new_ids: dict[str, str] = Factory(dict)
+    needs_new_ids: bool = False
 
 
 @define
@@ -62,6 +63,7 @@ class Source:
     ends_whole: bool = False  # its spreadsheets end with a line break
     skipped_states: set[str] = Factory(set)  # that say who may sign in, and --skip leaves out
     new_ids: dict[str, Link] = Factory(dict)  # by the file's UUID: see ``new_ids``
+    needs_new_ids: bool = False  # as it has not remembered them all
     stored: list[str] = Factory(list)  # the values that this was read from
     outlines: list["Source"] = Factory(list)  # that this run stores beside those
 
@@ -79,6 +81,7 @@ class Source:
         keys, ends, skipped = sorted(self.keys), self.ends_whole, sorted(self.skipped_states)
         stored = StoredSource(1, self.name, attributes, groups, rules, columns, keys, ends, skipped)
         stored.new_ids = {guid: guid_of(self.new_ids[guid]) for guid in sorted(self.new_ids)}
+        stored.needs_new_ids = self.needs_new_ids
         return encode(stored).decode()
 
     def new_outline(self) -> "Source":
@@ -160,6 +163,7 @@ def sources_in(top: SearchHit) -> dict[str, Source]:
             source.skipped_states.update(stored.skipped_states)
             source.keys.update(stored.keys)
             source.new_ids.update(stored.new_ids)
+            source.needs_new_ids |= stored.needs_new_ids
             source.ends_whole |= stored.ends_whole
             source.stored.append(text)
     return sources

@@ -27,13 +27,14 @@ _IN: Final = " in "
 PATH_KEY: Final = "its path"
 
 
-class _Source(Struct):
+class _Source(Struct, rename="camel"):
     """What matters here of a value of ``Std-importSource``."""
 
     name: str
     keys: frozenset[str] = frozenset()
     groups: frozenset[str] = frozenset()
     rules: dict[str, object] = {}
+    new_ids: dict[str, object] = {}
 
 
 _UNREADABLE: Final = _Source("")
@@ -52,7 +53,7 @@ def check_import_marks(
     if policy.names_source:
         for text in filter(None, (atom.value for atom in atoms)):
             if definition.name == IMPORT_SOURCE:
-                _check_no_new_rules(_read(text), entry.values(definition.id) if entry else ())
+                _check_admins_part(_read(text), entry.values(definition.id) if entry else ())
                 _check_no_unseen_groups(rights, _read(text), entry)
             else:
                 _check_place(rights, definition.name, _source_of(store, text)[1])
@@ -125,16 +126,18 @@ def _is_under_guarded_paths(rights: Rights, entry: Entry) -> bool:
     )
 
 
-def _check_no_new_rules(source: _Source, stored: Iterable[str]) -> None:
-    """A sync takes back the sign-in rules that its source lists, which only an admin may set."""
-    held = [one.rules for one in map(_read, stored) if one.name == source.name]
-    if source is _UNREADABLE or not all(
-        any(name in rules and rules[name] == rule for rules in held)
-        for name, rule in source.rules.items()
+def _check_admins_part(source: _Source, stored: Iterable[str]) -> None:
+    """A sync takes back the sign-in rules that its source lists, which only an admin may set. And
+    it gives an entry's groups to the object that stands for its UUID, which only they may choose.
+    """
+    held = [one for one in map(_read, stored) if one.name == source.name]
+    if source is _UNREADABLE or not (
+        all(any(rule in one.rules.items() for one in held) for rule in source.rules.items())
+        and all(any(new in one.new_ids.items() for one in held) for new in source.new_ids.items())
     ):
         raise Forbidden(
             f"{IMPORT_SOURCE} must be as an import writes it, and only an admin of the root can "
-            "add a sign-in rule to it"
+            "add a sign-in rule or a new id to it"
         )
 
 

@@ -31,19 +31,28 @@ def rules_on(store: Store, holder: Entry) -> dict[str, Any]:
     held, ids = {*holder.shape.attributes, *holder.loose_attributes()}, store.ids
     for rule, row in RULES.items():
         if ids[row.name] in held and (text := holder.value(ids[row.name])) is not None:
-            rules[rule] = text == "true" if row.syntax == "boolean" else int(text)
+            rules[rule] = rule_value(rule, text)
     return rules
 
 
-def policy_through(store: Store, groups: Iterable[str]) -> SignInPolicy:
+def rule_value(rule: str, text: str) -> bool | int:
+    return text == "true" if RULES[rule].syntax == "boolean" else int(text)
+
+
+def combined_policy(domain: dict[str, Any], groups: Iterable[dict[str, Any]]) -> SignInPolicy:
     """The domain's rules replace the defaults, and a group's can only tighten the domain's."""
-    root = store.alive(store.state.domain_id)
-    rules = _DEFAULTS | (rules_on(store, root) if root else {})
-    for group in filter(None, map(store.alive, groups)):
-        for rule, value in rules_on(store, group).items():
+    rules = _DEFAULTS | domain
+    for group in groups:
+        for rule, value in group.items():
             stricter = min if rule in LESS_IS_STRICTER else max
             rules[rule] = value if rules[rule] is None else stricter(rules[rule], value)
     return SignInPolicy(**rules)
+
+
+def policy_through(store: Store, groups: Iterable[str]) -> SignInPolicy:
+    root, alive = store.alive(store.state.domain_id), filter(None, map(store.alive, groups))
+    domain = rules_on(store, root) if root else {}
+    return combined_policy(domain, (rules_on(store, group) for group in alive))
 
 
 def policy_of(store: Store, account: Entry | None, now_us: int) -> SignInPolicy:

@@ -22,6 +22,8 @@ from ud_proto.store.store import Store
 
 _CHECKED_PER_SLICE: Final = 2000
 _CHARS_PER_SLICE: Final = 100_000  # which is also above the length of any path
+# By name or alias: those that an import goes by without ``--key``, beside the employee number.
+_IDENTIFIERS: Final = frozenset(("std-uid", "email", "externalid", "employeeid", "samaccountname"))
 
 
 def marked_objects(rights: Rights, mark: str) -> Steps[tuple[set[str], list[Entry]]]:
@@ -79,8 +81,10 @@ def taken_keys(
 
 
 def _key_values(store: Store, entry: Entry, definition: AttributeDef) -> list[str]:
-    """A delegate can call any attribute a key, so of those only what it held as it was imported."""
-    if definition.policy.ties_to_source:
+    """A delegate can call any attribute a key. So of one that is not meant to tell people apart,
+    only what it held as it was imported."""
+    names = map(str.lower, (definition.name, *definition.aliases))
+    if definition.policy.ties_to_source or not _IDENTIFIERS.isdisjoint(names):
         return entry.values(definition.id)
     mark, atoms = entry.atom(store.ids[IMPORTED_FROM]), entry.slots(definition.id).values()
     return [atom.value for atom in atoms if atom.value and mark and atom.at_us <= mark.at_us]
