@@ -3,6 +3,7 @@ from random import Random
 
 from tests.accounts.company import OU, outcome
 from tests.core.harness import DAY, refusal
+from ud_proto.history import scopes
 from ud_proto.history.archive import Selection
 from ud_proto.syntax import format_timestamp
 
@@ -47,12 +48,25 @@ def test_every_question_has_the_answer_that_it_had_then(c):
         asked += [f"objects/{c.id('/HR')}/children?"]
         for guid in things + groups:
             asked += [f"objects/{guid}?", f"objects/{guid}/groups?", f"objects/{guid}/members?"]
+            asked += [f"objects/{guid}/groups?attributes={name}" for name in ("member", "memberOf")]
+            asked += [f"objects/{guid}/members?attributes=memberOf"]
             asked += [f"objects/{c.id(KIT)}/rights/{guid}?"] if live(guid) else []
         then[c.in_hours(0)] = {target: answer(c, target) for target in asked}
         c.wait(1)
     for at, answers in then.items():
         for target, expected in answers.items():
             assert answer(c, f"{target}&at={at}") == expected, target
+
+
+def test_a_member_is_read_without_the_rest_of_its_group(c, monkeypatch):
+    crowd = c.create("/Groups/crowd", "group", member=[c.create(f"/HR/u{n}") for n in range(50)])
+    c.join(crowd, KIT)
+    at, built, assembled = c.moment(), [], scopes.assembled
+    c.edit(crowd, "member", remove=[c.id(KIT)])
+    monkeypatch.setattr(scopes, "assembled", lambda past: built.append(past) or assembled(past))
+    for target in f"path{KIT}", f"objects/{c.id(KIT)}/groups":
+        assert "/Groups/crowd" in str(c.call("GET", f"{target}?at={at}"))
+        assert built.pop().objects[crowd].targets() == [c.id(KIT)]
 
 
 def test_a_time_before_the_history_is_refused_with_the_earliest(c):

@@ -5,7 +5,7 @@ holds only the objects that a question needs.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Set
 from itertools import chain
 from typing import Final
 
@@ -35,6 +35,7 @@ _MAX_RESTS: Final = 12
 _CACHED_FOR_US: Final = 30 * US_PER_SECOND
 # A caller's "now" is by its own clock.
 _MAX_AHEAD_US: Final = 300 * US_PER_SECOND
+_NOBODY: Final = frozenset[str]()
 
 
 class PastStore(Store):
@@ -122,6 +123,8 @@ class Past:
         self.present = present
         self.at_us = at_us
         self.objects: dict[str, PastObject | None] = {}  # None if it did not exist
+        self._member = present.ids["member"]
+        self._whole: set[str] = set()  # the objects that have been gathered with all their members
         self._left_out = frozenset().union(*Omissions.of(present))
 
     def since(self, key: Callable[[str], int], guids: Iterable[str]) -> Steps[list[Written]]:
@@ -129,20 +132,35 @@ class Past:
         events = yield from read_all(self.history, Selection([*map(key, guids)], self.at_us + 1))
         return [event for event in events if type(event) is Written]
 
-    def gather(self, guids: Iterable[str]) -> Steps[dict[str, PastObject]]:
-        """Those that existed, alive or deleted. Their ancestors are gathered too."""
+    def gather(
+        self, guids: Iterable[str], members: Set[str] | None = _NOBODY
+    ) -> Steps[dict[str, PastObject]]:
+        """Those that existed, alive or deleted. Their ancestors are gathered too.
+
+        A group can be large, so it gets only these ``members``, beside any that it has got before.
+        None stands for all.
+        """
         wanted = missing = [*dict.fromkeys(guids)]
-        while missing := [guid for guid in missing if guid not in self.objects]:
+        while missing := [guid for guid in missing if self._lacks(guid, members)]:
             parents: dict[str | None, None] = {}
             for some in slices(missing, _OBJECTS_PER_SLICE):
-                self.objects |= (found := (yield from self.look_up(some)))
-                parents |= {past.place[0]: None for past in found.values() if past}
-            missing = [*filter(None, parents)]
+                for guid, past in (yield from self.look_up(some, members)).items():
+                    if past:
+                        parents[past.place[0]] = None
+                        if earlier := self.objects.get(guid):
+                            earlier.atoms |= past.atoms
+                            continue
+                    self.objects[guid] = past
+                if members is None:
+                    self._whole.update(some)
+            missing, members = [*filter(None, parents)], _NOBODY
         return {guid: past for guid in wanted if (past := self.objects[guid])}
 
-    def look_up(self, guids: Collection[str]) -> Steps[dict[str, PastObject | None]]:
+    def look_up(
+        self, guids: Collection[str], members: Set[str] | None = None
+    ) -> Steps[dict[str, PastObject | None]]:
         # The present is copied first, so the events that are read next cover all that it holds.
-        now = {guid: self._copy(guid) for guid in guids if guid not in self.present.latched}
+        now = {g: self._copy(g, members) for g in guids if g not in self.present.latched}
         for rests in range(_MAX_RESTS + 1):
             later = defaultdict(list)
             for event in (events := (yield from self.since(keys.changes_to, now))):
@@ -155,6 +173,9 @@ class Past:
                 ):
                     rivals[lost.object].append(lost.loser)
                 past = {g: self._taken_back(now[g], later[g], rivals[g]) for g in now}
+                if members is not None:
+                    for one in filter(None, past.values()):
+                        self._drop_other_members(one, members)
                 return dict.fromkeys(guids) | past
             if rests < _MAX_RESTS:
                 yield from self.history.rest()
@@ -178,11 +199,26 @@ class Past:
                     yield PAUSE
             store.entries[guid].usn_changed = 0  # so that its tag allows no write
 
-    def _copy(self, guid: str) -> PastObject | None:
+    def _lacks(self, guid: str, members: Set[str] | None) -> bool:
+        return guid not in (self.objects if members == _NOBODY else self._whole)
+
+    def _copy(self, guid: str, members: Set[str] | None) -> PastObject | None:
         if (entry := self.present.entries.get(guid)) is None:
             return None
-        atoms = (atom for atom in entry.atoms() if atom.attribute not in self._left_out)
+        held = entry.packed_atoms()
+        for attribute, slots in entry.loose_attributes().items():
+            if members is None or attribute != self._member:
+                held += slots.values()
+            else:
+                held += (slots[key] for key in slots.keys() & members)
+        atoms = (atom for atom in held if atom.attribute not in self._left_out)
         return PastObject(entry.class_id, entry.system, entry.created_us, atoms)
+
+    def _drop_other_members(self, past: PastObject, members: Set[str]) -> None:
+        """The events alone do not tell what those slots held."""
+        for attribute, key in [*past.atoms]:
+            if attribute == self._member and key not in members:
+                del past.atoms[attribute, key]
 
     def _is_built_in(self, entry: Entry | None) -> bool:
         """Each node installs these for itself, which is no event."""

@@ -41,8 +41,9 @@ def at_path(past: Past, path: str) -> Steps[str | None]:
 
 def one_object(past: Past, guid: str) -> Steps[None]:
     """The object, those that it names and those that name it, and a child if it had any."""
-    for found in (yield from past.gather([guid])).values():
-        yield from past.gather([*found.targets(), *(yield from _holders(past, [guid]))])
+    for found in (yield from past.gather([guid], members=None)).values():
+        yield from past.gather((yield from _holders(past, [guid])), members={guid})
+        yield from past.gather(found.targets())
         for some in slices((yield from _possible_children(past, guid)), _PER_SLICE):
             gathered = (yield from past.gather(some)).values()
             if any(child.is_alive and child.place[0] == guid for child in gathered):
@@ -61,7 +62,7 @@ def groups_and_grants(past: Past, guid: str) -> Steps[None]:
     yield from past.gather([guid])
     seen, newest = {guid}, [guid]
     while newest:
-        found = yield from past.gather((yield from _holders(past, newest)))
+        found = yield from past.gather((yield from _holders(past, newest)), members={*newest})
         newest = [g for g, held in found.items() if held.heading[0] == group and g not in seen]
         seen.update(newest)
 
@@ -70,7 +71,7 @@ def members(past: Past, guid: str) -> Steps[None]:
     member = (past.present.ids["member"],)
     seen, newest = {guid}, [guid]
     while newest:
-        found = (yield from past.gather(newest)).values()
+        found = (yield from past.gather(newest, members=None)).values()
         newest = [*{target for held in found for target in held.targets(member)} - seen]
         seen.update(newest)
 

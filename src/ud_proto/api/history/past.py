@@ -101,7 +101,8 @@ def _answer(
 def _past_store(
     call: Call, route: Route, history: History, scope: _Scope | None, at_us: int
 ) -> Steps[PastStore]:
-    cache, question = history.past, (at_us, scope and (route.path, *call.arguments))
+    cache, asked = history.past, call.query().get("attributes")
+    question = at_us, scope and (route.path, asked, *call.arguments)
     while scope is None and cache.building:
         yield from history.rest()
     for known in (at_us, None), question:
@@ -157,6 +158,8 @@ def _listing(gather: Callable[[Past, str], Steps[None]]) -> _Scope:
         # A reference shows only if its target is there. Members are listed only when asked for.
         asked = {name.strip().lower() for name in call.query().get("attributes", "").split(",")}
         is_asked = not asked.isdisjoint(("member", "uniquemember", "memberuid"))
+        if is_asked:
+            yield from past.gather([*past.objects], members=None)
         skipped = () if is_asked else (past.present.ids["member"],)
         wanted = past.present.schema.attributes.keys() - skipped
         gathered = filter(None, past.objects.values())
