@@ -3,7 +3,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from json import loads
+from json import dumps, loads
 from threading import Event
 from urllib.parse import quote
 
@@ -11,6 +11,7 @@ import anyio
 import pytest
 
 from tests.accounts.company import OU, Company, outcome
+from tests.core.harness import as_values
 from tests.ldap import wire
 from ud_client import Client
 from ud_proto.api.dispatch import Pending
@@ -159,6 +160,10 @@ def deletes(*paths):
     return [{"op": "delete", "id": path} for path in paths]
 
 
+def put(path, attribute, *values):
+    return {"op": "put", "id": path, "attribute": attribute, "values": as_values([*values])}
+
+
 RESCUE = [
     {"op": "create", "parent": "/", "name": "Kept", "class": OU},
     {"op": "move", "id": "/Big/u0", "parent": "$0"},
@@ -173,9 +178,12 @@ RESCUE = [
         deletes("/Big/u2", "/Big/Inner/u1", "/Big"),
         RESCUE + deletes("/Big", "/kit"),
         RESCUE + deletes("/Big", "$0"),
+        [*deletes("/Big"), RESCUE[0], put("/kit", "surname", "Moss")],
+        [*deletes("/Big"), put("/everyone", "member"), *deletes("/kit"), RESCUE[0]],
+        [*deletes("/Big/Inner"), {"op": "move", "id": "/Big", "name": "Small"}],
     ],
 )
-def test_a_batch_that_ends_in_large_deletes_is_seen_whole(site, operations):
+def test_a_batch_with_large_deletes_is_seen_whole(site, operations):
     in_one_go = Site()
     expected = in_one_go.call("POST", "batch", {"operations": operations})["results"]
     before, frames = site.seen(), site.node.log_position
@@ -203,6 +211,40 @@ def test_a_batch_that_is_refused_after_a_large_delete_shows_nothing(site, first,
     assert site.end() == in_one_go.status >= 400 and site.reply.body == in_one_go.body
     assert (site.seen(), Digests(site.store).digest()) == (before, digest)
     site.check_log()
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        [{"op": "create", "parent": "/Big", "name": "Inner", "class": OU}],
+        [{"op": "ensure", "parent": "/Big", "name": "Inner", "class": OU}],
+        [{"op": "create", "parent": "$0", "name": "late", "class": "user"}],
+        [{"op": "create", "parent": "/", "name": "g", "class": "group", "texts": {"member": "U1"}}],
+        [{"op": "move", "id": "/Big/Inner/u1", "parent": "/"}],
+        [{"op": "move", "id": "/kit", "parent": "/Big/Inner"}],
+        [{"op": "edit", "id": "/Big/team", "attribute": "member", "add": [{"value": "$0"}]}],
+        [put("/kit", "Std-uid", "u1")],
+        [put("/kit", "Std-manager", "U1")],
+        [put("/Big/Inner/u1", "surname", "Marsh")],
+        [put("/kit", "surname", "Moss"), put("/kit", "no-such", "x")],
+        [RESCUE[0], {"op": "move", "id": "/Big", "parent": "$1"}, *deletes("$1")],
+    ],
+)
+def test_what_depends_on_a_large_delete_ends_as_it_would_in_one_go(site, later):
+    operations = loads(dumps(deletes("/Big/Inner") + later).replace("U1", site.users[1].upper()))
+    in_one_go, before = Site(), site.seen()
+    expected = in_one_go.send("POST", "batch", {"operations": operations})
+    site.begin_batch(operations)
+    views = [site.seen() for _ in site.slices()]
+    assert site.end() == expected.status
+    assert expected.status == 200 or site.reply.body == expected.body
+    after, earlier = site.seen(), views.count(before)
+    assert views[earlier:] == [after] * (len(views) - earlier)
+    assert after[1] == in_one_go.seen()[1]
+    site.check_log()
+    for one in site, in_one_go:
+        one.send("POST", f"objects/{one.top}/restore?subtree=true")
+    assert site.seen()[1] == in_one_go.seen()[1]
 
 
 def test_a_large_batch_needs_the_rights_for_each_delete(site):

@@ -1,10 +1,9 @@
 """Several writes in one frame."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import takewhile
 from typing import Final
 
 from ud_proto.access.work_meter import Allowance
@@ -28,8 +27,8 @@ from ud_proto.api.routes.objects import etag_of, idempotency_key
 from ud_proto.api.routing import Access, Route
 from ud_proto.clock import drawn_ahead
 from ud_proto.directory.attributes import edit_values, put_values
-from ud_proto.directory.closing_deletes import ClosingDeletes
 from ud_proto.directory.creation import create
+from ud_proto.directory.deferred_deletes import DeferredDeletes
 from ud_proto.directory.deletion import delete
 from ud_proto.directory.ensuring import ensure
 from ud_proto.directory.idempotency import create_once
@@ -45,7 +44,7 @@ from ud_proto.errors import (
     PreconditionFailed,
     TooLarge,
 )
-from ud_proto.naming import fold
+from ud_proto.naming import fold, parse_guid
 from ud_proto.steps import Steps
 from ud_proto.store.curtain import Curtain
 from ud_proto.store.entry import Entry
@@ -68,11 +67,11 @@ def run_batch(call: Call) -> Steps[Response]:
         # Each draw is a system call, at which the server also hands the GIL to its other threads.
         tx.entropy = drawn_ahead(tx.entropy, new * _GUID_BYTES)
     batch = _Batch(call, tx)
-    if is_large(call.node, batch.closing_tops()):
+    if is_large(call.node, batch.deleted_tops()):
         yield from write_in_slices(call.node, tx, batch.run_in_slices)
     else:
         with tx:
-            batch.run_all(operations, Allowance(tx.limits))
+            batch.run_all()
     return json_reply(BatchReply(batch.results))
 
 
@@ -87,30 +86,42 @@ class _Batch:
         self._etags_before: dict[str, str] = {}
         # Which spares a bulk load the look at each value.
         self._may_refer_back = b"$" in call.request.body or b"\\u0024" in call.request.body
-        last_first = takewhile(lambda op: type(op) is DeleteOperation, call.body.operations[::-1])
-        self._closing: list[DeleteOperation] = [*last_first][::-1]
 
-    def closing_tops(self) -> Iterator[Entry]:
-        """What the deletes at its end name, as far as that can be told before it runs."""
-        for op in self._closing:
-            with suppress(DirectoryError):
-                yield self._find(op.id)
+    def deleted_tops(self) -> Iterator[Entry]:
+        """What its deletes name, as far as that can be told before it runs."""
+        for op in self._call.body.operations:
+            if type(op) is DeleteOperation:
+                with suppress(DirectoryError):
+                    yield self._find(op.id)
 
-    def run_all(self, operations: Sequence[BatchOperation], allowance: Allowance) -> None:
+    def run_all(self) -> None:
+        allowance = Allowance(self._tx.limits)
         with self._naming_the_refused():
-            for operation in operations:
+            for operation in self._call.body.operations:
                 allowance.check()
-                self._run(operation)
+                self.results.append(self._run(operation))
 
     def run_in_slices(self, curtain: Curtain) -> Steps[None]:
-        allowance, deletes = Allowance(self._tx.limits), ClosingDeletes(self._tx)
-        self.run_all(self._call.body.operations[: -len(self._closing)], allowance)
+        allowance, deletes = Allowance(self._tx.limits), DeferredDeletes(self._tx)
         with self._naming_the_refused():
-            for op in self._closing:
+            for op in self._call.body.operations:
                 allowance.check()
-                top = yield from deletes.add(partial(self._target, op))
-                self.results.append(BatchResult(top.id))
+                if isinstance(op, DeleteOperation):
+                    result = BatchResult((yield from deletes.add(partial(self._target, op))).id)
+                else:
+                    result = deletes.overtake(partial(self._run, op), partial(self._named, op))
+                    if isinstance(op, MoveOperation):
+                        deletes.note_moved(self._tx.store.entries[result.id])
+                self.results.append(result)
         yield from deletes.write(curtain)
+
+    def _named(self, op: BatchOperation, result: BatchResult) -> Iterator[str]:
+        """What an operation wrote to, where that now is, and what its values may refer to."""
+        yield result.id
+        yield self._tx.store.entries[result.id].parent or ""
+        for text in _texts(op):
+            is_earlier = _EARLIER.fullmatch(text) and int(text[1:]) < len(self.results)
+            yield self._guid(text) if is_earlier else parse_guid(text) or ""
 
     @contextmanager
     def _naming_the_refused(self) -> Iterator[None]:
@@ -128,10 +139,9 @@ class _Batch:
             raise PreconditionFailed(f"{entry.id} has changed since it was read")
         return entry
 
-    def _run(self, op: BatchOperation) -> None:
+    def _run(self, op: BatchOperation) -> BatchResult:
         if isinstance(op, _MAKING):
-            self.results.append(self._make(op))
-            return
+            return self._make(op)
         tx, entry = self._tx, self._target(op)
         match op:
             case PutOperation():
@@ -143,7 +153,7 @@ class _Batch:
                 move(tx, entry, op.name, None if op.parent is None else self._find(op.parent))
             case DeleteOperation():
                 delete(tx, entry)
-        self.results.append(BatchResult(entry.id))
+        return BatchResult(entry.id)
 
     def _make(self, op: CreateOperation | EnsureOperation) -> BatchResult:
         tx, parent, given = self._tx, self._find(op.parent), op.attributes
@@ -197,6 +207,25 @@ class _Batch:
             )
             for given in values
         ]
+
+
+def _texts(op: BatchOperation) -> Iterator[str]:
+    """Each value that it gives, and each in their metadata."""
+    values: list[ValueInput] = []
+    match op:
+        case PutOperation():
+            values = op.values
+        case EditOperation():
+            values = op.add
+            yield from op.remove
+        case CreateOperation() | EnsureOperation():
+            values = [value for some in op.attributes.values() for value in some]
+    if isinstance(op, CreateOperation) and op.texts:
+        yield from op.texts.values()
+    for given in values:
+        yield given.value
+        for texts in (given.meta or {}).values():
+            yield from texts
 
 
 ROUTES: Final = (
