@@ -175,11 +175,16 @@ def test_a_leaver_is_opened_only_once_it_is_under_its_policy_again(
 
 
 @pytest.mark.usefixtures("exposures")
-def test_a_dry_run_foresees_the_loss_of_the_last_admin(kit, client):
+@pytest.mark.parametrize("are_two", [False, True])  # whom a large undo takes in different writes
+def test_a_dry_run_foresees_the_loss_of_the_last_admin(kit, client, are_two):
     mistake = client.unit("mistake")
     mistake.set(kit, "Std-title", "Boss")
     mistake.grant("admin", kit, "/")
+    if are_two:
+        ann = client.create("/", "ann", "user", {"Std-uid": "ann", "Std-password": HASH})
+        mistake.grant("admin", ann, "/")
     for dry_run in True, False:
         with pytest.raises(LastAdmin):
             client.undo("mistake", dry_run=dry_run)
+    assert client.get(kit).values("Std-title") == ["Boss"]
     assert client.confirming_last_admin().undo("mistake", dry_run=True).changes

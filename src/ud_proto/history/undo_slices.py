@@ -12,6 +12,8 @@ from ud_proto.history.events import Edit, write_id
 from ud_proto.history.undo import UndoStep, attempt, attempt_exchange
 from ud_proto.history.undo_plan import UNDO, Reversal, disabled_as_it_is
 from ud_proto.merge import EXISTENCE, PLACEMENT
+from ud_proto.schema.levels import Level
+from ud_proto.schema.policies import GRANT_ATTRIBUTES
 from ud_proto.schema.standard import DISABLED, PASSWORD
 from ud_proto.steps import PAUSE, Steps, slices
 from ud_proto.store.entry import Entry
@@ -21,6 +23,8 @@ from ud_proto.store.store import Store
 EDITS_PER_TRANSACTION: Final = 1_000
 # A request can wait for several slices, so an undo that is split anyway takes shorter ones.
 _EDITS_PER_PART: Final = 250
+# They are rehearsed in one transaction.
+_MAX_ADMIN_EDITS: Final = EDITS_PER_TRANSACTION
 
 _Failure = tuple[UndoStep, str]
 
@@ -44,6 +48,9 @@ def carry_out(
         for group in groups:
             _rehearse(begin(), group)
             yield PAUSE
+        # Each group by itself may leave an admin, where all of them leave none.
+        if about_admins := (yield from _about_admins(store, groups)):
+            _rehearse(begin(), about_admins)
         if not dry_run:
             written, failures = yield from _write_in_turn(begin, groups)
     elif groups and dry_run:
@@ -111,6 +118,25 @@ def _grouped(steps: Sequence[UndoStep]) -> Steps[list[Sequence[UndoStep]]]:
             yield PAUSE
         edits += len(step.edits)
     return [*groups, steps[start:]]
+
+
+def _about_admins(store: Store, groups: Sequence[Sequence[UndoStep]]) -> Steps[list[UndoStep]]:
+    """The steps on the root and on its admins, past and present, unless they are too many."""
+    root, member = store.state.domain_id, store.ids["member"]
+    queue, seen = [root], {root}
+    for count, entry in enumerate(filter(None, map(store.entries.get, queue)), 1):
+        links = entry.references(
+            store.ids[GRANT_ATTRIBUTES[Level.ADMIN]] if entry.id == root else member
+        )
+        queue += (found := [guid for guid in links if guid and guid not in seen])
+        seen.update(found)
+        if count % EDITS_PER_TRANSACTION == 0:
+            yield PAUSE
+    steps: list[UndoStep] = []
+    for group in groups:
+        steps += (step for step in group if step.reversal.object in seen)
+        yield PAUSE
+    return steps if sum(len(step.edits) for step in steps) <= _MAX_ADMIN_EDITS else []
 
 
 def _settle(tx: Transaction, steps: Sequence[UndoStep], has_begun: bool = False) -> list[_Failure]:
