@@ -41,6 +41,40 @@ def test_a_file_as_tools_write_it_reads_like_the_clean_one(spelling):
     assert entries(SPELLINGS[spelling]) == entries(CLEAN)
 
 
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *SPELLINGS.values(),
+        *(
+            b"dn: cn=z,dc=x\nsn: s\nmail: a\nmail: b".replace(*change)
+            for change in [
+                (b"sn: s", b"sn:  s"),
+                (b"sn: s", b"sn: s "),
+                (b"sn: s", b"sn: "),
+                (b"sn: s", b"sn: a: b"),
+                (b"sn: s", b"sn:: cw=="),
+                (b"mail: b", b" b"),
+                (b"mail: b", b"sn: b"),
+                (b"dc=x", b"dc=x "),
+            ]
+        ),
+    ],
+)
+def test_an_entry_reads_the_same_after_many_of_its_kind(spelling):
+    many = b"dn: cn=a,dc=x\nsn: s\nmail: a\nmail: b\n\n" * 300
+    spelling = spelling.removeprefix(b"\xef\xbb\xbf")
+    records = [*read_ldif(many + spelling)]
+    assert all(one.attributes == {"sn": ["s"], "mail": ["a", "b"]} for one in records[:300])
+    assert records[299].line_of("mail") == 299 * 5 + 3
+    assert records[300:] == [*read_ldif(b"\n" * 1500 + spelling)]
+
+
+def test_an_entry_that_is_not_utf_8_is_refused_after_many_of_its_kind():
+    entry = b"dn: cn=a,dc=x\nsn: s\nmail: a\n\n"
+    with pytest.raises(LdifError, match="line 1202: the text is not UTF-8"):
+        entries(entry * 300 + entry.replace(b": s", b": \xff"))
+
+
 def test_change_records():
     modify, rename, delete = read_ldif(
         b"dn: cn=a\nchangetype: modify\ndelete: sn\n-\nreplace: mail\nMail: m\n\n"

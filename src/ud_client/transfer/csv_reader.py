@@ -92,7 +92,7 @@ def _rows(
 ) -> Iterator[Cells]:
     """Those that are not empty, each with its first line."""
     reader = csv.reader(
-        io.StringIO(text, newline=""),
+        _lines(text),
         delimiter=delimiter,
         strict=strict,
         skipinitialspace=skips_spaces,
@@ -107,6 +107,11 @@ def _rows(
         raise InvalidFile(
             Finding(line, "", f"the quotes in this row do not match: {error}")
         ) from None
+
+
+def _lines(text: str) -> Iterator[str]:
+    """``StringIO`` would first copy all of the text, at four bytes a character."""
+    return io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
 
 
 def _find_headings(text: str, known: columns.Columns) -> tuple[str, int]:

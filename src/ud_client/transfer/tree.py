@@ -12,6 +12,7 @@ from ud_proto.errors import InvalidName
 from ud_proto.mapping.ldif import LdifModification, Record
 from ud_proto.mapping.shape import rename_edits
 from ud_proto.naming import MAX_TREE_DEPTH, Rdn, parse_dn
+from ud_proto.naming.dn import plain_rdn
 from ud_proto.naming.ldap_dns import UNTYPED, spell_dn
 from ud_proto.schema import matching
 
@@ -130,8 +131,6 @@ class Tree:
 
     def _reach(self, dn: str, line: int) -> Entry:
         rdns, entry = self._start(dn)
-        if len(rdns) == 1 and entry.children is not None:
-            return entry.children.setdefault(rdn_key(rdns[0]), Entry(entry, rdns[0], line, dn))
         if len(rdns) > MAX_DN_COMPONENTS:
             raise InvalidName(f"a DN has at most {MAX_DN_COMPONENTS} components")
         for rdn in reversed(rdns):
@@ -147,7 +146,15 @@ class Tree:
         return entry
 
     def take(self, record: Record) -> None:
-        entry = self._reach(record.dn, record.line)
+        dn = record.dn
+        head, _, tail = dn.partition(",")
+        # Most records are a new entry beside an earlier one.
+        if (parent := self._parents.get(tail)) and parent.children and (rdn := plain_rdn(head)):
+            new = Entry(parent, rdn, record.line, dn, None, record)
+            is_plain = record.change == "add" and not self._renamed_from
+            if is_plain and parent.children.setdefault(rdn_key(rdn), new) is new:
+                return
+        entry = self._reach(dn, record.line)
         if record.change == "add":
             self._add(entry, record)
             return

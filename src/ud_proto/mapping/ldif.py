@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from ud_proto.mapping.ldif_layouts import Layouts
 from ud_proto.mapping.values import to_bytes
 
 # Bytes only where a value is not UTF-8 text.
@@ -65,11 +66,25 @@ def read_ldif(data: bytes) -> Iterator[Record]:
     data = data.removeprefix(b"\xef\xbb\xbf")
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    reader, line = _Reader(), 1
+    reader, layouts, line = _Reader(), Layouts(), 1
+    known = layouts.by_breaks.get
     for block in data.split(b"\n\n"):
-        if record := reader.read(block, line):
-            yield record
-        line += block.count(b"\n") + 2
+        breaks = block.count(b"\n")
+        try:
+            text = block.decode()
+        except UnicodeDecodeError:
+            text = ""
+        for match, names, divide in known(breaks, ()):
+            if found := match(text):
+                values = [*found.groups()]
+                attributes = dict(zip(names, divide(values)))  # noqa: B905
+                yield Record(line, values[0], attributes, "add", (), None, block)
+                break
+        else:
+            if record := reader.read(block, line):
+                layouts.note(record.attributes, breaks)
+                yield record
+        line += breaks + 2
 
 
 class _Reader:

@@ -25,6 +25,7 @@ _NEEDS_ESCAPE = re.compile(_SPECIAL.pattern + r"|\A[ #]| \Z")
 _TYPE = r"[A-Za-z][A-Za-z0-9-]*+|[0-9]++(?>\.[0-9]++)++"
 _PLAIN_VALUE = r'[^"+,;<>\\\x00 #][^"+,;<>\\\x00]*+(?<! )'
 _PLAIN_DN = re.compile(rf"(?:{_TYPE})={_PLAIN_VALUE}(?>,(?:{_TYPE})={_PLAIN_VALUE})*+")
+_PLAIN_RDN = re.compile(rf"({_TYPE})=({_PLAIN_VALUE})")
 _PAIR = re.compile(
     rf"""[ ]*+ (?:[Oo][Ii][Dd]\.)? (?P<type>{_TYPE}) [ ]*+ = [ ]*+
     (?: "(?P<quoted>(?>[^"\\]|\\.)*+)"
@@ -41,6 +42,13 @@ def escape_dn_value(name: str) -> str:
     if name.isalnum() or (_SPECIAL.search(name) is None and name.strip(" #") == name):
         return name
     return _NEEDS_ESCAPE.sub(lambda match: "\\00" if match[0] == "\0" else "\\" + match[0], name)
+
+
+def plain_rdn(text: str) -> Rdn | None:
+    """None unless the text is one component, with one value that needs no unescaping."""
+    if len(text) <= MAX_DN_CHARS and (match := _PLAIN_RDN.fullmatch(text)):
+        return tuple.__new__(Rdn, (match[1], match[2], ()))  # twice as fast as calling ``Rdn``
+    return None
 
 
 def parse_dn(text: str) -> list[Rdn]:
