@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Sequence
 from functools import cached_property
+from itertools import chain
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from ud_client.transfer.catalogue import Catalogue
@@ -13,6 +15,7 @@ from ud_client.transfer.snapshot import name_of
 from ud_client.transfer.tree import Entry
 from ud_proto.api.payloads import SearchHit
 from ud_proto.naming import fold
+from ud_proto.naming.folding import fold_each
 
 LOGIN, MAIL = "login", "mail address"
 # The most lasting first, so that someone with the same employee number can get a new login.
@@ -23,6 +26,7 @@ _USUAL_KEYS = (
     (LOGIN, ("uid", "sAMAccountName")),
     (MAIL, ("mail",)),
 )
+_ATTRIBUTES = attrgetter("record.attributes")
 
 
 class Key(NamedTuple):
@@ -168,14 +172,26 @@ class Identity:
     def shared_values(self, key: Key) -> set[str]:
         """Those that several of the file's users have, folded."""
         if id(key) not in self._shared:
-            seen: dict[str, Entry] = {}
-            self._shared[id(key)] = {
-                folded
-                for one in self._users
-                for value in key.given(one)
-                if seen.setdefault(folded := fold(value), one) is not one
-            }
+            self._shared[id(key)] = self._find_shared(key) if self._may_share(key) else set()
         return self._shared[id(key)]
+
+    def _find_shared(self, key: Key) -> set[str]:
+        seen: dict[str, Entry] = {}
+        return {
+            folded
+            for one in self._users
+            for value in key.given(one)
+            if seen.setdefault(folded := fold(value), one) is not one
+        }
+
+    def _may_share(self, key: Key) -> bool:
+        """A quick test, which is False if every user has one column of distinct texts for it."""
+        try:
+            column = map(itemgetter(key.descriptions[0]), map(_ATTRIBUTES, self._users))
+            values = [*chain.from_iterable(column)]
+            return len({*fold_each(values)}) < len(values)
+        except (LookupError, TypeError):  # a user lacks it, or has bytes
+            return True
 
     def _agree(self, entry: Entry, held: SearchHit, words: Collection[str]) -> bool:
         return any(

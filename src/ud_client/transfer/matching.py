@@ -1,5 +1,6 @@
 """Which object each entry is already, if any: by its GUID, then by its keys, then by its name."""
 
+from collections.abc import Collection
 from functools import cached_property
 
 from ud_client.transfer.identity import LOGIN, MAIL, Identity, Key
@@ -35,6 +36,7 @@ class Matcher:
         self.claimed: dict[str, Entry] = {}  # by GUID
         # Those that have nothing in common with their object but an id, with the word for it.
         self.doubtful: dict[Entry, str] = {}
+        self.unrecognised: list[Entry] = []  # from the suffix on
         self._entries, self._class_type = placement.entries, placement.class_type
         self._identity, self._lookups = identity, lookups
         self._options, self._findings = options, findings
@@ -42,9 +44,11 @@ class Matcher:
         self._has_dns = options.format == "ldif"
         self._telling = identity.telling_attributes(has_dn=self._has_dns)
 
-    def match(self, top: SearchHit, has_changes: bool) -> None:
+    def match(self, top: SearchHit, has_changes: bool, recognised: Collection[Entry]) -> None:
         """Change records name their entries by DN, so a file that has some uses no keys."""
-        suffix, *entries = self._entries
+        self.claimed.update({str(entry.guid): entry for entry in recognised})
+        self.unrecognised = [entry for entry in self._entries if entry not in recognised]
+        suffix, *entries = self.unrecognised
         self._adopt(suffix, top)
         for entry in entries:
             if entry.guid and (same := self._lookups.get(entry.guid)):

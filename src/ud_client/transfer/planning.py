@@ -34,6 +34,7 @@ from ud_client.transfer.identity import Identity, keys_of
 from ud_client.transfer.implied_entries import complete_tree
 from ud_client.transfer.ldap_shape import complete_naming
 from ud_client.transfer.leaving_dates import LeavingDates
+from ud_client.transfer.likeness import Likenesses
 from ud_client.transfer.link_order import link_stages
 from ud_client.transfer.links import Link, Links
 from ud_client.transfer.lookups import Lookups
@@ -43,9 +44,11 @@ from ud_client.transfer.memberships import group_edits, possible_names, take_cel
 from ud_client.transfer.new_ids import KnownIds, check_joins
 from ud_client.transfer.options import Options
 from ud_client.transfer.out_of_sight import check_out_of_sight
+from ud_client.transfer.paged_lookups import PagedLookups
 from ud_client.transfer.passwords import is_service_account
 from ud_client.transfer.placement import Placement
 from ud_client.transfer.reading import ImportFile
+from ud_client.transfer.recognition import recognise
 from ud_client.transfer.relocation import Relocation, mark_moves
 from ud_client.transfer.report import Change, Finding, Findings, InvalidFile, Report, by_line
 from ud_client.transfer.scope import Scope
@@ -91,7 +94,7 @@ class Plan:
 
 def plan_import(client: Client, data: bytes, options: Options) -> Plan:
     """``data`` is UTF-8. Writes nothing. Raises ``InvalidFile`` with all that is wrong with it."""
-    lookups = Lookups(client)
+    lookups = PagedLookups(client)
     if options.sync or len(data) > _MAX_SMALL_FILE_BYTES:
         _destination(lookups, options.into)  # or placing the entries would wait for all the rest
         lookups.start_reading_everything()
@@ -107,7 +110,7 @@ def _destination(lookups: Lookups, into: str) -> SearchHit:
 class _Planner:
     """Each step of ``plan`` leaves in attributes what the later ones need."""
 
-    def __init__(self, lookups: Lookups, options: Options) -> None:
+    def __init__(self, lookups: PagedLookups, options: Options) -> None:
         self._lookups, self._options = lookups, options
         self._findings = Findings()
         self._catalogue = Catalogue(lookups)
@@ -153,13 +156,16 @@ class _Planner:
         )
         keyed = entries if options.sync else ()
         self._keys = SourceKeys(self._identity, keyed, options.format == "ldif", catalogue)
-        matcher.match(self._top, self._has_changes)
+        self._skipped = {one for name in options.skip for one in file.named("--skip", name)}
+        self._converter = Converter(catalogue, self._skipped, options.keep, findings)
+        keys, class_type = self._identity.keys, self._placement.class_type
+        self._likenesses = alike = Likenesses(catalogue, self._converter, class_type)
+        self._recognised = recognise(entries, keys, alike, lookups) if options.sync else {}
+        matcher.match(self._top, self._has_changes, self._recognised)
         rows = entries if options.format == "csv" else []
         if lost := [*lost_zeros(rows, self._identity.keys, matcher.claimed, lookups)]:
             findings.problems += lost
             findings.stop_on_problems()  # or they would be refused as newcomers with taken logins
-        self._skipped = {one for name in options.skip for one in file.named("--skip", name)}
-        self._converter = Converter(catalogue, self._skipped, options.keep, findings)
         given = file.descriptions | file.blank
         attributes = {name for one in given for name in self._converter.attributes(one)}
         sure = (entry for entry in entries if entry not in matcher.doubtful)
@@ -176,7 +182,8 @@ class _Planner:
     def _relocate(self) -> None:
         options, findings, lookups = self._options, self._findings, self._lookups
         entries, claimed = self._entries, self._matcher.claimed
-        mark_moves(entries, options.replaces and not self._has_changes, findings)
+        may_move = options.replaces and not self._has_changes
+        mark_moves(self._matcher.unrecognised, may_move, findings)
         self._absentees = absentees = Absentees(self._scope.source, options.absent, findings)
         if options.sync:
             named_groups = possible_names(self._cells)
@@ -229,15 +236,16 @@ class _Planner:
             is_special = entry in leaving.ends or has_blank_status(entry, statuses)
             return entry if is_special else accounts.state(entry)
 
-        unchanged = UnchangedUsers(catalogue, converter, self._placement.class_type, scope.source)
+        unchanged = UnchangedUsers(self._likenesses, self._recognised, scope.source)
         desired = converted(unchanged.set_aside(entries, state) if options.sync else entries)
         # These exist already, so they may come after their children.
         desired += converted(unchanged.settle(desired, clearing.drops_secret, self._lookups.client))
         self._unchanged = unchanged.users
-        settle_credentials(desired, self._lookups.client, clearing, scope.before, options, findings)
         self._unique = UniqueValues(self._lookups, self._absentees.leavers(), options, findings)
         self._unique.check(desired, self._absentees.deleted, self._has_changes)
         links.by_login, links.login_of = self._unique.login_holder, self._unique.login_of
+        desired += converted(unchanged.relinked(links))
+        settle_credentials(desired, self._lookups.client, clearing, scope.before, options, findings)
         for one in desired:
             builder.link(one)
         return desired

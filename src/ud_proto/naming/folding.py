@@ -1,6 +1,7 @@
 """Canonical caseless matching (Unicode §3.13), pinned to Unicode 14."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
 
 from ud_proto.naming.normal_forms import normal_form
@@ -16,6 +17,10 @@ def fold(text: str) -> str:
     if text.isascii():
         return text.lower()
     return _assigned_run().sub(_fold_run, text)
+
+
+def fold_each(texts: list[str]) -> Iterator[str]:
+    return map(str.lower if all(map(str.isascii, texts)) else fold, texts)
 
 
 def _fold_run(run: re.Match[str]) -> str:
