@@ -1,6 +1,6 @@
 """One caller's rights at one moment, and the one check of which entries and attributes it sees."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Final
 
 from ud_proto.access.caller import SCOPE_LEVELS, Caller, Requirement
@@ -44,7 +44,8 @@ class Rights:
         self.grants: dict[str, list[Grant]] = {}  # by container
         for grant in held.grants:
             self.grants.setdefault(grant.container.id, []).append(grant)
-        self._tree, self._granted = store.tree, frozenset(self.grants)
+        self._granted = frozenset(self.grants if self.principal else ())
+        self._lineages, self._displaced = store.tree.lineages, store.tree.displaced
         # The first moment at which something here expires.
         self.until_us = min(
             (
@@ -83,16 +84,19 @@ class Rights:
 
     def can_read(self, entry: Entry) -> bool:
         """If not, the entry does not exist for this caller."""
-        if self.reads_all or entry.id == self.principal:
+        if self.reads_all:
             return True
-        if self.principal is None:
-            return False
         # A search asks this of every entry. Outside /LostAndFound, the lineage is the inheritance.
-        tree = self._tree
-        above = tree.lineages[entry.parent]
-        if tree.displaced and (entry.id in tree.displaced or tree.lost_and_found in above):
-            return not self._granted.isdisjoint(self.inheritance(entry))
-        return not self._granted.isdisjoint(above) or entry.id in self._granted
+        above: Iterable[str] = self._lineages[entry.parent]
+        if self._displaced and (
+            entry.id in self._displaced or self.store.tree.lost_and_found in above
+        ):
+            return entry.id == self.principal or not self._granted.isdisjoint(
+                self.inheritance(entry)
+            )
+        if not self._granted.isdisjoint(above):
+            return True
+        return entry.id in self._granted or entry.id == self.principal
 
     def can_name(self, entry: Entry) -> bool:
         """Whether it may show as a reference: all that is readable, and the caller's groups."""

@@ -11,9 +11,8 @@ from ud_proto.ldap.paging import LAST_PAGE
 from ud_proto.ldap.requests import Search
 from ud_proto.ldap.selection import selection_of
 from ud_proto.ldap.shaped import ShapedSearch, conjuncts, is_lasting
-from ud_proto.ldap.templates import fill, holes_of
+from ud_proto.ldap.templates import holes_of, text_name_of
 from ud_proto.mapping.catalog import Catalog
-from ud_proto.mapping.values import read_text
 from ud_proto.search.dynamic_groups import expanded_groups
 from ud_proto.search.evaluator import FEW, Planner, size_of
 from ud_proto.search.exact_matches import ExactMatches
@@ -47,7 +46,12 @@ class LookUp:
     ) -> None:
         """It keeps ``search``, and writes each request's values into the filter."""
         self._view, self._catalog, self._is_paged = view, catalog, page_size is not None
-        self._scope, self._holes = search.scope, list(holes_of(search.filter))
+        self._scope = search.scope
+        # A request's values come after its id and its base.
+        self._holes = [
+            (place, hole, text_name_of(hole))
+            for place, hole in enumerate(holes_of(search.filter), start=2)
+        ]
         configuration = view.ids["/Configuration"]
         # Only its scope is used, with each request's base in place of this one.
         self._query = Query(
@@ -67,12 +71,12 @@ class LookUp:
         self._exact = ExactMatches.of(view, self._varying, catalog)
 
     def run(self, holes: Sequence[bytes]) -> bytes:
-        """Raises ``TakeGeneralPath``, ``NotBuilt`` or ``DirectoryError``."""
+        """Raises ``TakeGeneralPath``, ``NotBuilt``, ``DirectoryError`` or ``UnicodeError``."""
         view, number = self._view, holes[0]
         is_plain = 0 < number[0] < 0x80 and len(number) < 5
         number = _INTEGER[len(number)] + number if is_plain else _respelled(number)
-        base = view.addresses.find(read_text(holes[1]))
-        if base is None or not view.shows(base):
+        base, viewer = view.addresses.find(holes[1].decode()), view.viewer
+        if base is None or not (viewer is None or viewer.can_read(base)):
             raise TakeGeneralPath
         if self._dynamic:
             raise TakeGeneralPath  # which can pause while it plans their searches
@@ -90,23 +94,22 @@ class LookUp:
 
     def _passing(self, base: Entry, holes: Sequence[bytes]) -> list[Entry]:
         """The entries in scope that pass the varying terms, in the order of the answer."""
-        view, scope, query, place = self._view, self._scope, self._query, 2
-        for hole in self._holes:
-            fill(hole, read_text(holes[place]))
-            place += 1
-        is_alone = scope == _BASE or (scope == _SUB and not view.store.tree.has_children(base))
+        tree, scope, query = self._view.store.tree, self._scope, self._query
+        for place, hole, text_name in self._holes:
+            setattr(hole, text_name, holes[place].decode())
+        is_alone = scope == _BASE or (scope == _SUB and not tree.has_children(base))
         only = base if is_alone else None
         if self._exact is None or (passing := self._exact.find(only)) is None:
             passing = self._by_planner(only)
         query.base, found = base, []
         for entry in passing:
-            if in_scope(view.store.tree, query, entry):
+            if in_scope(tree, query, entry):
                 found.append(entry)
         if len(found) < 2:
             return found
         if self._is_paged:
             return sorted(found, key=_ID)
-        return in_listing_order(view.store.tree, found)
+        return in_listing_order(tree, found)
 
     def _by_planner(self, only: Entry | None) -> Iterable[Entry]:
         view, nesting = self._view, None

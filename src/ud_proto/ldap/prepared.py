@@ -16,7 +16,7 @@ from ud_proto.ldap.paging import page_of
 from ud_proto.ldap.requests import Message, Search
 from ud_proto.ldap.server_entries import is_server_dn
 from ud_proto.ldap.session import LdapReadView, LdapSession
-from ud_proto.ldap.templates import MAX_REQUEST_BYTES, Templates, fill, holes_of
+from ud_proto.ldap.templates import MAX_REQUEST_BYTES, Templates, holes_of, text_name_of
 from ud_proto.mapping.catalog import catalog_of
 from ud_proto.mapping.results import LdapError
 from ud_proto.search.query import Scope
@@ -55,7 +55,7 @@ class PreparedSearches:
             view.viewer, view.now_us = None if rights.sees_all else rights, session.now.wall_us
             view.group_tests = None
             return plan.run(holes)
-        except (TakeGeneralPath, NotBuilt, DirectoryError, LdapError):
+        except (TakeGeneralPath, NotBuilt, DirectoryError, LdapError, UnicodeError):
             return None
 
     def prepare(self, request: bytes, message: Message) -> None:
@@ -72,7 +72,7 @@ class PreparedSearches:
         assert isinstance(search, Search)
         search.base = ""
         for hole in holes_of(search.filter):
-            fill(hole, "")
+            setattr(hole, text_name_of(hole), "")
         page = page_of(message)
         if (plan := self._plans.get(key := repr((search, page)))) is None:
             catalog, page_size = catalog_of(self._schema), page.size if page else None

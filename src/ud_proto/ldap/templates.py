@@ -42,11 +42,9 @@ def _is_hole(term: Filter) -> TypeGuard[Hole]:
     return isinstance(term, AtLeast) and term.attribute.lower() == "modifytimestamp"
 
 
-def fill(hole: Hole, text: str) -> None:
-    if isinstance(hole, Substrings):
-        hole.initial = text
-    else:
-        hole.value = text
+def text_name_of(hole: Hole) -> str:
+    """The name of the term's field that each request fills."""
+    return "initial" if isinstance(hole, Substrings) else "value"
 
 
 class Templates(Generic[T]):

@@ -13,6 +13,7 @@ from ud_proto.search.membership_fields import MemberOfField, is_known_group
 from ud_proto.search.read_view import ReadView
 from ud_proto.search.value_tests import ValueTest, bound_of, span_of_pieces, with_pieces
 from ud_proto.store.entry import Entry
+from ud_proto.store.indexes import EqualityIndex
 from ud_proto.store.lazy_index import NotBuilt
 from ud_proto.store.sorted_index import sort_key
 from ud_proto.store.sorted_keys import Span
@@ -58,10 +59,12 @@ class _Equal(_OfValues):
     def __init__(self, term: Equal, field: StoredField) -> None:
         super().__init__(field)
         self._term = term
+        self._index: EqualityIndex | None = None  # which costs memory from its first use
 
     def find(self, view: ReadView, found: list[Entry]) -> int:
-        field = self._field
-        guids = view.indexes.equality(field.definition).get(field.key(self._term.value, view))
+        if (index := self._index) is None:
+            index = self._index = view.indexes.equality(self._field.definition)
+        guids = index.get(self._field.key(self._term.value, view))
         if (size := len(guids)) <= FEW:
             for guid in guids:
                 found.append(view.store.entries[guid])

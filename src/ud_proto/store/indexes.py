@@ -37,11 +37,12 @@ class EqualityIndex(LazyIndex):
         # "a b" and "a  b" are two values with one key. Each is kept apart here, by its set key,
         # so that removing one leaves the other to be found.
         self._irregular: MultiMap[str, tuple[str, str]] = MultiMap()
+        self._had_irregular = False
 
     def get(self, key: str) -> Collection[str]:
         if self._waiting:
             raise NotBuilt(self)
-        if irregular := self._irregular.get(key):
+        if self._had_irregular and (irregular := self._irregular.get(key)):
             return {*self._holders.get(key), *(guid for guid, _ in irregular)}
         return self._holders.get(key)
 
@@ -58,6 +59,7 @@ class EqualityIndex(LazyIndex):
         if set_key is None or set_key == key:
             (self._holders.add if added else self._holders.discard)(key, entry.id)
         else:
+            self._had_irregular = True
             (self._irregular.add if added else self._irregular.discard)(key, (entry.id, set_key))
 
     def _take(self, entry: Entry) -> None:
