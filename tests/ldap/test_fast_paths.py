@@ -215,7 +215,8 @@ class World:
         for viewer in None, Rights(store, Caller("password", self.readers[1]), now_us):
             view = LdapReadView(store, viewer, now_us)
             for entry in filter(None, map(store.alive, self.groups + self.users)):
-                times_us = (one.last_change_us(entry, view, None) for one in (kept, anew))
+                hidden = view.hidden_on(entry)
+                times_us = (one.last_change_us(entry, view, hidden, None) for one in (kept, anew))
                 assert len({at_us // US_PER_SECOND for at_us in times_us}) == 1, entry.name
         references = store.back_references.with_metadata
         for group in map(store.entries.get, self.groups):

@@ -29,7 +29,7 @@ def entry_encoder(column: Column, view: ReadView, sample: Subject) -> EntryEncod
     if isinstance(column.field, ModifyTimestamp):
         times = view.store.derived(ChangeTimes)
         if times.timed.isdisjoint(sample.values):
-            return _modify_timestamp(column.description, times)
+            return _modify_timestamp(column.description, times, view.hidden_on(sample.entry))
     return None
 
 
@@ -49,9 +49,11 @@ def _member_of(description: bytes, dynamic: DynamicGroups) -> EntryEncoder:
     return encode
 
 
-def _modify_timestamp(description: bytes, times: ChangeTimes) -> EntryEncoder:
+def _modify_timestamp(
+    description: bytes, times: ChangeTimes, hidden: frozenset[str]
+) -> EntryEncoder:
     def encode(view: ReadView, entry: Entry) -> bytes:
-        return _time(description, times.last_change_us(entry, view, None) // US_PER_SECOND)
+        return _time(description, times.last_change_us(entry, view, hidden, None) // US_PER_SECOND)
 
     return encode
 

@@ -20,7 +20,7 @@ from ud_proto.search.filters import And, Filter
 from ud_proto.search.junctions import weight_of
 from ud_proto.search.query import SLICE_WORK, Query, Scope, in_listing_order, in_scope
 from ud_proto.search.read_view import ReadView
-from ud_proto.store.entry import Entry
+from ud_proto.store.entry import ALIVE, Entry
 
 # With more, the general path would let the client read some before it made the rest.
 _MAX_ANSWER_BYTES: Final = 64 << 10
@@ -76,7 +76,7 @@ class LookUp:
         is_plain = 0 < number[0] < 0x80 and len(number) < 5
         number = _INTEGER[len(number)] + number if is_plain else _respelled(number)
         base, viewer = view.addresses.find(holes[1].decode()), view.viewer
-        if base is None or not (viewer is None or viewer.can_read(base)):
+        if base is None or base.stage is not ALIVE or (viewer and not viewer.can_read(base)):
             raise TakeGeneralPath
         if self._dynamic:
             raise TakeGeneralPath  # which can pause while it plans their searches

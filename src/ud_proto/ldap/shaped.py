@@ -9,14 +9,14 @@ from ud_proto.ldap.ber import SEQUENCE_HEADERS, STRING_HEADERS
 from ud_proto.ldap.layouts import Layout, Layouts, Unpacker
 from ud_proto.ldap.selection import Selection
 from ud_proto.mapping.catalog import Catalog
-from ud_proto.mapping.change_times import NONE_HIDDEN, ChangeTimes
+from ud_proto.mapping.change_times import ChangeTimes
 from ud_proto.mapping.entry_kinds import Source, reads_one_entry, source_of
 from ud_proto.schema.policies import POSIX_ID_ATTRIBUTES
 from ud_proto.search.evaluator import Planner
 from ud_proto.search.fields import EmptyField, StoredField, Test
 from ud_proto.search.filters import And, Assertion, Extensible, Filter, Not, Or, Present
 from ud_proto.search.junctions import weight_of
-from ud_proto.search.read_view import ReadView, Subject
+from ud_proto.search.read_view import NONE_HIDDEN, ReadView, Subject
 from ud_proto.store.entry import ALIVE, Entry
 
 _ENTRY_HEADERS: Final = ber.headers_of(responses.SEARCH_ENTRY)
@@ -92,8 +92,7 @@ class ShapedSearch:
         shape, values = entry.shaped_values()
         pick = self._picks.get(shape) or self._layouts.pick_for(shape)
         kind: Hashable = (shape, entry.class_id, pick(values), hidden)
-        loose = entry.loose_attributes() if entry.has_loose else None
-        if loose:
+        if loose := entry.loose:
             for attribute in loose:
                 if (
                     attribute != self._member_id

@@ -16,7 +16,7 @@ from ud_proto.schema.policies import attributes_where
 from ud_proto.schema.sign_in import ACCOUNT_STARTS, LOCKED_UNTIL
 from ud_proto.schema.standard import ACCOUNT_EXPIRES, LDAP_SUFFIX, LOGIN, MEMBER_URL
 from ud_proto.search.dynamic_groups import DynamicGroups
-from ud_proto.search.read_view import ReadView
+from ud_proto.search.read_view import NONE_HIDDEN, ReadView
 from ud_proto.steps import Pause
 from ud_proto.store.attribute_settings import last_shown_atom
 from ud_proto.store.curtain import Curtain
@@ -26,7 +26,6 @@ from ud_proto.syntax import parse_timestamp
 
 _MAX_CACHED: Final = 10_000
 _IN_DNS: Final = (*attributes_where(lambda policy: policy.changes_dn), LDAP_SUFFIX)
-NONE_HIDDEN: Final[frozenset[str]] = frozenset()
 
 
 class ChangeTimes:
@@ -63,18 +62,22 @@ class ChangeTimes:
         store.observers.append(self._observe)
 
     def last_change_us(
-        self, entry: Entry, view: ReadView, values: Mapping[str, Sequence[str]] | None
+        self,
+        entry: Entry,
+        view: ReadView,
+        hidden: frozenset[str],
+        values: Mapping[str, Sequence[str]] | None,
     ) -> int:
-        """``values`` are the subject's, or None if it has none that is ``timed``."""
+        """``hidden`` is ``view.hidden_on(entry)``. ``values`` are the subject's, or None if it has
+        none that is ``timed``."""
         store, guid, dynamic = self._store, entry.id, self._dynamic
         above = entry.parent or ""
         latest = self._dn_changes.get(above) or self._dn_changed_us(above)
-        hidden = _hidden_on(entry, view)
-        if entry.has_loose:
+        if entry.loose:
             links = self.links.of(entry, hidden)
-            usn, arrived_us, ends = links.usn, links.latest_us, [*links.expiries]
+            usn, arrived_us, ends = links.usn, links.latest_us, links.expiries
         else:
-            (usn, arrived_us), ends = self._last_shown(entry, hidden), []
+            (usn, arrived_us), ends = self._last_shown(entry, hidden), ()
         if arrived_us > latest:
             latest = arrived_us
         if self._shredded_us > latest:
@@ -88,7 +91,7 @@ class ChangeTimes:
             latest = max(latest, min(self._newest_us, view.now_us))
         if values:
             for timed in self.timed.intersection(values):
-                ends += map(parse_timestamp, values[timed])
+                ends += tuple(map(parse_timestamp, values[timed]))
         # Its ``memberOf``: the groups that list it, and those that did.
         member, references = self._member_id, store.back_references
         for group, attribute in references.present.get(guid):
@@ -105,8 +108,8 @@ class ChangeTimes:
                 atom = group.references(member)[guid]
                 if atom.local_usn > usn:
                     latest = max(latest, atom.arrived_us)
-                if atom.meta:
-                    ends.append(lasts_until(store, atom))
+                if atom.meta and latest < (end_us := lasts_until(store, atom)) <= view.now_us:
+                    latest = end_us
         for group, attribute, key in references.residue.get(guid):
             if attribute == member and key == guid:
                 atom = group.references(member)[guid]
@@ -121,7 +124,7 @@ class ChangeTimes:
 
     def read_links(self, entry: Entry, view: ReadView) -> Iterator[Pause]:
         """Does in slices what ``last_change_us`` would do at once for a large group."""
-        return self.links.read_in_slices(entry, lambda: _hidden_on(entry, view))
+        return self.links.read_in_slices(entry, lambda: view.hidden_on(entry))
 
     def all_changed_us(self, view: ReadView) -> int:
         """The latest time that may be any entry's, or that of any beneath a displaced one."""
@@ -235,7 +238,3 @@ class ChangeTimes:
             self._note_shreds(entry, removed)
         if entry.usn_changed == self._store.state.usn:
             self._newest_us = entry.arrived_us
-
-
-def _hidden_on(entry: Entry, view: ReadView) -> frozenset[str]:
-    return view.viewer.hidden_on(entry) if view.viewer else NONE_HIDDEN

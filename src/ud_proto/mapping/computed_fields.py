@@ -26,8 +26,8 @@ def whole_seconds(us: int) -> str:
 def _modify_timestamp(subject: Subject, view: ReadView) -> str | None:
     if not subject.readable:
         return None
-    times = view.store.derived(ChangeTimes)
-    return whole_seconds(times.last_change_us(subject.entry, view, subject.values))
+    times, entry = view.store.derived(ChangeTimes), subject.entry
+    return whole_seconds(times.last_change_us(entry, view, view.hidden_on(entry), subject.values))
 
 
 class ModifyTimestamp(ComputedField):

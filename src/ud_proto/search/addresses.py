@@ -88,7 +88,7 @@ class Addresses:
         ):
             return spell_dn([claims.shown(entry)], above)
         dn = f"{rdn_type or claims.type_of(entry)}={escape_dn_value(name)},{above}"
-        if rdn_type is None and entry.has_loose and len(self._dn_of_linking) < _MAX_CACHED_PARENTS:
+        if rdn_type is None and entry.loose and len(self._dn_of_linking) < _MAX_CACHED_PARENTS:
             self._dn_of_linking[entry.id] = dn
         return dn
 
@@ -111,7 +111,7 @@ class Addresses:
             ):
                 if self._store.tree.has_children(found):  # a base, which is asked for again
                     self._remember(dn, found)
-                elif found.has_loose and self.dn(found) == dn and found.id in self._dn_of_linking:
+                elif found.loose and self.dn(found) == dn and found.id in self._dn_of_linking:
                     self._linking_at[self._dn_of_linking[found.id]] = found
                 return found
             return claims.holder(parent.id, Rdn(type_, name))

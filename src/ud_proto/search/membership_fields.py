@@ -32,7 +32,7 @@ def known_groups(view: ReadView, member: Entry) -> list[Entry]:
     """The groups that list a readable entry, as far as the caller may know, in GUID order."""
     groups = direct_groups(view.store, member.id, view.now_us)
     if (viewer := view.viewer) is not None and not _knows_all_groups(viewer, member):
-        groups = [*filter(viewer.can_read, groups)]
+        groups = [group for group in groups if viewer.can_read(group)]
     groups.sort(key=_ID)
     return groups
 

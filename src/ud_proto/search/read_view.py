@@ -1,6 +1,6 @@
 """The directory as one caller sees it at one moment."""
 
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Final, Protocol
 
 from ud_proto.directory.lookup import by_path
 from ud_proto.errors import NoSuchObject
@@ -14,6 +14,7 @@ from ud_proto.store.store import Store
 if TYPE_CHECKING:
     from ud_proto.search.dynamic_groups import GroupTests
 
+NONE_HIDDEN: Final[frozenset[str]] = frozenset()
 _SHOWN_WITH_NAME = attributes_where(lambda policy: policy.shows_with_name)
 
 
@@ -77,6 +78,9 @@ class ReadView:
     def can_see(self, attribute: str, entry: Entry) -> bool:
         """For an attribute of the schema. Ask before reading an entry other than by ``subject``."""
         return self.viewer is None or attribute not in self.viewer.hidden_on(entry)
+
+    def hidden_on(self, entry: Entry) -> frozenset[str]:
+        return NONE_HIDDEN if self.viewer is None else self.viewer.hidden_on(entry)
 
     def hides(self, attribute: str) -> bool:
         """Whether no index of it may be used: even the order of the matches would tell of it."""

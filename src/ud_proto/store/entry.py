@@ -66,7 +66,7 @@ class Entry(Struct, gc=False, eq=False):
     _usns: int | tuple[int, ...] = ()  # most entries have one, which needs no tuple
     _packs_absences: bool = False
     _packed: bytes = NOTHING_PACKED
-    _loose: Loose | None = None
+    loose: Loose | None = None  # only this class writes it
 
     @staticmethod
     def born(
@@ -90,8 +90,8 @@ class Entry(Struct, gc=False, eq=False):
     def atoms(self) -> list[Atom]:
         """Every atom, absences and the structural ones included, in no particular order."""
         atoms = self.packed_atoms()
-        if self._loose:
-            for slots in self._loose.values():
+        if self.loose:
+            for slots in self.loose.values():
                 atoms += slots.values()
         return atoms
 
@@ -106,14 +106,14 @@ class Entry(Struct, gc=False, eq=False):
 
     def loose_attributes(self) -> Mapping[str, Mapping[str | None, Atom]]:
         """What ``packed_atoms`` leaves out, by attribute and key. A live view: do not keep it."""
-        return self._loose or {}
+        return self.loose or {}
 
     def references(self, attribute: str) -> Mapping[str | None, Atom]:
         """A live view of a reference attribute's atoms by key, absences included."""
-        return self._loose.get(attribute, _NOTHING) if self._loose else _NOTHING
+        return self.loose.get(attribute, _NOTHING) if self.loose else _NOTHING
 
     def atom(self, attribute: str, key: str | None = None) -> Atom | None:
-        if self._loose and (atom := self._loose.get(attribute, _NOTHING).get(key)):
+        if self.loose and (atom := self.loose.get(attribute, _NOTHING).get(key)):
             return atom
         if not self._may_pack(attribute):
             return None
@@ -130,8 +130,8 @@ class Entry(Struct, gc=False, eq=False):
         elif self._may_pack(attribute):
             packed = self._unpack() if attribute == PLACEMENT else unpack(self._packed)
             slots = packed.slots(attributes, attribute)
-        if self._loose and attribute in self._loose:
-            slots.update(self._loose[attribute])
+        if self.loose and attribute in self.loose:
+            slots.update(self.loose[attribute])
         return slots
 
     def values(self, attribute: str) -> list[str]:
@@ -145,8 +145,8 @@ class Entry(Struct, gc=False, eq=False):
                 values = [packed[n] for n, held in enumerate(attributes) if held == attribute]
         elif attribute in STRUCTURAL and (atom := self.atom(attribute)):
             return [atom.value or ""]
-        if self._loose and attribute in self._loose:
-            values += [a.value for a in self._loose[attribute].values() if a.value is not None]
+        if self.loose and attribute in self.loose:
+            values += [a.value for a in self.loose[attribute].values() if a.value is not None]
         return values
 
     def value(self, attribute: str) -> str | None:
@@ -161,7 +161,7 @@ class Entry(Struct, gc=False, eq=False):
 
     def may_mention(self, guid: bytes) -> bool:
         """A quick test for scans: False proves that no atom has this attribute, value or origin."""
-        if self._loose is not None or (text := guid.decode()) in self.shape.attributes:
+        if self.loose is not None or (text := guid.decode()) in self.shape.attributes:
             return True
         return guid in self._packed or text == self.parent
 
@@ -170,23 +170,23 @@ class Entry(Struct, gc=False, eq=False):
         return (
             attribute in self.shape.attributes
             or (self._packs_absences and encoded in self._packed)
-            or (self._loose is not None and attribute in self._loose)
+            or (self.loose is not None and attribute in self.loose)
         )
 
     @property
     def may_hold_absences(self) -> bool:
-        return self._packs_absences or self._loose is not None
+        return self._packs_absences or self.loose is not None
 
     def is_all_in_shape(self) -> bool:
         """Whether its shape names every attribute that it holds, or that its last change wrote."""
-        if self._packs_absences or self._loose is not None:
+        if self._packs_absences or self.loose is not None:
             return False
         usns = self._usns
         return usns == self.usn_changed if isinstance(usns, int) else self.usn_changed in usns
 
     @property
     def has_loose(self) -> bool:
-        return self._loose is not None
+        return self.loose is not None
 
     def holds_loose(self, atom: Atom) -> bool:
         return self.references(atom.attribute).get(atom.key) is atom
@@ -211,7 +211,7 @@ class Entry(Struct, gc=False, eq=False):
         whether a structural one changed.
         """
         removed: list[Atom] = []
-        if self._packed is NOTHING_PACKED and self._loose is None:
+        if self._packed is NOTHING_PACKED and self.loose is None:
             return removed, self._fill(added)
         attributes, reshaped = [*self.shape.attributes], False
         touched = (*dropped, *added) if dropped else added
@@ -221,7 +221,7 @@ class Entry(Struct, gc=False, eq=False):
                 reshaped = True
                 self._spell_placement(packed.markers)
                 break
-        if self._loose:
+        if self.loose:
             removed += filter(None, map(self._pop_loose, touched))
         for atom in dropped:
             if (place := packed.place_of(attributes, atom.attribute, atom.key)) is not None:
@@ -291,17 +291,17 @@ class Entry(Struct, gc=False, eq=False):
         atom.origin = intern(atom.origin)
         if atom.value == atom.key:
             atom.value = atom.key
-        if self._loose is None:
-            self._loose = {}
-        self._loose.setdefault(atom.attribute, {})[atom.key] = atom
+        if self.loose is None:
+            self.loose = {}
+        self.loose.setdefault(atom.attribute, {})[atom.key] = atom
 
     def _pop_loose(self, atom: Atom) -> Atom | None:
-        if not self._loose or not (slots := self._loose.get(atom.attribute)):
+        if not self.loose or not (slots := self.loose.get(atom.attribute)):
             return None
         held = slots.pop(atom.key, None)
         if not slots:
-            del self._loose[atom.attribute]
-            self._loose = self._loose or None
+            del self.loose[atom.attribute]
+            self.loose = self.loose or None
         return held
 
     def _read_structure(self, markers: list[Marker]) -> None:

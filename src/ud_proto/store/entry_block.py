@@ -64,7 +64,7 @@ def block_of(entries: Iterable[Entry]) -> EntryBlock:
             entry.usn_changed,
             None if entry._usns == entry.usn_changed else entry._usns,
             entry._packed,
-            entry._loose,
+            entry.loose,
         )
         for entry in entries
     ]
