@@ -98,11 +98,12 @@ class Accounts:
             return self._admin_rights
         if store.state.cut_off and caller.principal is not None:
             check_not_cut_off(store)
-        epoch = store.derived(Epoch).number
-        if epoch != self._rights_epoch or len(self._rights) > _MAX_CACHED_RIGHTS:
+        if (epoch := store.derived(Epoch).number) != self._rights_epoch:
             self._rights, self._rights_epoch = {}, epoch
         rights = self._rights.get(caller)
         if not (rights and rights.store is store and rights.at_us <= now.wall_us < rights.until_us):
+            if len(self._rights) >= _MAX_CACHED_RIGHTS:
+                self._rights = {}
             rights = Rights(store, caller, now.wall_us)
             if caller.principal is not None:
                 until_us = self._active_until(caller, caller.principal)

@@ -1,9 +1,11 @@
 """Testing and encoding entries through their layouts, as the general path would."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import suppress
 from typing import Final
 
 from ud_proto.access.uniqueness import is_withheld
+from ud_proto.errors import SyntaxViolation
 from ud_proto.ldap import ber, responses
 from ud_proto.ldap.ber import SEQUENCE_HEADERS, STRING_HEADERS
 from ud_proto.ldap.layouts import Layout, Layouts, Unpacker
@@ -14,7 +16,7 @@ from ud_proto.mapping.entry_kinds import Source, reads_one_entry, source_of
 from ud_proto.schema.policies import POSIX_ID_ATTRIBUTES
 from ud_proto.search.evaluator import Planner
 from ud_proto.search.fields import EmptyField, StoredField, Test
-from ud_proto.search.filters import And, Assertion, Extensible, Filter, Not, Or, Present
+from ud_proto.search.filters import And, Assertion, Equal, Extensible, Filter, Not, Or, Present
 from ud_proto.search.junctions import weight_of
 from ud_proto.search.read_view import NONE_HIDDEN, ReadView, Subject
 from ud_proto.store.entry import ALIVE, Entry
@@ -26,7 +28,9 @@ _MAX_WEIGHT: Final = 16
 
 _Tests = list[Test] | None
 """Those that an entry of one kind has yet to pass. None if no entry of the kind matches."""
-_Kind = tuple[Layout, _Tests, Unpacker]
+_Unequal = tuple[int, Callable[[str], str], str]
+"""The position of a value, what makes its key, and the key that it must not have."""
+_Kind = tuple[Layout, list[_Unequal], _Tests, Unpacker]
 """The last gives all the values that the tests and the layout read."""
 
 
@@ -109,7 +113,7 @@ class ShapedSearch:
             kind = (kind, *loose, subject and tuple(subject.values))
         if (known := self._by_kind.get(kind) or self._learn(kind, entry)) is None:
             return None
-        layout, tests, unpacker = known
+        layout, unequal, tests, unpacker = known
         for position, name, shared in layout.claims:
             if values[position] in shared and is_withheld(
                 view.store, entry, name, values[position]
@@ -117,6 +121,9 @@ class ShapedSearch:
                 return None
         if tests is None:
             return b""
+        for position, key_of, key in unequal:
+            if key_of(values[position]) == key:
+                return b""
         parts = layout.parts.copy()
         if tests or layout.computed:
             subject = subject or unpacker.subject(entry, values)
@@ -134,7 +141,8 @@ class ShapedSearch:
                 part = self._selection.encode_column(view, whole, column)
             parts[gap] = part
         if layout.shows_name:
-            values.append(view.store.tree.name(entry))
+            tree = view.store.tree
+            values.append(tree.name(entry) if tree.conflicted else entry.name)
         for gap, position, headers in layout.lone:
             value = values[position].encode()
             parts[gap] = headers[len(value)] + value
@@ -164,20 +172,36 @@ class ShapedSearch:
         known = self._by_kind[kind] = layout, *self._tests_left(layout, sample)
         return known
 
-    def _tests_left(self, layout: Layout, sample: Subject) -> tuple[_Tests, Unpacker]:
-        left, fields = [], []
+    def _tests_left(
+        self, layout: Layout, sample: Subject
+    ) -> tuple[list[_Unequal], _Tests, Unpacker]:
+        unequal, left, fields = [], [], []
         for term, test in self._terms:
-            if not all(self._is_settled(one, sample) for one in assertions(term)):
+            if some := self._unequal(term, layout, sample):
+                unequal += some
+            elif not all(self._is_settled(one, sample) for one in assertions(term)):
                 left.append(test)
                 fields += [
                     f for one in assertions(term) for f in self._catalog.family(one.attribute)
                 ]
             elif not test(sample):
-                return None, layout.unpacker
+                return [], None, layout.unpacker
         if layout.computed or any(type(f) not in (StoredField, EmptyField) for f in fields):
-            return left, layout.unpacker
+            return unequal, left, layout.unpacker
         read = {field.definition.id for field in fields if field.definition}
-        return left, Unpacker({g: at for g, at in layout.positions.items() if g in read})
+        return unequal, left, Unpacker({g: at for g, at in layout.positions.items() if g in read})
+
+    def _unequal(self, term: Filter, layout: Layout, sample: Subject) -> list[_Unequal]:
+        """For a term such as sssd's ``(!(uidNumber=0))``, which then needs no ``Subject``."""
+        if isinstance(term, Not) and isinstance(equal := term.term, Equal):
+            field, *others = self._catalog.family(equal.attribute) or (None,)
+            if type(field) is StoredField and not others:
+                with suppress(SyntaxViolation):  # the term is then Undefined
+                    key = field.key(equal.value, self._view)
+                    if source_of(field, sample, self._view) is Source.PACKED:
+                        positions = layout.positions[field.definition.id]
+                        return [(position, field.rule.key, key) for position in positions]
+        return []
 
     def _is_settled(self, assertion: Assertion, sample: Subject) -> bool:
         """Whether every entry of the sample's kind gets the same verdict."""

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import groupby
 from operator import attrgetter
 from sys import intern
-from typing import Any, Final, TypeVar
+from typing import Final
 from zlib import crc32
 
 from msgspec.structs import replace
@@ -20,6 +20,7 @@ from ud_proto.store.audit import Audit
 from ud_proto.store.back_references import BackReferences
 from ud_proto.store.births import entry_of
 from ud_proto.store.change_index import ChangeIndex
+from ud_proto.store.derived import Derived, Deriver
 from ud_proto.store.effects import (
     Birth,
     Change,
@@ -41,7 +42,6 @@ from ud_proto.store.schema_compiler import compile_schema
 from ud_proto.store.state import NodeState
 from ud_proto.store.tree import Tree
 
-T = TypeVar("T")
 _ATTRIBUTE: Final = attrgetter("attribute")
 _CLASS_ID: Final = attrgetter("class_id")
 # A class with this share of the entries gets its index by copying theirs.
@@ -78,7 +78,8 @@ class Store:
         # Where the log ends: how many frames it has ever held, and the checksum of the last.
         self.frame_count = 0
         self.frame_checksum = crc32(state.node_id.encode())
-        self._derived: dict[Callable[[Store], Any], Any] = {}
+        # The one index or cache of a kind, made on first use. It goes when the store does.
+        self.derived: Deriver = Derived(self).__getitem__
         self._schema: Schema | None = None
         self.schema_classes = frozenset(self.ids[name] for name in SCHEMA_CLASSES)
 
@@ -94,13 +95,6 @@ class Store:
         """Whether the domain has the specification's definitions alone."""
         namespace = self.entries.get(self.ids[NAMESPACE])
         return namespace is None or not namespace.system
-
-    def derived(self, kind: Callable[["Store"], T]) -> T:
-        """The one index or cache of this kind, made on first use. It goes when the store does."""
-        found: T | None = self._derived.get(kind)
-        if found is None:
-            found = self._derived[kind] = kind(self)
-        return found
 
     def alive(self, guid: str) -> Entry | None:
         entry = self.entries.get(guid)
