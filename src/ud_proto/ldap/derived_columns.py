@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from ud_proto.clock import US_PER_SECOND
 from ud_proto.ldap import ber, responses
-from ud_proto.ldap.ber import STRING_HEADERS
+from ud_proto.ldap.group_dns import GroupDns
 from ud_proto.ldap.selection import Column
 from ud_proto.mapping.change_times import ChangeTimes
 from ud_proto.mapping.computed_fields import ModifyTimestamp, whole_seconds
@@ -16,6 +16,7 @@ from ud_proto.search.dynamic_groups import DynamicGroups
 from ud_proto.search.membership_fields import MemberOfField, known_groups
 from ud_proto.search.read_view import ReadView, Subject
 from ud_proto.store.entry import Entry
+from ud_proto.store.store import Store
 from ud_proto.syntax.generalized_time import to_generalized_time
 
 EntryEncoder = Callable[[ReadView, Entry], bytes | None]
@@ -25,7 +26,7 @@ EntryEncoder = Callable[[ReadView, Entry], bytes | None]
 def entry_encoder(column: Column, view: ReadView, sample: Subject) -> EntryEncoder | None:
     """For the entries of the sample's kind. None if the column needs their values."""
     if isinstance(column.field, MemberOfField):
-        return _member_of(column.description, view.store.derived(DynamicGroups))
+        return _member_of(column.description, view.store)
     if isinstance(column.field, ModifyTimestamp):
         times = view.store.derived(ChangeTimes)
         if times.timed.isdisjoint(sample.values):
@@ -33,17 +34,14 @@ def entry_encoder(column: Column, view: ReadView, sample: Subject) -> EntryEncod
     return None
 
 
-def _member_of(description: bytes, dynamic: DynamicGroups) -> EntryEncoder:
-    headers = _headers(description)
+def _member_of(description: bytes, store: Store) -> EntryEncoder:
+    headers, dynamic = _headers(description), store.derived(DynamicGroups)
+    dn_of = store.derived(GroupDns).__getitem__
 
     def encode(view: ReadView, entry: Entry) -> bytes | None:
         if dynamic.groups:
             return None
-        parts: list[bytes] = []
-        for group in known_groups(view, entry):
-            dn = view.addresses.dn(group).encode()
-            parts += STRING_HEADERS[len(dn)], dn
-        listed = b"".join(parts)
+        listed = b"".join(map(dn_of, known_groups(view, entry)))
         return listed and headers[len(listed)] + listed
 
     return encode

@@ -8,6 +8,7 @@ from ud_proto.access.uniqueness import is_withheld
 from ud_proto.errors import SyntaxViolation
 from ud_proto.ldap import ber, responses
 from ud_proto.ldap.ber import SEQUENCE_HEADERS, STRING_HEADERS
+from ud_proto.ldap.group_dns import GroupDns
 from ud_proto.ldap.layouts import Layout, Layouts, Unpacker
 from ud_proto.ldap.selection import Selection
 from ud_proto.mapping.catalog import Catalog
@@ -77,7 +78,7 @@ class ShapedSearch:
         planner = Planner(view, catalog)
         self._terms = [(term, planner.plan(term, False)[0]) for term in terms]
         self._by_kind: dict[Hashable, _Kind] = {}
-        self._member_id = view.ids["member"]
+        self._member_id, self._group_dns = view.ids["member"], view.store.derived(GroupDns)
         self._link_times = view.store.derived(ChangeTimes).links if selection.link_reader else None
 
     def answer(self, entry: Entry, number: bytes, subject: Subject | None = None) -> bytes | None:
@@ -149,14 +150,15 @@ class ShapedSearch:
         for gap, positions, description in layout.several:
             some = [ber.element(0x04, values[position].encode()) for position in positions]
             parts[gap] = responses.attribute(description, some)
-        if loose and self._member_id in loose:  # a group, whose DN is kept
-            dn = view.addresses.dn(entry).encode()
+        if loose and self._member_id in loose:
+            dn = self._group_dns[entry]
         else:
             dn = view.addresses.dn(entry, layout.rdn_type, layout.positions).encode()
+            dn = STRING_HEADERS[len(dn)] + dn
         listed = b"".join(parts)
-        content = b"".join((STRING_HEADERS[len(dn)], dn, SEQUENCE_HEADERS[len(listed)], listed))
-        head = number + _ENTRY_HEADERS[len(content)]
-        return b"".join((SEQUENCE_HEADERS[len(head) + len(content)], head, content))
+        content = dn + SEQUENCE_HEADERS[len(listed)] + listed
+        message = number + _ENTRY_HEADERS[len(content)] + content
+        return SEQUENCE_HEADERS[len(message)] + message
 
     def _learn(self, kind: Hashable, entry: Entry) -> _Kind | None:
         view = self._view

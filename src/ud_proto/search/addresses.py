@@ -36,6 +36,8 @@ class Addresses:
         self._dn_of_linking: dict[str, str] = {}  # groups above all, which ``memberOf`` repeats
         self._linking_at: dict[str, Entry] = {}  # the reverse, for those that a filter has named
         self._parent_at: dict[str, Entry] = {}
+        # What others have made of the DNs that are kept. It goes when they do.
+        self.copies: list[dict[Entry, bytes]] = []
         watched = (*self._naming_attributes, store.ids[LDAP_SUFFIX])
         store.observers.watch(self._observe, watched, store.schema_classes)
 
@@ -92,6 +94,9 @@ class Addresses:
             self._dn_of_linking[entry.id] = dn
         return dn
 
+    def keeps_dn_of(self, entry: Entry) -> bool:
+        return entry.id in self._dn_of_linking
+
     def find(self, dn: str) -> Entry | None:
         """The live entry whose DN matches in every type and value. Raises ``InvalidName``."""
         if (found := self._parent_at.get(dn) or self._linking_at.get(dn)) is not None:
@@ -111,7 +116,7 @@ class Addresses:
             ):
                 if self._store.tree.has_children(found):  # a base, which is asked for again
                     self._remember(dn, found)
-                elif found.loose and self.dn(found) == dn and found.id in self._dn_of_linking:
+                elif found.loose and self.dn(found) == dn and self.keeps_dn_of(found):
                     self._linking_at[self._dn_of_linking[found.id]] = found
                 return found
             return claims.holder(parent.id, Rdn(type_, name))
@@ -157,6 +162,8 @@ class Addresses:
     def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
         if known := self._dn_of_linking.pop(entry.id, None):
             self._linking_at.pop(known, None)
+            for copies in self.copies:
+                copies.pop(entry, None)
         # A leaf is in no other DN, unless it has just lost its children or contests a name.
         tree, naming = self._store.tree, self._naming_attributes
         if (
@@ -174,4 +181,6 @@ class Addresses:
             self._dn_of_parent.clear()
             self._dn_of_linking.clear()
             self._linking_at.clear()
+            for copies in self.copies:
+                copies.clear()
             self._parent_at.clear()
