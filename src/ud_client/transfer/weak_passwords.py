@@ -14,7 +14,7 @@ from ud_client.transfer.report import Finding
 from ud_client.transfer.rule_edits import RULE_FIELDS
 from ud_client.transfer.writes import Create, Delete, Edit, Write
 from ud_proto.access.sign_in_policy import SignInPolicy, combined_policy, rule_value
-from ud_proto.auth.password_strength import weakness_of
+from ud_proto.auth.password_strength import NAME_ATTRIBUTES, weakness_of
 from ud_proto.errors import PasswordTooShort
 from ud_proto.syntax.password_hashes import password_bytes
 
@@ -30,8 +30,6 @@ def weak_passwords(
     ]
     if not (clear and (root := lookups.at("/"))):
         return  # only an admin of the root imports a password
-    from ud_proto.auth.passwords import NAME_ATTRIBUTES  # slow to load, and most files need none
-
     policies = _PlannedPolicies(writes, root.id, lookups)
     for one, password in clear:
         entry = one.entry

@@ -3,9 +3,8 @@
 from collections.abc import Collection
 
 from ud_proto.access.effective_grants import lasts_until
-from ud_proto.access.sign_in_policy import policy_of, rules_on
+from ud_proto.access.sign_in_policy import is_tightened_by, policy_of, rules_on
 from ud_proto.merge import EXISTENCE
-from ud_proto.schema.sign_in import LESS_IS_STRICTER
 from ud_proto.schema.standard import PASSWORD
 from ud_proto.store.entry import ALIVE, Entry, Stage
 from ud_proto.store.store import Store
@@ -38,12 +37,8 @@ def escapes_rules_of(store: Store, account: Entry, groups: Collection[str], now_
     """Whether it has a password, and these groups ask more of it than its own do."""
     if not groups or not account.value(store.ids[PASSWORD]):
         return False
-    own = policy_of(store, account, now_us)._asdict()
-    return any(
-        own[rule] is None or (value < own[rule] if rule in LESS_IS_STRICTER else value > own[rule])
-        for group in filter(None, map(store.entries.get, groups))
-        for rule, value in rules_on(store, group).items()
-    )
+    rules = (rules_on(store, group) for group in filter(None, map(store.entries.get, groups)))
+    return is_tightened_by(policy_of(store, account, now_us), rules)
 
 
 def _was_deleted_since(entry: Entry, since_us: int) -> bool:

@@ -49,6 +49,10 @@ def combined_policy(domain: dict[str, Any], groups: Iterable[dict[str, Any]]) ->
     return SignInPolicy(**rules)
 
 
+def is_tightened_by(policy: SignInPolicy, groups: Iterable[dict[str, Any]]) -> bool:
+    return combined_policy(policy._asdict(), groups) != policy
+
+
 def policy_through(store: Store, groups: Iterable[str]) -> SignInPolicy:
     root, alive = store.alive(store.state.domain_id), filter(None, map(store.alive, groups))
     domain = rules_on(store, root) if root else {}

@@ -6,7 +6,9 @@ from typing import Any, Final
 
 from ud_proto.access.sign_in_policy import SignInPolicy
 from ud_proto.errors import PasswordGuessable, PasswordRefused, PasswordTooShort
+from ud_proto.schema.standard import COMMON_NAME, LOGIN
 
+NAME_ATTRIBUTES: Final = (LOGIN, "givenName", "surname", "displayName", "email", COMMON_NAME)
 # On zxcvbn's scale, which ends at 4: at least 10^8 guesses.
 _LEAST_SCORE: Final = 3
 # zxcvbn's time grows steeply with length, and this many characters are enough to tell.

@@ -13,7 +13,7 @@ from ud_proto.access.sign_in_policy import SignInPolicy, policy_of
 from ud_proto.access.writes import check_credentials
 from ud_proto.auth.account_values import account_attribute, remove_values, write_value
 from ud_proto.auth.accounts import Accounts
-from ud_proto.auth.password_strength import weakness_of
+from ud_proto.auth.password_strength import NAME_ATTRIBUTES, weakness_of
 from ud_proto.auth.shadow_ages import note_password_change
 from ud_proto.auth.sign_in import Visitor, check_current_password
 from ud_proto.clock import Now
@@ -29,14 +29,13 @@ from ud_proto.schema.sign_in import (
     OLD_PASSWORDS,
     PASSWORD_CHANGED,
 )
-from ud_proto.schema.standard import COMMON_NAME, LOGIN, PASSWORD
+from ud_proto.schema.standard import PASSWORD
 from ud_proto.steps import Offload, Steps, result_of
 from ud_proto.store.attribute_settings import AttributeSettings
 from ud_proto.store.entry import Entry
 from ud_proto.store.store import Store
 from ud_proto.syntax import password_hashes
 
-NAME_ATTRIBUTES: Final = (LOGIN, "givenName", "surname", "displayName", "email", COMMON_NAME)
 # Each tells of the password that is being replaced.
 _ENDED_BY_A_NEW_PASSWORD: Final = (MUST_CHANGE_PASSWORD, PASSWORD_CHANGED, LOCKED_UNTIL, INVITATION)
 

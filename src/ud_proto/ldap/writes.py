@@ -4,7 +4,7 @@ from operator import itemgetter
 from typing import Final
 
 from ud_proto.access.writes import require
-from ud_proto.auth.passwords import NAME_ATTRIBUTES
+from ud_proto.auth.password_strength import NAME_ATTRIBUTES
 from ud_proto.directory import creation, deletion
 from ud_proto.directory.lookup import writable_class
 from ud_proto.directory.values import listed
