@@ -409,6 +409,23 @@ def test_real_applications_take_the_prepared_path_on_a_new_connection(site, look
         assert answer == site.general.ask(request) and expected.lower() in answer.lower()
 
 
+@pytest.mark.parametrize(
+    ("name", "value", "left"),
+    [("mail", "B@X.ORG", [b"one"]), ("uidNumber", "0", [b"two"]), ("uidNumber", "x", [])],
+)
+def test_a_negated_equality_compares_every_value_by_its_rule(name, value, left):
+    c = Company()
+    c.create("/one", Std_uid="one", Std_uidNumber="0", email=["a@x.org", "c@x.org"])
+    c.create("/two", Std_uid="two", Std_uidNumber="7", email=["a@x.org", "b@x.org"])
+    c.grant("readers", reader := c.create("/reader"), "/")
+    pair, found = Pair(c, reader), []
+    for login in ("one", "two") * 2:  # the first makes the plan
+        filter_ = all_of(equal("uid", login), negated(equal(name, value)))
+        answer = pair.ask(wire.search(SUFFIX, filter_, scope=2, attributes=("uid",)))
+        found += [login.encode()] if login.encode() in answer else []
+    assert found == left * 2
+
+
 def test_pages_of_shaped_entries_follow_on(site):
     cookie, found = b"", 0
     while cookie or not found:

@@ -5,6 +5,7 @@ holds no step: either it was never opened, or it is in the log, which syncs it w
 """
 
 import asyncio
+import os
 from collections.abc import Callable
 from contextlib import closing
 from time import monotonic_ns
@@ -41,8 +42,9 @@ from ud_server.runtime.long_reads import LongReadQueue, Start
 
 T = TypeVar("T")
 
-# Offloaded work is password hashing, which takes a core and tens of megabytes each.
-_MAX_OFFLOADED: Final = 4
+# Offloaded work is password hashing, which takes a core and tens of megabytes each. More
+# hashes at once than there are cores only push each other out of the caches.
+_MAX_OFFLOADED: Final = min(4, max(2, os.cpu_count() or 2))
 _DAEMON: Final = Owner("daemon", "")
 
 
