@@ -46,7 +46,6 @@ class Matcher:
 
     def match(self, top: SearchHit, has_changes: bool, recognised: Collection[Entry]) -> None:
         """Change records name their entries by DN, so a file that has some uses no keys."""
-        self.claimed.update({str(entry.guid): entry for entry in recognised})
         self.unrecognised = [entry for entry in self._entries if entry not in recognised]
         suffix, *entries = self.unrecognised
         self._adopt(suffix, top)

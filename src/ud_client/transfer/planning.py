@@ -160,7 +160,9 @@ class _Planner:
         self._converter = Converter(catalogue, self._skipped, options.keep, findings)
         keys, class_type = self._identity.keys, self._placement.class_type
         self._likenesses = alike = Likenesses(catalogue, self._converter, class_type)
-        self._recognised = recognise(entries, keys, alike, lookups) if options.sync else {}
+        self._recognised = (
+            recognise(entries, keys, alike, lookups, matcher.claimed) if options.sync else {}
+        )
         matcher.match(self._top, self._has_changes, self._recognised)
         rows = entries if options.format == "csv" else []
         if lost := [*lost_zeros(rows, self._identity.keys, matcher.claimed, lookups)]:

@@ -14,16 +14,20 @@ from ud_proto.api.payloads import SearchHit
 
 
 def recognise(
-    entries: list[Entry], keys: list[Key], likenesses: Likenesses, lookups: PagedLookups
+    entries: list[Entry],
+    keys: list[Key],
+    likenesses: Likenesses,
+    lookups: PagedLookups,
+    claimed: dict[str, Entry],
 ) -> dict[Entry, Likeness]:
-    """Gives those whom it returns their ``held`` and ``guid``. None of them moves."""
+    """Those whom it returns are matched, and so in ``claimed``. None of them moves."""
     if not _goes_by_names(entries, keys):
         return {}
     parents: dict[Entry | None, str] = {
         one: one.path().rstrip("/") for one in entries if one.children
     }
     by_path = {f"{parents[one.parent]}/{one.name}": one for one in entries[1:]}
-    for entry in entries:
+    for entry in entries if len(by_path) < len(entries) - 1 else ():
         if entry.namesake_of:
             by_path.pop(entry.path(), None)
     recognised: dict[Entry, Likeness] = {}
@@ -37,11 +41,12 @@ def recognise(
                     verdicts[likeness] = _is_sure(at_path, found, likeness, keys, lookups)
                 if verdicts[likeness]:
                     recognised[at_path] = likeness
-                    at_path.held, at_path.guid = found, found.id
+                    at_path.held, at_path.guid, claimed[found.id] = found, found.id, at_path
 
     lookups.for_each_page(take)
     if lookups.has_exact_rdns or not all(_keeps_its_place(one, lookups) for one in parents if one):
         for entry in recognised:
+            del claimed[str(entry.guid)]
             entry.held = entry.guid = None
         return {}
     return recognised
