@@ -81,18 +81,18 @@ def written(rows, format_):
     return top + "".join(record(**row) for row in rows)
 
 
-def planned(client, text, format_):
+def planned(client, text, format_, adopt=False):
     try:
-        plan = plan_import(client, text.encode(), Options(format=format_, sync=True))
+        plan = plan_import(client, text.encode(), Options(format=format_, sync=True, adopt=adopt))
     except InvalidFile as invalid:
         return sorted(map(str, invalid.problems))
     return sorted(map(str, plan.changes())), plan.report, plan.doubts, plan.refusals
 
 
-def assert_same_plan(client, text, format_):
+def assert_same_plan(client, text, format_, adopt=False):
     with patch.object(Likenesses, "of", return_value=None):
-        in_full = planned(client, text, format_)
-    assert planned(client, text, format_) == in_full
+        in_full = planned(client, text, format_, adopt)
+    assert planned(client, text, format_, adopt) == in_full
 
 
 @st.composite
@@ -129,6 +129,14 @@ def test_each_edit_made_here(shared_client, format_, edit):
     new_boss = [STAFF[0] | {"uid": "old"}, STAFF[1] | {"uid": "u0"}, *STAFF[2:]]
     for rows in (STAFF, STAFF[1:], [*STAFF, joiner], [namesake, *STAFF], new_boss):
         assert_same_plan(shared_client, written(rows, format_), format_)
+    assert_same_plan(shared_client, written(STAFF, format_), format_, adopt=True)
+
+
+def test_users_whose_parent_leaves_the_file(shared_client):
+    start_afresh(shared_client)
+    users = [entry(f"cn={one},cn=Team", f"uid: {one}") for one in "ab"] + [entry("cn=c")]
+    assert imported(shared_client, [entry("cn=Team", kind="groupOfNames"), *users], sync=True)
+    assert_same_plan(shared_client, "".join(users), "ldif")
 
 
 @pytest.mark.parametrize("format_", ["ldif", "csv"])
