@@ -3,18 +3,16 @@
 from collections.abc import Awaitable, Callable, Generator, Iterator, Sequence
 from typing import Any, Final, Generic, NamedTuple, TypeAlias, TypeVar
 
-from attrs import frozen
+from msgspec import Struct
 
 T = TypeVar("T")
 
 
-@frozen
-class Pause:
+class Pause(Struct, frozen=True):
     """Let other requests run. The store may have changed afterwards."""
 
 
-@frozen
-class Offload(Generic[T]):
+class Offload(Struct, Generic[T], frozen=True):
     """Call ``work``, which keeps a core busy and touches no store, in a thread. Send its result.
 
     A driver that queues such work calls ``still_wanted`` with the monotonic time, outside the
@@ -25,26 +23,22 @@ class Offload(Generic[T]):
     still_wanted: Callable[[int], object] = lambda monotonic_us: None
 
 
-@frozen
-class AwaitChange:
+class AwaitChange(Struct, frozen=True):
     """Wait until the node's log is durable past this position. Send True if the time ran out."""
 
     after_position: int
     timeout_us: int
 
 
-@frozen
-class AwaitDurable:
+class AwaitDurable(Struct, frozen=True):
     """Wait until all that the node has logged so far is durable. Send False if the disk refused."""
 
 
-@frozen
-class AwaitWritable:
+class AwaitWritable(Struct, frozen=True):
     """Wait until the driver has cleared ``Node.writes_held``."""
 
 
-@frozen
-class Perform(Generic[T]):
+class Perform(Struct, Generic[T], frozen=True):
     """Await ``work()``, an async function that the driver gave to a route. Send its result.
 
     Work that blocks, such as a query, is an async function that hands it to the driver's threads.
@@ -69,8 +63,7 @@ class Owner(NamedTuple):
     address: str
 
 
-@frozen
-class Failure:
+class Failure(Struct, frozen=True):
     """The result of a step that raised. The error is raised again where the step was yielded."""
 
     error: Exception

@@ -17,6 +17,8 @@ from ud_server.runtime.large_writes import drive_large_writes
 COLLECTION_INTERVAL_S = 45.0
 # A crash forgets this much running time, which only makes tombstones last that much longer.
 _RUNNING_TIME_INTERVAL_S = 600.0
+# The clients that have been waiting for a start are answered first.
+_INDEXING_DELAY_S = 0.05
 
 
 @asynccontextmanager
@@ -25,9 +27,15 @@ async def keeping_house(daemon: Daemon) -> AsyncIterator[None]:
         background.start_soon(collect_garbage, daemon)
         background.start_soon(record_running_time, daemon)
         background.start_soon(drive_large_writes, daemon.runner)
-        background.start_soon(daemon.runner.run, index_claims_in_use(daemon.node.store))
+        background.start_soon(finish_indexes, daemon)
         yield
         background.cancel_scope.cancel()
+
+
+async def finish_indexes(daemon: Daemon) -> None:
+    await anyio.sleep(_INDEXING_DELAY_S)
+    await daemon.runner.run(daemon.node.store.finish_indexes())
+    await daemon.runner.run(index_claims_in_use(daemon.node.store))
 
 
 async def collect_garbage(daemon: Daemon) -> None:

@@ -3,7 +3,7 @@
 from contextlib import contextmanager
 from unittest.mock import patch
 
-from attrs import evolve
+from msgspec.structs import replace
 
 from ud_proto.schema import standard
 from ud_proto.schema.builtin import Attribute, Class, Extension, Facet
@@ -26,10 +26,10 @@ def later_release(*rows):
     attributes = [row for row in rows or ROWS if isinstance(row, Attribute)]
     for row in rows or ROWS:
         old = table.get(row.name)
-        table[row.name] = evolve(row, facets=old.facets + row.facets) if old else row
+        table[row.name] = replace(row, facets=old.facets + row.facets) if old else row
     for row in attributes:
         for facet in map(table.get, row.facets):
-            table[facet.name] = evolve(facet, optional=(*facet.optional, row.name))
+            table[facet.name] = replace(facet, optional=(*facet.optional, row.name))
     with (
         patch.object(standard, "STANDARD", tuple(table.values())),
         patch.dict(POLICIES, {row.name: row.policy for row in attributes}),

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from tests.accounts.company import Company
 from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, STRUCTURAL, Atom
 from ud_proto.store.entry import Entry
-from ud_proto.store.entry_block import EntryBlock, block_of, entries_of
+from ud_proto.store.entry_block import EntryBlock, block_of, load_entries
 from ud_proto.store.packed import MAX_PACKED_ATOMS, MAX_PACKED_VALUE_CHARS
 from ud_proto.wal.snapshot import load_snapshot, snapshot_pieces
 
@@ -50,7 +50,9 @@ def by_slot(atoms):
 
 
 def reloaded(entry):
-    return entries_of(msgpack.decode(msgpack.encode(block_of([entry])), type=EntryBlock), {})[0]
+    loaded = {}
+    load_entries(msgpack.decode(msgpack.encode(block_of([entry])), type=EntryBlock), loaded, {})
+    return loaded[entry.id]
 
 
 def holding(*attributes, value="v"):

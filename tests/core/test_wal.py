@@ -1,6 +1,7 @@
 import pytest
 
 from tests.core.harness import Directory
+from ud_proto.steps import finish
 from ud_proto.wal import Damaged, load_snapshot, log_header, replay_log, snapshot_pieces
 from ud_proto.wal.framing import block
 
@@ -75,3 +76,30 @@ def test_a_snapshot_cut_between_blocks_is_damaged():
     for count in range(len(pieces)):
         with pytest.raises(Damaged):
             load_snapshot(b"".join(pieces[:count]), 1)
+
+
+@pytest.mark.parametrize("finishing", [True, False], ids=["in slices", "when read"])
+def test_writes_may_come_before_a_load_has_finished_its_indexes(finishing):
+    d = Directory()
+    for unit in "ABCD":
+        d.create(f"/{unit}", "organizationalUnit")
+        for name in "xyz":
+            d.create(f"/{unit}/{name}", description="old")
+    loaded = load_snapshot(b"".join(snapshot_pieces(d.store, 1)), 1)
+    d.node.take_log()
+    d.put("/A/x", "description", "new")
+    d.create("/A/w")
+    d.move("/B/x", "moved", "/C")
+    d.delete("/D")
+    d.shred("/C/y")
+    replay_log(loaded, log_header(1) + d.node.take_log(), 1, newest=True)
+    if finishing:
+        finish(loaded.finish_indexes())
+
+    def indexes(store):
+        rows = [(usn, entry.id) for usn, entry in store.changes.rows(0, store.state.usn)]
+        return rows, {
+            guid: {child.id for child in store.tree.stored_children(guid)} for guid in store.entries
+        }
+
+    assert indexes(loaded) == indexes(d.store)

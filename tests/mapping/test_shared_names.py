@@ -2,7 +2,7 @@
 
 import ldap3
 import pytest
-from attrs import evolve
+from msgspec.structs import replace
 
 from tests.ldap.company import ADA, DEVS, KIT, PASSWORD, PEOPLE, bind, code, entries, read
 from tests.transfer.files import contents
@@ -31,7 +31,7 @@ def upgraded(serve, monkeypatch):
     monkeypatch.setattr(throwaway, "MemoryFolder", lambda: folder)
     today = standard.STANDARD
     earlier = [
-        evolve(row, optional=tuple(set(row.optional) - set(LATER))) if type(row) is Facet else row
+        replace(row, optional=tuple(set(row.optional) - set(LATER))) if type(row) is Facet else row
         for row in today
         if row.name not in LATER
     ]

@@ -8,12 +8,13 @@ from ud_proto.api.routing import Route, Router
 
 
 def test_a_server_starts_without_what_is_rarely_used():
-    code = "import sys, ud_server.cli.serve; print(*sys.modules)"
+    code = "import sys, ud_server.cli.serve, ud_server.serve, ud_server.ldap; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     rare = {"routes.passwords", "payloads.sign_in", "payloads.fabric", "payloads.history"}
     rare |= {"payloads.batch", "payloads.schema"}
     assert "ud_proto.api.routes.objects" in loaded
     assert not {f"ud_proto.api.{name}" for name in rare} & {*loaded}
+    assert not {"ud_proto.mapping.catalog", "ud_proto.ldap.connection", "zipfile"} & {*loaded}
 
 
 def test_each_route_is_found_by_the_first_request_of_a_node():

@@ -1,39 +1,34 @@
 """What the fabric asks of its transport. Carry them out in the order given."""
 
-from attrs import frozen
+from msgspec import Struct
 
 
-@frozen
-class Dial:
+class Dial(Struct, frozen=True):
     """Answer with ``handle_connected`` or ``handle_lost``. ``address`` is an ``endpoint`` value."""
 
     link: int
     address: str
 
 
-@frozen
-class Write:
+class Write(Struct, frozen=True):
     link: int
     stream: int
     data: bytes
     end: bool
 
 
-@frozen
-class Abort:
+class Abort(Struct, frozen=True):
     """End both directions of a stream, and drop what it has not sent."""
 
     link: int
     stream: int
 
 
-@frozen
-class Ping:
+class Ping(Struct, frozen=True):
     link: int
 
 
-@frozen
-class Close:
+class Close(Struct, frozen=True):
     link: int
     reason: str
 

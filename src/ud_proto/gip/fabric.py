@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from math import inf
 from typing import Protocol
 
-from attrs import frozen
+from msgspec import Struct
 
 from ud_proto.clock import US_PER_SECOND, Now
 from ud_proto.gip.channel import Channel, ChannelState, printable
@@ -40,8 +40,7 @@ class Service(Protocol):
         """Links changed or time passed. Do what is due, and say when more will be."""
 
 
-@frozen
-class Event:
+class Event(Struct, frozen=True):
     at_us: int
     kind: str
     machine: str | None
@@ -49,8 +48,7 @@ class Event:
     detail: str
 
 
-@frozen
-class ChannelTrace:
+class ChannelTrace(Struct, frozen=True):
     """A channel's figures at one moment, without its keys."""
 
     link: int

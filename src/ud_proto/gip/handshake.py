@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from enum import IntEnum
 from uuid import UUID
 
-from attrs import define
+from msgspec import Struct
 
 from ud_proto.gip.frames import ProtocolError
 from ud_proto.gip.keys import KeyPair
@@ -19,8 +19,7 @@ INQUIRY_SERVICE = "gip/inquiry"
 _SERVICE_NAME = re.compile(rb"[A-Za-z0-9.]+/[A-Za-z0-9]+")
 
 
-@define
-class Identity:
+class Identity(Struct):
     """Who this process is. ``keys`` is newest first, and has two entries during a rotation.
 
     ``boot_id`` is random for each start, so that peers can tell a restart from a second link.

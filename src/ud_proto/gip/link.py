@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from attrs import define
+from msgspec import Struct
 
 from ud_proto.gip.channel import Channel, ChannelState
 from ud_proto.gip.commands import Abort, Command, Write
@@ -23,8 +23,7 @@ class Conversation(Protocol):
         """The channel has ended, perhaps without ever opening."""
 
 
-@define(eq=False)
-class Stream:
+class Stream(Struct, eq=False):
     """An inbound stream has no conversation until its channel is authenticated."""
 
     id: int
@@ -45,8 +44,7 @@ class LinkOwner(Protocol):
     def close(self, link: "Link", reason: str) -> None: ...
 
 
-@define(eq=False)
-class Link:
+class Link(Struct, eq=False):
     """``machine`` is who was dialled, or who called. It is proven only once ``identified``.
 
     ``local_key`` and ``remote_key`` are the pair that proved it, which new channels use.

@@ -13,9 +13,9 @@ decrypted a transport message.
 import hashlib
 import hmac
 
-from attrs import frozen
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
+from msgspec import Struct
 
 from ud_proto.gip.frames import ProtocolError
 from ud_proto.gip.keys import KEY_BYTES, KeyPair
@@ -47,8 +47,7 @@ class Cipher:
         return nonce
 
 
-@frozen
-class Transport:
+class Transport(Struct, frozen=True):
     sending: Cipher
     receiving: Cipher
     handshake_hash: bytes

@@ -6,7 +6,7 @@ from itertools import count
 from math import inf
 from typing import Literal
 
-from attrs import define, field, frozen
+from msgspec import Struct, field
 
 from ud_proto.gip.commands import Close, Command, Dial, Ping
 from ud_proto.gip.handshake import Identity
@@ -16,8 +16,7 @@ from ud_proto.gip.machines import Machine
 PeerState = Literal["idle", "dialing", "connected", "viaInbound", "backoff"]
 
 
-@frozen
-class Timing:
+class Timing(Struct, frozen=True):
     backoff_first_s: float = 0.25
     backoff_max_s: float = 30.0
     next_address_s: float = 0.25  # a dead address must not hold up the others
@@ -29,20 +28,19 @@ class Timing:
     max_unidentified_links: int = 64
 
 
-@define(eq=False)
-class Peer:
+class Peer(Struct, eq=False):
     """``known_key`` is the key of ours that it last proved to have in its directory."""
 
     machine: Machine
     link: Link | None = None
-    dials: list[Link] = field(factory=list)
-    untried: list[str] = field(factory=list)
+    dials: list[Link] = []
+    untried: list[str] = []
     next_dial_s: float = -inf
     failures: int = 0
     refused_dials: int = 0  # in a row: something answered, and took none of our keys
     last_error: str | None = None
     known_key: bytes = b""
-    boot_ids: deque[bytes] = field(factory=lambda: deque(maxlen=8))
+    boot_ids: deque[bytes] = field(default_factory=lambda: deque(maxlen=8))
     cloned: bool = False
 
     @property

@@ -6,7 +6,7 @@ A frame holds all that this needs, so reading a log twice gives the same events 
 from collections.abc import Iterable, Iterator
 from typing import Final, NamedTuple
 
-from attrs import Factory, define
+from msgspec import Struct
 
 from ud_proto.history.erasure import blanked, withheld
 from ud_proto.history.events import (
@@ -57,14 +57,13 @@ class Omissions(NamedTuple):
         return cls(secret, store.unaudited)
 
 
-@define
-class Recording:
+class Recording(Struct):
     """What some frames mean for the history."""
 
-    events: list[Event] = Factory(list)
-    shredded: list[str] = Factory(list)  # by any node: the shred may come before its event does
-    forked: list[str] = Factory(list)
-    started: list[str] = Factory(list)  # invocations
+    events: list[Event] = []
+    shredded: list[str] = []  # by any node: the shred may come before its event does
+    forked: list[str] = []
+    started: list[str] = []  # invocations
 
 
 def record(frames: Iterable[Frame], omissions: Omissions) -> Recording:

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from attrs import Factory, define
+from msgspec import Struct
 
 from ud_proto.clock import US_PER_SECOND, Now
 from ud_proto.merge import Vector
@@ -21,8 +21,7 @@ STATUS_DELAY_US: Final = 250_000
 _QUIET_US: Final = 60 * US_PER_SECOND
 
 
-@define
-class UrgentStatus:
+class UrgentStatus(Struct):
     """The part of a status that the peer acts on, so that a change goes out at once."""
 
     joining: bool = False
@@ -34,7 +33,7 @@ class UrgentStatus:
     cloned: bool = False
     forks: int = 0
     disk_failed: bool = False
-    in_sync_with: list[str] = Factory(list)
+    in_sync_with: list[str] = []
 
 
 class Outbox:

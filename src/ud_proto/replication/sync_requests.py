@@ -1,10 +1,9 @@
 """A session's requests that its peer complete a pull, each known by its number."""
 
-from attrs import define
+from msgspec import Struct
 
 
-@define
-class SyncRequests:
+class SyncRequests(Struct):
     """``answered <= sent <= made``, as long as the peer answers only what it was asked."""
 
     made: int = 0

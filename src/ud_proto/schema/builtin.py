@@ -4,7 +4,7 @@ from collections.abc import Callable
 from enum import Enum
 from typing import Final
 
-from attrs import frozen
+from msgspec import Struct
 
 from ud_proto.schema.levels import Level
 
@@ -28,8 +28,7 @@ class RevokedBy(Enum):
     SOMEONE_ELSE = "someone-else"  # any write but the account's own
 
 
-@frozen(kw_only=True)
-class Policy:
+class Policy(Struct, frozen=True, kw_only=True):
     """What is special about a built-in attribute. It is part of the code, and is never stored."""
 
     # Values
@@ -98,8 +97,7 @@ ORDINARY: Final = Policy()
 UNKNOWN_BUILT_IN: Final = Policy(secret=True, root_admin_only=True)
 
 
-@frozen
-class Attribute:
+class Attribute(Struct, frozen=True):
     """``aliases`` are its LDAP names. ``facets`` lists the standard facets that provide it."""
 
     name: str
@@ -112,23 +110,20 @@ class Attribute:
     policy: Policy = ORDINARY
 
 
-@frozen
-class Facet:
+class Facet(Struct, frozen=True):
     name: str
     optional: tuple[str, ...] = ()
     required: tuple[str, ...] = ()
 
 
-@frozen
-class Class:
+class Class(Struct, frozen=True):
     name: str
     dn_prefix: str | None
     facets: tuple[str, ...]
     instantiable: bool = True
 
 
-@frozen
-class Extension:
+class Extension(Struct, frozen=True):
     name: str
     target_class: str
     facets: tuple[str, ...]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from attrs import Factory, define, frozen
+from msgspec import Struct
 
 from ud_proto.errors import UnknownAttribute, UnknownClass
 from ud_proto.naming import fold
@@ -12,8 +12,7 @@ from ud_proto.schema.ldap_attributes import LdapAttribute
 from ud_proto.schema.ldap_definitions import LdapClass
 
 
-@frozen(eq=False)
-class AttributeDef:
+class AttributeDef(Struct, frozen=True, eq=False):
     id: str
     name: str
     syntax: str
@@ -35,23 +34,20 @@ class AttributeDef:
         return None if self.single_valued else self.match_key(value)
 
 
-@frozen(eq=False)
-class FacetDef:
+class FacetDef(Struct, frozen=True, eq=False):
     id: str
     name: str
     attributes: Mapping[str, bool]  # whether each, by GUID, is required
 
 
-@frozen(eq=False)
-class ExtensionDef:
+class ExtensionDef(Struct, frozen=True, eq=False):
     id: str
     name: str
     target_class: str
     facets: tuple[FacetDef, ...]
 
 
-@define(eq=False)
-class ClassDef:
+class ClassDef(Struct, eq=False):
     id: str
     name: str
     dn_prefix: str | None
@@ -62,30 +58,28 @@ class ClassDef:
     surface: frozenset[str] = frozenset()
 
 
-@frozen
-class Quarantined:
+class Quarantined(Struct, frozen=True):
     id: str
     name: str
     reason: str
 
 
-@define(eq=False)
-class Schema:
+class Schema(Struct, eq=False, weakref=True):
     """Definitions by GUID. Names are wire names, looked up caselessly."""
 
-    attributes: dict[str, AttributeDef] = Factory(dict)
-    facets: dict[str, FacetDef] = Factory(dict)
-    classes: dict[str, ClassDef] = Factory(dict)
-    extensions: dict[str, ExtensionDef] = Factory(dict)
-    quarantined: dict[str, Quarantined] = Factory(dict)
-    attributes_by_name: dict[str, AttributeDef] = Factory(dict)
-    attributes_by_alias: dict[str, AttributeDef] = Factory(dict)
-    classes_by_name: dict[str, ClassDef] = Factory(dict)
-    ldap_classes: dict[str, LdapClass] = Factory(dict)  # those that a site has imported
+    attributes: dict[str, AttributeDef] = {}
+    facets: dict[str, FacetDef] = {}
+    classes: dict[str, ClassDef] = {}
+    extensions: dict[str, ExtensionDef] = {}
+    quarantined: dict[str, Quarantined] = {}
+    attributes_by_name: dict[str, AttributeDef] = {}
+    attributes_by_alias: dict[str, AttributeDef] = {}
+    classes_by_name: dict[str, ClassDef] = {}
+    ldap_classes: dict[str, LdapClass] = {}  # those that a site has imported
     secrets: frozenset[str] = frozenset()  # the GUIDs, whether or not their definitions compile
     awaits_arrivals: bool = False  # so the end of a pull may change it
-    _as_spelled: dict[str, AttributeDef] = Factory(dict)  # spares most names their fold
-    create_plans: dict[tuple[Any, ...], Any] = Factory(dict)  # kept by ``directory.creation``
+    _as_spelled: dict[str, AttributeDef] = {}  # spares most names their fold
+    create_plans: dict[tuple[Any, ...], Any] = {}  # kept by ``directory.creation``
 
     def attribute_named(self, name: str) -> AttributeDef:
         if (found := self._as_spelled.get(name)) is not None:

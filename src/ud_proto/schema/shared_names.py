@@ -5,7 +5,7 @@ A domain can define ``mobile`` before a release builds it in, and must not lose 
 
 from typing import Final
 
-from attrs import evolve
+from msgspec.structs import replace
 
 from ud_proto.schema.builtin import ORDINARY, Policy
 from ud_proto.schema.standard import NAMESPACE
@@ -54,7 +54,7 @@ def takes_writes(built_in: Policy) -> bool:
 
 def guarded_like(own: Policy, built_in: Policy) -> Policy:
     """What shows under a built-in's name takes the same rights to write."""
-    return evolve(
+    return replace(
         own,
         root_admin_only=own.root_admin_only or built_in.root_admin_only,
         identity=own.identity or built_in.identity,

@@ -6,7 +6,7 @@ A new built-in attribute is one row of ``_ATTRIBUTES``. Code that applies a rule
 
 from typing import Final
 
-from attrs import evolve
+from msgspec.structs import replace
 
 from ud_proto.errors import InvalidName, SyntaxViolation
 from ud_proto.naming.suffixes import parse_suffix
@@ -95,7 +95,7 @@ _BOOKKEEPING = Policy(bookkeeping=True, identity=True, always_shown=True)
 _RECEIPT = Policy(
     bookkeeping=True, secret=True, takes_secret=True, root_admin_only=True, latest_wins=True
 )
-_MARK = evolve(_BOOKKEEPING, names_source=True)
+_MARK = replace(_BOOKKEEPING, names_source=True)
 
 
 def _check_suffix(suffix: str) -> None:
@@ -314,7 +314,7 @@ _ATTRIBUTES: Final = (
         ),
     ),
     Attribute(IMPORT_SOURCE, multi=True, facets=_ANY_ENTRY, policy=_MARK),
-    Attribute(IMPORTED_FROM, facets=_ANY_ENTRY, policy=evolve(_MARK, ties_to_source=True)),
+    Attribute(IMPORTED_FROM, facets=_ANY_ENTRY, policy=replace(_MARK, ties_to_source=True)),
     Attribute(DISABLED_BY_IMPORT, facets=_ACCOUNT, policy=_MARK),
     Attribute(IMPORTED_PASSWORD, facets=_ACCOUNT, policy=_RECEIPT),
     Attribute(IMPORTED_TOTP, facets=_ACCOUNT, policy=_RECEIPT),

@@ -7,7 +7,7 @@ held as ``surrogateescape`` code points.
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from attrs import define
+from msgspec import Struct
 
 # Far above what applications send (an OR of some hundred groups), and low enough that judging
 # one object stays quick and the evaluator's recursion shallow.
@@ -15,52 +15,44 @@ MAX_FILTER_DEPTH = 64
 MAX_FILTER_TERMS = 10_000
 
 
-@define
-class And:
+class And(Struct):
     """With no terms it is true (RFC 4526)."""
 
     terms: Sequence["Filter"]
 
 
-@define
-class Or:
+class Or(Struct):
     """With no terms it is false (RFC 4526)."""
 
     terms: Sequence["Filter"]
 
 
-@define
-class Not:
+class Not(Struct):
     term: "Filter"
 
 
-@define
-class Equal:
+class Equal(Struct):
     """Also stands for ``~=``, which RFC 4511 lets a server treat as equality."""
 
     attribute: str
     value: str
 
 
-@define
-class AtLeast:
+class AtLeast(Struct):
     attribute: str
     value: str
 
 
-@define
-class AtMost:
+class AtMost(Struct):
     attribute: str
     value: str
 
 
-@define
-class Present:
+class Present(Struct):
     attribute: str
 
 
-@define
-class Substrings:
+class Substrings(Struct):
     """``initial*inner*inner*final``, where an empty end is unconstrained."""
 
     attribute: str
@@ -69,8 +61,7 @@ class Substrings:
     final: str
 
 
-@define
-class Extensible:
+class Extensible(Struct):
     """``attribute:dn:rule:=value``, where either ``attribute`` or ``rule`` may be empty."""
 
     attribute: str

@@ -4,12 +4,15 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Final
 
 from ud_proto.merge import Atom
+from ud_proto.steps import PAUSE, Steps, finish
 from ud_proto.store.entry import Entry
 
 # Rows are kept in blocks of 64 USNs: a row goes in constant time, and a scan starts anywhere. A
 # larger block would waste more where later writes have left only one of its rows.
 _BLOCK_BITS: Final = 6
 _BLOCK_ROWS: Final = 1 << _BLOCK_BITS
+# About 2 ms.
+_LOADED_PER_SLICE: Final = 10_000
 
 
 class ChangeIndex:
@@ -18,6 +21,7 @@ class ChangeIndex:
     def __init__(self) -> None:
         self._blocks: dict[int, list[Entry | None]] = {}
         self._loose: dict[int, list[Atom]] = {}
+        self._unfiled: list[Entry] = []  # loaded, and their packed atoms may lack rows
 
     @property
     def loose_rows(self) -> int:
@@ -25,6 +29,8 @@ class ChangeIndex:
 
     def rows(self, after_usn: int, up_to_usn: int) -> Iterator[tuple[int, Entry]]:
         """Do not write to the store while iterating; start again from the last USN instead."""
+        if self._unfiled:
+            finish(self.finish_loading())
         for number in range(after_usn >> _BLOCK_BITS, (up_to_usn >> _BLOCK_BITS) + 1):
             if block := self._blocks.get(number):
                 for usn, entry in enumerate(block, number << _BLOCK_BITS):
@@ -77,7 +83,20 @@ class ChangeIndex:
         for usn in entry.packed_usns:
             self.add_row(usn, entry)
 
-    def add_packed_rows(self, entries: Iterable[Entry]) -> None:
+    def load(self, entries: list[Entry]) -> None:
+        """Their packed atoms get rows by ``finish_loading``, or when rows are first read.
+
+        A write need not wait for that: an entry is filed by what it holds when its turn comes.
+        """
+        self._unfiled = entries.copy()
+
+    def finish_loading(self) -> Steps[None]:
+        while self._unfiled:
+            self._add_packed_rows(self._unfiled[-_LOADED_PER_SLICE:])
+            del self._unfiled[-_LOADED_PER_SLICE:]
+            yield PAUSE
+
+    def _add_packed_rows(self, entries: Iterable[Entry]) -> None:
         """``add_row`` for the packed atoms of each. Neighbours mostly share a block."""
         number, block = -1, list[Entry | None]()
         for entry in entries:

@@ -71,22 +71,21 @@ def block_of(entries: Iterable[Entry]) -> EntryBlock:
     return EntryBlock([EntryKind(*kind) for kind in kinds], [*parents], rows)
 
 
-def entries_of(block: EntryBlock, guids: dict[str, str]) -> list[Entry]:
-    """They hold one copy of each GUID and number that they repeat.
+def load_entries(block: EntryBlock, loaded: dict[str, Entry], foreseen: dict[str, str]) -> None:
+    """Add them to ``loaded``. They hold one copy of each GUID and number that they repeat.
 
-    ``guids`` gathers the copies that earlier blocks chose.
+    ``foreseen`` has the copies of the GUIDs that were referred to before their own rows.
     """
-    one_copy = guids.setdefault
     kinds = [
         (intern(k.class_id), k.system, k.stage, shape_of(k.attributes), k.packs_absences)
         for k in block.kinds
     ]
     parents = [parent and intern(parent) for parent in block.parents]
-    entries = []
     for row in block.rows:
         class_id, system, stage, shape, packs_absences = kinds[row.kind]
-        entry = Entry(
-            one_copy(row.id, row.id),
+        guid = foreseen.pop(row.id, row.id) if foreseen else row.id
+        entry = loaded[guid] = Entry(
+            guid,
             class_id,
             system,
             row.created_us,
@@ -103,11 +102,10 @@ def entries_of(block: EntryBlock, guids: dict[str, str]) -> list[Entry]:
         if row.loose:
             for slots in row.loose.values():
                 for atom in _sharing_numbers(slots.values()):
-                    if atom.is_reference and atom.key:
-                        atom.key = one_copy(atom.key, atom.key)
+                    if atom.is_reference and (key := atom.key):
+                        target = loaded.get(key)
+                        atom.key = target.id if target else foreseen.setdefault(key, key)
                     entry._add_loose(atom)
-        entries.append(entry)
-    return entries
 
 
 def _sharing_numbers(atoms: Iterable[Atom]) -> Iterator[Atom]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, TypeVar
 
-from attrs import evolve
+from msgspec.structs import replace
 
 from ud_proto.merge import knows_write
 from ud_proto.naming import fold, is_keystring, wire_name
@@ -85,7 +85,7 @@ class _Compiler:
             for alias in () if is_built_in(own.name) else own.aliases:
                 if guard := guards.get(usual_type(alias)):
                     policy = guarded_like(attributes[guid].policy, guard)
-                    attributes[guid] = evolve(own, policy=policy)
+                    attributes[guid] = replace(own, policy=policy)
 
     def _live(self, kind: str) -> Iterator[Entry]:
         instances = self._store.instances.get(self._ids[kind], {})

@@ -15,6 +15,7 @@ from ud_proto.schema.ids import SCHEMA_CLASSES, DomainIds
 from ud_proto.schema.model import Schema
 from ud_proto.schema.policies import UNAUDITED
 from ud_proto.schema.standard import NAMESPACE
+from ud_proto.steps import Steps
 from ud_proto.store.attribute_users import AttributeUsers
 from ud_proto.store.audit import Audit
 from ud_proto.store.back_references import BackReferences
@@ -211,18 +212,21 @@ class Store:
             self._unregister(entry)
 
     def load(self, entries: Sequence[Entry]) -> None:
-        """Fill an empty store with a snapshot's entries. Raises ``RepeatedObject``.
+        """Fill an empty store. Raises ``RepeatedObject``."""
+        self.entries.update((entry.id, entry) for entry in entries)
+        if len(self.entries) != len(entries):
+            raise RepeatedObject
+        self.index_loaded()
+
+    def index_loaded(self) -> None:
+        """Take in what a snapshot has put into ``entries``, which was empty.
 
         Each index is made in a pass of its own, which keeps it in the processor's cache.
         """
-        by_guid = self.entries
-        for entry in entries:
-            by_guid[entry.id] = entry
-        if len(by_guid) != len(entries):
-            raise RepeatedObject
+        entries = [*self.entries.values()]
         self._load_instances(entries)
         self.tree.load()
-        self.changes.add_packed_rows(entries)
+        self.changes.load(entries)
         for entry in entries:
             if entry.may_hold_absences:
                 self.with_absences[entry.id] = entry
@@ -233,6 +237,11 @@ class Store:
                 self._file_by_stage(entry)
                 if entry.atom(LATCH):
                     self.latched.add(entry.id)
+
+    def finish_indexes(self) -> Steps[None]:
+        """Do in slices what a load has left to the first request that needs it."""
+        yield from self.changes.finish_loading()
+        yield from self.tree.finish_loading()
 
     def _load_instances(self, entries: Sequence[Entry]) -> None:
         by_class: dict[str, list[Entry]] = {}

@@ -14,11 +14,14 @@ from typing import Final
 
 from ud_proto.merge import PLACEMENT
 from ud_proto.naming import fold
+from ud_proto.steps import PAUSE, Steps
 from ud_proto.store.entry import ALIVE, Entry, Stage
 from ud_proto.store.lineages import Lineages
 from ud_proto.store.parents import Parents
 
 _CONFLICT_SUFFIX: Final = re.compile(r" cnf:([0-9a-f-]{36})(?: \(\d+\))?\Z")
+# About 5 ms of filing. A larger family is filed during the load, so that no request waits for it.
+_FILED_AT_ONCE: Final = 20_000
 
 Claim = tuple[int, str, str]
 """A placement's time, its origin and the object's GUID. The least is the earliest."""
@@ -50,6 +53,8 @@ class Tree:
         # Told of each parent and folded name that may have been taken or given up.
         self.on_name_change: Callable[[str, str], None] | None = None
         self._stored: dict[str, dict[str, Entry]] = {}  # by stored parent, in every stage
+        # Loaded families that are still empty in ``_stored``. ``_family`` files one.
+        self._unfiled: dict[str, list[Entry]] = {}
         self._named: dict[str, dict[str, Entry]] = {}  # by effective parent and folded name
         self._rivals: dict[str, dict[str, list[Claim]]] = {}  # the same, where several claim it
         self._loops: dict[str, list[Entry]] = {}  # each member's loop, the broken one first
@@ -96,7 +101,7 @@ class Tree:
 
     def stored_children(self, parent_id: str) -> Collection[Entry]:
         """Entries in any stage whose placement names this parent. A live view."""
-        return self._stored.get(parent_id, {}).values()
+        return self._family(parent_id).values()
 
     def subtree(self, top: Entry) -> list[Entry]:
         """A live entry and all that shows beneath it, parents first."""
@@ -120,7 +125,7 @@ class Tree:
         parents = {top.id} & named
         while parents:
             yield parents
-            below = (self._stored.get(guid, {}).keys() & named for guid in parents)
+            below = (self._family(guid).keys() & named for guid in parents)
             parents = {guid for guids in below for guid in guids if guid not in self.displaced}
 
     def depth(self, entry: Entry) -> int:
@@ -145,7 +150,9 @@ class Tree:
             families[entry.parent].append(entry)
         for parent_id, children in families.items():
             if parent_id:
-                self._stored[parent_id] = {child.id: child for child in children}
+                self._stored[parent_id], self._unfiled[parent_id] = {}, children
+                if len(children) > _FILED_AT_ONCE:
+                    self._family(parent_id)
                 self._seat_all(parent_id, [child for child in children if child.stage is ALIVE])
         reached_from: dict[str, str] = {}
         for start in self._stored:
@@ -155,6 +162,18 @@ class Tree:
                 above = self._entries.get(above.parent or "")
             if above and reached_from.get(above.id) == start:
                 self._break_loop(above)
+
+    def finish_loading(self) -> Steps[None]:
+        filed = 0
+        for parent_id in [*self._unfiled]:
+            if (filed := filed + len(self._family(parent_id))) >= _FILED_AT_ONCE:
+                filed = 0
+                yield PAUSE
+
+    def _family(self, parent_id: str) -> dict[str, Entry]:
+        if children := self._unfiled.pop(parent_id, None):
+            self._stored[parent_id] = {child.id: child for child in children}
+        return self._stored.get(parent_id, {})
 
     def _seat_all(self, parent_id: str, children: list[Entry]) -> None:
         """``_seat`` for all the live children of one parent, before any loop is broken."""
@@ -213,7 +232,7 @@ class Tree:
             self._seat(entry)
         if entry.id in self._stored:
             if alive != was_alive:
-                for child in self._stored[entry.id].values():
+                for child in self._family(entry.id).values():
                     if child.stage is ALIVE and child is not entry:
                         self._reseat(child)
             if alive:
@@ -221,11 +240,12 @@ class Tree:
 
     def _refile(self, entry: Entry, old_parent: str | None) -> None:
         if old_parent:
-            del self._stored[old_parent][entry.id]
+            del self._family(old_parent)[entry.id]
             if not self._stored[old_parent]:
                 del self._stored[old_parent]
         if entry.parent:
-            self._stored.setdefault(entry.parent, {})[entry.id] = entry
+            siblings = self._stored[entry.parent] = self._family(entry.parent)
+            siblings[entry.id] = entry
 
     def _seat(self, entry: Entry) -> None:
         parent_id = entry.parent or ""

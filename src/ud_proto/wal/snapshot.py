@@ -8,10 +8,9 @@ from msgspec import Struct, msgpack
 
 from ud_proto.store.audit import Audit
 from ud_proto.store.effects import JournalEntry
-from ud_proto.store.entry import Entry
-from ud_proto.store.entry_block import EntryBlock, block_of, entries_of
+from ud_proto.store.entry_block import EntryBlock, block_of, load_entries
 from ud_proto.store.state import NodeState
-from ud_proto.store.store import RepeatedObject, Store
+from ud_proto.store.store import Store
 from ud_proto.wal import version_1
 from ud_proto.wal.damage import MISFITS, Damaged, decode
 from ud_proto.wal.framing import block, file_header, read_blocks
@@ -64,14 +63,14 @@ def load_snapshot(data: bytes, generation: int) -> Store:
             store.journal.append(item)
         for item in head.alarms:
             store.alarms.append(item)
-        entries: list[Entry] = []
-        guids: dict[str, str] = {}
+        foreseen: dict[str, str] = {}
         for offset, payload in blocks:
-            entries += entries_of(decode(_entries_decoder, offset, payload), guids)
-        del guids
-        store.load(entries)
-    except RepeatedObject:
-        raise Damaged(offset, "the snapshot repeats an object") from None
+            some = decode(_entries_decoder, offset, payload)
+            expected = len(store.entries) + len(some.rows)
+            load_entries(some, store.entries, foreseen)
+            if len(store.entries) != expected:
+                raise Damaged(offset, "the snapshot repeats an object")
+        store.index_loaded()
     except MISFITS as error:
         raise Damaged(offset, "a block holds what no node would write") from error
     if len(store.entries) != head.entry_count:

@@ -11,8 +11,7 @@ from ud_proto.api.payloads.storage import BACKUP_VERSION, BackupManifest
 from ud_proto.api.routing import Access, Route
 from ud_proto.errors import StorageFailed
 from ud_proto.syntax import format_timestamp
-from ud_server.backup.history import history_pieces
-from ud_server.backup.writing import backup_pieces, delete_abandoned_staging
+from ud_server.backup.staging import delete_abandoned_staging
 from ud_server.daemon import Daemon
 from ud_server.errors import StartupError
 from ud_server.http import Body, Router, StreamedResponse
@@ -47,6 +46,9 @@ def add_backup_route(daemon: Daemon, router: Router) -> None:
 
 async def _chunks(daemon: Daemon) -> AsyncGenerator[bytes, None]:
     """Starts with an empty chunk, once most of what can go wrong has had its chance."""
+    from ud_server.backup.history import history_pieces
+    from ud_server.backup.writing import backup_pieces
+
     log = daemon.log
     async with daemon.compactor.files_in_use:
         manifest = BackupManifest(

@@ -1,6 +1,5 @@
 """Produces a backup piece by piece, so that neither memory nor the disk has to hold it."""
 
-import shutil
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
 from functools import partial
@@ -14,13 +13,13 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from ud_proto.api.converters import encode
 from ud_proto.api.payloads.storage import BACKUP_MANIFEST, BackupManifest
 from ud_server.backup.history import HISTORY_MEMBER
+from ud_server.backup.staging import STAGING_PREFIX
 from ud_server.records.backup import copy_embedded_store, has_embedded_store
 from ud_server.storage.credentials import MACHINE_KEY_FILE
 from ud_server.storage.folder import DiskFolder, Folder
 from ud_server.storage.generations import Extent, snapshot_name
 from ud_server.storage.rebuild import rebuilt_snapshot
 
-_STAGING_PREFIX = "backup-in-progress-"
 _PIECE_BYTES = 1024 * 1024
 
 
@@ -38,19 +37,13 @@ def backup_pieces(
         }
         # Without one, a backup needs no room on the disk, and so works on a full one.
         if isinstance(folder, DiskFolder) and has_embedded_store(folder.path):
-            staging = TemporaryDirectory(prefix=_STAGING_PREFIX, dir=folder.path)
+            staging = TemporaryDirectory(prefix=STAGING_PREFIX, dir=folder.path)
             copy = Path(cleanup.enter_context(staging))
             for path in copy_embedded_store(folder.path, copy):
                 members[path.relative_to(copy).as_posix()] = _file_pieces(path)
                 manifest.record_files += 1
         members[BACKUP_MANIFEST] = [encode(manifest)]
         yield from _zipped(members)
-
-
-def delete_abandoned_staging(folder: Folder) -> None:
-    if isinstance(folder, DiskFolder):
-        for staging in folder.path.glob(f"{_STAGING_PREFIX}*"):
-            shutil.rmtree(staging)
 
 
 def _file_pieces(path: Path) -> Iterator[bytes]:

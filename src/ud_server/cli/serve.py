@@ -9,8 +9,10 @@ import signal
 import sysconfig
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from ipaddress import ip_network
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import anyio
 from attrs import fields_dict
@@ -18,8 +20,6 @@ from attrs import fields_dict
 from ud_proto.access.caller import ADMIN
 from ud_proto.replication.alarms import alarms
 from ud_server.cli.options import add_data_dir, host_and_port
-from ud_server.daemon import Daemon
-from ud_server.domain import new_domain
 from ud_server.errors import StartupError
 from ud_server.runtime.allocator import return_large_blocks
 from ud_server.runtime.clock import now
@@ -30,17 +30,21 @@ from ud_server.runtime.descriptors import (
     connection_limits,
     raise_descriptor_limit,
 )
-from ud_server.serve import serving
 from ud_server.settings import ANONYMOUS_BUDGET, CALLER_BUDGET, DEFAULT_LISTEN, Settings
 from ud_server.storage.boot import Booted, boot
 from ud_server.storage.credentials import read_admin_token, write_admin_token
 from ud_server.storage.data_dir import existing_folder
 from ud_server.storage.folder import DiskFolder, Folder
+from ud_server.storage.generations import newest_extent, snapshot_name
 from ud_server.storage.memory import MemoryFolder
+
+if TYPE_CHECKING:
+    from ud_server.daemon import Daemon
 
 logger = logging.getLogger(__name__)
 
 _TOKEN_VARIABLE = "UD_ADMIN_TOKEN"
+_IMPORTED_WHILE_READING = ("ud_server.serve", "uvloop")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -137,6 +141,10 @@ def run(arguments: argparse.Namespace) -> None:
     with _folder(arguments) as folder:
         # Loading makes no garbage, and looking for it would double the time.
         gc.disable()
+        if isinstance(folder, DiskFolder):
+            folder.read_ahead(snapshot_name(newest_extent(folder).snapshot))
+        for module in _IMPORTED_WHILE_READING:
+            import_module(module)
         booted = boot(folder)
         gc.freeze()
         gc.enable()
@@ -166,6 +174,8 @@ def _claim_descriptors(settings: Settings) -> None:
 @contextmanager
 def _folder(arguments: argparse.Namespace) -> Iterator[Folder]:
     if arguments.ephemeral:
+        from ud_server.domain import new_domain
+
         memory = MemoryFolder()
         new_domain(memory, bare=arguments.bare)
         write_admin_token(memory, os.environ.get(_TOKEN_VARIABLE))
@@ -178,6 +188,9 @@ def _folder(arguments: argparse.Namespace) -> Iterator[Folder]:
 
 
 async def _serve(folder: Folder, booted: Booted, settings: Settings, link: bool) -> None:
+    from ud_server.daemon import Daemon
+    from ud_server.serve import serving
+
     token = None if settings.no_auth else read_admin_token(folder)
     daemon = Daemon(folder, booted, token)
     on_reload: list[Callable[[], None]] = []
@@ -193,7 +206,7 @@ async def _serve(folder: Folder, booted: Booted, settings: Settings, link: bool)
             tasks.cancel_scope.cancel()
 
 
-def _console_line(daemon: Daemon, url: str) -> str:
+def _console_line(daemon: "Daemon", url: str) -> str:
     from ud_proto.api.routes.accounts import link_path
 
     path = link_path(daemon.api.accounts.make_link(ADMIN, now()))

@@ -1,10 +1,10 @@
 """Responses, and the bytes of their heads."""
 
 from collections.abc import AsyncGenerator, Sequence
-from email.utils import formatdate
 from functools import lru_cache
 from http import HTTPStatus
 from time import time
+from wsgiref.handlers import format_date_time
 
 import orjson
 from attrs import define
@@ -46,4 +46,4 @@ def encode_head(status: int, headers: Sequence[tuple[str, str]], framing: str) -
 
 @lru_cache(maxsize=1)
 def _http_date(unix_s: int) -> str:
-    return formatdate(unix_s, usegmt=True)
+    return format_date_time(unix_s)

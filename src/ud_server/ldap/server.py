@@ -7,8 +7,9 @@ import ssl
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import cache
 from time import monotonic
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 import anyio
 from attrs import frozen
@@ -20,11 +21,13 @@ from ud_proto.mapping.results import Result
 from ud_server.daemon import Daemon
 from ud_server.errors import StartupError
 from ud_server.ldap.outbox import Outbox
-from ud_server.ldap.protocol import LdapProtocol
 from ud_server.net import Address
 from ud_server.runtime.buffers import BufferBudget
 from ud_server.runtime.descriptors import ConnectionLimits
 from ud_server.runtime.ended_input import with_ended_input
+
+if TYPE_CHECKING:
+    from ud_server.ldap.protocol import LdapProtocol
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +55,18 @@ class Limits:
     grace_s: float = 5.0
 
 
+@cache
+def _protocol() -> type["LdapProtocol"]:
+    """Imported for the first client, or else just after the start, which it would lengthen."""
+    from ud_server.ldap.protocol import LdapProtocol
+
+    return LdapProtocol
+
+
+def _abort(client: "LdapProtocol") -> None:
+    client.abort()
+
+
 class LdapServer:
     def __init__(self, daemon: Daemon, tls: ssl.SSLContext | None, limits: Limits) -> None:
         self.runner = daemon.runner
@@ -60,15 +75,15 @@ class LdapServer:
         self.limits = limits
         self.loop = asyncio.get_running_loop()
         self.outbox = Outbox(self.loop)
-        self.buffers = BufferBudget(limits.buffered_bytes, LdapProtocol.abort)
-        self.anonymous_buffers = BufferBudget(limits.anonymous_buffered_bytes, LdapProtocol.abort)
+        self.buffers = BufferBudget(limits.buffered_bytes, _abort)
+        self.anonymous_buffers = BufferBudget(limits.anonymous_buffered_bytes, _abort)
         self.results: defaultdict[tuple[int, int], int] = defaultdict(int)
         self._clients: set[LdapProtocol] = set()
         self._opening: dict[asyncio.Task[None], None] = {}  # oldest first
 
     async def accept_plain(self, listener: socket.socket) -> None:
         server = await self.loop.create_server(
-            lambda: LdapProtocol(self, tls_first=False), sock=listener, backlog=_BACKLOG
+            lambda: _protocol()(self, tls_first=False), sock=listener, backlog=_BACKLOG
         )
         try:
             await anyio.sleep_forever()
@@ -95,18 +110,18 @@ class LdapServer:
     async def _shake_hands(self, accepted: socket.socket) -> None:
         with suppress(OSError):
             await self.loop.connect_accepted_socket(
-                lambda: LdapProtocol(self, tls_first=True),
+                lambda: _protocol()(self, tls_first=True),
                 accepted,
                 ssl=self.tls,
                 ssl_handshake_timeout=self.limits.stall_s,
             )
 
-    def admit(self, client: LdapProtocol) -> None:
+    def admit(self, client: "LdapProtocol") -> None:
         if len(self._clients) >= self.limits.connections:
             self._least_deserving().abort()
         self._clients.add(client)
 
-    def _least_deserving(self) -> LdapProtocol:
+    def _least_deserving(self) -> "LdapProtocol":
         """The longest idle of the network that holds the most, and unbound before bound."""
         unbound = [client for client in self._clients if not client.is_bound]
         many = len(unbound) > self.limits.connections // _UNBOUND_SHARE
@@ -120,12 +135,13 @@ class LdapServer:
             labels = {"operation": responses.OPERATION_NAMES[tag], "code": str(code)}
             yield Sample("ud_ldap_responses_total", "Results of LDAP operations.", count, labels)
 
-    def forget(self, client: LdapProtocol) -> None:
+    def forget(self, client: "LdapProtocol") -> None:
         self._clients.discard(client)
 
     async def watch(self) -> None:
         while True:
             await anyio.sleep(min(1.0, self.limits.stall_s / 2))
+            _protocol()
             now_s = monotonic()
             self.accounts.node.store.derived(RememberedPasswords).forget_old(int(now_s * 1e6))
             for client in [client for client in self._clients if client.deadline_s < now_s]:

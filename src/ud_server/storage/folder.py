@@ -4,6 +4,7 @@ import fcntl
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Protocol
@@ -99,6 +100,7 @@ class DiskFolder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._read_ahead: dict[str, Future[bytes]] = {}
 
     def __str__(self) -> str:
         return str(self.path)
@@ -113,7 +115,15 @@ class DiskFolder:
         return sizes
 
     def read(self, name: str) -> bytes:
+        if ahead := self._read_ahead.pop(name, None):
+            return ahead.result()
         return (self.path / name).read_bytes()
+
+    def read_ahead(self, name: str) -> None:
+        """Begin the next ``read`` of a file that will not change, in a thread."""
+        reader = ThreadPoolExecutor(1)
+        self._read_ahead[name] = reader.submit((self.path / name).read_bytes)
+        reader.shutdown(wait=False)
 
     def open(self, name: str, appending: bool = True) -> DiskFile:
         return DiskFile(self.path / name, appending)

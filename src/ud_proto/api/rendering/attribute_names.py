@@ -7,7 +7,6 @@ from weakref import WeakKeyDictionary
 from ud_proto.api.call import JSON_TYPE, Call
 from ud_proto.api.converters import encode
 from ud_proto.api.payloads import AttributeNames
-from ud_proto.mapping.catalog import catalog_of
 from ud_proto.schema.model import Schema
 
 _VERSION_HEADER: Final = "ud-names"
@@ -28,6 +27,8 @@ def result_headers(call: Call) -> tuple[tuple[str, str], ...]:
 
 
 def _table(schema: Schema) -> AttributeNames:
+    from ud_proto.mapping.catalog import catalog_of
+
     catalog = catalog_of(schema)
     stored = {definition.name: definition.syntax for definition in schema.attributes.values()}
     meanings = {name.lower(): [name] for name in stored}
