@@ -1,34 +1,31 @@
-"""What the driver's task sleeps on. A cancel scope for each sleep costs as much as a packet."""
+"""What tells the driver to go on. Waking a task for that costs as much as a packet."""
 
 import asyncio
+from collections.abc import Callable
 from math import ceil, inf
 from time import monotonic
 
-from anyio.lowlevel import checkpoint, checkpoint_if_cancelled
-
 
 class AlarmClock:
-    """For one sleeper. ``ring`` and ``set`` need no task, so the loop's callbacks may call them."""
+    """Calls ``on_ring`` from the event loop, between ``start`` and ``stop``."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_ring: Callable[[], None]) -> None:
         self._loop = asyncio.get_running_loop()
-        self._rung: asyncio.Future[None] = self._loop.create_future()
+        self._on_ring = on_ring
+        self._is_running = False
+        self.has_rung = False  # so ``on_ring`` is about to be called
         self._due_s = self._timer_s = inf
         self._timer: asyncio.TimerHandle | None = None
 
-    async def sleep(self) -> None:
-        """Until it rings, or for one pass of the loop if it has rung since the last sleep."""
-        if self._rung.done():
-            await checkpoint()
-        else:
-            await self._rung
-            # anyio cancels no task whose wait is already over, as this one's can be in every pass.
-            await checkpoint_if_cancelled()
-        self._rung = self._loop.create_future()
+    def start(self) -> None:
+        self._is_running = True
+        self.ring()
 
     def ring(self) -> None:
-        if not self._rung.done():
-            self._rung.set_result(None)
+        """All that come before the next pass of the loop make one call."""
+        if self._is_running and not self.has_rung:
+            self.has_rung = True
+            self._loop.call_soon(self._call)
 
     def set(self, due_s: float) -> None:
         """Ring at this monotonic second, in place of the time that was set before."""
@@ -38,12 +35,21 @@ class AlarmClock:
         if (wait_s := due_s - monotonic()) <= 0:
             self.ring()
             return
-        self.stop()
+        self._cancel_timer()
         # The loop's timers count whole milliseconds, and one set between two would spin.
         self._timer = self._loop.call_later(ceil(wait_s * 1000) / 1000, self._look_again)
         self._timer_s = due_s
 
     def stop(self) -> None:
+        self._is_running = False
+        self._cancel_timer()
+
+    def _call(self) -> None:
+        self.has_rung = False
+        if self._is_running:
+            self._on_ring()
+
+    def _cancel_timer(self) -> None:
         if self._timer is not None:
             self._timer.cancel()
         self._timer, self._timer_s = None, inf

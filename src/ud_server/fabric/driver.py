@@ -2,8 +2,9 @@
 
 import logging
 import random
-from asyncio import BaseTransport
+from asyncio import BaseTransport, Event
 from collections.abc import Callable
+from functools import partial
 from math import inf
 from typing import cast
 
@@ -53,22 +54,21 @@ class QuicDriver:
         self._by_id: dict[bytes, Connection] = {}
         self._touched: set[Connection] = set()
         self._dials: list[Dial] = []
-        self._alarm = AlarmClock()
-        self._has_datagrams = False
+        self._has_dials = Event()
+        self._alarm = AlarmClock(partial(self.flush, timers=True))
         self._rested_s = -inf
 
     async def run(self) -> None:
         """Until cancelled; then it says goodbye to every peer."""
         try:
-            with self._udp.watched(self._note_datagrams):
+            self._alarm.start()
+            with self._udp.watched(self._read):
                 async with anyio.create_task_group() as tasks:
                     while True:
-                        if self._has_datagrams:
-                            self._read()
-                        self.flush(timers=True)
+                        await self._has_dials.wait()
+                        self._has_dials.clear()
                         while self._dials:
                             tasks.start_soon(self._dial, self._dials.pop(0))
-                        await self._alarm.sleep()
         finally:
             self.flush()
             self._alarm.stop()
@@ -107,17 +107,14 @@ class QuicDriver:
             if not self._transmit():
                 break
 
-    def _note_datagrams(self) -> None:
-        self._has_datagrams = True
-        self._alarm.ring()
-
     def _read(self) -> None:
-        self._has_datagrams = False
         now, connections = clock.now(), len(self._by_link)
         for datagram, address in self._udp.drain():
             self._receive(datagram, address, now)
             if len(self._by_link) > connections:
                 break  # a TLS handshake is work enough for one pass of the loop
+        if not self._alarm.has_rung:  # a busy link has one flush in each pass, not two
+            self.flush(timers=True)
 
     def _receive(self, datagram: bytes, address: Address, now: Now) -> None:
         try:
@@ -162,8 +159,6 @@ class QuicDriver:
                 self._touched.add(connection)
 
     def _next_deadline_s(self) -> float:
-        if self._dials:
-            return -inf
         timers_s = (connection.timer_s for connection in self._by_link.values())
         return max(self._rested_s, min(self._fabric.deadline_s, self._work_due_s, *timers_s))
 
@@ -190,6 +185,7 @@ class QuicDriver:
         for command in commands:
             if isinstance(command, Dial):
                 self._dials.append(command)
+                self._has_dials.set()
             elif connection := self._by_link.get(command.link):
                 self._touched.add(connection)
                 if isinstance(command, Close):

@@ -35,11 +35,12 @@ class FabricHost:
         self._udp = udp
         self._accepting = accepting
         self._driver: QuicDriver | None = None
+        self._advanced_at = -1  # the log's position after the last ``advance``
         self._alone = anyio.CancelScope()
         self._waiters: dict[anyio.Event, Callable[[], object]] = {}
         member.fabric.observer = _log_event
         # A message leaves only once its frames are durable, but can be made during their fsync.
-        log.on_commit_begun = self._follow_log
+        log.on_commit_begun = self._prepare_messages
         log.on_durable.append(self._follow_log)
 
     async def run(self) -> None:
@@ -79,6 +80,10 @@ class FabricHost:
         finally:
             del self._waiters[met]
 
+    def _prepare_messages(self) -> None:
+        if self._advanced_at != self.member.node.log_position:  # or it is what a peer has just sent
+            self._follow_log()
+
     def _follow_log(self) -> None:
         if not self.member.is_idle:
             self.wake()
@@ -86,13 +91,15 @@ class FabricHost:
     def _work(self, now: Now) -> float:
         fabric = self.member.fabric
         try:
-            return self.member.advance(self._log.durable_position, now)
+            due_s = self.member.advance(self._log.durable_position, now)
         except Exception:
             # One message that trips a fault must not stop every node that it reaches.
             logger.exception("replication failed, and will start again")
             for link in list(fabric.links.values()):
                 fabric.close(link, "an internal error")
             return inf
+        self._advanced_at = self.member.node.log_position
+        return due_s
 
     def _check_waiters(self) -> None:
         for met, condition in self._waiters.items():
