@@ -14,10 +14,10 @@ from ud_proto.store.knobs import windows
 from ud_proto.store.other_versions import other_versions
 from ud_proto.store.store import Store
 
-# About 10 ms of purging.
-_ENTRIES_PER_SLICE: Final = 250
-# About 10 ms of reading certificates.
-_READ_PER_SLICE: Final = 2_500
+# About 4 ms of hardening or purging. A request can wait for four slices.
+_ENTRIES_PER_SLICE: Final = 100
+# About 4 ms of reading certificates.
+_READ_PER_SLICE: Final = 1_000
 # Finding which vector entries can retire reads every atom, so it is done this often a window.
 _RETIREMENTS_PER_WINDOW: Final = 10
 
@@ -38,9 +38,9 @@ def collect_garbage(store: Store, transaction: Callable[[], Transaction]) -> Ste
 def _slices(store: Store) -> Iterator[Slice]:
     if not store.state.joined:
         return  # it may not have the knobs yet
-    yield from map(
-        Slice, slices([*(store.dead | store.with_absences).values()], _ENTRIES_PER_SLICE)
-    )
+    yield from map(Slice, slices([*store.dead.values()], _ENTRIES_PER_SLICE))
+    for some in slices([*store.with_absences.values()], _ENTRIES_PER_SLICE):
+        yield Slice([entry for entry in some if entry.stage is Stage.ALIVE])
     if dead := _dead_invocations(store):
         yield Slice(retiring=(yield from _uncited(store, dead)))
 
