@@ -20,7 +20,8 @@ async def main():
         store, folder.capacity = weakref.ref(daemon.node.store), 0
         await daemon.create("Refused")
         with anyio.fail_after(20):
-            while store() is not None:
+            # The collector lists only what is not frozen.
+            while store() or any(one is daemon.node.store for one in gc.get_objects()):
                 await anyio.sleep(0.01)
         tasks.cancel_scope.cancel()
 
@@ -28,5 +29,5 @@ anyio.run(main)
 """
 
 
-def test_a_store_that_a_refused_write_replaces_is_freed(pytestconfig):
+def test_a_store_that_a_refused_write_replaces_is_freed_and_the_new_one_frozen(pytestconfig):
     subprocess.run([sys.executable, "-c", SCRIPT], cwd=pytestconfig.rootpath, check=True)

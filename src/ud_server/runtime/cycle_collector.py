@@ -9,6 +9,7 @@ from time import process_time
 import anyio
 
 from ud_proto.directory.node import Node
+from ud_proto.store.store import Store
 from ud_server.runtime.allocator import return_free_pages
 from ud_server.runtime.fair_queue import Slots
 from ud_server.runtime.word_lists import forget_word_lists
@@ -32,6 +33,7 @@ async def steer_cycle_collector(node: Node, threads: Slots) -> None:
     """
     gc.set_threshold(_COLLECT_AT_ONCE_AFTER_OBJECTS)
     frozen_size, store = _size(node), weakref.ref(node.store)
+    replaced: weakref.ref[Store] | None = None  # until it is freed, which a request can put off
     for check in count(1):
         cpu_s = process_time()
         await anyio.sleep(_CYCLE_CHECK_INTERVAL_S)
@@ -44,12 +46,13 @@ async def steer_cycle_collector(node: Node, threads: Slots) -> None:
                 forget_word_lists()
             return_free_pages()
         if store() is not node.store:  # reloaded after a refused write
-            store = weakref.ref(node.store)
+            replaced, store = store, weakref.ref(node.store)
             gc.unfreeze()  # or the old one, which is full of cycles, would stay for good
             gc.collect()
         young, _, passes = gc.get_count()
-        if _size(node) >= frozen_size + _FREEZE_AFTER_GROWTH:
-            frozen_size = _size(node)
+        has_grown = _size(node) >= frozen_size + _FREEZE_AFTER_GROWTH
+        if has_grown or (replaced is not None and replaced() is None):
+            frozen_size, replaced = _size(node), None
             gc.collect()
             gc.freeze()
         elif young >= _COLLECT_SOON_AFTER_OBJECTS:
