@@ -221,7 +221,7 @@ def main() -> int:
             print(f"{monotonic() - began_s:5.0f} s: {used}", file=sys.stderr)
     print(f"{len(soak.samples)} rounds: no write lost, equal digests, no shredded text in any file")
     print(", ".join(f"{kind}: {count:,}" for kind, count in sorted(soak.counts.items())))
-    print("\n| dc1, median of each quarter | 1 | 2 | 3 | 4 | |\n|---|--:|--:|--:|--:|---|")
+    print("\n| dc1, least of each quarter | 1 | 2 | 3 | 4 | |\n|---|--:|--:|--:|--:|---|")
     trends = soak_checks.trends(soak.samples)
     for name, quarters, flat in trends:
         figures = " | ".join(f"{figure:.1f}" for figure in quarters)

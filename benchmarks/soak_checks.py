@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from statistics import median
 from typing import NamedTuple
 
 from benchmarks.process import wait_until
@@ -113,12 +112,16 @@ class Trend(NamedTuple):
 
 
 def trends(samples: Sequence[Usage]) -> list[Trend]:
-    """The median of each quarter of the run. The first fills the window of tombstones."""
+    """The least of each quarter of the run. The first fills the window of tombstones.
+
+    The history grows by a quarter or more between two vacuums, and a quarter of the run holds only
+    a few, so its median depends on where they fall. A leak raises the troughs too.
+    """
     found, count = [], len(samples)
     for name, amount, series in zip(
         Usage._fields, _FLAT_AMOUNT, zip(*samples, strict=True), strict=True
     ):
-        quarters = [median(series[count * n // 4 : count * (n + 1) // 4]) for n in range(4)]
+        quarters = [min(series[count * n // 4 : count * (n + 1) // 4]) for n in range(4)]
         allowed = max(amount, quarters[1] * _FLAT_SHARE)
         found.append(Trend(name, quarters, quarters[3] - quarters[1] <= allowed))
     return found

@@ -52,6 +52,12 @@ def test_an_unanswered_write_counts_whole_or_not_at_all():
             check_writes({old}, acknowledged, unsure, now)
 
 
+@pytest.mark.parametrize(("leak", "flat"), [(0, True), (0.03, False)])
+def test_a_file_that_is_vacuumed_now_and_then_is_flat_unless_it_leaks(leak, flat):
+    sizes = [5 + 0.3 * ((n + 6) % 14) + leak * n for n in range(80)]
+    assert trends([Usage(100, 20, size, 1) for size in sizes])[2].flat is flat
+
+
 def test_growth_is_not_flat_and_warming_up_is():
     samples = [Usage(100 + n, 20 + n % 3, min(n, 10), 0.1 * n) for n in range(40)]
     assert [trend.flat for trend in trends(samples)] == [False, True, True, False]
