@@ -131,6 +131,24 @@ def test_a_restore_disables_an_account_that_has_lost_a_policy(
     assert state(client) == expected
 
 
+def test_a_restore_of_a_subtree_counts_its_disabled_accounts(kit, client, ud):
+    client.move(kit, parent=client.create("/", "Sales", "organizationalUnit"))
+    client.delete("/Sales")
+    assert "disabled" not in ud("restore", "/Sales", "--subtree")
+    client.delete("/Sales")
+    client.delete("/Ops")
+    assert "1 disabled account" in ud("restore", "/Sales", "--subtree")
+
+
+def test_an_undo_of_a_restore_does_not_let_the_next_one_open_the_account(kit, client, exposures):
+    client.delete(kit)
+    client.delete("/Ops")
+    client.unit("mistake").restore(kit)
+    client.undo("mistake")
+    client.restore(kit)
+    assert state(client) == "closed" and not any(exposures)
+
+
 def test_a_restore_opens_one_that_lost_nothing_while_it_was_deleted(kit, client, ud):
     client.delete(kit)
     client.delete("/Secure")
@@ -188,3 +206,32 @@ def test_a_dry_run_foresees_the_loss_of_the_last_admin(kit, client, are_two):
             client.undo("mistake", dry_run=dry_run)
     assert client.get(kit).values("Std-title") == ["Boss"]
     assert client.confirming_last_admin().undo("mistake", dry_run=True).changes
+
+
+def new_admin(client, login, parent="/"):
+    admin = client.create(parent, login, "user", {"Std-uid": login, "Std-password": HASH})
+    client.grant("admin", admin, "/")
+    return admin
+
+
+@pytest.mark.usefixtures("exposures")
+def test_an_undo_that_brings_back_one_admin_may_delete_the_other(client):
+    new_admin(client, "ann", client.create("/", "IT", "organizationalUnit"))
+    mistake = client.unit("mistake")
+    new_admin(mistake, "bob")
+    mistake.delete("/IT")
+    assert client.undo("mistake").left == []
+    assert signs_in(client, "ann", PASSWORD) and client.find_deleted("/bob")
+
+
+def test_a_large_undo_with_no_admin_between_its_writes_is_refused_whole(client, monkeypatch):
+    monkeypatch.setattr(undo_slices, "EDITS_PER_TRANSACTION", 1)
+    ann, *deputies = (new_admin(client, login) for login in ("ann", "bob", "cy"))
+    mistake = client.unit("mistake")
+    for deputy in deputies:
+        client.set(deputy, "Std-disabled", True)
+        mistake.set(deputy, "Std-disabled", False)
+    mistake.set(ann, "Std-disabled", True)
+    with pytest.raises(LastAdmin):
+        client.undo("mistake")
+    assert signs_in(client, "bob", PASSWORD) and signs_in(client, "cy", PASSWORD)

@@ -208,7 +208,8 @@ class Planner:
     ) -> None:
         """One that could not sign in before the events must not do so more easily afterwards.
 
-        That includes one that is deleted again, since anyone may then restore it.
+        That includes one that is deleted again, since anyone may then restore it. Such a one is
+        never enabled: its next restore could not tell which groups it had lost before this one.
         """
         store, ids = self._store, self._store.ids
         entry, existence = store.entries.get(reversal.object), reversal.existence
@@ -222,12 +223,12 @@ class Planner:
             not entry.value(ids[PASSWORD])
             or ids[PASSWORD] in planned
             or (switch.new.value if switch else entry.value(ids[DISABLED])) == "true"
-            or not loses_a_policy(entry)
         ):
             return
         if is_disabled(store, entry):
-            reversal.give_up([switch] if switch else [], WEAKER_POLICY)
-        else:
+            if switch and (existence == "deleted" or loses_a_policy(entry)):
+                reversal.give_up([switch], WEAKER_POLICY)
+        elif loses_a_policy(entry):
             reversal.disable_instead(switch or disabled_as_it_is(store, entry))
 
     def _has_new_password(self, reversal: Reversal, entry: Entry, events: list[Written]) -> bool:

@@ -44,17 +44,18 @@ def carry_out(
     written: str | None = None
     failures: list[_Failure] = []
     if len(groups) > 1:
+        # Whether a group leaves an admin depends on those before it.
+        about_admins = yield from _about_admins(store, groups)
         # A step may fail here only for want of an earlier group, so that foretells nothing.
         for group in groups:
-            _rehearse(begin(), group)
+            _rehearse(begin(), [group], keeping_an_admin=about_admins is None)
             yield PAUSE
-        # Each group by itself may leave an admin, where all of them leave none.
-        if about_admins := (yield from _about_admins(store, groups)):
+        if about_admins:
             _rehearse(begin(), about_admins)
         if not dry_run:
             written, failures = yield from _write_in_turn(begin, groups)
     elif groups and dry_run:
-        failures = _rehearse(begin(), groups[0])
+        failures = _rehearse(begin(), groups)
     elif groups:
         with begin() as tx:
             failures = _settle(tx, groups[0])
@@ -120,23 +121,32 @@ def _grouped(steps: Sequence[UndoStep]) -> Steps[list[Sequence[UndoStep]]]:
     return [*groups, steps[start:]]
 
 
-def _about_admins(store: Store, groups: Sequence[Sequence[UndoStep]]) -> Steps[list[UndoStep]]:
-    """The steps on the root and on its admins, past and present, unless they are too many."""
+def _about_admins(
+    store: Store, groups: Sequence[Sequence[UndoStep]]
+) -> Steps[list[list[UndoStep]] | None]:
+    """Each group's steps on the root's admins, past and present, and on what holds them.
+
+    None if they are too many.
+    """
     root, member = store.state.domain_id, store.ids["member"]
-    queue, seen = [root], {root}
+    queue, seen, places = [root], {root}, set[str]()
     for count, entry in enumerate(filter(None, map(store.entries.get, queue)), 1):
         links = entry.references(
             store.ids[GRANT_ATTRIBUTES[Level.ADMIN]] if entry.id == root else member
         )
         queue += (found := [guid for guid in links if guid and guid not in seen])
         seen.update(found)
+        places.update(above.id for above in store.tree.lineage(entry))
         if count % EDITS_PER_TRANSACTION == 0:
             yield PAUSE
-    steps: list[UndoStep] = []
+    seen |= places
+    parts: list[list[UndoStep]] = []
     for group in groups:
-        steps += (step for step in group if step.reversal.object in seen)
+        if steps := [step for step in group if step.reversal.object in seen]:
+            parts.append(steps)
         yield PAUSE
-    return steps if sum(len(step.edits) for step in steps) <= _MAX_ADMIN_EDITS else []
+    edits = sum(len(step.edits) for steps in parts for step in steps)
+    return parts if edits <= _MAX_ADMIN_EDITS else None
 
 
 def _settle(tx: Transaction, steps: Sequence[UndoStep], has_begun: bool = False) -> list[_Failure]:
@@ -162,11 +172,15 @@ def _settle(tx: Transaction, steps: Sequence[UndoStep], has_begun: bool = False)
         steps = [step for step, _ in failures]
 
 
-def _rehearse(tx: Transaction, steps: Sequence[UndoStep]) -> list[_Failure]:
+def _rehearse(
+    tx: Transaction, groups: Sequence[Sequence[UndoStep]], keeping_an_admin: bool = True
+) -> list[_Failure]:
+    failures: list[_Failure] = []
     with suppress(_Rehearsed), tx:
-        failures = _settle(tx, steps)
-        if tx.last_admin:
-            tx.last_admin.check(tx.at_us)
+        for steps in groups:
+            failures += _settle(tx, steps)
+            if keeping_an_admin and tx.last_admin:
+                tx.last_admin.check(tx.at_us)
         raise _Rehearsed
     return failures
 

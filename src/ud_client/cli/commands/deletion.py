@@ -56,7 +56,14 @@ def _restore(context: Context, arguments: Namespace) -> None:
         summary += f", leaving {counted(count.deleted, 'deleted object')} in `ud morgue`"
     if restored.values(DISABLED) == ["true"]:
         summary += ". It is disabled: check its groups before you enable it"
+    elif count.alive > 1 and (disabled := _count_disabled(context, restored.id)):
+        summary += f". That includes {counted(disabled, 'disabled account')}"
+        summary += ": check an account's groups before you enable it"
     context.show(restored, summary)
+
+
+def _count_disabled(context: Context, top: str) -> int:
+    return sum(1 for _ in context.client.search(f"({DISABLED}=true)", base=top, attributes=()))
 
 
 def shred(parser: ArgumentParser) -> None:

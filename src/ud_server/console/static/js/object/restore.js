@@ -40,6 +40,8 @@ export async function restoreObject(wantedId) {
         {},
         `${nameOf(object)} will return to ${place}, with its values, memberships and grants.`,
       ),
+      (object.class === "user" || deleted > 1) &&
+        h("p", {}, "An account that has lost a sign-in policy meanwhile comes back disabled."),
       usurper && note("warn", "Its name has since been taken by ", pathLink(usurper)),
       field("Name", name),
       deleted > 1 && checkbox("Also restore what was deleted with it", subtree),
