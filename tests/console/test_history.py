@@ -43,6 +43,22 @@ def test_the_plan_of_an_undo_says_why_it_disables_an_account(ui, client):
     expect(ui.dialog).to_contain_text("true, since the account keeps its password")
 
 
+def test_an_undo_asks_about_the_last_admin_once_and_after_its_plan(ui, client):
+    kit = client.create("/", "Kit", "user", {"Std-uid": "kit"})
+    client.grant("admin", kit, "/")
+    client.set(kit, "Std-disabled", True)
+    client.set_password(kit, "heron quilt anchor")
+    client.set(kit, "Std-disabled", False)
+    warning = ui.page.get_by_role("dialog", name="Take away the last admin?")
+    ui.go(f"objects/{kit.id}/history")
+    ui.press("Undo", ui.table_row("→ false"))
+    expect(ui.dialog).to_contain_text("These changes will be made")
+    ui.press("Undo", ui.dialog)
+    ui.press("Take away the last admin", warning)
+    expect(ui.page.get_by_role("dialog")).to_have_count(0)
+    assert client.get(kit).values("Std-disabled") == ["true"]
+
+
 def test_the_past_of_a_long_group_names_who_left_and_who_came(ui, client):
     batch = Batch()
     people = [batch.create("/", f"p{number}", "user") for number in range(120)]

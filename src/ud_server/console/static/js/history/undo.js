@@ -1,6 +1,6 @@
 /** Undoing a write and reinstating a lost one. Each shows its plan before it asks. */
 
-import { at, request, send } from "../core/api.js";
+import { at, request } from "../core/api.js";
 import { ask, tell } from "../ui/dialogs.js";
 import { div, h } from "../ui/dom.js";
 import { note } from "../ui/feedback.js";
@@ -44,12 +44,17 @@ async function askWithPlan(action, run) {
   });
 }
 
+/** A plan takes no admin away, so only the write asks about the last one.
+ * @param {string} path @param {boolean} dryRun @param {Parameters<typeof request>[2]} options */
+const post = async (path, dryRun, options) =>
+  (await request("POST", path, { ...options, ...(dryRun && { confirms: "last-admin" }) })).json();
+
 /** @param {string} change the id of a write, or the name of a unit */
 export const undo = (change) =>
-  askWithPlan("Undo", (dryRun) => send("POST", "undo", { changes: [change], dryRun }));
+  askWithPlan("Undo", (dryRun) => post("undo", dryRun, { body: { changes: [change], dryRun } }));
 
 /** @param {string} id of a journal entry */
 export const reinstate = (id) =>
-  askWithPlan("Reinstate", async (dryRun) =>
-    (await request("POST", at`journal/${id}/reinstate`, { query: { dryRun } })).json(),
+  askWithPlan("Reinstate", (dryRun) =>
+    post(at`journal/${id}/reinstate`, dryRun, { query: { dryRun } }),
   );
