@@ -156,6 +156,7 @@ def test_a_delegate_can_ask_about_the_keys_of_their_source_alone(sync, ud, clien
     client.move("/Sales/P3", parent="/IT")
     client.set("/IT/Boss", "Std-employeeNumber", "9")
     keys = {"Std-employeeNumber": ["2", "3", "9"], "Std-uid": ["u3"]}
+    keys["Imported-badge"] = ["3"]  # which the import has yet to define
     body = {"place": client.get("/Sales").id, "source": "hr", "groupNames": [], "newKeys": keys}
     with type(client)(ud.server.url, ud.server.token) as delegate:
         reply = delegate.request("POST", "/api/import/unseen", body)
@@ -189,6 +190,7 @@ def test_a_forged_key_tells_nothing_that_was_written_out_of_sight(sync, ud, clie
     client.move("/Sales/P3", parent="/IT")
     client.set("/IT/P3", "description", "on leave")
     keys = {"description": ["on leave"], "Std-uid": ["u3"]}
+    keys["Imported-badge"] = ["3"]  # which the import has yet to define
     body = {"place": client.get("/Sales").id, "source": "hr", "groupNames": [], "newKeys": keys}
     with type(client)(ud.server.url, ud.server.token) as delegate:
         delegate.set("/Sales", "Std-importSource", json.dumps({"name": "hr", "keys": [*keys]}))

@@ -16,16 +16,8 @@ from ud_client.transfer.tree import Entry
 from ud_proto.api.payloads import SearchHit
 from ud_proto.naming import fold
 from ud_proto.naming.folding import fold_each
+from ud_proto.schema.import_keys import LOGIN, MAIL, USUAL_KEYS
 
-LOGIN, MAIL = "login", "mail address"
-# The most lasting first, so that someone with the same employee number can get a new login.
-_USUAL_KEYS = (
-    ("id", ("externalId",)),
-    ("employee number", ("employeeNumber",)),
-    ("employee number", ("employeeID",)),
-    (LOGIN, ("uid", "sAMAccountName")),
-    (MAIL, ("mail",)),
-)
 _ATTRIBUTES = attrgetter("record.attributes")
 
 
@@ -67,7 +59,7 @@ def keys_of(file: ImportFile, chosen: str | None, catalogue: Catalogue) -> list[
 
 def _usual_keys(catalogue: Catalogue, descriptions: Collection[str]) -> list[Key]:
     keys = []
-    for word, names in _USUAL_KEYS:
+    for word, names in USUAL_KEYS:
         given = [
             description
             for name in names

@@ -2,11 +2,12 @@
 
 from collections.abc import Container, Iterator
 
-from ud_client.transfer.identity import LOGIN, MAIL, Key
+from ud_client.transfer.identity import Key
 from ud_client.transfer.lookups import Lookups
 from ud_client.transfer.report import Finding
 from ud_client.transfer.tree import Entry
 from ud_proto.api.payloads import SearchHit
+from ud_proto.schema.import_keys import LOGIN, MAIL
 
 
 def lost_zeros(

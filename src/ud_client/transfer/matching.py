@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from functools import cached_property
 
-from ud_client.transfer.identity import LOGIN, MAIL, Identity, Key
+from ud_client.transfer.identity import Identity, Key
 from ud_client.transfer.lookups import Lookups
 from ud_client.transfer.options import Options
 from ud_client.transfer.placement import Placement
@@ -17,6 +17,7 @@ from ud_proto.naming import Rdn, check_name, fold
 from ud_proto.naming.ldap_dns import UNTYPED
 from ud_proto.schema import standard
 from ud_proto.schema.ids import DEFINITION_CLASSES
+from ud_proto.schema.import_keys import LOGIN, MAIL
 from ud_proto.schema.ldap_attributes import usual_type
 from ud_proto.schema.ldap_classes import UNIT
 from ud_proto.search.exact_rdns import is_plain, legal_name, names_for

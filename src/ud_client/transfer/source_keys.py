@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from ud_client.calls import api_target, fetch
 from ud_client.transfer.catalogue import Catalogue
-from ud_client.transfer.identity import LOGIN, MAIL, Identity, Key
+from ud_client.transfer.identity import Identity, Key
 from ud_client.transfer.links import Link, link_to
 from ud_client.transfer.lookups import Lookups
 from ud_client.transfer.source import Source
@@ -16,6 +16,7 @@ from ud_client.transfer.writes import Edit, Write
 from ud_proto.access.import_marks import PATH_KEY
 from ud_proto.api.payloads import ObjectPayload, SearchHit
 from ud_proto.naming import fold
+from ud_proto.schema.import_keys import LOGIN, MAIL
 from ud_proto.schema.policies import attributes_where
 from ud_proto.schema.standard import IMPORTED_FROM
 from ud_proto.syntax import parse_timestamp

@@ -10,6 +10,7 @@ from typing import Final
 from ud_proto.access.import_marks import named_groups, named_keys
 from ud_proto.access.rights import Rights
 from ud_proto.naming import fold
+from ud_proto.schema.import_keys import USUAL_KEYS
 from ud_proto.schema.ldap_classes import UNIT
 from ud_proto.schema.matching import rule_of
 from ud_proto.schema.model import AttributeDef
@@ -22,8 +23,7 @@ from ud_proto.store.store import Store
 
 _CHECKED_PER_SLICE: Final = 2000
 _CHARS_PER_SLICE: Final = 100_000  # which is also above the length of any path
-# By name or alias: those that an import goes by without ``--key``, beside the employee number.
-_IDENTIFIERS: Final = frozenset(("std-uid", "email", "externalid", "employeeid", "samaccountname"))
+_USUAL_KEY_NAMES: Final = frozenset(name.lower() for _, names in USUAL_KEYS for name in names)
 
 
 def marked_objects(rights: Rights, mark: str) -> Steps[tuple[set[str], list[Entry]]]:
@@ -62,7 +62,7 @@ def taken_keys(
     store, taken = rights.store, dict[str, list[str]]()
     keys = named_keys(store, place, source)
     for name, values in asked.items():
-        definition = store.schema.attribute_named(name)
+        definition = store.schema.attributes_by_name.get(fold(name))
         if (
             definition is None
             or definition.name != name  # or each spelling would be one more pass
@@ -84,7 +84,7 @@ def _key_values(store: Store, entry: Entry, definition: AttributeDef) -> list[st
     """A delegate can call any attribute a key. So of one that is not meant to tell people apart,
     only what it held as it was imported."""
     names = map(str.lower, (definition.name, *definition.aliases))
-    if definition.policy.ties_to_source or not _IDENTIFIERS.isdisjoint(names):
+    if not _USUAL_KEY_NAMES.isdisjoint(names):
         return entry.values(definition.id)
     mark, atoms = entry.atom(store.ids[IMPORTED_FROM]), entry.slots(definition.id).values()
     return [atom.value for atom in atoms if atom.value and mark and atom.at_us <= mark.at_us]
