@@ -24,7 +24,7 @@ LIBRARIES = (
 FILE_HEADER_BYTES, BLOCK_HEADER, END_MARK_BYTES = 24, struct.Struct(">III"), 4
 
 
-class Row(Struct, array_like=True, gc=False):
+class Row(Struct, gc=False):
     id: str
     kind: int
     parent: int
@@ -34,7 +34,6 @@ class Row(Struct, array_like=True, gc=False):
     usn_changed: int
     packed_usns: object
     packed: bytes
-    loose: object
 
 
 def payloads(data: bytes) -> Iterator[memoryview]:
@@ -52,13 +51,12 @@ def main(port: int, snapshot: Path) -> None:
     gc.disable()
     for library in LIBRARIES:
         import_module(library)
-    decode = msgpack.Decoder(tuple[object, list[str | None], list[Row]]).decode
     by_guid: dict[str, Row] = {}
     by_name: dict[str | None, dict[str, Row]] = {}
     for payload in islice(payloads(snapshot.read_bytes()), 1, None):  # the first holds no objects
-        _, parents, rows = decode(payload)
+        _, parents, *columns, _ = msgpack.decode(payload)
         families = [by_name.setdefault(parent, {}) for parent in parents]
-        for row in rows:
+        for row in map(Row, *columns):
             by_guid[row.id] = families[row.parent][row.name] = row
     with socket.create_server(("127.0.0.1", port)) as listener:
         while True:

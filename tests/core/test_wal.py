@@ -1,7 +1,9 @@
 import pytest
+from msgspec import msgpack
 
 from tests.core.harness import Directory
 from ud_proto.steps import finish
+from ud_proto.store.entry_block import EntryBlock, block_of
 from ud_proto.wal import Damaged, load_snapshot, log_header, replay_log, snapshot_pieces
 from ud_proto.wal.framing import block
 
@@ -69,6 +71,16 @@ def test_a_snapshot_with_a_block_repeated_is_damaged():
     pieces = list(snapshot_pieces(Directory(bare=True).store, 1))
     with pytest.raises(Damaged, match="repeats an object"):
         load_snapshot(b"".join([*pieces, pieces[-1]]), 1)
+
+
+@pytest.mark.parametrize("column", EntryBlock.__struct_fields__[2:-1])
+def test_a_snapshot_with_a_short_column_is_damaged(column):
+    store = Directory(bare=True).store
+    *start, _ = snapshot_pieces(store, 1)
+    entries = block_of(store.entries.values())
+    getattr(entries, column).pop()
+    with pytest.raises(Damaged, match="what no node would write"):
+        load_snapshot(b"".join([*start, block(msgpack.encode(entries))]), 1)
 
 
 def test_a_snapshot_cut_between_blocks_is_damaged():

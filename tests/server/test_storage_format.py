@@ -9,7 +9,7 @@ from ud_proto.history.events import Author, Edit, Event
 from ud_proto.merge import Atom
 from ud_proto.store.audit import AuditRecord
 from ud_proto.store.effects import Attempts, Bookmark, Effect, Frame, Provenance
-from ud_proto.store.entry_block import EntryBlock, EntryKind, EntryRow
+from ud_proto.store.entry_block import EntryBlock, EntryKind
 from ud_proto.store.packed import Marker, Packed
 from ud_proto.store.state import NodeState
 from ud_proto.wal.snapshot import _Head
@@ -34,7 +34,6 @@ def row(record):
         NodeState,
         EntryBlock,
         EntryKind,
-        EntryRow,
         Packed,
         Marker,
         AuditRecord,

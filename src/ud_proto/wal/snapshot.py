@@ -66,7 +66,7 @@ def load_snapshot(data: bytes, generation: int) -> Store:
         foreseen: dict[str, str] = {}
         for offset, payload in blocks:
             some = decode(_entries_decoder, offset, payload)
-            expected = len(store.entries) + len(some.rows)
+            expected = len(store.entries) + len(some.ids)
             load_entries(some, store.entries, foreseen)
             if len(store.entries) != expected:
                 raise Damaged(offset, "the snapshot repeats an object")
