@@ -13,6 +13,7 @@ from benchmarks.udd import Udd
 
 _CHANGED = 100
 _SINGLE_ENTRIES = 5
+_ROUNDS = 5  # each on a new node. ldapadd takes longer than all of them, and runs once.
 
 
 def _timed_import(udd: Udd, path: Path | str, expected: str, *options: str) -> float:
@@ -45,9 +46,8 @@ def _sync(udd: Udd, ldif: Path, users: int) -> float:
     return _timed_import(udd, later, expected, "--sync", "--source", ldif.name)
 
 
-def rows(folder: Path, users: int) -> Iterator[Row]:
-    ldif = str(data.write_ldif(folder / "users.ldif", users))
-    with Udd(folder / "udd") as udd:
+def _round(folder: Path, ldif: str, users: int) -> tuple[float, float, float, float]:
+    with Udd(folder) as udd:
         udd.create_domain()
         udd.start()
         one_in_empty = _one_entry(udd, folder, "early")
@@ -57,8 +57,13 @@ def rows(folder: Path, users: int) -> Iterator[Row]:
         if found != users:
             raise RuntimeError(f"the import made {found} of {users} users")
         udd.rest()
-        synced = _sync(udd, Path(ldif), users)
-        one_in_full = _one_entry(udd, folder, "late")
+        return one_in_empty, ours, _sync(udd, Path(ldif), users), _one_entry(udd, folder, "late")
+
+
+def rows(folder: Path, users: int) -> Iterator[Row]:
+    ldif = str(data.write_ldif(folder / "users.ldif", users))
+    rounds = [_round(folder / f"udd{number}", ldif, users) for number in range(_ROUNDS)]
+    one_in_empty, ours, synced, one_in_full = map(median, zip(*rounds, strict=True))
     with Slapd(folder / "slapd") as slapd:
         slapd.start()
         command = [

@@ -1,19 +1,24 @@
 """The floors for reads: a server with no rules gives slapd's own answers, beside slapd."""
 
+import os
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import repeat
 from pathlib import Path
 from random import Random
-from time import sleep
+from statistics import median
+from time import perf_counter, sleep
 
 from benchmarks import data, ldap_wire, posix_site, searches, single_node
 from benchmarks.application_requests import LOOK_UPS
 from benchmarks.applications import SERVICE_BIND
 from benchmarks.bare_reader import BareReader
-from benchmarks.load import Endpoint, Exchange
-from benchmarks.race import LOOK_UP_ROUNDS, race, race_requests, row
+from benchmarks.load import Endpoint, Exchange, visit_rate
+from benchmarks.race import LOOK_UP_ROUNDS, ROUNDS, race, race_requests, row
 from benchmarks.rows import Row
 from benchmarks.slapd import Slapd
+from ud_proto.syntax.password_hashes import SALT_BYTES, hash_password
 
 REQUESTS = 5000
 
@@ -45,6 +50,7 @@ def rows(folder: Path, users: int) -> Iterator[Row]:
             as_service = Endpoint(slapd.port, ldap_wire.scan, SERVICE_BIND)
             for name, look_up in LOOK_UPS.items():
                 yield floor(name, 32, 1, as_service, of_anyone(look_up))
+            yield _hashes(slapd, users)
         with Slapd(folder / "indexed") as slapd:
             slapd.database = searches.SLAPD_INDEXES
             slapd.seed(data.write_ldif(folder / "indexed.ldif", users))
@@ -57,6 +63,24 @@ def rows(folder: Path, users: int) -> Iterator[Row]:
                 "a read by DN, 1 connection", 1, 1.3, slapd.ldap, of_anyone(single_node.by_dn)
             )
             yield _pages(bare, slapd, users)
+
+
+def _hashes(slapd: Slapd, users: int) -> Row:
+    """Our hash on every core, with no server at all."""
+    count, cores = min(users, posix_site.SIGNING_IN) // ROUNDS, os.cpu_count() or 1
+    binds = [[(ldap_wire.bind(posix_site.user_dn(n), data.PASSWORD), b"")] for n in range(count)]
+    ours, peer = [], []
+    for _ in range(LOOK_UP_ROUNDS):
+        with ThreadPoolExecutor(cores) as threads:
+            start = perf_counter()
+            [
+                *threads.map(
+                    hash_password, [data.PASSWORD.encode()] * count, repeat(bytes(SALT_BYTES))
+                )
+            ]
+            ours.append(count / (perf_counter() - start))
+        peer.append(visit_rate(Endpoint(slapd.port, ldap_wire.scan), 4, binds))
+    return Row("Floor: a first bind's Argon2 alone", median(ours), median(peer), "/s", 1)
 
 
 def _pages(bare: BareReader, slapd: Slapd, users: int) -> Row:

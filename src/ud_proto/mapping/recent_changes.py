@@ -4,7 +4,7 @@
 to the entries that may show it, so it has a case for each one there.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Final
 
@@ -42,6 +42,9 @@ class _Deadlines(SortedIndex):
         while self._curtain.in_use:
             yield AWAIT_WRITABLE
 
+    def between(self, first_us: int, last_us: int) -> list[Collection[str]] | None:
+        return [] if self.is_empty() else self.find(Span(sort_key(first_us), sort_key(last_us)))
+
     def _keys_of(self, entry: Entry, atoms: Sequence[Atom]) -> Iterator[str]:
         for atom in atoms:
             if atom.value is not None:
@@ -63,7 +66,7 @@ def changed_since(view: ReadView, since_us: int) -> Candidates:
     if store.derived(Curtain).in_use:
         # What it writes bears the time at which it began, so the next poll would miss it.
         raise NotBuilt(deadlines)
-    due = deadlines.find(Span(sort_key(since_us), sort_key(view.now_us)))
+    due = deadlines.between(since_us, view.now_us)
     if due is None or store.derived(ChangeTimes).all_changed_us(view) >= since_us:
         return None
     found = [*islice(_changed(view, since_us, first_usn, due), _MAX_CANDIDATES)]

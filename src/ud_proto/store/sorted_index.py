@@ -58,6 +58,10 @@ class SortedIndex(LazyIndex):
             raise NotBuilt(self)
         return self._rows.find(span)
 
+    def is_empty(self) -> bool:
+        """False until it is built."""
+        return self._taken is None and self._rows.is_empty()
+
     @property
     def is_exact(self) -> bool:
         """Once it is built, whether ``find`` gives no more than the span holds."""

@@ -77,6 +77,10 @@ class SortedKeys:
         del self._lists[:runs]
         return not self._lists
 
+    def is_empty(self) -> bool:
+        """Pack it first."""
+        return not self._texts[0] and not self._bounds
+
     @property
     def has_unordered(self) -> bool:
         """Whether some key is out of the order, so that ``find`` gives its rows for any span."""
@@ -88,7 +92,7 @@ class SortedKeys:
 
         Pack it first.
         """
-        if not self._texts[0] and not self._bounds:
+        if self.is_empty():
             return []
         found = [*self._between(_ANY_KEY, _ANY_KEY)] if self.has_unordered else []
         if not span.part:

@@ -34,16 +34,20 @@ async def steer_cycle_collector(node: Node, threads: Slots) -> None:
     gc.set_threshold(_COLLECT_AT_ONCE_AFTER_OBJECTS)
     frozen_size, store = _size(node), weakref.ref(node.store)
     replaced: weakref.ref[Store] | None = None  # until it is freed, which a request can put off
+    is_busy = False
     for check in count(1):
         cpu_s = process_time()
         await anyio.sleep(_CYCLE_CHECK_INTERVAL_S)
         # It keeps a string from each step of a long job, and each pins an arena of 1 MiB. A quiet
         # node seldom clears it, or each of its few requests would have to fill it again.
-        if process_time() - cpu_s > _BUSY_CPU_S or check % _CHECKS_PER_RETURN == 0:
+        was_busy, is_busy = is_busy, process_time() - cpu_s > _BUSY_CPU_S
+        if is_busy or check % _CHECKS_PER_RETURN == 0:
             _clear_type_cache()
         if check % _CHECKS_PER_RETURN == 0:
             if threads.free == threads.count:
                 forget_word_lists()
+            return_free_pages()
+        elif was_busy and not is_busy:  # a long read leaves megabytes
             return_free_pages()
         if store() is not node.store:  # reloaded after a refused write
             replaced, store = store, weakref.ref(node.store)
