@@ -69,15 +69,11 @@ def _hashes(slapd: Slapd, users: int) -> Row:
     """Our hash on every core, with no server at all."""
     count, cores = min(users, posix_site.SIGNING_IN) // ROUNDS, os.cpu_count() or 1
     binds = [[(ldap_wire.bind(posix_site.user_dn(n), data.PASSWORD), b"")] for n in range(count)]
-    ours, peer = [], []
+    passwords, ours, peer = [data.PASSWORD.encode()] * count, [], []
     for _ in range(LOOK_UP_ROUNDS):
         with ThreadPoolExecutor(cores) as threads:
             start = perf_counter()
-            [
-                *threads.map(
-                    hash_password, [data.PASSWORD.encode()] * count, repeat(bytes(SALT_BYTES))
-                )
-            ]
+            list(threads.map(hash_password, passwords, repeat(bytes(SALT_BYTES))))
             ours.append(count / (perf_counter() - start))
         peer.append(visit_rate(Endpoint(slapd.port, ldap_wire.scan), 4, binds))
     return Row("Floor: a first bind's Argon2 alone", median(ours), median(peer), "/s", 1)
