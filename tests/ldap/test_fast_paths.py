@@ -31,6 +31,7 @@ from ud_proto.ldap.session import LdapReadView
 from ud_proto.ldap.shaped import ShapedSearch
 from ud_proto.mapping import link_times
 from ud_proto.mapping.change_times import ChangeTimes
+from ud_proto.mapping.founding_members import NO_FOUNDING
 from ud_proto.search.addresses import Addresses
 
 NAMES = ("ann", "bob", "cyd", "dee", "Eve", "zoë", "a, b", "x" * 130)
@@ -208,7 +209,8 @@ class World:
         store, now_us = self.c.store, self.c.now.wall_us
         kept = store.derived(ChangeTimes)
         anew = copy(kept)
-        anew._dn_changes, anew._dynamic_changes = {}, {}
+        anew._dn_changes, anew._dynamic_changes, anew._foundings = {}, {}, {}
+        anew._learn_founding = lambda group: NO_FOUNDING
         anew.links = link_times.LinkTimes(
             store, anew._last_shown, anew._link_changed_us, anew._dn_changed_us
         )

@@ -10,6 +10,7 @@ from typing import Final
 
 from ud_proto.access.effective_grants import lasts_until
 from ud_proto.clock import US_PER_SECOND
+from ud_proto.mapping.founding_members import NO_FOUNDING, Founding, founding_of
 from ud_proto.mapping.link_times import LinkTimes
 from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, Atom
 from ud_proto.schema.policies import attributes_where
@@ -57,6 +58,7 @@ class ChangeTimes:
         # Until a name changes.
         self._dn_changes: dict[str, int] = {}
         self.links = LinkTimes(store, self._last_shown, self._link_changed_us, self._dn_changed_us)
+        self._foundings: dict[Entry, Founding] = {}  # until the group is written
         # Until the next write.
         self._dynamic_changes: dict[frozenset[str], int] = {}
         store.observers.append(self._observe)
@@ -100,8 +102,11 @@ class ChangeTimes:
             named_us = self._dn_changes.get(group.id) or self._dn_changed_us(group.id)
             if named_us > latest:
                 latest = named_us
-            # A link is no newer than its group, and reading it takes several trips to memory.
-            if group in references.with_metadata or (
+            founding = self._foundings.get(group) or self._learn_founding(group)
+            if founding.others is not None and guid not in founding.others:
+                if founding.usn > usn and founding.arrived_us > latest:
+                    latest = founding.arrived_us
+            elif group in references.with_metadata or (  # a link is no newer than its group
                 group.usn_changed > usn
                 and group.arrived_us // US_PER_SECOND > latest // US_PER_SECOND
             ):
@@ -146,6 +151,12 @@ class ChangeTimes:
                 times.append(self._dn_changed_us(group.id))
             latest = self._dynamic_changes[hidden] = max(times)
         return latest
+
+    def _learn_founding(self, group: Entry) -> Founding:
+        if len(self._foundings) >= _MAX_CACHED:
+            return NO_FOUNDING
+        founding = self._foundings[group] = founding_of(group.references(self._member_id))
+        return founding
 
     def _last_shown(self, entry: Entry, hidden: frozenset[str]) -> tuple[int, int]:
         """The USN and the time of the entry's own last change that is not hidden."""
@@ -225,6 +236,7 @@ class ChangeTimes:
             self.links.forget()
 
     def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
+        self._foundings.pop(entry, None)
         if self._dn_changes or self.links.kept or self._dynamic_changes:
             self._dynamic_changes = {}
             for kept in self.links.kept.values():

@@ -1,5 +1,6 @@
 """The GUIDs of the objects that every domain is born with."""
 
+from sys import intern
 from typing import Final
 
 from ud_proto.naming import derived_guid
@@ -24,5 +25,5 @@ class DomainIds(dict[str, str]):
         super().__init__({"/": root_id})
 
     def __missing__(self, label: str) -> str:
-        guid = self[label] = derived_guid(self["/"], label)
+        guid = self[label] = intern(derived_guid(self["/"], label))  # as entries hold it
         return guid

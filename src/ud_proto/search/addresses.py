@@ -109,7 +109,7 @@ class Addresses:
                 found is not None
                 and found.name == name
                 and not found.may_hold(self._exact_id, self._exact_needle)
-                and claims.type_of(found).lower() == type_.lower()
+                and claims.has_type(found, type_)
                 and not (
                     parent.id in claims.substituted and claims.may_be_contested(parent.id, name)
                 )

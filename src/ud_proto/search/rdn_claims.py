@@ -46,6 +46,13 @@ class RdnClaims:
         definition = self._store.schema.classes.get(entry.class_id)
         return shown_rdn_type(stored, definition.dn_prefix if definition else None)
 
+    def has_type(self, entry: Entry, type_: str) -> bool:
+        """For a legal type, in any case."""
+        stored = entry.values(self._type_id)
+        if stored == [type_] and type_ != UNTYPED:
+            return True
+        return self.type_of(entry, stored).lower() == type_.lower()
+
     def exact(self, entry: Entry) -> Rdn | None:
         stored = entry.may_hold(self._exact_id, self._exact_needle) and entry.value(self._exact_id)
         return exact_rdn(stored, self._tree.name(entry)) if stored else None
