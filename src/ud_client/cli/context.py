@@ -27,6 +27,12 @@ class CommandError(Exception):
     """The command cannot go on. The message says why, and what to do."""
 
 
+class NeedsConfirmation(CommandError):
+    """It would go on with ``--yes``."""
+
+    code = "needs-confirmation"
+
+
 def _given_token() -> str | None:
     return os.environ.get("UD_TOKEN", "").strip() or None
 
@@ -112,7 +118,7 @@ class Context:
         if assume_yes:
             return
         if not sys.stdin.isatty():
-            raise CommandError(f"{question} Nothing was changed: add --yes to go ahead.")
+            raise NeedsConfirmation(f"{question} Nothing was changed: add --yes to go ahead.")
         print(printable(question), "[y/N] ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise CommandError("nothing was changed")
@@ -134,6 +140,7 @@ class Context:
         if isinstance(error, SyntaxViolation) and message.endswith("an object's GUID"):
             message += ", or its path with the first slash"
         if self.json:
+            code = error.code if isinstance(error, NeedsConfirmation) else code
             print(json_text({"error": code, "message": message}), file=sys.stderr)
         else:
             self.note(f"ud: {message} ({code})" if code else f"ud: {message}")
