@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.transfer.files import members, reasons
+from tests.transfer.files import entry, members, reasons
 from tests.transfer.test_import_refusals import feed  # noqa: F401
 from tests.transfer.test_out_of_reach import sync  # noqa: F401
 from ud_client.transfer import new_ids
@@ -67,3 +67,9 @@ def test_a_delegate_can_still_use_the_option(sync, client, is_admin_first):  # n
     assert "/Sales/P5: is joined" in reasons(sync(*rows, **options, admin=True)["notes"])
     assert sync(*rows, headings=options["headings"], admin=True).get("unit") is None
     assert client.get("/Sales/P5").id == joiner
+
+
+def test_after_an_undo_the_refusal_points_to_undoing_that(load, ud):
+    file = entry("uid=kit", "entryUUID: b49c6012-9cae-1041-8f1f-79889e543901")
+    ud("undo", load(file, "--sync")["unit"], "--yes")
+    assert "undo that undo" in reasons(load(file, "--sync", status=1)["problems"])

@@ -247,7 +247,10 @@ class Matcher:
             reason = f"line {first.finding('').line} has the same UUID, or names the same object"
             self._findings.problems.append(entry.finding(reason))
         elif entry.held is None and self._lookups.is_tombstone(guid):
-            reason = f"a deleted object has the UUID {guid}: `ud restore` it, or add --new-ids"
+            reason = (
+                f"a deleted object has the UUID {guid}. If `ud undo` deleted it, undo that undo, "
+                "which `ud audit` lists. Otherwise `ud restore` it, or add --new-ids"
+            )
             self._findings.problems.append(entry.finding(reason))
 
     @cached_property
