@@ -1,18 +1,21 @@
 """A file that passes the check is never refused halfway. Few names, so that records collide."""
 
+from contextlib import suppress
+
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from tests.transfer.files import change, contents, entry
 from ud_client import Client
-from ud_client.transfer import InvalidFile, Options, plan_import, send_plan, take_export
+from ud_client.transfer import InvalidFile, Options, Unfinished, plan_import, send_plan, take_export
 from ud_server import ephemeral
 
 RDNS = st.sampled_from(["cn=a", "CN=A", "uid=b", "ou=c", "cn=c", "ou=d/e"])
 ANY_DN = st.lists(RDNS, min_size=1, max_size=2).map(",".join)
 POOL = st.shared(st.lists(ANY_DN, min_size=2, max_size=3), key="dns")
 DNS = POOL.flatmap(st.sampled_from)
+DUMP_POOL = st.shared(st.lists(ANY_DN, min_size=2, max_size=5, unique_by=str.lower), key="dumps")
 VALUES = {
     "uid": st.sampled_from(["a", "A", "b"]),
     "uidNumber": st.sampled_from(["1", "2"]),
@@ -96,21 +99,34 @@ def test_a_second_run_changes_nothing(shared_client, records, update):
 
 @st.composite
 def dumps(draw):
-    """Whole entries that refer only to each other, with no DN or login twice."""
-    dns = draw(st.lists(ANY_DN, min_size=1, max_size=4, unique_by=str.lower))
+    """Whole entries with no DN or login twice. A reference may be to a DN of an earlier dump."""
+    pool = draw(DUMP_POOL)
+    dns = draw(st.lists(st.sampled_from(pool), min_size=1, max_size=4, unique=True))
     logins = iter(draw(st.permutations("klmn")))
     records = []
     for dn in dns:
         kind = draw(st.sampled_from(["inetOrgPerson", "groupOfNames", "organizationalUnit"]))
-        possible = ["title: x", "title: y", "shoe: 9", f"manager: {dns[0]},dc=x"]
+        possible = ["title: x", "title: y", "shoe: 9"]
+        given = [f"manager: {draw(st.sampled_from(pool))},dc=x"] * draw(st.booleans())
         if kind == "groupOfNames":
-            possible += [f"member: {other},dc=x" for other in dns]
+            given += [f"member: {other},dc=x" for other in pool if draw(st.booleans())]
         elif kind == "inetOrgPerson":
-            possible += [f"uid: {next(logins)}", "nsAccountLock: true", "mail: m@x", "sn: Roe"]
-        records.append(
-            entry(dn, *draw(st.lists(st.sampled_from(possible), unique=True)), kind=kind)
-        )
+            given += [f"uid: {next(logins)}"] * draw(st.booleans())
+            possible += ["nsAccountLock: true", "mail: m@x", "sn: Roe"]
+        given += draw(st.lists(st.sampled_from(possible), unique=True))
+        records.append(entry(dn, *given, kind=kind))
     return records
+
+
+@st.composite
+def moving_dumps(draw):
+    """The same people at other DNs each time, while references to every DN stay behind."""
+    dns = ["cn=a", "cn=b", "cn=a,ou=c", "cn=b,ou=c"]
+    people = [
+        entry(dn, f"uid: {login}", f"manager: {draw(st.sampled_from(dns))},dc=x")
+        for login, dn in zip("kl", draw(st.permutations(dns)), strict=False)
+    ]
+    return [*people, entry("cn=t", *(f"member: {dn},dc=x" for dn in dns), kind="groupOfNames")]
 
 
 @st.composite
@@ -124,7 +140,7 @@ def sheets(draw):
         "title": ["", "x", "y"],
         "status": ["", "active", "suspended"],
         "groups": ["", "G", "H", "G;H"],
-        "manager": ["", *logins],
+        "manager": ["", *logins[:2], *numbers[:2], "/A", "/P/A", "/B", "/Q/B"],
     }
     rows = [["employeeNumber", "name", "login", "parent", *columns]]
     for row in list(zip(numbers, names, logins, strict=True))[:size]:
@@ -157,18 +173,20 @@ def state(client):
 
 
 def with_blank_statuses_filled(client, sheet):
-    """A blank status says nothing, so whoever is disabled stays so."""
+    """A blank status says nothing, so whoever exists stays as they are."""
     rows = [line.rstrip("\n").split(",") for line in sheet]
     if "status" in rows[0]:
         column = rows[0].index("status")
-        disabled = [hit.attributes for hit in client.search("(Std-disabled=true)")]
         for row in rows[1:]:
-            if any(held.get("Std-employeeNumber") == row[:1] for held in disabled):
-                row[column] = row[column] or "suspended"
+            for hit in client.search(f"(employeeNumber={row[0]})"):
+                is_disabled = "Std-disabled" in hit.attributes
+                row[column] = row[column] or ("suspended" if is_disabled else "active")
     return [",".join(row) + "\n" for row in rows]
 
 
-@pytest.mark.parametrize(("format_", "files"), [("ldif", dumps()), ("csv", sheets())])
+@pytest.mark.parametrize(
+    ("format_", "files"), [("ldif", dumps()), ("ldif", moving_dumps()), ("csv", sheets())]
+)
 @settings(max_examples=settings().max_examples // 8)
 @given(st.data())
 def test_a_sync_equals_a_fresh_import_and_then_changes_nothing(shared_client, format_, files, data):
@@ -179,9 +197,9 @@ def test_a_sync_equals_a_fresh_import_and_then_changes_nothing(shared_client, fo
     fresh = state(client)
     start_afresh(client)
     for one in earlier:
-        imported(
-            client, one, **sync | {"absent": data.draw(st.sampled_from(["disable", "delete"]))}
-        )
+        absent = data.draw(st.sampled_from(["disable", "delete"]))
+        with suppress(Unfinished):  # a row may have the login of a leaver who is kept
+            imported(client, one, **sync | {"absent": absent})
     meant = with_blank_statuses_filled(client, last) if format_ == "csv" else last
     send_plan(client, plan_import(client, "".join(last).encode(), Options(**sync)))
     synced, usn = state(client), client.node().usn

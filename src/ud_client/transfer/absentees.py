@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from ud_client.transfer.lookups import Lookups
 from ud_client.transfer.options import Absent
 from ud_client.transfer.report import Findings
+from ud_client.transfer.rule_edits import RULE_FIELDS
 from ud_client.transfer.snapshot import name_of
 from ud_client.transfer.source import Source
 from ud_client.transfer.tree import Entry
@@ -13,7 +14,8 @@ from ud_proto.api.payloads import SearchHit
 from ud_proto.naming import Rdn, fold
 from ud_proto.naming.ldap_dns import UNTYPED
 from ud_proto.schema.ldap_classes import UNIT
-from ud_proto.schema.standard import DISABLED, DISABLED_BY_IMPORT
+from ud_proto.schema.policies import GRANT_LEVELS
+from ud_proto.schema.standard import DISABLED, DISABLED_BY_IMPORT, OPENED_TO
 
 
 class Absentees:
@@ -48,15 +50,36 @@ class Absentees:
                 staying = (
                     one for one in lookups.children(held) if not _leaves(claimed.get(one.id))
                 )
-                if (child := next(staying, None)) is None:
+                child = next(staying, None)
+                # To keep a group or a user would keep access that the file ends.
+                is_place = held.class_ not in ("user", "group")
+                if child is None and is_place and self._set_here(held, GRANT_LEVELS):
+                    reason = "is not in the file, but is not deleted while it has grants made here"
+                    self._findings.notes.append(entry.finding(reason))
+                elif child is None:
                     entry.deleted_at, claimed[held.id] = 1, entry
                     self.deleted.append(entry)
+                    if held.class_ == "group" and (lost := [*self._given_here(held, lookups)]):
+                        reason = f"is deleted, and with it what was set here: {', '.join(lost)}"
+                        self._findings.notes.append(entry.finding(reason))
                     continue
-                if held.class_ != UNIT:
+                elif held.class_ != UNIT:
                     reason = f"is not in the file, but is not deleted while it has {child.path}"
                     self._findings.notes.append(entry.finding(reason))
             if held.class_ == "user" and held.attributes.get(DISABLED) != ["true"]:
                 self.disabled.append(entry)
+
+    def _set_here(self, held: SearchHit, names: Iterable[str]) -> list[str]:
+        """Those of these attributes that it has, and that no file of the source has given it."""
+        given = self._source.attributes if self._source.has(held) else ()
+        return [name for name in names if name in held.attributes and name not in given]
+
+    def _given_here(self, group: SearchHit, lookups: Lookups) -> Iterator[str]:
+        yield from (f"its {name}" for name in self._set_here(group, (*GRANT_LEVELS, *RULE_FIELDS)))
+        for name in ("member", *GRANT_LEVELS, OPENED_TO):
+            for holder in lookups.holders(name, group.id) if lookups.may_hold([name]) else ():
+                if self._set_here(holder, [name]):
+                    yield f"being {name} of {holder.path}"
 
     def gone(self) -> Collection[str]:
         """By GUID. With ``keep`` the file is only a part of the source, so none is."""

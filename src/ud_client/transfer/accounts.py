@@ -12,6 +12,7 @@ from ud_client.transfer.leaving_dates import LEAVING_KEYS
 from ud_client.transfer.password_policies import PasswordPolicies
 from ud_client.transfer.report import Findings
 from ud_client.transfer.rows import Row
+from ud_client.transfer.start_dates import START_KEYS
 from ud_client.transfer.tree import Entry, Tree
 from ud_proto.errors import SyntaxViolation
 from ud_proto.mapping import foreign_accounts as rules
@@ -47,6 +48,8 @@ def state_columns(descriptions: Collection[str], catalogue: Catalogue) -> set[st
             columns.add(attribute.name)
         elif key in LEAVING_KEYS:
             columns.add(ACCOUNT_EXPIRES)
+        elif key in START_KEYS:
+            columns.add(ACCOUNT_STARTS)
         elif key in rules.READERS or key in ACCOUNT_STATES:
             columns.add(key)
     return columns

@@ -1,5 +1,6 @@
 """A plan in words: what it does to each object, and from which of them it takes something."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from ud_client.transfer.catalogue import Catalogue
@@ -88,11 +89,13 @@ def losers(writes: Iterable[Write], catalogue: Catalogue) -> set[Link]:
 
 def eased_limits(writes: Iterable[Write], catalogue: Catalogue) -> Iterator[Finding]:
     """Whose account gets longer to live. The old limit may have been set here, and on purpose."""
+    now_us = time.time_ns() // 1000
     for edit in writes:
         if not (isinstance(edit, Edit) and edit.attribute in _LIMITS and edit.remove):
             continue
         word = _LIMITS[edit.attribute]
-        if not takes_away(edit, catalogue):
+        has_started = word == "start" and parse_timestamp(str(edit.remove[0])) <= now_us
+        if not (has_started or takes_away(edit, catalogue)):
             now = f"has it {word} at {edit.add[0]}" if edit.add else f"gives it no {word}"
             yield edit.entry.finding(f"was to {word} at {edit.remove[0]}, and the file {now}")
 

@@ -69,6 +69,17 @@ class Comparison:
             self.changed.add(guid_of(edit.entry))
             self.unchanged.discard(guid_of(edit.entry))
 
+    def keep_links(self, kept: list[Edit]) -> None:
+        """In place of ``links``, of which these are a part."""
+        if dropped := sum(len(one.add) for one in self.links) - sum(len(one.add) for one in kept):
+            self.counts["links"] -= dropped
+            written = {one.entry.guid for one in (*self.writes, *kept)}
+            for entry in (one.entry for one in self.links if one.entry.guid not in written):
+                self.changed.discard(guid_of(entry))
+                if entry.class_ != "user":  # or it is a row that stands in for a group
+                    self.unchanged.add(guid_of(entry))
+            self.links = kept
+
     def finish(self) -> None:
         """Check what depends on the changes to other entries."""
         problems = self._findings.problems

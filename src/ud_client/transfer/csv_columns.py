@@ -39,6 +39,11 @@ _HEADINGS = {
     "userPassword": "password",
     "userPrincipalName": "userprincipalname",
 }
+MANAGER_KEYS = frozenset(
+    boss + key
+    for boss in ("manager", "linemanager", "supervisor", "reportsto")
+    for key in ("id", "number", "no", "employeeid", "employeenumber", "employeeno")
+)
 
 
 class Columns:
@@ -46,7 +51,7 @@ class Columns:
         """``renames`` gives a heading the meaning of another."""
         self._catalogue = catalogue
         self._renames = {squeezed(heading): meant for heading, meant in renames.items()}
-        self._known: dict[str, str] = {}
+        self._known: dict[str, str] = dict.fromkeys(MANAGER_KEYS, "manager")
         self._sites_own: set[str] = set()  # the headings that no template gives another meaning
         for attribute in catalogue.attributes.values():
             if not attribute.name.startswith("Imported-") and attribute.name not in UNAUDITED:

@@ -103,6 +103,11 @@ class Sheet:
             reason = "holds no GUIDs, so it is kept as externalId"
             self._findings.remark(Finding(self._line, heading, reason))
             return "externalId"
+        if meaning == "manager" and not self._known.is_mapped(heading):
+            alike = [one for one, its in zip(self._headings, given, strict=True) if its == meaning]
+            keyed = [one for one in alike if columns.squeezed(one) in columns.MANAGER_KEYS]
+            if keyed and heading not in keyed:  # a name beside a number, which says it better
+                return "managerName"
         if state_key(meaning or "") == "accountexpirationdate":
             return REPEATED if ACCOUNT_EXPIRES in given else meaning
         if meaning in (columns.PATH, columns.PARENT, "ou") and columns.DN not in given:

@@ -211,7 +211,7 @@ class DesiredStateBuilder:
             if link is None and is_placeholder(text):
                 continue
             if link is None or (not removing and self._links.is_deleted(link)):
-                reason = f"{name} {text}: no one entry or object is named so"
+                reason = f"{name} {text}: {self._links.why_not_found(text)}"
                 self._findings.left_out.append(desired.entry.finding(reason))
                 continue
             if (name, text) in desired.meta:

@@ -4,12 +4,13 @@ from collections.abc import Callable, Container, Mapping
 from functools import cached_property
 
 from ud_client.transfer.lookups import Lookups
-from ud_client.transfer.snapshot import exact_rdn_of, join_path
+from ud_client.transfer.snapshot import exact_rdn_of, join_path, parent_path
 from ud_client.transfer.tree import Entry, Tree, rdn_key
 from ud_proto.errors import InvalidName
 from ud_proto.mapping.membership import without_unique_identifier
-from ud_proto.naming import Rdn, fold, parse_dn, parse_guid
+from ud_proto.naming import MAX_TREE_DEPTH, Rdn, fold, parse_dn, parse_guid
 from ud_proto.naming.ldap_dns import UNTYPED
+from ud_proto.schema.standard import LOGIN
 from ud_proto.search.exact_rdns import legal_name
 
 # An entry whose GUID the server has yet to choose, or a GUID.
@@ -37,6 +38,7 @@ class Links:
         self._gone = gone
         self.by_login: Callable[[str], Link | None] = lambda _: None  # until values are known
         self.login_of: Callable[[Link], list[str]] = lambda _: []  # likewise
+        self.by_key: Callable[[str], set[Link]] = lambda _: set()  # such as an employee number
         self.snapshot = lookups
         self._tree, self._entries, self._claimed, self._by_name = tree, entries, claimed, by_name
 
@@ -48,6 +50,15 @@ class Links:
     def find(self, text: str) -> Link | None:
         link = self._find(text)
         return None if link in self._gone else link
+
+    def why_not_found(self, text: str) -> str:
+        meant = {self._find(text)}
+        if self._by_name:
+            held = (*self.snapshot.holders(LOGIN, text), *self.snapshot.named(text))
+            meant.update(one.id for one in held)
+        if (link := _only({*filter(None, meant)})) and link in self._gone:
+            return f"{self.path_of(link)} is no longer in the file"
+        return "no one entry or object is named so"
 
     def is_in_file(self, link: Link | None) -> bool:
         entry = self._claimed.get(link) if isinstance(link, str) else link
@@ -67,6 +78,8 @@ class Links:
         if (user := self.by_login(text)) and user not in self._gone:
             return user
         named = self._named("user", text) | self._named("group", text)
+        if not (user or named):
+            return _only(self.by_key(text))
         staying = {one for one in named if one not in self._gone}
         link = _only(staying)
         # The file may still mean a leaver, whose place no namesake from elsewhere should take.
@@ -125,7 +138,7 @@ class Links:
 
     def _name_under(self, path: str, rdn: Rdn) -> str:
         """A name that nothing can have, where the likely one is that of another RDN."""
-        snapshot = self.snapshot
+        snapshot, path = self.snapshot, self._path_today(path) or path
         if claimants := snapshot.claimants(snapshot.at(path), rdn):
             return "\0" if len(claimants) > 1 else claimants[0].path.rpartition("/")[2]
         name = legal_name(rdn.value)
@@ -142,8 +155,20 @@ class Links:
     def _at(self, path: str) -> Link | None:
         if entry := self._entries_by_path.get(fold(path)):
             return link_to(entry)
-        held = self.snapshot.at(path)
-        return held.id if held else None
+        held = self.snapshot.at(today) if (today := self._path_today(path)) else None
+        if held is None or ((entry := self._claimed.get(held.id)) and entry.record):
+            return None  # the file puts it elsewhere
+        return held.id
+
+    def _path_today(self, path: str) -> str | None:
+        """Of whatever the import leaves at ``path``. An object moves with its parent."""
+        if entry := self._entries_by_path.get(fold(path)):
+            return entry.held.path if entry.held else None
+        if path in ("", "/") or path.count("/") > MAX_TREE_DEPTH:
+            return path
+        above = self._path_today(parent_path(path))
+        today = above and join_path(above, path.rpartition("/")[2])
+        return None if today and fold(today) in self._vacated else today
 
     def _named(self, class_: str, name: str) -> set[Link]:
         """An object that the file has goes by the name that the file gives it."""
@@ -156,6 +181,10 @@ class Links:
     @cached_property
     def _entries_by_path(self) -> dict[str, Entry]:
         return {fold(entry.path()): entry for entry in self._entries if _will_exist(entry)}
+
+    @cached_property
+    def _vacated(self) -> set[str]:
+        return {fold(entry.held.path) for entry in self._entries if entry.moves and entry.held}
 
     @cached_property
     def _entries_by_name(self) -> dict[tuple[str, str], set[Link]]:

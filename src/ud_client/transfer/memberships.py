@@ -9,6 +9,7 @@ from ud_client.transfer.desired_state import DesiredEntry
 from ud_client.transfer.foreign import GROUPS_TYPE
 from ud_client.transfer.links import Link, Links, link_to
 from ud_client.transfer.options import Options
+from ud_client.transfer.planned_policies import PlannedPolicies
 from ud_client.transfer.report import Findings
 from ud_client.transfer.rows import Row
 from ud_client.transfer.source import Source
@@ -54,7 +55,7 @@ def group_edits(
     """
     if not (cells or (options.sync and source.groups)):
         return
-    joining = _members_by_group(cells, links, source, options, findings)
+    joining, unclear = _members_by_group(cells, links, source, options, findings)
     source.groups.update(joining)
     rows = {link_to(one.entry): one for one in desired if one.entry.record}
     speaking = {one.guid: one for one in cells if one.held and one.guid}
@@ -66,10 +67,12 @@ def group_edits(
         held_in = (group for guid in speaking for group in links.snapshot.holders("member", guid))
         groups = [*dict.fromkeys([*joining, *(group.id for group in held_in)])]
     else:
-        groups, speaking = [*joining], {}
+        groups, speaking, unclear = [*joining], {}, {}
     for group in sorted(groups, key=links.path_of):
         members = joining.get(group, {})
         row, held = rows.get(group), links.snapshot.get(group) if isinstance(group, str) else None
+        if held and unclear and not links.is_deleted(group):
+            members = members | _kept_under_policy(held, members, unclear, links, findings)
         if row and (held is None or "member" in row.links):
             if members:
                 row.links["member"] = [*dict.fromkeys([*row.links.get("member", ()), *members])]
@@ -79,8 +82,10 @@ def group_edits(
 
 def _members_by_group(
     cells: Cells, links: Links, source: Source, options: Options, findings: Findings
-) -> dict[Link, dict[Link, Entry]]:
+) -> tuple[dict[Link, dict[Link, Entry]], dict[Link, Entry]]:
+    """Also the rows whose cells have a name that means no one group."""
     joining: dict[Link, dict[Link, Entry]] = {}
+    unclear: dict[Link, Entry] = {}
     find_group = cache(partial(links.find_group, named_before=source.groups))
 
     @cache
@@ -98,6 +103,7 @@ def _members_by_group(
                     reason = f"joins {links.path_of(group)}, as {name!r} is read as several groups"
                     findings.notes.append(entry.finding(reason))
             return groups
+        unclear[link_to(entry)] = entry
         at_stake = (one for one in groups if options.update or one in source.groups)
         kept = [one for one in at_stake if entry.guid in members(one)]
         stays = f", and it stays in {', '.join(map(links.path_of, kept))}" if kept else ""
@@ -111,7 +117,29 @@ def _members_by_group(
             else:
                 for group in meant_by_list(entry, name):
                     joining.setdefault(group, {})[link_to(entry)] = entry
-    return joining
+    return joining, unclear
+
+
+def _kept_under_policy(
+    group: SearchHit,
+    members: dict[Link, Entry],
+    unclear: dict[Link, Entry],
+    links: Links,
+    findings: Findings,
+) -> dict[Link, Entry]:
+    """The name may be this group's old one, or mistyped, and to leave would lift its rules."""
+    present = group.attributes.get("member", ())
+    kept: dict[Link, Entry] = {
+        one: unclear[one] for one in present if one in unclear and one not in members
+    }
+    if not (kept and PlannedPolicies((), links.snapshot).binds(group.id)):
+        return {}
+    reason = (
+        f"stays in {group.path}, with its sign-in policy and its rights, "
+        "until each name in its groups cell means one group"
+    )
+    findings.notes += (entry.finding(reason) for entry in kept.values())
+    return kept
 
 
 def between_commas(name: str) -> list[str]:

@@ -21,6 +21,7 @@ from ud_client.transfer.conversion import Converter
 from ud_client.transfer.credentials import settle_credentials
 from ud_client.transfer.cut_files import Ending
 from ud_client.transfer.desired_state import DesiredEntry, DesiredStateBuilder
+from ud_client.transfer.disabled_here import without_gains
 from ud_client.transfer.domain_rules import (
     LDAP_CODE,
     only_for_admins,
@@ -32,6 +33,7 @@ from ud_client.transfer.foreign import GROUPS_TYPE, META_TYPE
 from ud_client.transfer.handovers import hand_over, release
 from ud_client.transfer.identity import Identity, keys_of
 from ud_client.transfer.implied_entries import complete_tree
+from ud_client.transfer.key_references import KeyReferences
 from ud_client.transfer.ldap_shape import complete_naming
 from ud_client.transfer.leaving_dates import LeavingDates
 from ud_client.transfer.likeness import Likenesses
@@ -47,6 +49,7 @@ from ud_client.transfer.out_of_sight import check_out_of_sight
 from ud_client.transfer.paged_lookups import PagedLookups
 from ud_client.transfer.passwords import is_service_account
 from ud_client.transfer.placement import Placement
+from ud_client.transfer.planned_policies import freed_users
 from ud_client.transfer.reading import ImportFile
 from ud_client.transfer.recognition import recognise
 from ud_client.transfer.relocation import Relocation, mark_moves
@@ -55,6 +58,7 @@ from ud_client.transfer.scope import Scope
 from ud_client.transfer.shared_ids import sharing_writes, without_shared_ids
 from ud_client.transfer.source import find_source, most_like, sources_in
 from ud_client.transfer.source_keys import SourceKeys
+from ud_client.transfer.start_dates import StartDates
 from ud_client.transfer.suffixes import find_suffix, note_other_suffix, respelled_suffix
 from ud_client.transfer.survey import define_unknown
 from ud_client.transfer.tree import Entry
@@ -112,7 +116,7 @@ class _Planner:
 
     def __init__(self, lookups: PagedLookups, options: Options) -> None:
         self._lookups, self._options = lookups, options
-        self._findings = Findings()
+        self._findings, self._now_us = Findings(), time.time_ns() // 1000
         self._catalogue = Catalogue(lookups)
 
     def plan(self, data: bytes) -> Plan:
@@ -194,6 +198,8 @@ class _Planner:
         self._relocation.settle(entries)
         by_name, gone = options.format == "csv", absentees.gone()
         self._links = Links(self._file.tree, entries, claimed, lookups, by_name, gone)
+        keys, source = self._identity.keys, self._scope.source
+        self._links.by_key = KeyReferences(keys, entries, source, lookups).users
 
     def _desired(self) -> list[DesiredEntry]:
         catalogue, options, findings = self._catalogue, self._options, self._findings
@@ -201,7 +207,7 @@ class _Planner:
         entries = [entry for entry in self._entries if not entry.is_left_alone]
         descriptions = self._file.descriptions
         complete_naming(entries, descriptions, catalogue)
-        accounts = Accounts(self._file.tree, catalogue, findings, time.time_ns() // 1000)
+        accounts = Accounts(self._file.tree, catalogue, findings, self._now_us)
         self._accounts = accounts
         accounts.take(self._entries, descriptions, converter.skips)
         columns = descriptions | self._file.blank if options.format == "csv" else set()
@@ -209,6 +215,7 @@ class _Planner:
         unexplained = unexplained_columns(columns, mapped, catalogue, converter)
         check_for_statuses(entries, unexplained, findings)
         leaving = LeavingDates(entries, columns, converter.skips, findings)
+        starts = StartDates(entries, columns, converter, self._now_us, findings)
         unknown = converter.unknown(descriptions - {META_TYPE, GROUPS_TYPE})
         define_unknown(entries, unknown, catalogue, links)
         builder = DesiredStateBuilder(
@@ -227,6 +234,7 @@ class _Planner:
                 accounts.apply(one, options.replaces)
             # A sync clears the ends too, but only once its source has given one.
             leaving.apply(desired, clears=options.update and not options.sync)
+            starts.apply(desired, clears=options.update and not options.sync)
             scope.note_attributes(desired)
             clearing.finish(desired)
             scope.mark(desired)
@@ -234,8 +242,10 @@ class _Planner:
                 settle_disabled(one, scope.source, statuses, options.update, options.sync, findings)
             return desired
 
+        dated = starts.holders().union(leaving.ends)
+
         def state(entry: Entry) -> Hashable:
-            is_special = entry in leaving.ends or has_blank_status(entry, statuses)
+            is_special = entry in dated or has_blank_status(entry, statuses)
             return entry if is_special else accounts.state(entry)
 
         unchanged = UnchangedUsers(self._likenesses, self._recognised, scope.source)
@@ -266,6 +276,9 @@ class _Planner:
         for one in desired:
             comparison.take(one)
         comparison.take_edits(memberships)
+        if options.sync:
+            edits, others = comparison.links, comparison.writes
+            comparison.keep_links(without_gains(edits, others, scope.source, links, findings))
         comparison.finish()
         findings.stop_on_problems()
         catalogue.permit(comparison.needed)
@@ -298,6 +311,7 @@ class _Planner:
         deleting = absentees.deleting()
         writes = [*first, *comparison.writes, *comparison.links, *deleting]
         findings.notes += weak_passwords(desired, writes, lookups)
+        findings.notes += freed_users(writes, links)
         doubts = [*self._doubts(writes, dropped_rules)] if options.sync else []
         may_ask = options.sync and bool(scope.objects)
         doubts += self._ending.doubts(self._entries, writes, scope.source, may_ask, findings)

@@ -1,0 +1,77 @@
+"""A reference means what it would in a first import of the file."""
+
+from uuid import uuid4
+
+import pytest
+
+from tests.transfer.files import entry, group, members, reasons, unit
+
+SYNC = ("--sync", "--yes")
+
+
+def manager(client, path):
+    held = [one for one in client.get(path).attributes if one.name.endswith("manager")]
+    return [value.ref_path for one in held for value in one.values]
+
+
+@pytest.mark.parametrize("new", ["cn=Ivy,ou=Former", "cn=Eve,ou=People"])
+def test_an_old_dn_names_nobody(load, client, new):
+    old = "cn=Ivy,ou=People,dc=x"
+    rest = entry("cn=Al,ou=People", f"manager: {old}") + group("cn=admins", f"member: {old}")
+    load(entry("cn=Ivy,ou=People", "uid: ivy") + rest, *SYNC)
+    load(entry(new, "uid: ivy") + rest, *SYNC)
+    assert members(client, "/admins") == manager(client, "/People/Al") == []
+    assert load(entry(new, "uid: ivy") + rest, *SYNC)["changes"] == []
+
+
+def test_an_old_dn_names_the_newcomer_who_has_it(load, client):
+    admins = group("cn=admins", "member: cn=Ivy,ou=People,dc=x")
+    load(entry("cn=Ivy,ou=People", "uid: ivy") + admins, *SYNC)
+    load(
+        entry("cn=Ivy,ou=Former", "uid: ivy") + entry("cn=Ivy,ou=People", "uid: i2") + admins, *SYNC
+    )
+    assert members(client, "/admins") == ["/People/Ivy"]
+
+
+@pytest.mark.parametrize(("listed", "expected"), [("Old", []), ("New", ["/New/Bo"])])
+def test_an_object_from_elsewhere_moves_with_its_parent(load, client, listed, expected):
+    guid = f"entryUUID: {uuid4()}"
+    load(unit("ou=Old", guid) + group("cn=admins"), *SYNC)
+    client.create("/Old", "Bo", "user")
+    renamed = unit("ou=New", guid) + group("cn=admins", f"member: cn=Bo,ou={listed},dc=x")
+    load(renamed, *SYNC)
+    assert members(client, "/admins") == expected
+    assert load(renamed, *SYNC)["changes"] == []
+
+
+def test_an_old_path_names_nobody(load, client):
+    for parent, expected in (("Sales", ["/Sales/kit"]), ("IT", [])):
+        load(f"login,parent,manager\nkit,{parent},\nal,,/Sales/kit\n", *SYNC)
+        assert manager(client, "/al") == expected
+
+
+@pytest.mark.parametrize("heading", ["Manager", "Manager ID", "Supervisor employee number"])
+@pytest.mark.parametrize("key", ["Employee number", "Badge"])
+def test_a_manager_by_number(load, client, heading, key):
+    file, options = f"{key},login,{heading}\n2,bo,1\n1,al,\n", (*SYNC, "--key", key)
+    load(file, *options)
+    assert manager(client, "/bo") == ["/al"]
+    assert load(file, *options)["changes"] == []
+
+
+def test_a_number_means_only_someone_of_the_same_source(load, client):
+    load("employeeNumber,login\n1,al\n", "--source", "hr")
+    load("employeeNumber,login,Manager,Manager ID\n2,bo,Mr Poe,1\n", "--source", "hr")
+    load("employeeNumber,login,Manager ID\n3,cy,1\n", "--source", "shop")
+    assert (manager(client, "/bo"), manager(client, "/cy")) == (["/al"], [])
+    assert client.attributes("/bo")["Imported-managerName"] == ["Mr Poe"]
+
+
+@pytest.mark.parametrize("absent", ["disable", "delete"])
+@pytest.mark.parametrize("cell", ["1", "al", "Al Poe", "/Al Poe"])
+def test_a_manager_who_has_left_is_reported_as_such(load, client, cell, absent):
+    file = f"employeeNumber,name,login,manager\n2,Bo,bo,{cell}\n"
+    load(file + "1,Al Poe,al,\n", *SYNC)
+    report = load(file, *SYNC, "--absent", absent)
+    assert "/Al Poe is no longer in the file" in reasons(report["leftOut"])
+    assert manager(client, "/Bo") == []
