@@ -6,6 +6,7 @@ import pytest
 
 from tests.core.harness import DAY, refusal
 from tests.replication.harness import Replica
+from ud_proto.access.epoch import Epoch
 from ud_proto.auth.account_values import write_value
 from ud_proto.replication.messages import decode_message
 from ud_proto.replication.rollback import declare_restored, recover_from_fork
@@ -210,3 +211,12 @@ def test_a_fork_sends_again_a_sign_in_that_was_pulled_under_its_usns(domain):
     recover_from_fork(a.node, a.store.state.invocation_id, "a peer", a.machine.now)
     sign_in = a.store.entries[kit].atom(a.store.ids[LAST_SIGN_IN])
     assert sign_in.cert_invocation == a.store.state.invocation_id
+
+
+def test_a_frozen_store_shares_nothing_derived_with_the_one_that_runs_on(domain):
+    a, _ = domain.replicas(2)
+    made_before = a.store.derived(Epoch)
+    frozen = freeze(a.machine)["node"].store
+    assert frozen.derived(Epoch) is not made_before
+    assert frozen.derived(Epoch).number == made_before.number
+    assert frozen.derived(lambda store: store) is frozen

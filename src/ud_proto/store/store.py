@@ -5,7 +5,7 @@ from functools import partial
 from itertools import groupby
 from operator import attrgetter
 from sys import intern
-from typing import Final
+from typing import Any, Final
 from zlib import crc32
 
 from msgspec.structs import replace
@@ -80,9 +80,16 @@ class Store:
         self.frame_count = 0
         self.frame_checksum = crc32(state.node_id.encode())
         # The one index or cache of a kind, made on first use. It goes when the store does.
-        self.derived: Deriver = Derived(self).__getitem__
+        self._derived = Derived(self)
+        self.derived: Deriver = self._derived.__getitem__
         self._schema: Schema | None = None
         self.schema_classes = frozenset(self.ids[name] for name in SCHEMA_CLASSES)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """``deepcopy`` shares built-in methods and weak references, which lead to the original."""
+        vars(self).update(state, _derived=Derived(self))
+        self._derived.update(state["_derived"])
+        self.derived = self._derived.__getitem__
 
     @property
     def schema(self) -> Schema:
