@@ -4,6 +4,7 @@ from msgspec import msgpack
 from tests.core.harness import Directory
 from ud_proto.steps import finish
 from ud_proto.store.entry_block import EntryBlock, block_of
+from ud_proto.store.packed import NOTHING_PACKED
 from ud_proto.wal import Damaged, load_snapshot, log_header, replay_log, snapshot_pieces
 from ud_proto.wal.framing import block
 
@@ -73,14 +74,37 @@ def test_a_snapshot_with_a_block_repeated_is_damaged():
         load_snapshot(b"".join([*pieces, pieces[-1]]), 1)
 
 
+def check_refused(store, entries):
+    """The block has a correct checksum, and takes the place of the store's only one."""
+    *start, _ = snapshot_pieces(store, 1)
+    with pytest.raises(Damaged, match="what no node would write"):
+        load_snapshot(b"".join([*start, block(msgpack.encode(entries))]), 1)
+
+
 @pytest.mark.parametrize("column", EntryBlock.__struct_fields__[2:-1])
 def test_a_snapshot_with_a_short_column_is_damaged(column):
     store = Directory(bare=True).store
-    *start, _ = snapshot_pieces(store, 1)
     entries = block_of(store.entries.values())
     getattr(entries, column).pop()
-    with pytest.raises(Damaged, match="what no node would write"):
-        load_snapshot(b"".join([*start, block(msgpack.encode(entries))]), 1)
+    check_refused(store, entries)
+
+
+@pytest.mark.parametrize("column", ["kind_places", "parent_places"])
+def test_a_snapshot_that_points_past_a_list_is_damaged(column):
+    store = Directory(bare=True).store
+    entries = block_of(store.entries.values())
+    getattr(entries, column)[-1] = len(entries.ids)
+    check_refused(store, entries)
+
+
+@pytest.mark.parametrize("packed", [NOTHING_PACKED, b"\xc1"], ids=["no placement", "no msgpack"])
+def test_a_snapshot_whose_rivals_for_a_name_cannot_be_ranked_is_damaged(packed):
+    d = Directory(bare=True)
+    first, second = (d.create(name, "organizationalUnit") for name in ("/A", "/B"))
+    entries = block_of(d.store.entries.values())
+    entries.names[entries.ids.index(second)] = "A"
+    entries.packed[entries.ids.index(first)] = packed
+    check_refused(d.store, entries)
 
 
 def test_a_snapshot_cut_between_blocks_is_damaged():
