@@ -235,3 +235,17 @@ def test_a_large_undo_with_no_admin_between_its_writes_is_refused_whole(client, 
     with pytest.raises(LastAdmin):
         client.undo("mistake")
     assert signs_in(client, "bob", PASSWORD) and signs_in(client, "cy", PASSWORD)
+
+
+def test_an_undo_with_many_edits_on_admins_is_refused_whole(client):
+    ann, bob = (new_admin(client, login) for login in ("ann", "bob"))
+    mistake = client.unit("mistake")
+    client.revoke("admin", ann, "/")
+    mistake.grant("admin", ann, "/")
+    mistake.set(ann, "Std-mobile", [*map(str, range(undo_slices.EDITS_PER_TRANSACTION + 1))])
+    client.set(bob, "Std-disabled", True)
+    mistake.set(bob, "Std-disabled", False)
+    for dry_run in (True, False):
+        with pytest.raises(LastAdmin):
+            client.undo("mistake", dry_run=dry_run)
+    assert signs_in(client, "bob", PASSWORD)

@@ -23,8 +23,6 @@ from ud_proto.store.store import Store
 EDITS_PER_TRANSACTION: Final = 1_000
 # A request can wait for several slices, so an undo that is split anyway takes shorter ones.
 _EDITS_PER_PART: Final = 250
-# They are rehearsed in one transaction.
-_MAX_ADMIN_EDITS: Final = EDITS_PER_TRANSACTION
 
 _Failure = tuple[UndoStep, str]
 
@@ -44,13 +42,12 @@ def carry_out(
     written: str | None = None
     failures: list[_Failure] = []
     if len(groups) > 1:
-        # Whether a group leaves an admin depends on those before it.
-        about_admins = yield from _about_admins(store, groups)
         # A step may fail here only for want of an earlier group, so that foretells nothing.
         for group in groups:
-            _rehearse(begin(), [group], keeping_an_admin=about_admins is None)
+            _rehearse(begin(), [group], keeping_an_admin=False)
             yield PAUSE
-        if about_admins:
+        # Whether a group leaves an admin depends on those before it, so these take one transaction.
+        if about_admins := (yield from _about_admins(store, groups)):
             _rehearse(begin(), about_admins)
         if not dry_run:
             written, failures = yield from _write_in_turn(begin, groups)
@@ -123,11 +120,8 @@ def _grouped(steps: Sequence[UndoStep]) -> Steps[list[Sequence[UndoStep]]]:
 
 def _about_admins(
     store: Store, groups: Sequence[Sequence[UndoStep]]
-) -> Steps[list[list[UndoStep]] | None]:
-    """Each group's steps on the root's admins, past and present, and on what holds them.
-
-    None if they are too many.
-    """
+) -> Steps[list[list[UndoStep]]]:
+    """Each group's steps on the root's admins, past and present, and on what holds them."""
     root, member = store.state.domain_id, store.ids["member"]
     queue, seen, places = [root], {root}, set[str]()
     for count, entry in enumerate(filter(None, map(store.entries.get, queue)), 1):
@@ -145,8 +139,7 @@ def _about_admins(
         if steps := [step for step in group if step.reversal.object in seen]:
             parts.append(steps)
         yield PAUSE
-    edits = sum(len(step.edits) for steps in parts for step in steps)
-    return parts if edits <= _MAX_ADMIN_EDITS else None
+    return parts
 
 
 def _settle(tx: Transaction, steps: Sequence[UndoStep], has_begun: bool = False) -> list[_Failure]:
