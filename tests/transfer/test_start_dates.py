@@ -72,3 +72,13 @@ def test_a_start_date_that_is_not_a_joiners(load, client):
     load("login,Start date\nkit,2999-02-03\n", "--skip", "Start date")
     load("login,Position start date\nann,2999-02-03\n")
     assert {start(client, path) for path in ("/al", "/kit", "/ann")} == {""}
+
+
+def test_an_end_that_was_set_here_counts_though_no_row_has_changed(load, client):
+    file = "login,Start date\nal,2020-01-01\nbo,2020-01-01\ncy,2020-01-01\n"
+    load(file, *SYNC)
+    load(file := file.replace("cy,2020", "cy,2999"), *SYNC)
+    for path, year in (("/al", 2998), ("/bo", 2998), ("/cy", 2001)):
+        client.set(path, "Std-accountExpires", f"{year}-01-01T00:00:00Z")
+    load(file, *SYNC)
+    assert start(client, "/cy") == "2999-01-01T00:00:00"

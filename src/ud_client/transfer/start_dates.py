@@ -47,9 +47,11 @@ class StartDates:
         self._columns = {one: DateColumn(_cells(entries, one)) for one in sorted(columns)}
 
     def holders(self) -> set[Entry]:
-        """Those who have a start now, and so may change though their rows have not."""
-        entries = self._entries if self._columns else ()
-        return {one for one in entries if one.held and ACCOUNT_STARTS in one.held.attributes}
+        """Those who have a start or an end now, and so may change though their rows have not."""
+        entries, limits = self._entries if self._columns else (), (ACCOUNT_STARTS, ACCOUNT_EXPIRES)
+        return {
+            one for one in entries if one.held and not one.held.attributes.keys().isdisjoint(limits)
+        }
 
     def apply(self, desired: Iterable[DesiredEntry], clears: bool) -> None:
         """With ``clears``, a row that has no date to come removes its user's start."""
