@@ -75,3 +75,13 @@ def test_a_manager_who_has_left_is_reported_as_such(load, client, cell, absent):
     report = load(file, *SYNC, "--absent", absent)
     assert "/Al Poe is no longer in the file" in reasons(report["leftOut"])
     assert manager(client, "/Bo") == []
+
+
+@pytest.mark.parametrize("class_", ["user", "group"])
+def test_nothing_from_elsewhere_stands_in_for_a_number(load, client, class_):
+    file = "class,employeeNumber,name,members\nuser,100,Kit,\ngroup,,Ops,100\n"
+    load(file, *SYNC)
+    assert members(client, "/Ops") == ["/Kit"]
+    client.create("/", "100", class_, {"Std-uid": "100"} if class_ == "user" else {})
+    assert "member 100: no one" in reasons(load(file, *SYNC)["leftOut"])
+    assert members(client, "/Ops") == []

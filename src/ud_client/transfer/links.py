@@ -73,17 +73,23 @@ class Links:
             return found
         if guid := parse_guid(text):
             return guid if guid in self._claimed or self.snapshot.get(guid) else None
-        if not self._by_name:
-            return None
+        return self._by_bare_text(text) if self._by_name else None
+
+    def _by_bare_text(self, text: str) -> Link | None:
         if (user := self.by_login(text)) and user not in self._gone:
-            return user
+            return self._unless_anothers_key(user, text)
         named = self._named("user", text) | self._named("group", text)
         if not (user or named):
             return _only(self.by_key(text))
         staying = {one for one in named if one not in self._gone}
         link = _only(staying)
         # The file may still mean a leaver, whose place no namesake from elsewhere should take.
-        return link if (not user and staying == named) or self.is_in_file(link) else None
+        is_meant = (not user and staying == named) or self.is_in_file(link)
+        return self._unless_anothers_key(link, text) if link and is_meant else None
+
+    def _unless_anothers_key(self, link: Link, text: str) -> Link | None:
+        """Or whoever makes a user or a group named 1001 would stand in for that employee."""
+        return link if self.is_in_file(link) or self.by_key(text) <= {link} else None
 
     def find_group(self, text: str, named_before: set[Link]) -> Link | None:
         """A bare name is a group's here, even where a user has it as a login.
