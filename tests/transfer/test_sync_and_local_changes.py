@@ -117,3 +117,19 @@ def test_a_user_whom_the_source_disabled_follows_the_file(load, client, groups):
 def test_the_guard_has_a_code(load):
     load(staff(""), *SYNC)
     assert load("login\nann\n", "--sync", status=1)["error"] == "needs-confirmation"
+
+
+def test_a_sudo_rule_goes_though_it_holds_a_grant_made_here(load, client):
+    rule = entry("cn=all", "sudoUser: kit", "sudoHost: ALL", "sudoCommand: ALL", kind="sudoRole")
+    load(entry("uid=kit") + rule, *SYNC)
+    client.grant("reader", "/kit", "/all")
+    report = load(entry("uid=kit"), *SYNC)
+    assert report["deleted"] == 1
+    assert "/all: is deleted, and with it what was set here" in reasons(report["notes"])
+
+
+def test_an_offboarded_user_gets_no_group_back_by_adoption(load, client, groups):
+    load(staff("Staff"), "--source", "old")
+    client.offboard("/kit")
+    load(staff("Staff"), *SYNC, "--adopt", "--source", "hr")
+    assert members(client, "/Staff") == []

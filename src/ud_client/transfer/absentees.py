@@ -51,15 +51,14 @@ class Absentees:
                     one for one in lookups.children(held) if not _leaves(claimed.get(one.id))
                 )
                 child = next(staying, None)
-                # To keep a group or a user would keep access that the file ends.
-                is_place = held.class_ not in ("user", "group")
-                if child is None and is_place and self._set_here(held, GRANT_LEVELS):
+                # To keep anything else, such as a sudo rule, could keep access that the file ends.
+                if child is None and held.class_ == UNIT and self._set_here(held, GRANT_LEVELS):
                     reason = "is not in the file, but is not deleted while it has grants made here"
                     self._findings.notes.append(entry.finding(reason))
                 elif child is None:
                     entry.deleted_at, claimed[held.id] = 1, entry
                     self.deleted.append(entry)
-                    if held.class_ == "group" and (lost := [*self._given_here(held, lookups)]):
+                    if held.class_ != "user" and (lost := [*self._given_here(held, lookups)]):
                         reason = f"is deleted, and with it what was set here: {', '.join(lost)}"
                         self._findings.notes.append(entry.finding(reason))
                     continue
@@ -74,10 +73,10 @@ class Absentees:
         given = self._source.attributes if self._source.has(held) else ()
         return [name for name in names if name in held.attributes and name not in given]
 
-    def _given_here(self, group: SearchHit, lookups: Lookups) -> Iterator[str]:
-        yield from (f"its {name}" for name in self._set_here(group, (*GRANT_LEVELS, *RULE_FIELDS)))
+    def _given_here(self, held: SearchHit, lookups: Lookups) -> Iterator[str]:
+        yield from (f"its {name}" for name in self._set_here(held, (*GRANT_LEVELS, *RULE_FIELDS)))
         for name in ("member", *GRANT_LEVELS, OPENED_TO):
-            for holder in lookups.holders(name, group.id) if lookups.may_hold([name]) else ():
+            for holder in lookups.holders(name, held.id) if lookups.may_hold([name]) else ():
                 if self._set_here(holder, [name]):
                     yield f"being {name} of {holder.path}"
 

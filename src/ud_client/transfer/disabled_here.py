@@ -12,22 +12,20 @@ from attrs import evolve
 from ud_client.transfer.links import Link, Links, link_to
 from ud_client.transfer.planned_policies import PlannedPolicies
 from ud_client.transfer.report import Finding, Findings
-from ud_client.transfer.source import Source
 from ud_client.transfer.writes import Edit, Write
 from ud_proto.schema.policies import GRANT_LEVELS
 from ud_proto.schema.standard import DISABLED, DISABLED_BY_IMPORT
 
 
 def without_gains(
-    edits: list[Edit], others: Sequence[Write], source: Source, links: Links, findings: Findings
+    edits: list[Edit], others: Sequence[Write], links: Links, findings: Findings
 ) -> list[Edit]:
     """``edits`` are a plan's edits of references, and ``others`` the rest of its writes."""
 
     def is_disabled_here(link: Link) -> bool:
         held = links.snapshot.get(link) if isinstance(link, str) else None
-        if held is None or held.attributes.get(DISABLED) != ["true"]:
-            return False
-        return source.has(held) and held.attributes.get(DISABLED_BY_IMPORT) != [source.mark]
+        values = held.attributes if held else {}
+        return values.get(DISABLED) == ["true"] and DISABLED_BY_IMPORT not in values
 
     policies = cache(lambda: PlannedPolicies([*others, *edits], links.snapshot))
     kept: list[Edit] = []

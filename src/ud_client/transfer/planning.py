@@ -278,7 +278,7 @@ class _Planner:
         comparison.take_edits(memberships)
         if options.sync:
             edits, others = comparison.links, comparison.writes
-            comparison.keep_links(without_gains(edits, others, scope.source, links, findings))
+            comparison.keep_links(without_gains(edits, others, links, findings))
         comparison.finish()
         findings.stop_on_problems()
         catalogue.permit(comparison.needed)
