@@ -67,6 +67,17 @@ def test_a_number_means_only_someone_of_the_same_source(load, client):
     assert client.attributes("/bo")["Imported-managerName"] == ["Mr Poe"]
 
 
+@pytest.mark.parametrize(
+    ("heading", "name"),
+    [("Desk", "al"), ("id", "?"), ("Employee ID", "?"), ("employeeNumber", "?")],
+)
+def test_a_managers_name_counts_where_the_file_has_no_numbers(load, client, heading, name):
+    file = f"{heading},login,Manager,Manager ID\n1,al,,\n2,bo,{name},1\n"
+    for options in ((), ("--update",)):
+        load(file, *options)
+        assert manager(client, "/bo") == ["/al"]
+
+
 @pytest.mark.parametrize("absent", ["disable", "delete"])
 @pytest.mark.parametrize("cell", ["1", "al", "Al Poe", "/Al Poe"])
 def test_a_manager_who_has_left_is_reported_as_such(load, client, cell, absent):

@@ -30,6 +30,7 @@ _Values = dict[str, list[LdifValue]]
 _Read = Callable[[str], list[LdifValue] | None]
 
 _PLACING = (columns.PATH, columns.DN, columns.NAME, columns.PARENT, columns.CLASS, columns.ID)
+_NUMBERS = ("externalid", "employeenumber", "employeeid")
 _PASSWORD = "userPassword"
 _DOMAIN = re.compile(r"(?:^|,) *(DC *=.*)", re.IGNORECASE)
 
@@ -106,8 +107,13 @@ class Sheet:
         if meaning == "manager" and not self._known.is_mapped(heading):
             alike = [one for one, its in zip(self._headings, given, strict=True) if its == meaning]
             keyed = [one for one in alike if columns.squeezed(one) in columns.MANAGER_KEYS]
-            if keyed and heading not in keyed:  # a name beside a number, which says it better
-                return "managerName"
+            if keyed and len(keyed) < len(alike):
+                # A number says it better than a name, if the file gives its users numbers.
+                has_numbers = any(
+                    its == columns.ID or columns.squeezed(its or "") in _NUMBERS for its in given
+                )
+                if has_numbers != (heading in keyed):
+                    return "managerName" if has_numbers else "managerId"
         if state_key(meaning or "") == "accountexpirationdate":
             return REPEATED if ACCOUNT_EXPIRES in given else meaning
         if meaning in (columns.PATH, columns.PARENT, "ou") and columns.DN not in given:
