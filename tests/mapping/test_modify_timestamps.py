@@ -8,10 +8,21 @@ from ud_proto.ldap.selection import selection_of
 from ud_proto.ldap.session import LdapReadView
 from ud_proto.mapping.catalog import catalog_of
 from ud_proto.mapping.link_times import LinkTimes
+from ud_proto.mapping.recent_changes import changed_since
+from ud_proto.steps import finish
 from ud_proto.store.knobs import windows
+from ud_proto.store.lazy_index import NotBuilt
 from ud_proto.syntax import parse_timestamp
 
 URL = "ldap:///ou=People,dc=ud,dc=internal??sub?(title=lead)"
+
+
+def poll(view):
+    while True:
+        try:
+            return changed_since(view, view.now_us)
+        except NotBuilt as missing:
+            finish(missing.index.build())
 
 
 def shown(replica):
@@ -20,6 +31,7 @@ def shown(replica):
     catalog = catalog_of(view.store.schema)
     selection = selection_of(catalog, ("*", "memberOf", "memberUid"), False)
     found = {}
+    poll(view)
     for top in ("/People", "/Groups", "/LostAndFound"):
         for subject in map(view.subject, view.store.tree.subtree(view.referent(top))):
             (stamp,) = catalog.field("modifyTimestamp").values(subject, view)
@@ -63,6 +75,12 @@ def with_a_late_delete(domain, here, there):
     here.edit("/Groups/devs", "member", add=[here.create("/People/Old/bo")])
 
 
+def with_a_shared_id(domain, here, there):
+    there.put("/People/ada", "Std-uidNumber", "1001")
+    domain.wait(5)
+    here.put("/People/Lab/kit", "Std-uidNumber", "1001")
+
+
 def synced(prepare):
     return lambda domain, *replicas: (prepare(domain, *replicas), domain.meet())
 
@@ -103,6 +121,16 @@ CHANGES = {
     ),
     "lose a name": (with_a_late_twin, lambda r: None),
     "get it back": (synced(with_a_late_twin), lambda r: r.move("/People/bo", "bob")),
+    "lose a POSIX id": (with_a_shared_id, lambda r: None),
+    "get it as the other changes": (
+        synced(with_a_shared_id),
+        lambda r: r.put("/People/ada", "Std-uidNumber", "1002"),
+    ),
+    "get it as the other clears": (
+        synced(with_a_shared_id),
+        lambda r: r.put("/People/ada", "Std-uidNumber", []),
+    ),
+    "get it as the other goes": (synced(with_a_shared_id), lambda r: r.delete("/People/ada")),
     "be orphaned": (with_a_late_delete, lambda r: None),
     "be taken back": (synced(with_a_late_delete), restore_all),
 }

@@ -33,6 +33,7 @@ def write(c, random, units, groups, users):
     actions = [
         lambda: c.put(any_, "description", text),
         lambda: c.put(user, "Std-uid", text),
+        lambda: c.put(user, "Std-uidNumber", random.choice(["1001", "1002"])),
         lambda: c.put(user, "Std-manager", random.choice(users)),
         lambda: c.put(user, "Std-accountExpires", soon),
         lambda: c.put(any_, "Std-rdnType", random.choice(["cn", "ou"])),

@@ -5,13 +5,14 @@ signs in with a contested login, and LDAP shows a contested POSIX id on its earl
 Where the earliest claims were made in one write, it shows the id on none.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Final, NamedTuple
 
 from ud_proto.errors import DuplicateValue
+from ud_proto.merge import Atom
 from ud_proto.schema.matching import rule_of
 from ud_proto.schema.model import AttributeDef
-from ud_proto.schema.policies import POLICIES, UNIQUE
+from ud_proto.schema.policies import POLICIES, POSIX_ID_ATTRIBUTES, UNIQUE
 from ud_proto.steps import PAUSE, Steps, finish, slices
 from ud_proto.store.entry import Entry
 from ud_proto.store.indexes import Indexes
@@ -75,6 +76,16 @@ def is_withheld(store: Store, entry: Entry, name: str, value: str) -> bool:
     rivals = claimants(store, name, value)[:2]
     moments = {rival.slots(store.ids[name])[None].written for rival in rivals}
     return rivals[:1] != [entry] or len(moments) < len(rivals)
+
+
+def posix_rivals(store: Store, entry: Entry, removed: Sequence[Atom]) -> Iterator[Entry]:
+    """Those for whom ``is_withheld`` depends on this entry, or did until it lost these atoms."""
+    for name in POSIX_ID_ATTRIBUTES:
+        attribute = store.ids[name]
+        values = entry.values(attribute)
+        values += [atom.value for atom in removed if atom.attribute == attribute and atom.value]
+        for value in values if values and _claims(store, entry, name) else ():
+            yield from (one for one in claimants(store, name, value) if one is not entry)
 
 
 def shared_claims(store: Store, entry: Entry, name: str) -> Collection[str] | None:

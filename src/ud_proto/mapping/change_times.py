@@ -6,14 +6,16 @@ Each case here needs its reverse in ``recent_changes``.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import attrgetter
 from typing import Final
 
 from ud_proto.access.effective_grants import lasts_until
+from ud_proto.access.uniqueness import posix_rivals
 from ud_proto.clock import US_PER_SECOND
 from ud_proto.mapping.founding_members import NO_FOUNDING, Founding, founding_of
 from ud_proto.mapping.link_times import LinkTimes
 from ud_proto.merge import EXISTENCE, LATCH, PLACEMENT, Atom
-from ud_proto.schema.policies import attributes_where
+from ud_proto.schema.policies import POSIX_ID_ATTRIBUTES, attributes_where
 from ud_proto.schema.sign_in import ACCOUNT_STARTS, LOCKED_UNTIL
 from ud_proto.schema.standard import ACCOUNT_EXPIRES, LDAP_SUFFIX, LOGIN, MEMBER_URL
 from ud_proto.search.dynamic_groups import DynamicGroups
@@ -22,9 +24,11 @@ from ud_proto.steps import Pause
 from ud_proto.store.attribute_settings import last_shown_atom
 from ud_proto.store.curtain import Curtain
 from ud_proto.store.entry import Entry
+from ud_proto.store.indexes import Indexes
 from ud_proto.store.store import Store
 from ud_proto.syntax import parse_timestamp
 
+_ATTRIBUTE: Final = attrgetter("attribute")
 _MAX_CACHED: Final = 10_000
 _IN_DNS: Final = (*attributes_where(lambda policy: policy.changes_dn), LDAP_SUFFIX)
 
@@ -41,7 +45,7 @@ class ChangeTimes:
         self.timed = {ids[ACCOUNT_EXPIRES], ids[ACCOUNT_STARTS], ids[LOCKED_UNTIL]}
         self._dynamic = store.derived(DynamicGroups)
         self._makes_dynamic = {EXISTENCE, LATCH, ids[MEMBER_URL]}
-        usn = store.state.usn
+        self._first_usn = usn = store.state.usn
         newest = [entry for _, entry in store.changes.rows(usn - 1, usn)]
         if newest and newest[0].usn_changed != usn:  # an unaudited change, which tells no time
             newest = [*store.entries.values()]
@@ -51,9 +55,10 @@ class ChangeTimes:
         self.renamed_us: dict[str, int] = {}
         self._note_conflicts(last_held_us)
         # A shred erases the links at both their ends. Whose an earlier one erased, nothing tells.
-        self.unlinked_us: dict[str, int] = {}
-        self.last_unlinked_us = 0
-        self._shredded_us = max((store.entries[g].arrived_us for g in store.latched), default=0)
+        # A POSIX id, too, shows or goes with a write to another entry that has it.
+        self.unwritten_us: dict[str, int] = {}
+        self.last_unwritten_us = 0
+        self._untraced_us = max((store.entries[g].arrived_us for g in store.latched), default=0)
         self._revealed_us = store.derived(Curtain).ended_us
         # Until a name changes.
         self._dn_changes: dict[str, int] = {}
@@ -61,7 +66,10 @@ class ChangeTimes:
         self._foundings: dict[Entry, Founding] = {}  # until the group is written
         # Until the next write.
         self._dynamic_changes: dict[frozenset[str], int] = {}
+        self._in_claims = {EXISTENCE, LATCH, *(ids[name] for name in POSIX_ID_ATTRIBUTES)}
+        store.derived(Indexes)  # which must hear of a write before ``_note_rivals`` asks it
         store.observers.append(self._observe)
+        store.observers.watch(self._observe_claims, self._in_claims)
 
     def last_change_us(
         self,
@@ -82,10 +90,10 @@ class ChangeTimes:
             (usn, arrived_us), ends = self._last_shown(entry, hidden), ()
         if arrived_us > latest:
             latest = arrived_us
-        if self._shredded_us > latest:
-            latest = self._shredded_us
-        if guid in self.renamed_us or guid in self.unlinked_us:
-            latest = max(latest, self.renamed_us.get(guid, 0), self.unlinked_us.get(guid, 0))
+        if self._untraced_us > latest:
+            latest = self._untraced_us
+        if guid in self.renamed_us or guid in self.unwritten_us:
+            latest = max(latest, self.renamed_us.get(guid, 0), self.unwritten_us.get(guid, 0))
         if guid in self._revealed_us:
             latest = max(latest, self._revealed_us[guid])
         if guid in store.tree.displaced or guid in dynamic.groups:
@@ -134,10 +142,27 @@ class ChangeTimes:
     def all_changed_us(self, view: ReadView) -> int:
         """The latest time that may be any entry's, or that of any beneath a displaced one."""
         tree, dynamic = self._store.tree, self._dynamic
-        latest = max(self._shredded_us, self._dn_changed_us(tree.lost_and_found))
+        latest = max(self._untraced_us, self._dn_changed_us(tree.lost_and_found))
         if dynamic.groups or dynamic.former:
             return max(latest, self._dynamic_changed_us(view))
         return latest
+
+    def note_earlier_claims(self, entry: Entry) -> None:
+        """For each entry older than this. Who shared an id that it gave up, nothing tells."""
+        self._note_rivals(entry, ())
+        if entry.may_hold_absences or len(entry.packed_usns) > 1:
+            for name in POSIX_ID_ATTRIBUTES:
+                atom = entry.atom(self._store.ids[name])
+                if atom and atom.version > 1 and atom.local_usn <= self._first_usn:
+                    self._untraced_us = max(self._untraced_us, atom.arrived_us)
+
+    def _note_rivals(self, entry: Entry, removed: Sequence[Atom]) -> None:
+        for rival in posix_rivals(self._store, entry, removed):
+            self._note_unwritten(rival.id, self._atoms_changed_us(entry, self._in_claims))
+
+    def _note_unwritten(self, guid: str, at_us: int) -> None:
+        self.unwritten_us[guid] = max(at_us, self.unwritten_us.get(guid, 0))
+        self.last_unwritten_us = max(at_us, self.last_unwritten_us)
 
     def _dynamic_changed_us(self, view: ReadView) -> int:
         """When a write to a dynamic group last may have changed any entry's ``memberOf``."""
@@ -199,12 +224,9 @@ class ChangeTimes:
         store = self._store
         for guid in (atom.target for atom in removed if atom.is_reference):
             if guid and entry.id in store.latched:
-                at_us = self.unlinked_us[guid] = entry.arrived_us
+                self._note_unwritten(guid, entry.arrived_us)
             elif guid and guid in store.latched:
-                at_us = self.unlinked_us[entry.id] = store.entries[guid].arrived_us
-            else:
-                continue
-            self.last_unlinked_us = max(self.last_unlinked_us, at_us)
+                self._note_unwritten(entry.id, store.entries[guid].arrived_us)
 
     def _is_in_no_other_dn(self, entry: Entry) -> bool:
         tree = self._store.tree
@@ -234,6 +256,10 @@ class ChangeTimes:
         else:
             self._dn_changes = {}
             self.links.forget()
+
+    def _observe_claims(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
+        if not self._in_claims.isdisjoint(map(_ATTRIBUTE, added)):
+            self._note_rivals(entry, removed)
 
     def _observe(self, entry: Entry, removed: Sequence[Atom], added: Sequence[Atom]) -> None:
         self._foundings.pop(entry, None)

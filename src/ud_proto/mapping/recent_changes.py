@@ -18,7 +18,7 @@ from ud_proto.steps import AWAIT_WRITABLE, Steps
 from ud_proto.store.arrivals import Arrivals
 from ud_proto.store.curtain import Curtain
 from ud_proto.store.entry import Entry
-from ud_proto.store.lazy_index import NotBuilt
+from ud_proto.store.lazy_index import LazyIndex, NotBuilt
 from ud_proto.store.sorted_index import SortedIndex, sort_key
 from ud_proto.store.sorted_keys import Span
 from ud_proto.store.store import Store
@@ -58,10 +58,26 @@ class _Deadlines(SortedIndex):
         return self._keys_of(entry, entry.atoms()) if may_have else ()
 
 
+class _EarlierRivals(LazyIndex):
+    """Derived from a store. Tells ``ChangeTimes`` of the POSIX ids shared before it was made."""
+
+    def __init__(self, store: Store) -> None:
+        super().__init__(store)
+        self._times = store.derived(ChangeTimes)
+
+    def check_built(self) -> None:
+        if self._waiting:
+            raise NotBuilt(self)
+
+    def _take(self, entry: Entry) -> None:
+        self._times.note_earlier_claims(entry)
+
+
 def changed_since(view: ReadView, since_us: int) -> Candidates:
     """May raise ``NotBuilt``."""
     store = view.store
     first_usn = store.derived(Arrivals).first_usn(since_us)
+    store.derived(_EarlierRivals).check_built()
     deadlines = store.derived(_Deadlines)
     if store.derived(Curtain).in_use:
         # What it writes bears the time at which it began, so the next poll would miss it.
@@ -87,8 +103,8 @@ def _changed(
                 # Those that are not due count too, so that the work is bounded.
                 is_due = atom.meta and since_us <= lasts_until(store, atom) <= view.now_us
                 yield atom.value if is_due and atom.value else guid
-    if times.last_unlinked_us >= since_us:  # one large shred leaves many
-        yield from _since(times.unlinked_us, since_us)
+    if times.last_unwritten_us >= since_us:  # one large shred leaves many
+        yield from _since(times.unwritten_us, since_us)
     if without_trace_us := store.derived(Arrivals).without_trace_us:
         yield from _since(without_trace_us, since_us)
     for by_guid in times.renamed_us, store.derived(Curtain).ended_us:
