@@ -71,8 +71,8 @@ def test_a_poll_finds_what_a_scan_finds(seed):
         if step > seed % 3 * 20:  # so that an index is also built over earlier writes
             since_us = c.now.wall_us - random.choice([0, 0, 3, 8, 30]) * 1_000_000
             poll = f"(modifyTimestamp>={format_timestamp(since_us)})"
-            scanned = found(search(c, poll, among=guids))
-            assert [guid for guid in found(search(c, poll)) if guid in guids] == scanned, step
+            polled = [guid for guid in found(search(c, poll)) if guid in guids]
+            assert polled == found(search(c, poll, among=guids)), step
             candidates = changed_since(ReadView(c.store, None, c.now.wall_us), since_us)
             narrowed += candidates is not None and len(candidates[0]) < len(guids)
     assert narrowed > 20
