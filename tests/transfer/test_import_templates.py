@@ -132,3 +132,30 @@ def test_a_heading_of_a_template_means_nothing_in_another_file(load, client):
 def test_skip_takes_a_templates_heading(load, client):
     load((SAMPLES / "google-template.csv").read_bytes(), "--skip", "Password [Required]")
     assert not signs_in(client, "kit@example.org", PASSWORD)
+
+
+@pytest.mark.parametrize(
+    ("top", "closed", "opened"),
+    [
+        ("Email Address [Required],New Status [UPLOAD ONLY]", "Suspended", "Active"),
+        ("User name [userPrincipalName],Block sign in (Yes/No) [accountEnabled]", "Yes", "No"),
+        ("userPrincipalName,accountEnabled", "False", "True"),
+        ("profile.login,status", "SUSPENDED", "ACTIVE"),
+        ("SamAccountName,Enabled", "False", "True"),
+    ],
+)
+def test_a_blank_status_enables_nobody(load, client, top, closed, opened):
+    def sync(cell):
+        return load(f"{top}\nal@x,{cell}\nbo@x,{cell}\ncy@x,{cell}\n", "--sync", "--yes")
+
+    sync(closed)
+    report = sync("")
+    assert report["changes"] == [] and reasons(report["notes"]).count("stays disabled") == 3
+    sync(opened)
+    assert has(client, "/al@x", disabled=None)
+
+
+def test_googles_advanced_protection_is_a_second_factor(load):
+    top = "Email Address [Required],Advanced Protection Program enrollment"
+    notes = reasons(load(f"{top}\nal@x,True\nbo@x,False\n")["notes"])
+    assert "al@x: had a second factor" in notes and "bo@x" not in notes

@@ -82,3 +82,18 @@ def test_an_end_that_was_set_here_counts_though_no_row_has_changed(load, client)
         client.set(path, "Std-accountExpires", f"{year}-01-01T00:00:00Z")
     load(file, *SYNC)
     assert start(client, "/cy") == "2999-01-01T00:00:00"
+
+
+@pytest.mark.parametrize("mode", [SYNC, ("--update",), ()])
+@pytest.mark.parametrize("closing", ["Terminated,", "Active,2021-01-01"])
+def test_an_account_that_the_same_row_closes_gets_its_start(load, client, closing, mode):
+    top = "login,Start date,Status,End date\n"
+    load(f"{top}al,,Active,\n", *mode)
+    file = f"{top}al,2999-02-03,{closing}\n"
+    assert "stays open" not in reasons(load(file, *mode)["notes"]) and start(client, "/al")
+    assert load(file, *mode)["changes"] == []
+
+
+def test_each_joiner_whom_an_unreadable_date_lets_in_is_named(load):
+    notes = reasons(load("login,Start date\nal,TBD\nbo,TBD\n")["notes"])
+    assert notes.count("can sign in at once") == 2

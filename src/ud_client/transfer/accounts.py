@@ -60,6 +60,11 @@ def status_columns(descriptions: Collection[str]) -> set[str]:
     return {one for one in descriptions if state_key(one) in rules.STATUSES}
 
 
+def change_columns(descriptions: Collection[str]) -> set[str]:
+    """Those in which a blank cell leaves an account as it is, and a new one open."""
+    return {one for one in descriptions if state_key(one) in rules.STATUS_CHANGES}
+
+
 class Accounts:
     """``take`` the entries before attributes are defined for them, and ``apply`` it afterwards."""
 

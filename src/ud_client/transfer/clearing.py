@@ -7,6 +7,7 @@ from ud_client.transfer.accounts import TOKEN_KEYS
 from ud_client.transfer.catalogue import EXTRA_PREFIX, Catalogue
 from ud_client.transfer.conversion import Converter
 from ud_client.transfer.desired_state import DesiredEntry
+from ud_client.transfer.options import Options
 from ud_client.transfer.report import Findings
 from ud_client.transfer.rows import Row
 from ud_client.transfer.source import Source
@@ -121,19 +122,28 @@ def has_blank_status(entry: Entry, statuses: set[str]) -> bool:
     return statuses.issubset(entry.record.blank) and not entry.record.is_exported
 
 
+def asks_no_change(entry: Entry, requests: set[str]) -> bool:
+    """Whether it is disabled, and has a blank in a column that is filled to change that."""
+    held, record = entry.held, entry.record
+    if not (held and held.attributes.get(DISABLED) == ["true"] and isinstance(record, Row)):
+        return False
+    return not (requests.isdisjoint(record.blank) or record.is_exported)
+
+
 def settle_disabled(
     desired: DesiredEntry,
     source: Source,
     statuses: set[str],
-    update: bool,
-    sync: bool,
+    requests: set[str],
+    options: Options,
     findings: Findings,
 ) -> None:
     """Note whom the source disables. A sync enables only those, so that an admin's word stands.
 
-    ``statuses`` are the file's columns of which one must be filled for that.
+    ``statuses`` are the file's columns of which one must be filled for that. So must its
+    ``requests`` be, unless another column says that the account is open.
     """
-    entry, values = desired.entry, desired.values
+    entry, values, update, sync = desired.entry, desired.values, options.update, options.sync
     held = entry.held.attributes if entry.held else {}
     is_blank = has_blank_status(entry, statuses)
     if is_blank and values.get(DISABLED) != ["true"]:
@@ -155,6 +165,7 @@ def settle_disabled(
             reason = "stays disabled, as this source did not disable it: `ud user enable` ends that"
             findings.notes.append(entry.finding(reason))
         return
+    is_blank = is_blank or (DISABLED not in values and asks_no_change(entry, requests))
     if (update or sync) and was_disabled and is_blank:
         values.pop(DISABLED, None)
         findings.notes.append(entry.finding("stays disabled, as its status is blank"))

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from functools import cached_property
 
 from ud_client.transfer.identity import Identity, Key
+from ud_client.transfer.implied_parents import is_implied, keep_substitute, note_given_parent
 from ud_client.transfer.lookups import Lookups
 from ud_client.transfer.options import Options
 from ud_client.transfer.placement import Placement
@@ -38,6 +39,7 @@ class Matcher:
         # Those that have nothing in common with their object but an id, with the word for it.
         self.doubtful: dict[Entry, str] = {}
         self.unrecognised: list[Entry] = []  # from the suffix on
+        self.implied: list[Entry] = []  # that are only parents in the file
         self._entries, self._class_type = placement.entries, placement.class_type
         self._identity, self._lookups = identity, lookups
         self._options, self._findings = options, findings
@@ -70,6 +72,11 @@ class Matcher:
             if found and self._leave_to_sibling(entry, found):
                 found = self._lookups.child(entry.parent_held(), entry.name)
             self._avoid_other_rdns(entry, found)
+            if is_implied(entry):
+                self.implied.append(entry)
+                keep_substitute(entry, found, self._lookups)
+            elif entry.children:
+                note_given_parent(entry, self._findings)
             if entry.held is None:
                 self._match_by_name(entry)
             is_renamed = entry.name != entry.rdn.value or entry.rdn.others

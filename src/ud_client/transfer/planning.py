@@ -9,13 +9,13 @@ from attrs import define
 
 from ud_client.client import Client
 from ud_client.transfer.absentees import Absentees
-from ud_client.transfer.accounts import Accounts, state_columns, status_columns
+from ud_client.transfer.accounts import Accounts, change_columns, state_columns, status_columns
 from ud_client.transfer.admin_only import AdminOnly
 from ud_client.transfer.admissions import Admissions
 from ud_client.transfer.attribute_rights import RightsPlan
 from ud_client.transfer.catalogue import Catalogue
 from ud_client.transfer.changes import describe, eased_limits, losers
-from ud_client.transfer.clearing import Clearing, has_blank_status, settle_disabled
+from ud_client.transfer.clearing import Clearing, asks_no_change, has_blank_status, settle_disabled
 from ud_client.transfer.comparison import Comparison
 from ud_client.transfer.conversion import Converter
 from ud_client.transfer.credentials import settle_credentials
@@ -33,6 +33,7 @@ from ud_client.transfer.foreign import GROUPS_TYPE, META_TYPE
 from ud_client.transfer.handovers import hand_over, release
 from ud_client.transfer.identity import Identity, keys_of
 from ud_client.transfer.implied_entries import complete_tree
+from ud_client.transfer.implied_parents import separate_parents
 from ud_client.transfer.key_references import KeyReferences
 from ud_client.transfer.ldap_shape import complete_naming
 from ud_client.transfer.leaving_dates import LeavingDates
@@ -182,6 +183,7 @@ class _Planner:
         skipped = state_columns(self._skipped, catalogue)
         self._newly_skipped = source.take_skipped_states(skipped, options.sync)
         self._scope.take(entries, matcher.doubtful, lookups)
+        separate_parents(matcher.implied, lookups, findings)
         check_joins(self._placement.ignored_guids, findings)
         self._known_ids.remember(self._placement.ignored_guids, source, options, findings)
 
@@ -224,7 +226,8 @@ class _Planner:
         synced = scope.source if options.sync else None
         clearing = Clearing(catalogue, converter, self._skipped, self._placement.class_type, synced)
         self._skips_tokens = clearing.skips_tokens
-        statuses = status_columns([one for one in columns if not converter.skips(one)])
+        read = [one for one in columns if not converter.skips(one)]
+        statuses, requests = status_columns(read), change_columns(read)
 
         def converted(some: list[Entry]) -> list[DesiredEntry]:
             desired = [
@@ -234,18 +237,20 @@ class _Planner:
                 accounts.apply(one, options.replaces)
             # A sync clears the ends too, but only once its source has given one.
             leaving.apply(desired, clears=options.update and not options.sync)
-            starts.apply(desired, clears=options.update and not options.sync)
+            starts.apply(desired, options.replaces, clears=options.update and not options.sync)
             scope.note_attributes(desired)
             clearing.finish(desired)
             scope.mark(desired)
             for one in desired:
-                settle_disabled(one, scope.source, statuses, options.update, options.sync, findings)
+                settle_disabled(one, scope.source, statuses, requests, options, findings)
             return desired
 
         dated = starts.holders().union(leaving.ends)
 
         def state(entry: Entry) -> Hashable:
             is_special = entry in dated or has_blank_status(entry, statuses)
+            if requests and not is_special:
+                is_special = asks_no_change(entry, requests)
             return entry if is_special else accounts.state(entry)
 
         unchanged = UnchangedUsers(self._likenesses, self._recognised, scope.source)

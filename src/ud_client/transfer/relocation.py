@@ -78,11 +78,11 @@ def _is_form_of(name: str, plain: str) -> bool:
 def namesake_names(entry: Entry, identity: Identity) -> Iterator[str]:
     """``Al Poe (apoe2)``, and others in case that is taken too."""
     name, label = entry.name, identity.label(entry)
-    yield _with_label(name, label)
-    yield from (_with_label(name, f"{number} {label}".strip()) for number in count(2))
+    yield with_label(name, label)
+    yield from (with_label(name, f"{number} {label}".strip()) for number in count(2))
 
 
-def _with_label(name: str, label: str) -> str:
+def with_label(name: str, label: str) -> str:
     ending = f" ({label[:_MAX_LABEL_CHARS]})"
     stem = name.encode()[: MAX_NAME_BYTES - len(ending.encode())].decode(errors="ignore")
     return legal_name(stem + ending)
@@ -183,9 +183,9 @@ class Relocation:
     def _make_way(self, entry: Entry) -> None:
         assert entry.held
         stem = entry.name if entry.moves else name_of(entry.held)
-        name = _with_label(stem, entry.held.id[:8])
+        name = with_label(stem, entry.held.id[:8])
         if self._lookups.at(join_path(parent_path(entry.held.path), name)):
-            name = _with_label(stem, entry.held.id)
+            name = with_label(stem, entry.held.id)
         self.making_way.append(Relocate(entry, 0, None, name))
 
     def _parent(self, entry: Entry) -> Entry | str | None:

@@ -53,7 +53,7 @@ class StartDates:
             one for one in entries if one.held and not one.held.attributes.keys().isdisjoint(limits)
         }
 
-    def apply(self, desired: Iterable[DesiredEntry], clears: bool) -> None:
+    def apply(self, desired: Iterable[DesiredEntry], replaces: bool, clears: bool) -> None:
         """With ``clears``, a row that has no date to come removes its user's start."""
         for one in desired if self._columns else ():
             entry, record = one.entry, one.entry.record
@@ -64,7 +64,7 @@ class StartDates:
                 start
                 for column in self._columns
                 for text in record.attributes.get(column, ())[:1]
-                if (start := self._start(entry, column, str(text), held))
+                if (start := self._start(one, column, str(text), replaces))
             ]
             if starts:
                 latest = max([*starts, *one.values.get(ACCOUNT_STARTS, ())], key=parse_timestamp)
@@ -75,13 +75,17 @@ class StartDates:
             elif clears and ACCOUNT_STARTS in held:
                 one.values.setdefault(ACCOUNT_STARTS, [])
 
-    def _start(
-        self, entry: Entry, column: str, text: str, held: dict[str, list[str]]
-    ) -> str | None:
+    def _start(self, desired: DesiredEntry, column: str, text: str, replaces: bool) -> str | None:
         # Most are long past, and to read a date is slow.
         if is_no_date(text) or ((year := _YEAR.search(text)) and int(year[0]) < self._year):
             return None
-        is_open = entry.held is not None and self._is_open(held)
+        entry = desired.entry
+        held = entry.held.attributes if entry.held else {}
+        # An account that this run closes is closed for the next one, which must find nothing to do.
+        written = {
+            name: one for name, one in desired.values.items() if replaces or name not in held
+        }
+        is_open = entry.held is not None and self._is_open(held) and self._is_open(written)
         if is_open and [text] in map(held.get, self._converter.attributes(column)):
             return None  # the run that brought this date has reported it
         days = self._columns[column].days(text)
@@ -90,8 +94,13 @@ class StartDates:
         start = start_of(max(days)) if days else moment(text)
         if start is None:
             reason = f"{column} {text!r} is no date such as 2031-02-03, so it sets no start"
-            self._findings.remark(entry.finding(reason), column)
-            return next(filter(self._is_to_come, held.get(ACCOUNT_STARTS, ())), None)
+            kept = next(filter(self._is_to_come, held.get(ACCOUNT_STARTS, ())), None)
+            if kept or is_open or not self._is_open(written):
+                self._findings.remark(entry.finding(reason), column)
+            else:
+                reason += ": if enabled, it can sign in at once. `ud user start` holds it back"
+                self._findings.notes.append(entry.finding(reason))
+            return kept
         if not self._is_to_come(start):
             return None
         if is_open:

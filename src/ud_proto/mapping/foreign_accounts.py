@@ -286,7 +286,7 @@ _READERS: Final[dict[str, Callable[[ForeignAccount, str], None]]] = {
     "dspwpaccountdisabled blocksignin blocksigninyesnoaccountenabled": _disabled_if,
     "locked islocked lockedout accountlocked archived isdeleted": _closed_if,
     "smartcardlogonrequired": _smart_card_if,
-    "column2svenrolled column2svenforced": _second_factor_if,
+    "column2svenrolled column2svenforced advancedprotectionprogramenrollment": _second_factor_if,
     "krbloginfailedcount": _failed_count,
     "changepasswordatlogon changepasswordatnextsignin": _must_change_if,
     "pwdlastset": _password_last_set,
@@ -312,8 +312,9 @@ READERS: Final = {key: reader for keys, reader in _READERS.items() for key in ke
 # Words that a site may use for something else, such as ``status: Part-time``.
 AMBIGUOUS: Final = frozenset(key for key, reader in READERS.items() if reader is _status)
 # In these, no value does not mean "active", as it does under a heading such as ``Suspended``.
-# Google's ``New Status`` is filled only to change one.
 STATUSES: Final = AMBIGUOUS.union(_EMPLOYMENT.split(), ("useraccountcontrol",)) - {"newstatus"}
+# Google's ``New Status`` is filled only to change one, and Entra takes no blank ``Block sign in``.
+STATUS_CHANGES: Final = frozenset(("newstatus", "blocksignin", "blocksigninyesnoaccountenabled"))
 TOTP_COLUMNS: Final = frozenset(key for key, reader in READERS.items() if reader is _totp_secret)
 # These say more than is read here, so they also go the way of any other attribute.
 READ_IN_PART: Final = frozenset(
