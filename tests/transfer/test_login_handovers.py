@@ -129,7 +129,9 @@ def test_someone_who_was_added_again_takes_over_the_login_and_id(load, client):
 
 def test_a_row_with_a_leavers_login_holds_up_no_leaver(feed, client):  # noqa: F811
     rows = row(2), row(3), row(5, "u4")
-    assert "--absent delete" in reasons(feed(*rows)["refused"])
+    report = feed(*rows)
+    assert "--absent delete would delete everyone" in reasons(report["refused"])
+    assert "the other holder gives the value up" in report["message"]
     assert disabled(client) == [1, 4] and logins(client) == ["u1", "u2", "u3", "u4"]
     feed(*rows, options=["--absent=delete"], status=0)
 

@@ -24,7 +24,8 @@ def test_a_joiner_waits_for_their_day(load, client, heading, mode):
     for cell in ("2999-03-04", "#####"):
         load(staff(cell, heading), *mode)
         assert start(client, "/al") == "2999-03-04T00:00:00"
-    assert "/al: was to start" in reasons(load(staff("2020-01-01", heading), *mode)["notes"])
+    notes = reasons(load(staff("2020-01-01", heading), *mode)["notes"])
+    assert "/al: was to start" in notes and "lets it start now" in notes
     assert signs_in(client, "al", PASSWORD)
 
 

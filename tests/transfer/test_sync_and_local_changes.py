@@ -133,3 +133,26 @@ def test_an_offboarded_user_gets_no_group_back_by_adoption(load, client, groups)
     client.offboard("/kit")
     load(staff("Staff"), *SYNC, "--adopt", "--source", "hr")
     assert members(client, "/Staff") == []
+
+
+def test_a_user_who_was_enabled_here_needs_no_change(load, ud):
+    file = "login,status\nkit,Active\nal,Terminated\n"
+    load(file, *SYNC)
+    ud("user", "disable", "kit")
+    ud("user", "enable", "kit")
+    assert load(file, *SYNC)["changes"] == []
+
+
+def test_a_grant_that_is_withheld_is_not_counted(load, client):
+    people = entry("uid=kit") + entry("uid=al")
+    load(people, *SYNC)
+    client.set("/al", "Std-disabled", "true")
+    grants = (f"Std-readers: uid={login},dc=x" for login in ("kit", "al"))
+    notes = reasons(load(people + group("cn=Ops", *grants), *SYNC)["notes"])
+    assert "grants Std-readers to 1" in notes
+
+
+def test_a_policys_limit_is_not_said_to_be_unenforced(load):
+    policy = entry("cn=default", "pwdAttribute: userPassword", "pwdMaxAge: 86400", kind="pwdPolicy")
+    left_out = reasons(load(policy + entry("uid=kit"))["leftOut"])
+    assert "pwdMaxAge (1): read as part of a password policy" in left_out

@@ -96,7 +96,8 @@ def eased_limits(writes: Iterable[Write], catalogue: Catalogue) -> Iterator[Find
         word = _LIMITS[edit.attribute]
         has_started = word == "start" and parse_timestamp(str(edit.remove[0])) <= now_us
         if not (has_started or takes_away(edit, catalogue)):
-            now = f"has it {word} at {edit.add[0]}" if edit.add else f"gives it no {word}"
+            without = "lets it start now" if word == "start" else "gives it no end"
+            now = f"has it {word} at {edit.add[0]}" if edit.add else without
             yield edit.entry.finding(f"was to {word} at {edit.remove[0]}, and the file {now}")
 
 

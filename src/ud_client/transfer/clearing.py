@@ -170,7 +170,10 @@ def settle_disabled(
         values.pop(DISABLED, None)
         findings.notes.append(entry.finding("stays disabled, as its status is blank"))
         return
-    if sync and DISABLED in held and (was_disabled or DISABLED in source.attributes):
+    is_hr_row = isinstance(entry.record, Row) and not entry.record.is_exported
+    if is_hr_row and held.get(DISABLED) == ["false"] and not values.get(DISABLED):
+        values.pop(DISABLED, None)  # `ud user enable` left it, and it says what the row says
+    elif sync and DISABLED in held and (was_disabled or DISABLED in source.attributes):
         values.setdefault(DISABLED, [])
     if by_source and (sync or (update and DISABLED in values)):
         values[DISABLED_BY_IMPORT] = []

@@ -97,6 +97,15 @@ class Comparison:
                         parent.finding(f"it cannot be deleted while it has {held.path}")
                     )
 
+    def note_grants(self) -> None:
+        """After ``keep_links``, so that none counts that is withheld."""
+        grants: Counter[tuple[Entry, str]] = Counter()
+        for edit in self.links:
+            if edit.add and edit.attribute in GRANT_LEVELS:
+                grants[edit.entry, edit.attribute] += len(edit.add)
+        for (entry, name), count in grants.items():
+            self._findings.notes.append(entry.finding(f"grants {name} to {count:,}"))
+
     def _create(self, desired: DesiredEntry, line: int) -> None:
         entry = desired.entry
         assert entry.parent
@@ -266,8 +275,6 @@ class Comparison:
         entry = desired.entry
         self.links += edits(entry, entry.line, name, add, remove, desired.meta)
         self.counts["links"] += len(add)
-        if add and name in GRANT_LEVELS:
-            self._findings.notes.append(entry.finding(f"grants {name} to {len(add):,}"))
 
     def _need(self, desired: DesiredEntry) -> None:
         entry = desired.entry

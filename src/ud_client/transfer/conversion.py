@@ -13,6 +13,7 @@ from ud_client.transfer.tree import Entry
 from ud_proto.api.payloads import AttributeSummary
 from ud_proto.errors import DirectoryError, SyntaxViolation
 from ud_proto.mapping.account_states import ACCOUNT_STATES, strictest
+from ud_proto.mapping.foreign_policies import POLICY_KEYS, state_key
 from ud_proto.mapping.ldif import LdifValue
 from ud_proto.mapping.membership import BY_LOGIN
 from ud_proto.mapping.standard_attributes import usual_spelling
@@ -216,6 +217,8 @@ class Converter:
                 "--map 'HEADING=password' takes a column of passwords"
             )
         if foreign.SIGN_IN_RULE.match(kind):
+            if state_key(kind) in POLICY_KEYS:
+                return "read as part of a password policy, and not kept as an attribute"
             return "the old server's rules for signing in, which no attribute here would enforce"
         return None
 

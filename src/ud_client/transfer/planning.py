@@ -54,7 +54,7 @@ from ud_client.transfer.planned_policies import freed_users
 from ud_client.transfer.reading import ImportFile
 from ud_client.transfer.recognition import recognise
 from ud_client.transfer.relocation import Relocation, mark_moves
-from ud_client.transfer.report import Change, Finding, Findings, InvalidFile, Report, by_line
+from ud_client.transfer.report import Change, Clash, Finding, Findings, InvalidFile, Report, by_line
 from ud_client.transfer.scope import Scope
 from ud_client.transfer.shared_ids import sharing_writes, without_shared_ids
 from ud_client.transfer.source import find_source, most_like, sources_in
@@ -69,6 +69,7 @@ from ud_client.transfer.unknown_statuses import check_for_statuses, unexplained_
 from ud_client.transfer.weak_passwords import weak_passwords
 from ud_client.transfer.writes import Define, Edit, Stage, Write, in_stages, split_last_deletes
 from ud_proto.api.payloads import CreateOperation, PutOperation, SearchHit
+from ud_proto.errors import DuplicateValue, Forbidden
 from ud_proto.naming import parse_guid
 from ud_proto.schema.sign_in import TOTP
 from ud_proto.schema.standard import PASSWORD
@@ -95,6 +96,10 @@ class Plan:
 
     def size(self) -> int:
         return sum(len(stage.writes) for stage in self.stages)
+
+    def refusal_code(self) -> str:
+        are_clashes = all(isinstance(one, Clash) for one in self.refusals)
+        return DuplicateValue.code if are_clashes else Forbidden.code
 
 
 def plan_import(client: Client, data: bytes, options: Options) -> Plan:
@@ -284,6 +289,7 @@ class _Planner:
         if options.sync:
             edits, others = comparison.links, comparison.writes
             comparison.keep_links(without_gains(edits, others, links, findings))
+        comparison.note_grants()
         comparison.finish()
         findings.stop_on_problems()
         catalogue.permit(comparison.needed)

@@ -24,6 +24,10 @@ class Remark(Finding):
     kind: str
 
 
+class Clash(Finding):
+    """A refusal for a value that another holds, which no right overcomes."""
+
+
 class InvalidFile(Exception):
     """The file cannot be imported as it is. Nothing was written."""
 

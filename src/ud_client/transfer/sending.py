@@ -16,7 +16,7 @@ from ud_client.transfer.report import Finding
 from ud_client.transfer.revocations import Revocation, revocations, split_by_outcome
 from ud_client.transfer.writes import BATCH_WEIGHT, Create, Write
 from ud_proto.api.payloads import MAX_BATCH_OPERATIONS, BatchOperation, BatchReply, BatchRequest
-from ud_proto.errors import DirectoryError, DuplicateValue, Forbidden, RateLimited, Unauthorized
+from ud_proto.errors import DirectoryError, DuplicateValue, RateLimited, Unauthorized
 
 # Well under the server's limit, so that photographs never push a batch past it.
 _MAX_BATCH_BYTES = 8 << 20
@@ -158,7 +158,7 @@ class _Sender:
                 outcome.is_cancelled |= isinstance(error, _Cancelled)
         outcome.refused = [*self._plan.refusals, *refused.values()]
         if self._plan.refusals:
-            outcome.code = outcome.code or Forbidden.code
+            outcome.code = outcome.code or self._plan.refusal_code()
 
     def _send_planned(self, writes: Sequence[Write]) -> int:
         try:

@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
+from attrs import astuple
+
 from ud_client.transfer.desired_state import DesiredEntry
 from ud_client.transfer.handovers import Holding
 from ud_client.transfer.links import Link, link_to
 from ud_client.transfer.lookups import Lookups
 from ud_client.transfer.options import Options
-from ud_client.transfer.report import Findings
+from ud_client.transfer.report import Clash, Findings
 from ud_client.transfer.tree import Entry
 from ud_proto.api.payloads import SearchHit
 from ud_proto.errors import SyntaxViolation
@@ -136,8 +138,11 @@ class UniqueValues:
                 reason += f": hosts see it {shown}, until you change one. `ud conflicts` lists them"
                 self._findings.notes.append(entry.finding(reason, word))
             elif first is entry and keeper and keeper.id in self._leavers:
-                reason += ", and is not in the file. Change that one's, or add --absent delete"
-                self._findings.refusals.append(entry.finding(reason, word))
+                reason += (
+                    ", and is not in the file. Change that one's, or delete that user. "
+                    "--absent delete would delete everyone who is not in the file"
+                )
+                self._findings.refusals.append(Clash(*astuple(entry.finding(reason, word))))
             else:
                 if keeper and name == LOGIN:
                     reason += ". If that is someone else, change its login or delete it first"

@@ -26,7 +26,6 @@ from ud_client.transfer import (
 )
 from ud_client.transfer.options import Absent
 from ud_client.transfer.report import Finding
-from ud_proto.errors import Forbidden
 
 _FIRST_DN = re.compile(rb"(?:\A(?:\xef\xbb\xbf)?|[\r\n])dn *:", re.IGNORECASE)
 # The threads that talk to the server wait this long for the GIL after each read, while it idles.
@@ -146,7 +145,7 @@ def _import(context: Context, arguments: Namespace) -> int:
     context.show(plan.report, lambda: report_lines(plan.report, arguments.dry_run))
     if plan.refusals:
         message = "a change would be refused, so a run would make only those that take access away"
-        _show_refusals(context, plan.refusals, Forbidden.code, message)
+        _show_refusals(context, plan.refusals, plan.refusal_code(), message)
     return 1 if plan.refusals else 0
 
 
