@@ -4,8 +4,10 @@ import pytest
 
 from tests.replication.harness import Domain
 from ud_proto.clock import US_PER_SECOND
+from ud_proto.directory.transaction import Transaction
 from ud_proto.ldap.selection import selection_of
 from ud_proto.ldap.session import LdapReadView
+from ud_proto.mapping import change_times
 from ud_proto.mapping.catalog import catalog_of
 from ud_proto.mapping.link_times import LinkTimes
 from ud_proto.mapping.recent_changes import changed_since
@@ -200,3 +202,17 @@ def test_a_name_conflict_has_a_time_once_the_last_write_has_been_purged():
     usn = here.store.state.usn
     assert here.store.tree.conflicted and not any(here.store.changes.rows(usn - 1, usn))
     assert max(stamp for _, stamp in shown(here).values()) <= here.machine.now.wall_us
+
+
+def test_the_holders_of_one_id_are_not_ranked_for_each_of_them(monkeypatch):
+    _, here, _ = populated()
+    monkeypatch.setattr(Transaction, "checks_claims", lambda *_: False)
+    ranked, rank = [], change_times.claimants
+    monkeypatch.setattr(change_times, "claimants", lambda *a: ranked.append(a[1:]) or rank(*a))
+    shown(here)
+    for number in range(20):
+        here.create(f"/People/Lab/u{number}", Std_uidNumber="65534")
+    shown(here)
+    restart(here)
+    shown(here)
+    assert ranked == [("Std-uidNumber", "65534")] * 2

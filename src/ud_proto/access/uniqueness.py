@@ -29,6 +29,13 @@ class Contest(NamedTuple):
 
 def claimants(store: Store, name: str, value: str) -> list[Entry]:
     """The live holders of a value of an attribute in ``UNIQUE``, the earliest claim first."""
+    found = [*_live_holders(store, name, value)]
+    if len(found) > 1:
+        found.sort(key=lambda entry: (entry.slots(store.ids[name])[None].written, entry.id))
+    return found
+
+
+def _live_holders(store: Store, name: str, value: str) -> Iterable[Entry]:
     definition = store.schema.attributes.get(store.ids[name])
     if definition is None:
         return []
@@ -41,10 +48,7 @@ def claimants(store: Store, name: str, value: str) -> list[Entry]:
         rivals = store.instances.get(store.ids[unique.value], {})
         fewer, more = sorted((guids, rivals), key=len)
         guids = [guid for guid in fewer if guid in more]
-    found = [e for e in map(store.alive, guids) if e and _claims(store, e, name)]
-    if len(found) > 1:
-        found.sort(key=lambda entry: (entry.slots(definition.id)[None].written, entry.id))
-    return found
+    return (e for e in map(store.alive, guids) if e and _claims(store, e, name))
 
 
 def index_claims(store: Store, name: str) -> Steps[None]:
@@ -78,14 +82,18 @@ def is_withheld(store: Store, entry: Entry, name: str, value: str) -> bool:
     return rivals[:1] != [entry] or len(moments) < len(rivals)
 
 
-def posix_rivals(store: Store, entry: Entry, removed: Sequence[Atom]) -> Iterator[Entry]:
-    """Those for whom ``is_withheld`` depends on this entry, or did until it lost these atoms."""
+def posix_claims(store: Store, entry: Entry, removed: Sequence[Atom]) -> Iterator[tuple[str, str]]:
+    """The name and value of each POSIX id that it claims, or did until it lost these atoms."""
     for name in POSIX_ID_ATTRIBUTES:
         attribute = store.ids[name]
         values = entry.values(attribute)
         values += [atom.value for atom in removed if atom.attribute == attribute and atom.value]
-        for value in values if values and _claims(store, entry, name) else ():
-            yield from (one for one in claimants(store, name, value) if one is not entry)
+        if values and _claims(store, entry, name):
+            yield from ((name, value) for value in values)
+
+
+def has_rival(store: Store, entry: Entry, name: str, value: str) -> bool:
+    return any(one is not entry for one in _live_holders(store, name, value))
 
 
 def shared_claims(store: Store, entry: Entry, name: str) -> Collection[str] | None:

@@ -10,7 +10,7 @@ from operator import attrgetter
 from typing import Final
 
 from ud_proto.access.effective_grants import lasts_until
-from ud_proto.access.uniqueness import posix_rivals
+from ud_proto.access.uniqueness import claimants, has_rival, posix_claims
 from ud_proto.clock import US_PER_SECOND
 from ud_proto.mapping.founding_members import NO_FOUNDING, Founding, founding_of
 from ud_proto.mapping.link_times import LinkTimes
@@ -58,6 +58,8 @@ class ChangeTimes:
         # A POSIX id, too, shows or goes with a write to another entry that has it.
         self.unwritten_us: dict[str, int] = {}
         self.last_unwritten_us = 0
+        # Until the next read, or each of an id's many holders would go over all the others.
+        self._contested_us: dict[tuple[str, str], int] = {}
         self._untraced_us = max((store.entries[g].arrived_us for g in store.latched), default=0)
         self._revealed_us = store.derived(Curtain).ended_us
         # Until a name changes.
@@ -81,6 +83,8 @@ class ChangeTimes:
         """``hidden`` is ``view.hidden_on(entry)``. ``values`` are the subject's, or None if it has
         none that is ``timed``."""
         store, guid, dynamic = self._store, entry.id, self._dynamic
+        if self._contested_us:
+            self.settle_contests()
         above = entry.parent or ""
         latest = self._dn_changes.get(above) or self._dn_changed_us(above)
         if entry.loose:
@@ -156,9 +160,19 @@ class ChangeTimes:
                 if atom and atom.version > 1 and atom.local_usn <= self._first_usn:
                     self._untraced_us = max(self._untraced_us, atom.arrived_us)
 
+    def settle_contests(self) -> None:
+        """Bring ``unwritten_us`` up to date with the writes to shared POSIX ids."""
+        while self._contested_us:
+            claim, at_us = self._contested_us.popitem()
+            for holder in claimants(self._store, *claim):
+                self._note_unwritten(holder.id, at_us)
+
     def _note_rivals(self, entry: Entry, removed: Sequence[Atom]) -> None:
-        for rival in posix_rivals(self._store, entry, removed):
-            self._note_unwritten(rival.id, self._atoms_changed_us(entry, self._in_claims))
+        contested = self._contested_us
+        for claim in posix_claims(self._store, entry, removed):
+            if claim in contested or has_rival(self._store, entry, *claim):
+                at_us = self._atoms_changed_us(entry, self._in_claims)
+                contested[claim] = max(at_us, contested.get(claim, 0))
 
     def _note_unwritten(self, guid: str, at_us: int) -> None:
         self.unwritten_us[guid] = max(at_us, self.unwritten_us.get(guid, 0))

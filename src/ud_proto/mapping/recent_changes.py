@@ -103,6 +103,7 @@ def _changed(
                 # Those that are not due count too, so that the work is bounded.
                 is_due = atom.meta and since_us <= lasts_until(store, atom) <= view.now_us
                 yield atom.value if is_due and atom.value else guid
+    times.settle_contests()
     if times.last_unwritten_us >= since_us:  # one large shred leaves many
         yield from _since(times.unwritten_us, since_us)
     if without_trace_us := store.derived(Arrivals).without_trace_us:
