@@ -78,6 +78,14 @@ def test_a_managers_name_counts_where_the_file_has_no_numbers(load, client, head
         assert manager(client, "/bo") == ["/al"]
 
 
+@pytest.mark.parametrize(("key", "boss"), [("Badge", "/al"), ("login", "/kit")])
+def test_a_managers_number_counts_where_it_is_the_chosen_key(load, client, key, boss):
+    file = "Badge,login,Manager,Manager ID\n1,al,,\n2,kit,,\n3,bo,Kit,1\n"
+    for options in ((), ("--update",)):
+        load(file, "--key", key, *options)
+        assert manager(client, "/bo") == [boss]
+
+
 @pytest.mark.parametrize("absent", ["disable", "delete"])
 @pytest.mark.parametrize("cell", ["1", "al", "Al Poe", "/Al Poe"])
 def test_a_manager_who_has_left_is_reported_as_such(load, client, cell, absent):

@@ -47,8 +47,11 @@ MANAGER_KEYS = frozenset(
 
 
 class Columns:
-    def __init__(self, catalogue: Catalogue, renames: Mapping[str, str]) -> None:
-        """``renames`` gives a heading the meaning of another."""
+    def __init__(
+        self, catalogue: Catalogue, renames: Mapping[str, str], key: str | None = None
+    ) -> None:
+        """``renames`` gives a heading the meaning of another. ``key`` is that of ``--key``."""
+        self.key = key
         self._catalogue = catalogue
         self._renames = {squeezed(heading): meant for heading, meant in renames.items()}
         self._known: dict[str, str] = dict.fromkeys(MANAGER_KEYS, "manager")

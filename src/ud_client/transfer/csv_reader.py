@@ -26,13 +26,18 @@ _FOOTER = re.compile(r"(grand |sub)?totals?:?( ?\d+)?|`+", re.IGNORECASE)
 
 
 def read_csv(
-    text: str, catalogue: Catalogue, renames: Mapping[str, str], class_: str, findings: Findings
+    text: str,
+    catalogue: Catalogue,
+    renames: Mapping[str, str],
+    class_: str,
+    findings: Findings,
+    key: str | None = None,
 ) -> Iterator[Row]:
     """``class_`` is for rows that give none. Raises ``InvalidFile``."""
     if not text.strip():
         return
     csv.field_size_limit(_MAX_CELL_CHARACTERS)
-    known = columns.Columns(catalogue, renames)
+    known = columns.Columns(catalogue, renames, key)
     delimiter, skipped = _find_headings(text, known)
     rows = list(_rows(text, delimiter))
     for line, cells in rows[:skipped]:

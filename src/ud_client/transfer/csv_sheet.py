@@ -97,6 +97,12 @@ class Sheet:
     def _cells(self, index: int) -> Iterator[str]:
         return filter(None, (row[index].strip() for _, row in self._rows if index < len(row)))
 
+    def _holds_keys(self, headings: list[str], given: list[str | None]) -> bool:
+        """Whether one of these columns gives a value of the ``--key`` column."""
+        meant = self._known.meanings(self._known.key) if self._known.key else []
+        keys = {cell for n, its in enumerate(given) if its in meant for cell in self._cells(n)}
+        return any(not keys.isdisjoint(self._cells(self._headings.index(one))) for one in headings)
+
     def _by_content(self, index: int, meaning: str | None, given: list[str | None]) -> str | None:
         """A column's meaning, where that depends on its cells or on the other columns."""
         heading = self._headings[index]
@@ -109,7 +115,7 @@ class Sheet:
             keyed = [one for one in alike if columns.squeezed(one) in columns.MANAGER_KEYS]
             if keyed and len(keyed) < len(alike):
                 # A number says it better than a name, if the file gives its users numbers.
-                has_numbers = any(
+                has_numbers = self._holds_keys(keyed, given) or any(
                     its == columns.ID or columns.squeezed(its or "") in _NUMBERS for its in given
                 )
                 if has_numbers != (heading in keyed):

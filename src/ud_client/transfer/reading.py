@@ -78,7 +78,12 @@ class ImportFile:
             if options.format == "csv":
                 text = data.decode("utf-8-sig")
                 yield from read_csv(
-                    text, self._catalogue, options.renames, options.class_, self._findings
+                    text,
+                    self._catalogue,
+                    options.renames,
+                    options.class_,
+                    self._findings,
+                    options.key,
                 )
             else:
                 yield from whole_records(read_ldif(data), data)
