@@ -1,5 +1,6 @@
 """Copies the history to and from each peer, over the channels of ``ud/history``."""
 
+import asyncio
 import logging
 from collections.abc import Callable
 from math import inf
@@ -37,20 +38,26 @@ class HistoryPeers:
         self.flush = flush
         self.exchanges: set[_Exchange] = set()
         self.node = node
-        self._tasks = tasks
+        self._opened: asyncio.Queue[_Exchange] = asyncio.Queue()
+        tasks.start_soon(self._start_exchanges, tasks)
         keeper.ask_peers = self._ask_now
         keeper.on_change = self._wake_all
 
     def opened(self, channel: Channel) -> Callable[[], None]:
+        """Called outside any task, where anyio does not work on a loop that it did not start."""
         exchange = _Exchange(self, channel)
         self.exchanges.add(exchange)
-        self._tasks.start_soon(exchange.run)
+        self._opened.put_nowait(exchange)
         return exchange.wake
 
     def wanted_after(self) -> Heads:
         """A peer that has more of this node's present stream has another branch of it."""
         state = self.node.store.state
         return self.keeper.heads | dict.fromkeys((state.invocation_id, *state.forked), CLOSED)
+
+    async def _start_exchanges(self, tasks: TaskGroup) -> None:
+        while True:
+            tasks.start_soon((await self._opened.get()).run)
 
     def _wake_all(self) -> None:
         for exchange in self.exchanges:
@@ -77,7 +84,7 @@ class _Exchange:
         self._keeper = peers.keeper
         self._channel = channel
         self._copier = Copier()
-        self._woken = anyio.Event()
+        self._woken = asyncio.Event()
         self._due_s = 0.0
         self._asked_s = 0.0
         self._wanting: list[anyio.Event] = []  # readers, for whom no ask has left yet
@@ -120,7 +127,7 @@ class _Exchange:
         copier, channel = self._copier, self._channel
         await self._keeper.catch_up()
         while channel.state is ChannelState.OPEN:
-            self._woken = anyio.Event()
+            self._woken = asyncio.Event()
             if not copier.asking and (self._wanting or anyio.current_time() >= self._due_s):
                 self._ask()
             if news := copier.news(self._keeper.heads):
