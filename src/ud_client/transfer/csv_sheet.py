@@ -52,12 +52,14 @@ class Sheet:
         self._classes["ou"] = UNIT
         self._domain = ""  # for a row that names no parent, where the others give a DN
         self._meanings: list[str | None] = []
+        self._hidden: set[str] = set()
         given = [known.meaning(heading, self._template) for heading in self._headings]
         for index, meaning in enumerate(given):
             self._meanings.append(self._by_content(index, meaning, given))
         for cell, heading, meaning in zip(cells, self._headings, self._meanings, strict=True):
             if meaning and heading != cell.strip():
-                catalogue.hidden_descriptions.add(meaning)
+                self._hidden.add(meaning)
+        catalogue.hidden_descriptions |= self._hidden
         self._columns = [
             (index, GROUPS_TYPE if one == columns.GROUPS else one, self._reader(index, one))
             for index, one in enumerate(self._meanings)
@@ -84,6 +86,7 @@ class Sheet:
         self._settle_account(values)
         texts = {name: str(value) for name, value in placing.items()}
         is_placed = columns.PATH in placing or columns.DN in placing
+        is_exported = self._is_export and columns.ID in placing
         return Row(
             line,
             self._dn(texts, values),
@@ -91,7 +94,8 @@ class Sheet:
             blank=frozenset(blank).difference(values, _PLACING, ("objectClass",)) if blank else (),
             gives_name=is_placed or columns.NAME in placing,
             gives_parent=is_placed or self._has_parents,
-            is_exported=self._is_export and columns.ID in placing,
+            is_exported=is_exported,
+            inert=self._hidden if is_exported else (),
         )
 
     def _cells(self, index: int) -> Iterator[str]:

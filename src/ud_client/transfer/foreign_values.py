@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 
+from ud_client.transfer.rows import Row, is_inert
 from ud_client.transfer.tree import Entry, Tree
 from ud_proto.errors import InvalidName
 from ud_proto.mapping.foreign_policies import Given, state_key
@@ -28,6 +29,7 @@ class ForeignValues:
         for entry in entries:
             likeness: list[object] = [entry] if entry.changes else []
             if entry.record:
+                likeness.append(isinstance(entry.record, Row) and entry.record.is_exported)
                 for name in self.keys:
                     likeness += entry.record.attributes.get(name, ())
                     likeness.append(None)
@@ -43,7 +45,8 @@ class ForeignValues:
                 if name in self.keys:
                     lines[name] = [] if operation == "delete" else values
         for name, values in lines.items():
-            if texts := [text for text in map(_text, values) if text]:
+            texts = [text for text in map(_text, values) if text]
+            if texts and not is_inert(entry.record, name):
                 yield name, texts
 
 

@@ -7,7 +7,7 @@ from ud_client.transfer.csv_dates import DateColumn, is_no_date, moment, start_o
 from ud_client.transfer.desired_state import DesiredEntry
 from ud_client.transfer.foreign_values import ForeignValues
 from ud_client.transfer.report import Finding, Findings
-from ud_client.transfer.rows import Row
+from ud_client.transfer.rows import Row, is_inert
 from ud_client.transfer.tree import Entry
 from ud_proto.mapping.account_states import strictest
 from ud_proto.schema.standard import ACCOUNT_EXPIRES
@@ -39,6 +39,7 @@ class LeavingDates:
                 entry: str(entry.record.attributes[column][0])
                 for entry in entries
                 if entry.class_ == "user" and entry.record and column in entry.record.attributes
+                if not is_inert(entry.record, column)
             }
             self._read(column, cells)
 

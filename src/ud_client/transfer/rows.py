@@ -22,3 +22,9 @@ class Row(Record):
     gives_name: bool = True  # in a column for it, and not by a login or the like
     gives_parent: bool = True
     is_exported: bool = False  # by ``ud export``, and not added to its file by hand
+    # The hidden columns of such a row. They are data, since it has the account's state already.
+    inert: Collection[str] = ()
+
+
+def is_inert(record: Record | None, description: str) -> bool:
+    return isinstance(record, Row) and description in record.inert
