@@ -44,6 +44,7 @@ class Catalogue:
         # What the file says of who sees an attribute: an export's LDIF, and a CSV's headings.
         self.carried_rights: list[CarriedRights] = []
         self.hidden_descriptions: set[str] = set()
+        self.inert_descriptions: set[str] = set()  # those of them that close no exported account
         self.is_export = False  # whether the file carries a directory's own definitions
         self._snapshot = snapshot
         self._operations: list[CreateOperation] = []

@@ -1,6 +1,6 @@
 """Which of an object's attributes an update or a sync clears, unless the file gives them values."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable
 from functools import cache
 
 from ud_client.transfer.accounts import TOKEN_KEYS
@@ -28,7 +28,6 @@ _MEMBERS = ("member", LOCAL_MEMBER)
 # A lockout here is for guesses made here. A facet may hold values that no file gave.
 _NEVER = frozenset({LOCKED_UNTIL, "attachedFacets", *BOOKKEEPING, *UNAUDITED})
 _NOTHING: frozenset[str] = frozenset()
-_NAMES = ("givenName", "surname", "displayName")
 _BLANK_HINT = "its status is blank (--map 'HEADING=leaver status' takes that as at work)"
 
 
@@ -131,10 +130,6 @@ def asks_no_change(entry: Entry, requests: set[str]) -> bool:
     return not (requests.isdisjoint(record.blank) or record.is_exported)
 
 
-def _has_new_names(values: Mapping[str, Sequence[object]], held: Mapping[str, list[str]]) -> bool:
-    return any(name in held and values.get(name, held[name]) != held[name] for name in _NAMES)
-
-
 def settle_disabled(
     desired: DesiredEntry,
     source: Source,
@@ -180,11 +175,5 @@ def settle_disabled(
         values.pop(DISABLED, None)  # `ud user enable` left it, and it says what the row says
     elif sync and DISABLED in held and (was_disabled or DISABLED in source.attributes):
         values.setdefault(DISABLED, [])
-    if was_disabled and (update or sync) and DISABLED in values and _has_new_names(values, held):
-        reason = (
-            "is enabled again under another name, and keeps the password and groups that it had "
-            "here. If this is someone else, undo the import and delete the old account"
-        )
-        findings.notes.append(entry.finding(reason))
     if by_source and (sync or (update and DISABLED in values)):
         values[DISABLED_BY_IMPORT] = []

@@ -52,14 +52,12 @@ class Sheet:
         self._classes["ou"] = UNIT
         self._domain = ""  # for a row that names no parent, where the others give a DN
         self._meanings: list[str | None] = []
-        self._hidden: set[str] = set()
         given = [known.meaning(heading, self._template) for heading in self._headings]
         for index, meaning in enumerate(given):
             self._meanings.append(self._by_content(index, meaning, given))
         for cell, heading, meaning in zip(cells, self._headings, self._meanings, strict=True):
             if meaning and heading != cell.strip():
-                self._hidden.add(meaning)
-        catalogue.hidden_descriptions |= self._hidden
+                catalogue.hidden_descriptions.add(meaning)
         self._columns = [
             (index, GROUPS_TYPE if one == columns.GROUPS else one, self._reader(index, one))
             for index, one in enumerate(self._meanings)
@@ -72,6 +70,14 @@ class Sheet:
         self._login_from = next((one for one in sources if one in self._meanings), None)
         self._has_parents = columns.PARENT in self._meanings
         self._is_export = tuple(self._headings[:3]) == columns.EXPORT_START
+        self._inert = catalogue.inert_descriptions
+        if self._is_export:
+            headed = zip(cells, self._headings, self._meanings, strict=True)
+            self._inert |= catalogue.hidden_descriptions.difference(
+                meaning
+                for cell, heading, meaning in headed
+                if heading == cell.strip() or known.is_mapped(heading)
+            )
         self._placing = [name for name in _PLACING if name in self._meanings]
 
     def row(self, line: int, cells: list[str], class_: str) -> Row:
@@ -95,7 +101,7 @@ class Sheet:
             gives_name=is_placed or columns.NAME in placing,
             gives_parent=is_placed or self._has_parents,
             is_exported=is_exported,
-            inert=self._hidden if is_exported else (),
+            inert=self._inert if is_exported else (),
         )
 
     def _cells(self, index: int) -> Iterator[str]:

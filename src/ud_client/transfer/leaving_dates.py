@@ -50,8 +50,12 @@ class LeavingDates:
             if ends := self.ends.get(entry):
                 others = one.values.get(ACCOUNT_EXPIRES, ())
                 one.values[ACCOUNT_EXPIRES] = strictest([*ends, *others])
-            elif clears and isinstance(entry.record, Row) and entry.held and entry.class_ == "user":
+            elif clears and entry.held and entry.class_ == "user" and self._has_cell(entry):
                 one.values.setdefault(ACCOUNT_EXPIRES, [])
+
+    def _has_cell(self, entry: Entry) -> bool:
+        row = entry.record
+        return isinstance(row, Row) and not all(is_inert(row, one) for one in self._columns)
 
     def _read(self, column: str, cells: dict[Entry, str]) -> None:
         dates = DateColumn(cells.values())

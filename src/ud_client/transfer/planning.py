@@ -55,6 +55,7 @@ from ud_client.transfer.reading import ImportFile
 from ud_client.transfer.recognition import recognise
 from ud_client.transfer.relocation import Relocation, mark_moves
 from ud_client.transfer.report import Change, Clash, Finding, Findings, InvalidFile, Report, by_line
+from ud_client.transfer.returners import renamed_returners
 from ud_client.transfer.scope import Scope
 from ud_client.transfer.shared_ids import sharing_writes, without_shared_ids
 from ud_client.transfer.source import find_source, most_like, sources_in
@@ -183,7 +184,8 @@ class _Planner:
         sure = (entry for entry in entries if entry not in matcher.doubtful)
         source = find_source(self._top, sure, attributes, options, findings)
         self._scope = Scope(source, catalogue, options, findings)
-        columns = state_columns(given, catalogue) if options.format == "csv" else set()
+        read = given - catalogue.inert_descriptions
+        columns = state_columns(read, catalogue) if options.format == "csv" else set()
         self._lost_columns = source.take_state_columns(columns, options.sync)
         skipped = state_columns(self._skipped, catalogue)
         self._newly_skipped = source.take_skipped_states(skipped, options.sync)
@@ -267,6 +269,8 @@ class _Planner:
         self._unique.check(desired, self._absentees.deleted, self._has_changes)
         links.by_login, links.login_of = self._unique.login_holder, self._unique.login_of
         desired += converted(unchanged.relinked(links))
+        if options.replaces:
+            findings.notes += renamed_returners(desired, self._now_us)
         settle_credentials(desired, self._lookups.client, clearing, scope.before, options, findings)
         for one in desired:
             builder.link(one)
