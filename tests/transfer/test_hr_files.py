@@ -171,3 +171,9 @@ def test_an_unknown_word_in_a_directorys_own_status_is_reported_by_name(load, cl
 
 def test_a_word_in_another_script_is_no_empty_leaving_date(load):
     assert "is no date" in reasons(load("login,End date\nkit,уволен\n", status=1)["problems"])
+
+
+def test_a_joiner_whose_second_factor_is_skipped_is_named(load):
+    file = "login,TOTP secret\nal,\nbo,JBSWY3DPEHPK3PXPJBSWY3DPEHPK3PXP\n"
+    notes = reasons(load(file, "--skip", "TOTP secret")["notes"])
+    assert "/bo: needs no code" in notes and "/al" not in notes

@@ -104,3 +104,8 @@ def test_nothing_from_elsewhere_stands_in_for_a_number(load, client, class_):
     client.create("/", "100", class_, {"Std-uid": "100"} if class_ == "user" else {})
     assert "member 100: no one" in reasons(load(file, *SYNC)["leftOut"])
     assert members(client, "/Ops") == []
+
+
+def test_a_name_that_fits_two_says_so(load):
+    file = "login,name,parent,manager\na,Ann Wu,A,\nb,Ann Wu,B,\nc,Cy,A,Ann Wu\n"
+    assert "it fits /A/Ann Wu and /B/Ann Wu" in reasons(load(file)["leftOut"])

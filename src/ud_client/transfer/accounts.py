@@ -33,6 +33,7 @@ TOKEN_KEYS = rules.TOTP_COLUMNS.union(
     ("oathtotptoken", "oathtotpparams", "ipatokenowner"), OPENLDAP, FREEIPA
 )
 _KEYS = {*rules.READERS, *rules.COMPANIONS, *TOKEN_KEYS, "ipatokendisabled", "ipauserauthtype"}
+_OWN_TOKENS = rules.TOTP_COLUMNS | {"oathtotptoken"}
 # FreeIPA locks these by their place, which a dump does not show as a lock.
 _NOT_YET_OR_NO_LONGER = re.compile(",(?i:cn=(staged|deleted) users,cn=accounts,)")
 
@@ -97,6 +98,11 @@ class Accounts:
             if users := [entry for entry in alike if entry.class_ == "user"]:
                 self._take_alike(users, [*values.lines(users[0])], values.keys, policies)
         users = [entry for entry in entries if entry.class_ == "user"]
+        skipped = ForeignValues(descriptions, _OWN_TOKENS, lambda one: not skips(one))
+        for entry in users if skipped.keys else ():
+            if entry.held is None and skipped.given(entry):
+                reason = "needs no code, as the second factor that the file gives it is skipped"
+                self._findings.notes.append(entry.finding(reason))
         for entry, dn in policies.missing(users):
             account = self._own_account(entry)
             account.values[MUST_CHANGE_PASSWORD] = "true"

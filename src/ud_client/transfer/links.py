@@ -58,6 +58,9 @@ class Links:
             meant.update(one.id for one in held)
         if (link := _only({*filter(None, meant)})) and link in self._gone:
             return f"{self.path_of(link)} is no longer in the file"
+        named = self._named("user", text) | self._named("group", text) if self._by_name else ()
+        if len(paths := sorted(map(self.path_of, named))) > 1:
+            return f"no one entry or object is named so: it fits {paths[0]} and {paths[1]}"
         return "no one entry or object is named so"
 
     def is_in_file(self, link: Link | None) -> bool:
